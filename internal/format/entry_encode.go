@@ -1,0 +1,107 @@
+package format
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// envelope is the JSON form of every entry but a checkpoint.
+type envelope[Body any] struct {
+	Kind          Kind   `json:"kind"`
+	PayloadBytes  int64  `json:"payloadBytes,omitzero"`
+	PayloadSHA256 string `json:"payloadSha256,omitempty"`
+	Body          Body   `json:",embed"`
+}
+
+// Canonical returns the RFC 8785 text of v. It panics if v has no JSON form, so it is only
+// for this program's own types with validated strings.
+func Canonical(v any) []byte {
+	text, err := json.Marshal(v)
+	if err == nil {
+		err = (*jsontext.Value)(&text).Canonicalize()
+	}
+	if err != nil {
+		panic(fmt.Sprintf("format: %T has no canonical form: %v", v, err))
+	}
+	return text
+}
+
+func wrap[Body any](kind Kind, body Body, payload Payload) []byte {
+	e := envelope[Body]{Kind: kind, PayloadBytes: payload.Bytes, Body: body}
+	if payload.Bytes > 0 {
+		e.PayloadSHA256 = hex.EncodeToString(payload.SHA256[:])
+	}
+	return Canonical(e)
+}
+
+// Entry encodes p.
+func (p ProfileEntry) Entry() Entry {
+	return Entry{Raw: wrap(KindProfile, p, Payload{}), Kind: KindProfile, Profile: &p}
+}
+
+// Entry encodes g.
+func (g Gap) Entry() Entry { return Entry{Raw: wrap(KindGap, g, Payload{}), Kind: KindGap, Gap: &g} }
+
+// Entry encodes i.
+func (i Import) Entry() Entry {
+	return Entry{Raw: wrap(KindImport, i, Payload{}), Kind: KindImport, Import: &i}
+}
+
+// Entry encodes r as the commitment to payload.
+func (r Rejects) Entry(payload Payload) Entry {
+	return Entry{Raw: wrap(KindRejects, r, payload), Kind: KindRejects, Payload: payload, Rejects: &r}
+}
+
+// Entry encodes w as the commitment to payload.
+func (w *Window) Entry(payload Payload) Entry {
+	const fixedBytes = 440 // the keys, hashes and times, and room for the numbers
+	raw := make([]byte, 0, fixedBytes+len(w.Aggregates)+len(w.Station)+len(w.Topic))
+	return Entry{Raw: w.appendTo(raw, payload), Kind: KindWindow, Payload: payload, Window: w}
+}
+
+// appendTo is the fast twin of Canonical(messages.Checkpoint).
+func (w *Window) appendTo(b []byte, payload Payload) []byte {
+	b = append(append(b, `{"aggregates":`...), w.Aggregates...)
+	b = strconv.AppendInt(append(b, `,"conflicts":`...), w.Conflicts, 10)
+	b = hex.AppendEncode(append(b, `,"kind":"window","merkleRoot":"`...), w.Root[:])
+	b = strconv.AppendInt(append(b, `","offsetEnd":`...), w.OffsetEnd, 10)
+	b = strconv.AppendInt(append(b, `,"offsetStart":`...), w.OffsetStart, 10)
+	b = strconv.AppendInt(append(b, `,"partition":`...), int64(w.Partition), 10)
+	b = strconv.AppendInt(append(b, `,"payloadBytes":`...), payload.Bytes, 10)
+	b = hex.AppendEncode(append(b, `,"payloadSha256":"`...), payload.SHA256[:])
+	b = strconv.AppendInt(append(b, `","recordCount":`...), w.Records, 10)
+	b = strconv.AppendInt(append(b, `,"revision":`...), w.Revision, 10)
+	b = appendString(append(b, `,"station":`...), w.Station)
+	b = appendString(append(b, `,"topic":`...), w.Topic)
+	b = appendTime(append(b, `,"windowEnd":"`...), w.End)
+	b = appendTime(append(b, `","windowStart":"`...), w.Start)
+	return append(b, `"}`...)
+}
+
+func appendString(b []byte, s string) []byte {
+	b, _ = jsontext.AppendQuote(b, s) // Fails only for invalid UTF-8, which no station or topic is.
+	return b
+}
+
+func appendTime(b []byte, t record.Millis) []byte { return t.Time().AppendFormat(b, time.RFC3339Nano) }
+
+// Checkpoint returns a window entry in the form that users see.
+func (e *Entry) Checkpoint() (messages.Checkpoint, error) {
+	var checkpoint messages.Checkpoint
+	if e.Kind != KindWindow {
+		return checkpoint, fmt.Errorf("entry %d is not a checkpoint", e.Index)
+	}
+	err := json.Unmarshal(e.Raw, &checkpoint)
+	return checkpoint, err
+}
+
+// StationText returns bytes that every checkpoint of station contains.
+func StationText(station string) []byte { return appendString([]byte(`"station":`), station) }

@@ -1,0 +1,64 @@
+package format
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// ProfileName names the object that fixes a pipeline's profile.
+func ProfileName(pipeline string) string { return pipeline + "/profile.json" }
+
+// KeyName names the nth public key, from 0, with which a pipeline has been signed.
+func KeyName(pipeline string, n int) string { return fmt.Sprintf("%s/keys/%04d.pub", pipeline, n) }
+
+// LogsFolder holds a folder per topic, and in that a folder per partition.
+func LogsFolder(pipeline string) string { return pipeline + "/logs" }
+
+// Folder holds the log's segments. A leading dot is escaped, since it would hide the folder.
+func (id LogID) Folder() string {
+	topic := id.Topic
+	if rest, hidden := strings.CutPrefix(topic, "."); hidden {
+		topic = "=" + rest
+	}
+	return fmt.Sprintf("%s/%s/%d", LogsFolder(id.Pipeline), topic, id.Partition)
+}
+
+// ParseFolder returns the log that has these folder names under LogsFolder.
+func ParseFolder(pipeline, topic, partition string) (LogID, error) {
+	if rest, hidden := strings.CutPrefix(topic, "="); hidden {
+		topic = "." + rest
+	}
+	return ParseOrigin("epochseal/" + pipeline + "/" + topic + "/" + partition)
+}
+
+// SegmentName names the log's nth segment, from 0.
+func (id LogID) SegmentName(n int64) string { return id.Folder() + "/" + SegmentBase(n) }
+
+// SegmentBase is the last part of a segment's name.
+func SegmentBase(n int64) string { return fmt.Sprintf("%012d.segment", n) }
+
+// ParseSegmentBase is the inverse of SegmentBase.
+func ParseSegmentBase(base string) (n int64, ok bool) {
+	n, err := strconv.ParseInt(strings.TrimSuffix(base, ".segment"), 10, 64)
+	return n, err == nil && n >= 0 && SegmentBase(n) == base
+}
+
+// packName names the pack that holds the payloads of entries, or is empty if they have none.
+// Hashing the payloads' hashes binds the name to the content without reading it again.
+func packName(pipeline string, entries []Entry) string {
+	h, empty := sha256.New(), true
+	for i := range entries {
+		if payload := &entries[i].Payload; payload.Bytes > 0 {
+			h.Write(payload.SHA256[:])
+			empty = false
+		}
+	}
+	if empty {
+		return ""
+	}
+	sum := hex.EncodeToString(h.Sum(nil))
+	return pipeline + "/packs/" + sum[:2] + "/" + sum + ".ndjson"
+}

@@ -1,0 +1,65 @@
+// Package ledger defines the append-only stream of items on which logs are anchored, and
+// the items that epochseal writes to it.
+package ledger
+
+import (
+	"context"
+	"iter"
+)
+
+// Item is a text filed under keys. Anyone who may write to the ledger can file anything
+// under any key, so an item is authentic only if a signed log holds it.
+type Item struct {
+	Keys []string
+	Text string
+}
+
+// Filed is an item as a ledger holds it.
+type Filed struct {
+	Item
+	TxID      string
+	Publisher string
+	// Confirmations is 0 until a block holds the transaction. Block and BlockTime, in Unix
+	// seconds, describe that block.
+	Confirmations int64
+	Block         int64
+	BlockTime     int64
+}
+
+// Identity tells ledgers apart.
+type Identity struct {
+	Kind string `json:"kind"` // Local or MultiChain
+	ID   string `json:"id"`   // a chain's genesis hash
+	Name string `json:"name"`
+}
+
+// The kinds of ledger.
+const (
+	Local      = "local"
+	MultiChain = "multichain"
+)
+
+// LocalNotice is what every command that relies on the local ledger tells its user.
+const LocalNotice = "the local ledger is a file that the operator can rewrite, so it gives no independent trust; for that, anchor on MultiChain with --ledger"
+
+// Reader is the part of a ledger that auditors need. It is safe for concurrent use.
+type Reader interface {
+	// Identity reaches the ledger and checks that its items can be read.
+	Identity(ctx context.Context) (Identity, error)
+	// Items yields the items filed under key, or all items if key is empty, oldest first
+	// and a page at a time. An error ends the sequence.
+	Items(ctx context.Context, key string) iter.Seq2[Filed, error]
+	// Newest is like Items, but starts with the newest item under key.
+	Newest(ctx context.Context, key string) iter.Seq2[Filed, error]
+	// Transaction returns the items of one transaction, or none if it is unknown.
+	Transaction(ctx context.Context, txID string) ([]Filed, error)
+}
+
+// Ledger is a Reader that can be written to.
+type Ledger interface {
+	Reader
+	// Prepare makes the ledger ready for Publish, or says which permission is missing.
+	Prepare(ctx context.Context) error
+	// Publish files items in one transaction. After an error they may have been filed or not.
+	Publish(ctx context.Context, items []Item) (txID string, err error)
+}

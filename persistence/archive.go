@@ -1,0 +1,31 @@
+// Package persistence holds epochseal's two stores: the archive, which is the only commit
+// point, and the Badger state, which only makes restarts fast.
+package persistence
+
+import (
+	"context"
+	"io"
+)
+
+// Archive is a store of immutable objects with slash-separated names. It is safe for
+// concurrent use, also between processes.
+type Archive interface {
+	// Create stores size bytes of content under name. The object appears whole or not at
+	// all, and is durable when Create returns. If the name is taken, the error wraps
+	// fs.ErrExist and the object is unchanged. After any other error it may exist or not.
+	Create(ctx context.Context, name string, content io.Reader, size int64) error
+	// Open reads up to length bytes from offset, fewer if the object ends first. A negative
+	// length reads to the end. The error wraps fs.ErrNotExist if there is no such object.
+	Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error)
+	// Size returns an object's length, or an error that wraps fs.ErrNotExist.
+	Size(ctx context.Context, name string) (int64, error)
+	// List returns the sorted base names of the objects and folders directly in folder, which
+	// is "" at the top. It leaves out names up to and including after. A folder that does
+	// not exist is empty.
+	List(ctx context.Context, folder, after string) ([]string, error)
+}
+
+// OpenArchive opens the archive in a folder. It writes nothing.
+func OpenArchive(_ context.Context, location string) (Archive, error) {
+	return &folderArchive{root: location}, nil
+}

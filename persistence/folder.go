@@ -1,0 +1,114 @@
+package persistence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/durable"
+)
+
+const (
+	stagingFolder = ".staging"
+	// A staged file this old belongs to a writer that died.
+	stagingLifetime = time.Hour
+)
+
+// folderArchive keeps each object as a file.
+type folderArchive struct {
+	root  string
+	swept sync.Once
+}
+
+func (a *folderArchive) path(name string) (string, error) {
+	local, err := filepath.Localize(name)
+	if err != nil {
+		return "", fmt.Errorf("%q is not a name in an archive", name)
+	}
+	return filepath.Join(a.root, local), nil
+}
+
+func (a *folderArchive) Create(ctx context.Context, name string, content io.Reader, size int64) error {
+	path, err := a.path(name)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return err
+	}
+	staging := filepath.Join(a.root, stagingFolder)
+	a.swept.Do(func() { sweep(staging) })
+	return durable.Create(path, staging, content, size, 0o644)
+}
+
+// sweep removes what dead writers left in staging. A failure only costs disk space.
+func sweep(staging string) {
+	files, _ := os.ReadDir(staging)
+	for _, file := range files {
+		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > stagingLifetime {
+			_ = os.Remove(filepath.Join(staging, file.Name()))
+		}
+	}
+}
+
+func (a *folderArchive) Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
+	path, err := a.path(name)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	if length < 0 {
+		length = math.MaxInt64 - offset
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(f, offset, length), f}, nil
+}
+
+func (a *folderArchive) Size(ctx context.Context, name string) (int64, error) {
+	path, err := a.path(name)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, err
+	}
+	if info.IsDir() {
+		return 0, fmt.Errorf("%s is a folder: %w", path, fs.ErrNotExist)
+	}
+	return info.Size(), nil
+}
+
+func (a *folderArchive) List(ctx context.Context, folder, after string) ([]string, error) {
+	if folder == "" {
+		folder = "."
+	}
+	path, err := a.path(folder)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	dir, err := os.Open(path)
+	var names []string
+	if err == nil {
+		defer dir.Close()
+		names, err = dir.Readdirnames(0)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		return nil, err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name <= after || strings.HasPrefix(name, ".") })
+	slices.Sort(names)
+	return names, nil
+}
