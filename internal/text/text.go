@@ -28,3 +28,16 @@ func Count[N ~int | ~int64](n N, noun string) string {
 	}
 	return humanize.Comma(int64(n)) + " " + noun
 }
+
+// SafeLines escapes what is not printable in a message of ours, except its line breaks and tabs.
+func SafeLines(s string) string {
+	var safe strings.Builder
+	for _, r := range s {
+		if strconv.IsPrint(r) || r == '\n' || r == '\t' {
+			safe.WriteRune(r)
+		} else {
+			safe.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return safe.String()
+}

@@ -1,0 +1,18 @@
+GO ?= go
+
+.PHONY: build demo test lint
+
+build:
+	$(GO) build -o bin/epochseal ./cmd/epochseal
+
+demo: build
+	bin/epochseal demo
+
+# The race detector needs a C compiler; without one the tests run without it.
+RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
+
+test:
+	$(GO) test $(RACE) ./...
+
+lint:
+	golangci-lint run ./...

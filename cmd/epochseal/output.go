@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/text"
+)
+
+// output writes results to stdout, and notices and progress to stderr. It is safe for
+// concurrent use, and remembers the first result that it could not write.
+type output struct {
+	stdout, stderr io.Writer
+	json           bool
+
+	mu  sync.Mutex
+	err error
+}
+
+// Write writes results as they are.
+func (o *output) Write(p []byte) (n int, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.err == nil {
+		n, o.err = o.stdout.Write(p)
+	}
+	return n, o.err
+}
+
+// Err returns the first error of Write.
+func (o *output) Err() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.err
+}
+
+// Linef prints a line of results for people, and nothing under --json.
+func (o *output) Linef(format string, args ...any) {
+	if !o.json {
+		fmt.Fprintln(o, text.SafeLines(fmt.Sprintf(format, args...)))
+	}
+}
+
+// Object prints v as a line of JSON under --json, and nothing otherwise.
+func (o *output) Object(v any) {
+	if o.json {
+		_, _ = o.Write(jsonLine(v)) // Err reports a failure.
+	}
+}
+
+func jsonLine(v any) []byte {
+	line, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		panic(fmt.Sprintf("%T has no JSON form: %v", v, err))
+	}
+	return append(line, '\n')
+}
+
+// Noticef tells the user something that is not a result.
+func (o *output) Noticef(format string, args ...any) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	fmt.Fprintln(o.stderr, text.SafeLines(fmt.Sprintf(format, args...)))
+}
+
+// progress is a bar for long work. It is nil, and does nothing, unless stderr is a terminal.
+type progress struct{ bar *progressbar.ProgressBar }
+
+// Progress starts a bar that shows from its first update on.
+func (o *output) Progress(label string) *progress {
+	if f, ok := o.stderr.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
+		return nil
+	}
+	return &progress{progressbar.NewOptions64(1,
+		progressbar.OptionSetWriter(o.stderr), progressbar.OptionSetDescription(text.Safe(label)),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetWidth(30))}
+}
+
+// Set shows that done of total units are finished.
+func (p *progress) Set(done, total int64) {
+	if p == nil || total <= 0 {
+		return
+	}
+	// One above the total, since a bar that is full once stays finished.
+	if p.bar.GetMax64() != total+1 {
+		p.bar.ChangeMax64(total + 1)
+	}
+	_ = p.bar.Set64(min(done, total)) // A bar that cannot be drawn is no reason to stop.
+}
+
+// Close removes the bar.
+func (p *progress) Close() {
+	if p != nil {
+		_ = p.bar.Finish()
+	}
+}
+
+func newLogger(w io.Writer, format, level string) (*slog.Logger, error) {
+	var lowest slog.Level
+	if lowest.UnmarshalText([]byte(level)) != nil {
+		return nil, fault.Usagef("--log-level %q: use debug, info, warn or error", level)
+	}
+	options := &slog.HandlerOptions{Level: lowest}
+	switch format {
+	case "text":
+		return slog.New(slog.NewTextHandler(w, options)), nil
+	case "json":
+		return slog.New(slog.NewJSONHandler(w, options)), nil
+	}
+	return nil, fault.Usagef("--log-format %q: use text or json", format)
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"io"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+// app is what all commands share.
+type app struct {
+	stdin  io.Reader
+	out    *output
+	logger *slog.Logger
+
+	workspace workspace.Options
+	config    string
+	logFormat string
+	logLevel  string
+	// started tells errors of a command from errors in its command line.
+	started bool
+}
+
+func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
+	return &app{stdin: stdin, out: &output{stdout: stdout, stderr: stderr}}
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "epochseal",
+		Short: "Make a sensor stream provable",
+		Long: `epochseal cuts sensor records into time windows per station, commits to each window with
+a Merkle root, archives the records, and anchors the commitments on a ledger. An auditor with
+the public key can then show that no record was changed, dropped or added.
+
+Every flag can also be set as a variable (--signing-key as EPOCHSEAL_SIGNING_KEY) or as a
+key in the YAML or JSON file given by --config.
+
+Exit status: 0 fine, 1 evidence does not hold, 2 wrong usage or input, 3 could not finish.`,
+		Example: `  epochseal demo
+  epochseal seal readings.csv
+  epochseal verify --key signer.pub`,
+		Version:           buildVersion(),
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: a.prepare,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.out.stdout)
+	root.SetErr(a.out.stderr)
+
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.workspace.Dir, "dir", workspace.DefaultDir, "`folder` for the archive, state, keys and local ledger")
+	flags.StringVar(&a.workspace.Archive, "archive", "", "archive `location`, a folder or s3:// URL (default DIR/archive)")
+	flags.StringVar(&a.workspace.Ledger, "ledger", "", "ledger `location`, a folder or MultiChain's RPC URL (default DIR/ledger)")
+	flags.StringVar(&a.workspace.SigningKey, "signing-key", "", "private key `file` (default DIR/keys/signer.key)")
+	flags.StringVar(&a.workspace.Pipeline, "pipeline", "", "pipeline `name` (default \""+workspace.DefaultPipeline+"\")")
+	flags.StringVar(&a.config, "config", "", "YAML or JSON `file` of settings")
+	flags.BoolVar(&a.out.json, "json", false, "print one JSON object per line")
+	flags.StringVar(&a.logFormat, "log-format", "text", "`format` of logs: text or json")
+	flags.StringVar(&a.logLevel, "log-level", "info", "lowest `level` that is logged: debug, info, warn or error")
+	completeWith(root, "log-format", "text", "json")
+	completeWith(root, "log-level", "debug", "info", "warn", "error")
+
+	addGroup(root, "Sealing")
+	addGroup(root, "Auditing")
+	addGroup(root, "Looking")
+	root.AddCommand(a.keygenCommand(), a.versionCommand())
+	return root
+}
+
+// prepare runs before every command, once its flags are parsed.
+func (a *app) prepare(command *cobra.Command, _ []string) (err error) {
+	if err := fillFlags(command, &a.config); err != nil {
+		return err
+	}
+	// Cobra checks these only later, when they would pass for failures of the command.
+	if err := command.ValidateRequiredFlags(); err != nil {
+		return err
+	}
+	if err := command.ValidateFlagGroups(); err != nil {
+		return err
+	}
+	a.logger, err = newLogger(a.out.stderr, a.logFormat, a.logLevel)
+	a.started = err == nil
+	return err
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
+// completeWith lets the shell complete a flag with fixed values.
+func completeWith(command *cobra.Command, flag string, values ...string) {
+	if err := command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)); err != nil {
+		panic(err)
+	}
+}
+
+// requireFlags makes a command refuse to run without the flags.
+func requireFlags(command *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		if err := command.MarkFlagRequired(flag); err != nil {
+			panic(err)
+		}
+	}
+}

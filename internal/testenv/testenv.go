@@ -1,0 +1,65 @@
+// Package testenv holds what all of this module's tests share: the outside data, a fixed
+// seed, and golden files.
+package testenv
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+)
+
+// Data returns the path of name among the outside test data, and skips the test without it.
+func Data(t testing.TB, name string) string {
+	t.Helper()
+	root := os.Getenv("EPOCHSEAL_TESTDATA")
+	if root == "" {
+		t.Skip("set EPOCHSEAL_TESTDATA to the folder that holds data/ and vectors/")
+	}
+	path := filepath.Join(root, name)
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("EPOCHSEAL_TESTDATA: %v", err)
+	}
+	return path
+}
+
+var seed = sync.OnceValue(func() error {
+	if f := flag.Lookup("rapid.seed"); f.Value.String() == "0" {
+		return f.Value.Set("20240101")
+	}
+	return nil
+})
+
+// Check runs a property with a fixed seed, unless -rapid.seed gives another.
+func Check(t *testing.T, property func(*rapid.T)) {
+	t.Helper()
+	if err := seed(); err != nil {
+		t.Fatal(err)
+	}
+	rapid.Check(t, property)
+}
+
+// Golden compares got with the file at path. EPOCHSEAL_UPDATE_GOLDEN=1 writes the file
+// instead, which for a released format is never right.
+func Golden(t testing.TB, path string, got []byte) {
+	t.Helper()
+	if os.Getenv("EPOCHSEAL_UPDATE_GOLDEN") != "" {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, got, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(want), string(got)); diff != "" {
+		t.Errorf("%s differs (-golden +got):\n%s", path, diff)
+	}
+}

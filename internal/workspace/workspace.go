@@ -1,0 +1,130 @@
+// Package workspace resolves where a pipeline's archive, keys, ledger and state are.
+// Opening one writes nothing.
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/keys"
+	"github.com/epochseal/epochseal/internal/profile"
+	"github.com/epochseal/epochseal/persistence"
+)
+
+// Defaults of Options.
+const (
+	DefaultDir      = "./epochseal-data"
+	DefaultPipeline = "weather"
+)
+
+// Options are the settings that every command shares. An empty one takes its default.
+type Options struct {
+	Dir        string
+	Archive    string
+	Ledger     string // may hold credentials
+	SigningKey string
+	Pipeline   string
+}
+
+// Path returns the place of name in the data folder.
+func (o Options) Path(name ...string) string {
+	return filepath.Join(append([]string{cmp.Or(o.Dir, DefaultDir)}, name...)...)
+}
+
+// ArchiveLocation returns the archive's folder or URL.
+func (o Options) ArchiveLocation() string { return cmp.Or(o.Archive, o.Path("archive")) }
+
+// SigningKeyPath returns the file of the private key.
+func (o Options) SigningKeyPath() string { return cmp.Or(o.SigningKey, o.Path("keys", "signer.key")) }
+
+// Workspace is one pipeline's surroundings.
+type Workspace struct {
+	Options Options
+	Catalog catalog.Catalog
+}
+
+// Open returns the workspace of a pipeline that need not exist yet.
+func Open(ctx context.Context, o Options) (*Workspace, error) {
+	o.Pipeline = cmp.Or(o.Pipeline, DefaultPipeline)
+	if err := profile.CheckName(o.Pipeline); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(o.Path()); err == nil && !info.IsDir() {
+		return nil, fault.Usagef("--dir %s is a file; name a folder", o.Path())
+	}
+	archive, err := persistence.OpenArchive(ctx, o.ArchiveLocation())
+	if err != nil {
+		return nil, err
+	}
+	return &Workspace{o, catalog.Catalog{Archive: archive, Pipeline: o.Pipeline}}, nil
+}
+
+// OpenToRead is Open, except that with no pipeline named it takes the archive's only one.
+func OpenToRead(ctx context.Context, o Options) (*Workspace, error) {
+	w, err := Open(ctx, o)
+	if err != nil || o.Pipeline != "" {
+		return w, err
+	}
+	pipelines, err := catalog.Pipelines(ctx, w.Catalog.Archive)
+	if err != nil {
+		return nil, err
+	}
+	if len(pipelines) == 1 {
+		w.Options.Pipeline, w.Catalog.Pipeline = pipelines[0], pipelines[0]
+	}
+	return w, nil
+}
+
+// OpenExisting is OpenToRead for commands that have nothing to do without the pipeline.
+func OpenExisting(ctx context.Context, o Options) (*Workspace, error) {
+	w, err := OpenToRead(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	pipelines, err := catalog.Pipelines(ctx, w.Catalog.Archive)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(pipelines) == 0:
+		return nil, fault.Usagef("nothing is sealed in %s; check --dir or --archive, or start with `epochseal seal FILE`", o.ArchiveLocation())
+	case !slices.Contains(pipelines, w.Catalog.Pipeline):
+		return nil, fault.Usagef("the archive has no pipeline %q; choose among %s with --pipeline", w.Catalog.Pipeline, strings.Join(pipelines, ", "))
+	}
+	return w, nil
+}
+
+// StoredProfile returns the pipeline's profile, and whether it has one yet.
+func (w *Workspace) StoredProfile(ctx context.Context) (p profile.Profile, exists bool, err error) {
+	p, err = w.Catalog.Profile(ctx)
+	if errors.Is(err, fs.ErrNotExist) {
+		return p, false, nil
+	}
+	return p, err == nil, err
+}
+
+// OperatorKeys returns the public keys that the operator vouches for: those in the archive
+// and the one in the data folder. Unlike a pinned key they prove nothing against the operator.
+func (w *Workspace) OperatorKeys(ctx context.Context) ([]string, error) {
+	public, err := w.Catalog.Keys(ctx)
+	if err != nil {
+		return nil, err
+	}
+	local, err := keys.LoadPublic(keys.PublicPath(w.Options.SigningKeyPath()))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, key := range local {
+		if !slices.Contains(public, key) {
+			public = append(public, key)
+		}
+	}
+	return public, nil
+}
