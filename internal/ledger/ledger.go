@@ -4,7 +4,11 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"iter"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/text"
 )
 
 // Item is a text filed under keys. Anyone who may write to the ledger can file anything
@@ -29,9 +33,32 @@ type Filed struct {
 // Identity tells ledgers apart.
 type Identity struct {
 	Kind string `json:"kind"` // Local or MultiChain
-	ID   string `json:"id"`   // a chain's genesis hash
+	ID   string `json:"id"`   // a chain's genesis hash; empty for a local ledger not yet created
 	Name string `json:"name"`
 }
+
+// Same reports whether both name one ledger.
+func (i Identity) Same(other Identity) bool { return i.Kind == other.Kind && i.ID == other.ID }
+
+// String names the ledger in a message.
+func (i Identity) String() string {
+	if i.Kind == Local {
+		return "the local ledger"
+	}
+	return "MultiChain chain " + text.Safe(i.Name) + " (genesis " + text.Safe(i.ID[:min(len(i.ID), 16)]) + ")"
+}
+
+// Limits is what a writer must know to suit its transactions to a ledger.
+type Limits struct {
+	// Items and Bytes bound one transaction, in items and in the bytes of their keys and texts.
+	Items, Bytes int
+	// BlockTime is the usual wait for a block. It is 0 for a ledger without blocks, where
+	// a transaction is final once Publish returns.
+	BlockTime time.Duration
+}
+
+// ErrBusy means that the ledger turned a call away before acting on it. Try again later.
+var ErrBusy = errors.New("the ledger is overloaded")
 
 // The kinds of ledger.
 const (
@@ -49,7 +76,7 @@ type Reader interface {
 	// Items yields the items filed under key, or all items if key is empty, oldest first
 	// and a page at a time. An error ends the sequence.
 	Items(ctx context.Context, key string) iter.Seq2[Filed, error]
-	// Newest is like Items, but starts with the newest item under key.
+	// Newest is like Items, but starts with the newest item.
 	Newest(ctx context.Context, key string) iter.Seq2[Filed, error]
 	// Transaction returns the items of one transaction, or none if it is unknown.
 	Transaction(ctx context.Context, txID string) ([]Filed, error)
@@ -60,6 +87,9 @@ type Ledger interface {
 	Reader
 	// Prepare makes the ledger ready for Publish, or says which permission is missing.
 	Prepare(ctx context.Context) error
-	// Publish files items in one transaction. After an error they may have been filed or not.
+	// Limits is valid once Prepare has succeeded.
+	Limits() Limits
+	// Publish files items in one transaction. After an error other than ErrBusy they may
+	// have been filed or not.
 	Publish(ctx context.Context, items []Item) (txID string, err error)
 }

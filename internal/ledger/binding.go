@@ -1,0 +1,82 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/format"
+)
+
+// BindingName names the object that says on which chain a pipeline is anchored.
+// A pipeline that has only met local ledgers has none.
+func BindingName(pipeline string) string { return pipeline + "/chain.json" }
+
+type binding struct {
+	Version  int `json:"version"`
+	Identity `json:",embed"`
+}
+
+// BoundChain returns the chain on which the pipeline is anchored, or nil.
+func BoundChain(ctx context.Context, c catalog.Catalog) (*Identity, error) {
+	name := BindingName(c.Pipeline)
+	data, err := c.ReadSmall(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	var stored binding
+	err = json.Unmarshal(data, &stored)
+	if err == nil && stored.Version > format.Version {
+		return nil, fault.Haltf("%s: version %d: %w", name, stored.Version, format.ErrVersion)
+	}
+	if err != nil || stored.Version != format.Version || stored.Kind != MultiChain || stored.ID == "" {
+		return nil, fault.Evidencef("%s is damaged; restore it from a backup", name)
+	}
+	return &stored.Identity, nil
+}
+
+// CheckBinding refuses a ledger other than the chain on which the pipeline is anchored.
+func CheckBinding(ctx context.Context, c catalog.Catalog, ledger Identity) error {
+	bound, err := BoundChain(ctx, c)
+	if err != nil || bound == nil || bound.Same(ledger) {
+		return err
+	}
+	return fault.Usagef("pipeline %s is anchored on %s, not on %s; give the RPC URL of a node of that chain with --ledger", c.Pipeline, bound, ledger)
+}
+
+// Bind is CheckBinding for a writer: the first chain that a pipeline meets is its chain for good.
+func Bind(ctx context.Context, c catalog.Catalog, ledger Identity) error {
+	if bound, err := BoundChain(ctx, c); err == nil && bound == nil && ledger.Kind == MultiChain {
+		data := append(format.Canonical(binding{format.Version, ledger}), '\n')
+		err := c.Archive.Create(ctx, BindingName(c.Pipeline), bytes.NewReader(data), int64(len(data)))
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("record the chain in the archive: %w", err)
+		}
+	}
+	return CheckBinding(ctx, c, ledger)
+}
+
+// Bound returns ledger with an Identity method that also applies CheckBinding.
+func Bound(ledger Ledger, c catalog.Catalog) Ledger { return bound{ledger, c} }
+
+type bound struct {
+	Ledger
+	catalog catalog.Catalog
+}
+
+func (b bound) Identity(ctx context.Context) (Identity, error) {
+	identity, err := b.Ledger.Identity(ctx)
+	if err != nil {
+		return identity, err
+	}
+	return identity, CheckBinding(ctx, b.catalog, identity)
+}
