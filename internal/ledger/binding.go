@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,20 +54,14 @@ func CheckBinding(ctx context.Context, c catalog.Catalog, ledger Identity) error
 	return fault.Usagef("pipeline %s is anchored on %s, not on %s; give the RPC URL of a node of that chain with --ledger", c.Pipeline, bound, ledger)
 }
 
-// Bind is CheckBinding for a writer: the first chain that a pipeline meets is its chain for good.
-func Bind(ctx context.Context, c catalog.Catalog, ledger Identity) error {
-	if bound, err := BoundChain(ctx, c); err == nil && bound == nil && ledger.Kind == MultiChain {
-		data := append(format.Canonical(binding{format.Version, ledger}), '\n')
-		err := c.Archive.Create(ctx, BindingName(c.Pipeline), bytes.NewReader(data), int64(len(data)))
-		if err != nil && !errors.Is(err, fs.ErrExist) {
-			return fmt.Errorf("record the chain in the archive: %w", err)
-		}
+// Bound ties a ledger to a pipeline. Its Identity and Prepare apply CheckBinding, and the
+// first chain on which Prepare succeeds is the pipeline's chain for good.
+func Bound(ledger Ledger, c catalog.Catalog) Ledger {
+	if b, ok := ledger.(bound); ok {
+		ledger = b.Ledger
 	}
-	return CheckBinding(ctx, c, ledger)
+	return bound{ledger, c}
 }
-
-// Bound returns ledger with an Identity method that also applies CheckBinding.
-func Bound(ledger Ledger, c catalog.Catalog) Ledger { return bound{ledger, c} }
 
 type bound struct {
 	Ledger
@@ -75,8 +70,30 @@ type bound struct {
 
 func (b bound) Identity(ctx context.Context) (Identity, error) {
 	identity, err := b.Ledger.Identity(ctx)
-	if err != nil {
+	if identity.Kind == "" {
 		return identity, err
 	}
-	return identity, CheckBinding(ctx, b.catalog, identity)
+	return identity, cmp.Or(CheckBinding(ctx, b.catalog, identity), err)
+}
+
+func (b bound) Prepare(ctx context.Context) error {
+	// Look first, so that nothing is created on the wrong chain.
+	identity, err := b.Ledger.Identity(ctx)
+	if identity.Kind == "" {
+		return err
+	}
+	if err := CheckBinding(ctx, b.catalog, identity); err != nil {
+		return err
+	}
+	if err := b.Ledger.Prepare(ctx); err != nil || identity.Kind == Local {
+		return err
+	}
+	if chain, err := BoundChain(ctx, b.catalog); err == nil && chain == nil {
+		data := append(format.Canonical(binding{format.Version, identity}), '\n')
+		err := b.catalog.Archive.Create(ctx, BindingName(b.catalog.Pipeline), bytes.NewReader(data), int64(len(data)))
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("record the chain in the archive: %w", err)
+		}
+	}
+	return CheckBinding(ctx, b.catalog, identity)
 }

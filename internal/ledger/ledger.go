@@ -71,7 +71,8 @@ const LocalNotice = "the local ledger is a file that the operator can rewrite, s
 
 // Reader is the part of a ledger that auditors need. It is safe for concurrent use.
 type Reader interface {
-	// Identity reaches the ledger and checks that its items can be read.
+	// Identity reaches the ledger and checks that its items can be read. If it was reached
+	// but they cannot be, the identity comes with the error.
 	Identity(ctx context.Context) (Identity, error)
 	// Items yields the items filed under key, or all items if key is empty, oldest first
 	// and a page at a time. An error ends the sequence.

@@ -32,6 +32,8 @@ type Options struct {
 	Ledger     string // may hold credentials
 	SigningKey string
 	Pipeline   string
+	// Credentials for a ledger whose URL has none. LedgerConf names a multichain.conf.
+	LedgerUser, LedgerPassword, LedgerConf string
 }
 
 // Path returns the place of name in the data folder.

@@ -1,0 +1,62 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"regexp"
+
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/keys"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/multichain"
+)
+
+// address matches a URL, and also host:port or user:password@host without a scheme, which
+// would otherwise become a folder that passes for a chain.
+var address = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:/|^[^/]*:[0-9]+/?$|^[^/]*:.*@`)
+
+// LocalLedger reports whether the ledger is a folder, so that ledger.LocalNotice is due.
+func (o Options) LocalLedger() bool { return !address.MatchString(o.Ledger) }
+
+// OpenLedger returns the pipeline's ledger. It writes nothing and does not reach a chain.
+// If the pipeline is anchored on a chain, it refuses the local ledger, and the result's
+// Identity and Prepare refuse any other chain.
+func (w *Workspace) OpenLedger(ctx context.Context) (ledger.Ledger, error) {
+	o := w.Options
+	if !o.LocalLedger() {
+		client, err := multichain.New(multichain.Config{URL: o.Ledger, User: o.LedgerUser, Password: o.LedgerPassword, ConfFile: o.LedgerConf})
+		if err != nil {
+			return nil, err
+		}
+		return ledger.Bound(client, w.Catalog), nil
+	}
+	if o.LedgerConf != "" {
+		return nil, fault.Usagef("--ledger-conf gives only credentials; name the node too, as in --ledger http://127.0.0.1:8570")
+	}
+	dir := cmp.Or(o.Ledger, o.Path("ledger"))
+	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+		return nil, fault.Usagef("--ledger %s is a file; name a folder or MultiChain's RPC URL, and give a multichain.conf with --ledger-conf", dir)
+	}
+	if err := ledger.CheckBinding(ctx, w.Catalog, ledger.Identity{Kind: ledger.Local}); err != nil {
+		return nil, err
+	}
+	return ledger.Bound(ledger.OpenLocal(dir), w.Catalog), nil
+}
+
+// ReadHeads returns the pipeline's confirmed heads that the operator's keys signed.
+func (w *Workspace) ReadHeads(ctx context.Context) (*ledger.Heads, error) {
+	reader, err := w.OpenLedger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	public, err := w.OperatorKeys(ctx)
+	if err != nil {
+		return nil, err
+	}
+	verifiers, err := keys.Verifiers(public...)
+	if err != nil {
+		return nil, err
+	}
+	return ledger.ReadHeads(ctx, reader, w.Catalog.Pipeline, verifiers)
+}
