@@ -1,0 +1,217 @@
+// Package kafkatest starts Kafka brokers on loopback for tests and benchmarks: Apache Kafka
+// itself, which needs Java and Maven, and kfake behind the same listeners.
+package kafkatest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Switch is the environment variable that turns on the tests that need Apache Kafka.
+const Switch = "EPOCHSEAL_TEST_KAFKA"
+
+// The account that the SASL listeners know.
+const (
+	User     = "sealer"
+	Password = "generated-for-tests"
+)
+
+const startTimeout = 3 * time.Minute
+
+// Options adjust a broker. The zero value gives one plaintext listener.
+type Options struct {
+	// Secure adds listeners for TLS, mutual TLS and SASL.
+	Secure bool
+	// Heap is the most that Java may take, "512m" if empty.
+	Heap string
+	// Optimize lets Java compile fully, which starts slower and serves faster.
+	Optimize bool
+	// Properties are further lines of server.properties.
+	Properties []string
+}
+
+// Listeners are the addresses of a broker. Only Plain is set unless it is secure.
+type Listeners struct {
+	Plain     string
+	TLS       string
+	MutualTLS string
+	SASL      string // over TLS, with PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512
+	Certificates
+}
+
+// Apache is one Apache Kafka process in KRaft mode.
+type Apache struct {
+	Listeners
+	dir     string
+	java    []string
+	process *exec.Cmd
+	exited  chan struct{}
+}
+
+// NewApache starts Apache Kafka for the length of a test.
+func NewApache(t testing.TB, options Options) *Apache {
+	t.Helper()
+	broker, err := StartApache(t.Context(), t.TempDir(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(broker.Kill)
+	return broker
+}
+
+// StartApache starts Apache Kafka with its data in the empty folder dir, and waits until it
+// serves. The caller must call Kill.
+func StartApache(ctx context.Context, dir string, options Options) (*Apache, error) {
+	classPath, err := ClassPath(ctx, "org.apache.kafka:kafka_2.13:"+Version)
+	if err != nil {
+		return nil, err
+	}
+	a := &Apache{dir: dir, java: javaArguments(classPath, options)}
+	if err := a.configure(options); err != nil {
+		return nil, err
+	}
+	format := []string{"kafka.tools.StorageTool", "format", "--cluster-id", "ZXBvY2hzZWFsLXRlc3RzMA", "--config", a.properties()}
+	if options.Secure {
+		for _, mechanism := range []string{"SCRAM-SHA-256", "SCRAM-SHA-512"} {
+			format = append(format, "--add-scram", fmt.Sprintf("%s=[name=%s,password=%s]", mechanism, User, Password))
+		}
+	}
+	if output, err := exec.CommandContext(ctx, "java", append(a.java, format...)...).CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("format Kafka's storage, which needs Java 17 or later: %w\n%s", err, output)
+	}
+	return a, a.Start(ctx)
+}
+
+func (a *Apache) properties() string { return filepath.Join(a.dir, "server.properties") }
+
+// Start starts the broker again after Kill, on the same data and ports.
+func (a *Apache) Start(ctx context.Context) error {
+	log, err := os.Create(filepath.Join(a.dir, "kafka.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	process, exited := exec.Command("java", append(a.java, "kafka.Kafka", a.properties())...), make(chan struct{})
+	process.Stdout, process.Stderr = log, log
+	DieWithParent(process)
+	if err := process.Start(); err != nil {
+		return err
+	}
+	a.process, a.exited = process, exited
+	go func() {
+		defer close(exited)
+		_ = process.Wait() // it is killed, or its log says why it ended
+	}()
+	if err := a.await(ctx); err != nil {
+		a.Kill()
+		output, _ := os.ReadFile(log.Name())
+		return fmt.Errorf("start Apache Kafka: %w\n%s", err, output)
+	}
+	return nil
+}
+
+// await returns once the broker lists itself, which it does only when it is fit to lead.
+func (a *Apache) await(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	client, err := kgo.NewClient(kgo.SeedBrokers(a.Plain), kgo.RequestRetries(0), kgo.MetadataMinAge(10*time.Millisecond))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for {
+		if brokers, err := kadm.NewClient(client).ListBrokers(ctx); err == nil && len(brokers) > 0 {
+			return nil
+		}
+		select {
+		case <-a.exited:
+			return errors.New("the process ended")
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(200 * time.Millisecond):
+		}
+	}
+}
+
+// PID returns the id of the broker's process.
+func (a *Apache) PID() int { return a.process.Process.Pid }
+
+// Kill ends the broker as a crash would, and waits for that.
+func (a *Apache) Kill() {
+	_ = a.process.Process.Kill() // fails only if it has ended
+	<-a.exited
+}
+
+// FreeAddresses returns n different loopback addresses on which nothing listens just now.
+func FreeAddresses(n int) ([]string, error) {
+	addresses := make([]string, n)
+	for i := range addresses {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close()
+		addresses[i] = listener.Addr().String()
+	}
+	return addresses, nil
+}
+
+func (a *Apache) configure(options Options) error {
+	free, err := FreeAddresses(5)
+	if err != nil {
+		return err
+	}
+	controller := free[0]
+	a.Plain = free[1]
+	listeners := "PLAIN://" + a.Plain
+	properties := []string{commonProperties, "log.dirs=" + filepath.Join(a.dir, "data"), "controller.quorum.voters=1@" + controller}
+	if options.Secure {
+		if a.Certificates, err = NewCertificates(a.dir); err != nil {
+			return err
+		}
+		a.TLS, a.MutualTLS, a.SASL = free[2], free[3], free[4]
+		listeners += ",TLS://" + a.TLS + ",MUTUAL://" + a.MutualTLS + ",SASL://" + a.SASL
+		properties = append(properties, fmt.Sprintf(secureProperties, a.ServerFile, a.CAFile, User, Password))
+	}
+	properties = append(properties, "advertised.listeners="+listeners, "listeners=CONTROLLER://"+controller+","+listeners)
+	return os.WriteFile(a.properties(), []byte(strings.Join(append(properties, options.Properties...), "\n")+"\n"), 0o600)
+}
+
+const commonProperties = `process.roles=broker,controller
+node.id=1
+controller.listener.names=CONTROLLER
+inter.broker.listener.name=PLAIN
+listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAIN:PLAINTEXT,TLS:SSL,MUTUAL:SSL,SASL:SASL_SSL
+auto.create.topics.enable=false
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+group.initial.rebalance.delay.ms=0
+log.retention.ms=-1
+log.cleaner.dedupe.buffer.size=2097152
+log.index.size.max.bytes=1048576
+num.network.threads=1
+num.io.threads=2`
+
+const secureProperties = `ssl.keystore.type=PEM
+ssl.keystore.location=%s
+ssl.truststore.type=PEM
+ssl.truststore.location=%s
+listener.name.mutual.ssl.client.auth=required
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+listener.name.sasl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_%s="%s";
+listener.name.sasl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+listener.name.sasl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;`

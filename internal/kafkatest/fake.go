@@ -1,0 +1,67 @@
+package kafkatest
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"os"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// Fake is kfake behind the listeners of a secure Apache. Each listener has a cluster of its
+// own, since kfake secures all of its listeners alike.
+type Fake struct {
+	Listeners
+	// Cluster is the one behind the plain listener. It has three brokers.
+	Cluster  *kfake.Cluster
+	clusters []*kfake.Cluster
+}
+
+// StartFake starts kfake, with certificates in dir. The caller must call Close.
+func StartFake(dir string) (*Fake, error) {
+	certificates, err := NewCertificates(dir)
+	if err != nil {
+		return nil, err
+	}
+	pair, err := tls.LoadX509KeyPair(certificates.ServerFile, certificates.ServerFile)
+	if err != nil {
+		return nil, err
+	}
+	authority, err := os.ReadFile(certificates.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	server := &tls.Config{Certificates: []tls.Certificate{pair}, ClientCAs: x509.NewCertPool()}
+	server.ClientCAs.AppendCertsFromPEM(authority)
+	mutual := server.Clone()
+	mutual.ClientAuth = tls.RequireAndVerifyClientCert
+
+	f := &Fake{Listeners: Listeners{Certificates: certificates}}
+	for _, listener := range []struct {
+		address *string
+		options []kfake.Opt
+	}{
+		{&f.Plain, nil},
+		{&f.TLS, []kfake.Opt{kfake.TLS(server)}},
+		{&f.MutualTLS, []kfake.Opt{kfake.TLS(mutual)}},
+		{&f.SASL, []kfake.Opt{kfake.TLS(server), kfake.EnableSASL(), kfake.Superuser("PLAIN", User, Password),
+			kfake.Superuser("SCRAM-SHA-256", User, Password), kfake.Superuser("SCRAM-SHA-512", User, Password)}},
+	} {
+		cluster, err := kfake.NewCluster(listener.options...)
+		if err != nil {
+			f.Close()
+			return nil, err
+		}
+		f.clusters = append(f.clusters, cluster)
+		*listener.address = cluster.ListenAddrs()[0]
+	}
+	f.Cluster = f.clusters[0]
+	return f, nil
+}
+
+// Close stops the brokers.
+func (f *Fake) Close() {
+	for _, cluster := range f.clusters {
+		cluster.Close()
+	}
+}
