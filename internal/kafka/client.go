@@ -50,7 +50,7 @@ func Connect(ctx context.Context, connection Connection, log *slog.Logger) (*Cli
 		}
 		c.brokers = []string{c.embedded.address}
 	}
-	c.options = append(security, kgo.SeedBrokers(c.brokers...), kgo.ClientID("epochseal"), kgo.DisableClientMetrics(),
+	c.options = append(slices.Concat(security, connection.tuning), kgo.SeedBrokers(c.brokers...), kgo.ClientID("epochseal"), kgo.DisableClientMetrics(),
 		kgo.RetryTimeout(5*time.Second), kgo.MetadataMinAge(250*time.Millisecond))
 	if err := c.reach(ctx); err != nil {
 		c.Close()

@@ -33,6 +33,8 @@ type Connection struct {
 	User         string
 	Password     Secret
 	PasswordFile string
+
+	tuning []kgo.Opt // lets tests slow the network down
 }
 
 // Secret is a text that does not show when it is printed or logged.
