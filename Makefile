@@ -16,3 +16,8 @@ test:
 
 lint:
 	golangci-lint run ./...
+
+# Needs weed, the SeaweedFS server, on PATH.
+.PHONY: test-s3
+test-s3:
+	EPOCHSEAL_TEST_S3=1 $(GO) test -count=1 -run SeaweedFS ./persistence

@@ -5,6 +5,9 @@ package persistence
 import (
 	"context"
 	"io"
+	"strings"
+
+	"github.com/epochseal/epochseal/internal/fault"
 )
 
 // Archive is a store of immutable objects with slash-separated names. It is safe for
@@ -25,7 +28,17 @@ type Archive interface {
 	List(ctx context.Context, folder, after string) ([]string, error)
 }
 
-// OpenArchive opens the archive in a folder. It writes nothing.
+// OpenArchive opens the archive in a folder, or at s3://BUCKET/PREFIX. It writes nothing.
+//
+// The URL's query may set endpoint, region and path-style; the first two default to the usual
+// AWS variables. Credentials come from those variables or the shared credentials file, or with
+// credentials=role from the machine's role. Without any, access is anonymous.
 func OpenArchive(_ context.Context, location string) (Archive, error) {
-	return &folderArchive{root: location}, nil
+	switch scheme, _, isURL := strings.Cut(location, "://"); {
+	case !isURL:
+		return &folderArchive{root: location}, nil
+	case strings.EqualFold(scheme, "s3"):
+		return openS3(location)
+	}
+	return nil, fault.Usagef("an archive is a folder or s3://BUCKET/PREFIX; name a store other than Amazon's with ?endpoint=https://HOST")
 }

@@ -1,0 +1,180 @@
+package persistence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+
+	"github.com/epochseal/epochseal/internal/fault"
+)
+
+const (
+	s3Attempts = 4
+	// A connection that carries nothing for this long is given up.
+	s3Silence = time.Minute
+)
+
+// s3Archive keeps objects in a bucket of a store that honors If-None-Match on writes.
+type s3Archive struct {
+	s3Location
+	client *minio.Core
+	// worked is set by the first success. Until then a refusal means wrong settings; after
+	// it, a refusal may be the store's trouble, and is worth trying again.
+	worked atomic.Bool
+}
+
+func openS3(location string) (Archive, error) {
+	l, err := parseS3Location(location, os.Getenv)
+	if err != nil {
+		return nil, err
+	}
+	creds, err := l.credentials()
+	if err != nil {
+		return nil, err
+	}
+	transport, err := minio.DefaultTransport(l.secure)
+	if err != nil {
+		return nil, err
+	}
+	dial := transport.DialContext
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return impatientConn{conn}, nil
+	}
+	client, err := minio.NewCore(l.host, &minio.Options{
+		Creds: creds, Secure: l.secure, Region: l.region, BucketLookup: l.lookup, Transport: transport, MaxRetries: s3Attempts,
+	})
+	if err != nil {
+		return nil, fault.Usagef("S3 endpoint: %w", err)
+	}
+	return &s3Archive{s3Location: l, client: client}, nil
+}
+
+// impatientConn bounds silence rather than a whole transfer, which may be of many gigabytes.
+type impatientConn struct{ net.Conn }
+
+func (c impatientConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(s3Silence)) // Fails only if Read will.
+	return c.Conn.Read(p)
+}
+
+func (c impatientConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(s3Silence)) // Fails only if Write will.
+	return c.Conn.Write(p)
+}
+
+func (a *s3Archive) key(name string) (string, error) {
+	if !validObjectName(name) {
+		return "", fmt.Errorf("%q is not a name in an archive", name)
+	}
+	return a.prefix + name, nil
+}
+
+// explain names the object, and turns the store's codes into the errors that Archive promises.
+func (a *s3Archive) explain(key string, err error) error {
+	if err == nil {
+		a.worked.Store(true)
+		return nil
+	}
+	refusal := fault.Usagef
+	if a.worked.Load() {
+		refusal = fmt.Errorf
+	}
+	where := "s3://" + a.bucket + "/" + key
+	switch response := minio.ToErrorResponse(err); {
+	case response.Code == minio.NoSuchKey:
+		return fmt.Errorf("%s: %w", where, fs.ErrNotExist)
+	case response.StatusCode == http.StatusPreconditionFailed:
+		return fmt.Errorf("%s: %w", where, fs.ErrExist)
+	case response.Code == minio.NoSuchBucket:
+		return refusal("%s has no bucket %s; create it, or check the archive's URL", a.host, a.bucket)
+	case response.StatusCode == http.StatusForbidden:
+		return refusal("%s: %s denies access (%s); %s. Readers need s3:GetObject and s3:ListBucket, and writers also s3:PutObject",
+			where, a.host, response.Code, credentialAdvice)
+	case response.StatusCode == http.StatusNotImplemented:
+		return refusal("%s: %s does not implement this request; the archive needs a store with conditional writes", where, a.host)
+	}
+	return fmt.Errorf("%s: %w", where, err)
+}
+
+func (a *s3Archive) Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
+	key, err := a.key(name)
+	if err != nil {
+		return nil, err
+	}
+	var options minio.GetObjectOptions
+	switch {
+	case length == 0: // HTTP has no empty range.
+		_, err := a.Size(ctx, name)
+		return http.NoBody, err
+	case length > 0 && offset+length > 0:
+		options.Set("Range", fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
+	case offset > 0:
+		options.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
+	body, _, header, err := a.client.GetObject(ctx, a.bucket, key, options)
+	if minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable {
+		return http.NoBody, nil
+	}
+	if err := a.explain(key, err); err != nil {
+		return nil, err
+	}
+	if offset > 0 && header.Get("Content-Range") == "" && header.Get("Content-Length") != "0" {
+		return nil, errors.Join(a.explain(key, errors.New("the store ignored the range that was asked for")), body.Close())
+	}
+	return body, nil
+}
+
+func (a *s3Archive) Size(ctx context.Context, name string) (int64, error) {
+	key, err := a.key(name)
+	if err != nil {
+		return 0, err
+	}
+	info, err := a.client.StatObject(ctx, a.bucket, key, minio.StatObjectOptions{})
+	return info.Size, a.explain(key, err)
+}
+
+func (a *s3Archive) List(ctx context.Context, folder, after string) ([]string, error) {
+	options := minio.ListObjectsOptions{Prefix: a.prefix, FetchOwner: new(false)}
+	if folder != "" {
+		key, err := a.key(folder)
+		if err != nil {
+			return nil, err
+		}
+		options.Prefix = key + "/"
+	}
+	if after != "" {
+		// The store orders a folder as its name and a slash, which is never earlier.
+		options.StartAfter = options.Prefix + after
+	}
+	var names []string
+	for object := range a.client.ListObjectsIter(ctx, a.bucket, options) {
+		if object.Err != nil {
+			return nil, a.explain(options.Prefix, object.Err)
+		}
+		name := strings.TrimSuffix(strings.TrimPrefix(object.Key, options.Prefix), "/")
+		if name > after && !strings.HasPrefix(name, ".") {
+			names = append(names, name)
+		}
+	}
+	// The client ends a canceled listing as if it were complete.
+	if err := a.explain(options.Prefix, ctx.Err()); err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
