@@ -19,6 +19,9 @@ import (
 // A pipeline that has only met local ledgers has none.
 func BindingName(pipeline string) string { return pipeline + "/chain.json" }
 
+// ErrWrongLedger means that the pipeline is anchored on another chain. It has class fault.Usage.
+var ErrWrongLedger = errors.New("wrong ledger")
+
 type binding struct {
 	Version  int `json:"version"`
 	Identity `json:",embed"`
@@ -51,7 +54,7 @@ func CheckBinding(ctx context.Context, c catalog.Catalog, ledger Identity) error
 	if err != nil || bound == nil || bound.Same(ledger) {
 		return err
 	}
-	return fault.Usagef("pipeline %s is anchored on %s, not on %s; give the RPC URL of a node of that chain with --ledger", c.Pipeline, bound, ledger)
+	return fault.Usagef("%w: pipeline %s is anchored on %s, not on %s; give the RPC URL of a node of that chain with --ledger", ErrWrongLedger, c.Pipeline, bound, ledger)
 }
 
 // Bound ties a ledger to a pipeline. Its Identity and Prepare apply CheckBinding, and the

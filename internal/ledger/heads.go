@@ -19,11 +19,16 @@ type Anchor struct {
 	// Ledger is the kind of ledger, Local or MultiChain.
 	Ledger string `json:"ledger"`
 	TxID   string `json:"txId"`
-	// Block and BlockTime are zero until a block holds the transaction.
+	// Block is a height on a chain, and the transaction's number on the local ledger.
 	Block     int64     `json:"block"`
 	BlockTime time.Time `json:"blockTime"`
 	// HeadSize is the number of entries that the head covers.
 	HeadSize int64 `json:"headSize"`
+}
+
+// AnchorOf returns the anchor that an item of the same transaction gives head.
+func AnchorOf(head format.SignedHead, ledger Identity, item Filed) Anchor {
+	return Anchor{head, ledger.Kind, item.TxID, item.Block, time.Unix(item.BlockTime, 0).UTC(), head.Size}
 }
 
 // Heads holds the confirmed heads that trusted keys signed for one pipeline. It knows what
@@ -94,7 +99,7 @@ func (h *Heads) add(item Filed) {
 		return
 	}
 	if known := h.logs[head.Log]; len(known) == 0 || head.Compare(known[len(known)-1].Head.Head) > 0 {
-		h.logs[head.Log] = append(known, Anchor{head, h.Ledger.Kind, item.TxID, item.Block, time.Unix(item.BlockTime, 0).UTC(), head.Size})
+		h.logs[head.Log] = append(known, AnchorOf(head, h.Ledger, item))
 	}
 }
 

@@ -1,0 +1,162 @@
+package actors
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/jonboulle/clockwork"
+
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/text"
+)
+
+// StartAnchor starts the actor that anchors a pipeline. It returns without reaching the
+// ledger. Two at once are safe, but repeat items and exceed the rate.
+func (s *System) StartAnchor(config stage.AnchorConfig) stage.Anchor {
+	if config.Clock == nil {
+		config.Clock = clockwork.NewRealClock()
+	}
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	h := &anchorHandle{config: config, root: s.actors.Root, notified: map[format.LogID]bool{}, stopped: make(chan struct{})}
+	h.view.Store(&anchorView{replaced: make(chan struct{})})
+	h.pid = h.root.Spawn(actor.PropsFromProducer(func() actor.Actor { return &anchorActor{anchorHandle: h} }))
+	return h
+}
+
+// anchorHandle is what the anchor actor shares with its callers. It outlives restarts.
+type anchorHandle struct {
+	config stage.AnchorConfig
+	root   *actor.RootContext
+	pid    *actor.PID
+
+	// Notifications gather here, so that the mailbox holds at most one message for them.
+	mu       sync.Mutex
+	notified map[format.LogID]bool
+
+	tickets atomic.Int64
+	view    atomic.Pointer[anchorView]
+
+	tasks    sync.WaitGroup
+	stopping sync.Once
+	stopped  chan struct{}
+}
+
+type anchorView struct {
+	status   stage.AnchorStatus
+	replaced chan struct{}
+}
+
+func (h *anchorHandle) Notify(head format.Head) {
+	if head.Log.Pipeline != h.config.Catalog.Pipeline || !format.ValidTopic(head.Log.Topic) {
+		return
+	}
+	h.mu.Lock()
+	first := len(h.notified) == 0
+	h.notified[head.Log] = true
+	h.mu.Unlock()
+	if first {
+		h.root.Send(h.pid, anchorWake{})
+	}
+}
+
+func (h *anchorHandle) drain(notify func(format.LogID)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for log := range h.notified {
+		notify(log)
+	}
+	clear(h.notified)
+}
+
+func (h *anchorHandle) show(status stage.AnchorStatus) {
+	close(h.view.Swap(&anchorView{status, make(chan struct{})}).replaced)
+}
+
+func (h *anchorHandle) Status() stage.AnchorStatus { return h.view.Load().status }
+
+func (h *anchorHandle) Wait(ctx context.Context, patience time.Duration, progress func(stage.AnchorStatus)) error {
+	patience = cmp.Or(patience, stage.DefaultPatience)
+	ticket := h.tickets.Add(1)
+	h.root.Send(h.pid, anchorWake{})
+	timer := h.config.Clock.NewTimer(patience)
+	defer timer.Stop()
+	for before := h.Status(); ; {
+		view := h.view.Load()
+		status := view.status
+		if progress != nil {
+			progress(status)
+		}
+		switch {
+		case status.Complete && status.Scanned >= ticket:
+			return nil
+		case fault.Permanent(status.Problem):
+			return unanchored(status, status.Problem)
+		case status.Confirmed > before.Confirmed || status.Unfiled < before.Unfiled:
+			timer.Reset(patience)
+		}
+		before = status
+		select {
+		case <-view.replaced:
+		case <-timer.Chan():
+			return unanchored(status, cmp.Or(status.Problem, noProgress(status, patience)))
+		case <-h.stopped:
+			return unanchored(status, errors.New("the anchor actor was stopped"))
+		case <-ctx.Done():
+			return unanchored(status, context.Cause(ctx))
+		}
+	}
+}
+
+func noProgress(status stage.AnchorStatus, patience time.Duration) error {
+	if status.Unconfirmed == 0 {
+		return fmt.Errorf("the ledger has not answered for %s; see that it runs, or raise --anchor-timeout", patience)
+	}
+	return fmt.Errorf("no block has confirmed the waiting %s for %s, so the chain is slow or stalled; see that its miners run, or raise --anchor-timeout",
+		text.Count(status.Unconfirmed, "transaction"), patience)
+}
+
+// unanchored says what is left and what to do. Only causes that a later run would meet
+// again, whatever the ledger does, keep their class.
+func unanchored(status stage.AnchorStatus, cause error) error {
+	if fault.ClassOf(cause) == fault.Evidence || errors.Is(cause, ledger.ErrWrongLedger) {
+		return cause
+	}
+	left := "the newest entries are not yet anchored"
+	switch {
+	case status.Ledger.Kind == "":
+	case status.Unanchored > 0:
+		left = "not yet anchored: " + text.Count(status.Unanchored, "log entry")
+	case status.Since.IsZero() && status.Unfiled > 0:
+		left = "all is under a confirmed head, but checkpoint items are missing for " + text.Count(status.Unfiled, "log entry")
+	}
+	return fault.Haltf("anchoring did not finish (%s): %w\nWhat is sealed is safe in the archive. Run `epochseal anchor` with the same --dir and --ledger to finish", left, cause)
+}
+
+func (h *anchorHandle) Stop(ctx context.Context) error {
+	h.stopping.Do(func() { h.root.Stop(h.pid) })
+	select {
+	case <-h.stopped:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("stop the anchor actor: %w", context.Cause(ctx))
+	}
+}
+
+// finish runs once the actor has stopped.
+func (h *anchorHandle) finish(save func() error) {
+	h.tasks.Wait()
+	if err := save(); err != nil {
+		h.config.Logger.Warn("the next start will read its place from the ledger", "cause", err)
+	}
+	close(h.stopped)
+}

@@ -1,0 +1,197 @@
+package actors
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/epochseal/epochseal/internal/anchoring"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/keys"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/persistence"
+)
+
+// anchorWorker does the tasks of one plan.
+type anchorWorker struct {
+	ctx     context.Context // ends with the plan
+	config  stage.AnchorConfig
+	ledger  ledger.Ledger
+	entries entryReader // used by one Load at a time
+}
+
+func newAnchorWorker(ctx context.Context, config stage.AnchorConfig) *anchorWorker {
+	return &anchorWorker{ctx, config, ledger.Bound(config.Ledger, config.Catalog), entryReader{catalog: config.Catalog, last: map[format.LogID]int64{}}}
+}
+
+func (w *anchorWorker) connect(task *anchoring.Connect) (err error) {
+	if err := w.ledger.Prepare(w.ctx); err != nil {
+		return err
+	}
+	if task.Witness != nil {
+		return w.checkWitness(*task.Witness)
+	}
+	if task.Ledger, err = w.ledger.Identity(w.ctx); err != nil {
+		return err
+	}
+	task.Limits = w.ledger.Limits()
+	return w.survey(task)
+}
+
+func (w *anchorWorker) checkWitness(witness anchoring.Witness) error {
+	identity, err := w.ledger.Identity(w.ctx)
+	if err != nil {
+		return err
+	}
+	if !identity.Same(witness.Ledger) {
+		return anchoring.ErrChanged
+	}
+	if witness.TxID == "" {
+		return nil
+	}
+	item, err := w.read(witness.TxID)
+	if err == nil && (item == nil || item.Confirmations == 0) {
+		return anchoring.ErrChanged
+	}
+	return err
+}
+
+// read returns the first item of a transaction, or nil if the ledger does not know it.
+func (w *anchorWorker) read(txID string) (*ledger.Filed, error) {
+	items, err := w.ledger.Transaction(w.ctx, txID)
+	if len(items) == 0 {
+		return nil, err
+	}
+	return new(items[0]), err
+}
+
+// survey combines the stored cursors that still hold with the heads on the ledger.
+func (w *anchorWorker) survey(task *anchoring.Connect) error {
+	public, err := w.config.Catalog.Keys(w.ctx)
+	if err != nil {
+		return err
+	}
+	trusted, err := keys.Verifiers(append(public, w.config.PublicKeys...)...)
+	if err != nil {
+		return err
+	}
+	depth := w.config.Policy.Depth(task.Limits)
+	sightings, err := ledger.Survey(w.ctx, w.ledger, w.config.Catalog, trusted, depth)
+	if err != nil {
+		return err
+	}
+	logs, err := w.config.Catalog.Logs(w.ctx)
+	if err != nil {
+		return err
+	}
+	for _, log := range logs {
+		cursor, err := w.restore(task.Ledger, log, trusted, depth)
+		if err != nil {
+			return err
+		}
+		for _, seen := range sightings {
+			switch anchor := ledger.AnchorOf(seen.SignedHead, task.Ledger, seen.Item); {
+			case seen.Log != log:
+			case seen.Item.Confirmations < depth:
+				task.Pending = append(task.Pending, anchor)
+			case cursor.Head == nil || seen.Compare(cursor.Head.Head.Head) > 0:
+				cursor.Head = &anchor
+			}
+		}
+		task.Cursors = append(task.Cursors, cursor)
+	}
+	return nil
+}
+
+// storedCursor is an anchoring.Cursor in the state, under its log's origin.
+type storedCursor struct {
+	Head    string `json:"head"`
+	HeadTx  string `json:"headTx"`
+	Filed   int64  `json:"filed"`
+	FiledTx string `json:"filedTx"`
+}
+
+func cursorScope(identity ledger.Identity) string {
+	return "anchor/" + identity.Kind + "/" + identity.ID
+}
+
+func (w *anchorWorker) save(task *anchoring.Save) error {
+	if w.config.State == nil || len(task.Cursors) == 0 {
+		return nil
+	}
+	var pairs []persistence.Pair
+	for _, c := range task.Cursors {
+		pairs = append(pairs, persistence.Pair{Key: []byte(c.Log.Origin()), Value: format.Canonical(storedCursor{c.Head.Head.Note, c.Head.TxID, c.Filed, c.FiledTx})})
+	}
+	if err := w.config.State.Put(cursorScope(task.Ledger), pairs...); err != nil {
+		// Not wrapped: whatever its class, it is no reason to give up anchoring.
+		return fmt.Errorf("store the anchoring cursors: %s", err.Error())
+	}
+	return nil
+}
+
+// stored returns nothing for a cursor that cannot be read, since the state is only a cache.
+func (w *anchorWorker) stored(identity ledger.Identity, log format.LogID) (stored storedCursor) {
+	if w.config.State == nil {
+		return storedCursor{}
+	}
+	values, err := w.config.State.Get(cursorScope(identity), []byte(log.Origin()))
+	if err != nil || json.Unmarshal(values[0], &stored) != nil {
+		return storedCursor{}
+	}
+	return stored
+}
+
+// restore returns as much of a log's stored cursor as the ledger and the archive bear out.
+func (w *anchorWorker) restore(identity ledger.Identity, log format.LogID, trusted note.Verifiers, depth int64) (anchoring.Cursor, error) {
+	cursor, stored := anchoring.Cursor{Log: log}, w.stored(identity, log)
+	head, unusable := format.OpenHead(stored.Head, trusted)
+	if unusable != nil || head.Log != log {
+		return cursor, nil //nolint:nilerr // The ledger is searched instead.
+	}
+	held, err := w.ledger.Transaction(w.ctx, stored.HeadTx)
+	if !slices.ContainsFunc(held, func(item ledger.Filed) bool { return item.Text == head.Note && item.Confirmations >= depth }) {
+		return cursor, err
+	}
+	if err := ledger.CheckHead(w.ctx, w.config.Catalog, head.Head); err != nil {
+		return cursor, err
+	}
+	cursor.Head = new(ledger.AnchorOf(head, identity, held[0]))
+	last, err := w.read(stored.FiledTx)
+	if last != nil && last.Confirmations >= depth {
+		// Past the head nothing shows that the archive is the one that the cursor counted in.
+		cursor.Filed, cursor.FiledTx = min(stored.Filed, head.Size), stored.FiledTx
+	}
+	return cursor, err
+}
+
+func (w *anchorWorker) look(task *anchoring.Look) error {
+	found, count, err := ledger.Find(w.ctx, w.ledger, task.Items)
+	if count == len(task.Items) {
+		task.TxID = found.TxID
+	}
+	return err
+}
+
+func (w *anchorWorker) poll(task *anchoring.Poll) error {
+	changed := false
+	for _, txID := range task.TxIDs {
+		item, err := w.read(txID)
+		if err != nil {
+			return err
+		}
+		task.Found = append(task.Found, item)
+		waiting := item != nil && item.Confirmations < task.Depth
+		if changed = changed || !waiting; waiting && !task.Sweep {
+			break
+		}
+	}
+	if !changed || task.Witness.Ledger.Kind == ledger.Local {
+		return nil
+	}
+	return w.checkWitness(task.Witness)
+}

@@ -1,0 +1,122 @@
+package ledger
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/text"
+)
+
+// A writer reads only this many of the newest items under a key, so that its start does
+// not slow with the ledger's age. Auditors read them all.
+const searchDepth = 2048
+
+// Sighting is a head with the item that carries it.
+type Sighting struct {
+	format.SignedHead
+	Item Filed
+}
+
+// Survey returns, of a pipeline's recent heads that keys signed, the greatest of each log,
+// and also the greatest with depth confirmations if that is another. It fails with class
+// fault.Evidence if the archive is behind one of them or has forked from it.
+func Survey(ctx context.Context, reader Reader, c catalog.Catalog, keys note.Verifiers, depth int64) ([]Sighting, error) {
+	type class struct {
+		log       format.LogID
+		confirmed bool
+	}
+	greatest, read := map[class]Sighting{}, 0
+	for item, err := range reader.Newest(ctx, HeadKey(c.Pipeline)) {
+		if err != nil {
+			return nil, err
+		}
+		if read++; read > searchDepth {
+			break
+		}
+		head, err := format.ParseHead(item.Text)
+		of := class{head.Log, item.Confirmations >= depth}
+		if err != nil || head.Log.Pipeline != c.Pipeline || head.Compare(greatest[of].Head) <= 0 {
+			continue
+		}
+		if _, err := format.OpenHead(item.Text, keys); err == nil {
+			greatest[of] = Sighting{head, item}
+		}
+	}
+	var sightings []Sighting
+	for _, sighting := range greatest {
+		sightings = append(sightings, sighting)
+	}
+	slices.SortFunc(sightings, func(a, b Sighting) int { return a.Log.Compare(b.Log) })
+	// The archive is read after the ledger, so a head that another node anchors meanwhile is in it.
+	for _, sighting := range sightings {
+		if err := CheckHead(ctx, c, sighting.Head); err != nil {
+			return nil, err
+		}
+	}
+	return sightings, nil
+}
+
+// CheckHead fails with class fault.Evidence unless the archive holds the log up to an anchored head.
+func CheckHead(ctx context.Context, c catalog.Catalog, head format.Head) error {
+	const advice = "writing on would fork it for good; restore the newest copy of the archive, or start anew under another --pipeline"
+	log := c.Log(head.Log)
+	count, err := log.Count(ctx, 0)
+	var newest format.Header
+	if err == nil && count > 0 {
+		newest, err = log.Header(ctx, count-1)
+	}
+	if err != nil {
+		return err
+	}
+	if newest.Head.Compare(head) < 0 {
+		return fault.Evidencef("the archive is behind the ledger: log %s has %s (settled %d), but %d (settled %d) are anchored; %s",
+			head.Log, text.Count(newest.Head.Size, "entry"), newest.Head.Settled, head.Size, head.Settled, advice)
+	}
+	root := newest.Head.Root
+	if head.Size < newest.Head.Size {
+		if root, err = tlog.TreeHash(head.Size, log.Hashes(ctx, count)); err != nil {
+			return err
+		}
+	}
+	if root != head.Root {
+		return fault.Evidencef("the archive has forked from the ledger: the first %s of log %s are not those that are anchored; restore the archive that was anchored, or start anew under another --pipeline",
+			text.Count(head.Size, "entry"), head.Log)
+	}
+	return nil
+}
+
+// Find looks for a recent transaction that holds the first of items. It returns an item of
+// that transaction, and how many of items, from the first on, it holds; 0 if there is none.
+func Find(ctx context.Context, reader Reader, items []Item) (found Filed, count int, err error) {
+	if found, err = FindOne(ctx, reader, items[0]); err != nil || found.TxID == "" {
+		return Filed{}, 0, err
+	}
+	held, err := reader.Transaction(ctx, found.TxID)
+	for _, item := range held {
+		if count < len(items) && item.Equal(items[count]) {
+			count++
+		}
+	}
+	return found, count, err
+}
+
+// FindOne returns the newest recent copy of item, or the zero Filed.
+func FindOne(ctx context.Context, reader Reader, item Item) (Filed, error) {
+	read := 0
+	// The last key is the narrowest.
+	for candidate, err := range reader.Newest(ctx, item.Keys[len(item.Keys)-1]) {
+		if err != nil || candidate.Equal(item) {
+			return candidate, err
+		}
+		if read++; read == searchDepth {
+			break
+		}
+	}
+	return Filed{}, nil
+}
