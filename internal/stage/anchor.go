@@ -52,3 +52,10 @@ type Anchor interface {
 	// the actor sends nothing more. It may be called again.
 	Stop(ctx context.Context) error
 }
+
+// AnchorOptions are the user's settings for anchoring. The zero value has the defaults.
+type AnchorOptions struct {
+	anchoring.Policy
+	// Patience is how long a command that waits for anchoring goes without progress.
+	Patience time.Duration
+}
