@@ -22,8 +22,6 @@ const (
 	inflateBytesAmongAborts = 8 * source.ChunkBytes
 	// spaceBytes has room for a full chunk and one more batch of Kafka's default size.
 	spaceBytes = 2 * source.ChunkBytes
-	// batchPrefixBytes are a batch's first offset and its length.
-	batchPrefixBytes = 12
 )
 
 var errChunkFull = errors.New("the chunk is full")
@@ -53,10 +51,9 @@ func (b *buffers) release() {
 }
 
 // decoder turns fetched batches into chunks without an allocation per record. It is the
-// pool and the decompressor with which kgo parses them.
+// decompressor that kgo's parser calls, and the pool that kgo's codecs write into.
 type decoder struct {
-	codecs  kgo.Decompressor
-	records []kgo.Record // scratch, since messages take over all that is needed
+	codecs kgo.Decompressor
 
 	// Of the chunk in the making:
 	into   *buffers
@@ -68,34 +65,50 @@ type decoder struct {
 // is true, the answer now holds the batches that are left.
 func (d *decoder) decode(answer *kmsg.FetchResponseTopicPartition, from, stop int64) (chunk *source.Chunk, more bool, err error) {
 	aborts := len(answer.AbortedTransactions) > 0
-	d.into, d.budget, d.full = takeBuffers(), inflateBytes, false
 	if aborts {
-		d.budget = inflateBytesAmongAborts
+		chunk = d.begin(from, inflateBytesAmongAborts)
+	} else {
+		chunk = d.begin(from, inflateBytes)
+		answer.RecordBatches = d.scan(answer.RecordBatches)
 	}
-	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{d}}
-	rest := answer.RecordBatches
+	if !d.full && len(answer.RecordBatches) > 0 {
+		if err := d.parse(answer); err != nil {
+			chunk.Release()
+			return nil, false, err
+		}
+	}
+	if chunk.Next > stop {
+		chunk.Next = stop
+		chunk.Messages = slices.DeleteFunc(chunk.Messages, func(m source.Message) bool { return m.Offset >= stop })
+	}
+	// The list of aborted transactions is only right for the offset that was asked for.
+	return chunk, d.full && !aborts, nil
+}
+
+func (d *decoder) begin(from int64, budget int) *source.Chunk {
+	d.into, d.budget, d.full = takeBuffers(), budget, false
+	d.into.chunk.Kafka, d.into.chunk.Next = true, from
+	return &d.into.chunk
+}
+
+// parse moves an answer's batches into the chunk by way of kgo, which knows every format
+// and drops aborted transactions.
+func (d *decoder) parse(answer *kmsg.FetchResponseTopicPartition) error {
+	chunk, rest := &d.into.chunk, answer.RecordBatches
+	options := kgo.ProcessFetchPartitionOpts{Offset: chunk.Next, IsolationLevel: kgo.ReadCommitted()}
 	parsed, next := kgo.ProcessFetchPartition(options, answer, d, func(kgo.FetchBatchMetrics) {
 		if !d.full {
 			rest = rest[batchPrefixBytes+binary.BigEndian.Uint32(rest[8:]):]
 		}
 	})
-	chunk = &d.into.chunk
-	chunk.Kafka, chunk.Next = true, min(next, stop)
-	chunk.Messages = slices.Grow(chunk.Messages, len(parsed.Records))
-	for _, r := range parsed.Records {
-		if r.Offset < stop {
-			chunk.Messages = append(chunk.Messages, source.Message{Offset: r.Offset, Value: r.Value, Key: r.Key, Timestamp: record.MillisOf(r.Timestamp)})
-		}
-	}
-	clear(d.records)
-	d.records, d.into = d.records[:0], nil
 	if parsed.Err != nil && !d.full {
-		chunk.Release()
-		return nil, false, parsed.Err
+		return parsed.Err
 	}
-	// The list of aborted transactions is only right for the offset that was asked for.
-	answer.RecordBatches = rest
-	return chunk, d.full && !aborts, nil
+	chunk.Next, answer.RecordBatches = next, rest
+	for _, r := range parsed.Records {
+		chunk.Messages = append(chunk.Messages, source.Message{Offset: r.Offset, Value: r.Value, Key: r.Key, Timestamp: record.MillisOf(r.Timestamp)})
+	}
+	return nil
 }
 
 // Decompress implements kgo.Decompressor. Its refusal ends the chunk before that batch.
@@ -118,19 +131,6 @@ func (d *decoder) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte {
 	}
 	return d.into.space[len(d.into.space):]
 }
-
-// GetRecords implements kgo.PoolRecords.
-func (d *decoder) GetRecords(n int) []kgo.Record {
-	used := len(d.records)
-	if used+n > cap(d.records) {
-		d.records, used = make([]kgo.Record, 0, 2*(used+n)), 0
-	}
-	d.records = d.records[:used+n]
-	return d.records[used : used+n : used+n]
-}
-
-// PutRecords implements kgo.PoolRecords. Scratch is taken back a chunk at a time.
-func (*decoder) PutRecords([]kgo.Record) {}
 
 // PutDecompressBytes implements kgo.PoolDecompressBytes. Space is taken back a chunk at a time.
 func (*decoder) PutDecompressBytes([]byte) {}
