@@ -123,11 +123,11 @@ func readObject(ctx context.Context, archive persistence.Archive, name string, l
 	if size > limit {
 		return nil, fault.Evidencef("%s has %d bytes, more than the %d that the format allows", name, size, limit)
 	}
-	return readRange(ctx, archive, name, 0, make([]byte, size))
+	return ReadRange(ctx, archive, name, 0, make([]byte, size))
 }
 
-// readRange fills as much of buffer as the object has from offset on.
-func readRange(ctx context.Context, archive persistence.Archive, name string, offset int64, buffer []byte) ([]byte, error) {
+// ReadRange fills as much of buffer as the object has from offset on.
+func ReadRange(ctx context.Context, archive persistence.Archive, name string, offset int64, buffer []byte) ([]byte, error) {
 	r, err := archive.Open(ctx, name, offset, int64(len(buffer)))
 	if err != nil {
 		return nil, err

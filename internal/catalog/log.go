@@ -88,7 +88,7 @@ func (l Log) Header(ctx context.Context, n int64) (format.Header, error) {
 	var start []byte
 	for _, size := range [...]int{format.MaxHeaderBytes / 4, format.MaxHeaderBytes} {
 		var err error
-		if start, err = readRange(ctx, l.Archive, l.ID.SegmentName(n), 0, make([]byte, size)); err != nil {
+		if start, err = ReadRange(ctx, l.Archive, l.ID.SegmentName(n), 0, make([]byte, size)); err != nil {
 			return format.Header{}, err
 		}
 		if bytes.IndexByte(start, '\n') >= 0 {
@@ -105,10 +105,11 @@ func (l Log) Segment(ctx context.Context, n int64) (*format.Segment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return l.parse(n, data)
+	return l.Parse(n, data)
 }
 
-func (l Log) parse(n int64, data []byte) (*format.Segment, error) {
+// Parse reads data as segment n.
+func (l Log) Parse(n int64, data []byte) (*format.Segment, error) {
 	segment, err := format.ParseSegment(data)
 	if err != nil {
 		return nil, l.check(n, nil, err)

@@ -70,7 +70,7 @@ func (p *Payloads) block(ctx context.Context, id blockID) ([]byte, error) {
 		return block, nil
 	}
 	loaded, err, _ := p.loading.Do(fmt.Sprint(id), func() (any, error) {
-		block, err := readRange(ctx, p.archive, id.pack, id.number*blockBytes, make([]byte, blockBytes))
+		block, err := ReadRange(ctx, p.archive, id.pack, id.number*blockBytes, make([]byte, blockBytes))
 		if err == nil {
 			p.blocks.Add(id, block)
 		}

@@ -47,8 +47,8 @@ func (f Filter) overlaps(start, end record.Millis) bool {
 	return (f.From == nil || end.Time().After(*f.From)) && (f.To == nil || start.Time().Before(*f.To))
 }
 
-// mayMatch reports whether f can select a window of the given length within span.
-func (f Filter) mayMatch(span *format.Span, length time.Duration) bool {
+// MayMatch reports whether f can select a window of the given length within span.
+func (f Filter) MayMatch(span *format.Span, length time.Duration) bool {
 	return span != nil && (f.Station == "" || span.FirstStation <= f.Station && f.Station <= span.LastStation) &&
 		f.overlaps(span.FirstStart, span.LastStart.Add(length))
 }
@@ -110,7 +110,7 @@ func (s *segmentSearch) candidates(ctx context.Context, n int64) ([]format.Entry
 	narrow := s.filter != Filter{} && s.length > 0
 	if narrow {
 		header, err := s.log.Header(ctx, n)
-		if err != nil || !s.filter.mayMatch(header.Span, s.length) {
+		if err != nil || !s.filter.MayMatch(header.Span, s.length) {
 			return nil, err
 		}
 	}
@@ -121,7 +121,7 @@ func (s *segmentSearch) candidates(ctx context.Context, n int64) ([]format.Entry
 	if narrow && s.filter.Station != "" && !bytes.Contains(data, format.StationText(s.filter.Station)) {
 		return nil, nil
 	}
-	segment, err := s.log.parse(n, data)
+	segment, err := s.log.Parse(n, data)
 	if err != nil {
 		return nil, err
 	}
