@@ -24,7 +24,7 @@ type Archive interface {
 	Size(ctx context.Context, name string) (int64, error)
 	// List returns the sorted base names of the objects and folders directly in folder, which
 	// is "" at the top. It leaves out names up to and including after. A folder that does
-	// not exist is empty.
+	// not exist is empty. What is listed is durable.
 	List(ctx context.Context, folder, after string) ([]string, error)
 }
 

@@ -104,6 +104,8 @@ func (a *folderArchive) List(ctx context.Context, folder, after string) ([]strin
 	if err == nil {
 		defer dir.Close()
 		names, err = dir.Readdirnames(0)
+		// A name shows just before its writer syncs it. A read-only copy may refuse, and has no writer.
+		_ = dir.Sync()
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		return nil, err

@@ -1,0 +1,40 @@
+package actors
+
+import (
+	"context"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/announce"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/stage"
+)
+
+const (
+	announcerScan     = 5 * time.Second
+	announcerPatience = 5 * time.Second
+)
+
+// StartAnnouncer starts the actor that publishes a pipeline's events.
+func (s *System) StartAnnouncer(config stage.AnnouncerConfig) stage.Announcer {
+	a := &announcer{follower[announce.News]{
+		work:    &announce.Announcer{Catalog: config.Catalog, Bus: config.Bus, Logger: config.Logger},
+		trouble: "events are delayed, and none will be lost", scanEvery: announcerScan, clock: config.Clock, logger: config.Logger,
+	}}
+	a.start(context.Background(), s)
+	return a
+}
+
+type announcer struct{ follower[announce.News] }
+
+func (a *announcer) Committed(log format.LogID, segment int64) {
+	a.tell(log, announce.News{Segments: segment + 1})
+}
+
+func (a *announcer) Anchored(anchor ledger.Anchor) {
+	a.tell(anchor.Head.Log, announce.News{Anchor: &anchor})
+}
+
+func (a *announcer) Flush(ctx context.Context) error { return a.flush(ctx, announcerPatience) }
+
+func (a *announcer) Stop() { a.close() }

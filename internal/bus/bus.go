@@ -1,0 +1,170 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// The limits of a stream that we create. One that exists is left as its owner set it.
+const (
+	streamBytes  = 1 << 30
+	streamAge    = 7 * 24 * time.Hour
+	messageBytes = 1 << 20
+	bucketBytes  = 32 << 20
+)
+
+const (
+	// MaxBatch bounds the messages that one call of Publish has in flight.
+	MaxBatch       = 512
+	requestTimeout = 5 * time.Second
+	ackTimeout     = 30 * time.Second
+)
+
+// Bus is one pipeline's part of a NATS system. It is safe for concurrent use. While NATS is
+// away, its methods fail at once.
+type Bus struct {
+	conn     *nats.Conn
+	js       jetstream.JetStream
+	pipeline string
+	servers  string
+	replicas int
+
+	stream  onDemand[jetstream.Stream]
+	cursors onDemand[jetstream.KeyValue]
+	leases  onDemand[jetstream.KeyValue]
+}
+
+// Connect returns a bus even if NATS is away. It creates nothing yet.
+func Connect(o Options, pipeline string, logger *slog.Logger) (*Bus, error) {
+	servers, err := o.servers()
+	if err != nil {
+		return nil, err
+	}
+	if o.Replicas < 0 || o.Replicas > 5 {
+		return nil, fault.Usagef("--nats-replicas is from 1 to 5")
+	}
+	conn, err := o.dial(servers, logger)
+	if err != nil {
+		return nil, err
+	}
+	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(ackTimeout), jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	b := &Bus{conn: conn, js: js, pipeline: pipeline, servers: servers, replicas: max(o.Replicas, 1)}
+	b.stream.open, b.cursors.open, b.leases.open = b.openStream, b.bucketOpener("cursors", 0), b.bucketOpener("leases", leaseLife)
+	return b, nil
+}
+
+// Close ends the connection.
+func (b *Bus) Close() { b.conn.Close() }
+
+func (b *Bus) openStream(ctx context.Context) (jetstream.Stream, error) {
+	stream, err := b.js.Stream(ctx, messages.Stream(b.pipeline))
+	if !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return stream, err
+	}
+	return b.js.CreateStream(ctx, jetstream.StreamConfig{
+		Name: messages.Stream(b.pipeline), Subjects: []string{messages.Subjects(b.pipeline, "*")}, Replicas: b.replicas,
+		MaxBytes: streamBytes, MaxAge: streamAge, MaxMsgSize: messageBytes, Discard: jetstream.DiscardOld,
+	})
+}
+
+func (b *Bus) bucketName(kind string) string { return messages.Stream(b.pipeline) + "_" + kind }
+
+func (b *Bus) bucketOpener(kind string, life time.Duration) func(context.Context) (jetstream.KeyValue, error) {
+	return func(ctx context.Context) (jetstream.KeyValue, error) {
+		bucket, err := b.js.KeyValue(ctx, b.bucketName(kind))
+		if !errors.Is(err, jetstream.ErrBucketNotFound) {
+			return bucket, err
+		}
+		return b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: b.bucketName(kind), TTL: life, MaxBytes: bucketBytes, Replicas: b.replicas})
+	}
+}
+
+// onDemand is a stream or bucket that is opened when it is needed, and again after any
+// failure, since the server may have come back without it.
+type onDemand[T any] struct {
+	open func(context.Context) (T, error)
+	held atomic.Pointer[T]
+}
+
+func (d *onDemand[T]) use(ctx context.Context, b *Bus, call func(T) error) (err error) {
+	if !b.conn.IsConnected() {
+		return b.explain(errors.Join(errAway, b.conn.LastError()))
+	}
+	held := d.held.Load()
+	if held == nil {
+		held = new(T)
+		if *held, err = d.open(ctx); err != nil {
+			return b.explain(err)
+		}
+		d.held.Store(held)
+	}
+	if err = call(*held); err != nil {
+		d.held.Store(nil)
+	}
+	return b.explain(err)
+}
+
+var errAway = errors.New("not connected")
+
+func (b *Bus) explain(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
+		return fmt.Errorf("NATS at %s: %w; is JetStream on for this account?", b.servers, err)
+	}
+	return fmt.Errorf("NATS at %s: %w", b.servers, err)
+}
+
+// Message is an event or verdict in its wire form.
+type Message struct {
+	Subject string
+	Data    []byte
+}
+
+// Publish stores messages in the stream, in order. After an error any of them may be stored.
+func (b *Bus) Publish(ctx context.Context, all []Message) error {
+	return b.stream.use(ctx, b, func(jetstream.Stream) error {
+		for batch := range slices.Chunk(all, MaxBatch) {
+			if err := b.publish(ctx, batch); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (b *Bus) publish(ctx context.Context, batch []Message) (err error) {
+	acks := make([]jetstream.PubAckFuture, len(batch))
+	for i, message := range batch {
+		// The client's own retries would change the order.
+		if acks[i], err = b.js.PublishAsync(message.Subject, message.Data, jetstream.WithRetryAttempts(0)); err != nil {
+			return err
+		}
+	}
+	for _, ack := range acks {
+		select {
+		case <-ack.Ok():
+		case err := <-ack.Err():
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

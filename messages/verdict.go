@@ -1,0 +1,54 @@
+package messages
+
+// Verdict is what an auditor found when it checked the evidence itself. It is not signed,
+// so it is worth as much as the way by which it arrived.
+type Verdict struct {
+	Version int `json:"version"`
+	// Kind is KindVerdict.
+	Kind Kind `json:"kind"`
+	// Group names the auditors that share the work, of which one gave this verdict.
+	Group string `json:"group"`
+	Scope Scope  `json:"scope"`
+	// Origin names the log. Index is the entry that was checked; in ScopeLog it is the last
+	// entry under the head that was checked, or the first that could not be read.
+	Origin  string  `json:"origin"`
+	Index   int64   `json:"index"`
+	Outcome Outcome `json:"outcome"`
+	// Findings say why the outcome is not Passed.
+	Findings []Finding `json:"findings,omitempty"`
+
+	// Checkpoint is set in ScopeWindow, and Rejects in ScopeRejects. They are as the archive
+	// holds them, whatever an event claimed.
+	Checkpoint *Checkpoint `json:"checkpoint,omitzero"`
+	Rejects    *Rejects    `json:"rejects,omitzero"`
+	// Anchor is set if the auditor has seen a head on the ledger that covers Index.
+	Anchor *Anchor `json:"anchor,omitzero"`
+}
+
+// Scope is what a verdict is about.
+type Scope string
+
+// The scopes of a verdict.
+const (
+	ScopeWindow  Scope = "window"  // one revision of one window
+	ScopeRejects Scope = "rejects" // one entry of rejects
+	ScopeLog     Scope = "log"     // the log itself, and whether it agrees with a signed head
+)
+
+// Outcome sums up a verdict.
+type Outcome string
+
+// The outcomes of a check.
+const (
+	Passed    Outcome = "passed"
+	Failed    Outcome = "failed"
+	Unchecked Outcome = "unchecked" // the auditor is older than the format
+)
+
+// Finding is one thing that does not hold or was not checked.
+type Finding struct {
+	// Kind is a word from a fixed list, such as "altered", "missing" or "forked".
+	Kind string `json:"kind"`
+	// Detail is for people, and its wording may change.
+	Detail string `json:"detail"`
+}

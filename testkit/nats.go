@@ -1,0 +1,25 @@
+package testkit
+
+import (
+	"log/slog"
+	"testing"
+
+	"github.com/epochseal/epochseal/internal/bus"
+)
+
+// NATS is a real NATS server with JetStream, in the test's own process and on loopback.
+type NATS struct{ server *bus.Server }
+
+// NewNATS starts a server that runs until the test ends.
+func NewNATS(t testing.TB) *NATS {
+	t.Helper()
+	server, err := bus.Serve(t.TempDir(), "127.0.0.1:0", slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatalf("start NATS: %v", err)
+	}
+	t.Cleanup(server.Close)
+	return &NATS{server}
+}
+
+// URL returns the address to give to a client, or to --nats.
+func (n *NATS) URL() string { return n.server.URL() }
