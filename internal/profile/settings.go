@@ -9,6 +9,9 @@ import (
 	"github.com/epochseal/epochseal/internal/fault"
 )
 
+// UsualMarker is the missing-value marker that detection always includes.
+const UsualMarker = "-999"
+
 // Settings is the part of a profile that a user gave or that was detected.
 // A nil or empty string field was not given; an empty list that is not nil was.
 type Settings struct {
@@ -33,6 +36,10 @@ func (s Settings) Confirm(stored Profile) error {
 	wanted, err := s.overlay(stored)
 	if err != nil {
 		return err
+	}
+	// Detection adds the usual marker to those given, so the same flags must still agree.
+	if len(s.Missing) > 0 && slices.Contains(stored.Missing, UsualMarker) {
+		wanted.Missing = slices.Compact(slices.Sorted(slices.Values(append(wanted.Missing, UsualMarker))))
 	}
 	if differences := Differences(stored, wanted); len(differences) > 0 {
 		return fault.Usagef("the pipeline's profile is fixed: %s; leave the setting out, or start another pipeline with --pipeline NAME",

@@ -1,0 +1,83 @@
+package detect
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Usual names, folded, the likeliest first.
+var (
+	stationNames = strings.Fields(`station stationid stationsid stationcode stationnumber stationno stationnr stn stnid stid
+		sensorid deviceid deveui devid sourceid siteid nodeid loggerid meterid locationid wmo wmoid icao
+		stationname stationsname sensor device site node logger sensorname devicename sitename messstation messstelle standort`)
+	// These name a station only if their values repeat.
+	vagueStationNames = strings.Fields(`location city place ort name source host serial mac id`)
+
+	timeNames = strings.Fields(`messdatum timeutc timestamputc datetimeutc dateutc utctime utc time timestamp datetime eventtime
+		observationtime observedat obstime measuredat measurementtime recordedat referencetimestamp validtime valid ts dt
+		zeitstempel zeitpunkt datumzeit datumuhrzeit zeit epoch unixtime unixtimestamp epochtime timestampms timems tsms epochms
+		timestampus timestampns timelocal localtime date datum fecha yyyymmdd day t uhrzeit heure hora createdat created`)
+
+	// calendarNames are the parts of a time that has a column for each, the largest first.
+	calendarNames = [][]string{
+		{"year", "yr", "yyyy", "jahr"}, {"month", "mo", "monat"}, {"day", "dy", "dd", "tag"},
+		{"hour", "hr", "hh", "stunde"}, {"minute", "minutes"}, {"second", "sec", "seconds", "sekunde"},
+	}
+)
+
+var (
+	unitSuffix = regexp.MustCompile(`\s*[(\[].*$|,? *(?:GMT|UTC) ?[+-].*$`)
+	// Numbers that describe a record rather than measure anything: whole names, and words in names.
+	describingNames = regexp.MustCompile(`^(?:alt|altitude|elevation|elev|height|hoehe|stationshoehe|geobreite|geolaenge|long|` +
+		`eor|index|idx|row|no|nr|num|number|offset|partition|key|version|status|type|timezone|tz|utcoffset\w*|zip|plz|cod|` +
+		`received\w*|ingested\w*|sentat|updated\w*|sunrise|sunset|presentweather|pastweather\d?|column\d+|unnamed\d*)$`)
+	describingWords = strings.Fields(`id ids uuid guid serial seq sequence lat latitude lon lng longitude coord coords coordinates
+		qn qc qa qf qualitaets qualitaet flag flags code timestamp epoch firmware schema`)
+	// A field with such a name is a measurement even if the sample has no value for it.
+	measuredNames = regexp.MustCompile(`temp|humid|pressure|precip|rain|snow|wind|radiation|sunshine|dewpoint|cloud`)
+)
+
+// fold reduces a name to lower-case letters and digits, without a unit in brackets.
+func fold(name string) string {
+	return strings.Join(words(unitSuffix.ReplaceAllString(name, "")), "")
+}
+
+// words splits snake_case, camelCase and prose alike.
+func words(name string) []string {
+	var spaced strings.Builder
+	var previous rune
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// IsStationName reports whether name is a usual one for a station.
+func IsStationName(name string) bool { return slices.Contains(stationNames, fold(name)) }
+
+// IsTimeName reports whether name is a usual one for a time, a date or a year.
+func IsTimeName(name string) bool {
+	folded := fold(name)
+	return folded != "t" && slices.Contains(timeNames, folded) || slices.Contains(calendarNames[0], folded)
+}
+
+// describes reports whether f is, by its name, an identifier, a place, a time or a flag.
+func (f *Field) describes() bool {
+	name := fold(f.Path[len(f.Path)-1])
+	all := words(strings.Join(f.Path, " "))
+	switch {
+	case slices.ContainsFunc(all, func(word string) bool { return slices.Contains(describingWords, word) }):
+		return true
+	case slices.Contains(all, "quality"):
+		return !slices.Contains(all, "air") && !slices.Contains(all, "water")
+	}
+	return describingNames.MatchString(name) || name != "t" && slices.Contains(timeNames, name) ||
+		slices.Contains(stationNames, name) || slices.Contains(vagueStationNames, name) ||
+		slices.ContainsFunc(calendarNames, func(names []string) bool { return slices.Contains(names, name) })
+}
