@@ -2,7 +2,8 @@
 // docs/format.md defines the form, and the order in which reject codes apply.
 //
 // The general path parses a record into a tree, edits it and writes it out. It alone decides
-// rejects. The fast paths handle the usual records in one pass and decline all others.
+// rejects. The fast paths learn from it what becomes of records of each shape, then handle
+// further ones in one pass, and decline anything unusual.
 package canon
 
 import (
@@ -23,8 +24,10 @@ type Fields struct {
 type Canonicalizer struct {
 	rules
 	tree    tree
-	station []byte
-	stamp   []byte // the canonical time
+	shapes  shapes
+	sources sources // under which shapes were learned
+
+	station, stamp, unescaped []byte // scratch
 }
 
 // rules is a profile, parsed.
@@ -37,10 +40,12 @@ type rules struct {
 
 // envelope holds what a Kafka message puts in place of a record's own station and time.
 type envelope struct {
-	useKey, useTimestamp bool
-	key                  []byte
-	timestamp            record.Millis
+	sources
+	key       []byte
+	timestamp record.Millis
 }
+
+type sources struct{ useKey, useTimestamp bool }
 
 // New returns a Canonicalizer for p.
 func New(p profile.Profile) (*Canonicalizer, error) {
@@ -74,7 +79,17 @@ func (c *Canonicalizer) Append(dst, raw []byte) (out []byte, f Fields, reason re
 }
 
 func (c *Canonicalizer) appendMessage(dst, raw []byte, env *envelope) ([]byte, Fields, record.Reason) {
-	return c.appendGeneral(dst, raw, env)
+	if c.sources != env.sources {
+		c.sources, c.shapes = env.sources, shapes{}
+	}
+	if out, fields, ok := c.appendFast(dst, raw, env); ok {
+		return out, fields, ""
+	}
+	out, fields, reason := c.appendGeneral(dst, raw, env)
+	if reason == "" {
+		c.learn(raw, env)
+	}
+	return out, fields, reason
 }
 
 func (c *Canonicalizer) appendGeneral(dst, raw []byte, env *envelope) ([]byte, Fields, record.Reason) {
@@ -174,10 +189,13 @@ func (c *Canonicalizer) resolveTime(env *envelope) (instant record.Instant, reas
 }
 
 func (r *rules) parseTimeString(text []byte) (record.Instant, record.Reason) {
-	if n, ok := splitNumber(text); ok && !n.hasExponent {
-		return n.epoch(r.unit)
+	instant, reason := ParseTime(text, r.zone)
+	if reason == record.BadTime {
+		if n, ok := splitNumber(text); ok && !n.hasExponent {
+			return n.epoch(r.unit)
+		}
 	}
-	return ParseTime(text, r.zone)
+	return instant, reason
 }
 
 // unquoted strips the quotes, if any, from a value that has no escapes.

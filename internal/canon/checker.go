@@ -11,7 +11,7 @@ import (
 // Checker reads records that should already be canonical. One goroutine uses it.
 type Checker struct {
 	// Values holds, for the last record read, the canonical text of each field that the
-	// profile aggregates. It is nil for an absent field, and may be for an array or object.
+	// profile aggregates. It is nil for a field that is absent, an array or an object.
 	Values [][]byte
 
 	canon   *Canonicalizer
@@ -32,12 +32,23 @@ var errNotCanonical = errors.New("the record is not in canonical form")
 // Check returns the fields of a canonical record, given without "\n", and sets Values.
 // For any other text it says what is wrong.
 func (c *Checker) Check(line []byte) (Fields, error) {
-	return c.checkGeneral(line)
+	if fields, ok := c.checkFast(line); ok {
+		return fields, nil
+	}
+	fields, err := c.checkGeneral(line)
+	if err == nil {
+		c.canon.learn(line, &envelope{})
+	}
+	return fields, err
 }
 
 // Extract sets Values from a record that is known to be canonical, checking no more than it must.
 func (c *Checker) Extract(line []byte) error {
-	_, err := c.checkGeneral(line)
+	if t := c.canon.shapes.match(line); t != nil {
+		c.setValues(line, t)
+		return nil
+	}
+	_, err := c.Check(line)
 	return err
 }
 
@@ -52,7 +63,7 @@ func (c *Checker) checkGeneral(line []byte) (Fields, error) {
 	out = out[:0]
 	for i, path := range c.canon.aggregate {
 		c.Values[i] = nil
-		if field := c.canon.tree.find(path); field != nil && len(field.children) == 0 {
+		if field := c.canon.tree.find(path); field != nil && field.scalar != none {
 			start := len(out)
 			out, _ = field.appendTo(out) // It was written once already.
 			c.Values[i] = out[start:]

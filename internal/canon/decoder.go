@@ -31,10 +31,10 @@ func (d *Decoder) Decode(chunk *source.Chunk, base int64, into *record.Batch) {
 	into.Reset()
 	into.Next = chunk.Next + base
 	d.windows.reset()
-	env := envelope{
+	env := envelope{sources: sources{
 		useKey:       chunk.Kafka && d.profile.StationFrom == profile.FromKey,
 		useTimestamp: chunk.Kafka && d.profile.TimeFrom == profile.FromTimestamp,
-	}
+	}}
 	for i := range chunk.Messages {
 		m := &chunk.Messages[i]
 		env.key, env.timestamp = m.Key, m.Timestamp

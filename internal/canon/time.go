@@ -15,8 +15,30 @@ const (
 
 // AppendTime appends t in canonical form, without quotes.
 func AppendTime(dst []byte, t record.Instant) []byte {
-	return t.Time().AppendFormat(dst, time.RFC3339Nano)
+	if t.Sec < firstSecond || t.Sec >= endSecond {
+		return t.Time().AppendFormat(dst, time.RFC3339Nano)
+	}
+	year, month, day := t.Time().Date()
+	second := uint(uint64(t.Sec-firstSecond) % secondsPerDay)
+	dst = append(dst, "0000-00-00T00:00:00"...)
+	text := dst[len(dst)-19:][:19]
+	putTwoDigits(text[0:], uint(year)/100)
+	putTwoDigits(text[2:], uint(year)%100)
+	putTwoDigits(text[5:], uint(month))
+	putTwoDigits(text[8:], uint(day))
+	putTwoDigits(text[11:], second/3600)
+	putTwoDigits(text[14:], second/60%60)
+	putTwoDigits(text[17:], second%60)
+	if t.Nsec != 0 {
+		dst = append(dst, '.')
+	}
+	for rest := uint64(t.Nsec); rest != 0; rest = rest * 10 % 1e9 {
+		dst = append(dst, '0'+byte(rest/1e8))
+	}
+	return append(dst, 'Z')
 }
+
+func putTwoDigits(text []byte, n uint) { text[1], text[0] = '0'+byte(n%10), '0'+byte(n/10) }
 
 // ParseTime reads an RFC 3339 time or a close relative: a space may part date and time,
 // letters may be lower case, seconds may be left out, and the offset may be +01 or +0100.
@@ -57,11 +79,22 @@ func twoDigits(text []byte) int {
 // parseDate reads the first ten bytes of text, and returns the second at which that day begins in UTC.
 func parseDate(text []byte) (midnight int64, ok bool) {
 	year, month, day := twoDigits(text)*100+twoDigits(text[2:]), twoDigits(text[5:]), twoDigits(text[8:])
-	if text[4] != '-' || text[7] != '-' || year > 9999 || month < 1 || month > 12 || day < 1 || day > 31 {
+	if text[4] != '-' || text[7] != '-' || year > 9999 || month < 1 || month > 12 || day < 1 {
 		return 0, false
 	}
-	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return date.Unix(), day <= 28 || date.Day() == day
+	days := dayNumber(uint(year), uint(month)) + day - 1
+	return int64(days) * secondsPerDay, day <= 28 || days < dayNumber(uint(year), uint(month)+1)
+}
+
+// dayNumber returns the days from the Unix epoch to the first of a month, which may be 13.
+func dayNumber(year, month uint) int {
+	// Years are counted from March, which puts leap days last, and from -400, which keeps them positive.
+	const epoch = 719468 + 146097
+	year += 400
+	if month < 3 {
+		year, month = year-1, month+12
+	}
+	return int(year*365+year/4-year/100+year/400+(153*(month-3)+2)/5) - epoch
 }
 
 // cutSeconds reads the optional ":05" and ".999".

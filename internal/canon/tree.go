@@ -31,11 +31,13 @@ type node struct {
 	kind     jsontext.Kind
 	text     []byte // a string's content, or any other scalar as it was written
 	children []node // an object's are in the order of RFC 8785
+	scalar   int    // its index in the tree's scalars, or none
 }
 
 // tree is a parsed record. Its memory is reused for the next one.
 type tree struct {
-	root node
+	root    node
+	scalars []scalar // where the values that are no objects or arrays were read
 
 	input   bytes.Reader
 	decoder jsontext.Decoder
@@ -68,9 +70,9 @@ func (t *tree) parse(raw []byte) (reason record.Reason) {
 
 func (t *tree) parseValue(raw []byte) (node, record.Reason) {
 	if cap(t.open)+cap(t.closed) > maxIdleNodes {
-		t.open, t.closed = nil, nil
+		t.open, t.closed, t.scalars = nil, nil, nil
 	}
-	t.open, t.closed, t.texts = t.open[:0], t.closed[:0], t.texts[:0]
+	t.open, t.closed, t.texts, t.scalars = t.open[:0], t.closed[:0], t.texts[:0], t.scalars[:0]
 	t.badString, t.duplicate = false, false
 	t.input.Reset(raw)
 	t.decoder.Reset(&t.input, lenient...)
@@ -88,21 +90,25 @@ func (t *tree) readValue(depth int) (node, record.Reason) {
 	if kind := t.decoder.PeekKind(); kind == kindObject || kind == kindArray {
 		return t.readContainer(kind, depth)
 	}
-	return t.readScalar()
-}
-
-func (t *tree) readScalar() (node, record.Reason) {
 	value, err := t.decoder.ReadValue()
 	if err != nil {
 		return node{}, record.NotJSON
 	}
+	end := int(t.decoder.InputOffset())
+	t.scalars = append(t.scalars, scalar{start: end - len(value), end: end})
+	return node{kind: value.Kind(), text: t.keepText(value), scalar: len(t.scalars) - 1}, ""
+}
+
+// keepText returns a copy of a scalar, and of a string only its content.
+func (t *tree) keepText(value jsontext.Value) []byte {
 	start := len(t.texts)
+	var err error
 	if value.Kind() != kindString {
 		t.texts = append(t.texts, value...)
 	} else if t.texts, err = jsontext.AppendUnquote(t.texts, value); err != nil {
 		t.badString = true
 	}
-	return node{kind: value.Kind(), text: t.texts[start:]}, ""
+	return t.texts[start:]
 }
 
 func (t *tree) readContainer(kind jsontext.Kind, depth int) (node, record.Reason) {
@@ -114,18 +120,19 @@ func (t *tree) readContainer(kind jsontext.Kind, depth int) (node, record.Reason
 	}
 	first := len(t.open)
 	for next := t.decoder.PeekKind(); next != '}' && next != ']'; next = t.decoder.PeekKind() {
-		var name, child node
-		var reason record.Reason
+		var key []byte
 		if kind == kindObject {
-			name, reason = t.readScalar()
+			name, err := t.decoder.ReadValue()
+			if err != nil {
+				return node{}, record.NotJSON
+			}
+			key = t.keepText(name)
 		}
-		if reason == "" {
-			child, reason = t.readValue(depth + 1)
-		}
+		child, reason := t.readValue(depth + 1)
 		if reason != "" {
 			return node{}, reason
 		}
-		child.key = name.text
+		child.key = key
 		t.open = append(t.open, child)
 	}
 	if _, err := t.decoder.ReadToken(); err != nil {
@@ -136,7 +143,7 @@ func (t *tree) readContainer(kind jsontext.Kind, depth int) (node, record.Reason
 	if kind == kindObject {
 		t.sortMembers(children)
 	}
-	return node{kind: kind, children: children}, ""
+	return node{kind: kind, children: children, scalar: none}, ""
 }
 
 // keep returns a copy of nodes followed by more.
@@ -222,49 +229,12 @@ func (t *tree) setString(path profile.Path, text []byte) bool {
 		if n.index(key) < 0 {
 			start := len(t.texts)
 			t.texts = append(t.texts, key...)
-			children := t.keep(n.children, node{key: t.texts[start:], kind: kindObject})
+			children := t.keep(n.children, node{key: t.texts[start:], kind: kindObject, scalar: none})
 			t.sortMembers(children)
 			n.children = children
 		}
 		n = &n.children[n.index(key)]
 	}
-	*n = node{key: n.key, kind: kindString, text: text}
+	n.kind, n.text, n.children = kindString, text, nil
 	return true
-}
-
-// appendTo appends the canonical text of n. It reports false if a number is out of range.
-func (n *node) appendTo(dst []byte) ([]byte, bool) {
-	switch n.kind {
-	case kindString:
-		return appendString(dst, n.text), true
-	case kindNumber:
-		return appendNumber(dst, n.text)
-	case kindObject:
-		return n.appendChildren(dst, '{', '}')
-	case kindArray:
-		return n.appendChildren(dst, '[', ']')
-	}
-	return append(dst, n.text...), true
-}
-
-func (n *node) appendChildren(dst []byte, open, end byte) ([]byte, bool) {
-	dst = append(dst, open)
-	for i := range n.children {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		if n.kind == kindObject {
-			dst = append(appendString(dst, n.children[i].key), ':')
-		}
-		var ok bool
-		if dst, ok = n.children[i].appendTo(dst); !ok {
-			return dst, false
-		}
-	}
-	return append(dst, end), true
-}
-
-func appendString(dst, text []byte) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // Fails only for invalid UTF-8, which is a reject.
-	return dst
 }

@@ -1,4 +1,8 @@
 // Package multisha computes the SHA-256 of many messages at once.
+//
+// With AVX-512 it hashes 16 messages side by side, one in each lane of a vector. That takes as
+// long for one message as for 16, so a group that would leave too many lanes idle goes to
+// crypto/sha256, as does everything on other processors and under the purego build tag.
 package multisha
 
 import (
@@ -8,13 +12,28 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 )
 
+//go:generate go run -C generate . -pkg multisha -out ../compress_amd64.s -stubs ../compress_amd64.go
+
+const lanes = 16
+
 // Hasher holds scratch memory. The zero value is ready, and one goroutine uses it.
 type Hasher struct {
 	single hash.Hash
+	vector vector
 }
 
-// Sum sets sums[i] to the SHA-256 of prefix followed by messages[i].
+// Sum sets sums[i] to the SHA-256 of prefix, which is shorter than a block, followed by messages[i].
 func (h *Hasher) Sum(sums []tlog.Hash, prefix []byte, messages [][]byte) {
+	for len(messages) > 0 {
+		n := min(len(messages), lanes)
+		if !h.vector.trySum(sums[:n], prefix, messages[:n]) {
+			h.sumEach(sums[:n], prefix, messages[:n])
+		}
+		sums, messages = sums[n:], messages[n:]
+	}
+}
+
+func (h *Hasher) sumEach(sums []tlog.Hash, prefix []byte, messages [][]byte) {
 	if h.single == nil {
 		h.single = sha256.New()
 	}
@@ -26,13 +45,19 @@ func (h *Hasher) Sum(sums []tlog.Hash, prefix []byte, messages [][]byte) {
 	}
 }
 
+const pairBytes = 1 + 2*sha256.Size
+
 // SumPairs sets sums[i] to the SHA-256 of prefix, pairs[2i] and pairs[2i+1], for each whole
 // pair. The two slices may begin at the same place.
 func (h *Hasher) SumPairs(sums []tlog.Hash, prefix byte, pairs []tlog.Hash) {
-	message := [1 + 2*sha256.Size]byte{prefix}
-	for i := range len(pairs) / 2 {
-		copy(message[1:], pairs[2*i][:])
-		copy(message[1+sha256.Size:], pairs[2*i+1][:])
+	message := [pairBytes]byte{prefix}
+	for i := h.vector.sumPairs(sums, prefix, pairs); i < len(pairs)/2; i++ {
+		putPair(&message, pairs[2*i:])
 		sums[i] = sha256.Sum256(message[:])
 	}
+}
+
+func putPair(message *[pairBytes]byte, pair []tlog.Hash) {
+	left, right := pair[0], pair[1]
+	*(*tlog.Hash)(message[1:]), *(*tlog.Hash)(message[1+sha256.Size:]) = left, right
 }

@@ -25,16 +25,21 @@ func (r *Rules) CheckBytes(key record.Key, payload []byte) (Summary, error) {
 }
 
 func (c *cursor) check(key record.Key) (Summary, error) {
+	if err := c.countAll(key, c.worker.hash); err != nil {
+		return Summary{}, err
+	}
+	return c.worker.finish(), nil
+}
+
+// countAll checks and counts the whole payload, and passes each block of it to hash.
+func (c *cursor) countAll(key record.Key, hash func(block []byte)) error {
 	for c.err == nil && c.fill() {
-		c.worker.hash(c.countBlock(key))
+		hash(c.countBlock(key))
 	}
 	if c.err == nil && c.number == 0 {
 		c.fail(causeEmpty)
 	}
-	if c.err != nil {
-		return Summary{}, c.err
-	}
-	return c.worker.finish(), nil
+	return c.err
 }
 
 // countBlock checks and counts the whole lines that are unread, and returns their bytes.

@@ -15,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/merkle"
+	"github.com/epochseal/epochseal/internal/multisha"
 	"github.com/epochseal/epochseal/internal/profile"
 	"github.com/epochseal/epochseal/internal/record"
 )
@@ -74,12 +75,15 @@ type worker struct {
 	totals  *aggregate.Accumulator
 	tree    merkle.Builder
 	sha     hash.Hash
+	forest  merkle.Forest
+	hasher  multisha.Hasher
 
 	summary  Summary
 	lastTime record.Instant
 	leaves   [][]byte // counted, but not yet in tree
 
 	order   ordering
+	group   group
 	block   []byte // input or output
 	last    []byte // a copy of the line before the block
 	scratch []byte
@@ -94,13 +98,16 @@ func (r *Rules) acquire() *worker {
 }
 
 func (r *Rules) release(w *worker) {
+	w.reset()
+	r.workers.Put(w)
+}
+
+func (w *worker) reset() {
 	w.totals.Reset()
 	w.tree.Reset()
 	w.sha.Reset()
 	w.order.reset()
-	clear(w.leaves)
-	w.summary, w.leaves, w.block = Summary{}, w.leaves[:0], w.block[:0]
-	r.workers.Put(w)
+	w.summary, w.leaves, w.block = Summary{}, emptied(w.leaves), w.block[:0]
 }
 
 // count adds a line, with the values of its aggregated fields, to the summary. Its text must
@@ -118,11 +125,14 @@ func (w *worker) count(line Line, values [][]byte) {
 
 // hash takes in a block of the payload, all of whose lines have been counted.
 func (w *worker) hash(block []byte) {
-	w.tree.Add(w.leaves...)
-	clear(w.leaves)
-	w.leaves = w.leaves[:0]
+	w.hashLeaves()
 	w.sha.Write(block)
 	w.summary.Payload.Bytes += int64(len(block))
+}
+
+func (w *worker) hashLeaves() {
+	w.tree.Add(w.leaves...)
+	w.leaves = emptied(w.leaves)
 }
 
 func (w *worker) finish() Summary {

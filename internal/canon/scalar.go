@@ -1,0 +1,115 @@
+package canon
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+)
+
+// scalar locates a string, number, boolean or null in a record.
+type scalar struct {
+	start, end int
+	// plain is the end of its canonical text if that is the whole of it or its start, as 2.5
+	// is of 2.50. It is 0 if the scalar needs a closer look.
+	plain int
+}
+
+// scanScalar reads the scalar at text[start]. Its end is 0 if there is none. It leaves escapes
+// unchecked, so a string that is not plain may yet be invalid.
+func scanScalar(text []byte, start int) (end, plain int) {
+	word := "null"
+	switch text[start] {
+	case '"':
+		return scanString(text, start)
+	case 't':
+		word = "true"
+	case 'f':
+		word = "false"
+	case 'n':
+	default:
+		return scanNumber(text, start)
+	}
+	if end = start + len(word); end > len(text) || string(text[start:end]) != word {
+		return 0, 0
+	}
+	return end, end
+}
+
+// scanString looks at eight bytes at a time for anything but printable ASCII.
+func scanString(text []byte, start int) (end, plain int) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	i := start + 1
+	for ; i+8 <= len(text); i += 8 {
+		word := binary.LittleEndian.Uint64(text[i:])
+		// A subtraction sets a byte's high bit if it is a quote, a backslash or a control
+		// character. Its borrow can mark only later bytes.
+		if marks := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ') | word) & highs; marks != 0 {
+			i += bits.TrailingZeros64(marks) / 8
+			break
+		}
+	}
+	ascii, verbatim := true, true
+	for ; i < len(text); i++ {
+		switch b := text[i]; {
+		case b == '"':
+			if verbatim && (ascii || utf8.Valid(text[start:i])) {
+				return i + 1, i + 1
+			}
+			return i + 1, 0
+		case b == '\\':
+			verbatim = false
+			i++
+		case b < ' ':
+			return 0, 0
+		case b >= utf8.RuneSelf:
+			ascii = false
+		}
+	}
+	return 0, 0
+}
+
+// exactDigits is how many decimal digits always survive the trip through a double.
+const exactDigits = 15
+
+func scanNumber(text []byte, start int) (end, plain int) {
+	first := start
+	if text[first] == '-' {
+		first++
+	}
+	point := skipDigits(text, first)
+	if point == first || text[first] == '0' && point > first+1 {
+		return 0, 0
+	}
+	end, plain = point, point
+	if point < len(text) && text[point] == '.' {
+		if end = skipDigits(text, point+1); end == point+1 {
+			return 0, 0
+		}
+		for plain = end; text[plain-1] == '0'; {
+			plain--
+		}
+		if plain == point+1 {
+			plain = point
+		}
+	}
+	switch {
+	case end < len(text) && text[end]|0x20 == 'e':
+		return scanExponent(text, end+1), 0
+	case plain-first > exactDigits:
+		return end, 0
+	case text[first] == '0' && (plain == point && first > start || bytes.HasPrefix(text[first:plain], []byte("0.000000"))):
+		return end, 0 // It is -0, or is written with an exponent.
+	}
+	return end, plain
+}
+
+func scanExponent(text []byte, i int) (end int) {
+	if i < len(text) && (text[i] == '+' || text[i] == '-') {
+		i++
+	}
+	if end = skipDigits(text, i); end == i {
+		return 0
+	}
+	return end
+}
