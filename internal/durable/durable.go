@@ -2,6 +2,7 @@
 package durable
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -64,8 +65,10 @@ func Create(path, staging string, content io.Reader, size int64, perm fs.FileMod
 }
 
 func fill(f *os.File, content io.Reader, size int64, perm fs.FileMode) error {
-	written, err := io.Copy(f, content)
-	if err != nil {
+	// Content may come in many small parts. The wrapper keeps bufio from handing them to f one by one.
+	buffered := bufio.NewWriterSize(struct{ io.Writer }{f}, int(min(size, 64<<10)))
+	written, err := io.Copy(buffered, content)
+	if err = errors.Join(err, buffered.Flush()); err != nil {
 		return err
 	}
 	if written != size {

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/epochseal/epochseal/internal/profile"
 	"github.com/epochseal/epochseal/internal/record"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -105,3 +106,16 @@ func (e *Entry) Checkpoint() (messages.Checkpoint, error) {
 
 // StationText returns bytes that every checkpoint of station contains.
 func StationText(station string) []byte { return appendString([]byte(`"station":`), station) }
+
+// MaxCheckpointBytes bounds the length of a checkpoint under p.
+func MaxCheckpointBytes(p *profile.Profile) int {
+	const (
+		fixed   = 2048 // with the longest topic, and a station in which every byte is escaped
+		decimal = 700  // a sum of the largest doubles and the smallest, written out
+	)
+	size := fixed
+	for _, field := range p.Aggregate {
+		size += 6*len(field) + 4*decimal
+	}
+	return size
+}

@@ -76,10 +76,11 @@ type PartitionConfig struct {
 type Pace struct {
 	Commit   time.Duration // how long entries may wait for others to share their segment
 	Snapshot time.Duration // the least time between snapshots
+	Retry    time.Duration // the first pause before a recovery
 }
 
 // DefaultPace suits real storage.
-var DefaultPace = Pace{Commit: 500 * time.Millisecond, Snapshot: 10 * time.Second}
+var DefaultPace = Pace{Commit: 500 * time.Millisecond, Snapshot: 10 * time.Second, Retry: 50 * time.Millisecond}
 
 // Partition is a running partition actor.
 type Partition interface {

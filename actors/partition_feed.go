@@ -1,0 +1,131 @@
+package actors
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/epochseal/epochseal/internal/canon"
+	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/stage"
+)
+
+// intake is one decoded chunk, or with err set, the feed's last message.
+type intake struct {
+	batch    record.Batch
+	caughtUp time.Time
+	end      int64
+	err      error
+
+	decoder *canon.Decoder
+	free    chan<- *intake
+}
+
+// acknowledge lets the feed fill the intake again.
+func (in *intake) acknowledge() { in.free <- in }
+
+// feed reads a source, decodes its chunks in parallel, and sends them in order.
+// It has a fixed number of intakes, and waits while the partition holds them all.
+type feed struct {
+	*stage.PartitionConfig
+	from source.Position
+	// readTo is an offset that the source is known to have reached.
+	readTo int64
+	base   int64
+	send   func(any)
+}
+
+func (p *partitionActor) startFeed(ctx actor.Context) {
+	root, self := ctx.ActorSystem().Root, ctx.Self()
+	f := &feed{
+		PartitionConfig: p.PartitionConfig, base: p.base, readTo: p.progress.ReadTo - p.base,
+		from: source.Position{Offset: p.planner.Next() - p.base, TopicID: p.progress.TopicID},
+		send: func(m any) { root.Send(self, m) },
+	}
+	p.tasks.run(ctx, func() (any, error) { return &intake{err: f.run(p.ctx)}, nil })
+}
+
+// run returns why the source ended, once all that came before has been sent.
+func (f *feed) run(ctx context.Context) error {
+	reader, err := f.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	var decoding sync.WaitGroup
+	defer decoding.Wait()
+
+	free := make(chan *intake, min(runtime.GOMAXPROCS(0), 6)+2)
+	for range cap(free) {
+		decoder, err := canon.NewDecoder(f.Profile)
+		if err != nil {
+			return err
+		}
+		free <- &intake{decoder: decoder, free: free}
+	}
+	previousSent := make(chan struct{})
+	close(previousSent)
+	for {
+		var in *intake
+		select {
+		case in = <-free:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		chunk, err := f.read(ctx, reader)
+		if err != nil {
+			return err
+		}
+		turn, sent := previousSent, make(chan struct{})
+		previousSent = sent
+		decoding.Go(func() {
+			defer close(sent)
+			message := f.decode(chunk, in)
+			<-turn
+			f.send(message)
+		})
+	}
+}
+
+func (f *feed) open(ctx context.Context) (source.Reader, error) {
+	// A partition that was truncated may still hold the offset from which we replay.
+	if f.Import == nil && f.from.Offset < f.readTo {
+		probe, err := f.Source.Open(ctx, source.Position{Offset: f.readTo, TopicID: f.from.TopicID})
+		if err == nil {
+			err = probe.Close()
+		}
+		if gap, isGap := errors.AsType[*source.GapError](err); err != nil && (!isGap || gap.Restarted()) {
+			return nil, err
+		}
+	}
+	return f.Source.Open(ctx, f.from)
+}
+
+func (f *feed) read(ctx context.Context, reader source.Reader) (*source.Chunk, error) {
+	if f.Admit != nil {
+		if err := f.Admit(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return reader.Read(ctx)
+}
+
+func (f *feed) decode(chunk *source.Chunk, in *intake) any {
+	err := guard(func() error {
+		in.decoder.Decode(chunk, f.base, &in.batch)
+		in.caughtUp, in.end = chunk.CaughtUp, chunk.End+f.base
+		if chunk.Release != nil {
+			chunk.Release()
+		}
+		return nil
+	})
+	if err != nil {
+		return failed{err}
+	}
+	return in
+}

@@ -1,0 +1,153 @@
+package actors
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/journal"
+	"github.com/epochseal/epochseal/internal/sealing"
+	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/window"
+)
+
+// cursor relates the log's offsets to the source's.
+type cursor struct {
+	base     int64 // added to a source offset
+	progress format.Progress
+}
+
+// replaying reports whether the actor is behind what an earlier one had read. Until it has
+// caught up it cuts nothing, since its windows may lack records that the earlier one had.
+func (p *partitionActor) replaying() bool { return p.planner.Next() < p.progress.ReadTo }
+
+// recovery is what the log, the state and the source say at the start.
+type recovery struct {
+	tip           journal.Tip
+	snapshot      *journal.Snapshot
+	begin         source.Position // of a new log
+	alreadySealed bool
+}
+
+func (p *partitionActor) recover(ctx actor.Context) {
+	p.journal = &journal.Journal{Log: p.Log, Profile: p.Profile, Signer: p.Signer, Archive: p.Archive, State: p.State}
+	p.sealer = &sealer{
+		ctx: p.ctx, tasks: p.tasks, journal: p.journal, payloads: catalog.NewPayloads(p.Archive),
+		spoolDir: p.SpoolDir, reads: make(chan struct{}, maxArchiveReads),
+	}
+	var r recovery
+	p.await(ctx, func() error { return p.load(&r) }, func(ctx actor.Context) error { return p.start(ctx, &r) })
+}
+
+func (p *partitionActor) load(r *recovery) (err error) {
+	if p.sealer.rules, err = window.NewRules(p.Profile); err != nil {
+		return err
+	}
+	if r.tip, err = p.journal.Recover(p.ctx); err != nil {
+		return err
+	}
+	r.snapshot = &journal.Snapshot{Next: r.tip.Settled}
+	switch {
+	case p.Import != nil:
+		r.alreadySealed, err = p.journal.Imported(p.Import)
+	case r.tip.Segments == 0:
+		r.begin, err = p.Source.Begin(p.ctx)
+		r.snapshot.Next = r.begin.Offset
+	default:
+		var unusable error
+		if r.snapshot, unusable = p.journal.LoadSnapshot(r.tip); unusable != nil {
+			p.Logger.Warn("cannot use the snapshot; reading again from the settled offset", "cause", unusable)
+		}
+	}
+	return err
+}
+
+func (p *partitionActor) start(ctx actor.Context, r *recovery) error {
+	p.tip, p.cursor = r.tip, cursor{r.tip.OffsetBase, r.tip.Progress}
+	p.planner = sealing.NewPlanner(p.Profile, p.Idle, r.snapshot.Next, r.tip.RejectsThrough)
+	p.restore(ctx, r.snapshot)
+	if r.tip.Segments == 0 {
+		p.progress = format.Progress{ReadTo: r.begin.Offset, TopicID: r.begin.TopicID}
+		p.stageEntry(format.ProfileEntry{
+			Version: format.Version, Pipeline: p.Log.Pipeline, Topic: p.Log.Topic, Partition: p.Log.Partition,
+			FirstOffset: r.begin.Offset, Profile: p.Profile,
+		}.Entry(), nil)
+		// A Kafka log exists from the start, so that its first offset is fixed and auditors see it.
+		p.overdue = p.Import == nil
+	}
+	if r.alreadySealed {
+		p.report.foundSealed()
+		p.draining = true
+		return nil
+	}
+	if p.Import != nil {
+		if err := p.beginImport(); err != nil {
+			return err
+		}
+	}
+	p.startFeed(ctx)
+	return nil
+}
+
+func (p *partitionActor) beginImport() error {
+	switch unfinished := p.tip.Unfinished; {
+	case unfinished == nil:
+	case unfinished.SameFile(p.Import):
+		if !bytes.Equal(format.Canonical(unfinished.Reading), format.Canonical(p.Import.Reading)) {
+			return fault.Usagef("the unfinished import of this file reads it as %s; seal it with the same flags", unfinished.Reading)
+		}
+		p.base = unfinished.FirstOffset
+		return nil
+	case !p.AcceptGap:
+		return fault.Usagef("the import of the file with SHA-256 %s is unfinished; seal that file again to finish it, or give it up with --accept-gap, which auditors will see", unfinished.SHA256)
+	default:
+		p.stageGap(format.GapAbandoned, max(p.progress.ReadTo, p.planner.Next()+1))
+	}
+	file := *p.Import
+	file.FirstOffset, p.base, p.progress.Importing = p.planner.Next(), p.planner.Next(), true
+	p.stageEntry(file.Entry(), nil)
+	return nil
+}
+
+// endedEarly explains a source that ends before what an earlier actor had read.
+func (p *partitionActor) endedEarly() error {
+	if p.Import == nil {
+		return nil // Another node has read past the end of this bounded run.
+	}
+	return fault.Haltf("the file has %d records now, but %d were read from it before", p.planner.Next()-p.base, p.progress.ReadTo-p.base)
+}
+
+// crossGap halts, or if the operator allows it, commits the loss and reads on after it.
+func (p *partitionActor) crossGap(ctx actor.Context, gap *source.GapError) error {
+	if !p.AcceptGap {
+		p.draining, p.cause = true, fault.Haltf("%s: %w; to go on, accept the loss with --accept-gap, which auditors will see", p.Log, gap)
+		return nil
+	}
+	// With nothing open, the settled offset passes the gap in the segment that holds it.
+	if p.cutAll() {
+		return nil
+	}
+	reason := format.GapRetention
+	if gap.Restarted() {
+		reason, p.base = format.GapRestarted, max(p.planner.Next(), p.progress.ReadTo)+1
+	}
+	if p.base+gap.Have.Offset <= p.planner.Next() {
+		return fmt.Errorf("the source reports a gap of no offsets: %w", gap)
+	}
+	p.Logger.Warn("accepting a gap", "cause", gap)
+	p.stageGap(reason, p.base+gap.Have.Offset)
+	p.progress.TopicID, p.overdue, p.inbox = gap.Have.TopicID, true, nil
+	p.startFeed(ctx)
+	return nil
+}
+
+// stageGap gives up the offsets from here to just before next.
+func (p *partitionActor) stageGap(reason format.GapReason, next int64) {
+	p.stageEntry(format.Gap{OffsetStart: p.planner.Next(), OffsetEnd: next - 1, Reason: reason, OffsetBase: p.base}.Entry(), nil)
+	p.planner.SkipTo(next)
+	p.progress.ReadTo = max(p.progress.ReadTo, next)
+}

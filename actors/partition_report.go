@@ -1,0 +1,83 @@
+package actors
+
+import (
+	"sort"
+	"sync"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/stage"
+)
+
+// report is a partition's status. It outlives the actors that write it, and is read
+// without waiting for them.
+type report struct {
+	mu     sync.Mutex
+	status stage.PartitionStatus
+	// counted is the offset below which records are in the totals, and end the source's end.
+	counted, end int64
+}
+
+// Status implements stage.Partition.
+func (r *report) Status() stage.PartitionStatus {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	status := r.status
+	status.Lag = max(0, r.end-status.ReadTo)
+	return status
+}
+
+func (r *report) update(change func(*stage.PartitionStatus)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.status)
+}
+
+// read counts the records of a batch that no earlier actor has counted.
+func (r *report) read(batch *record.Batch, replayed []int64, end int64) {
+	r.update(func(s *stage.PartitionStatus) {
+		records := sort.Search(len(batch.Records), func(i int) bool { return batch.Records[i].Offset >= r.counted })
+		rejects := sort.Search(len(batch.Rejects), func(i int) bool { return batch.Rejects[i].Offset >= r.counted })
+		s.Totals.Read += int64(len(batch.Records) - records + len(batch.Rejects) - rejects)
+		for _, offset := range replayed {
+			if offset >= r.counted {
+				s.Totals.Duplicates++
+			}
+		}
+		r.counted, r.end = max(r.counted, batch.Next), max(r.end, end)
+		s.Problem = ""
+	})
+}
+
+func (r *report) add(totals stage.Totals) {
+	r.update(func(s *stage.PartitionStatus) { s.Totals.Add(totals) })
+}
+
+func (r *report) committed(head format.Head, totals stage.Totals) {
+	r.update(func(s *stage.PartitionStatus) {
+		s.Head = head
+		s.Totals.Add(totals)
+	})
+}
+
+// foundSealed notes a finished import, unless it is one that an earlier actor finished.
+func (r *report) foundSealed() {
+	r.update(func(s *stage.PartitionStatus) { s.AlreadySealed = s.Totals.Read == 0 })
+}
+
+// publish brings the report up to date.
+func (p *partitionActor) publish() {
+	open, amendments := p.planner.Count()
+	ripe := min(p.ripe, open-amendments)
+	p.report.update(func(s *stage.PartitionStatus) {
+		if s.Phase = stage.Running; p.replaying() {
+			s.Phase = stage.Replaying
+		}
+		// During a commit the report may be ahead of the tip.
+		if p.writing == nil && (s.Head.Size != p.tip.Tree.Size || s.Head.Settled != p.tip.Settled) {
+			s.Head = p.tip.Head(p.Log)
+		}
+		s.OffsetBase, s.ReadTo, s.PendingRejects = p.base, p.planner.Next(), int64(len(p.planner.Rejects()))
+		s.Open = stage.OpenWindows{Filling: open - amendments - ripe, Ripe: ripe, Amendments: amendments, Bytes: p.planner.Bytes()}
+	})
+}

@@ -1,0 +1,187 @@
+package actors
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/stage"
+)
+
+// The pause before a recovery doubles up to this many times.
+const maxRetryDoublings = 7
+
+// StartPartition starts sealing one source partition.
+func (s *System) StartPartition(config stage.PartitionConfig) stage.Partition {
+	config.Idle = cmp.Or(config.Idle, stage.DefaultIdle)
+	config.Logger = config.Logger.With("log", config.Log.String())
+	supervisor := &partitionSupervisor{config: &config, root: s.actors.Root, done: make(chan struct{})}
+	supervisor.status = stage.PartitionStatus{Log: config.Log, Phase: stage.Recovering}
+	supervisor.pid = s.actors.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return supervisor }))
+	return supervisor
+}
+
+// partitionSupervisor keeps one partition actor running. It replaces a failed one rather
+// than restart it in place, so that no message or goroutine of the old one reaches the new.
+type partitionSupervisor struct {
+	report
+	config *stage.PartitionConfig
+	root   *actor.RootContext
+	pid    *actor.PID
+	done   chan struct{}
+	err    error
+
+	child    *incarnation
+	waiting  tasks
+	stopping bool
+	// failures counts those in a row at the head failedAt.
+	failures int
+	failedAt format.Head
+}
+
+// incarnation is one partition actor and what it holds.
+type incarnation struct {
+	pid      *actor.PID
+	cancel   context.CancelFunc
+	tasks    tasks
+	share    *stage.Share
+	retiring bool
+	err      error
+}
+
+type (
+	respawn struct{}
+	abort   struct{}
+	retired struct{}
+)
+
+func (s *partitionSupervisor) Done() <-chan struct{} { return s.done }
+
+func (s *partitionSupervisor) Err() error {
+	select {
+	case <-s.done:
+		return s.err
+	default:
+		return nil
+	}
+}
+
+func (s *partitionSupervisor) Stop(ctx context.Context) error {
+	if ctx.Err() == nil {
+		s.root.Send(s.pid, drain{})
+	}
+	select {
+	case <-s.done:
+	case <-ctx.Done():
+		s.root.Send(s.pid, abort{})
+		<-s.done
+	}
+	return s.err
+}
+
+func (s *partitionSupervisor) Receive(ctx actor.Context) {
+	switch m := ctx.Message().(type) {
+	case *actor.Started, respawn:
+		s.spawn(ctx)
+	case drain, abort:
+		s.stop(ctx, m)
+	case ended:
+		if s.child != nil && s.child.pid.Equal(ctx.Sender()) {
+			s.retire(ctx, m.err)
+		}
+	case *actor.Terminated:
+		tasks := &s.child.tasks
+		s.waiting.run(ctx, func() (any, error) {
+			tasks.running.Wait()
+			return retired{}, nil
+		})
+	case retired:
+		err := s.child.err
+		s.child.share.Leave()
+		s.child = nil
+		s.decide(ctx, err)
+	}
+}
+
+// HandleFailure is called when the partition actor panics.
+func (s *partitionSupervisor) HandleFailure(_ *actor.ActorSystem, self actor.Supervisor, _ *actor.PID, _ *actor.RestartStatistics, cause, _ any) {
+	s.retire(self.(actor.Context), withStack(cause))
+}
+
+func (s *partitionSupervisor) spawn(ctx actor.Context) {
+	if s.stopping {
+		return
+	}
+	life, cancel := context.WithCancel(context.Background())
+	s.child = &incarnation{cancel: cancel, share: s.config.Budget.Join()}
+	child := &partitionActor{PartitionConfig: s.config, report: &s.report, ctx: life, tasks: &s.child.tasks, share: s.child.share}
+	s.child.pid = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return child }))
+}
+
+func (s *partitionSupervisor) stop(ctx actor.Context, how any) {
+	s.stopping = true
+	switch {
+	case s.child == nil:
+		s.finish(ctx, nil)
+	case how == abort{}:
+		s.retire(ctx, nil)
+	default:
+		ctx.Send(s.child.pid, drain{})
+	}
+}
+
+// retire stops the partition actor, and with it its windows and tasks.
+func (s *partitionSupervisor) retire(ctx actor.Context, err error) {
+	if !s.child.retiring {
+		s.child.retiring, s.child.err = true, err
+		s.child.cancel()
+		ctx.Stop(s.child.pid)
+	}
+}
+
+// decide follows the end of a partition actor with another, if that can help.
+func (s *partitionSupervisor) decide(ctx actor.Context, err error) {
+	if bug, ok := errors.AsType[*panicError](err); ok {
+		s.config.Logger.Error("an actor panicked", "cause", bug.cause, "stack", bug.stack)
+	}
+	if head := s.Status().Head; head != s.failedAt {
+		s.failures, s.failedAt = 0, head
+	}
+	s.failures++
+	switch {
+	case err == nil || fault.Permanent(err):
+		s.finish(ctx, err)
+	case s.stopping:
+		s.config.Logger.Warn("stopped without a last commit; the next start reads those records again", "cause", err)
+		s.finish(ctx, nil)
+	case s.config.Retries > 0 && s.failures > s.config.Retries:
+		s.finish(ctx, fmt.Errorf("%s: %w; nothing is lost, and the same command goes on from here", s.config.Log, err))
+	default:
+		pause := s.config.Pace.Retry << min(s.failures-1, maxRetryDoublings)
+		s.config.Logger.Warn("recovering from the log", "cause", err, "pause", pause)
+		s.update(func(status *stage.PartitionStatus) {
+			status.Phase, status.Problem, status.Recoveries = stage.Recovering, err.Error(), status.Recoveries+1
+		})
+		if self := ctx.Self(); pause > 0 {
+			s.config.Clock.AfterFunc(pause, func() { s.root.Send(self, respawn{}) })
+		} else {
+			s.spawn(ctx)
+		}
+	}
+}
+
+func (s *partitionSupervisor) finish(ctx actor.Context, err error) {
+	s.err, s.stopping = err, true
+	s.update(func(status *stage.PartitionStatus) {
+		if status.Phase, status.Problem = stage.Stopped, ""; err != nil {
+			status.Phase, status.Problem = stage.Halted, err.Error()
+		}
+	})
+	ctx.Stop(ctx.Self())
+	close(s.done)
+}

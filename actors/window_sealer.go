@@ -1,0 +1,144 @@
+package actors
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/journal"
+	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/sealing"
+	"github.com/epochseal/epochseal/internal/window"
+)
+
+const (
+	// A larger payload waits for its commit on disk.
+	spoolAbove = 16 << 20
+	// How many amendments read the archive at once.
+	maxArchiveReads = 8
+)
+
+// sealer is the means that the windows of one partition share.
+type sealer struct {
+	ctx      context.Context
+	tasks    *tasks
+	rules    *window.Rules
+	journal  *journal.Journal
+	payloads *catalog.Payloads
+	spoolDir string
+	reads    chan struct{}
+}
+
+// sealed is a window's commitment.
+type sealed struct {
+	entry format.Entry
+	// payload is nil if the window brought nothing new, and is closed if it is an io.Closer.
+	payload io.Reader
+	added   int64 // records that no earlier revision has
+	err     error
+}
+
+func largestPayload(w *sealing.Window) int64 { return w.Bytes() + w.Latest.PayloadBytes }
+
+// blocks reports whether sealing w does I/O.
+func (s *sealer) blocks(w *sealing.Window) bool { return w.Amends() || largestPayload(w) > spoolAbove }
+
+func (s *sealer) seal(w *sealing.Window, buffer *window.Buffer) sealed {
+	previous := journal.Revision{OffsetStart: w.First}
+	var summary window.Summary
+	var payload io.Reader
+	merge := func(with io.Reader) (err error) {
+		summary, payload, err = s.write(buffer, with, buffer.Bytes()+previous.Payload.Bytes)
+		return err
+	}
+	var err error
+	if w.Amends() {
+		err = s.withPrevious(w.Key, &previous, merge)
+	} else {
+		err = merge(nil)
+	}
+	added := summary.Content.Records - previous.Records
+	if err != nil || added == 0 {
+		closePayload(payload)
+		return sealed{err: err}
+	}
+	checkpoint := &format.Window{
+		Key: w.Key, End: s.journal.Profile.WindowEnd(w.Start), Topic: s.journal.Log.Topic, Partition: s.journal.Log.Partition,
+		Revision: previous.Count, OffsetStart: previous.OffsetStart, OffsetEnd: w.Last, Content: summary.Content,
+	}
+	return sealed{entry: checkpoint.Entry(summary.Payload), payload: payload, added: added}
+}
+
+// write seals a payload of up to size bytes, and returns a reader of it.
+func (s *sealer) write(buffer *window.Buffer, previous io.Reader, size int64) (window.Summary, io.Reader, error) {
+	if size <= spoolAbove {
+		payload := bytes.NewBuffer(make([]byte, 0, size))
+		summary, err := s.rules.Seal(buffer, previous, payload)
+		return summary, payload, err
+	}
+	file, err := os.CreateTemp(s.spoolDir, ".payload-*")
+	if err != nil {
+		return window.Summary{}, nil, err
+	}
+	// Without a name it is gone after a crash too.
+	unlinkErr := os.Remove(file.Name())
+	out := bufio.NewWriterSize(file, 256<<10)
+	summary, sealErr := s.rules.Seal(buffer, previous, out)
+	flushErr := out.Flush()
+	_, seekErr := file.Seek(0, io.SeekStart)
+	return summary, file, errors.Join(unlinkErr, sealErr, flushErr, seekErr)
+}
+
+func closePayload(payload io.Reader) {
+	if file, ok := payload.(io.Closer); ok {
+		_ = file.Close() // It is only read from here on.
+	}
+}
+
+func (s *sealer) prune(key record.Key, buffer *window.Buffer) error {
+	return s.withPrevious(key, new(journal.Revision), func(previous io.Reader) error { return s.rules.Prune(buffer, previous) })
+}
+
+// withPrevious sets revision to the window's latest, and lets use read its payload. It fails
+// if those are not the committed bytes, since the next revision would vouch for them.
+func (s *sealer) withPrevious(key record.Key, revision *journal.Revision, use func(io.Reader) error) error {
+	select {
+	case s.reads <- struct{}{}:
+		defer func() { <-s.reads }()
+	case <-s.ctx.Done():
+		return s.ctx.Err()
+	}
+	revisions, err := s.journal.Revisions(key)
+	if err != nil {
+		return err
+	}
+	if *revision = revisions[0]; revision.Count == 0 {
+		return fmt.Errorf("the state has lost the revision of station %q at %s", key.Station, key.Start)
+	}
+	payload, err := s.payloads.Open(s.ctx, revision.Payload)
+	if err != nil {
+		return err
+	}
+	defer payload.Close()
+	hash := sha256.New()
+	useErr := use(io.TeeReader(payload, hash))
+	if useErr != nil && fault.ClassOf(useErr) != fault.Evidence {
+		return useErr
+	}
+	if _, err := io.Copy(hash, payload); err != nil {
+		return err
+	}
+	if format.Hash(hash.Sum(nil)) != revision.Payload.SHA256 {
+		return fault.Evidencef("cannot amend station %q at %s: its payload in %s is altered; restore that pack, or remove it and run `epochseal replay --rebuild`",
+			key.Station, key.Start, revision.Payload.Path)
+	}
+	return useErr
+}

@@ -1,0 +1,187 @@
+package persistence
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+
+	"github.com/epochseal/epochseal/internal/disk"
+	"github.com/epochseal/epochseal/internal/durable"
+)
+
+// badgerState is a State in one Badger folder.
+type badgerState struct {
+	dir string
+	// exclusive is held to drop keys or to close, during which Badger refuses other calls.
+	exclusive sync.RWMutex
+	db        *badger.DB
+}
+
+// OpenState opens the Badger folder dir, which the caller must have to itself.
+// A folder that Badger cannot open is emptied, since it is only a cache.
+func OpenState(dir string, logger *slog.Logger) (State, error) {
+	if err := durable.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	if err := disk.Require(dir, disk.Reserve); err != nil {
+		return nil, err
+	}
+	db, err := openBadger(dir)
+	if err != nil {
+		cause := firstLine.FindString(err.Error())
+		logger.Warn("the state folder is damaged and will be rebuilt from the archive, which costs only time", "folder", dir, "cause", cause)
+		if err = removeBadgerFiles(dir); err == nil {
+			db, err = openBadger(dir)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open %s, which is safe to delete: %w", dir, err)
+	}
+	return &badgerState{dir: dir, db: db}, nil
+}
+
+var (
+	firstLine  = regexp.MustCompile(`.{0,200}`)
+	badgerFile = regexp.MustCompile(`^([0-9]+\.(sst|vlog|mem)|MANIFEST.*|.*KEYREGISTRY|DISCARD|LOCK)$`)
+)
+
+func openBadger(dir string) (db *badger.DB, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	if err := checkTables(dir); err != nil {
+		return nil, err
+	}
+	// Every value stays below the threshold and so in the tree, whose compactions reclaim
+	// old snapshots unaided. The value log's own collection would not.
+	return badger.Open(badger.DefaultOptions(dir).WithLogger(nil).WithMetricsEnabled(false).
+		WithSyncWrites(true).WithDetectConflicts(false).WithCompression(options.Snappy).
+		WithMemTableSize(16 << 20).WithNumMemtables(3).WithNumCompactors(2).
+		WithValueThreshold(1 << 20).WithValueLogFileSize(16 << 20).
+		WithBlockCacheSize(16 << 20).WithIndexCacheSize(32 << 20).
+		WithChecksumVerificationMode(options.OnBlockRead))
+}
+
+// removeBadgerFiles leaves alone whatever else a user has put in the folder.
+func removeBadgerFiles(dir string) error {
+	files, err := os.ReadDir(dir)
+	for _, file := range files {
+		if badgerFile.MatchString(file.Name()) {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, file.Name())))
+		}
+	}
+	return err
+}
+
+// The kinds of key within a scope.
+const (
+	pairKey byte = iota
+	manifestKey
+	pieceKey
+)
+
+// scopePrefix starts with the scope's length, so that no scope's keys begin like another's.
+func scopePrefix(scope string) []byte {
+	return append(binary.AppendUvarint(nil, uint64(len(scope))), scope...)
+}
+
+func storedKey(scope string, kind byte, key []byte) []byte {
+	stored := make([]byte, 0, binary.MaxVarintLen16+len(scope)+1+len(key))
+	stored = append(binary.AppendUvarint(stored, uint64(len(scope))), scope...)
+	return append(append(stored, kind), key...)
+}
+
+func (s *badgerState) Get(scope string, keys ...[]byte) ([][]byte, error) {
+	return s.get(scope, pairKey, keys...)
+}
+
+func (s *badgerState) get(scope string, kind byte, keys ...[]byte) ([][]byte, error) {
+	s.exclusive.RLock()
+	defer s.exclusive.RUnlock()
+	values := make([][]byte, len(keys))
+	return values, s.db.View(func(txn *badger.Txn) error {
+		for i, key := range keys {
+			item, err := txn.Get(storedKey(scope, kind, key))
+			if err == nil {
+				values[i], err = item.ValueCopy([]byte{})
+			}
+			if err != nil && !errors.Is(err, badger.ErrKeyNotFound) {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *badgerState) Put(scope string, pairs ...Pair) error {
+	return s.write(len(pairs), func(txn *badger.Txn, i int) error {
+		return txn.Set(storedKey(scope, pairKey, pairs[i].Key), pairs[i].Value)
+	})
+}
+
+// write makes count changes in order, in as few transactions as Badger allows.
+func (s *badgerState) write(count int, change func(*badger.Txn, int) error) error {
+	s.exclusive.RLock()
+	defer s.exclusive.RUnlock()
+	for done := 0; done < count; {
+		// Badger writes through memory maps, so a full disk would kill the process.
+		if err := disk.Require(s.dir, disk.Reserve); err != nil {
+			return err
+		}
+		first := done
+		err := s.db.Update(func(txn *badger.Txn) error {
+			for ; done < count; done++ {
+				if err := change(txn, done); errors.Is(err, badger.ErrTxnTooBig) && done > first {
+					break
+				} else if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return fmt.Errorf("write to %s: %w", s.dir, err)
+		}
+	}
+	return nil
+}
+
+func (s *badgerState) Forget(scope string) error {
+	s.exclusive.Lock()
+	defer s.exclusive.Unlock()
+	prefix, used := scopePrefix(scope), false
+	err := s.db.View(func(txn *badger.Txn) error {
+		keys := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
+		defer keys.Close()
+		keys.Rewind()
+		used = keys.Valid()
+		return nil
+	})
+	if err != nil || !used {
+		return err
+	}
+	if err := disk.Require(s.dir, disk.Reserve); err != nil {
+		return err
+	}
+	return s.db.DropPrefix(prefix)
+}
+
+func (s *badgerState) Close() error {
+	s.exclusive.Lock()
+	defer s.exclusive.Unlock()
+	// Closing writes out the memtable. Without room for that, the next start replays it instead.
+	if err := disk.Require(s.dir, disk.Reserve/2); err != nil {
+		return err
+	}
+	return s.db.Close()
+}
