@@ -1,0 +1,35 @@
+package main
+
+import (
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/node"
+)
+
+const (
+	minMemory = 1 << 20
+	// heapOverhead is the heap that does not grow with open windows: Badger, batches and commits.
+	heapOverhead = 256 << 20
+)
+
+// addNodeFlags adds the flags of the commands that seal. The result checks them once they
+// are parsed, and holds the process to --memory.
+func (a *app) addNodeFlags(command *cobra.Command) func() (node.Options, error) {
+	var o node.Options
+	memory := sizeFlag(node.DefaultMemory)
+	command.Flags().Var(&memory, "memory", "memory for open windows; beyond it the oldest are sealed early")
+	command.Flags().BoolVar(&o.ReplaceKey, "replace-key", false, "sign with this key from now on, though the pipeline has another")
+	anchor := addAnchorFlags(command)
+	return func() (_ node.Options, err error) {
+		if memory < minMemory {
+			return o, fault.Usagef("--memory %s: give at least 1MiB, with its unit", &memory)
+		}
+		o.Memory, o.Logger = int64(memory), a.logger
+		debug.SetMemoryLimit(o.Memory + heapOverhead)
+		o.Anchor, err = anchor()
+		return o, err
+	}
+}

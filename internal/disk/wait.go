@@ -1,0 +1,27 @@
+package disk
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+)
+
+// Wait pauses intake for as long as room returns an error, and says so.
+func Wait(ctx context.Context, clock clockwork.Clock, poll time.Duration, logger *slog.Logger, room func() error) error {
+	err := room()
+	if err == nil {
+		return nil
+	}
+	logger.Warn("intake is paused, and goes on by itself once there is room; nothing is lost", "cause", err)
+	for ; err != nil; err = room() {
+		select {
+		case <-clock.After(poll):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	logger.Info("intake goes on")
+	return nil
+}
