@@ -72,7 +72,7 @@ func unframed(sample [][]byte) [][]byte {
 
 // epochUnit returns the unit of the numbers in a time field, or given if it has none.
 func (f *Field) epochUnit(given string) (string, error) {
-	if f.Numbers == 0 {
+	if f.Numbers == 0 && f.shape() != timeformat.Number {
 		return given, nil
 	}
 	var evidence timeformat.Evidence

@@ -125,7 +125,7 @@ func (t *tableSurvey) isFooter(cells [][]byte) bool {
 	case len(filled(cells)) == first+1:
 		return bytes.ContainsFunc(cells[first], unicode.IsLetter) || countDigits(cells[first]) == 0
 	}
-	return !slices.ContainsFunc(cells, isValue) || bytes.HasSuffix(cells[first], []byte(":"))
+	return !slices.ContainsFunc(cells, isValue) || bytes.ContainsRune(cells[first], ':')
 }
 
 func (t *tableSurvey) addCell(c *columnSurvey, cell []byte, line int64) {

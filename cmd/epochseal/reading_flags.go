@@ -1,0 +1,30 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/input"
+)
+
+// addReadingFlags adds the flags that say how files are read. The result is filled in once
+// flags are parsed, except for Given and Profile, which are the command's to set.
+func addReadingFlags(command *cobra.Command) *input.Options {
+	o, flags := new(input.Options), command.Flags()
+	flags.StringVar(&o.Station, "station", "", "station `name` for records that have none")
+	flags.StringVar(&o.TimeFormat, "time-format", "", "`format` of times: iso, day-first, month-first, compact, epoch-s, epoch-ms, epoch-us, epoch-ns, excel, or a pattern such as '%d.%m.%Y %H:%M' (default: detected)")
+	flags.StringSliceVar(&o.TimeColumns, "time-columns", nil, "`fields` that spell the time together, the largest part first (default: detected)")
+	flags.StringVar(&o.Separator, "separator", "", "`separator` of a table: comma, semicolon, tab, pipe, space or a character (default: detected)")
+	flags.StringVar(&o.Decimal, "decimal", "", "decimal `mark` in a table: point or comma (default: detected)")
+	flags.StringVar(&o.Encoding, "encoding", "", "text `encoding`, such as utf-8, latin1 or windows-1250 (default: detected)")
+	flags.StringSliceVar(&o.Columns, "columns", nil, "`names` for the columns of a table that has no header")
+	flags.StringVar(&o.Records, "records", "", "`path` of the array of records in a JSON document, or . for the document itself (default: detected)")
+	completeWith(command, "time-format", "iso", "day-first", "month-first", "compact", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns", "excel")
+	completeWith(command, "separator", "comma", "semicolon", "tab", "pipe", "space")
+	completeWith(command, "decimal", "point", "comma")
+	return o
+}
+
+// inputArguments names the files of a command that reads some.
+func (a *app) inputArguments(paths []string) input.Arguments {
+	return input.Arguments{Paths: paths, Stdin: a.stdin, Except: a.workspace.Path()}
+}
