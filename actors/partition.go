@@ -50,6 +50,11 @@ type partitionActor struct {
 type (
 	drain struct{}
 	ended struct{ err error }
+	// listOpen's channel has room for the reply.
+	listOpen struct {
+		station string
+		reply   chan []stage.OpenWindow
+	}
 )
 
 // resume ends a step that waited for a task.
@@ -78,6 +83,9 @@ func (p *partitionActor) Receive(ctx actor.Context) {
 		p.overdue = p.overdue || m.timer == p.timers
 	case drain:
 		p.draining = true
+	case listOpen:
+		m.reply <- p.listOpen(m.station)
+		return
 	case failed:
 		err = m.err
 	default:

@@ -81,3 +81,15 @@ func (p *partitionActor) publish() {
 		s.Open = stage.OpenWindows{Filling: open - amendments - ripe, Ripe: ripe, Amendments: amendments, Bytes: p.planner.Bytes()}
 	})
 }
+
+func (p *partitionActor) listOpen(station string) (windows []stage.OpenWindow) {
+	if p.planner == nil {
+		return nil
+	}
+	for _, w := range p.planner.Open() {
+		if (station == "" || w.Station == station) && len(windows) < stage.MaxListed {
+			windows = append(windows, stage.OpenWindow{Key: w.Key, Records: w.Records, Revision: w.Latest.Revisions})
+		}
+	}
+	return windows
+}

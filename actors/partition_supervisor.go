@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -13,8 +14,11 @@ import (
 	"github.com/epochseal/epochseal/internal/stage"
 )
 
-// The pause before a recovery doubles up to this many times.
-const maxRetryDoublings = 7
+const (
+	// The pause before a recovery doubles up to this many times.
+	maxRetryDoublings = 7
+	questionTimeout   = 5 * time.Second
+)
 
 // StartPartition starts sealing one source partition.
 func (s *System) StartPartition(config stage.PartitionConfig) stage.Partition {
@@ -71,6 +75,22 @@ func (s *partitionSupervisor) Err() error {
 	}
 }
 
+func (s *partitionSupervisor) OpenWindows(ctx context.Context, station string) ([]stage.OpenWindow, error) {
+	question := listOpen{station, make(chan []stage.OpenWindow, 1)}
+	// An actor that fails takes the question with it.
+	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
+	defer cancel()
+	s.root.Send(s.pid, question)
+	select {
+	case windows := <-question.reply:
+		return windows, nil
+	case <-s.done:
+		return nil, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
 func (s *partitionSupervisor) Stop(ctx context.Context) error {
 	if ctx.Err() == nil {
 		s.root.Send(s.pid, drain{})
@@ -90,6 +110,12 @@ func (s *partitionSupervisor) Receive(ctx actor.Context) {
 		s.spawn(ctx)
 	case drain, abort:
 		s.stop(ctx, m)
+	case listOpen:
+		if s.child == nil || s.child.retiring {
+			m.reply <- nil
+		} else {
+			ctx.Forward(s.child.pid)
+		}
 	case ended:
 		if s.child != nil && s.child.pid.Equal(ctx.Sender()) {
 			s.retire(ctx, m.err)

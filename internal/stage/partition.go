@@ -90,9 +90,23 @@ type Partition interface {
 	Err() error
 	// Status returns a recent view of the actor, and after Done the final one.
 	Status() PartitionStatus
+	// OpenWindows lists the oldest MaxListed open windows of a station, or of all if station
+	// is empty. An actor that is recovering or has stopped has none.
+	OpenWindows(ctx context.Context, station string) ([]OpenWindow, error)
 	// Stop commits what is sealed, takes a snapshot and returns Err. It cuts nothing. If ctx
 	// ends first, the actor stops at once, which costs only time at the next start.
 	Stop(ctx context.Context) error
+}
+
+// MaxListed bounds the answer of Partition.OpenWindows.
+const MaxListed = 10_000
+
+// OpenWindow is a window that holds records which are not sealed yet.
+type OpenWindow struct {
+	record.Key
+	Records int64 // duplicates included
+	// Revision is the number under which it will seal; above 0 it is an amendment.
+	Revision int64
 }
 
 // Phase is what a partition actor is doing.
