@@ -3,8 +3,8 @@ package actors
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -123,22 +123,18 @@ func (s *sealer) withPrevious(key record.Key, revision *journal.Revision, use fu
 	if *revision = revisions[0]; revision.Count == 0 {
 		return fmt.Errorf("the state has lost the revision of station %q at %s", key.Station, key.Start)
 	}
-	payload, err := s.payloads.Open(s.ctx, revision.Payload)
+	payload, err := s.payloads.OpenChecked(s.ctx, revision.Payload)
+	if err == nil {
+		defer payload.Close()
+		useErr := use(payload)
+		// The hash is checked at the end, and explains a failure of use best.
+		_, restErr := io.Copy(io.Discard, payload)
+		if err = cmp.Or(useErr, restErr); fault.ClassOf(useErr) == fault.Evidence {
+			err = cmp.Or(restErr, useErr)
+		}
+	}
 	if err != nil {
-		return err
+		return fmt.Errorf("amend station %q at %s: %w", key.Station, key.Start, err)
 	}
-	defer payload.Close()
-	hash := sha256.New()
-	useErr := use(io.TeeReader(payload, hash))
-	if useErr != nil && fault.ClassOf(useErr) != fault.Evidence {
-		return useErr
-	}
-	if _, err := io.Copy(hash, payload); err != nil {
-		return err
-	}
-	if format.Hash(hash.Sum(nil)) != revision.Payload.SHA256 {
-		return fault.Evidencef("cannot amend station %q at %s: its payload in %s is altered; restore that pack, or remove it and run `epochseal replay --rebuild`",
-			key.Station, key.Start, revision.Payload.Path)
-	}
-	return useErr
+	return nil
 }

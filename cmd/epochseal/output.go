@@ -44,6 +44,24 @@ func (o *output) Err() error {
 	return o.err
 }
 
+// Verbatim returns a writer for stored bytes. They reach a file or pipe exactly, and a
+// terminal with what is not printable escaped.
+func (o *output) Verbatim() io.WriteCloser {
+	if isTerminal(o.stdout) {
+		return &text.SafeWriter{To: o}
+	}
+	return unclosed{o}
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
 // Linef prints a line of results for people, and nothing under --json.
 func (o *output) Linef(format string, args ...any) {
 	if !o.json {
@@ -78,7 +96,7 @@ type progress struct{ bar *progressbar.ProgressBar }
 
 // Progress starts a bar that shows from its first update on.
 func (o *output) Progress(label string) *progress {
-	if f, ok := o.stderr.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
+	if !isTerminal(o.stderr) {
 		return nil
 	}
 	return &progress{progressbar.NewOptions64(1,

@@ -69,7 +69,7 @@ Exit status: 0 fine, 1 evidence does not hold, 2 wrong usage or input, 3 could n
 
 	addGroup(root, "Sealing")
 	addGroup(root, "Auditing")
-	addGroup(root, "Looking")
+	addGroup(root, "Looking", a.windowsCommand(), a.catCommand())
 	root.AddCommand(a.keygenCommand(), a.versionCommand())
 	return root
 }

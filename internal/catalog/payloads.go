@@ -3,8 +3,10 @@ package catalog
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 
@@ -78,4 +80,29 @@ func (p *Payloads) block(ctx context.Context, id blockID) ([]byte, error) {
 	})
 	block, _ := loaded.([]byte)
 	return block, err
+}
+
+// OpenChecked is Open, except that in place of the end of a payload that is not the
+// committed one, the reader gives an error of class fault.Evidence.
+func (p *Payloads) OpenChecked(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
+	r, err := p.Open(ctx, payload)
+	if err != nil {
+		return nil, err
+	}
+	return &checkedReader{r, payload, sha256.New()}, nil
+}
+
+type checkedReader struct {
+	io.ReadCloser
+	payload format.Payload
+	hash    hash.Hash
+}
+
+func (r *checkedReader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	r.hash.Write(p[:n])
+	if errors.Is(err, io.EOF) && format.Hash(r.hash.Sum(nil)) != r.payload.SHA256 {
+		err = fault.Evidencef("the payload at byte %d of %s is altered; restore that pack, or remove it and run `epochseal replay --rebuild`", r.payload.Offset, r.payload.Path)
+	}
+	return n, err
 }

@@ -151,11 +151,15 @@ func (c Catalog) Find(ctx context.Context, f Filter, allRevisions bool) ([]Windo
 	if allRevisions {
 		return windows, nil
 	}
-	latest := windows[:0]
+	return Latest(windows), nil
+}
+
+// Latest returns the latest revision of each part among windows, which are in Find's order.
+func Latest(windows []Window) (latest []Window) {
 	for i, w := range windows {
 		if i+1 == len(windows) || windows[i+1].Window.Key != w.Window.Key || windows[i+1].Log != w.Log {
 			latest = append(latest, w)
 		}
 	}
-	return latest, nil
+	return latest
 }

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/browse"
+	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+func (a *app) catCommand() *cobra.Command {
+	var chosen selection
+	var place browse.Place
+	var rejects bool
+	command := &cobra.Command{
+		Use:   "cat",
+		Short: "Print a window's records, or the rejects",
+		Long: `Print the payload of a station's window: its canonical records, one to a line, byte for
+byte as they were sealed. Where the station arrived on several partitions, print the union
+of the parts, or one part with --log. The exit status is 1 if a payload has been altered.`,
+		Example: `  epochseal cat --station 433 --at 2020-01-01T06:00Z
+  epochseal cat --station 433 --at 2020-01-01T06:00Z --revision 0
+  epochseal cat --rejects`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if !rejects && (chosen.station == "" || chosen.at.time == nil) {
+				return fault.Usagef("name a window with --station and --at, or ask for --rejects")
+			}
+			w, err := workspace.OpenExisting(command.Context(), a.workspace)
+			if err != nil {
+				return err
+			}
+			if rejects {
+				return a.catRejects(command.Context(), w.Catalog, place.Log)
+			}
+			place.Station, place.At = chosen.station, *chosen.at.time
+			if !command.Flags().Changed("revision") {
+				place.Revision = -1
+			}
+			return a.catWindow(command.Context(), w.Catalog, place)
+		},
+	}
+	chosen.addWindowFlags(command)
+	command.Flags().BoolVar(&rejects, "rejects", false, "print the rejected records, each with its offset and reason")
+	command.Flags().Int64Var(&place.Revision, "revision", 0, "print the revision with this `number` (default: the latest)")
+	command.Flags().StringVar(&place.Log, "log", "", "only from this `topic/partition`")
+	command.MarkFlagsMutuallyExclusive("rejects", "at")
+	command.MarkFlagsMutuallyExclusive("rejects", "station")
+	return command
+}
+
+func (a *app) catWindow(ctx context.Context, c catalog.Catalog, place browse.Place) error {
+	parts, err := browse.Locate(ctx, c, place)
+	if err != nil {
+		return err
+	}
+	if len(parts) > 1 {
+		a.out.Noticef("The station arrived on several partitions. This is the union of %s; print one with --log:", text.Count(len(parts), "part"))
+		for _, part := range parts {
+			a.out.Noticef("  %s: %s", part.Log, text.Count(part.Window.Records, "record"))
+		}
+	}
+	out := a.out.Verbatim()
+	return errors.Join(browse.Cat(ctx, c, parts, out), out.Close())
+}
+
+func (a *app) catRejects(ctx context.Context, c catalog.Catalog, only string) error {
+	logs, err := c.Logs(ctx)
+	if err != nil {
+		return err
+	}
+	found := only == ""
+	for _, log := range logs {
+		if only != "" && log.String() != only {
+			continue
+		}
+		found = true
+		out := a.out.Verbatim()
+		count, err := browse.CatRejects(ctx, c, log, out)
+		if err = errors.Join(err, out.Close()); err != nil {
+			return err
+		}
+		a.out.Noticef("%s: %s", log, text.Count(count, "reject"))
+	}
+	if !found {
+		return fault.Usagef("--log %q: the pipeline's logs are %v", only, logs)
+	}
+	return nil
+}

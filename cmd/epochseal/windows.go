@@ -1,0 +1,156 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/browse"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/messages"
+)
+
+func (a *app) windowsCommand() *cobra.Command {
+	var chosen selection
+	var all bool
+	command := &cobra.Command{
+		Use:   "windows",
+		Short: "List sealed windows",
+		Long: `List the latest revision of each sealed window, in order of station and start, with the
+minimum, mean and maximum of each aggregated field. Where a station arrived on several
+partitions, each part is listed, and then their union.
+
+This shows what the archive says. To check it, use verify.`,
+		Example: `  epochseal windows --station 433 --from 2020-01-01 --to 2020-01-02
+  epochseal windows --all --json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			filter, err := chosen.filter()
+			if err != nil {
+				return err
+			}
+			w, err := workspace.OpenExisting(command.Context(), a.workspace)
+			if err != nil {
+				return err
+			}
+			heads, err := w.ReadHeads(command.Context())
+			if err != nil {
+				a.out.Noticef("Anchors are not shown: %v", err)
+			} else if w.Options.LocalLedger() {
+				a.out.Noticef("Note: %s.", ledger.LocalNotice)
+			}
+			table := newWindowTable(a.out, heads != nil)
+			defer table.close()
+			for rows, err := range browse.Windows(command.Context(), w.Catalog, filter, all, heads) {
+				if err = cmp.Or(err, a.out.Err()); err != nil {
+					return err
+				}
+				table.add(rows)
+			}
+			return nil
+		},
+	}
+	chosen.addRangeFlags(command)
+	command.Flags().BoolVar(&all, "all", false, "list every revision")
+	return command
+}
+
+// Columns are aligned over this many windows at a time, which bounds what is buffered.
+const alignedWindows = 20_000
+
+// windowTable prints windows as aligned columns, or as JSON.
+type windowTable struct {
+	out         *output
+	buffered    *bufio.Writer
+	columns     *tabwriter.Writer
+	knowAnchors bool
+	fields      []string
+	windows     int
+	split       int
+}
+
+func newWindowTable(out *output, knowAnchors bool) *windowTable {
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	return &windowTable{out: out, buffered: buffered, columns: tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0), knowAnchors: knowAnchors}
+}
+
+func (t *windowTable) add(rows []browse.Row) {
+	if t.windows++; rows[0].Union != nil {
+		t.split++
+	}
+	if t.out.json {
+		for i := range rows {
+			_, _ = t.buffered.Write(jsonLine(&rows[i])) // output.Err reports a failure.
+		}
+		return
+	}
+	if t.windows == 1 {
+		t.fields = slices.Sorted(maps.Keys(rows[0].Aggregates))
+		t.header()
+	}
+	for _, row := range rows {
+		t.line(row.Checkpoint, fmt.Sprintf("%s/%d", row.Topic, row.Partition), fmt.Sprint(row.Revision), t.anchored(row))
+	}
+	if c, union := rows[0].Checkpoint, rows[0].Union; union != nil {
+		c.RecordCount, c.Conflicts, c.MerkleRoot, c.Aggregates = union.RecordCount, union.Conflicts, union.MerkleRoot, union.Aggregates
+		t.line(c, "union", "-", "-")
+	}
+	if t.windows%alignedWindows == 0 {
+		_ = t.columns.Flush()
+	}
+}
+
+func (t *windowTable) header() {
+	cells := []string{"STATION", "START", "LOG", "REV", "RECORDS", "CONFLICTS", "ROOT", "ANCHORED"}
+	for _, field := range t.fields {
+		cells = append(cells, text.Safe(field)+" MIN/MEAN/MAX")
+	}
+	printCells(t.columns, cells)
+}
+
+func (t *windowTable) line(c messages.Checkpoint, log, revision, anchored string) {
+	cells := []string{
+		text.Safe(c.Station), c.WindowStart.Format(time.RFC3339Nano), text.Safe(log), revision,
+		fmt.Sprint(c.RecordCount), fmt.Sprint(c.Conflicts), c.MerkleRoot[:12], anchored,
+	}
+	for _, field := range t.fields {
+		cell := "-"
+		if sum := c.Aggregates[field]; sum.Count > 0 {
+			cell = text.Safe(sum.Min + " / " + sum.Mean + " / " + sum.Max)
+		}
+		cells = append(cells, cell)
+	}
+	printCells(t.columns, cells)
+}
+
+func printCells(w io.Writer, cells []string) { fmt.Fprintln(w, strings.Join(cells, "\t")) }
+
+func (t *windowTable) anchored(row browse.Row) string {
+	switch {
+	case row.Anchor != nil:
+		return "yes"
+	case t.knowAnchors:
+		return "not yet"
+	}
+	return "unknown"
+}
+
+func (t *windowTable) close() {
+	_, _ = t.columns.Flush(), t.buffered.Flush() // output.Err reports a failure.
+	if t.windows == 0 {
+		t.out.Noticef("No sealed window matches.")
+	}
+	if t.split > 0 {
+		t.out.Noticef("In %s a station arrived on several partitions, so each has parts and a union. Key the topic by station to avoid that.", text.Count(t.split, "window"))
+	}
+}
