@@ -103,6 +103,11 @@ func (f *Field) add(value jsontext.Value) {
 // Named returns the field with this dotted path, or nil.
 func (fs *Fields) Named(name string) *Field { return fs.byName[name] }
 
+// Has reports whether any field has this dotted path, or lies inside it.
+func (fs *Fields) Has(name string) bool {
+	return slices.ContainsFunc(fs.list, func(f *Field) bool { return f.Name == name || strings.HasPrefix(f.Name, name+".") })
+}
+
 // Len returns the number of fields.
 func (fs *Fields) Len() int { return len(fs.list) }
 

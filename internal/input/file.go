@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -83,8 +84,19 @@ func (f *File) Open(_ context.Context, from source.Position) (source.Reader, err
 // Sample is a file's first records.
 type Sample struct {
 	Values  [][]byte
-	Lines   []int64         // of Values
 	Rejects []record.Reject // of which no JSON could be made; without their bytes
+}
+
+// Explain returns why a new pipeline is not created from a sample that has only rejects.
+func (f *File) Explain(ctx context.Context, s Sample) error {
+	asWritten := f.Reading
+	asWritten.TimeParts = nil
+	raw, err := f.sample(ctx, &asWritten)
+	if err != nil {
+		return err
+	}
+	timeField := append(slices.Clip(f.Reading.TimeParts), f.Reading.TimeField)[0]
+	return detect.AllRejected(s.Rejects, f.Reading.StationField, timeField, detect.Survey(raw.Values))
 }
 
 // Sample returns enough records to detect from.
@@ -110,7 +122,7 @@ func (f *File) sample(ctx context.Context, reading *Reading) (s Sample, err erro
 			if m.Origin != nil && m.Origin.Reject != "" {
 				s.Rejects = append(s.Rejects, record.Reject{Offset: m.Offset, Reason: m.Origin.Reject, Line: m.Line})
 			} else {
-				s.Values, s.Lines = append(s.Values, bytes.Clone(m.Value)), append(s.Lines, m.Line)
+				s.Values = append(s.Values, bytes.Clone(m.Value))
 			}
 		}
 		chunk.Release()

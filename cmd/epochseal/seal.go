@@ -1,0 +1,49 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/service"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+func (a *app) sealCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "seal FILE...",
+		Short: "Seal the records in files",
+		Long: `Seal the records in files, folders or standard input (-), and anchor them.
+
+Files may be NDJSON, JSON, CSV or TSV, also in gzip, zstd or ZIP. Station, time and measured
+fields are detected and shown; a file that could be read in two ways is refused, with the flag
+that settles it. The first seal fixes the pipeline's profile. How a file is read (--timezone,
+--time-format, --separator and the like) may differ from one seal to the next.
+
+Records that are sealed already add nothing, and a late or changed one makes a new revision of
+its window. Records that cannot be read are kept as rejects. After an interruption, seal the
+same file again.`,
+		Example: `  epochseal seal --dry-run readings.csv
+  epochseal seal stundenwerte_TU_00433_akt.zip --drop QN_9
+  epochseal seal garden.csv --station garden --timezone Europe/Berlin --window 1h
+  zcat *.ndjson.gz | epochseal seal - --station-field device.id --strict`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	var o service.SealOptions
+	flags := command.Flags()
+	flags.BoolVar(&o.DryRun, "dry-run", false, "show what is detected, the first records and the rejects, and write nothing")
+	flags.BoolVar(&o.Strict, "strict", false, "seal nothing if any record would be rejected")
+	flags.BoolVar(&o.AcceptGap, "accept-gap", false, "give up the unfinished import of another file, which auditors will see")
+	given, reading, nodeOptions := addProfileFlags(command), addReadingFlags(command), a.addNodeFlags(command)
+	command.RunE = func(command *cobra.Command, paths []string) (err error) {
+		if o.Node, err = nodeOptions(); err != nil {
+			return err
+		}
+		w, err := workspace.Open(command.Context(), a.workspace)
+		if err != nil {
+			return err
+		}
+		o.Arguments, o.Reading = a.inputArguments(paths), *reading
+		o.Reading.Given = given()
+		return service.Seal(command.Context(), w, o, &sealOutput{output: a.out, workspace: w, dryRun: o.DryRun})
+	}
+	return command
+}

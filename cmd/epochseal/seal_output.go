@@ -1,0 +1,173 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/epochseal/epochseal/internal/input"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/profile"
+	"github.com/epochseal/epochseal/internal/service"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+// sealOutput is the service.SealObserver of the seal command.
+type sealOutput struct {
+	*output
+	workspace *workspace.Workspace
+	dryRun    bool
+}
+
+func (o *sealOutput) Planned(plan service.SealPlan) {
+	for _, notice := range plan.Notices {
+		o.Noticef("%s", notice)
+	}
+	var previous *input.File
+	for _, f := range plan.Files {
+		name := text.Safe(f.Name)
+		if previous != nil && slices.Equal(f.Detected, previous.Detected) {
+			o.Linef("%s: the same", name)
+		} else {
+			o.Linef("%s: %s", name, strings.Join(f.Detected, "\n  "))
+		}
+		for _, notice := range f.Notices {
+			o.Noticef("%s: %s", name, notice)
+		}
+		previous = f
+	}
+	p, state := plan.Profile, "Pipeline"
+	if plan.New {
+		state = "New pipeline"
+	}
+	o.Linef("%s %s: windows of %s, grace %s\n  aggregates %s\n  missing %s", state, o.workspace.Catalog.Pipeline, p.Window(), p.Grace(), listed(p.Aggregate), listed(p.Missing))
+	if len(p.Drop) > 0 {
+		o.Linef("  drops %s", listed(p.Drop))
+	}
+	o.Object(struct {
+		Kind     string          `json:"kind"`
+		Pipeline string          `json:"pipeline"`
+		New      bool            `json:"new"`
+		Profile  profile.Profile `json:"profile"`
+	}{"profile", o.workspace.Catalog.Pipeline, plan.New, p})
+}
+
+func listed(names []string) string {
+	var safe []string
+	for _, name := range names {
+		safe = append(safe, text.Safe(name))
+	}
+	return cmp.Or(strings.Join(safe, ", "), "nothing")
+}
+
+func (o *sealOutput) Working(label string) (progress func(done, total int64), end func()) {
+	bar := o.Progress(label)
+	return bar.Set, bar.Close
+}
+
+func (o *sealOutput) Finished(f service.SealedFile) {
+	name, file := text.Safe(f.Name), f.Import()
+	object := struct {
+		Kind          string                `json:"kind"`
+		File          string                `json:"file"`
+		SHA256        string                `json:"sha256"`
+		Member        int                   `json:"member"`
+		Reading       jsontext.Value        `json:"reading"`
+		AlreadySealed bool                  `json:"alreadySealed"`
+		Totals        stage.Totals          `json:"totals"`
+		Rejects       []service.RejectGroup `json:"rejects"`
+		Preview       []jsontext.Value      `json:"preview,omitempty"`
+	}{"file", f.Name, file.SHA256, file.Member, file.Reading, f.AlreadySealed, f.Totals, f.Rejects, nil}
+
+	if f.AlreadySealed {
+		o.Linef("%s: sealed before, so nothing changes", name)
+	} else {
+		o.Linef("%s: %s read, %s rejected", name, text.Count(f.Totals.Read, "record"), humanize.Comma(f.Totals.Rejected))
+	}
+	for _, group := range f.Rejects {
+		lines := strings.ReplaceAll(strings.Trim(fmt.Sprint(group.Lines), "[]"), " ", ", ")
+		if group.Count > int64(len(group.Lines)) {
+			lines += ", ..."
+		}
+		noun := strings.Fields(text.Count(group.Count, "line"))[1]
+		o.Linef("  %s %s (%s %s): %s", humanize.Comma(group.Count), group.Reason, noun, lines, group.Reason.Explain())
+	}
+	if o.dryRun {
+		for _, record := range f.Preview {
+			o.Linef("  %s", record)
+			object.Preview = append(object.Preview, record)
+		}
+	}
+	o.Object(object)
+	if f.Touched {
+		o.Noticef("%s was written to meanwhile. It is sealed as it was at the start; seal it again for what is new.", name)
+	}
+}
+
+func (o *sealOutput) Summed(totals stage.Totals, conflicts service.Conflicts) {
+	if conflicts.Count > 0 {
+		o.printConflicts(conflicts)
+	}
+	o.Object(totals)
+	if o.dryRun {
+		o.Linef("Dry run: nothing was written.")
+		return
+	}
+	o.Linef("Sealed %s from %s: %s accepted, %s, %s rejected.", text.Count(totals.Windows, "window"), text.Count(totals.Read, "record"),
+		humanize.Comma(totals.Accepted), text.Count(totals.Duplicates, "duplicate"), humanize.Comma(totals.Rejected))
+	if totals.Rejected > 0 {
+		o.Linef("The rejects are kept with their bytes; `epochseal cat --rejects` shows them.")
+	}
+}
+
+func (o *sealOutput) printConflicts(conflicts service.Conflicts) {
+	o.Object(struct {
+		Kind string `json:"kind"`
+		service.Conflicts
+	}{"conflicts", conflicts})
+	o.Linef("%s in %s: records that differ but have the same station and time.\nBoth records stay, and both values now count in the aggregates.",
+		text.Count(conflicts.Count, "conflict"), text.Count(conflicts.Windows, "window"))
+	others := conflicts.Count
+	for _, group := range conflicts.Groups {
+		others -= group.Count
+		o.Linef("  %s in %.200s", text.Count(group.Count, "conflict"), listed(group.Fields))
+		for _, c := range group.Examples {
+			o.Linef("    station %s at %s: %s", text.Safe(c.Station), c.Time, differencesText(c))
+		}
+		if !group.Aggregated && len(group.Fields) == 1 {
+			o.Linef("    A pipeline created with --drop %s takes such records for duplicates.", listed(group.Fields))
+		}
+	}
+	if others > 0 {
+		o.Linef("  %s more; `epochseal windows` counts them per window", humanize.Comma(others))
+	}
+}
+
+func differencesText(c service.Conflict) string {
+	const most = 4
+	phrase := "%s is both %.40s and %.40s"
+	if c.Revised {
+		phrase = "%s went from %.40s to %.40s"
+	}
+	var phrases []string
+	for _, d := range c.Differences[:min(len(c.Differences), most)] {
+		phrases = append(phrases, fmt.Sprintf(phrase, text.Safe(d.Field), cmp.Or(string(d.First), "absent"), cmp.Or(string(d.Second), "absent")))
+	}
+	if len(c.Differences) > most {
+		phrases = append(phrases, "...")
+	}
+	return strings.Join(phrases, ", ")
+}
+
+func (o *sealOutput) Anchored() {
+	o.Linef("Anchored.")
+	if o.workspace.Options.LocalLedger() {
+		o.Noticef("Note: %s.", ledger.LocalNotice)
+	}
+}

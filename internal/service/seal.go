@@ -1,0 +1,205 @@
+// Package service does the work of the commands that feed a pipeline or watch it.
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/input"
+	"github.com/epochseal/epochseal/internal/node"
+	"github.com/epochseal/epochseal/internal/profile"
+	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+const (
+	sealRetries       = 3
+	sealStopTimeout   = 8 * time.Second
+	sealProgressEvery = 100 * time.Millisecond
+)
+
+// SealOptions say which files to seal, and how.
+type SealOptions struct {
+	Arguments input.Arguments
+	// Reading has the profile flags in its Given. Seal sets its Profile.
+	Reading input.Options
+	Node    node.Options
+	// DryRun reads everything and writes nothing. Strict refuses files that have any reject.
+	DryRun, Strict bool
+	// AcceptGap gives up another file's unfinished import.
+	AcceptGap bool
+}
+
+// SealObserver hears of each step of Seal, on the goroutine that called it.
+type SealObserver interface {
+	Planned(SealPlan)
+	// Working begins a long step. It returns what to call as that proceeds, and when it ends.
+	Working(label string) (progress func(done, total int64), end func())
+	Finished(SealedFile)
+	// Summed comes once all is committed, before the wait for the ledger.
+	Summed(stage.Totals, Conflicts)
+	Anchored()
+}
+
+// SealedFile is what became of one file, or in a dry run what it holds.
+type SealedFile struct {
+	*input.File
+	// Totals has only Read and Rejected in a dry run.
+	Totals        stage.Totals
+	Rejects       []RejectGroup
+	AlreadySealed bool
+	// Touched tells that the file was written to meanwhile; what was added is not sealed.
+	Touched bool
+	// Preview is the first canonical records, in a dry run.
+	Preview [][]byte
+}
+
+type sealJob struct {
+	SealOptions
+	workspace *workspace.Workspace
+	observer  SealObserver
+	set       *input.Set
+	node      *node.Node // opened as late as possible, since that creates the data folder
+	plan      SealPlan
+}
+
+// Seal imports files into the pipeline, creating it if need be, and waits until they are
+// anchored. It looks at every file before it writes anything.
+func Seal(ctx context.Context, w *workspace.Workspace, o SealOptions, observer SealObserver) (err error) {
+	j := &sealJob{SealOptions: o, workspace: w, observer: observer}
+	defer func() { err = errors.Join(err, j.close(ctx)) }()
+	if err := j.makePlan(ctx); err != nil {
+		return err
+	}
+	observer.Planned(j.plan)
+	if o.DryRun || o.Strict {
+		if err := j.rehearse(ctx); err != nil || o.DryRun {
+			return err
+		}
+	}
+	if err := j.openNode(ctx); err != nil {
+		return err
+	}
+	if err := j.node.Establish(ctx, j.plan.Profile); err != nil {
+		return err
+	}
+	anchor := j.node.StartAnchor()
+	if err := j.sealAll(ctx); err != nil {
+		return err
+	}
+	return j.waitForLedger(ctx, anchor)
+}
+
+func (j *sealJob) openNode(ctx context.Context) (err error) {
+	if j.node == nil {
+		j.node, err = node.Open(ctx, j.workspace, j.Node)
+	}
+	return err
+}
+
+func (j *sealJob) close(ctx context.Context) (err error) {
+	if j.node != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sealStopTimeout)
+		defer cancel()
+		err = j.node.Close(ctx)
+	}
+	if j.set != nil {
+		err = errors.Join(err, j.set.Close())
+	}
+	return err
+}
+
+// rehearse reads the files without sealing them.
+func (j *sealJob) rehearse(ctx context.Context) error {
+	var totals stage.Totals
+	for _, f := range j.plan.Files {
+		progress, end := j.observer.Working("Checking " + f.Name)
+		report, err := rehearseFile(ctx, f, j.plan.Profile, progress)
+		if end(); err != nil {
+			return err
+		}
+		if totals.Add(report.Totals); j.DryRun || report.Totals.Rejected > 0 {
+			j.observer.Finished(report)
+		}
+	}
+	if j.DryRun {
+		j.observer.Summed(totals, Conflicts{})
+	}
+	if j.Strict && totals.Rejected > 0 {
+		return fault.Usagef("--strict: %s would be rejected, so nothing was sealed; mend the files, or leave out --strict to keep them as rejects", text.Count(totals.Rejected, "record"))
+	}
+	return nil
+}
+
+func (j *sealJob) sealAll(ctx context.Context) error {
+	var totals stage.Totals
+	var conflicted conflictedWindows
+	for _, f := range j.plan.Files {
+		report, err := j.sealFile(ctx, f, conflicted.add)
+		if err != nil {
+			return err
+		}
+		totals.Add(report.Totals)
+		j.observer.Finished(report)
+	}
+	conflicts, err := conflicted.explain(ctx, j.node.Catalog.Log(j.node.FilesLog()), j.plan.Profile)
+	j.observer.Summed(totals, conflicts)
+	return err
+}
+
+func (j *sealJob) sealFile(ctx context.Context, f *input.File, onCommit func(stage.Commit)) (SealedFile, error) {
+	var rejects rejectTally
+	partition := j.node.StartPartition(stage.Job{
+		Log: j.node.FilesLog(), Source: f, Import: f.Import(), AcceptGap: j.AcceptGap, Retries: sealRetries,
+		Hooks: stage.Hooks{OnCommit: onCommit, OnBatch: func(_ format.LogID, batch *record.Batch) { rejects.add(batch) }},
+	})
+	progress, end := j.observer.Working("Sealing " + f.Name)
+	defer end()
+	ticker := j.node.Settings.Clock.NewTicker(sealProgressEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.Chan():
+			progress(f.Progress())
+		case <-ctx.Done():
+			stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), sealStopTimeout)
+			defer cancel()
+			return SealedFile{}, errors.Join(context.Cause(ctx), partition.Stop(stopping))
+		case <-partition.Done():
+			status := partition.Status()
+			return SealedFile{File: f, Totals: status.Totals, Rejects: rejects.groups, AlreadySealed: status.AlreadySealed, Touched: f.Touched()}, partition.Err()
+		}
+	}
+}
+
+func (j *sealJob) waitForLedger(ctx context.Context, anchor stage.Anchor) error {
+	progress, end := j.observer.Working("Anchoring")
+	var most int64
+	err := anchor.Wait(ctx, cmp.Or(j.Node.Anchor.Patience, stage.DefaultPatience), func(status stage.AnchorStatus) {
+		backlog := status.Unanchored + status.Unfiled
+		most = max(most, backlog)
+		progress(most-backlog, most)
+	})
+	if end(); err != nil {
+		return fmt.Errorf("all is sealed, but not yet anchored: %w", err)
+	}
+	j.observer.Anchored()
+	return nil
+}
+
+// SealPlan is how each file will be read, and under which profile.
+type SealPlan struct {
+	Files   []*input.File
+	Profile profile.Profile
+	// New tells that the pipeline does not exist yet.
+	New bool
+	// Notices are about the plan as a whole, and are safe to print.
+	Notices []string
+}
