@@ -202,7 +202,7 @@ func (item *chainItem) parse(draft chainDraft) *chainError {
 	data := chainParams{draft.Data}
 	var wrapped map[string]jsontext.Value
 	if raw, err := hex.DecodeString(data.text(0)); err == nil && draft.Data.Kind() == '"' {
-		item.format, item.size = "raw", len(raw)
+		item.format, item.size, item.data = "raw", len(raw), jsontext.Value(`"`+hex.EncodeToString(raw)+`"`)
 	} else if !data.get(0, &wrapped) || len(wrapped) != 1 {
 		return &chainError{-8, "data should be hexadecimal string or recognized object"}
 	}

@@ -1,0 +1,110 @@
+package actors_test
+
+import (
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/epochseal/epochseal/actors"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/ledger/ledgertest"
+	"github.com/epochseal/epochseal/internal/stage"
+)
+
+// Stations with one-minute windows report at their own second of the minute, on three partitions.
+// Their checkpoint items outrun the chain at either size, so heads must pass a growing backlog.
+func TestAnchorKeepsUpWithManyStationsOnASlowChain(t *testing.T) {
+	stations, minutes := 4800, 1
+	if os.Getenv("EPOCHSEAL_TEST_SCALE") != "" {
+		stations, minutes = 10_000, 60
+	}
+	anchorScenario(t, func(r *anchorRig) {
+		var mu sync.Mutex
+		var slowest time.Duration
+		waiting := map[format.Head]time.Time{}
+		r.config.OnAnchored = func(a ledger.Anchor) {
+			mu.Lock()
+			defer mu.Unlock()
+			for head, sealed := range waiting {
+				if head.Log == a.Head.Log && head.Size <= a.HeadSize {
+					slowest = max(slowest, time.Since(sealed))
+					delete(waiting, head)
+				}
+			}
+		}
+		r.writer.Stations = int64(stations+2) / 3
+		r.chain.SetRate(2.1)
+		r.start()
+		for second := range 60 * minutes {
+			windows := stations*(second+1)/60 - stations*second/60
+			mu.Lock()
+			waiting[r.seal(int32(second%3), windows).Head.Head] = time.Now()
+			mu.Unlock()
+			time.Sleep(time.Second)
+		}
+		time.Sleep(2*anchorBlockTime - time.Second)
+		r.stop()
+		r.keptRate(2)
+
+		status, stats := r.Status(), r.chain.Stats()
+		heads, err := ledger.ReadHeads(r.t.Context(), r.spy, ledgertest.Pipeline, r.writer.Keys)
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		covered := 0
+		for _, log := range heads.Logs() {
+			covered += int(heads.Newest(log).HeadSize) - 1
+		}
+		if covered != stations*minutes || len(waiting) > 0 || slowest > 2*anchorBlockTime {
+			r.t.Errorf("%d windows are under a confirmed head, the slowest after %s", covered, slowest)
+		}
+		// Half of two transactions a second, of 32 items each.
+		if filed := stats.Items - len(ledgertest.Read(r.t, r.spy, "weather/head")); filed < 32*60*minutes || status.Unfiled == 0 {
+			r.t.Errorf("%d checkpoint items were filed and %d wait", filed, status.Unfiled)
+		}
+		r.t.Logf("%d windows, slowest %s, %d transactions, %d items, %d items to go", covered, slowest, len(stats.Publishes), stats.Items, status.Unfiled)
+	})
+}
+
+// Far from any cursor, the actor must find its place without reading the ledger item by item.
+func TestAnchorFindsItsPlaceInALongLog(t *testing.T) {
+	anchorScenario(t, func(r *anchorRig) {
+		r.spy.Ledger, r.config.State = shortTransactions{ledger.OpenLocal(r.t.TempDir())}, nil
+		r.seal(0, 5000)
+		r.start()
+		r.finish()
+		r.stop()
+		r.seal(0, 10)
+		before := r.spy.searches.Load()
+		r.start()
+		r.anchoredOnce()
+		if searches := r.spy.searches.Load() - before; searches > 30 {
+			r.t.Errorf("%d searches", searches)
+		}
+	})
+}
+
+type shortTransactions struct{ ledger.Ledger }
+
+func (shortTransactions) Limits() ledger.Limits { return ledger.Limits{Items: 1024, Bytes: 4 << 20} }
+
+// The cost per window of reading segments back and filing their items.
+func BenchmarkAnchorOnTheLocalLedger(b *testing.B) {
+	const segments, windows = 10, 10_000
+	writer, system := ledgertest.NewWriter(b), actors.NewSystem(slog.New(slog.DiscardHandler))
+	defer system.Close()
+	for range segments {
+		writer.Seal(0, windows)
+	}
+	for b.Loop() {
+		anchor := system.StartAnchor(stage.AnchorConfig{Catalog: writer.Catalog, Ledger: ledger.OpenLocal(b.TempDir())})
+		if err := errors.Join(anchor.Wait(b.Context(), 0, nil), anchor.Stop(b.Context())); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*segments*windows), "ns/window")
+}
