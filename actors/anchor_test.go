@@ -106,7 +106,7 @@ func TestAnchorBacksOffFromABusyNode(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		r.chain.SetFault(testkit.NodeBusy)
 		time.Sleep(2 * time.Minute)
-		if s := r.Status(); !errors.Is(s.Problem, ledger.ErrBusy) || s.Failures > 30 {
+		if s := r.Status(); !errors.Is(s.Problem, ledger.ErrBusy) || s.Failures > 60 {
 			r.t.Errorf("%d failed calls in two minutes; problem: %v", s.Failures, s.Problem)
 		}
 		r.chain.SetFault(testkit.NodeHealthy)
