@@ -172,6 +172,12 @@ func (l *Log) Falsify(change func(*format.Window)) *Log {
 	return l
 }
 
+// Forget makes Seal take every window for a new one.
+func (l *Log) Forget() *Log {
+	clear(l.sealed)
+	return l
+}
+
 // Reject adds an entry for records that are not JSON.
 func (l *Log) Reject(records ...string) *Log {
 	var rejects []record.Reject

@@ -1,0 +1,117 @@
+package verify
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// maxClaims bounds what strangers can make a run remember.
+const maxClaims = 1000
+
+// anchors is what the ledger says of a pipeline's logs.
+type anchors struct {
+	// heads has every head that a trusted key signed, in rising order. Unlike ledger.Heads
+	// it keeps those that are out of order or unconfirmed, which can prove a fork.
+	heads   map[format.LogID][]anchoredHead
+	signers map[signature]bool
+	// claimed and pipelines hold names that anyone may have put there.
+	claimed   map[format.LogID]bool
+	pipelines map[string]bool
+}
+
+type anchoredHead struct {
+	size, settled int64
+	root          format.Hash
+	txID          string
+	confirmed     bool
+}
+
+// signature says that the key with this id has signed a head of log.
+type signature struct {
+	log format.LogID
+	key uint32
+}
+
+func (h anchoredHead) of(log format.LogID) format.Head {
+	return format.Head{Log: log, Size: h.size, Root: h.root, Settled: h.settled}
+}
+
+func (r *run) readAnchors(ctx context.Context) error {
+	if r.Ledger == nil {
+		return nil
+	}
+	identity, err := r.Ledger.Identity(ctx)
+	if err != nil {
+		return unreachable(err)
+	}
+	r.report.Ledger = &identity
+	a := &anchors{map[format.LogID][]anchoredHead{}, map[signature]bool{}, map[format.LogID]bool{}, map[string]bool{}}
+	for item, err := range r.Ledger.Items(ctx, ledger.HeadKey(r.Catalog.Pipeline)) {
+		if err != nil {
+			return unreachable(err)
+		}
+		head, err := format.OpenHead(item.Text, r.keys)
+		a.claim(head.Log)
+		switch {
+		case head.Log.Pipeline != r.Catalog.Pipeline:
+			r.stranger(item, "is not a head of this pipeline")
+		case err != nil:
+			r.stranger(item, "is a head of log "+head.Log.String()+" that no trusted key signed")
+		default:
+			a.heads[head.Log] = append(a.heads[head.Log], anchoredHead{head.Size, head.Settled, head.Root, item.TxID, item.Confirmations > 0})
+			r.noteSigners(a.signers, head)
+		}
+	}
+	for id, heads := range a.heads {
+		slices.SortStableFunc(heads, func(a, b anchoredHead) int { return a.of(id).Compare(b.of(id)) })
+		r.compareAnchors(id, heads)
+	}
+	r.anchors = a
+	return nil
+}
+
+func (a *anchors) claim(log format.LogID) {
+	if log.Pipeline != "" && len(a.claimed) < maxClaims {
+		a.claimed[log] = true
+	}
+}
+
+// compareAnchors checks what a log's heads show without the archive.
+func (r *run) compareAnchors(id format.LogID, heads []anchoredHead) {
+	for i := 1; i < len(heads); i++ {
+		switch a, b := heads[i-1], heads[i]; {
+		case a.size == b.size && a.root != b.root:
+			r.report.Add(Findingf(Forked, id, "transactions %s and %s hold signed heads of size %d with different roots", a.txID, b.txID, a.size))
+		case a.settled > b.settled:
+			r.report.Add(Findingf(Invalid, id, "settled falls from %d in transaction %s to %d in transaction %s", a.settled, a.txID, b.settled, b.txID))
+		}
+	}
+}
+
+// comparesSigners reports whether the operator may have slipped a second key in. Entries do
+// not depend on the key, so an archive that was sealed anew fits the old heads in all else.
+func (r *run) comparesSigners() bool { return !r.Pinned && len(r.Keys) > 1 }
+
+func (r *run) noteSigners(into map[signature]bool, head format.SignedHead) {
+	if !r.comparesSigners() {
+		return
+	}
+	if opened, err := note.Open([]byte(head.Note), r.keys); err == nil {
+		for _, sig := range opened.Sigs {
+			into[signature{head.Log, sig.Hash}] = true
+		}
+	}
+}
+
+func (r *run) stranger(item ledger.Filed, why string) {
+	by := ""
+	if item.Publisher != "" {
+		by = " by " + item.Publisher
+	}
+	r.report.Add(Findingf(Stranger, format.LogID{}, "an item in transaction %s%s %s; it was ignored", item.TxID, by, why))
+}
