@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"time"
 
 	"github.com/epochseal/epochseal/internal/catalog"
 	"github.com/epochseal/epochseal/internal/fault"
@@ -15,7 +14,6 @@ import (
 	"github.com/epochseal/epochseal/internal/merkle"
 	"github.com/epochseal/epochseal/internal/record"
 	"github.com/epochseal/epochseal/internal/text"
-	"github.com/epochseal/epochseal/internal/window"
 )
 
 // Make returns the receipt for the record at index, from 0, of w's payload. It leads to
@@ -79,59 +77,4 @@ func explain(w catalog.Window, err error) error {
 		return fault.Evidencef("the payload of station %s, window %s is damaged: %w; run `epochseal verify`", text.Safe(w.Window.Station), w.Window.Start, err)
 	}
 	return fmt.Errorf("read %s: %w", w.Payload.Path, err)
-}
-
-// Choice is one record of a window.
-type Choice struct {
-	Window catalog.Window
-	Index  int64
-	Time   time.Time
-	// Alike counts the window's records that have this time, itself included.
-	Alike int64
-}
-
-// Nearest chooses among the records of parts, which are those of one window: the one nearest
-// to at, and the earlier one of two that are equally near.
-func Nearest(ctx context.Context, c catalog.Catalog, parts []catalog.Window, at time.Time) (Choice, error) {
-	var best Choice
-	for _, w := range parts {
-		if err := best.improve(ctx, c, w, at); err != nil {
-			return Choice{}, err
-		}
-	}
-	return best, nil
-}
-
-func (best *Choice) improve(ctx context.Context, c catalog.Catalog, w catalog.Window, at time.Time) error {
-	first, err := profileEntry(ctx, c.Log(w.Log))
-	if err != nil {
-		return err
-	}
-	rules, err := window.NewRules(first.Profile.Profile)
-	if err != nil {
-		return err
-	}
-	payload, err := c.Archive.Open(ctx, w.Payload.Path, w.Payload.Offset, w.Payload.Bytes)
-	if err != nil {
-		return explain(w, err)
-	}
-	defer payload.Close()
-	var index int64
-	for line, err := range rules.Lines(payload) {
-		if err != nil {
-			return explain(w, err)
-		}
-		t := line.Time.Time()
-		distance, least := t.Sub(at).Abs(), best.Time.Sub(at).Abs()
-		if best.Alike == 0 || distance < least || distance == least && t.Before(best.Time) {
-			*best = Choice{w, index, t, 1}
-		} else if t.Equal(best.Time) {
-			best.Alike++
-		}
-		index++
-	}
-	if index == 0 {
-		return explain(w, fault.Evidencef("its pack ends before it"))
-	}
-	return nil
 }

@@ -3,6 +3,7 @@ package receipt_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -121,11 +122,21 @@ func TestRefusals(t *testing.T) {
 
 func TestNearest(t *testing.T) {
 	site, _ := sample(t)
-	site.Log(1).Seal(reading("münster", 60, "9")).Commit()
-	for minute, want := range map[int][3]int64{0: {0, 0, 1}, 10: {0, 1, 2}, 20: {0, 1, 2}, 21: {0, 3, 1}, 119: {1, 0, 1}} {
-		c := must(receipt.Nearest(t.Context(), site.Catalog, find(t, site, "münster"), handmade.Start.Add(time.Duration(minute)*time.Minute)))
-		if got := [3]int64{int64(c.Window.Log.Partition), c.Index, c.Alike}; got != want {
-			t.Errorf("minute %d: partition, index and count are %v, want %v", minute, got, want)
+	site.Log(1).Seal(reading("münster", 10, "8"), reading("münster", 60, "9")).Commit()
+	// Each choice is a partition and an index.
+	for minute, want := range map[int]string{0: "0:0 ", 10: "0:1 0:2 1:0 ", 20: "0:1 0:2 1:0 ", 21: "0:3 ", 119: "1:1 "} {
+		choices := must(receipt.Nearest(t.Context(), site.Catalog, find(t, site, "münster"), handmade.Start.Add(time.Duration(minute)*time.Minute)))
+		var got string
+		for i := range choices.Count() {
+			c := must(choices.Nth(i + 1))
+			got += fmt.Sprintf("%d:%d ", c.Window.Log.Partition, c.Index)
+		}
+		if got != want {
+			t.Errorf("minute %d: got %s, want %s", minute, got, want)
+		}
+		for _, nth := range []int64{0, choices.Count() + 1} {
+			_, err := choices.Nth(nth)
+			wantError(t, err, fault.Usage, "--nth")
 		}
 	}
 }

@@ -132,7 +132,7 @@ func (r *run) fetch(ctx context.Context, log catalog.Log, f *fetched, mayPass bo
 	_, f.signature = format.OpenHead(f.header.Head.Note, r.keys)
 	for i := range f.segment.Entries {
 		if entry := &f.segment.Entries[i]; entry.Window != nil && r.selects(entry) {
-			f.prints = append(f.prints, printOf(ledger.CheckpointItem(log.ID, entry).Text))
+			f.prints = append(f.prints, itemPrint(ledger.CheckpointItem(log.ID, entry).Text))
 		}
 	}
 }

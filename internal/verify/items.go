@@ -26,7 +26,7 @@ func (r *run) compareItems(ctx context.Context) error {
 		if err != nil {
 			return unreachable(err)
 		}
-		if r.sealed.has(printOf(item.Text)) || slices.Contains(item.Keys, headKey) || r.ofOtherPipeline(item) {
+		if r.sealed.has(itemPrint(item.Text)) || slices.Contains(item.Keys, headKey) || r.ofOtherPipeline(item) {
 			continue
 		}
 		claim, err := ledger.ParseCheckpoint(item.Text)
@@ -37,6 +37,15 @@ func (r *run) compareItems(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// itemPrint stands for the checkpoint, index and origin in an item's text. It leaves out the
+// payload's place, which is not evidence and changes whenever a neighbor does.
+func itemPrint(text string) uint64 {
+	if place := strings.LastIndex(text, `,"payloadOffset":`); place >= 0 {
+		text = text[:place]
+	}
+	return printOf(text)
 }
 
 // itemKey returns the narrowest key under which all selected checkpoints are filed.

@@ -12,10 +12,14 @@ import (
 	"github.com/epochseal/epochseal/internal/window"
 )
 
-// runBytes is the most that one read of a pack takes. A larger payload is streamed.
-const runBytes = 2 << 20
+const (
+	// runBytes is the most that one read of a pack takes. A larger payload is streamed.
+	runBytes = 4 << 20
+	// screenedAtOnce is enough payloads to keep all lanes of the hash busy.
+	screenedAtOnce = 256
+)
 
-var runBuffers = sync.Pool{New: func() any { return new([runBytes]byte) }}
+var runBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // task is an entry whose payload is to be checked.
 type task struct {
@@ -70,10 +74,13 @@ func end(e *format.Entry) int64 { return e.Payload.Offset + e.Payload.Bytes }
 func (p *packCheck) checkRun(ctx context.Context, tasks []task) error {
 	from := &loaded{opener: p.payloads, pack: p.name, start: tasks[0].Payload.Offset}
 	if size := end(tasks[len(tasks)-1].Entry) - from.start; size <= runBytes {
-		buffer := runBuffers.Get().(*[runBytes]byte)
+		buffer := runBuffers.Get().(*[]byte)
 		defer runBuffers.Put(buffer)
+		if int64(cap(*buffer)) < size {
+			*buffer = make([]byte, min(2*size, runBytes))
+		}
 		var err error
-		if from.data, err = catalog.ReadRange(ctx, p.Catalog.Archive, p.name, from.start, buffer[:size]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if from.data, err = catalog.ReadRange(ctx, p.Catalog.Archive, p.name, from.start, (*buffer)[:size]); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -92,10 +99,19 @@ func (p *packCheck) checkRun(ctx context.Context, tasks []task) error {
 // screen is the fast path: it reports which tasks are windows in memory that fit their entries.
 func (p *packCheck) screen(from *loaded, tasks []task) []bool {
 	sound := make([]bool, len(tasks))
-	for i, t := range tasks {
-		if payload, ok := from.bytes(t.Payload); ok && t.Window != nil && p.rules != nil {
-			summary, err := p.rules.CheckBytes(t.Window.Key, payload)
-			sound[i] = err == nil && differences(t.Entry, &summary) == ""
+	var jobs [screenedAtOnce]window.Job
+	var owners [screenedAtOnce]int
+	for i := 0; i < len(tasks) && p.rules != nil; {
+		n := 0
+		for ; i < len(tasks) && n < len(jobs); i++ {
+			if payload, ok := from.bytes(tasks[i].Payload); ok && tasks[i].Window != nil {
+				jobs[n], owners[n] = window.Job{Key: tasks[i].Window.Key, Payload: payload}, i
+				n++
+			}
+		}
+		p.rules.CheckMany(jobs[:n])
+		for j, owner := range owners[:n] {
+			sound[owner] = jobs[j].Err == nil && differences(tasks[owner].Entry, &jobs[j].Summary) == ""
 		}
 	}
 	return sound

@@ -39,6 +39,8 @@ type Report struct {
 	KeyPinned bool
 	Logs      []LogReport
 
+	unfinished error // that ended the run
+
 	mu       sync.Mutex
 	kept     map[Kind][]Finding
 	counts   map[Kind]int64
@@ -100,7 +102,7 @@ func (r *Report) Verdict() Verdict {
 	switch {
 	case r.severity[Failure] > 0:
 		return Failed
-	case r.severity[Unchecked] > 0:
+	case r.severity[Unchecked] > 0 || r.unfinished != nil:
 		return Incomplete
 	}
 	return Passed
@@ -125,18 +127,19 @@ type Summary struct {
 	Logs     int     `json:"logs"`
 	Totals
 	KeyPinned bool `json:"keyPinned"`
-	// Ledger is the kind of ledger that was read, or "none".
+	// Ledger is the kind of ledger that was read, or NoLedger.
 	Ledger string `json:"ledger"`
 	// Findings counts each kind, and Omitted those that were counted but not kept.
 	Findings map[Kind]int64 `json:"findings"`
 	Omitted  int64          `json:"omitted"`
 }
 
-const noLedger = "none"
+// NoLedger is Summary.Ledger if none was read.
+const NoLedger = "none"
 
 // Summary sums up the report.
 func (r *Report) Summary() Summary {
-	s := Summary{Kind: "summary", Verdict: r.Verdict(), Pipeline: r.Pipeline, Logs: len(r.Logs), KeyPinned: r.KeyPinned, Ledger: noLedger}
+	s := Summary{Kind: "summary", Verdict: r.Verdict(), Pipeline: r.Pipeline, Logs: len(r.Logs), KeyPinned: r.KeyPinned, Ledger: NoLedger}
 	if r.Ledger != nil {
 		s.Ledger = r.Ledger.Kind
 	}
@@ -179,7 +182,7 @@ func (s Summary) String() string {
 
 func (s Summary) anchoring() string {
 	switch {
-	case s.Ledger == noLedger:
+	case s.Ledger == NoLedger:
 		return "anchoring not checked"
 	case s.Anchored < s.Revisions:
 		return text.Count(s.Revisions-s.Anchored, "checkpoint") + " not yet anchored"

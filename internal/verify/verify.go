@@ -70,11 +70,8 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if r.narrow {
 		r.payloads = exact{o.Catalog.Archive}
 	}
-	err := r.check(ctx)
-	if err != nil {
-		r.report.Add(Findingf(NotChecked, format.LogID{}, "the run did not finish"))
-	}
-	return r.report, err
+	r.report.unfinished = r.check(ctx)
+	return r.report, r.report.unfinished
 }
 
 func (r *run) check(ctx context.Context) error {

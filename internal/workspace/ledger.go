@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"regexp"
 
@@ -23,13 +24,34 @@ func (o Options) LocalLedger() bool { return !address.MatchString(o.Ledger) }
 // If the pipeline is anchored on a chain, it refuses the local ledger, and the result's
 // Identity and Prepare refuse any other chain.
 func (w *Workspace) OpenLedger(ctx context.Context) (ledger.Ledger, error) {
-	o := w.Options
+	opened, err := w.Options.openLedger()
+	if err == nil && w.Options.LocalLedger() {
+		err = ledger.CheckBinding(ctx, w.Catalog, ledger.Identity{Kind: ledger.Local})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ledger.Bound(opened, w.Catalog), nil
+}
+
+// NamedLedger returns the ledger that Ledger names, whatever any archive is anchored on.
+// A folder must exist, lest a typo pass for an empty ledger.
+func (o Options) NamedLedger() (ledger.Ledger, error) {
+	if o.LocalLedger() {
+		if _, err := os.Stat(o.Ledger); err != nil {
+			return nil, fmt.Errorf("--ledger: %w", err)
+		}
+	}
+	return o.openLedger()
+}
+
+func (o Options) openLedger() (ledger.Ledger, error) {
 	if !o.LocalLedger() {
 		client, err := multichain.New(multichain.Config{URL: o.Ledger, User: o.LedgerUser, Password: o.LedgerPassword, ConfFile: o.LedgerConf})
 		if err != nil {
 			return nil, err
 		}
-		return ledger.Bound(client, w.Catalog), nil
+		return client, nil
 	}
 	if o.LedgerConf != "" {
 		return nil, fault.Usagef("--ledger-conf gives only credentials; name the node too, as in --ledger http://127.0.0.1:8570")
@@ -38,10 +60,7 @@ func (w *Workspace) OpenLedger(ctx context.Context) (ledger.Ledger, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, fault.Usagef("--ledger %s is a file; name a folder or MultiChain's RPC URL, and give a multichain.conf with --ledger-conf", dir)
 	}
-	if err := ledger.CheckBinding(ctx, w.Catalog, ledger.Identity{Kind: ledger.Local}); err != nil {
-		return nil, err
-	}
-	return ledger.Bound(ledger.OpenLocal(dir), w.Catalog), nil
+	return ledger.OpenLocal(dir), nil
 }
 
 // ReadHeads returns the pipeline's confirmed heads that the operator's keys signed.

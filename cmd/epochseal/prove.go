@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/receipt"
+	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+func (a *app) proveCommand() *cobra.Command {
+	var s selection
+	var nth int64
+	var offline bool
+	command := &cobra.Command{
+		Use:   "prove --station NAME --at TIME",
+		Short: "Print a receipt for one record",
+		Long: `Print a receipt: a JSON file that proves to anyone with the public key that one record was
+sealed. The record is the one nearest to --at in the latest revision of its window.
+
+A receipt shows no other record, but its holder can test guesses at the neighboring ones.`,
+		Example: `  epochseal prove --station 433 --at 2024-01-01T06:00Z > receipt.json
+  epochseal verify-receipt receipt.json --key signer.pub`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return a.prove(command.Context(), s.station, *s.at.time, nth, offline)
+		},
+	}
+	s.addWindowFlags(command)
+	requireFlags(command, "station", "at")
+	command.Flags().Int64Var(&nth, "nth", 1, "which `number` of several records that have the same time")
+	command.Flags().BoolVar(&offline, "offline", false, "do not read the ledger; the receipt then names no anchor")
+	return command
+}
+
+func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64, offline bool) error {
+	if station == "" {
+		return fault.Usagef("--station is empty; name the record's station")
+	}
+	w, err := workspace.OpenExisting(ctx, a.workspace)
+	if err != nil {
+		return err
+	}
+	parts, err := w.Catalog.Find(ctx, catalog.At(station, at), false)
+	if err != nil {
+		return err
+	}
+	if len(parts) == 0 {
+		return fault.Usagef("station %s has no sealed window at %s; `epochseal windows` lists them", text.Safe(station), at.Format(time.RFC3339Nano))
+	}
+	choices, err := receipt.Nearest(ctx, w.Catalog, parts, at)
+	if err != nil {
+		return err
+	}
+	choice, err := choices.Nth(nth)
+	if err != nil {
+		return err
+	}
+	heads, err := a.headsForProof(ctx, w, offline)
+	if err != nil {
+		return err
+	}
+	var anchor *ledger.Anchor
+	if heads != nil {
+		anchor = heads.Covering(choice.Window.Log, choice.Window.Index)
+	}
+	r, err := receipt.Make(ctx, w.Catalog, choice.Window, choice.Index, anchor)
+	if err != nil {
+		return err
+	}
+	if !choices.Time.Equal(at) {
+		a.out.Noticef("No record has that time; this is the nearest in its window, at %s.", choices.Time.Format(time.RFC3339Nano))
+	}
+	if choices.Count() > 1 {
+		a.out.Noticef("%d records have this time; this is number %d, and --nth chooses another.", choices.Count(), nth)
+	}
+	if anchor == nil && !offline {
+		a.out.Noticef("The window is not yet anchored; a receipt made after `epochseal anchor` also names its transaction.")
+	}
+	a.out.Object(r)
+	if !a.out.json {
+		_, err = a.out.Write(r.Encode())
+	}
+	return err
+}
+
+// headsForProof reads the anchored heads to which a receipt or bundle can lead. It returns nil if offline.
+func (a *app) headsForProof(ctx context.Context, w *workspace.Workspace, offline bool) (*ledger.Heads, error) {
+	if offline {
+		return nil, nil
+	}
+	heads, err := w.ReadHeads(ctx)
+	if fault.ClassOf(err) == fault.Unfinished {
+		return nil, fault.Haltf("cannot read the ledger: %w; --offline does without an anchor", err)
+	}
+	if err == nil && w.Options.LocalLedger() {
+		a.out.Noticef("Note: %s.", ledger.LocalNotice)
+	}
+	return heads, err
+}
