@@ -39,7 +39,7 @@ func TestNoAllocationsPerRecord(t *testing.T) {
 		d.Decode(chunk, 0, &batch)
 		for i, r := range batch.Records {
 			must(checker.Check(batch.Data[r.Start : r.End-1]))
-			out, _, _ = d.canon.appendGeneral(out[:0], chunk.Messages[i].Value, &envelope{})
+			out, _ = d.canon.appendGeneral(out[:0], chunk.Messages[i].Value, &envelope{})
 		}
 	})
 	if allocations != 0 || len(batch.Records) != len(chunk.Messages) {
@@ -50,9 +50,9 @@ func TestNoAllocationsPerRecord(t *testing.T) {
 func TestUsualRecordsTakeTheFastPaths(t *testing.T) {
 	c, checker := must(New(readingsProfile())), must(NewChecker(readingsProfile()))
 	for i, m := range readings().Messages {
-		_, _, appended := c.appendFast(nil, m.Value, &envelope{})
+		_, appended := c.appendFast(nil, m.Value, &envelope{})
 		line, _, _ := c.Append(nil, m.Value)
-		_, checked := checker.checkFast(line)
+		checked := checker.checkFast(line)
 		must(checker.Check(line))
 		if appended != (i > 0) || checked != (i > 0) {
 			t.Fatalf("record %d, %s: appended %t, checked %t", i, m.Value, appended, checked)
@@ -73,11 +73,11 @@ func BenchmarkRecord(b *testing.B) {
 		})
 	}
 	run("append/fast", func(raw, _ []byte) { out, _, _ = d.canon.Append(out[:0], raw) })
-	run("append/general", func(raw, _ []byte) { out, _, _ = d.canon.appendGeneral(out[:0], raw, &envelope{}) })
+	run("append/general", func(raw, _ []byte) { out, _ = d.canon.appendGeneral(out[:0], raw, &envelope{}) })
 	run("append/jsontext", func(raw, _ []byte) { out = append(out[:0], raw...); must(0, (*jsontext.Value)(&out).Canonicalize()) })
 	run("append/jcs", func(raw, _ []byte) { must(jcs.Transform(raw)) })
 	run("check/fast", func(_, line []byte) { must(checker.Check(line)) })
-	run("check/general", func(_, line []byte) { must(checker.checkGeneral(line)) })
+	run("check/general", func(_, line []byte) { must(0, checker.checkGeneral(line)) })
 	run("extract", func(_, line []byte) { must(0, checker.Extract(line)) })
 }
 

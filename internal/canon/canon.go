@@ -23,6 +23,7 @@ type Fields struct {
 // Canonicalizer applies one profile to records. One goroutine uses it.
 type Canonicalizer struct {
 	rules
+	fields  Fields // of the last record; returning them through each call would cost a tenth of the time
 	tree    tree
 	shapes  shapes
 	sources sources // under which shapes were learned
@@ -75,49 +76,50 @@ func parsePaths(fields ...string) []profile.Path {
 // Append appends the canonical form of raw to dst, with no "\n". If raw is rejected, it
 // returns dst as it was and the reason.
 func (c *Canonicalizer) Append(dst, raw []byte) (out []byte, f Fields, reason record.Reason) {
-	return c.appendMessage(dst, raw, &envelope{})
+	if out, reason = c.appendMessage(dst, raw, &envelope{}); reason != "" {
+		return dst, Fields{}, reason
+	}
+	return out, c.fields, ""
 }
 
-func (c *Canonicalizer) appendMessage(dst, raw []byte, env *envelope) ([]byte, Fields, record.Reason) {
+func (c *Canonicalizer) appendMessage(dst, raw []byte, env *envelope) ([]byte, record.Reason) {
 	if c.sources != env.sources {
 		c.sources, c.shapes = env.sources, shapes{}
 	}
-	if out, fields, ok := c.appendFast(dst, raw, env); ok {
-		return out, fields, ""
+	if out, ok := c.appendFast(dst, raw, env); ok {
+		return out, ""
 	}
-	out, fields, reason := c.appendGeneral(dst, raw, env)
+	out, reason := c.appendGeneral(dst, raw, env)
 	if reason == "" {
 		c.learn(raw, env)
 	}
-	return out, fields, reason
+	return out, reason
 }
 
-func (c *Canonicalizer) appendGeneral(dst, raw []byte, env *envelope) ([]byte, Fields, record.Reason) {
+func (c *Canonicalizer) appendGeneral(dst, raw []byte, env *envelope) (out []byte, reason record.Reason) {
 	if len(raw) > record.MaxBytes {
-		return dst, Fields{}, record.TooLarge
+		return dst, record.TooLarge
 	}
-	if reason := c.tree.parse(raw); reason != "" {
-		return dst, Fields{}, reason
+	if reason = c.tree.parse(raw); reason != "" {
+		return dst, reason
 	}
 	for _, path := range c.drop {
 		c.tree.remove(path)
 	}
-	station, reason := c.resolveStation(env)
-	if reason != "" {
-		return dst, Fields{}, reason
+	if c.fields.Station, reason = c.resolveStation(env); reason != "" {
+		return dst, reason
 	}
-	instant, reason := c.resolveTime(env)
-	if reason != "" {
-		return dst, Fields{}, reason
+	if c.fields.Time, reason = c.resolveTime(env); reason != "" {
+		return dst, reason
 	}
 	out, ok := c.tree.root.appendTo(dst)
 	switch {
 	case !ok:
-		return dst, Fields{}, record.NumberRange
+		return dst, record.NumberRange
 	case len(out)-len(dst) > record.MaxBytes:
-		return dst, Fields{}, record.TooLarge
+		return dst, record.TooLarge
 	}
-	return out, Fields{station, instant}, ""
+	return out, ""
 }
 
 // resolveStation returns the station of the parsed record, first writing the key into it if need be.

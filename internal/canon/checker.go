@@ -29,17 +29,16 @@ func NewChecker(p profile.Profile) (*Checker, error) {
 
 var errNotCanonical = errors.New("the record is not in canonical form")
 
-// Check returns the fields of a canonical record, given without "\n", and sets Values.
-// For any other text it says what is wrong.
-func (c *Checker) Check(line []byte) (Fields, error) {
-	if fields, ok := c.checkFast(line); ok {
-		return fields, nil
-	}
-	fields, err := c.checkGeneral(line)
-	if err == nil {
+// Check returns the fields of a canonical record, given without "\n", and sets Values. Both
+// are valid until the next call. For any other text it says what is wrong.
+func (c *Checker) Check(line []byte) (*Fields, error) {
+	if !c.checkFast(line) {
+		if err := c.checkGeneral(line); err != nil {
+			return nil, err
+		}
 		c.canon.learn(line, &envelope{})
 	}
-	return fields, err
+	return &c.canon.fields, nil
 }
 
 // Extract sets Values from a record that is known to be canonical, checking no more than it must.
@@ -52,13 +51,13 @@ func (c *Checker) Extract(line []byte) error {
 	return err
 }
 
-func (c *Checker) checkGeneral(line []byte) (Fields, error) {
-	out, fields, reason := c.canon.appendGeneral(c.scratch[:0], line, &envelope{})
+func (c *Checker) checkGeneral(line []byte) error {
+	out, reason := c.canon.appendGeneral(c.scratch[:0], line, &envelope{})
 	if reason != "" {
-		return Fields{}, fmt.Errorf("%s (%s)", reason.Explain(), reason)
+		return fmt.Errorf("%s (%s)", reason.Explain(), reason)
 	}
 	if !bytes.Equal(out, line) {
-		return Fields{}, errNotCanonical
+		return errNotCanonical
 	}
 	out = out[:0]
 	for i, path := range c.canon.aggregate {
@@ -70,5 +69,5 @@ func (c *Checker) checkGeneral(line []byte) (Fields, error) {
 		}
 	}
 	c.scratch = out
-	return fields, nil
+	return nil
 }

@@ -38,17 +38,17 @@ func (d *Decoder) Decode(chunk *source.Chunk, base int64, into *record.Batch) {
 	for i := range chunk.Messages {
 		m := &chunk.Messages[i]
 		env.key, env.timestamp = m.Key, m.Timestamp
-		data, fields, reason := d.appendRecord(into.Data, m, chunk.Kafka, &env)
+		data, reason := d.appendRecord(into.Data, m, chunk.Kafka, &env)
 		if reason != "" {
 			into.Rejects = append(into.Rejects, reject(m, base, reason))
 			continue
 		}
 		data = append(data, '\n')
-		into.Records = append(into.Records, record.Record{
-			Offset: m.Offset + base, Time: fields.Time,
-			Start: uint32(len(into.Data)), End: uint32(len(data)),
-			Window: d.windows.place(into, fields, &d.profile),
-		})
+		into.Records = append(into.Records, record.Record{})
+		r := &into.Records[len(into.Records)-1]
+		r.Offset, r.Time = m.Offset+base, d.canon.fields.Time
+		r.Start, r.End = uint32(len(into.Data)), uint32(len(data))
+		r.Window = d.windows.place(into, d.canon.fields.Station, r.Time.Millis(), &d.profile)
 		into.Data = data
 	}
 }
@@ -56,25 +56,25 @@ func (d *Decoder) Decode(chunk *source.Chunk, base int64, into *record.Batch) {
 // registryPrefixBytes is the length of the Schema Registry's zero byte and schema id.
 const registryPrefixBytes = 5
 
-func (d *Decoder) appendRecord(dst []byte, m *source.Message, kafka bool, env *envelope) ([]byte, Fields, record.Reason) {
+func (d *Decoder) appendRecord(dst []byte, m *source.Message, kafka bool, env *envelope) ([]byte, record.Reason) {
 	switch {
 	case m.Origin != nil && m.Origin.Reject != "":
-		return dst, Fields{}, m.Origin.Reject
+		return dst, m.Origin.Reject
 	case m.Origin != nil && m.Origin.Oversize != nil:
-		return dst, Fields{}, record.TooLarge
+		return dst, record.TooLarge
 	case m.Value == nil:
-		return dst, Fields{}, record.Tombstone
+		return dst, record.Tombstone
 	}
 	body := m.Value
 	prefixed := kafka && len(body) >= registryPrefixBytes && body[0] == 0
 	if prefixed {
 		body = body[registryPrefixBytes:]
 	}
-	out, fields, reason := d.canon.appendMessage(dst, body, env)
+	out, reason := d.canon.appendMessage(dst, body, env)
 	if reason == record.NotJSON && (prefixed || isAvro(body)) {
 		reason = record.SchemaEncoded
 	}
-	return out, fields, reason
+	return out, reason
 }
 
 // isAvro recognizes an Avro container and Avro's single-object encoding.

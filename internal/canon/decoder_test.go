@@ -149,7 +149,7 @@ func TestInternedStationsAreBounded(t *testing.T) {
 			batch.Reset()
 			index.reset()
 		}
-		index.place(&batch, Fields{Station: fmt.Append(nil, i)}, &p)
+		index.place(&batch, fmt.Append(nil, i), 0, &p)
 	}
 	if len(index.stations) > maxStations+1000 {
 		t.Errorf("%d stations are interned", len(index.stations))

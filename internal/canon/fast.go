@@ -10,41 +10,67 @@ import (
 
 // appendFast is the twin of appendGeneral for a record of a known shape. It declines whatever
 // might be a reject.
-func (c *Canonicalizer) appendFast(dst, raw []byte, env *envelope) (out []byte, f Fields, ok bool) {
+func (c *Canonicalizer) appendFast(dst, raw []byte, env *envelope) (out []byte, ok bool) {
 	t := c.shapes.match(raw)
 	if t == nil || len(raw) > record.MaxBytes || !c.droppedAreValid(raw, t) {
-		return nil, f, false
+		return nil, false
 	}
 	var stamp []byte
-	if f.Time, stamp, ok = c.fastTime(raw, t, env); !ok {
-		return nil, f, false
+	if c.fields.Time, stamp, ok = c.fastTime(raw, t, env); !ok {
+		return nil, false
 	}
 	if env.useKey {
-		f.Station, ok = env.key, checkKey(env.key) == ""
+		c.fields.Station, ok = env.key, checkKey(env.key) == ""
 	} else {
-		f.Station, ok = c.fastStation(raw, t)
+		c.fields.Station, ok = c.fastStation(raw, t)
 	}
 	out = dst
-	for i := 0; ok && i < len(t.pieces); i++ {
-		p := &t.pieces[i]
-		out = append(out, p.text...)
-		switch {
-		case p.scalar == theKey:
+	for pieces := t.pieces; ok; pieces = pieces[1:] {
+		var done int
+		out, done = appendPlainPieces(out, pieces, c.shapes.scalars, raw)
+		pieces = pieces[done:]
+		out = append(out, pieces[0].text...)
+		switch index := pieces[0].scalar; {
+		case index == none:
+			return out, len(out)-len(dst) <= record.MaxBytes
+		case index == theKey:
 			out = appendString(out, env.key)
-		case p.scalar == theTime && stamp != nil:
+		case index == theTime && stamp != nil:
 			out = append(out, stamp...)
-		case p.scalar == theTime:
-			out = append(AppendTime(append(out, '"'), f.Time), '"')
+		case index == theTime:
+			out = append(AppendTime(append(out, '"'), c.fields.Time), '"')
 		default:
-			if s := &c.shapes.scalars[p.scalar]; s.plain > 0 {
+			if s := c.shapes.scalars[index]; s.plain > 0 {
 				out = append(out, raw[s.start:s.plain]...)
 			} else {
 				out, ok = c.rewrite(out, raw[s.start:s.end])
 			}
 		}
 	}
-	out = append(out, t.end...)
-	return out, f, ok && len(out)-len(dst) <= record.MaxBytes
+	return nil, false
+}
+
+// appendPlainPieces appends pieces for as long as they are short and plain, and returns how
+// many it did. It copies whole words, and makes no call, which is what makes it fast.
+func appendPlainPieces(dst []byte, pieces []piece, scalars []scalar, raw []byte) ([]byte, int) {
+	type words = [shortBytes]byte
+	room, at, i := dst[:cap(dst)], len(dst), 0
+	for ; i < len(pieces); i++ {
+		p := &pieces[i]
+		if p.scalar < 0 || len(p.text) > shortBytes || at+2*shortBytes > len(room) {
+			break
+		}
+		s := scalars[p.scalar]
+		if s.plain == 0 || s.plain-s.start > shortBytes || s.start+shortBytes > len(raw) {
+			break
+		}
+		text, value := p.short, words(raw[s.start:])
+		*(*words)(room[at:]) = text
+		at += len(p.text)
+		*(*words)(room[at:]) = value
+		at += s.plain - s.start
+	}
+	return room[:at], i
 }
 
 // rewrite appends the canonical form of a string or number that is not plain.
@@ -113,26 +139,26 @@ func isCanonicalTime(text []byte) bool {
 
 // checkFast is the twin of checkGeneral for a record of a known shape. A Checker learns only
 // from canonical records, so it is only the scalars that can be wrong.
-func (c *Checker) checkFast(line []byte) (f Fields, ok bool) {
-	t := c.canon.shapes.match(line)
+func (c *Checker) checkFast(line []byte) (ok bool) {
+	f, t := &c.canon.fields, c.canon.shapes.match(line)
 	if t == nil || len(line) > record.MaxBytes {
-		return f, false
+		return false
 	}
 	for _, s := range c.canon.shapes.scalars {
 		if s.plain != s.end {
 			value := line[s.start:s.end]
 			if c.scratch, ok = c.canon.rewrite(c.scratch[:0], value); !ok || !bytes.Equal(c.scratch, value) {
-				return f, false
+				return false
 			}
 		}
 	}
 	var stamp []byte
 	if f.Time, stamp, ok = c.canon.fastTime(line, t, &envelope{}); !ok || stamp == nil {
-		return f, false
+		return false
 	}
 	c.setValues(line, t)
 	f.Station, ok = c.canon.fastStation(line, t)
-	return f, ok
+	return ok
 }
 
 func (c *Checker) setValues(line []byte, t *template) {

@@ -15,28 +15,19 @@ type scalar struct {
 	plain int
 }
 
-// scanScalar reads the scalar at text[start]. Its end is 0 if there is none. It leaves escapes
-// unchecked, so a string that is not plain may yet be invalid.
-func scanScalar(text []byte, start int) (end, plain int) {
-	word := "null"
-	switch text[start] {
-	case '"':
-		return scanString(text, start)
-	case 't':
-		word = "true"
-	case 'f':
-		word = "false"
-	case 'n':
-	default:
-		return scanNumber(text, start)
+// The scan functions read the scalar at text[start], and return an end of 0 if there is none.
+
+func scanWord(text []byte, start int) (end, plain int) {
+	for _, word := range [...]string{"null", "true", "false"} {
+		if end = start + len(word); end <= len(text) && string(text[start:end]) == word {
+			return end, end
+		}
 	}
-	if end = start + len(word); end > len(text) || string(text[start:end]) != word {
-		return 0, 0
-	}
-	return end, end
+	return 0, 0
 }
 
-// scanString looks at eight bytes at a time for anything but printable ASCII.
+// scanString looks at eight bytes at a time for anything but printable ASCII. It leaves escapes
+// unchecked, so a string that is not plain may yet be invalid.
 func scanString(text []byte, start int) (end, plain int) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	i := start + 1
@@ -46,6 +37,9 @@ func scanString(text []byte, start int) (end, plain int) {
 		// character. Its borrow can mark only later bytes.
 		if marks := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ') | word) & highs; marks != 0 {
 			i += bits.TrailingZeros64(marks) / 8
+			if text[i] == '"' {
+				return i + 1, i + 1
+			}
 			break
 		}
 	}

@@ -1,6 +1,9 @@
 package canon
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // A stream's records differ in their scalars, and hardly ever in the text between them: keys,
 // brackets, commas and spaces. That text is a record's shape. Whatever the general path made
@@ -14,7 +17,7 @@ const (
 	// forgetAfter is how many shapes find no room before all are forgotten, to follow a stream that has changed.
 	forgetAfter = 1 << 16
 	// overheadBytes is roughly what a step or a piece takes beside its text.
-	overheadBytes = 64
+	overheadBytes = 96
 )
 
 // shapes is a trie of the shapes that have been seen.
@@ -29,12 +32,30 @@ type step struct {
 	text     string
 	next     []step
 	template *template // set on a last step
+	// words and masks hold the start of text, which compares faster in this form.
+	words, masks [2]uint64
+}
+
+func newStep(text []byte) step {
+	s := step{text: string(text)}
+	for i, b := range text[:min(len(text), shortBytes)] {
+		s.words[i/8] |= uint64(b) << (i % 8 * 8)
+		s.masks[i/8] |= 0xFF << (i % 8 * 8)
+	}
+	return s
+}
+
+// begins reports whether rest begins with the text of s.
+func (s *step) begins(rest []byte) bool {
+	if len(s.text) > shortBytes || len(rest) < shortBytes {
+		return len(rest) >= len(s.text) && string(rest[:len(s.text)]) == s.text
+	}
+	return binary.LittleEndian.Uint64(rest)&s.masks[0] == s.words[0] && binary.LittleEndian.Uint64(rest[8:])&s.masks[1] == s.words[1]
 }
 
 // template is the canonical form of the records of one shape. Its numbers index their scalars.
 type template struct {
-	pieces        []piece
-	end           string
+	pieces        []piece // of which only the last has no scalar
 	station, time int
 	aggregate     []int // none where the field is absent or no scalar
 	dropped       []int
@@ -43,7 +64,17 @@ type template struct {
 // piece is text, and the scalar that follows it.
 type piece struct {
 	text   string
+	short  [shortBytes]byte // the start of text
 	scalar int
+}
+
+// shortBytes is how much text is compared or copied as two words.
+const shortBytes = 16
+
+func newPiece(text []byte, scalar int) piece {
+	p := piece{text: string(text), scalar: scalar}
+	copy(p.short[:], text)
+	return p
 }
 
 // What stands in a template in place of a scalar's index.
@@ -56,13 +87,12 @@ const (
 // match returns the template for raw and locates its scalars, or returns nil.
 func (s *shapes) match(raw []byte) *template {
 	scalars, at, steps := s.scalars[:0], 0, s.root.next
-	for len(steps) > 0 {
-		next := &steps[0]
-		steps = steps[1:]
-		start := at + len(next.text)
-		if start > len(raw) || string(raw[at:start]) != next.text {
+	for i := 0; i < len(steps); i++ {
+		next := &steps[i]
+		if !next.begins(raw[at:]) {
 			continue
 		}
+		start := at + len(next.text)
 		if start == len(raw) && next.template != nil {
 			s.scalars = scalars
 			return next.template
@@ -70,9 +100,19 @@ func (s *shapes) match(raw []byte) *template {
 		if start == len(raw) || next.template != nil {
 			continue
 		}
+		var end, plain int
+		switch first := raw[start]; {
+		case first == '"':
+			end, plain = scanString(raw, start)
+		case first <= '9':
+			end, plain = scanNumber(raw, start)
+		default:
+			end, plain = scanWord(raw, start)
+		}
 		// Where no scalar follows, this step may be the start of a longer one.
-		if end, plain := scanScalar(raw, start); end > 0 {
-			scalars, at, steps = append(scalars, scalar{start, end, plain}), end, next.next
+		if end > 0 {
+			scalars = append(scalars, scalar{start, end, plain})
+			at, steps, i = end, next.next, -1
 		}
 	}
 	return nil
@@ -113,7 +153,7 @@ func (s *shapes) branch(from *step, text []byte) *step {
 		return nil
 	}
 	s.bytes += len(text) + overheadBytes
-	from.next = append(from.next, step{text: string(text)})
+	from.next = append(from.next, newStep(text))
 	return &from.next[len(from.next)-1]
 }
 
@@ -127,7 +167,7 @@ func (c *Canonicalizer) learn(raw []byte, env *envelope) {
 	t := &template{station: station.scalar, time: time.scalar}
 	kept := make([]bool, len(c.tree.scalars))
 	end, _ := c.tree.root.appendWith(nil, func(n *node, text []byte) ([]byte, bool) {
-		p := piece{string(text), n.scalar}
+		p := newPiece(text, n.scalar)
 		switch {
 		case n == time:
 			p.scalar = theTime
@@ -139,7 +179,7 @@ func (c *Canonicalizer) learn(raw []byte, env *envelope) {
 		t.pieces = append(t.pieces, p)
 		return text[:0], true
 	})
-	t.end = string(end)
+	t.pieces = append(t.pieces, newPiece(end, none))
 	for i := range kept {
 		if !kept[i] && (i != t.time || env.useTimestamp) {
 			t.dropped = append(t.dropped, i)

@@ -30,9 +30,9 @@ func compareTwins(t failer, env *envelope, records ...[]byte) {
 	fast, plain := must(New(twinProfile())), must(New(twinProfile()))
 	checker, plainChecker := must(NewChecker(twinProfile())), must(NewChecker(twinProfile()))
 	check := func(line []byte) error {
-		want, wantErr := plainChecker.checkGeneral(line)
+		want, wantErr := &plainChecker.canon.fields, plainChecker.checkGeneral(line)
 		got, err := checker.Check(line)
-		if fmt.Sprint(got, err) != fmt.Sprint(want, wantErr) {
+		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Fatalf("Check(%q) = %v, %v; want %v, %v", line, got, err, want, wantErr)
 		}
 		if err == nil && !slices.EqualFunc(checker.Values, plainChecker.Values, bytes.Equal) {
@@ -41,10 +41,10 @@ func compareTwins(t failer, env *envelope, records ...[]byte) {
 		return err
 	}
 	for _, raw := range records {
-		want, wantFields, wantReason := plain.appendGeneral(nil, raw, env)
-		got, fields, reason := fast.appendMessage(nil, raw, env)
-		if !bytes.Equal(got, want) || reason != wantReason || fmt.Sprint(fields) != fmt.Sprint(wantFields) {
-			t.Fatalf("%q\n gave %q, %v, %q\n want %q, %v, %q", raw, got, fields, reason, want, wantFields, wantReason)
+		want, wantReason := plain.appendGeneral(nil, raw, env)
+		got, reason := fast.appendMessage(make([]byte, 0, 2*len(raw)), raw, env)
+		if !bytes.Equal(got, want) || reason != wantReason || reason == "" && fmt.Sprint(fast.fields) != fmt.Sprint(plain.fields) {
+			t.Fatalf("%q\n gave %q, %v, %q\n want %q, %v, %q", raw, got, fast.fields, reason, want, plain.fields, wantReason)
 		}
 		_ = check(raw)
 		if reason != "" {

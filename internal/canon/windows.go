@@ -49,8 +49,8 @@ func (x *windowIndex) reset() {
 }
 
 // place returns the index of a record's window in batch.Windows, adding it if it is new.
-func (x *windowIndex) place(batch *record.Batch, f Fields, p *profile.Profile) int32 {
-	s, t := x.intern(f.Station), f.Time.Millis()
+func (x *windowIndex) place(batch *record.Batch, name []byte, t record.Millis, p *profile.Profile) int32 {
+	s := x.intern(name)
 	if s.batch != x.batch {
 		s.batch, s.number, s.mapped = x.batch, -1, false
 	} else if t >= s.start && t < p.WindowEnd(s.start) {

@@ -56,7 +56,7 @@ func (c *cursor) countBlock(key record.Key) []byte {
 			c.err = violation(c.number, fmt.Sprintf("the record's time, %s, is outside the window from %s to %s", t, key.Start, end))
 			break
 		}
-		c.worker.count(c.line, c.values())
+		c.worker.count(c.line.Time, c.line.Text, c.values())
 		size += len(c.line.Text) + 1
 	}
 	return block[:size]

@@ -81,19 +81,19 @@ func (c *cursor) advance() bool {
 	if end < 0 {
 		return false
 	}
-	fields, err := c.worker.checker.Check(c.unread[:end])
+	text := c.unread[:end]
+	fields, err := c.worker.checker.Check(text)
 	if err != nil {
 		return c.fail(err.Error())
 	}
-	line := Line{fields.Time, c.unread[:end]}
 	if c.number > 0 {
-		if order := c.line.Compare(line); order == 0 {
+		if order := c.line.compare(fields.Time, text); order == 0 {
 			return c.fail(causeRepeated)
 		} else if order > 0 {
 			return c.fail(causeUnsorted)
 		}
 	}
-	c.line, c.station, c.unread = line, fields.Station, c.unread[end+1:]
+	c.line.Time, c.line.Text, c.station, c.unread = fields.Time, text, fields.Station, c.unread[end+1:]
 	c.number++
 	return true
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+
+	"github.com/epochseal/epochseal/internal/record"
 )
 
 // maxIdlePlaces bounds the memory that one huge window leaves in the pool.
@@ -57,12 +59,15 @@ func (o *ordering) compare(p, q place) int {
 	if p.nanos != q.nanos {
 		return cmp.Compare(p.nanos, q.nanos)
 	}
-	return bytes.Compare(o.line(p).Text, o.line(q).Text)
+	_, first := o.line(p)
+	_, second := o.line(q)
+	return bytes.Compare(first, second)
 }
 
-func (o *ordering) line(p place) Line {
+// line returns the record at p, without its "\n".
+func (o *ordering) line(p place) (record.Instant, []byte) {
 	t, line := readEntry(o.chunks[p.chunk][p.offset:])
-	return Line{t, line[:len(line)-1]}
+	return t, line[:len(line)-1]
 }
 
 func byArrival(p, q place) int {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/epochseal/epochseal/internal/record"
 )
 
 // Seal writes to out the payload of the records in b together with those in previous, which
@@ -17,27 +19,27 @@ func (r *Rules) Seal(b *Buffer, previous io.Reader, out io.Writer) (Summary, err
 
 	more := old.next()
 	for _, p := range w.order.places {
-		line := w.order.line(p)
-		for ; more && old.line.Compare(line) < 0; more = old.next() {
-			if err := w.emit(old.line, old.values(), out); err != nil {
+		t, text := w.order.line(p)
+		for ; more && old.line.compare(t, text) < 0; more = old.next() {
+			if err := w.emit(old.line.Time, old.line.Text, old.values(), out); err != nil {
 				return Summary{}, err
 			}
 		}
-		if more && old.line.Compare(line) == 0 {
+		if more && old.line.compare(t, text) == 0 {
 			continue
 		}
 		if old.err != nil {
 			break
 		}
-		if err := w.checker.Extract(line.Text); err != nil {
+		if err := w.checker.Extract(text); err != nil {
 			return Summary{}, fmt.Errorf("a buffered record is damaged: %w", err)
 		}
-		if err := w.emit(line, w.checker.Values, out); err != nil {
+		if err := w.emit(t, text, w.checker.Values, out); err != nil {
 			return Summary{}, err
 		}
 	}
 	for ; more; more = old.next() {
-		if err := w.emit(old.line, old.values(), out); err != nil {
+		if err := w.emit(old.line.Time, old.line.Text, old.values(), out); err != nil {
 			return Summary{}, err
 		}
 	}
@@ -58,11 +60,11 @@ func (r *Rules) Prune(b *Buffer, previous io.Reader) error {
 
 	fresh, more := w.order.places[:0], old.next()
 	for _, p := range w.order.places {
-		line := w.order.line(p)
-		for more && old.line.Compare(line) < 0 {
+		t, text := w.order.line(p)
+		for more && old.line.compare(t, text) < 0 {
 			more = old.next()
 		}
-		if !more || old.line.Compare(line) != 0 {
+		if !more || old.line.compare(t, text) != 0 {
 			fresh = append(fresh, p)
 		}
 	}
@@ -104,7 +106,7 @@ func Union(rules *Rules, payloads []io.Reader, out io.Writer) (Summary, error) {
 		if least == nil {
 			return w.finishOutput(out)
 		}
-		if err := w.emit(least.line, least.values(), out); err != nil {
+		if err := w.emit(least.line.Time, least.line.Text, least.values(), out); err != nil {
 			return Summary{}, err
 		}
 		least.next()
@@ -112,15 +114,15 @@ func Union(rules *Rules, payloads []io.Reader, out io.Writer) (Summary, error) {
 }
 
 // emit appends a line to the payload that is being written.
-func (w *worker) emit(line Line, values [][]byte, out io.Writer) error {
-	if len(w.block)+len(line.Text) >= blockBytes {
+func (w *worker) emit(t record.Instant, text []byte, values [][]byte, out io.Writer) error {
+	if len(w.block)+len(text) >= blockBytes {
 		if err := w.flush(out); err != nil {
 			return err
 		}
 	}
 	start := len(w.block)
-	w.block = append(append(w.block, line.Text...), '\n')
-	w.count(Line{line.Time, w.block[start : len(w.block)-1]}, values)
+	w.block = append(append(w.block, text...), '\n')
+	w.count(t, w.block[start:len(w.block)-1], values)
 	return nil
 }
 

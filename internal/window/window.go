@@ -50,11 +50,15 @@ type Line struct {
 }
 
 // Compare orders lines as a payload does.
-func (l Line) Compare(m Line) int {
-	if c := l.Time.Compare(m.Time); c != 0 {
+func (l Line) Compare(m Line) int { return l.compare(m.Time, m.Text) }
+
+// compare takes a line in two parts, as the other functions that run once a record do: a whole
+// Line is too large for the compiler to keep in registers.
+func (l *Line) compare(t record.Instant, text []byte) int {
+	if c := l.Time.Compare(t); c != 0 {
 		return c
 	}
-	return bytes.Compare(l.Text, m.Text)
+	return bytes.Compare(l.Text, text)
 }
 
 // Violation says why bytes are not a window's payload. It comes wrapped as fault.Evidence.
@@ -112,15 +116,15 @@ func (w *worker) reset() {
 
 // count adds a line, with the values of its aggregated fields, to the summary. Its text must
 // stay unchanged until it is hashed.
-func (w *worker) count(line Line, values [][]byte) {
+func (w *worker) count(t record.Instant, text []byte, values [][]byte) {
 	content := &w.summary.Content
-	if content.Records > 0 && line.Time == w.lastTime {
+	if content.Records > 0 && t == w.lastTime {
 		content.Conflicts++
 	}
 	content.Records++
-	w.lastTime = line.Time
+	w.lastTime = t
 	w.totals.Add(values)
-	w.leaves = append(w.leaves, line.Text)
+	w.leaves = append(w.leaves, text)
 }
 
 // hash takes in a block of the payload, all of whose lines have been counted.
