@@ -287,10 +287,9 @@ func TestAnchorRefusesAnotherChain(t *testing.T) {
 		node.Store(other)
 		r.seal(0, 3)
 		r.fails(fault.Usage, "anchored on MultiChain chain anchors")
-		sent := other.Stats().Items
 		r.start()
-		if r.fails(fault.Usage, "not on MultiChain chain other"); other.Stats().Items != sent {
-			r.t.Error("it published after a restart")
+		if r.fails(fault.Usage, "not on MultiChain chain other"); other.Stats().Items > 0 {
+			r.t.Error("it published on the other chain")
 		}
 	})
 }

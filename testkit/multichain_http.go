@@ -32,6 +32,7 @@ type chainRequest struct {
 	ID     jsontext.Value `json:"id"`
 	Method string         `json:"method"`
 	Params jsontext.Value `json:"params"`
+	Chain  string         `json:"chain_name"`
 }
 
 // chainReply has status 0 if the connection breaks.
@@ -92,6 +93,8 @@ func (c *MultiChain) serve(r *http.Request) chainReply {
 		return encodeChainReply(jsontext.Value("0"), nil, &chainError{-32700, "Parse error"})
 	case fault == NodeStarting:
 		return encodeChainReply(jsontext.Value("0"), nil, &chainError{-28, "RPC server started"})
+	case request.Chain != "" && request.Chain != c.options.Name:
+		return encodeChainReply(jsontext.Value("0"), nil, &chainError{-32600, "Wrong chain name"})
 	}
 	var params chainParams
 	if request.Params != nil && json.Unmarshal(request.Params, &params, chainJSON) != nil {

@@ -67,7 +67,7 @@ Exit status: 0 fine, 1 evidence does not hold, 2 wrong usage or input, 3 could n
 	completeWith(root, "log-format", "text", "json")
 	completeWith(root, "log-level", "debug", "info", "warn", "error")
 
-	addGroup(root, "Sealing", a.sealCommand())
+	addGroup(root, "Sealing", a.sealCommand(), a.anchorCommand())
 	addGroup(root, "Auditing", a.verifyCommand(), a.proveCommand(), a.verifyReceiptCommand())
 	addGroup(root, "Looking", a.windowsCommand(), a.catCommand())
 	root.AddCommand(a.keygenCommand(), a.versionCommand())

@@ -26,8 +26,14 @@ var txIDForm = regexp.MustCompile(`^[0-9a-f]{64}$`)
 // Client is a ledger.Ledger on one node.
 type Client struct {
 	endpoint
-	http   *http.Client
-	limits atomic.Pointer[ledger.Limits]
+	http  *http.Client
+	chain atomic.Pointer[chain]
+}
+
+// chain is what the node last said of its chain.
+type chain struct {
+	name   string
+	limits ledger.Limits
 }
 
 // New returns a client. It does not reach the node.
@@ -37,7 +43,7 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{endpoint: e, http: newHTTPClient(config.Transport)}
-	c.limits.Store(&ledger.Limits{Items: maxItems, Bytes: maxBytes, BlockTime: 15 * time.Second})
+	c.chain.Store(&chain{limits: ledger.Limits{Items: maxItems, Bytes: maxBytes, BlockTime: 15 * time.Second}})
 	return c, nil
 }
 
@@ -45,7 +51,7 @@ func New(config Config) (*Client, error) {
 func (c *Client) String() string { return c.url }
 
 // Limits implements ledger.Ledger.
-func (c *Client) Limits() ledger.Limits { return *c.limits.Load() }
+func (c *Client) Limits() ledger.Limits { return c.chain.Load().limits }
 
 // Identity implements ledger.Reader. A chain without the stream is an empty ledger.
 func (c *Client) Identity(ctx context.Context) (ledger.Identity, error) {
@@ -70,11 +76,12 @@ func (c *Client) readParams(ctx context.Context) (ledger.Identity, error) {
 	if !txIDForm.MatchString(params.Genesis) || params.BlockTime < 1 || params.Items < 1 {
 		return ledger.Identity{}, fault.Haltf("%s gives no genesis hash, block time or item limit; it must be a node of MultiChain 2", c.url)
 	}
-	c.limits.Store(&ledger.Limits{
+	name := strings.ToValidUTF8(params.Name, "?")
+	c.chain.Store(&chain{name, ledger.Limits{
 		Items: min(params.Items, maxItems), Bytes: min(cmp.Or(params.TxBytes/2, maxBytes), maxBytes),
 		BlockTime: time.Duration(params.BlockTime) * time.Second,
-	})
-	return ledger.Identity{Kind: ledger.MultiChain, ID: params.Genesis, Name: strings.ToValidUTF8(params.Name, "?")}, nil
+	}})
+	return ledger.Identity{Kind: ledger.MultiChain, ID: params.Genesis, Name: name}, nil
 }
 
 type streamInfo struct {

@@ -41,6 +41,14 @@ var errReplyTooLarge = errors.New("its reply is larger than 64 MiB")
 // lenient lets a page be read whatever JSON a stranger has published on it.
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
+type request struct {
+	ID     int    `json:"id"`
+	Method string `json:"method"`
+	Params []any  `json:"params"`
+	// Chain makes the node refuse if another chain has taken its address.
+	Chain string `json:"chain_name,omitempty"`
+}
+
 // rpcError is a refusal by the node.
 type rpcError struct {
 	Code    int    `json:"code"`
@@ -79,23 +87,22 @@ func (c *Client) call(ctx context.Context, result any, method string, params ...
 func (c *Client) post(ctx context.Context, method string, params []any) (status int, body []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	body, err = json.Marshal(struct {
-		ID     int    `json:"id"`
-		Method string `json:"method"`
-		Params []any  `json:"params"`
-	}{1, method, params})
+	call := request{ID: 1, Method: method, Params: params}
+	if method == "publishmulti" {
+		call.Chain = c.chain.Load().name
+	}
+	if body, err = json.Marshal(call); err != nil {
+		return 0, nil, err
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
 	if err != nil {
 		return 0, nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
-	if err != nil {
-		return 0, nil, err
-	}
-	request.Header.Set("Content-Type", "application/json")
+	post.Header.Set("Content-Type", "application/json")
 	if c.user != "" || c.password != "" {
-		request.SetBasicAuth(c.user, c.password)
+		post.SetBasicAuth(c.user, c.password)
 	}
-	response, err := c.http.Do(request)
+	response, err := c.http.Do(post)
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
 	}

@@ -20,6 +20,9 @@ func (n *Node) Establish(ctx context.Context, p profile.Profile) error {
 	if err := n.loadSigner(ctx); err != nil {
 		return err
 	}
+	if err := n.CheckLedger(ctx); err != nil {
+		return err
+	}
 	if err := n.storeProfile(ctx, p); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,11 +89,11 @@ func Seal(ctx context.Context, w *workspace.Workspace, o SealOptions, observer S
 	if err := j.node.Establish(ctx, j.plan.Profile); err != nil {
 		return err
 	}
-	anchor := j.node.StartAnchor()
+	j.node.StartAnchor()
 	if err := j.sealAll(ctx); err != nil {
 		return err
 	}
-	return j.waitForLedger(ctx, anchor)
+	return j.waitForLedger(ctx)
 }
 
 func (j *sealJob) openNode(ctx context.Context) (err error) {
@@ -179,14 +178,9 @@ func (j *sealJob) sealFile(ctx context.Context, f *input.File, onCommit func(sta
 	}
 }
 
-func (j *sealJob) waitForLedger(ctx context.Context, anchor stage.Anchor) error {
+func (j *sealJob) waitForLedger(ctx context.Context) error {
 	progress, end := j.observer.Working("Anchoring")
-	var most int64
-	err := anchor.Wait(ctx, cmp.Or(j.Node.Anchor.Patience, stage.DefaultPatience), func(status stage.AnchorStatus) {
-		backlog := status.Unanchored + status.Unfiled
-		most = max(most, backlog)
-		progress(most-backlog, most)
-	})
+	err := j.node.WaitForAnchor(ctx, progress)
 	if end(); err != nil {
 		return fmt.Errorf("all is sealed, but not yet anchored: %w", err)
 	}

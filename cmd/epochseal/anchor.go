@@ -1,0 +1,65 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/node"
+	"github.com/epochseal/epochseal/internal/service"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+func (a *app) anchorCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "anchor",
+		Short: "Finish anchoring what is sealed",
+		Long: `Put on the ledger what is sealed but not yet there, and wait until blocks confirm it.
+seal and run do this themselves. Use anchor after the ledger was away, or to move a pipeline
+from the local ledger to MultiChain. It needs no signing key, and is safe to repeat.
+
+The first chain on which a pipeline is anchored is its chain for good.`,
+		Example: `  epochseal anchor
+  epochseal anchor --ledger http://127.0.0.1:8570 --ledger-conf ~/.multichain/anchors/multichain.conf
+  epochseal anchor --anchor heads --anchor-timeout 10m`,
+		Args: cobra.NoArgs,
+	}
+	anchorOptions := addAnchorFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		options, err := anchorOptions()
+		if err != nil {
+			return err
+		}
+		w, err := workspace.OpenExisting(command.Context(), a.workspace)
+		if err != nil {
+			return err
+		}
+		bar := a.out.Progress("Anchoring")
+		status, err := service.Anchor(command.Context(), w, node.Options{Anchor: options, Logger: a.logger}, bar.Set)
+		if bar.Close(); err != nil {
+			return err
+		}
+		a.printAnchored(status)
+		return nil
+	}
+	return command
+}
+
+func (a *app) printAnchored(status stage.AnchorStatus) {
+	if len(status.Logs) == 0 {
+		a.out.Noticef("Nothing is sealed yet.")
+		return
+	}
+	for _, log := range status.Logs {
+		a.out.Linef("%s: %s anchored in transaction %s", log.Head.Log, text.Count(log.Anchored.HeadSize, "entry"), text.Safe(log.Anchored.TxID))
+		a.out.Object(struct {
+			Origin string         `json:"origin"`
+			Anchor *ledger.Anchor `json:"anchor"`
+		}{log.Head.Log.Origin(), log.Anchored})
+	}
+	a.out.Linef("All is anchored on %s; that took %s.", status.Ledger, text.Count(status.Transactions, "new transaction"))
+	if status.Ledger.Kind == ledger.Local {
+		a.out.Noticef("Note: %s.", ledger.LocalNotice)
+	}
+}
