@@ -118,7 +118,11 @@ func (n *Node) FilesLog() format.LogID {
 // UnfinishedImport returns the import that must be finished or given up before another
 // begins, or nil. No partition may be sealing files meanwhile.
 func (n *Node) UnfinishedImport(ctx context.Context) (*format.Import, error) {
-	j := journal.Journal{Log: n.FilesLog(), Profile: n.Profile, Archive: n.Catalog.Archive, State: n.State}
+	stored, exists, err := n.StoredProfile(ctx)
+	if !exists {
+		return nil, err
+	}
+	j := journal.Journal{Log: n.FilesLog(), Profile: stored, Archive: n.Catalog.Archive, State: n.State}
 	tip, err := j.Recover(ctx)
 	return tip.Unfinished, err
 }
