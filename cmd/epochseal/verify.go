@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/keys"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/text"
 	"github.com/epochseal/epochseal/internal/verify"
@@ -28,31 +31,43 @@ type verifyFlags struct {
 	trustFlags
 	selection
 	offline bool
+	bundle  string
 }
 
 func (a *app) verifyCommand() *cobra.Command {
 	var f verifyFlags
 	command := &cobra.Command{
-		Use:   "verify",
+		Use:   "verify [BUNDLE]",
 		Short: "Check the archive against the ledger and a public key",
 		Long: `Check that no sealed record was changed, dropped or added, and that every aggregate is right.
 verify starts from the heads on the ledger, checks each signature, entry and payload, and names
 the windows that fail. It needs only read access, and works while a pipeline runs.
 
-With --station, --at, --from or --to it reads only those windows' payloads.
+With --station, --at, --from or --to it reads only those windows' payloads. Given a bundle
+from export, it checks that file instead: offline, unless --ledger is given.
 
 Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could not be checked.`,
 		Example: `  epochseal verify --key signer.pub
   epochseal verify --key signer.pub --archive s3://evidence --ledger http://127.0.0.1:8570 --require-anchored
-  epochseal verify --station 433 --at 2024-01-01T06:00Z`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			return a.showReport(a.verifyArchive(command.Context(), &f))
+  epochseal verify --station 433 --at 2024-01-01T06:00Z
+  epochseal verify january.bundle --key signer.pub`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0 && f.bundle == "":
+				return a.showReport(a.verifyArchive(command.Context(), &f))
+			case len(args) > 0 && f.bundle != "":
+				return fault.Usagef("give the bundle once: as the argument or with --bundle")
+			case len(args) > 0:
+				f.bundle = args[0]
+			}
+			return a.showReport(a.verifyBundle(command.Context(), &f))
 		},
 	}
 	f.trustFlags.add(command)
 	f.addRangeFlags(command)
 	command.Flags().BoolVar(&f.offline, "offline", false, "do not read the ledger; a log that was cut short then goes unnoticed")
+	command.Flags().StringVar(&f.bundle, "bundle", "", "bundle `file` to check instead of the archive")
 	command.MarkFlagsMutuallyExclusive("offline", "require-anchored")
 	return command
 }
@@ -70,11 +85,50 @@ func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*verify.Report
 		return nil, err
 	}
 	options.RequireAnchored = f.requireAnchored
-	if bar := a.out.Progress("Verifying"); bar != nil {
-		defer bar.Close()
-		options.Progress = bar.Set
-	}
+	defer a.showProgress(&options).Close()
 	return verify.Run(ctx, options)
+}
+
+func (a *app) verifyBundle(ctx context.Context, f *verifyFlags) (*verify.Report, error) {
+	if f.selection != (selection{}) {
+		return nil, fault.Usagef("a bundle is checked as a whole; leave out --station, --at, --from and --to")
+	}
+	file, info, err := openEvidence(f.bundle)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if !info.Mode().IsRegular() {
+		return nil, fault.Usagef("%s is not a regular file; save the bundle first", f.bundle)
+	}
+	options := verify.Options{Pinned: len(f.keyFiles) > 0, RequireAnchored: f.requireAnchored}
+	if options.Keys, err = keys.LoadPublic(f.keyFiles...); err != nil {
+		return nil, err
+	}
+	if !f.offline {
+		if options.Ledger, err = a.namedLedger(f.trustFlags); err != nil {
+			return nil, err
+		}
+	}
+	defer a.showProgress(&options).Close()
+	report, err := verify.Bundle(ctx, file, info.Size(), options)
+	if err == nil {
+		a.out.Noticef("Note: a bundle cannot show that it has every window, or each window's latest revision.")
+	}
+	return report, err
+}
+
+func (a *app) showProgress(options *verify.Options) *progress {
+	bar := a.out.Progress("Verifying")
+	if bar != nil {
+		var mu sync.Mutex
+		options.Progress = func(done, total int64) {
+			mu.Lock()
+			defer mu.Unlock()
+			bar.Set(done, total)
+		}
+	}
+	return bar
 }
 
 // showReport prints what a run found, even if err ended it early, and returns its outcome.

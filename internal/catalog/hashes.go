@@ -76,3 +76,22 @@ func (h *Hashes) setOf(index int64) (*nodeSet, error) {
 	h.sets.Add(number, set)
 	return set, nil
 }
+
+// Overlay returns a reader that asks stored only for the hashes that known lacks.
+func Overlay(known func(index int64) (format.Hash, bool), stored tlog.HashReader) tlog.HashReaderFunc {
+	return func(indexes []int64) ([]format.Hash, error) {
+		hashes := make([]format.Hash, len(indexes))
+		for i, index := range indexes {
+			var ok bool
+			if hashes[i], ok = known(index); ok {
+				continue
+			}
+			read, err := stored.ReadHashes(indexes[i : i+1])
+			if err != nil {
+				return nil, err
+			}
+			hashes[i] = read[0]
+		}
+		return hashes, nil
+	}
+}

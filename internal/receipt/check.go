@@ -99,6 +99,12 @@ func checkRecord(leaf Leaf, w *format.Window, p profile.Profile) (time.Time, err
 	return fields.Time.Time(), nil
 }
 
+// The ways in which a ledger can contradict a head.
+var (
+	ErrNoTransaction = errors.New("the ledger has no such transaction that holds the head")
+	ErrForked        = errors.New("the log is forked")
+)
+
 // FindAnchor returns where a block of the ledger holds head, or nil if none does yet.
 // It is an error of class fault.Evidence if claimed, which may be nil, names a transaction
 // that does not hold head, or if keys signed another root for a log of that size.
@@ -113,7 +119,7 @@ func FindAnchor(ctx context.Context, reader ledger.Reader, head format.SignedHea
 			return nil, err
 		}
 		if !slices.ContainsFunc(items, func(item ledger.Filed) bool { return item.Equal(ledger.HeadItem(head)) }) {
-			return nil, fault.Evidencef("missing: this ledger has no transaction %.80q that holds the head", claimed.TxID)
+			return nil, fault.Evidencef("transaction %.80q is missing: %w", claimed.TxID, ErrNoTransaction)
 		}
 	}
 	var found *ledger.Anchor
@@ -128,7 +134,7 @@ func FindAnchor(ctx context.Context, reader ledger.Reader, head format.SignedHea
 		switch {
 		case err != nil:
 		case other.Root != head.Root:
-			return nil, fault.Evidencef("forked: transaction %s holds a signed head of the same log and size with another root", item.TxID)
+			return nil, fault.Evidencef("%w: transaction %s holds a signed head of the same size with another root", ErrForked, item.TxID)
 		case found == nil && item.Confirmations > 0:
 			found = &ledger.Anchor{Head: other, Ledger: identity.Kind, TxID: item.TxID, Block: item.Block, BlockTime: time.Unix(item.BlockTime, 0).UTC(), HeadSize: other.Size}
 		}

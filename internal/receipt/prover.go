@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/epochseal/epochseal/internal/catalog"
@@ -18,7 +19,7 @@ type Prover struct {
 	Newest  format.SignedHead
 	Profile format.Entry // entry 0
 
-	hashes *catalog.Hashes
+	hashes tlog.HashReader
 }
 
 // NewProver returns a Prover for log.
@@ -31,7 +32,21 @@ func NewProver(ctx context.Context, log catalog.Log) (*Prover, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Prover{newest.Head, first, log.Hashes(ctx, newest.Number+1)}, nil
+	return &Prover{newest.Head, first, remember(log.Hashes(ctx, newest.Number+1))}, nil
+}
+
+// remember keeps recent hashes. Neighboring proofs share their upper ones, each of which
+// lies in another segment.
+func remember(stored tlog.HashReader) tlog.HashReaderFunc {
+	const kept = 1024
+	recent, _ := lru.New[int64, format.Hash](kept) // Fails only for a size below 1.
+	return func(indexes []int64) ([]format.Hash, error) {
+		hashes, err := catalog.Overlay(recent.Get, stored).ReadHashes(indexes)
+		for i, hash := range hashes {
+			recent.Add(indexes[i], hash)
+		}
+		return hashes, err
+	}
 }
 
 func profileEntry(ctx context.Context, log catalog.Log) (format.Entry, error) {

@@ -154,7 +154,7 @@ func TestFindAnchor(t *testing.T) {
 		t.Errorf("found %+v for a head that was never published", found)
 	}
 	_, err := receipt.FindAnchor(ctx, site.Ledger, log.Segments[1].Head, claimed, site.Keys())
-	wantError(t, err, fault.Evidence, "no transaction")
+	wantError(t, err, fault.Evidence, "no such transaction")
 
 	other := head.Head
 	other.Root[0]++

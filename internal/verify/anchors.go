@@ -41,15 +41,23 @@ func (h anchoredHead) of(log format.LogID) format.Head {
 	return format.Head{Log: log, Size: h.size, Root: h.root, Settled: h.settled}
 }
 
-func (r *run) readAnchors(ctx context.Context) error {
+// identifyLedger also shows that the ledger's items can be read: a MultiChain node that is
+// not subscribed would hide them.
+func (r *run) identifyLedger(ctx context.Context) error {
 	if r.Ledger == nil {
 		return nil
 	}
 	identity, err := r.Ledger.Identity(ctx)
-	if err != nil {
+	if err == nil {
+		r.report.Ledger = &identity
+	}
+	return err
+}
+
+func (r *run) readAnchors(ctx context.Context) error {
+	if err := r.identifyLedger(ctx); err != nil || r.Ledger == nil {
 		return unreachable(err)
 	}
-	r.report.Ledger = &identity
 	a := &anchors{map[format.LogID][]anchoredHead{}, map[signature]bool{}, map[format.LogID]bool{}, map[string]bool{}}
 	for item, err := range r.Ledger.Items(ctx, ledger.HeadKey(r.Catalog.Pipeline)) {
 		if err != nil {
@@ -106,6 +114,24 @@ func (r *run) noteSigners(into map[signature]bool, head format.SignedHead) {
 			into[signature{head.Log, sig.Hash}] = true
 		}
 	}
+}
+
+// countAnchored counts a checkpoint if it is among a log's first anchored entries.
+func (r *run) countAnchored(rules *logRules, e *format.Entry, anchored int64) bool {
+	if e.Index < anchored {
+		rules.totals.Anchored++
+	} else if r.RequireAnchored {
+		r.report.Add(r.notAnchored(rules.id, "no confirmed head covers it").At(e))
+	}
+	return e.Index < anchored
+}
+
+func (r *run) notAnchored(log format.LogID, detail string, args ...any) Finding {
+	f := Findingf(NotAnchored, log, detail, args...)
+	if r.RequireAnchored {
+		f.Severity = Failure
+	}
+	return f
 }
 
 func (r *run) stranger(item ledger.Filed, why string) {

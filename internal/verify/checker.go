@@ -163,10 +163,7 @@ func (c *Checker) checkEntry(ctx context.Context, log format.LogID, index int64,
 	if err != nil || e.Payload.Bytes == 0 {
 		return err
 	}
-	f, err := inspect(ctx, c.payloads, rules.windows, e)
-	if err == nil && f.kind == "" && previous != nil {
-		f, err = contains(ctx, c.payloads, e, previous)
-	}
+	f, err := checkPayload(ctx, c.payloads, rules.windows, task{e, previous})
 	if f.kind != "" {
 		return f.finding(log, e)
 	}

@@ -143,5 +143,6 @@ func (f Finding) compare(g Finding) int {
 	rank := map[Severity]int{Unchecked: 1, Notice: 2}
 	index := func(f Finding) int64 { return *cmp.Or(f.Index, new(int64(-1))) }
 	return cmp.Or(rank[f.Severity]-rank[g.Severity], strings.Compare(f.Origin, g.Origin),
-		cmp.Compare(index(f), index(g)), strings.Compare(f.Object, g.Object), strings.Compare(f.Detail, g.Detail))
+		cmp.Compare(index(f), index(g)), strings.Compare(f.Object, g.Object), strings.Compare(f.Station, g.Station),
+		strings.Compare(f.WindowStart, g.WindowStart), strings.Compare(f.Detail, g.Detail))
 }

@@ -66,7 +66,7 @@ func (w *walker) linkToAnchor(ctx context.Context) error {
 	}
 	consistent, err := extends(ctx, w.log, w.next, headOf(w.matched), head.of(w.id), w.matched)
 	if err != nil {
-		return w.unlinked(w.id, err)
+		return w.record(w.id, err)
 	}
 	if !consistent && !w.forked {
 		w.add(Forked, "transaction %s holds a signed head of size %d that does not extend the archive's log", head.txID, head.size)
@@ -74,8 +74,8 @@ func (w *walker) linkToAnchor(ctx context.Context) error {
 	return nil
 }
 
-// unlinked reports the damage that kept a proof from being made, and returns any other error.
-func (r *run) unlinked(log format.LogID, err error) error {
+// record adds the finding that err amounts to, and returns any other error.
+func (r *run) record(log format.LogID, err error) error {
 	f, ok := asFinding(log, err)
 	if !ok {
 		return err
@@ -130,20 +130,9 @@ func extends(ctx context.Context, log catalog.Log, count int64, older, newer for
 			start += 1 << level
 		}
 	}
-	stored := log.Hashes(ctx, count)
-	proof, err := tlog.ProveTree(newer.Size, older.Size, tlog.HashReaderFunc(func(indexes []int64) ([]format.Hash, error) {
-		hashes := make([]format.Hash, len(indexes))
-		for i, index := range indexes {
-			var ok bool
-			if hashes[i], ok = have[index]; !ok {
-				read, err := stored.ReadHashes([]int64{index})
-				if err != nil {
-					return nil, err
-				}
-				hashes[i] = read[0]
-			}
-		}
-		return hashes, nil
-	}))
+	proof, err := tlog.ProveTree(newer.Size, older.Size, catalog.Overlay(func(index int64) (format.Hash, bool) {
+		hash, ok := have[index]
+		return hash, ok
+	}, log.Hashes(ctx, count)))
 	return err == nil && tlog.CheckTree(proof, newer.Size, newer.Root, older.Size, older.Root) == nil, err
 }

@@ -21,12 +21,6 @@ const (
 
 var runBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// task is an entry whose payload is to be checked.
-type task struct {
-	*format.Entry
-	previous *earlier // of an amendment
-}
-
 // packCheck checks the payloads of one segment.
 type packCheck struct {
 	*run
@@ -119,11 +113,10 @@ func (p *packCheck) screen(from *loaded, tasks []task) []bool {
 
 func (p *packCheck) checkTask(ctx context.Context, from opener, t task, sound bool) (err error) {
 	var f flaw
-	if !sound {
-		f, err = inspect(ctx, from, p.rules, t.Entry)
-	}
-	if err == nil && f.kind == "" && t.previous != nil {
+	if sound {
 		f, err = contains(ctx, from, t.Entry, t.previous)
+	} else {
+		f, err = checkPayload(ctx, from, p.rules, t)
 	}
 	switch f.kind {
 	case "":

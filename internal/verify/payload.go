@@ -27,6 +27,21 @@ func (f flaw) finding(log format.LogID, e *format.Entry) Finding {
 
 const notAsSealed = "the payload is not the one that was sealed"
 
+// task is an entry whose payload is to be checked.
+type task struct {
+	*format.Entry
+	previous *earlier // of an amendment
+}
+
+// checkPayload makes all checks on a payload. Package window's CheckMany is its fast twin.
+func checkPayload(ctx context.Context, from opener, rules *window.Rules, t task) (flaw, error) {
+	f, err := inspect(ctx, from, rules, t.Entry)
+	if err != nil || f.kind != "" || t.previous == nil {
+		return f, err
+	}
+	return contains(ctx, from, t.Entry, t.previous)
+}
+
 // inspect streams e's payload and compares it with e. Without rules it checks only the hash.
 func inspect(ctx context.Context, from opener, rules *window.Rules, e *format.Entry) (flaw, error) {
 	payload, err := openHashed(ctx, from, e.Payload)

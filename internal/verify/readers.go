@@ -25,6 +25,13 @@ func (e exact) Open(ctx context.Context, p format.Payload) (io.ReadCloser, error
 	return e.archive.Open(ctx, p.Path, p.Offset, p.Bytes)
 }
 
+// within serves payloads from one file.
+type within struct{ file io.ReaderAt }
+
+func (w within) Open(_ context.Context, p format.Payload) (io.ReadCloser, error) {
+	return io.NopCloser(io.NewSectionReader(w.file, p.Offset, p.Bytes)), nil
+}
+
 // loaded serves the payloads in one stretch of a pack from memory, and others from opener.
 type loaded struct {
 	opener

@@ -77,16 +77,20 @@ func (s *splits) see(w *format.Window) {
 	}
 }
 
+func (r *run) noteSplits() {
+	if r.splits.stations > 0 {
+		r.report.Add(Findingf(Split, format.LogID{}, "%s arrived on several partitions (such as %s), so a log may hold only a part of a window; key the topic by station",
+			text.Count(r.splits.stations, "station"), strings.Join(slices.Sorted(maps.Keys(r.splits.shown)), ", ")))
+	}
+}
+
 // showSplits reports the parts and the union of some of the windows that several logs hold.
 func (r *run) showSplits(ctx context.Context) error {
 	if r.splits.stations == 0 || r.report.Verdict() != Passed {
 		return nil
 	}
-	stations := slices.Sorted(maps.Keys(r.splits.shown))
-	r.report.Add(Findingf(Split, format.LogID{}, "%s arrived on several partitions (such as %s), so a log may hold only a part of a window; "+
-		"key the topic by station. --station and --at show any window's union", text.Count(r.splits.stations, "station"), strings.Join(stations, ", ")))
-	for _, station := range stations {
-		starts := r.splits.shown[station]
+	r.noteSplits()
+	for station, starts := range r.splits.shown {
 		windows, err := r.Catalog.Find(ctx, catalog.Filter{Station: station, From: new(slices.Min(starts).Time()), To: new((slices.Max(starts) + 1).Time())}, true)
 		if err != nil {
 			return err

@@ -6,9 +6,11 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -159,10 +161,22 @@ func (r *run) checkLogs(parent context.Context) error {
 		return err
 	}
 	r.sealed.seal()
+	r.noteUncompared()
+	return nil
+}
+
+func (r *run) noteUncompared() {
 	if n := r.uncompared.Load(); n > 0 {
 		r.report.Add(Findingf(NotChecked, format.LogID{}, "%s could not be compared with the revision before, which is damaged", text.Count(n, "revision")))
 	}
-	return nil
+}
+
+// compareProfile checks that all logs start with the same profile.
+func (r *run) compareProfile(rules *logRules, first *format.Entry) {
+	r.profile = cmp.Or(r.profile, rules.profile)
+	if rules.profile != nil && !reflect.DeepEqual(rules.profile.Profile, r.profile.Profile) {
+		rules.add(Invalid, first, "its profile differs from that of log %s/%d", r.profile.Topic, r.profile.Partition)
+	}
 }
 
 func (r *run) advance(entries int64) {

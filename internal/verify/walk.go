@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"reflect"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/catalog"
@@ -195,7 +194,7 @@ func (w *walker) checkContinuity(ctx context.Context, s *format.Segment) error {
 	if w.tree.Size < s.First {
 		var err error
 		if consistent, err = extends(ctx, w.log, s.Number, headOf(w.tree), headOf(before), w.tree, before); err != nil {
-			return w.unlinked(w.id, err)
+			return w.record(w.id, err)
 		}
 	}
 	if !consistent {
@@ -213,31 +212,16 @@ func (w *walker) visitEntry(s *format.Segment, e *format.Entry, pack *packCheck)
 	if e.Payload.Bytes > 0 {
 		pack.tasks = append(pack.tasks, task{e, previous})
 	}
-	if p := w.rules.profile; e.Index == 0 && p != nil {
-		if w.profile == nil {
-			w.profile = p
-		} else if !reflect.DeepEqual(p.Profile, w.profile.Profile) {
-			w.report.Add(Findingf(Invalid, w.id, "its profile differs from that of log %s/%d", w.profile.Topic, w.profile.Partition).At(e))
-		}
+	if e.Index == 0 {
+		w.compareProfile(w.rules, e)
 	}
 	if e.Window == nil {
 		return
 	}
 	w.splits.see(e.Window)
-	if e.Index < w.anchored {
-		w.rules.totals.Anchored++
+	if w.countAnchored(w.rules, e, w.anchored) {
 		w.matched, w.matchedIndex = s.Tree, e.Index
-	} else if w.RequireAnchored {
-		w.report.Add(w.notAnchored("no confirmed head covers it").At(e))
 	}
-}
-
-func (w *walker) notAnchored(detail string, args ...any) Finding {
-	f := Findingf(NotAnchored, w.id, detail, args...)
-	if w.RequireAnchored {
-		f.Severity = Failure
-	}
-	return f
 }
 
 // finish makes the checks that need the whole log.
@@ -255,7 +239,7 @@ func (w *walker) finish(ctx context.Context) error {
 	}
 	w.compareEnds()
 	if waiting := w.rules.totals.Revisions - w.rules.totals.Anchored; waiting > 0 || !w.narrow && w.anchored < w.size {
-		w.report.Add(w.notAnchored("confirmed heads cover %d of its %s, which leaves out %s; `epochseal anchor` finishes anchoring",
+		w.report.Add(w.notAnchored(w.id, "confirmed heads cover %d of its %s, which leaves out %s; `epochseal anchor` finishes anchoring",
 			w.anchored, text.Count(w.size, "entry"), text.Count(waiting, "checkpoint")))
 	}
 	return w.linkToAnchor(ctx)
