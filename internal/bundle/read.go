@@ -11,6 +11,7 @@ import (
 	"io"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/epochseal/epochseal/internal/catalog"
 	"github.com/epochseal/epochseal/internal/fault"
@@ -137,10 +138,11 @@ func (r *Reader) readLine() (data []byte, kind string, err error) {
 	return data, labeled.Kind, nil
 }
 
-// decode reads a line that must be exactly what writeLine gives.
+// decode reads a line, which must be in canonical form.
 func decode[Body any](data []byte, body *Body) error {
 	var l line[Body]
-	if json.Unmarshal(data, &l, json.RejectUnknownMembers(true)) != nil || !bytes.Equal(append(format.Canonical(l), '\n'), data) {
+	canonical := jsontext.Value(bytes.Clone(data))
+	if json.Unmarshal(data, &l, json.RejectUnknownMembers(true)) != nil || canonical.Canonicalize() != nil || !bytes.Equal(append(canonical, '\n'), data) {
 		return errors.New("the line is malformed")
 	}
 	*body = l.Body
