@@ -29,19 +29,7 @@ func (o *sealOutput) Planned(plan service.SealPlan) {
 	for _, notice := range plan.Notices {
 		o.Noticef("%s", notice)
 	}
-	var previous *input.File
-	for _, f := range plan.Files {
-		name := text.Safe(f.Name)
-		if previous != nil && slices.Equal(f.Detected, previous.Detected) {
-			o.Linef("%s: the same", name)
-		} else {
-			o.Linef("%s: %s", name, strings.Join(f.Detected, "\n  "))
-		}
-		for _, notice := range f.Notices {
-			o.Noticef("%s: %s", name, notice)
-		}
-		previous = f
-	}
+	o.printFiles(plan.Files)
 	p, state := plan.Profile, "Pipeline"
 	if plan.New {
 		state = "New pipeline"
@@ -56,6 +44,23 @@ func (o *sealOutput) Planned(plan service.SealPlan) {
 		New      bool            `json:"new"`
 		Profile  profile.Profile `json:"profile"`
 	}{"profile", o.workspace.Catalog.Pipeline, plan.New, p})
+}
+
+// printFiles says how each file is read.
+func (o *output) printFiles(files []*input.File) {
+	var previous *input.File
+	for _, f := range files {
+		name := text.Safe(f.Name)
+		if previous != nil && slices.Equal(f.Detected, previous.Detected) {
+			o.Linef("%s: the same", name)
+		} else {
+			o.Linef("%s: %s", name, strings.Join(f.Detected, "\n  "))
+		}
+		for _, notice := range f.Notices {
+			o.Noticef("%s: %s", name, notice)
+		}
+		previous = f
+	}
 }
 
 func listed(names []string) string {

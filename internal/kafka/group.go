@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/format"
 )
 
 // DefaultSessionTimeout is how long a silent member keeps its partitions. It leaves time to
@@ -37,6 +38,17 @@ type Group struct {
 	Instance       string
 	SessionTimeout time.Duration // DefaultSessionTimeout if 0
 	Topics         []string
+}
+
+// Check refuses a place that no broker would give.
+func (g *Group) Check() error {
+	switch {
+	case !format.ValidTopic(g.Instance): // Kafka has one rule for both
+		return fault.Usagef("--instance %q: use 1 to 249 letters, digits, dots, hyphens and underscores", g.Instance)
+	case g.SessionTimeout != 0 && (g.SessionTimeout < time.Second || g.SessionTimeout > time.Hour):
+		return fault.Usagef("--session-timeout %s: use 1s to 1h; brokers usually allow 6s to 30m", g.SessionTimeout)
+	}
+	return nil
 }
 
 // Owner is told what its member of the group owns. Calls never overlap.
@@ -164,9 +176,20 @@ func (m *Member) Commit(ctx context.Context, offsets map[Partition]int64) (err e
 }
 
 // Close revokes the member's partitions. The group keeps its place for the session timeout.
-func (m *Member) Close() {
-	m.client.Close()
-	<-m.done
+// If ctx ends first, the rest happens in the background.
+func (m *Member) Close(ctx context.Context) error {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		m.client.Close()
+		<-m.done
+	}()
+	select {
+	case <-closed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Owners returns the partitions of each member of a group, by instance name.

@@ -1,6 +1,7 @@
 package kafka_test
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -35,6 +36,8 @@ func (o *owner) Revoked(partitions []kafka.Partition, _ bool) {
 		delete(o.owned, partition)
 	}
 }
+
+func (o *owner) Close() { _ = o.Member.Close(context.Background()) } // fails only if its context ends
 
 func (o *owner) count() int {
 	o.mu.Lock()

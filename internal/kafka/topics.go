@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -22,6 +23,11 @@ type Partition struct {
 }
 
 func (p Partition) String() string { return fmt.Sprintf("%s/%d", p.Topic, p.Number) }
+
+// Compare orders partitions by topic and number.
+func (p Partition) Compare(other Partition) int {
+	return cmp.Or(strings.Compare(p.Topic, other.Topic), cmp.Compare(p.Number, other.Number))
+}
 
 // ErrNoTopic is wrapped by the error for a topic that does not exist.
 var ErrNoTopic = errors.New("the topic does not exist")

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/kafka"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/profile"
+	"github.com/epochseal/epochseal/internal/service"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/text"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "run",
+		Short: "Seal Kafka topics as their records arrive",
+		Long: `Seal Kafka topics into windows, archive them and anchor them, until stopped. Messages are
+JSON objects, keyed by station. A new pipeline's profile is settled from the first records and
+the flags given, and is fixed from then on.
+
+Without --brokers, a broker is embedded on loopback with its data in DIR. That is for one
+machine and for trying things out.
+
+SIGTERM or Ctrl-C commits what is sealed and keeps the open windows for the next start.`,
+		Example: `  epochseal run
+  epochseal produce readings.csv && epochseal run --until-end
+  epochseal run --brokers kafka1:9093,kafka2:9093 --topics weather --window 10m \
+    --kafka-tls --kafka-sasl scram-sha-512 --kafka-user sealer --kafka-password-file password`,
+		Args: cobra.NoArgs,
+	}
+	options := a.addRunFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		o, err := options()
+		if err != nil {
+			return err
+		}
+		o.OnEstablish = a.logEstablished
+		var bar, anchorBar *progress
+		if o.UntilEnd {
+			bar, anchorBar = a.out.Progress("Sealing"), a.out.Progress("Anchoring")
+			o.OnAnchoring = anchorBar.Set
+			o.OnStatus = func(s service.Status) {
+				if s.Node.Phase == service.Sealing {
+					bar.Set(runProgress(&s))
+				}
+			}
+		}
+		last, err := service.Run(command.Context(), o)
+		bar.Close()
+		anchorBar.Close()
+		if last.Node != nil && (err == nil || len(last.Partitions) > 0) {
+			a.printRun(&last, o.UntilEnd)
+		}
+		return err
+	}
+	return command
+}
+
+func (a *app) addRunFlags(command *cobra.Command) func() (service.RunOptions, error) {
+	var o service.RunOptions
+	flags := command.Flags()
+	flags.StringSliceVar(&o.Topics, "topics", nil, "`topics` to seal (default: the pipeline's name)")
+	flags.BoolVar(&o.UntilEnd, "until-end", false, "seal and anchor what the topics hold now, then exit")
+	start := flags.String("start", "earliest", "`position` from which a topic is first sealed: earliest, latest, or a date or time")
+	flags.DurationVar(&o.Idle, "idle", stage.DefaultIdle, "how long a window past its end waits for another record before it is sealed")
+	flags.BoolVar(&o.AcceptGap, "accept-gap", false, "go on past records that Kafka has lost, with an entry that auditors see")
+	flags.BoolVar(&o.AllowCompacted, "allow-compacted", false, "seal a compacted topic, though it may drop records unnoticed")
+	flags.StringVar(&o.Group, "group", "", "consumer group `name` (default epochseal-PIPELINE)")
+	flags.StringVar(&o.Instance, "instance", "", "this node's `name` in the group (default: from the host's name and DIR)")
+	flags.DurationVar(&o.SessionTimeout, "session-timeout", kafka.DefaultSessionTimeout, "how long a silent node keeps its partitions")
+	listen := flags.String("kafka-listen", "", "loopback `address` of the embedded broker (default "+kafka.DefaultListen+", or any free port with --until-end)")
+	stationFrom := flags.String("station-from", "", "`source` of the station: record, or key to write the message key into --station-field (default record)")
+	timeFrom := flags.String("time-from", "", "`source` of the time: record, or timestamp to write Kafka's into --time-field (default record)")
+	completeWith(command, "start", "earliest", "latest")
+	completeWith(command, "station-from", profile.FromRecord, profile.FromKey)
+	completeWith(command, "time-from", profile.FromRecord, profile.FromTimestamp)
+	connection, settings, nodeOptions := a.addKafkaFlags(command), addProfileFlags(command), a.addNodeFlags(command)
+	return func() (_ service.RunOptions, err error) {
+		o.Workspace, o.Kafka, o.Settings = a.workspace, connection(), settings()
+		o.Kafka.Listen, o.Settings.StationFrom, o.Settings.TimeFrom = *listen, *stationFrom, *timeFrom
+		if o.Idle <= 0 {
+			return o, fault.Usagef("--idle %s: give a positive duration, such as 1m", o.Idle)
+		}
+		if o.Start, err = kafka.ParseStart(*start); err != nil {
+			return o, err
+		}
+		o.Node, err = nodeOptions()
+		return o, err
+	}
+}
+
+func (a *app) logEstablished(p *service.Pipeline, created bool) {
+	if created {
+		attributes := []any{"pipeline", p.Node.Catalog.Pipeline}
+		for _, setting := range p.Node.Profile.Describe() {
+			attributes = append(attributes, setting.Flag, strings.ReplaceAll(setting.Value, `"`, ""))
+		}
+		a.logger.Info("created the pipeline; its profile is now fixed", attributes...)
+	}
+	if a.workspace.LocalLedger() {
+		a.logger.Warn(ledger.LocalNotice)
+	}
+}
+
+func runProgress(s *service.Status) (done, total int64) {
+	done, total = s.Node.Totals.Read, s.Node.Totals.Read
+	for _, p := range s.Partitions {
+		if p.Live != nil {
+			total += p.Live.Lag
+		}
+	}
+	return done, total
+}
+
+func (a *app) printRun(last *service.Status, untilEnd bool) {
+	if untilEnd && last.Node.Phase == service.Waiting {
+		a.out.Noticef("The topics hold no records, so no pipeline was created; fill them with `epochseal produce FILE`.")
+	}
+	a.out.Linef("%s.", describeRun(last.Node.Totals))
+	a.out.Object(last.Node.Totals)
+}
+
+func describeRun(t stage.Totals) string {
+	return fmt.Sprintf("Read %s and sealed %s: %s accepted, %s, %s rejected", text.Count(t.Read, "record"), text.Count(t.Windows, "window"),
+		humanize.Comma(t.Accepted), text.Count(t.Duplicates, "duplicate"), humanize.Comma(t.Rejected))
+}

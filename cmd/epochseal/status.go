@@ -1,0 +1,129 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/service"
+	"github.com/epochseal/epochseal/internal/text"
+)
+
+// staleStatus is the age from which a running process is pointed out as silent.
+const staleStatus = 10 * time.Second
+
+func (a *app) statusCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "status",
+		Short: "Show lag, open windows and the anchoring backlog",
+		Long: `Show, for each partition, how far it is read and settled, and what is not yet anchored.
+
+Beside a running pipeline it also shows the owner, the lag, and the open windows by why they
+are open: filling ones wait for a later record of their station, ripe ones for --idle to pass,
+and amendments hold late records for a sealed window. Without one it reads the archive and ledger.`,
+		Example: `  epochseal status
+  epochseal status --dir /var/lib/epochseal --json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			status, err := service.ReadStatus(command.Context(), a.workspace)
+			if err != nil {
+				return err
+			}
+			a.out.Object(status)
+			a.printStatus(&status)
+			if status.Node == nil && a.workspace.LocalLedger() {
+				a.out.Noticef("Note: %s.", ledger.LocalNotice)
+			}
+			return nil
+		},
+	}
+}
+
+func (a *app) printStatus(s *service.Status) {
+	header, row := "REVISIONS\tREJECTS\tGAPS", loggedCells
+	if node := s.Node; node == nil {
+		a.out.Linef("Pipeline %s is not running in %s.", s.Pipeline, a.workspace.Path())
+	} else {
+		header, row = "OWNER\tPHASE\tLAG\tFILLING\tRIPE\tAMENDMENTS\tREJECTS", liveCells
+		a.printNode(s, node)
+	}
+	if len(s.Partitions) > 0 {
+		var table strings.Builder
+		w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+		fmt.Fprintf(w, "PARTITION\t%s\tREAD TO\tSETTLED\tENTRIES\tUNANCHORED\n", header)
+		for _, p := range s.Partitions {
+			fmt.Fprintf(w, "%s/%d\t%s\t%d\t%d\t%d\t%s\n", text.Safe(p.Topic), p.Partition, row(&p), p.ReadTo, p.Settled, p.Entries, ifKnown(p.Unanchored))
+		}
+		_ = w.Flush() // into memory
+		a.out.Linef("\n%s", &table)
+	}
+	for _, p := range s.Partitions {
+		if p.Problem != "" {
+			a.out.Linef("Problem: %s", p.Problem)
+		}
+	}
+	a.out.Linef("Anchoring: %s.", describeBacklog(s))
+}
+
+func (a *app) printNode(s *service.Status, node *service.NodeStatus) {
+	doing := string(node.Phase)
+	if node.Phase == service.Waiting {
+		doing = "waiting for its first records"
+	}
+	a.out.Linef("Pipeline %s is %s, as %s (process %d) in group %s on %s.", s.Pipeline, doing, text.Safe(node.Instance), node.PID,
+		text.Safe(node.Group), strings.Join(node.Brokers, ","))
+	a.out.Linef("%s, since %s.", describeRun(node.Totals), node.Started.Format(time.RFC3339))
+	if age := time.Since(s.Time); age > staleStatus {
+		a.out.Linef("Warning: the process last reported %s ago.", age.Round(time.Second))
+	}
+	for _, station := range node.SplitStations {
+		a.out.Linef("Warning: station %s arrives on two partitions; key each message by its station.", text.Safe(station))
+	}
+}
+
+func liveCells(p *service.PartitionStatus) string {
+	owner, l := text.Safe(cmp.Or(p.Owner, "-")), p.Live
+	if l == nil {
+		return owner + strings.Repeat("\t-", 6)
+	}
+	return fmt.Sprintf("%s\t%s\t%d\t%d\t%d\t%d\t%d", owner, l.Phase, l.Lag, l.Open.Filling, l.Open.Ripe, l.Open.Amendments, l.Totals.Rejected+l.PendingRejects)
+}
+
+func loggedCells(p *service.PartitionStatus) string {
+	l := cmp.Or(p.Logged, new(service.Logged))
+	return fmt.Sprintf("%d\t%d\t%d", l.Revisions, l.Rejected, l.Gaps)
+}
+
+func ifKnown(n *int64) string {
+	if n == nil {
+		return "-"
+	}
+	return fmt.Sprint(*n)
+}
+
+func describeBacklog(s *service.Status) string {
+	var parts []string
+	switch backlog := s.Anchoring; {
+	case backlog.Unanchored == nil:
+		parts = append(parts, "not known")
+	case *backlog.Unanchored == 0:
+		parts = append(parts, "every entry is under a confirmed head")
+	case backlog.Since.IsZero():
+		parts = append(parts, text.Count(*backlog.Unanchored, "entry")+" to anchor")
+	default:
+		parts = append(parts, fmt.Sprintf("%s to anchor, waiting for %s", text.Count(*backlog.Unanchored, "entry"), s.Time.Sub(backlog.Since).Round(time.Second)))
+	}
+	if s.Anchoring.Unfiled > 0 {
+		parts = append(parts, "checkpoint items still to file: "+humanize.Comma(s.Anchoring.Unfiled))
+	}
+	if s.Anchoring.Problem != "" {
+		parts = append(parts, s.Anchoring.Problem)
+	}
+	return strings.Join(parts, "; ")
+}

@@ -1,0 +1,226 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+const statusVersion = 1
+
+// Status is a view of a pipeline. It is the content of the status file, and what
+// `status --json` prints. docs/format.md defines it.
+type Status struct {
+	Version  int       `json:"version"`
+	Pipeline string    `json:"pipeline"`
+	Time     time.Time `json:"time"`
+	// Node is nil if no process runs the pipeline in this folder.
+	Node       *NodeStatus       `json:"node,omitzero"`
+	Partitions []PartitionStatus `json:"partitions"`
+	Anchoring  AnchoringStatus   `json:"anchoring"`
+}
+
+// NodeStatus describes a running process.
+type NodeStatus struct {
+	Instance string    `json:"instance"`
+	PID      int       `json:"pid"`
+	Started  time.Time `json:"started"`
+	Brokers  []string  `json:"brokers"`
+	Group    string    `json:"group"`
+	Topics   []string  `json:"topics"`
+	Phase    NodePhase `json:"phase"`
+	// Totals count since the process started.
+	Totals stage.Totals `json:"totals"`
+	// SplitStations are the first few that were seen on two partitions.
+	SplitStations []string `json:"splitStations"`
+}
+
+// NodePhase is what a running process is doing.
+type NodePhase string
+
+// The phases of a process.
+const (
+	Waiting   NodePhase = "waiting" // for the records from which a new profile is settled
+	Sealing   NodePhase = "sealing"
+	Anchoring NodePhase = "anchoring" // at the end of a bounded run
+	Stopping  NodePhase = "stopping"
+)
+
+// PartitionStatus describes one log. Its offsets are the log's.
+type PartitionStatus struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	// Owner is the instance to which the group has given the partition, if that is known.
+	Owner   string `json:"owner,omitzero"`
+	Entries int64  `json:"entries"`
+	Settled int64  `json:"settled"`
+	ReadTo  int64  `json:"readTo"`
+	// Unanchored counts the entries under no confirmed head. It is nil if that is not known.
+	Unanchored *int64 `json:"unanchored,omitzero"`
+	// Problem is what the partition is recovering from, or was halted by.
+	Problem string `json:"problem,omitzero"`
+	// Live is set for the partitions of a running process, and Logged for all if there is none.
+	Live   *LiveStatus `json:"live,omitzero"`
+	Logged *Logged     `json:"logged,omitzero"`
+}
+
+// LiveStatus is what only a partition's actor knows.
+type LiveStatus struct {
+	Phase          stage.Phase       `json:"phase"`
+	Lag            int64             `json:"lag"`
+	Open           stage.OpenWindows `json:"open"`
+	PendingRejects int64             `json:"pendingRejects"`
+	Recoveries     int64             `json:"recoveries"`
+	Totals         stage.Totals      `json:"totals"`
+}
+
+// Logged counts what a whole log holds.
+type Logged struct {
+	Revisions int64 `json:"revisions"`
+	Rejected  int64 `json:"rejected"`
+	Gaps      int64 `json:"gaps"`
+}
+
+// AnchoringStatus is the backlog of all logs.
+type AnchoringStatus struct {
+	// Unanchored is nil if it is not known, and Problem then says why.
+	Unanchored *int64 `json:"unanchored,omitzero"`
+	// Since is when the oldest head that waits was handed to the anchor actor.
+	Since time.Time `json:"since,omitzero"`
+	// Unfiled counts the entries whose checkpoint items are still to be confirmed.
+	Unfiled int64  `json:"unfiled,omitzero"`
+	Problem string `json:"problem,omitzero"`
+}
+
+func (s *Status) logOf(p *PartitionStatus) format.LogID {
+	return format.LogID{Pipeline: s.Pipeline, Topic: p.Topic, Partition: p.Partition}
+}
+
+// partition returns the line of a log, adding it in its place if need be.
+func (s *Status) partition(log format.LogID) *PartitionStatus {
+	i, found := slices.BinarySearchFunc(s.Partitions, log, func(p PartitionStatus, log format.LogID) int { return s.logOf(&p).Compare(log) })
+	if !found {
+		s.Partitions = slices.Insert(s.Partitions, i, PartitionStatus{Topic: log.Topic, Partition: log.Partition})
+	}
+	return &s.Partitions[i]
+}
+
+// ReadStatus describes a pipeline, whether or not a process is running it. It writes nothing.
+func ReadStatus(ctx context.Context, options workspace.Options) (Status, error) {
+	published, err := readStatusFile(options)
+	if err != nil {
+		return Status{}, err
+	}
+	// A process that waits for its first records has written nothing to the archive.
+	open := workspace.OpenExisting
+	running := published.Node != nil && (options.Pipeline == "" || options.Pipeline == published.Pipeline)
+	if running {
+		open, options.Pipeline = workspace.Open, published.Pipeline
+	}
+	w, err := open(ctx, options)
+	if err != nil {
+		return Status{}, err
+	}
+	s := published
+	if !running {
+		s = Status{Version: statusVersion, Pipeline: w.Catalog.Pipeline, Time: time.Now().UTC()}
+	}
+	if err := s.addLogs(ctx, w.Catalog); err != nil {
+		return Status{}, err
+	}
+	if !running && published.Pipeline == s.Pipeline {
+		s.recallProblems(&published)
+	}
+	if s.Anchoring.Unanchored == nil && s.Anchoring.Problem == "" {
+		s.addAnchors(ctx, w)
+	}
+	return s, ctx.Err()
+}
+
+// addLogs fills in, from the archive, the logs that no actor has described.
+func (s *Status) addLogs(ctx context.Context, c catalog.Catalog) error {
+	logs, err := c.Logs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, log := range logs {
+		header, err := c.Log(log).Latest(ctx)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // its first segment is on its way
+		}
+		if err != nil {
+			return err
+		}
+		p := s.partition(log)
+		if p.Live != nil {
+			continue
+		}
+		p.Entries, p.Settled, p.ReadTo = header.Head.Size, header.Head.Settled, header.ReadTo
+		if s.Node == nil {
+			if p.Logged, err = count(ctx, c.Log(log)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func count(ctx context.Context, log catalog.Log) (*Logged, error) {
+	var logged Logged
+	for segment, err := range log.Segments(ctx, 0) {
+		if err != nil {
+			return nil, err
+		}
+		for i := range segment.Entries {
+			switch entry := &segment.Entries[i]; entry.Kind {
+			case format.KindWindow:
+				logged.Revisions++
+			case format.KindRejects:
+				logged.Rejected += entry.Rejects.RecordCount
+			case format.KindGap:
+				logged.Gaps++
+			}
+		}
+	}
+	return &logged, nil
+}
+
+// recallProblems keeps showing why the last process halted a partition, until its log moves on.
+func (s *Status) recallProblems(last *Status) {
+	for _, was := range last.Partitions {
+		if was.Live == nil || was.Live.Phase != stage.Halted {
+			continue
+		}
+		if p := s.partition(last.logOf(&was)); p.Entries == was.Entries && p.Settled == was.Settled {
+			p.Problem = was.Problem
+		}
+	}
+}
+
+// addAnchors asks the ledger. If it cannot be read, the rest of the status still stands.
+func (s *Status) addAnchors(ctx context.Context, w *workspace.Workspace) {
+	s.Anchoring.Unanchored = new(int64)
+	if len(s.Partitions) == 0 {
+		return
+	}
+	heads, err := w.ReadHeads(ctx)
+	if err != nil {
+		s.Anchoring = AnchoringStatus{Problem: err.Error()}
+		return
+	}
+	for i := range s.Partitions {
+		p := &s.Partitions[i]
+		p.Unanchored = new(p.Entries)
+		if anchor := heads.Newest(s.logOf(p)); anchor != nil {
+			p.Unanchored = new(max(0, p.Entries-anchor.HeadSize))
+		}
+		*s.Anchoring.Unanchored += *p.Unanchored
+	}
+}
