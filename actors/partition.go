@@ -69,6 +69,10 @@ func (p *partitionActor) Receive(ctx actor.Context) {
 	switch m := ctx.Message().(type) {
 	case *actor.Started:
 		p.recover(ctx)
+	case *actor.Stopping:
+		// Messages still arrive while the windows stop, and a window spawned now never would.
+		p.ended = true
+		return
 	case *intake:
 		p.inbox = append(p.inbox, m)
 	case resume:

@@ -1,0 +1,102 @@
+package actors_test
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/epochseal/epochseal/internal/fixture"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/profile"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/testenv"
+)
+
+func drawStream(t *rapid.T) (profile.Profile, []observation, *rand.Rand) {
+	p := fixture.Profile()
+	lengths := []time.Duration{1500 * time.Millisecond, 7 * time.Minute, 2 * time.Hour, 25 * time.Hour}
+	p.WindowMillis = rapid.SampledFrom(lengths).Draw(t, "window").Milliseconds()
+	p.GraceMillis = rapid.SampledFrom([]int64{0, p.WindowMillis / 10, 2 * p.WindowMillis}).Draw(t, "grace")
+	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+	return p, stream(random, p, rapid.IntRange(1, 50).Draw(t, "count")), random
+}
+
+// sealInFiles splits observations into files of random lengths, and seals them in batches of
+// random sizes. It calls each with a file's first offset and observations once it is sealed.
+func (r *partitionRig) sealInFiles(random *rand.Rand, all []observation, each func(int64, []observation)) (totals stage.Totals) {
+	for rest := all; len(rest) > 0; {
+		file := rest[:1+random.IntN(len(rest))]
+		var lines []string
+		for _, o := range file {
+			lines = append(lines, o.spelled(random))
+		}
+		if status := r.sealFile(lines, 1+random.IntN(len(file))); !status.AlreadySealed {
+			each(totals.Read, file)
+			totals.Add(status.Totals)
+		}
+		rest = rest[len(file):]
+	}
+	return totals
+}
+
+func TestLatestRootsDependOnlyOnTheSetOfRecords(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		p, all, random := drawStream(t)
+		plain, disturbed := newPartitionRig(t, format.FilesTopic), newPartitionRig(t, format.FilesTopic)
+		plain.profile, disturbed.profile = p, p
+		plain.sealInFiles(random, all, func(int64, []observation) {})
+
+		repeated := slices.Concat(all, all[:random.IntN(len(all))])
+		random.Shuffle(len(repeated), func(i, j int) { repeated[i], repeated[j] = repeated[j], repeated[i] })
+		disturbed.budget = rapid.SampledFrom([]int64{1, 10_000, 1 << 30}).Draw(t, "budget")
+		disturbed.sealInFiles(random, repeated, func(int64, []observation) {})
+		if want, got := plain.latestRoots(), disturbed.latestRoots(); !maps.Equal(want, got) {
+			t.Fatalf("roots differ:\n%s", cmp.Diff(want, got))
+		}
+	})
+}
+
+// The model holds each record in a window or among the rejects, so a log equal to its log
+// has dropped nothing.
+func TestEveryRecordIsAccountedForAndNothingCommittedChanges(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		p, all, random := drawStream(t)
+		r, m := newPartitionRig(t, format.FilesTopic), newModel(p)
+		r.profile = p
+		var before []string
+		want, distinct := stage.Totals{}, map[observation]bool{}
+		totals := r.sealInFiles(random, all, func(first int64, file []observation) {
+			for i, o := range file {
+				m.add(first+int64(i), o)
+				switch want.Read++; {
+				case o.station == "":
+					want.Rejected++
+				case distinct[o]:
+					want.Duplicates++
+				default:
+					want.Accepted, distinct[o] = want.Accepted+1, true
+				}
+			}
+			m.cut()
+			after := r.described()
+			if len(after) < len(before) || !slices.Equal(after[:len(before)], before) {
+				t.Fatalf("a later file changed what was committed:\n%s", cmp.Diff(before, after))
+			}
+			before = after
+		})
+		if diff := cmp.Diff(m.log, before); diff != "" {
+			t.Fatalf("the log is not the model's (-model +log):\n%s", diff)
+		}
+		for _, w := range m.windows {
+			want.Windows += int64(w.revisions)
+		}
+		if segments := r.segments(); totals != want || segments[len(segments)-1].Head.Settled != want.Read {
+			t.Fatalf("totals are %+v and settled is %d; want %+v", totals, segments[len(segments)-1].Head.Settled, want)
+		}
+	})
+}

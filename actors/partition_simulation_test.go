@@ -1,0 +1,225 @@
+package actors_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/epochseal/epochseal/internal/fixture"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/memstore"
+	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/testkit"
+)
+
+// mishap is what a schedule does to one operation.
+type mishap int
+
+const (
+	failBefore mishap = iota + 1
+	failAfter         // the operation takes effect, and reports an error
+	crashBefore
+	crashAfter
+	panicking
+)
+
+var mishaps = []mishap{failBefore, failAfter, crashBefore, crashAfter, panicking}
+
+// schedule maps the number of an operation to its mishap. Routing a batch counts as an
+// operation, at which the partition actor or a window actor panics.
+type schedule map[int]mishap
+
+// scenario is a source with its cuts, and the log that the model makes of it.
+type scenario struct {
+	seed   uint64
+	file   bool
+	events []event
+	want   []string
+}
+
+func newScenario(seed uint64) scenario {
+	s, random := scenario{seed: seed, file: seed%4 == 3}, rand.New(rand.NewPCG(seed, 1))
+	m, offset := newModel(fixture.Profile()), int64(0)
+	for _, o := range stream(random, m.profile, 24) {
+		if !s.file && random.IntN(8) == 0 {
+			s.events, offset = append(s.events, event{}), offset+1
+		}
+		m.add(offset, o)
+		s.events, offset = append(s.events, event{value: o.spelled(random)}), offset+1
+		if !s.file && random.IntN(8) == 0 {
+			m.cut()
+			s.events = append(s.events, event{caughtUp: time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)})
+		}
+	}
+	m.cut()
+	s.want = m.log
+	return s
+}
+
+// disturbance runs one scenario under one schedule.
+type disturbance struct {
+	schedule
+	mu         sync.Mutex
+	operations int
+	happened   int
+	crash      context.CancelFunc
+	life       context.Context
+}
+
+var errInjected = errors.New("injected")
+
+func (d *disturbance) next() (mishap, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.life.Err(); err != nil {
+		return 0, err // A dead process does nothing more.
+	}
+	m := d.schedule[d.operations]
+	if d.operations++; m != 0 {
+		d.happened++
+	}
+	if m == crashBefore || m == crashAfter {
+		d.crash()
+	}
+	return m, nil
+}
+
+func (d *disturbance) fault(_ string, perform func() error) error {
+	switch m, err := d.next(); {
+	case err != nil:
+		return err
+	case m == 0:
+		return perform()
+	case m == panicking:
+		panic("injected")
+	case m == failAfter || m == crashAfter:
+		_ = perform()
+	}
+	return errInjected
+}
+
+func (d *disturbance) onBatch(_ format.LogID, batch *record.Batch) {
+	if m, _ := d.next(); m == failAfter && len(batch.Records) > 0 {
+		batch.Data = nil // The window actor that copies from it panics.
+	} else if m == failBefore || m == panicking {
+		panic("injected")
+	}
+}
+
+// play restarts the process until the source is sealed. A restart may find its state
+// gone or stale, and reads in other batches with another key.
+func (s scenario) play(t *testing.T, plan schedule, budget int64) (*partitionRig, *disturbance) {
+	r, d := newPartitionRig(t, "readings"), &disturbance{schedule: plan}
+	r.budget = budget
+	random, batch := rand.New(rand.NewPCG(s.seed, uint64(slices.Max(append(slices.Collect(maps.Keys(plan)), 0))))), 4
+	job := stage.Job{Retries: len(plan) + 1, Hooks: stage.Hooks{OnBatch: d.onBatch}}
+	if s.file {
+		r.log.Topic, job.Import = format.FilesTopic, fixture.Import(nil)
+	}
+	for stale := r.state.Clone(); ; batch = 1 + random.IntN(8) {
+		d.life, d.crash = context.WithCancel(t.Context())
+		job.Source = &script{events: s.events, batch: batch}
+		config := r.config(job)
+		config.Archive, config.State = testkit.FaultyArchive(r.archive, d.fault), testkit.FaultyState(r.state, d.fault)
+		partition := partitionSystem().StartPartition(config)
+		select {
+		case <-partition.Done():
+		case <-d.life.Done():
+		}
+		if err := partition.Stop(d.life); d.life.Err() == nil {
+			r.must(err)
+			d.crash()
+			return r, d
+		}
+		r.state, stale = []*memstore.State{r.state, r.state, new(memstore.State), stale}[random.IntN(4)], r.state.Clone()
+		r.useKey(r.key + 1)
+	}
+}
+
+// checkHeads requires each head's promise: the entries under it account for every record
+// below its settled offset. So no later entry may be the first to hold one.
+func (r *partitionRig) checkHeads(s scenario) {
+	var settled int64
+	covered := map[record.Key]int64{}
+	for _, segment := range r.segments() {
+		for _, e := range segment.Entries {
+			switch w := e.Window; {
+			case w != nil && (w.OffsetEnd < settled || w.Revision == 0 && w.OffsetStart < settled || w.OffsetEnd < covered[w.Key]):
+				r.t.Fatalf("scenario %d: %s comes after a head with settled %d", s.seed, e.Raw, settled)
+			case w != nil:
+				covered[w.Key] = w.OffsetEnd
+			case e.Rejects != nil && e.Rejects.OffsetStart < settled:
+				r.t.Fatalf("scenario %d: %s comes after a head with settled %d", s.seed, e.Raw, settled)
+			}
+		}
+		if segment.Head.Settled < settled {
+			r.t.Fatalf("scenario %d: settled falls from %d to %d", s.seed, settled, segment.Head.Settled)
+		}
+		settled = segment.Head.Settled
+	}
+	if end := (&script{events: s.events}).end(); settled != end {
+		r.t.Fatalf("scenario %d: settled is %d at the end, want %d", s.seed, settled, end)
+	}
+}
+
+func randomSchedule(random *rand.Rand, operations int) schedule {
+	plan := schedule{}
+	for range 2 + random.IntN(5) {
+		plan[random.IntN(operations)] = mishaps[random.IntN(len(mishaps))]
+	}
+	return plan
+}
+
+func TestSimulatedFaultsLeaveTheSameLog(t *testing.T) {
+	const ample, wanted = 1 << 30, 1500
+	disturbed := 0
+	for seed := uint64(0); disturbed < wanted || seed < 4; seed++ {
+		s := newScenario(seed)
+		calm, counted := s.play(t, nil, ample)
+		if diff := cmp.Diff(s.want, calm.described()); diff != "" {
+			t.Fatalf("scenario %d: the undisturbed log is not the model's:\n%s", seed, diff)
+		}
+		want := calm.entries()
+		var plans []schedule
+		for operation := range counted.operations {
+			for _, m := range mishaps {
+				plans = append(plans, schedule{operation: m})
+			}
+		}
+		for random := rand.New(rand.NewPCG(seed, 2)); len(plans) < counted.operations*(len(mishaps)+2); {
+			plans = append(plans, randomSchedule(random, counted.operations))
+		}
+		for _, plan := range plans {
+			r, d := s.play(t, plan, ample)
+			if !slices.EqualFunc(want, r.entries(), func(a, b format.Entry) bool { return bytes.Equal(a.Raw, b.Raw) }) {
+				t.Fatalf("scenario %d under %v:\n%s\nundisturbed:\n%s", seed, plan, r.outline(), calm.outline())
+			}
+			r.checkHeads(s)
+			disturbed += min(d.happened, 1)
+		}
+	}
+	t.Logf("%d schedules met at least one fault", disturbed)
+}
+
+// Cuts for memory depend on what a recovery finds, so here the entries may differ.
+func TestSimulatedFaultsUnderMemoryPressureLeaveTheSameRoots(t *testing.T) {
+	for seed := range uint64(150) {
+		s, random := newScenario(seed), rand.New(rand.NewPCG(seed, 3))
+		calm, counted := s.play(t, nil, 1<<30)
+		plan := randomSchedule(random, counted.operations)
+		r, _ := s.play(t, plan, 1+random.Int64N(12_000))
+		if !maps.Equal(calm.latestRoots(), r.latestRoots()) {
+			t.Fatalf("scenario %d under %v: the roots differ", seed, plan)
+		}
+		r.checkHeads(s)
+	}
+}
