@@ -1,7 +1,11 @@
 package canon
 
 import (
+	"bytes"
 	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -23,6 +27,17 @@ func readings() *source.Chunk {
 			at.Format(time.RFC3339), i%20, float64(i*37%400)/10-10, i*13%100, 990+float64(i*71%4000)/100, float64(i*29%150)/10, i)
 	}
 	return chunkOf(values...)
+}
+
+// shuffledReadings has the keys of each record in another order.
+func shuffledReadings() (records [][]byte) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, m := range slices.Repeat(readings().Messages, 3) {
+		members := bytes.Split(m.Value[1:len(m.Value)-1], []byte(","))
+		random.Shuffle(len(members), reflect.Swapper(members))
+		records = append(records, fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(", "))))
+	}
+	return records
 }
 
 func readingsProfile() profile.Profile {
@@ -79,6 +94,17 @@ func BenchmarkRecord(b *testing.B) {
 	run("check/fast", func(_, line []byte) { must(checker.Check(line)) })
 	run("check/general", func(_, line []byte) { must(0, checker.checkGeneral(line)) })
 	run("extract", func(_, line []byte) { must(0, checker.Extract(line)) })
+}
+
+func BenchmarkShuffledKeys(b *testing.B) {
+	c, records := must(New(readingsProfile())), shuffledReadings()
+	var out []byte
+	for _, raw := range records {
+		out, _, _ = c.Append(out[:0], raw)
+	}
+	for i := 0; b.Loop(); i++ {
+		out, _, _ = c.Append(out[:0], records[i%len(records)])
+	}
 }
 
 func BenchmarkDecode(b *testing.B) {

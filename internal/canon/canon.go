@@ -26,6 +26,7 @@ type Canonicalizer struct {
 	fields  Fields // of the last record; returning them through each call would cost a tenth of the time
 	tree    tree
 	shapes  shapes
+	sorter  memberSorter
 	sources sources // under which shapes were learned
 
 	station, stamp, unescaped []byte // scratch
@@ -85,6 +86,9 @@ func (c *Canonicalizer) Append(dst, raw []byte) (out []byte, f Fields, reason re
 func (c *Canonicalizer) appendMessage(dst, raw []byte, env *envelope) ([]byte, record.Reason) {
 	if c.sources != env.sources {
 		c.sources, c.shapes = env.sources, shapes{}
+	}
+	if c.shapes.crowded {
+		raw = c.sorter.sorted(raw)
 	}
 	if out, ok := c.appendFast(dst, raw, env); ok {
 		return out, ""

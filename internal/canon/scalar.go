@@ -15,7 +15,17 @@ type scalar struct {
 	plain int
 }
 
-// The scan functions read the scalar at text[start], and return an end of 0 if there is none.
+// scanScalar reads the scalar at text[start]. Its end is 0 if there is none.
+func scanScalar(text []byte, start int) (end, plain int) { return scanners[text[start]](text, start) }
+
+// scanners holds the function for each first byte.
+var scanners = func() (table [256]func(text []byte, start int) (end, plain int)) {
+	for b := range table {
+		table[b] = scanNumber
+	}
+	table['"'], table['n'], table['t'], table['f'] = scanString, scanWord, scanWord, scanWord
+	return table
+}()
 
 func scanWord(text []byte, start int) (end, plain int) {
 	for _, word := range [...]string{"null", "true", "false"} {

@@ -24,6 +24,7 @@ const (
 type shapes struct {
 	root           step
 	bytes, refused int
+	crowded        bool     // whether they have ever outgrown their bounds
 	scalars        []scalar // of the record that was last matched
 }
 
@@ -100,17 +101,8 @@ func (s *shapes) match(raw []byte) *template {
 		if start == len(raw) || next.template != nil {
 			continue
 		}
-		var end, plain int
-		switch first := raw[start]; {
-		case first == '"':
-			end, plain = scanString(raw, start)
-		case first <= '9':
-			end, plain = scanNumber(raw, start)
-		default:
-			end, plain = scanWord(raw, start)
-		}
 		// Where no scalar follows, this step may be the start of a longer one.
-		if end > 0 {
+		if end, plain := scanScalar(raw, start); end > 0 {
 			scalars = append(scalars, scalar{start, end, plain})
 			at, steps, i = end, next.next, -1
 		}
@@ -133,8 +125,8 @@ func (s *shapes) add(raw []byte, scalars []scalar) *step {
 		current, at = s.branch(current, raw[at:next.start]), next.end
 	}
 	if current == nil {
-		if s.refused++; s.refused == forgetAfter {
-			*s = shapes{}
+		if s.refused++; s.refused == forgetAfter || !s.crowded {
+			*s = shapes{crowded: true}
 		}
 		return nil
 	}

@@ -27,7 +27,15 @@ type failer interface{ Fatalf(string, ...any) }
 
 // compareTwins feeds records in turn to the fast paths, which learn from them, and to the general ones.
 func compareTwins(t failer, env *envelope, records ...[]byte) {
-	fast, plain := must(New(twinProfile())), must(New(twinProfile()))
+	for _, crowded := range []bool{false, true} {
+		fast := must(New(twinProfile()))
+		fast.sources, fast.shapes.crowded = env.sources, crowded
+		compareWithGeneral(t, fast, env, records)
+	}
+}
+
+func compareWithGeneral(t failer, fast *Canonicalizer, env *envelope, records [][]byte) {
+	plain := must(New(twinProfile()))
 	checker, plainChecker := must(NewChecker(twinProfile())), must(NewChecker(twinProfile()))
 	check := func(line []byte) error {
 		want, wantErr := &plainChecker.canon.fields, plainChecker.checkGeneral(line)
@@ -131,6 +139,23 @@ func TestFastPathsMatchGeneral(t *testing.T) {
 	})
 }
 
+func TestEveryOneByteEditOfAKnownShape(t *testing.T) {
+	for _, known := range []string{
+		`{"a":{"a":-10.05},"station":"né 1","time":"2024-02-29T00:00:00.5Z","v":0}`,
+		`{"v": null,"d":"\u00e9","time":1.0e3,"station":100}`,
+	} {
+		records := [][]byte{[]byte(known)}
+		for i := range len(known) {
+			records = append(records, []byte(known[:i]), []byte(known[:i]+known[i+1:]))
+			for _, b := range []byte("\"\\,:{}[ 01.e-\x1f\x7f\x80") {
+				edit := known[:i] + string([]byte{b})
+				records = append(records, []byte(edit+known[i:]), []byte(edit+known[i+1:]))
+			}
+		}
+		compareTwins(t, &envelope{}, records...)
+	}
+}
+
 // referenceForm follows the format's four steps with other libraries.
 func referenceForm(raw []byte, at record.Instant) []byte {
 	var object map[string]any
@@ -187,7 +212,7 @@ func TestMatchesOtherLibraries(t *testing.T) {
 func TestShapesStayBoundedAndFollowTheStream(t *testing.T) {
 	c := must(New(profile.Default()))
 	long := strings.Repeat("k", 4000)
-	for i := range 1000 {
+	for i := range 1200 {
 		c.Append(nil, fmt.Appendf(nil, `{"a%d":1,"b%d":1,"%s%d":1,"station":1,"time":0}`, i%30, i/30%30, long, i))
 	}
 	if limit := maxKnownBytes + 2*maxShapeBytes; c.shapes.bytes > limit || c.shapes.refused == 0 {
@@ -197,8 +222,20 @@ func TestShapesStayBoundedAndFollowTheStream(t *testing.T) {
 	raw := []byte(withValue(`1`))
 	c.Append(nil, raw)
 	c.Append(nil, raw)
-	if c.shapes.match(raw) == nil {
+	if c.shapes.match(c.sorter.sorted(raw)) == nil {
 		t.Error("a new shape was never learned")
+	}
+}
+
+func TestKeysInAnyOrderTakeTheFastPath(t *testing.T) {
+	c, records := must(New(profile.Default())), shuffledReadings()
+	for _, raw := range records {
+		c.Append(nil, raw)
+	}
+	for _, raw := range records[:100] {
+		if _, ok := c.appendFast(nil, c.sorter.sorted(raw), &envelope{}); !ok {
+			t.Fatalf("%s was declined", raw)
+		}
 	}
 }
 

@@ -1,0 +1,80 @@
+package canon
+
+import (
+	"bytes"
+	"cmp"
+	"hash/maphash"
+	"slices"
+)
+
+// memberSorter rewrites flat objects with their members in one order and without spaces. That
+// leaves few shapes of a stream whose producer writes keys in any order.
+type memberSorter struct {
+	members []member
+	out     []byte
+}
+
+// member locates a key with its quotes, and its value.
+type member struct {
+	rank            uint64 // a hash of the key; any fixed order will do
+	key, keyEnd     int32
+	value, valueEnd int32
+}
+
+// sorted returns a record that the general path treats as it does raw, valid until the next
+// call. It is raw itself unless that is a small object of scalars.
+func (s *memberSorter) sorted(raw []byte) []byte {
+	if len(raw) > maxShapeBytes || !s.scan(raw) {
+		return raw
+	}
+	slices.SortFunc(s.members, func(a, b member) int { return cmp.Compare(a.rank, b.rank) })
+	out := append(s.out[:0], '{')
+	for _, m := range s.members {
+		out = append(append(out, raw[m.key:m.keyEnd]...), ':')
+		out = append(append(out, raw[m.value:m.valueEnd]...), ',')
+	}
+	out[len(out)-1] = '}'
+	s.out = out
+	return out
+}
+
+func (s *memberSorter) scan(raw []byte) bool {
+	s.members = s.members[:0]
+	for at, before := 0, byte('{'); ; before = ',' {
+		key := skipPast(raw, at, before)
+		if key == 0 || raw[key] != '"' {
+			return len(s.members) > 0 && string(bytes.Trim(raw[at:], " \t\r\n")) == "}"
+		}
+		keyEnd, _ := scanString(raw, key)
+		if keyEnd == 0 {
+			return false
+		}
+		value := skipPast(raw, keyEnd, ':')
+		if value == 0 {
+			return false
+		}
+		if at, _ = scanScalar(raw, value); at == 0 {
+			return false
+		}
+		s.members = append(s.members, member{maphash.Bytes(rankSeed, raw[key:keyEnd]), int32(key), int32(keyEnd), int32(value), int32(at)})
+	}
+}
+
+var rankSeed = maphash.MakeSeed()
+
+// skipPast returns where text goes on after the given mark and any spaces around it. It
+// returns 0 if the mark is not next, or is last.
+func skipPast(text []byte, at int, mark byte) int {
+	for found := false; at < len(text); at++ {
+		switch b := text[at]; {
+		case b == mark && !found:
+			found = true
+		case b == ' ':
+		case found:
+			return at
+		default:
+			return 0
+		}
+	}
+	return 0
+}
