@@ -14,6 +14,7 @@ import (
 	"github.com/epochseal/epochseal/internal/detect"
 	"github.com/epochseal/epochseal/internal/fault"
 	"github.com/epochseal/epochseal/internal/profile"
+	"github.com/epochseal/epochseal/internal/record"
 	"github.com/epochseal/epochseal/internal/timeformat"
 )
 
@@ -161,5 +162,14 @@ func (s *sniffer) sniffFields(ctx context.Context) error {
 	if len(parts) == 0 {
 		return nil
 	}
-	return s.sniffTimes(ctx, parts)
+	if err := s.sniffTimes(ctx, parts); err != nil || s.reading.Form != Table {
+		return err
+	}
+	// A file is imported only once, so a table whose times just need a flag must not become rejects.
+	sample, err = s.file.sample(ctx, &s.reading)
+	if err == nil && len(sample.Values) == 0 && slices.ContainsFunc(sample.Rejects, func(r record.Reject) bool { return r.Reason == record.BadTime }) {
+		return fault.Usagef("its times, such as %q (line %d), are not in the format %q; say how they are spelled with --time-format, or where they are with --time-field\nFields seen: %s",
+			s.first.text, s.first.line, s.reading.TimeFormat, fields)
+	}
+	return err
 }

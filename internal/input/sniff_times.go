@@ -132,6 +132,8 @@ func (s *sniffer) explainTimes(zone *time.Location) error {
 	}
 	switch {
 	case !s.times.Zoneless(r.TimeFormat) || s.options.Given.Timezone != "":
+	case s.stated.several:
+		return fault.Usagef("it states several zones; download it in UTC, or each place in a file of its own")
 	case s.stated.zoneName() != "":
 		s.detected("it states the zone %s", zone)
 	case s.stated.unclearZone != "":

@@ -19,17 +19,20 @@ type stated struct {
 	zone                string
 	offset              string // wins over zone: Open-Meteo names a zone, yet keeps one offset all year
 	unclearZone         string // such as CET, which may or may not include summer time
+	several             bool   // offsets, one for each of several places
 }
 
 // addRows reads title rows: "name: value", "name,value", or names above their values.
 func (s *stated) addRows(rows []headRow) {
 	for i := 0; i < len(rows); i++ {
 		cells := rows[i].cells
-		if next := rows[min(i+1, len(rows)-1)]; len(cells) > 2 && !rows[i].numeric && next.numeric && len(next.cells) == len(cells) {
-			for column, name := range cells {
-				s.add(name, next.cells[column])
+		hasValues := func() bool { return i+1 < len(rows) && rows[i+1].numeric && len(rows[i+1].cells) == len(cells) }
+		if len(cells) > 2 && !rows[i].numeric && hasValues() {
+			for ; hasValues(); i++ {
+				for column, name := range cells {
+					s.add(name, rows[i+1].cells[column])
+				}
 			}
-			i++
 		} else if name, value, ok := strings.Cut(cells[0], ":"); len(cells) == 1 && ok {
 			s.add(name, value)
 		} else if len(cells) == 2 {
@@ -49,7 +52,9 @@ func (s *stated) add(name, value string) {
 		s.addZone(value)
 	case "utc_offset_seconds":
 		if seconds, err := strconv.Atoi(value); err == nil && seconds%60 == 0 && max(seconds, -seconds) < 24*3600 {
-			s.offset = time.Unix(0, 0).In(time.FixedZone("", seconds)).Format("-07:00")
+			offset := time.Unix(0, 0).In(time.FixedZone("", seconds)).Format("-07:00")
+			s.several = s.several || s.offset != "" && s.offset != offset
+			s.offset = offset
 		}
 	default:
 		if detect.IsStationName(name) && s.station == "" {

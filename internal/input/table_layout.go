@@ -56,7 +56,7 @@ func (s *sniffer) sniffTable(head []byte, complete bool) (isTable bool, err erro
 		}
 	}
 	if best.merit[0] == 0 && len(separators) > 1 { // Spaces are everywhere, so they must prove more.
-		if l := s.bestLayout(head, complete, ' '); l.merit[0] > 0 && (l.merit[1] > 0 || l.merit[2]*2 > len(l.rows)) {
+		if l := s.bestLayout(head, complete, ' '); l.merit[0] > 0 && l.merit[2]*3 >= len(l.rows) {
 			best = l
 		}
 	}
@@ -154,8 +154,10 @@ func (s *sniffer) takeLayout(l layout) error {
 		}
 		last = row // units, or the names in another language
 	}
-	if slices.ContainsFunc(above, func(row headRow) bool { return row.timed && row.numeric && len(row.cells) == len(names) }) && l.merit[1] == 0 {
-		return fault.Usagef("it has no header above its first data row; name its columns with --columns")
+	// Titles may well hold a date or two, but nothing that looks like records is passed over.
+	data := slices.DeleteFunc(slices.Clone(above), func(row headRow) bool { return !row.timed || !row.numeric })
+	if len(data) > 2 || len(names) > 2 && slices.ContainsFunc(data, func(row headRow) bool { return len(row.cells) == len(names) }) {
+		return fault.Usagef("line %d looks like data, but lies above the header on line %d; save each table in a file of its own, or name the columns with --columns", data[0].line, header.line)
 	}
 	s.reading.Start = last.end
 	s.stated.addRows(above)
