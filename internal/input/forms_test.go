@@ -112,6 +112,7 @@ var sameData = map[string]sample{
 	"ndjson utf-16":        {content: encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), plainNDJSON)},
 	"ndjson NaN":           {content: edited(plainNDJSON, "null", "NaN")},
 	"ndjson commas":        {content: edited(plainNDJSON, "\n", ",\n")},
+	"ndjson last comma":    {content: edited(plainNDJSON, third, third+",")},
 	"ndjson epoch ms":      {content: withNumberTimes("1705104000000", "1705152600000", "1705197600000")},
 	"ndjson other unit":    {withNumberTimes("1705104000000", "1705152600000", "1705197600000"), Options{Profile: new(profile.Default())}},
 	"ndjson epoch as text": {content: withTimes(plainNDJSON, "1705104000", "1705152600", "1705197600")},

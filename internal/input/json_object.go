@@ -28,6 +28,9 @@ type objectConverter struct {
 
 func (c *objectConverter) convert(dst, text []byte) ([]byte, record.Reason) {
 	text = bytes.Trim(bytes.TrimPrefix(text, byteOrderMark), " \t\x1a")
+	if bytes.HasSuffix(text, []byte("},")) {
+		text = text[:len(text)-1]
+	}
 	start := len(dst)
 	dst = appendWithoutNaN(dst, text)
 	if c.stationValue != nil {

@@ -147,7 +147,7 @@ func (r *reader) fill(b *block) error {
 	first := r.offset
 	return r.scanner.scan(data, func(f frame) bool {
 		m := source.Message{Offset: r.offset, Value: f.text, Line: f.line}
-		if (!verbatim || f.text[0] != '{' || f.oversize != nil) && !r.convert(b, f, &m) {
+		if asIs := verbatim && f.text[0] == '{' && f.text[len(f.text)-1] == '}' && f.oversize == nil; !asIs && !r.convert(b, f, &m) {
 			return true
 		}
 		if r.offset++; r.offset > r.from {
