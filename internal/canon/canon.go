@@ -59,6 +59,9 @@ func New(p profile.Profile) (*Canonicalizer, error) {
 		return nil, err
 	}
 	own := parsePaths(p.StationField, p.TimeField)
+	if profile.IsDWDTime(own[1][len(own[1])-1]) {
+		p.EpochUnit = "" // so that every number is a bad time
+	}
 	return &Canonicalizer{rules: rules{
 		stationPath: own[0], timePath: own[1],
 		drop: parsePaths(p.Drop...), aggregate: parsePaths(p.Aggregate...),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/canon"
@@ -61,7 +62,8 @@ func (s *sniffer) profileZone() string {
 }
 
 func (s *sniffer) hints() timeformat.Hints {
-	hints := timeformat.Hints{Field: s.reading.TimeParts[0], Unit: s.options.Given.EpochUnit, UnitFlag: "--time-format epoch-"}
+	field := s.reading.TimeParts[0]
+	hints := timeformat.Hints{Field: field[strings.LastIndexByte(field, '.')+1:], Unit: s.options.Given.EpochUnit, UnitFlag: "--time-format epoch-"}
 	if s.options.Profile != nil && s.reading.Form != Table {
 		hints.Fallback = s.options.Profile.EpochUnit
 	}
@@ -114,7 +116,7 @@ func (s *sniffer) addTime(parts [][]byte, line int64) {
 	}
 	s.times.Add(s.joined, line)
 	s.first.add(s.joined, line)
-	if countDigits(s.joined) >= 10 && string(s.joined[:4]) < dwdUTCSince && timeformat.IsDWD(s.reading.TimeParts[0]) {
+	if countDigits(s.joined) >= 10 && string(s.joined[:4]) < dwdUTCSince && profile.IsDWDTime(s.reading.TimeParts[0]) {
 		s.oldDWD.add(s.joined, line)
 	}
 }

@@ -32,6 +32,21 @@ func appendQuantity(dst, cell []byte, mark byte) ([]byte, bool) {
 	return number, ok
 }
 
+// timeCell returns a part of a time, without the marks that a spreadsheet puts into numbers.
+func timeCell(cell []byte) []byte {
+	if isMissing(cell) {
+		return nil
+	}
+	if countDigits(cell) < len(cell) {
+		for _, mark := range []byte(".,") {
+			if number, ok := appendNumber(nil, cell, mark); ok && cell[0] != '0' {
+				return number
+			}
+		}
+	}
+	return cell
+}
+
 // appendStation makes a number only of a plain integer, which a spreadsheet may have given
 // a ".0". Stations such as 00433, 1.10 and 12E3 stay text.
 func appendStation(dst, cell []byte) []byte {

@@ -196,15 +196,7 @@ func (c *rowConverter) fits(cells [][]byte) bool {
 func (c *rowConverter) timeTexts(cells [][]byte) [][]byte {
 	c.texts = c.texts[:0]
 	for _, i := range c.timeAt {
-		text := cells[i]
-		if isMissing(text) {
-			text = nil
-		} else if bytes.IndexByte(text, ',') > 0 {
-			if number, ok := appendNumber(nil, text, ','); ok {
-				text = number
-			}
-		}
-		c.texts = append(c.texts, text)
+		c.texts = append(c.texts, timeCell(cells[i]))
 	}
 	return c.texts
 }

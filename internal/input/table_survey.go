@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"slices"
+	"strconv"
 	"unicode"
 
 	"github.com/epochseal/epochseal/internal/detect"
@@ -81,7 +82,11 @@ func (t *tableSurvey) addRow(f frame) error {
 	if t.footer = (frame{}); !ok || !t.rows.fits(cells) {
 		return nil
 	}
-	t.addTime(t.rows.timeTexts(cells), f.line)
+	texts := t.rows.timeTexts(cells)
+	if t.options.TimeFormat == "" && isShortened(texts[0]) {
+		return fault.Usagef("the time %.40q (line %d) may have lost digits, as long numbers do in spreadsheets; export that column as text, or if it is exact give --time-format", texts[0], f.line)
+	}
+	t.addTime(texts, f.line)
 	for i := range t.columns {
 		t.last[i] = append(t.last[i][:0], cells[i]...)
 		if i != t.rows.stationAt && !slices.Contains(t.rows.timeAt, i) && !isMissing(cells[i]) {
@@ -89,6 +94,21 @@ func (t *tableSurvey) addRow(f frame) error {
 		}
 	}
 	return nil
+}
+
+var scientific = regexp.MustCompile(`^\d\.?(\d*)[eE]\+?(\d+)$`)
+
+// isShortened recognizes a number such as 1.7051E+09, whose last digits are not written.
+func isShortened(number []byte) bool {
+	if !bytes.ContainsAny(number, "eE") {
+		return false
+	}
+	m := scientific.FindSubmatch(number)
+	if m == nil {
+		return false
+	}
+	exponent, err := strconv.Atoi(string(m[2]))
+	return err != nil || exponent > len(m[1])
 }
 
 func (t *tableSurvey) hasTime(cells [][]byte) bool {

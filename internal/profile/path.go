@@ -57,6 +57,10 @@ func (p Path) String() string {
 // Contains reports whether q is p or lies inside it.
 func (p Path) Contains(q Path) bool { return len(p) <= len(q) && slices.Equal(p, q[:len(p)]) }
 
+// IsDWDTime reports whether key is where the Deutscher Wetterdienst writes times such as
+// 2018092400, which must never pass for Unix time.
+func IsDWDTime(key string) bool { return strings.EqualFold(key, "MESS_DATUM") }
+
 func checkText(s string) error {
 	if len(s) > maxText || !utf8.ValidString(s) {
 		return fmt.Errorf("%.40q is not UTF-8 of up to %d bytes", s, maxText)

@@ -224,6 +224,14 @@ func atoi(digits []byte) (n int) {
 	return n
 }
 
+// withoutPointZero undoes what a column of floats does to 2018092400.
+func withoutPointZero(text []byte) []byte {
+	if n := leadingDigits(text); n > 0 && fits(text[n:], ".0") && len(bytes.Trim(text[n+1:], "0")) == 0 {
+		return text[:n]
+	}
+	return text
+}
+
 var jsonNumber = regexp.MustCompile(`^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$`)
 
 func isNumber(text []byte) bool {

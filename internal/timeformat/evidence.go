@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/profile"
 )
 
 // Shape is what a value looks like before its format is known.
@@ -27,6 +28,7 @@ func ShapeOf(text []byte) Shape {
 	if len(text) > maxText {
 		return Other
 	}
+	text = withoutPointZero(text)
 	if s, ok := plausibleCompact(text); ok {
 		if s.hasClock {
 			return Number
@@ -116,7 +118,7 @@ func (e *Evidence) Add(text []byte, line int64) {
 	if len(text) > maxText {
 		return
 	}
-	if isNumber(text) || isCompact(text) {
+	if text = withoutPointZero(text); isNumber(text) || isCompact(text) {
 		e.addNumber(text, line)
 		return
 	}
@@ -180,9 +182,6 @@ type Hints struct {
 	UnitFlag string
 }
 
-// IsDWD reports whether field is where the Deutscher Wetterdienst writes compact times.
-func IsDWD(field string) bool { return strings.HasPrefix(strings.ToUpper(field), "MESS_DATUM") }
-
 // Decide returns the one format that the values allow. If they allow several, its error
 // names a value and the flag that settles it.
 func (e *Evidence) Decide(hints Hints) (Format, error) {
@@ -217,7 +216,7 @@ func (e *Evidence) decideOrder() (Format, error) {
 func (e *Evidence) decideNumbers(hints Hints) (Format, error) {
 	name := strings.ToLower(hints.Field)
 	switch mostlyCompact := e.compact.count*2 > e.numbers.count; {
-	case IsDWD(hints.Field):
+	case profile.IsDWDTime(hints.Field):
 		return Compact, nil
 	case hints.Unit != "":
 		return Epoch(hints.Unit), nil

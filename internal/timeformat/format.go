@@ -71,7 +71,7 @@ func NewParser(format Format, zone *time.Location) *Parser {
 func (p *Parser) Parse(text []byte) (record.Instant, record.Reason) {
 	var s stamp
 	var ok bool
-	switch {
+	switch text = withoutPointZero(text); {
 	case len(text) == 0:
 		return record.Instant{}, record.NoTime
 	case len(text) > maxText:

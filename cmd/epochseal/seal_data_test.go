@@ -1,0 +1,135 @@
+package main
+
+import (
+	"fmt"
+	"math/big"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/testenv"
+)
+
+func realFiles(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(testenv.Data(t, "data"), pattern))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("%s: no such files (%v)", pattern, err)
+	}
+	return append(paths, "--anchor", "heads")
+}
+
+// figures sums up one field over the latest revisions of a station's windows.
+func (c *cli) figures(station, field string) string {
+	c.t.Helper()
+	latest := map[record.Millis]*format.Window{}
+	var first record.Millis
+	for _, entry := range c.fileEntries(format.KindWindow) {
+		if w := entry.Window; w.Station == station {
+			if latest[w.Start] = w; len(latest) == 1 || w.Start < first {
+				first = w.Start
+			}
+		}
+	}
+	var records, counted, without int64
+	var lowest, highest *big.Rat
+	sum := new(big.Rat)
+	for _, w := range latest {
+		var aggregates map[string]struct {
+			Count         int64
+			Min, Max, Sum *big.Rat
+		}
+		if err := json.Unmarshal(w.Aggregates, &aggregates, json.MatchCaseInsensitiveNames(true)); err != nil {
+			c.t.Fatal(err)
+		}
+		a := aggregates[field]
+		if records, counted = records+w.Records, counted+a.Count; a.Count == 0 {
+			without++
+			continue
+		}
+		if sum.Add(sum, a.Sum); lowest == nil || a.Min.Cmp(lowest) < 0 {
+			lowest = a.Min
+		}
+		if highest == nil || a.Max.Cmp(highest) > 0 {
+			highest = a.Max
+		}
+	}
+	if lowest == nil {
+		c.t.Fatalf("station %s has no value of %s", station, field)
+	}
+	return fmt.Sprintf("from %s: %d rows, %d missing; min %s max %s sum %s; %d windows, %d without",
+		first, records, records-counted, lowest.FloatString(2), highest.FloatString(2), sum.FloatString(2), len(latest), without)
+}
+
+func TestSealBerlin(t *testing.T) {
+	c := newCLI(t)
+	c.requireSealed(stage.Totals{Read: 26400, Accepted: 26400, Windows: 13200}, realFiles(t, "dwd-hourly/produkt_tu_stunde_2018*")...)
+	for station, want := range map[string]string{
+		"433": "from 2018-09-24T00:00:00Z: 13200 rows, 36 missing; min -6.80 max 38.10 sum 133040.80; 6600 windows, 17 without",
+		"427": "from 2018-09-24T00:00:00Z: 13200 rows, 0 missing; min -6.90 max 37.90 sum 129372.40; 6600 windows, 0 without",
+	} {
+		if got := c.figures(station, "TT_TU"); got != want {
+			t.Errorf("station %s: got %s, want %s", station, got, want)
+		}
+	}
+	c.ok("verify")
+}
+
+func TestSealRealFiles(t *testing.T) {
+	const meteo = "temperature_2m (°C)"
+	for _, file := range []struct{ pattern, station, field, want, flag string }{
+		{"dwd-hourly/*1951*.csv", "433", "TT_TU", "from 2010-01-01T00:00:00Z: 105041 rows, 170 missing; min -19.20 max 38.10 sum 1134784.80;", ""},
+		{"dwd-10min/*0323_01420.txt", "1420", "TT_10", "from 2025-03-23T00:00:00Z: 114 rows, 0 missing; min 9.80 max 17.70 sum 1488.70;", ""},
+		{"dwd-10min/*07341.txt", "7341", "TT_10", "from 2025-03-23T00:00:00Z: 90 rows, 0 missing; min 8.90 max 16.40 sum 1063.40;", ""},
+		{"dwd-10min/*0330_01420.txt", "1420", "TT_10", "from 2025-03-30T00:00:00Z: 99 rows, 0 missing; min -0.80 max 14.00 sum 649.30;", ""},
+		{"other/dwd-poi*", "01049", "dry_bulb_temperature_at_2_meter_above_ground", "from 2020-04-05T08:00:00Z: 25 rows, 0 missing;", ""},
+		{"other/brightsky*", "6150", "temperature", "from 2025-09-18T00:00:00Z: 14 rows, 0 missing;", ""},
+		{"other/brightsky*", "2382", "temperature", "from 2025-09-18T14:00:00Z: 168 rows, 0 missing;", ""},
+		{"other/open-meteo-freiburg*", "48.25,7.5", meteo, "from 2020-12-31T22:00:00Z: 8760 rows, 0 missing;", ""},
+		{"other/open-meteo-52*", "berlin", meteo, "from 2015-03-13T00:00:00Z: 87696 rows, 47 missing;", "--station=berlin"},
+		{"other/*bme280*", "113", "temperature", "from 2025-01-20T00:00:00Z: 579 rows, 0 missing; min -3.67 max 0.49 sum -955.21;", ""},
+	} {
+		t.Run(file.pattern, func(t *testing.T) {
+			c := newCLI(t)
+			if totals := c.seal(append(realFiles(t, file.pattern), strings.Fields(file.flag)...)...); totals.Accepted != totals.Read {
+				t.Errorf("got %+v", totals)
+			}
+			if got := c.figures(file.station, file.field); !strings.HasPrefix(got, file.want) {
+				t.Errorf("got %s, want %s", got, file.want)
+			}
+		})
+	}
+}
+
+func TestSealRefusesRealFilesWithoutObservations(t *testing.T) {
+	c := newCLI(t)
+	for pattern, want := range map[string]string{
+		"other/726430*": "fixed-width", "dwd-hourly/Meta*427*": "DWD metadata", "dwd-hourly/Meta*433*": "DWD metadata", "other/open-meteo-52*": "--station NAME",
+	} {
+		c.exit(2, append([]string{"seal"}, realFiles(t, pattern)...)...).says(want)
+	}
+	c.requireNothingWritten()
+}
+
+func TestSealOverlappingEditions(t *testing.T) {
+	const correction = "station 2627 at 2020-03-23T06:00:00Z: TT_TU went from -5.6 to -6.1"
+	for name, c := range map[string]struct {
+		args []string
+		want []string
+	}{
+		"corrected": {realFiles(t, "dwd-revisions/*02627.txt"),
+			[]string{"73 conflicts in 37 windows", correction, "72 conflicts in QN_9", "13,345 accepted, 13,055 duplicates"}},
+		"without flags": {append(realFiles(t, "dwd-revisions/*02627.txt"), "--drop", "QN_9"),
+			[]string{"1 conflict in 1 window", correction, "13,273 accepted, 13,127 duplicates"}},
+		"filled in": {realFiles(t, "dwd-revisions/*00390.txt"), []string{"72 conflicts in QN_9", "13,344 accepted, 12,952 duplicates"}},
+		"tempelhof": {append(realFiles(t, "dwd-revisions/*00433.txt"), realFiles(t, "dwd-hourly/*2018*00433.txt")...),
+			[]string{"72 conflicts in 36 windows", "13,056 duplicates"}},
+	} {
+		t.Run(name, func(t *testing.T) { newCLI(t).ok(append([]string{"seal"}, c.args...)...).says(c.want...) })
+	}
+}
