@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -13,6 +14,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/jonboulle/clockwork"
 
+	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
 )
 
@@ -86,7 +88,7 @@ type (
 
 func (f *follower[N]) start(ctx context.Context, s *System) {
 	f.ctx, f.cancel = context.WithCancel(ctx)
-	f.news, f.scanDue = map[format.LogID]N{}, true
+	f.scanDue = true
 	root := s.actors.Root
 	pid := root.Spawn(actor.PropsFromFunc(f.receive))
 	f.send = func(message any) { root.Send(pid, message) }
@@ -152,6 +154,9 @@ func (f *follower[N]) receive(c actor.Context) {
 }
 
 func (f *follower[N]) hear(log format.LogID, news N) {
+	if f.news == nil {
+		f.news = map[format.LogID]N{}
+	}
 	f.news[log] = f.news[log].Merge(news)
 	if !slices.Contains(f.due, log) && !slices.Contains(f.resting, log) {
 		f.due = append(f.due, log)
@@ -164,7 +169,9 @@ func (f *follower[N]) stepped(m followStepped) {
 	case m.err != nil:
 		f.due = slices.DeleteFunc(f.due, func(log format.LogID) bool { return log == m.log })
 		f.resting = append(f.resting, m.log)
-		f.note(m.err)
+		if !errors.Is(m.err, bus.ErrHeld) {
+			f.note(m.err)
+		}
 	case m.more:
 		f.hear(m.log, f.news[m.log])
 		f.failingSince = time.Time{}
@@ -218,11 +225,12 @@ func (f *follower[N]) answerFlushes() {
 	if f.busy || f.ctx.Err() != nil {
 		return
 	}
-	if len(f.resting) == 0 && !f.scanFailed {
+	finished := len(f.resting) == 0 && !f.scanFailed
+	if finished {
 		f.problem, f.failingSince = nil, time.Time{}
 	}
 	f.flushes = slices.DeleteFunc(f.flushes, func(flush followFlush) bool {
-		over := f.problem == nil || !f.failingSince.IsZero() && f.clock.Since(f.failingSince) >= flush.patience
+		over := finished || !f.failingSince.IsZero() && f.clock.Since(f.failingSince) >= flush.patience
 		if over {
 			flush.done <- f.problem
 		}

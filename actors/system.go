@@ -1,6 +1,6 @@
 // Package actors holds epochseal's Proto.Actor actors and their supervision.
 //
-// System and its methods serve the epochseal command. They take internal types, and are
+// Audit is for other programs. System and its methods serve the epochseal command. They take internal types, and are
 // of no use to other programs.
 package actors
 

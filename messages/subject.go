@@ -55,4 +55,6 @@ func ParseSubject(subject string) (pipeline string, kind Kind, station string, e
 	return "", "", "", fmt.Errorf("%.80q is not of the form epochseal.<pipeline>.<kind>.<station>", subject)
 }
 
-func prefix(pipeline string, kind Kind) string { return "epochseal." + pipeline + "." + string(kind) + "." }
+func prefix(pipeline string, kind Kind) string {
+	return "epochseal." + pipeline + "." + string(kind) + "."
+}

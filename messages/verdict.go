@@ -9,12 +9,12 @@ type Verdict struct {
 	// Group names the auditors that share the work, of which one gave this verdict.
 	Group string `json:"group"`
 	Scope Scope  `json:"scope"`
-	// Origin names the log. Index is the entry that was checked; in ScopeLog it is the last
-	// entry under the head that was checked, or the first that could not be read.
+	// Origin names the log. Index is the entry that was checked, or the last entry under the
+	// head that was.
 	Origin  string  `json:"origin"`
 	Index   int64   `json:"index"`
 	Outcome Outcome `json:"outcome"`
-	// Findings say why the outcome is not Passed.
+	// Findings say why the outcome is not Passed. The one that a Passed verdict can have is "gap".
 	Findings []Finding `json:"findings,omitempty"`
 
 	// Checkpoint is set in ScopeWindow, and Rejects in ScopeRejects. They are as the archive

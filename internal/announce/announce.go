@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"math"
 
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/catalog"
@@ -16,7 +17,11 @@ import (
 )
 
 // stepEntries bounds the work between two saves of a cursor, and so the repeats after a crash.
-const stepEntries = 8 * bus.MaxBatch
+// Reading a segment counts as segmentCost entries.
+const (
+	stepEntries = 8 * bus.MaxBatch
+	segmentCost = 64
+)
 
 // News is what there is to announce of a log.
 type News struct {
@@ -74,7 +79,7 @@ func (a *Announcer) Step(ctx context.Context, id format.LogID, news News) (more 
 		a.durable = map[format.LogID]int64{}
 	}
 	a.durable[id] = max(a.durable[id], news.Segments)
-	sealed, more, err := a.advance(ctx, id, "sealed", 1<<62, nil)
+	sealed, more, err := a.advance(ctx, id, "sealed", math.MaxInt64, nil)
 	if err != nil || news.Anchor == nil {
 		return more, err
 	}
@@ -94,8 +99,13 @@ func (a *Announcer) advance(ctx context.Context, id format.LogID, name string, e
 	if head, err := format.ParseHead(cursor.Head); err == nil && cursor.Next >= head.Size {
 		number++
 	}
-	for left := int64(stepEntries); left > 0 && number < a.durable[id] && cursor.Next < end; left -= stepEntries / 64 {
+	for left := int64(stepEntries); left > 0 && number < a.durable[id] && cursor.Next < end; left -= segmentCost {
 		segment, err := a.read(ctx, id, number)
+		if errors.Is(err, fs.ErrNotExist) && a.endsAt(ctx, id, number) {
+			// Another node's word was wrong.
+			a.durable[id] = number
+			break
+		}
 		if err != nil {
 			return 0, false, err
 		}
@@ -117,6 +127,11 @@ func (a *Announcer) advance(ctx context.Context, id format.LogID, name string, e
 		err = a.Bus.SaveCursor(ctx, key, cursor)
 	}
 	return cursor.Next, number < a.durable[id] && cursor.Next < end, err
+}
+
+func (a *Announcer) endsAt(ctx context.Context, id format.LogID, number int64) bool {
+	later, err := a.Catalog.Log(id).Numbers(ctx, number)
+	return err == nil && len(later) == 0
 }
 
 // load returns the cursor under key, or the start if it was made for a log of other content.

@@ -66,7 +66,7 @@ func (o Options) security() ([]nats.Option, error) {
 		}
 	}
 	if (o.CertFile == "") != (o.KeyFile == "") {
-		return nil, fault.Usagef("give --nats-tls-cert and --nats-tls-key together")
+		return nil, fault.Usagef("give --nats-cert and --nats-key together")
 	}
 	if o.Password != "" && o.User == "" {
 		return nil, fault.Usagef("a NATS password needs --nats-user")
@@ -99,7 +99,9 @@ func (o Options) dial(servers string, logger *slog.Logger) (*nats.Conn, error) {
 		nats.ReconnectWait(reconnectWait), nats.PingInterval(pingInterval), nats.IgnoreAuthErrorAbort(), nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { logger.Warn("lost NATS; trying again", "nats", servers) }),
 		nats.ReconnectHandler(func(*nats.Conn) { logger.Info("reached NATS", "nats", servers) }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { logger.Warn("NATS reports an error", "error", err) }))
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			logger.Warn("NATS reports an error", "error", err)
+		}))
 	conn, err := nats.Connect(o.URL, options...)
 	if err == nil {
 		return conn, nil

@@ -40,6 +40,18 @@ func (b *Bus) Consumer(name string, kinds ...messages.Kind) *Consumer {
 	return c
 }
 
+// Waiting counts the messages that have not been delivered yet.
+func (c *Consumer) Waiting(ctx context.Context) (count uint64, err error) {
+	err = c.consumer.use(ctx, c.bus, func(consumer jetstream.Consumer) error {
+		info, err := consumer.Info(ctx)
+		if err == nil {
+			count = info.NumPending
+		}
+		return err
+	})
+	return count, err
+}
+
 // Next waits a moment for messages, and passes any to handle. If that fails, or the process
 // dies, they are delivered again.
 func (c *Consumer) Next(ctx context.Context, handle func([]Message) error) error {

@@ -19,11 +19,11 @@ func Key(reader string, log format.LogID) string {
 // Cursor is how far a reader has come in a log. The zero Cursor is its start.
 type Cursor struct {
 	Version int `json:"version"`
-	// Segment is the last that was worked on, Head its signed note, and Next the first entry
-	// that is not done.
-	Segment int64  `json:"segment"`
-	Head    string `json:"head"`
-	Next    int64  `json:"next"`
+	// Next is the first entry that is not done, and Head the greatest signed note that was read.
+	Next int64  `json:"next"`
+	Head string `json:"head"`
+	// Segment is where an announcer read Head.
+	Segment int64 `json:"segment,omitzero"`
 	// Anchored is the size of the greatest head on the ledger that an auditor has judged.
 	Anchored int64 `json:"anchored,omitzero"`
 }
@@ -53,4 +53,24 @@ func (b *Bus) SaveCursor(ctx context.Context, key string, cursor Cursor) error {
 		_, err := bucket.Put(ctx, key, format.Canonical(cursor))
 		return err
 	})
+}
+
+// CursorLogs lists the logs for which reader has a cursor.
+func (b *Bus) CursorLogs(ctx context.Context, reader string) (logs []format.LogID, err error) {
+	ctx, cancel := context.WithTimeout(ctx, ackTimeout)
+	defer cancel()
+	err = b.cursors.use(ctx, b, func(bucket jetstream.KeyValue) error {
+		keys, err := bucket.ListKeysFiltered(ctx, reader+".*")
+		if err != nil {
+			return err
+		}
+		for key := range keys.Keys() {
+			name := strings.ReplaceAll(strings.TrimPrefix(key, reader+"."), "=", ".")
+			if log, err := format.ParseOrigin("epochseal/" + b.pipeline + "/" + name); err == nil {
+				logs = append(logs, log)
+			}
+		}
+		return ctx.Err()
+	})
+	return logs, err
 }

@@ -19,8 +19,12 @@ const (
 	renewEvery = time.Second
 )
 
-// ErrLeaseLost is the cause with which a lease's context ends when it was not renewed in time.
-var ErrLeaseLost = errors.New("the lease could not be renewed")
+var (
+	// ErrHeld means that another holds a lease. Ask again later.
+	ErrHeld = errors.New("another holds the lease")
+	// ErrLeaseLost is the cause with which a lease's context ends when it was not renewed in time.
+	ErrLeaseLost = errors.New("the lease could not be renewed")
+)
 
 // Lease is the sole right to some work, for as long as it is renewed.
 type Lease struct {
@@ -35,7 +39,7 @@ type Lease struct {
 	done   chan struct{}
 }
 
-// Acquire takes the lease named key and keeps renewing it, or returns nil if another has it.
+// Acquire takes the lease named key and keeps renewing it, or returns ErrHeld.
 // Others can read holder, which must differ between all who may ask at the same time.
 func (b *Bus) Acquire(ctx context.Context, key string, holder []byte) (lease *Lease, err error) {
 	err = b.leases.use(ctx, b, func(bucket jetstream.KeyValue) error {
@@ -52,6 +56,9 @@ func (b *Bus) Acquire(ctx context.Context, key string, holder []byte) (lease *Le
 		}
 		return err
 	})
+	if lease == nil && err == nil {
+		err = ErrHeld
+	}
 	return lease, err
 }
 

@@ -167,4 +167,6 @@ func BenchmarkLocalLedger(b *testing.B) {
 	}
 }
 
-func windowKey(entry format.Entry) string { return ledger.WindowKey(ledgertest.Pipeline, entry.Window.Key) }
+func windowKey(entry format.Entry) string {
+	return ledger.WindowKey(ledgertest.Pipeline, entry.Window.Key)
+}

@@ -26,6 +26,9 @@ func (n *Node) Establish(ctx context.Context, p profile.Profile) error {
 	if err := n.storeProfile(ctx, p); err != nil {
 		return err
 	}
+	if err := n.checkCreatesOnce(ctx); err != nil {
+		return err
+	}
 	n.Profile = p
 	return n.registerKey(ctx)
 }

@@ -1,0 +1,138 @@
+package actors
+
+import (
+	"context"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"golang.org/x/time/rate"
+
+	"github.com/epochseal/epochseal/internal/audit"
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/messages"
+)
+
+const (
+	auditorScan     = 10 * time.Second
+	auditorLedger   = 2 * time.Second
+	auditorPatience = 5 * time.Second
+)
+
+// Audit runs an auditor actor for as long as its verdicts are read. The sequence ends without
+// an error when ctx does.
+func (s *System) Audit(ctx context.Context, config audit.Config) iter.Seq2[messages.Verdict, error] {
+	return func(yield func(messages.Verdict, error) bool) {
+		a := &auditor{verdicts: make(chan messages.Verdict), handled: make(chan struct{})}
+		var err error
+		if a.Auditor, err = audit.New(config, a.report); err != nil {
+			yield(messages.Verdict{}, err)
+			return
+		}
+		running, cancel := context.WithCancel(ctx)
+		ended := make(chan struct{})
+		defer func() { cancel(); <-ended }()
+		go func() { defer close(ended); err = a.run(running, s) }()
+		for {
+			select {
+			case verdict := <-a.verdicts:
+				if !yield(verdict, nil) {
+					return
+				}
+				select {
+				case a.handled <- struct{}{}:
+				case <-running.Done():
+				}
+			case <-ended:
+				if err != nil && ctx.Err() == nil {
+					yield(messages.Verdict{}, err)
+				}
+				return
+			}
+		}
+	}
+}
+
+type auditor struct {
+	*audit.Auditor
+	follower[audit.News]
+	verdicts chan messages.Verdict
+	handled  chan struct{}
+	reading  context.Context // ends when the reader leaves
+}
+
+// report returns once the reader has dealt with verdict, so that none is lost with the reader.
+func (a *auditor) report(ctx context.Context, verdict messages.Verdict) error {
+	select {
+	case a.verdicts <- verdict:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case <-a.handled:
+		return nil
+	case <-a.reading.Done():
+		return a.reading.Err()
+	}
+}
+
+func (a *auditor) run(ctx context.Context, s *System) error {
+	a.reading = ctx
+	a.follower = follower[audit.News]{
+		work: a.Auditor, trouble: "the audit is held up; trying again", scanEvery: auditorScan, clock: clockwork.NewRealClock(), logger: a.Logger,
+	}
+	if a.UntilEnd {
+		return a.runToEnd(ctx, s)
+	}
+	ctx, halt := context.WithCancelCause(ctx)
+	defer halt(nil)
+	a.start(ctx, s)
+	defer a.close()
+	var listening sync.WaitGroup
+	if a.Ledger != nil {
+		listening.Go(func() {
+			halt(a.repeat(ctx, auditorLedger, "the ledger cannot be read, so no verdict is held against it", func() error { return a.ReadLedger(ctx, a.tell) }))
+		})
+	}
+	halt(a.repeat(ctx, 0, "events cannot be followed; trying again", func() error {
+		return a.Hear(ctx, a.tell)
+	}))
+	listening.Wait()
+	return context.Cause(ctx)
+}
+
+// runToEnd reads the ledger before any entry, so that each verdict names its anchor.
+func (a *auditor) runToEnd(ctx context.Context, s *System) error {
+	if a.Ledger != nil {
+		if err := a.ReadLedger(ctx, func(log format.LogID, news audit.News) { a.hear(log, news) }); err != nil {
+			return err
+		}
+	}
+	a.start(ctx, s)
+	defer a.close()
+	if err := a.flush(ctx, auditorPatience); err != nil {
+		return err
+	}
+	return a.Finish(ctx)
+}
+
+// repeat calls work until ctx ends or the settings turn out to be wrong.
+func (a *auditor) repeat(ctx context.Context, pause time.Duration, trouble string, work func() error) error {
+	warnings := rate.Sometimes{Interval: followWarnings}
+	for {
+		wait, err := pause, work()
+		if ctx.Err() != nil || fault.ClassOf(err) == fault.Usage {
+			return err
+		}
+		if err != nil {
+			wait = max(pause, followRetry)
+			warnings.Do(func() { a.Logger.Warn(trouble, "error", err) })
+		}
+		select {
+		case <-a.clock.After(wait):
+		case <-ctx.Done():
+		}
+	}
+}

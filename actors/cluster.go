@@ -1,0 +1,143 @@
+package actors
+
+import (
+	"strings"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/asynkron/protoactor-go/remote"
+	"github.com/go-json-experiment/json"
+	"golang.org/x/time/rate"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/stage"
+)
+
+const (
+	relayName    = "relay"
+	relayTimeout = 3 * time.Second
+	// Remote packs messages into one of at most 4 MiB, whatever their size. These keep it below.
+	relayBatch  = 100
+	remoteBatch = 8
+)
+
+// StartRelay makes the system reachable from other nodes, and starts the actor that carries
+// handoffs between them. It must come before any other actor, since it sets their address.
+func (s *System) StartRelay(config stage.RelayConfig) (_ stage.Relay, err error) {
+	transport := insecure.NewCredentials()
+	if config.TLS != nil {
+		transport = credentials.NewTLS(config.TLS)
+	}
+	host := config.Host
+	if strings.Contains(host, ":") {
+		host = "[" + host + "]"
+	}
+	settings := remote.Configure(host, config.Port, remote.WithAdvertisedHost(config.Advertise), remote.WithEndpointWriterBatchSize(remoteBatch),
+		remote.WithServerOptions(grpc.Creds(transport)), remote.WithDialOptions(grpc.WithTransportCredentials(transport), grpc.WithNoProxy()))
+	settings.MaxRetryCount = 1
+	h := &relayHandle{root: s.actors.Root, remote: remote.NewRemote(s.actors, settings)}
+	defer func() {
+		// This is how Start reports an address that is taken.
+		if cause := recover(); cause != nil {
+			err = fault.Haltf("--cluster-listen: %v; choose another address", cause)
+		}
+	}()
+	h.remote.Start()
+	h.pid, err = h.root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor {
+		return &relay{RelayConfig: config, waiting: map[format.LogID]stage.Handoff{}, warnings: rate.Sometimes{Interval: time.Minute}}
+	}), relayName)
+	return h, err
+}
+
+type relayHandle struct {
+	root   *actor.RootContext
+	remote *remote.Remote
+	pid    *actor.PID
+}
+
+type relayAim string
+
+func (h *relayHandle) Address() string            { return h.pid.Address }
+func (h *relayHandle) Aim(address string)         { h.root.Send(h.pid, relayAim(address)) }
+func (h *relayHandle) Send(handoff stage.Handoff) { h.root.Send(h.pid, handoff) }
+
+func (h *relayHandle) Stop() {
+	_ = h.root.StopFuture(h.pid).Wait() // Receive never blocks, so this cannot time out.
+	// A graceful shutdown waits for the other nodes, and there is nothing to lose.
+	h.remote.Shutdown(false)
+}
+
+// relay keeps the newest handoff of each log, and has one batch of them in flight. A batch
+// that fails is dropped, since the node that anchors also scans the archive.
+type relay struct {
+	stage.RelayConfig
+	target   string
+	waiting  map[format.LogID]stage.Handoff
+	sending  bool
+	warnings rate.Sometimes
+}
+
+// wireHandoff is a member of the JSON array that nodes exchange. Members may be added.
+type wireHandoff struct {
+	Head    string `json:"head"`
+	Segment int64  `json:"segment"`
+}
+
+func (r *relay) Receive(c actor.Context) {
+	switch m := c.Message().(type) {
+	case relayAim:
+		r.target = string(m)
+	case stage.Handoff:
+		r.waiting[m.Head.Log] = m
+	case *wrapperspb.BytesValue:
+		r.take(m.Value)
+		c.Respond(new(emptypb.Empty))
+	default:
+		return
+	}
+	r.flush(c)
+}
+
+func (r *relay) take(data []byte) {
+	var batch []wireHandoff
+	if json.Unmarshal(data, &batch) != nil {
+		return
+	}
+	for _, handoff := range batch {
+		if head, err := format.ParseHead(handoff.Head); err == nil {
+			r.RelayConfig.Receive(stage.Handoff{Head: head, Segment: handoff.Segment})
+		}
+	}
+}
+
+func (r *relay) flush(c actor.Context) {
+	if r.sending || r.target == "" || len(r.waiting) == 0 {
+		return
+	}
+	var batch []wireHandoff
+	for log, handoff := range r.waiting {
+		delete(r.waiting, log)
+		if batch = append(batch, wireHandoff{handoff.Head.Note, handoff.Segment}); len(batch) == relayBatch {
+			break
+		}
+	}
+	r.sending = true
+	target := r.target
+	answer := c.RequestFuture(actor.NewPID(target, relayName), wrapperspb.Bytes(format.Canonical(batch)), relayTimeout)
+	c.ReenterAfter(answer, func(_ any, err error) {
+		if r.sending = false; err != nil {
+			r.warnings.Do(func() {
+				r.Logger.Warn("the node that anchors does not answer, so it finds new segments some seconds later", "address", target, "error", err)
+			})
+		} else {
+			r.Logger.Debug("handed off", "address", target, "logs", len(batch))
+		}
+		r.flush(c)
+	})
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/actors"
+	"github.com/epochseal/epochseal/internal/audit"
+	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/cluster"
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/verify"
+	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/messages"
+)
+
+type auditFlags struct {
+	audit.Config
+	nats     bus.Options
+	keyFiles []string
+	offline  bool
+}
+
+func (a *app) auditCommand() *cobra.Command {
+	var f auditFlags
+	command := &cobra.Command{
+		Use:   "audit",
+		Short: "Check each window as it is announced",
+		Long: `Follow a pipeline's events on NATS, check each entry in the archive against the public key
+and the ledger, and print and publish a verdict. Events are only hints: the auditor also finds
+what was not announced, and ignores what is forged. It needs no right to write to the archive
+or the ledger.
+
+Auditors with the same --audit-group share the work and resume where the group stopped. A new
+group starts at the first entry. The exit status is 1 if any verdict of this run failed.`,
+		Example: `  epochseal audit --key signer.pub
+  epochseal audit --key signer.pub --audit-group regulator --nats tls://nats.example.org \
+      --archive s3://evidence --ledger http://127.0.0.1:8570`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return a.audit(command.Context(), f) },
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&f.keyFiles, "key", nil, "public key `file` to trust; repeat it for several (default: the operator's)")
+	flags.StringVar(&f.Group, "audit-group", audit.DefaultGroup, "`name` of the auditors that share the work")
+	flags.BoolVar(&f.UntilEnd, "until-end", false, "stop once all that is in the archive has a verdict")
+	flags.BoolVar(&f.offline, "offline", false, "do not read the ledger")
+	addNATSFlags(command, &f.nats, "the server that run embeds in --dir")
+	return command
+}
+
+func (a *app) audit(ctx context.Context, f auditFlags) error {
+	if err := a.openAudit(ctx, &f); err != nil {
+		return err
+	}
+	defer f.Bus.Close()
+	system := actors.NewSystem(a.logger)
+	defer system.Close()
+	outcomes := map[messages.Outcome]int{}
+	for verdict, err := range system.Audit(ctx, f.Config) {
+		if err != nil && outcomes[messages.Failed] == 0 {
+			return err
+		} else if err != nil {
+			a.out.Noticef("The audit ended early: %v", err)
+			break
+		}
+		outcomes[verdict.Outcome]++
+		a.out.Linef("%s", verdictLine(verdict))
+		if a.out.Object(verdict); a.out.Err() != nil {
+			return a.out.Err()
+		}
+	}
+	a.out.Noticef("%d passed, %d failed and %d unchecked in this run of group %s.", outcomes[messages.Passed], outcomes[messages.Failed], outcomes[messages.Unchecked], f.Group)
+	switch {
+	case outcomes[messages.Failed] > 0:
+		return fault.Evidencef("the evidence does not hold; `epochseal verify` gives the whole report")
+	case outcomes[messages.Unchecked] > 0:
+		return fault.Haltf("some entries are of a newer format; upgrade, and audit them under a new --audit-group")
+	case f.UntilEnd:
+		return ctx.Err()
+	}
+	return nil
+}
+
+func (a *app) openAudit(ctx context.Context, f *auditFlags) error {
+	w, err := workspace.OpenToRead(ctx, a.workspace)
+	if err != nil {
+		return err
+	}
+	o, err := verify.OptionsFor(ctx, w, f.keyFiles, f.offline)
+	if err != nil {
+		return err
+	}
+	f.Catalog, f.Keys, f.Ledger, f.Logger = o.Catalog, o.Keys, o.Ledger, a.logger
+	if !o.Pinned {
+		a.out.Noticef("The key comes from the operator; pin your own copy with --key.")
+	}
+	if !f.offline && w.Options.LocalLedger() {
+		a.out.Noticef("Note: %s.", ledger.LocalNotice)
+	}
+	f.nats.URL = cmp.Or(f.nats.URL, cluster.EmbeddedURL(w.Options))
+	f.Bus, err = bus.Connect(f.nats, w.Catalog.Pipeline, a.logger)
+	return err
+}
+
+func verdictLine(v messages.Verdict) string {
+	what := fmt.Sprintf("%s up to entry %d", v.Origin, v.Index)
+	if c := v.Checkpoint; c != nil {
+		what = fmt.Sprintf("%s %s revision %d, %s", text.Safe(c.Station), c.WindowStart.Format(time.RFC3339Nano), c.Revision, text.Count(c.RecordCount, "record"))
+	} else if v.Rejects != nil {
+		what = fmt.Sprintf("%s entry %d, %s", v.Origin, v.Index, text.Count(v.Rejects.RecordCount, "reject"))
+	}
+	if v.Anchor != nil {
+		what += ", anchored"
+	}
+	for _, finding := range v.Findings {
+		what += ": " + finding.Kind + ": " + text.Safe(finding.Detail)
+	}
+	outcome := string(v.Outcome)
+	if v.Outcome != messages.Passed {
+		outcome = strings.ToUpper(outcome)
+	}
+	return fmt.Sprintf("%-6s  %s", outcome, what)
+}

@@ -1,0 +1,125 @@
+package bus_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/bustest"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/testproc"
+	"github.com/epochseal/epochseal/messages"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func acquire(t *testing.T, b *bus.Bus, holder string) (lease *bus.Lease) {
+	t.Helper()
+	testproc.Eventually(t, holder+" has the lease", func(context.Context) (err error) {
+		lease, err = b.Acquire(t.Context(), "work", []byte(holder))
+		return err
+	})
+	return lease
+}
+
+func TestOneOfManyGetsALeaseUntilItReleases(t *testing.T) {
+	t.Parallel()
+	b := bustest.Start(t).Connect()
+	acquire(t, b, "first").Release()
+	var winners atomic.Int32
+	var racers sync.WaitGroup
+	var won atomic.Pointer[bus.Lease]
+	for i := range 20 {
+		racers.Go(func() {
+			if lease, err := b.Acquire(t.Context(), "work", fmt.Append(nil, i)); err == nil {
+				winners.Add(1)
+				won.Store(lease)
+			} else if !errors.Is(err, bus.ErrHeld) {
+				t.Error(err)
+			}
+		})
+	}
+	if racers.Wait(); winners.Load() != 1 {
+		t.Fatalf("%d winners", winners.Load())
+	}
+	won.Load().Release()
+	if holder, err := b.Holder(t.Context(), "work"); holder != nil || err != nil || won.Load().Held() {
+		t.Errorf("after a release the holder is %q, %v", holder, err)
+	}
+}
+
+// The next two tests take real seconds, since the server's clock is what ends a lease.
+func TestHolderThatCannotRenewStopsBeforeAnotherStarts(t *testing.T) {
+	t.Parallel()
+	server := bustest.Start(t)
+	cutOff := server.Connect()
+	old := acquire(t, cutOff, "old")
+	cutOff.Close()
+	successor := acquire(t, server.Connect(), "new")
+	if old.Held() {
+		t.Error("both hold the lease")
+	}
+	<-old.Context().Done()
+	if old.Release(); !errors.Is(context.Cause(old.Context()), bus.ErrLeaseLost) || !successor.Held() {
+		t.Errorf("the old lease ended with %v", context.Cause(old.Context()))
+	}
+}
+
+func TestRenewedLeaseOutlivesItsTerm(t *testing.T) {
+	t.Parallel()
+	b := bustest.Start(t).Connect()
+	lease := acquire(t, b, "first")
+	defer lease.Release()
+	select {
+	case <-lease.Context().Done():
+	case <-time.After(7 * time.Second):
+	}
+	if _, err := b.Acquire(t.Context(), "work", []byte("second")); !lease.Held() || !errors.Is(err, bus.ErrHeld) {
+		t.Errorf("held: %t; another gets %v", lease.Held(), err)
+	}
+}
+
+func TestCursorsSurviveARestartWhateverTheTopic(t *testing.T) {
+	t.Parallel()
+	server := bustest.Start(t)
+	log := format.LogID{Pipeline: bustest.Pipeline, Topic: ".a..b.", Partition: 7}
+	must(t, server.Connect().SaveCursor(t.Context(), bus.Key("reader", log), bus.Cursor{Next: 5}))
+	server.Stop()
+	server.Resume()
+	b := server.Connect()
+	cursor, err := b.LoadCursor(t.Context(), bus.Key("reader", log))
+	must(t, err)
+	logs, err := b.CursorLogs(t.Context(), "reader")
+	if cursor.Next != 5 || len(logs) != 1 || logs[0] != log || err != nil {
+		t.Errorf("%+v, %v, %v", cursor, logs, err)
+	}
+}
+
+func TestConsumerGetsAgainWhatItFailedToHandle(t *testing.T) {
+	t.Parallel()
+	b := bustest.Start(t).Connect()
+	must(t, b.Publish(t.Context(), []bus.Message{
+		{Subject: messages.Subject(bustest.Pipeline, messages.KindVerdict, "a"), Data: []byte("unwanted")},
+		{Subject: messages.Subject(bustest.Pipeline, messages.KindSealed, "a"), Data: []byte("wanted")},
+	}))
+	for _, failure := range []error{errors.ErrUnsupported, nil} {
+		testproc.Eventually(t, "the message arrives", func(ctx context.Context) error {
+			var got []bus.Message
+			err := b.Consumer("reader", messages.KindSealed).Next(ctx, func(batch []bus.Message) error { got = batch; return failure })
+			if len(got) != 1 || string(got[0].Data) != "wanted" || !errors.Is(err, failure) {
+				return fmt.Errorf("got %s, error %w", got, err)
+			}
+			return nil
+		})
+	}
+}

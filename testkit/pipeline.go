@@ -1,0 +1,73 @@
+package testkit
+
+import (
+	"context"
+	"errors"
+
+	"github.com/epochseal/epochseal/internal/cluster"
+	"github.com/epochseal/epochseal/internal/fixture"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/node"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+// Pipeline is the real pipeline in this process, with a folder archive, the local ledger and a
+// NATS server on loopback. It is named "weather", has windows of two hours, reads the fields
+// "station" and "time", and aggregates "temperature", where -999 means missing.
+type Pipeline struct {
+	// These are what an auditor needs, in the form that actors.AuditConfig takes.
+	NATS, Archive, Ledger, PublicKey string
+
+	node    *node.Node
+	outlet  *cluster.Outlet
+	records []string
+}
+
+// StartPipeline starts a pipeline that keeps its data in the empty folder dir.
+func StartPipeline(ctx context.Context, dir string) (*Pipeline, error) {
+	w, err := workspace.Open(ctx, workspace.Options{Dir: dir})
+	if err != nil {
+		return nil, err
+	}
+	p := &Pipeline{Archive: w.Options.ArchiveLocation(), Ledger: w.Options.Path("ledger")}
+	if p.node, err = node.Open(ctx, w, node.Options{}); err != nil {
+		return nil, err
+	}
+	if err = p.node.Establish(ctx, fixture.Profile()); err == nil {
+		p.outlet, err = cluster.Open(ctx, p.node, "testkit", cluster.Options{NATSListen: "127.0.0.1:0"})
+	}
+	if err != nil {
+		return nil, errors.Join(err, p.node.Close(ctx))
+	}
+	p.NATS, p.PublicKey = cluster.EmbeddedURL(w.Options), p.node.Signer.Public
+	return p, nil
+}
+
+// Seal appends JSON records to partition 0 of the topic "readings", and returns once they are
+// sealed, anchored and announced. A record for a sealed window makes its next revision.
+// Calls must not overlap.
+func (p *Pipeline) Seal(ctx context.Context, records ...string) error {
+	p.records = append(p.records, records...)
+	partition := p.node.StartPartition(stage.Job{
+		Log: format.LogID{Pipeline: p.node.Catalog.Pipeline, Topic: "readings"}, Source: fixture.Records{Values: p.records},
+		Retries: 1, Hooks: stage.Hooks{OnCommit: p.outlet.Committed},
+	})
+	select {
+	case <-partition.Done():
+	case <-ctx.Done():
+	}
+	if err := errors.Join(partition.Stop(ctx), ctx.Err()); err != nil {
+		return err
+	}
+	if err := p.node.Anchor().Wait(ctx, stage.DefaultPatience, nil); err != nil {
+		return err
+	}
+	return p.outlet.Flush(ctx)
+}
+
+// Close stops the pipeline and its NATS server, and leaves its folder.
+func (p *Pipeline) Close() error {
+	p.outlet.Close()
+	return p.node.Close(context.Background())
+}
