@@ -1,6 +1,7 @@
 package kafkatest
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/epochseal/epochseal/internal/testproc"
 )
 
 // Topic is a test's own topic on any broker, with what producers and operators do to one.
@@ -33,13 +36,7 @@ func NewTopic(t testing.TB, broker string, partitions int32, settings ...string)
 // Eventually waits until check passes, which on a real broker many things do only after a moment.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(90 * time.Second)
-	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting: %v", err)
-		}
-		time.Sleep(25 * time.Millisecond)
-	}
+	testproc.Eventually(t, "Kafka catches up", func(context.Context) error { return check() })
 }
 
 func (t *Topic) must(err error) {
