@@ -99,7 +99,7 @@ func each(kind verify.Kind, from, to int) []string {
 
 func edit(t testing.TB, path string, change func(string) string) {
 	t.Helper()
-	before := string(must(os.ReadFile(path)))
+	before := read(path)
 	after := change(before)
 	if after == before {
 		t.Fatalf("the edit leaves %s as it is", path)
@@ -134,3 +134,5 @@ func remove(t testing.TB, paths ...string) {
 func at(station string, minute int) catalog.Filter {
 	return catalog.At(station, handmade.Start.Add(time.Duration(minute)*time.Minute))
 }
+
+func read(path string) string { return string(must(os.ReadFile(path))) }

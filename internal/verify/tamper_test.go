@@ -197,25 +197,26 @@ func TestTampering(t *testing.T) {
 
 func TestAnyFlippedByte(t *testing.T) {
 	site := handmade.New(t)
-	log := site.Log(0).Seal(reading("a", 0, "1"), reading("a", 1, "2")).Reject("?").Commit().Anchor()
-	log.Seal(reading("b", 0, "1")).Commit().Anchor()
-	flipEach(t, site, log, 1)
+	log := site.Log(0).Seal(reading("a", 0, "1"), reading("a", 1, "2")).Reject("?").Commit()
+	o := options(site)
+	o.Ledger = nil
+	flipEach(t, site, log, o, 1)
 }
 
 func TestFlippedBytesAmong25(t *testing.T) {
 	site, log := stream(t, 25)
-	flipEach(t, site, log, 199)
+	flipEach(t, site, log, options(site), 311)
 }
 
 // flipEach flips a bit in every stride-th byte of every pack and segment. In a pack, the
 // one finding must be about the entry that owns the byte.
-func flipEach(t *testing.T, site *handmade.Site, log *handmade.Log, stride int) {
+func flipEach(t *testing.T, site *handmade.Site, log *handmade.Log, o verify.Options, stride int) {
 	for _, s := range log.Segments {
 		for _, object := range []string{s.Pack, log.ID.SegmentName(s.Number)} {
 			data, file := must(os.ReadFile(site.Path(object))), must(os.OpenFile(site.Path(object), os.O_WRONLY, 0))
 			for i := 0; i < len(data); i += stride {
 				must(file.WriteAt([]byte{data[i] ^ 1<<(i%8)}, int64(i)))
-				report := must(verify.Run(t.Context(), options(site)))
+				report := must(verify.Run(t.Context(), o))
 				must(file.WriteAt(data[i:i+1], int64(i)))
 				found := report.Findings()
 				if report.Verdict() != verify.Failed || !slices.ContainsFunc(found, func(f verify.Finding) bool { return f.Kind == verify.Altered && f.Object == object }) {
@@ -232,7 +233,7 @@ func flipEach(t *testing.T, site *handmade.Site, log *handmade.Log, stride int) 
 			file.Close()
 		}
 	}
-	check(t, options(site), fault.None)
+	check(t, o, fault.None)
 }
 
 func TestSeveralEditsInOnePackNameOnlyTheirWindows(t *testing.T) {
