@@ -19,7 +19,7 @@ import (
 // stepEntries bounds the work between two saves of a cursor, and so the repeats after a crash.
 // Reading a segment counts as segmentCost entries.
 const (
-	stepEntries = 8 * bus.MaxBatch
+	stepEntries = 4 * bus.MaxBatch
 	segmentCost = 64
 )
 

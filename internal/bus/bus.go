@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -25,8 +24,9 @@ const (
 )
 
 const (
-	// MaxBatch bounds the messages that one call of Publish has in flight.
-	MaxBatch       = 512
+	// MaxBatch bounds the messages that one call of Publish has in flight. It is also the
+	// largest atomic batch that a server takes by default.
+	MaxBatch       = 1000
 	requestTimeout = 5 * time.Second
 	ackTimeout     = 30 * time.Second
 )
@@ -78,7 +78,7 @@ func (b *Bus) openStream(ctx context.Context) (jetstream.Stream, error) {
 	}
 	return b.js.CreateStream(ctx, jetstream.StreamConfig{
 		Name: messages.Stream(b.pipeline), Subjects: []string{messages.Subjects(b.pipeline, "*")}, Replicas: b.replicas,
-		MaxBytes: streamBytes, MaxAge: streamAge, MaxMsgSize: messageBytes, Discard: jetstream.DiscardOld,
+		MaxBytes: streamBytes, MaxAge: streamAge, MaxMsgSize: messageBytes, Discard: jetstream.DiscardOld, AllowAtomicPublish: true,
 	})
 }
 
@@ -129,42 +129,4 @@ func (b *Bus) explain(err error) error {
 		return fmt.Errorf("NATS at %s: %w; is JetStream on for this account?", b.servers, err)
 	}
 	return fmt.Errorf("NATS at %s: %w", b.servers, err)
-}
-
-// Message is an event or verdict in its wire form.
-type Message struct {
-	Subject string
-	Data    []byte
-}
-
-// Publish stores messages in the stream, in order. After an error any of them may be stored.
-func (b *Bus) Publish(ctx context.Context, all []Message) error {
-	return b.stream.use(ctx, b, func(jetstream.Stream) error {
-		for batch := range slices.Chunk(all, MaxBatch) {
-			if err := b.publish(ctx, batch); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func (b *Bus) publish(ctx context.Context, batch []Message) (err error) {
-	acks := make([]jetstream.PubAckFuture, len(batch))
-	for i, message := range batch {
-		// The client's own retries would change the order.
-		if acks[i], err = b.js.PublishAsync(message.Subject, message.Data, jetstream.WithRetryAttempts(0)); err != nil {
-			return err
-		}
-	}
-	for _, ack := range acks {
-		select {
-		case <-ack.Ok():
-		case err := <-ack.Err():
-			return err
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
 }

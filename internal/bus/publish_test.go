@@ -1,0 +1,40 @@
+package bus_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/bustest"
+	"github.com/epochseal/epochseal/messages"
+)
+
+func TestPublishKeepsOrderWithAndWithoutAtomicBatches(t *testing.T) {
+	t.Parallel()
+	for _, ownStream := range []bool{false, true} {
+		server := bustest.Start(t)
+		if ownStream {
+			conn, err := nats.Connect(server.Address)
+			must(t, err)
+			defer conn.Close()
+			js, err := jetstream.New(conn)
+			must(t, err)
+			_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{
+				Name: messages.Stream(bustest.Pipeline), Subjects: []string{messages.Subjects(bustest.Pipeline, "*")}, Storage: jetstream.MemoryStorage, MaxBytes: 1 << 20,
+			})
+			must(t, err)
+		}
+		var all []bus.Message
+		for i := range bus.MaxBatch + 3 {
+			all = append(all, bus.Message{Subject: messages.Subject(bustest.Pipeline, messages.KindSealed, fmt.Sprint(i%7)), Data: fmt.Append(nil, i)})
+		}
+		must(t, server.Connect().Publish(t.Context(), all))
+		if diff := cmp.Diff(all, server.Stored(messages.KindSealed)); diff != "" {
+			t.Errorf("in the operator's own stream: %t\n%s", ownStream, diff)
+		}
+	}
+}
