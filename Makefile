@@ -26,3 +26,8 @@ test-s3:
 .PHONY: test-scale
 test-scale:
 	EPOCHSEAL_TEST_SCALE=1 $(GO) test -count=1 -v -run ManyStationsOnASlowChain ./actors
+
+# Flags go in ARGS, as in: make bench ARGS='-rows seal,verify -size 0.1'. The kafka row needs Java 17 and Maven.
+.PHONY: bench
+bench:
+	@$(GO) run ./testkit/bench $(ARGS)

@@ -27,6 +27,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
+	err = a.profiler.stop(err)
 	if err != nil && !a.started && !fault.Permanent(err) {
 		err = fault.Usagef("%w\nRun `%s --help` for usage", err, command.CommandPath())
 	}

@@ -19,6 +19,7 @@ type app struct {
 	config    string
 	logFormat string
 	logLevel  string
+	profiler  cpuProfile
 	// started tells errors of a command from errors in its command line.
 	started bool
 }
@@ -64,6 +65,7 @@ Exit status: 0 fine, 1 evidence does not hold, 2 wrong usage or input, 3 could n
 	flags.BoolVar(&a.out.json, "json", false, "print one JSON object per line")
 	flags.StringVar(&a.logFormat, "log-format", "text", "`format` of logs: text or json")
 	flags.StringVar(&a.logLevel, "log-level", "info", "lowest `level` that is logged: debug, info, warn or error")
+	a.profiler.addFlag(flags)
 	completeWith(root, "log-format", "text", "json")
 	completeWith(root, "log-level", "debug", "info", "warn", "error")
 
@@ -84,6 +86,9 @@ func (a *app) prepare(command *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	if err := command.ValidateFlagGroups(); err != nil {
+		return err
+	}
+	if err := a.profiler.start(); err != nil {
 		return err
 	}
 	a.logger, err = newLogger(a.out.stderr, a.logFormat, a.logLevel)

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/epochseal/epochseal/internal/kafkatest"
+	"github.com/epochseal/epochseal/testkit/internal/rig"
+	"github.com/epochseal/epochseal/testkit/internal/workload"
+)
+
+const (
+	measuredTopic   = "generated"
+	warmUpTopic     = "generated-warm-up"
+	checkpointTopic = "checkpoints"
+	partitions      = 4
+)
+
+// javaOptions suit the peer: docs/performance.md says how they were chosen.
+var javaOptions = []string{"-Xmx256m", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"}
+
+func (b *bench) kafka(ctx context.Context) ([]result, error) {
+	project := filepath.Join(b.Source, "testkit", "bench", "streams")
+	if output, err := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", project, "compile").CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("build the Kafka Streams peer, which needs Maven and Java 17: %w\n%s", err, output)
+	}
+	if err := os.Mkdir(b.Path("broker"), 0o700); err != nil {
+		return nil, err
+	}
+	broker, err := kafkatest.StartApache(ctx, b.Path("broker"), kafkatest.Options{Optimize: true})
+	if err != nil {
+		return nil, err
+	}
+	b.atRowEnd = broker.Kill
+	spec := b.shaped(100, 50, 1000)
+	for topic, records := range map[string]workload.Spec{measuredTopic: spec, warmUpTopic: b.shaped(100, 10, 1000), checkpointTopic: {}} {
+		if err := produce(ctx, broker.Plain, topic, records); err != nil {
+			return nil, err
+		}
+	}
+	dir := b.Path("sealed")
+	ours, peer := b.afresh("run", dir, 0, "run", "--until-end", "--brokers", broker.Plain, "--topics", measuredTopic), b.streams(project, broker.Plain)
+	if err := b.race(ctx, ours, peer); err != nil {
+		return nil, err
+	}
+	smaller := goal{figure: ratio(peer.usage.Peak, ours.usage.Peak), target: 3, unit: "×", what: "less memory"}
+	r := result{work: fmt.Sprint("`run --until-end` on Apache Kafka, ", spec), ours: ours, against: peer, goals: []goal{lessCPU(ours, peer, 5), smaller}}
+	return []result{r}, b.sameRoots(ctx, dir, peer.roots)
+}
+
+// produce creates a topic that holds the records of spec, keyed by station and not compressed.
+func produce(ctx context.Context, broker, topic string, spec workload.Spec) error {
+	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if _, err := kadm.NewClient(client).CreateTopic(ctx, partitions, 1, nil, topic); err != nil {
+		return err
+	}
+	var outcome kgo.FirstErrPromise
+	for station, text := range spec.Records() {
+		client.Produce(ctx, &kgo.Record{Key: []byte(workload.Station(station)), Value: slices.Clone(text)}, outcome.Promise())
+	}
+	return outcome.Err()
+}
+
+// streams is the Kafka Streams peer. Its CPU and wall time are those that it reports for the
+// part after its warm-up.
+func (b *bench) streams(project, broker string) *contender {
+	c, dir := &contender{name: "Kafka Streams " + kafkatest.Version}, b.Path("streams")
+	classPath := filepath.Join(project, "target", "classes") + string(os.PathListSeparator) + filepath.Join(project, "target", "lib", "*")
+	args := slices.Concat([]string{"java", "-cp", classPath}, javaOptions, []string{"epochseal.peer.Main", broker, dir, warmUpTopic, measuredTopic, checkpointTopic})
+	c.run = func(ctx context.Context, _ ...string) (rig.Usage, error) {
+		output, u, err := b.Output(ctx, rig.Command{Args: args})
+		if err != nil {
+			return u, err
+		}
+		var measured struct {
+			CPUNanos, WallNanos time.Duration
+			Roots               rig.Roots
+		}
+		if err := json.Unmarshal(output, &measured); err != nil {
+			return u, fmt.Errorf("read the peer's report: %w", err)
+		}
+		c.roots, u.CPU, u.Wall = slices.Sorted(slices.Values(measured.Roots)), measured.CPUNanos, measured.WallNanos
+		return u, os.RemoveAll(dir)
+	}
+	return c
+}

@@ -1,0 +1,110 @@
+// Command bench runs epochseal and its peers in turn on generated records, fails unless they
+// give the same roots, and prints what each cost as Markdown. docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/epochseal/epochseal/testkit/internal/rig"
+)
+
+// A row is one line of the table of targets. It may give several results.
+type row func(*bench, context.Context) ([]result, error)
+
+var rows = map[string]row{
+	"seal":     (*bench).sealLarge,
+	"verify":   (*bench).verifyLarge,
+	"seal-12":  (*bench).sealSmall,
+	"kafka":    (*bench).kafka,
+	"cores":    (*bench).cores,
+	"records":  (*bench).moreRecords,
+	"stations": (*bench).moreStations,
+	"history":  (*bench).moreHistory,
+	"lookup":   (*bench).lookup,
+	"memory":   (*bench).memory,
+}
+
+const speedRows = "seal,verify,seal-12,kafka,cores,records,stations,history,lookup"
+
+type options struct {
+	rows      []string
+	size      float64
+	repeat    int
+	memoryMiB int64
+	product   []string
+	profiles  string
+	page      string
+	strict    bool
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func parse(args []string, stderr io.Writer) (o options, err error) {
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	names := flags.String("rows", speedRows, "`rows` to run; memory is one more")
+	flags.Float64Var(&o.size, "size", 1, "`fraction` of the full number of records")
+	flags.IntVar(&o.repeat, "repeat", 3, "`runs` of each program, of which the median counts")
+	flags.Int64Var(&o.memoryMiB, "memory", 1024, "--memory for the memory row, in `MiB`")
+	product := flags.String("epochseal", "", "`command` that starts the product (default: build it)")
+	flags.StringVar(&o.profiles, "profiles", "", "`folder` for a CPU profile of each result, taken in a further run")
+	flags.StringVar(&o.page, "paste", "", "also paste the report into `page#section`, as in docs/performance.md#speed")
+	flags.BoolVar(&o.strict, "strict", false, "fail if a target is missed")
+	if err := flags.Parse(args); err != nil {
+		return o, err
+	}
+	o.rows, o.product = strings.Split(*names, ","), strings.Fields(*product)
+	if i := slices.IndexFunc(o.rows, func(name string) bool { return rows[name] == nil }); i >= 0 {
+		return o, fmt.Errorf("-rows: there is no row %q; choose among %s,memory", o.rows[i], speedRows)
+	}
+	if flags.NArg() > 0 || !(o.size > 0 && o.size <= 100) || o.repeat < 1 || o.memoryMiB < 1 {
+		return o, errors.New("give only flags, -size above 0 and up to 100, and -repeat and -memory of at least 1")
+	}
+	return o, nil
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	o, err := parse(args, stderr)
+	if err != nil {
+		return err
+	}
+	r, err := rig.New(ctx, o.product...)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	b := &bench{Rig: r, options: o, log: stderr}
+	var results []result
+	for _, name := range o.rows {
+		more, err := b.runRow(ctx, name)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		results = append(results, more...)
+	}
+	markdown := b.report(results)
+	fmt.Fprint(stdout, markdown)
+	if o.strict && slices.ContainsFunc(results, result.missed) {
+		return errors.New("a target is missed")
+	}
+	if page, section, _ := strings.Cut(o.page, "#"); page != "" {
+		return rig.Paste(page, section, markdown)
+	}
+	return nil
+}

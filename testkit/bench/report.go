@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/epochseal/epochseal/testkit/internal/rig"
+)
+
+// A result is a line of the report.
+type result struct {
+	work    string
+	ours    *contender
+	against *contender // nil if the goal is not a ratio
+	goals   []goal
+	profile string
+}
+
+// A goal is a figure with its target, which is a least value unless atMost is set.
+type goal struct {
+	figure, target float64
+	atMost         bool
+	unit           string // follows either number
+	what           string // follows the figure
+}
+
+func (g goal) missed() bool {
+	if g.atMost {
+		return !(g.figure <= g.target)
+	}
+	return !(g.figure >= g.target)
+}
+
+func (g goal) verdict() string {
+	target := map[bool]string{false: "≥ ", true: "≤ "}[g.atMost] + trimmed(g.target) + g.unit
+	if !g.missed() {
+		return target + ": met"
+	}
+	return fmt.Sprintf("%s: **missed by %.0f%%**", target, math.Ceil(100*math.Abs(g.figure-g.target)/g.target))
+}
+
+func trimmed(x float64) string {
+	if text := rig.Figure(x); strings.Contains(text, ".") {
+		return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+	}
+	return rig.Figure(x)
+}
+
+func (r result) missed() bool {
+	for _, g := range r.goals {
+		if g.missed() {
+			return true
+		}
+	}
+	return false
+}
+
+func ratio[T ~int64](a, b T) float64 { return float64(a) / float64(b) }
+
+func lessCPU(ours, peer *contender, target float64) goal {
+	return goal{figure: ratio(peer.usage.CPU, ours.usage.CPU), target: target, unit: "×", what: "less CPU"}
+}
+
+func cost(u rig.Usage) string {
+	return fmt.Sprintf("%s, %s, %s", rig.Duration(u.CPU), rig.Duration(u.Wall), rig.MiB(u.Peak))
+}
+
+func (r result) cells() []string {
+	against := "–"
+	if r.against != nil {
+		against = r.against.name + ": " + cost(r.against.usage)
+	}
+	var figures, verdicts []string
+	for _, g := range r.goals {
+		figures, verdicts = append(figures, "**"+rig.Figure(g.figure)+g.unit+"** "+g.what), append(verdicts, g.verdict())
+	}
+	return []string{r.work, cost(r.ours.usage), against, strings.Join(figures, "<br>"), strings.Join(verdicts, "<br>")}
+}
+
+func (b *bench) report(results []result) string {
+	table := [][]string{{"Work (stations × windows × records)", "Ours: CPU, wall, peak memory", "Against", "Result", "Target"}}
+	var profiles strings.Builder
+	for _, r := range results {
+		table = append(table, r.cells())
+		if r.missed() && r.profile != "" {
+			fmt.Fprintf(&profiles, "\nCPU profile of %s:\n\n```\n%s```\n", r.work, r.profile)
+		}
+	}
+	runs := fmt.Sprintf("median of %d runs", b.repeat)
+	if b.repeat == 1 {
+		runs = "one run"
+	}
+	return fmt.Sprintf("Generated records at %g%% of full size, %s, on %s.\n\n%s%s", 100*b.size, runs, rig.Machine(), rig.Table(table), &profiles)
+}
