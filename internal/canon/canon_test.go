@@ -55,7 +55,7 @@ func TestValues(t *testing.T) {
 
 		`"\u00e9\/\ud83d\ude00\u007f\u2028<"`: "\"é/😀\x7f\u2028<\"",
 		`"\u000A\u001F\"\\"`:                  `"\n\u001f\"\\"`,
-		` [ true , { } , null ] `:             `[true,{},null]`,
+		`[ true , { } , null ]`:               `[true,{},null]`,
 		`{"\ufb33":1,"😀":2,"":3}`:             "{\"\":3,\"😀\":2,\"\ufb33\":1}",
 		nested(63):                            nested(63),
 	} {

@@ -28,14 +28,13 @@ func (s *memberSorter) sorted(raw []byte) []byte {
 		return raw
 	}
 	slices.SortFunc(s.members, func(a, b member) int { return cmp.Compare(a.rank, b.rank) })
-	out := append(s.out[:0], '{')
+	s.out = append(s.out[:0], '{')
 	for _, m := range s.members {
-		out = append(append(out, raw[m.key:m.keyEnd]...), ':')
-		out = append(append(out, raw[m.value:m.valueEnd]...), ',')
+		s.out = append(append(s.out, raw[m.key:m.keyEnd]...), ':')
+		s.out = append(append(s.out, raw[m.value:m.valueEnd]...), ',')
 	}
-	out[len(out)-1] = '}'
-	s.out = out
-	return out
+	s.out[len(s.out)-1] = '}'
+	return s.out
 }
 
 func (s *memberSorter) scan(raw []byte) bool {

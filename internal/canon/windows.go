@@ -51,11 +51,12 @@ func (x *windowIndex) reset() {
 // place returns the index of a record's window in batch.Windows, adding it if it is new.
 func (x *windowIndex) place(batch *record.Batch, name []byte, t record.Millis, p *profile.Profile) int32 {
 	s := x.intern(name)
-	if s.batch != x.batch {
+	switch {
+	case s.batch != x.batch:
 		s.batch, s.number, s.mapped = x.batch, -1, false
-	} else if t >= s.start && t < p.WindowEnd(s.start) {
+	case t >= s.start && t < p.WindowEnd(s.start):
 		return s.number
-	} else if t < s.start && !s.mapped {
+	case t < s.start && !s.mapped:
 		for n := s.number; n >= 0; n = x.earlier[n] {
 			x.numbers[stationWindow{s, batch.Windows[n].Start}] = n
 		}

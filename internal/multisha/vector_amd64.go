@@ -109,10 +109,7 @@ func stage(lane *[laneBytes]byte, prefix, message []byte, done int) uint32 {
 		pad(lane[:blocks*sha256.BlockSize], end, size, blocks == remaining)
 	}
 	if done == 0 {
-		for i, b := range prefix {
-			lane[i] = b
-		}
-		copy(lane[len(prefix):], message)
+		copy(lane[copy(lane[:], prefix):], message)
 	} else if end > 0 {
 		copy(lane[:], message[start-len(prefix):])
 	}
