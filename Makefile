@@ -31,3 +31,17 @@ test-scale:
 .PHONY: bench
 bench:
 	@$(GO) run ./testkit/bench $(ARGS)
+
+# The rules must give the same roots without the AVX-512 kernel, in 32 bits and on Arm.
+# Needs an x86-64 Linux host with qemu-aarch64 on PATH.
+RULES := $(addprefix ./internal/,canon aggregate merkle multisha window)
+.PHONY: test-portable
+test-portable:
+	$(GO) test -tags purego $(RULES)
+	GOARCH=386 $(GO) test $(RULES)
+	GOARCH=arm64 $(GO) test -exec qemu-aarch64 $(RULES)
+
+# Rewrites the SHA-256 kernel from internal/multisha/generate.
+.PHONY: generate
+generate:
+	$(GO) generate ./internal/multisha
