@@ -45,3 +45,8 @@ test-portable:
 .PHONY: generate
 generate:
 	$(GO) generate ./internal/multisha
+
+# Needs the RPC URL of a MultiChain node in EPOCHSEAL_TEST_MULTICHAIN.
+.PHONY: test-multichain
+test-multichain:
+	$(GO) test -count=1 -v -run ContractOnRealNode ./internal/ledger

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -43,12 +44,7 @@ This shows what the archive says. To check it, use verify.`,
 			if err != nil {
 				return err
 			}
-			heads, err := w.ReadHeads(command.Context())
-			if err != nil {
-				a.out.Noticef("Anchors are not shown: %v", err)
-			} else if w.Options.LocalLedger() {
-				a.out.Noticef("Note: %s.", ledger.LocalNotice)
-			}
+			heads := a.headsToShow(command.Context(), w)
 			table := newWindowTable(a.out, heads != nil)
 			defer table.close()
 			for rows, err := range browse.Windows(command.Context(), w.Catalog, filter, all, heads) {
@@ -63,6 +59,17 @@ This shows what the archive says. To check it, use verify.`,
 	chosen.addRangeFlags(command)
 	command.Flags().BoolVar(&all, "all", false, "list every revision")
 	return command
+}
+
+// headsToShow returns nil if the ledger cannot be read. It tells the user what anchors are worth.
+func (a *app) headsToShow(ctx context.Context, w *workspace.Workspace) *ledger.Heads {
+	heads, err := w.ReadHeads(ctx)
+	if err != nil {
+		a.out.Noticef("Anchors are not shown: %v", err)
+	} else if w.Options.LocalLedger() {
+		a.out.Noticef("Note: %s.", ledger.LocalNotice)
+	}
+	return heads
 }
 
 // Columns are aligned over this many windows at a time, which bounds what is buffered.

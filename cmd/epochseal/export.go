@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/export"
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+// exporter writes the chosen windows in one format, and counts them.
+type exporter func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter catalog.Filter) (windows int, err error)
+
+func (a *app) exportCommand() *cobra.Command {
+	exporters := map[string]exporter{
+		"csv":  a.reportExporter(export.CSV),
+		"prov": a.reportExporter(export.Prov),
+	}
+	formats := slices.Sorted(maps.Keys(exporters))
+	command := &cobra.Command{
+		Use:   "export",
+		Short: "Write windows as a table or as provenance",
+		Long: `Write sealed windows, all or some, in a form that other tools read.
+
+  csv   a row for the latest revision of each window, safe to open in a spreadsheet
+  prov  the lineage of every revision, from source to anchor, as PROV-O and SOSA in JSON-LD
+
+csv and prov report what the archive says. To check it, use verify.`,
+		Example: `  epochseal export --format csv -o windows.csv
+  epochseal export --format prov --station 433 --from 2020-01-01 --to 2020-02-01`,
+		Args: cobra.NoArgs,
+	}
+	var chosen selection
+	chosen.addRangeFlags(command)
+	format := command.Flags().String("format", "csv", "`format` to write: "+strings.Join(formats, ", "))
+	path := command.Flags().StringP("output", "o", "-", "`file` to write, or - for standard output")
+	completeWith(command, "format", formats...)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		filter, err := chosen.filter()
+		if err != nil {
+			return err
+		}
+		if exporters[*format] == nil {
+			return fault.Usagef("--format %q: use one of %s", *format, strings.Join(formats, ", "))
+		}
+		return a.export(command.Context(), exporters[*format], filter, *path)
+	}
+	return command
+}
+
+func (a *app) export(ctx context.Context, write exporter, filter catalog.Filter, path string) error {
+	toStdout := path == "-" || path == ""
+	if toStdout && a.out.json {
+		return fault.Usagef("an export is not lines of JSON; send it to a file with -o, or use `epochseal windows --json`")
+	}
+	w, err := workspace.OpenExisting(ctx, a.workspace)
+	if err != nil {
+		return err
+	}
+	var windows int
+	writeTo := func(out io.Writer) (err error) {
+		if windows, err = write(ctx, out, w, filter); err == nil && windows == 0 {
+			a.out.Noticef("No sealed window matches.")
+		}
+		return err
+	}
+	if toStdout {
+		return writeTo(a.out)
+	}
+	if err := export.ToFile(path, writeTo); err != nil {
+		return err
+	}
+	a.out.Noticef("Wrote %s to %s.", text.Count(windows, "window"), text.Safe(path))
+	a.out.Object(map[string]any{"file": path, "windows": windows})
+	return nil
+}
+
+// reportExporter makes an exporter of a format that can do without the ledger.
+func (a *app) reportExporter(write func(context.Context, io.Writer, export.Selection) (int, error)) exporter {
+	return func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter catalog.Filter) (int, error) {
+		return write(ctx, out, export.Selection{Catalog: w.Catalog, Filter: filter, Heads: a.headsToShow(ctx, w)})
+	}
+}
