@@ -50,3 +50,7 @@ generate:
 .PHONY: test-multichain
 test-multichain:
 	$(GO) test -count=1 -v -run ContractOnRealNode ./internal/ledger
+# Every schedule of crashes and faults; `make test` tries a sample under the race detector.
+.PHONY: test-simulation
+test-simulation:
+	EPOCHSEAL_TEST_SIMULATION=1 $(GO) test -count=1 -v -run "TestSimulated|TestOldSnapshots" ./actors ./persistence

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -47,7 +48,7 @@ type scenario struct {
 }
 
 func newScenario(seed uint64) scenario {
-	s, random := scenario{seed: seed, file: seed%4 == 3}, rand.New(rand.NewPCG(seed, 1))
+	s, random := scenario{seed: seed, file: seed%4 == 1}, rand.New(rand.NewPCG(seed, 1))
 	m, offset := newModel(fixture.Profile()), int64(0)
 	for _, o := range stream(random, m.profile, 24) {
 		if !s.file && random.IntN(8) == 0 {
@@ -179,10 +180,20 @@ func randomSchedule(random *rand.Rand, operations int) schedule {
 	return plan
 }
 
+// simulationSize returns how many scenarios to play, and the step between the schedules that
+// are tried. `make test-simulation` tries them all.
+func simulationSize() (scenarios uint64, step int) {
+	if os.Getenv("EPOCHSEAL_TEST_SIMULATION") != "" {
+		return 4, 1
+	}
+	return 2, 11
+}
+
 func TestSimulatedFaultsLeaveTheSameLog(t *testing.T) {
-	const ample, wanted = 1 << 30, 1500
+	const ample = 1 << 30
+	scenarios, step := simulationSize()
 	disturbed := 0
-	for seed := uint64(0); disturbed < wanted || seed < 4; seed++ {
+	for seed := range scenarios {
 		s := newScenario(seed)
 		calm, counted := s.play(t, nil, ample)
 		if diff := cmp.Diff(s.want, calm.described()); diff != "" {
@@ -198,7 +209,8 @@ func TestSimulatedFaultsLeaveTheSameLog(t *testing.T) {
 		for random := rand.New(rand.NewPCG(seed, 2)); len(plans) < counted.operations*(len(mishaps)+2); {
 			plans = append(plans, randomSchedule(random, counted.operations))
 		}
-		for _, plan := range plans {
+		for i := 0; i < len(plans); i += step {
+			plan := plans[i]
 			r, d := s.play(t, plan, ample)
 			if !slices.EqualFunc(want, r.entries(), func(a, b format.Entry) bool { return bytes.Equal(a.Raw, b.Raw) }) {
 				t.Fatalf("scenario %d under %v:\n%s\nundisturbed:\n%s", seed, plan, r.outline(), calm.outline())
@@ -207,12 +219,15 @@ func TestSimulatedFaultsLeaveTheSameLog(t *testing.T) {
 			disturbed += min(d.happened, 1)
 		}
 	}
-	t.Logf("%d schedules met at least one fault", disturbed)
+	if t.Logf("%d schedules met at least one fault", disturbed); disturbed*step < 250*int(scenarios) {
+		t.Error("too few schedules were disturbed")
+	}
 }
 
 // Cuts for memory depend on what a recovery finds, so here the entries may differ.
 func TestSimulatedFaultsUnderMemoryPressureLeaveTheSameRoots(t *testing.T) {
-	for seed := range uint64(150) {
+	_, step := simulationSize()
+	for seed := range uint64(150 / step) {
 		s, random := newScenario(seed), rand.New(rand.NewPCG(seed, 3))
 		calm, counted := s.play(t, nil, 1<<30)
 		plan := randomSchedule(random, counted.operations)
