@@ -13,7 +13,7 @@ type NATS struct{ server *bus.Server }
 // NewNATS starts a server that runs until the test ends.
 func NewNATS(t testing.TB) *NATS {
 	t.Helper()
-	server, err := bus.Serve(t.TempDir(), "127.0.0.1:0", slog.New(slog.DiscardHandler))
+	server, err := bus.Serve(t.TempDir(), bus.AnyPort, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatalf("start NATS: %v", err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/cluster"
 	"github.com/epochseal/epochseal/internal/fixture"
 	"github.com/epochseal/epochseal/internal/format"
@@ -34,11 +35,14 @@ func StartPipeline(ctx context.Context, dir string) (*Pipeline, error) {
 	if p.node, err = node.Open(ctx, w, node.Options{}); err != nil {
 		return nil, err
 	}
+	if p.outlet, err = cluster.Open(p.node, cluster.Options{NATSListen: bus.AnyPort}); err != nil {
+		return nil, errors.Join(err, p.node.Close(ctx))
+	}
 	if err = p.node.Establish(ctx, fixture.Profile()); err == nil {
-		p.outlet, err = cluster.Open(ctx, p.node, "testkit", cluster.Options{NATSListen: "127.0.0.1:0"})
+		err = p.outlet.Start(ctx, "testkit")
 	}
 	if err != nil {
-		return nil, errors.Join(err, p.node.Close(ctx))
+		return nil, errors.Join(err, p.Close())
 	}
 	p.NATS, p.PublicKey = cluster.EmbeddedURL(w.Options), p.node.Signer.Public
 	return p, nil

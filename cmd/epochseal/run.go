@@ -25,7 +25,8 @@ JSON objects, keyed by station. A new pipeline's profile is settled from the fir
 the flags given, and is fixed from then on.
 
 Without --brokers, a broker is embedded on loopback with its data in DIR. That is for one
-machine and for trying things out.
+machine and for trying things out. Without --nats, so is the NATS server on which each window
+is announced. With --cluster-listen, several nodes share the work.
 
 SIGTERM or Ctrl-C commits what is sealed and keeps the open windows for the next start.`,
 		Example: `  epochseal run
@@ -80,6 +81,7 @@ func (a *app) addRunFlags(command *cobra.Command) func() (service.RunOptions, er
 	completeWith(command, "start", "earliest", "latest")
 	completeWith(command, "station-from", profile.FromRecord, profile.FromKey)
 	completeWith(command, "time-from", profile.FromRecord, profile.FromTimestamp)
+	addClusterFlags(command, &o.Cluster)
 	connection, settings, nodeOptions := a.addKafkaFlags(command), addProfileFlags(command), a.addNodeFlags(command)
 	return func() (_ service.RunOptions, err error) {
 		o.Workspace, o.Kafka, o.Settings = a.workspace, connection(), settings()

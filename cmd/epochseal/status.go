@@ -119,6 +119,9 @@ func describeBacklog(s *service.Status) string {
 	default:
 		parts = append(parts, fmt.Sprintf("%s to anchor, waiting for %s", text.Count(*backlog.Unanchored, "entry"), s.Time.Sub(backlog.Since).Round(time.Second)))
 	}
+	if s.Anchoring.Node != "" {
+		parts = append(parts, "done for the cluster by "+text.Safe(s.Anchoring.Node))
+	}
 	if s.Anchoring.Unfiled > 0 {
 		parts = append(parts, "checkpoint items still to file: "+humanize.Comma(s.Anchoring.Unfiled))
 	}

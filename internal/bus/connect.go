@@ -20,8 +20,11 @@ import (
 	"github.com/epochseal/epochseal/internal/fault"
 )
 
-// DefaultAddress is where the embedded server listens, and where clients look without a URL.
-const DefaultAddress = "127.0.0.1:4222"
+// Addresses for the embedded server.
+const (
+	DefaultAddress = "127.0.0.1:4222"
+	AnyPort        = "127.0.0.1:0"
+)
 
 const (
 	reconnectWait = 250 * time.Millisecond

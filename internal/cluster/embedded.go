@@ -15,7 +15,7 @@ import (
 func embed(w workspace.Options, listen string, logger *slog.Logger) (*bus.Server, error) {
 	server, err := bus.Serve(w.Path("nats"), cmp.Or(listen, bus.DefaultAddress), logger)
 	if err != nil && listen == "" {
-		server, err = bus.Serve(w.Path("nats"), "127.0.0.1:0", logger)
+		server, err = bus.Serve(w.Path("nats"), bus.AnyPort, logger)
 	}
 	if err != nil {
 		return nil, err

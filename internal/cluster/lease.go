@@ -24,8 +24,8 @@ const (
 	campaignEvery = 500 * time.Millisecond
 )
 
-// Holder is what the node that holds the anchor lease says of itself.
-type Holder struct {
+// holder is what the node that holds the anchor lease says of itself.
+type holder struct {
 	Version int    `json:"version"`
 	Node    string `json:"node"`
 	Address string `json:"address"`
@@ -35,29 +35,29 @@ type Holder struct {
 	Profile   profile.Profile `json:"profile"`
 }
 
-// AnchorHolder returns the node that anchors for the cluster, or nil if none does now.
-func AnchorHolder(ctx context.Context, b *bus.Bus) (*Holder, error) {
-	value, err := b.Holder(ctx, anchorLease)
+// readHolder returns the node that anchors for the cluster, or nil if none does now.
+func (o *Outlet) readHolder(ctx context.Context) (*holder, error) {
+	value, err := o.bus.Holder(ctx, anchorLease)
 	if value == nil {
 		return nil, err
 	}
-	var holder Holder
-	if err := json.Unmarshal(value, &holder); err != nil {
+	var h holder
+	if err := json.Unmarshal(value, &h); err != nil {
 		return nil, fmt.Errorf("the anchor lease is unreadable: %w", err)
 	}
-	return &holder, nil
+	return &h, nil
 }
 
-// join makes the node reachable, and returns its description as a Holder.
-func (o *Outlet) join(ctx context.Context, name string, options Options) (self []byte, err error) {
+// join makes the node reachable, and returns how it would describe itself in the lease.
+func (o *Outlet) join(ctx context.Context, name string) (*holder, error) {
 	n := o.node
 	// Without NATS the archive's own record of profile and key must do.
-	if holder, _ := AnchorHolder(ctx, o.bus); holder != nil {
-		if err := o.agreeWith(ctx, holder); err != nil {
+	if other, _ := o.readHolder(ctx); other != nil {
+		if err := o.agreeWith(ctx, other); err != nil {
 			return nil, err
 		}
 	}
-	config, err := options.relay()
+	config, err := o.options.relay()
 	if err != nil {
 		return nil, err
 	}
@@ -66,38 +66,40 @@ func (o *Outlet) join(ctx context.Context, name string, options Options) (self [
 		return nil, err
 	}
 	n.Ledger = fencedLedger{n.Ledger, o}
-	return format.Canonical(Holder{format.Version, name, o.relay.Address(), rand.Text(), n.Signer.Public, n.Profile}), nil
+	return &holder{format.Version, name, o.relay.Address(), rand.Text(), n.Signer.Public, n.Profile}, nil
 }
 
 // agreeWith catches a node that agrees with its archive, but has another than the cluster.
-func (o *Outlet) agreeWith(ctx context.Context, holder *Holder) error {
+func (o *Outlet) agreeWith(ctx context.Context, other *holder) error {
 	const advice = "all nodes need the same --archive, and another pipeline needs its own --pipeline"
-	if differences := profile.Differences(holder.Profile, o.node.Profile); len(differences) > 0 {
-		return fault.Usagef("the cluster's node %q has another profile than this one: %s; %s", holder.Node, strings.Join(differences, "; "), advice)
+	if differences := profile.Differences(other.Profile, o.node.Profile); len(differences) > 0 {
+		return fault.Usagef("the cluster's node %q has another profile than this one: %s; %s", other.Node, strings.Join(differences, "; "), advice)
 	}
 	known, err := o.node.Catalog.Keys(ctx)
-	if err == nil && !slices.Contains(known, holder.PublicKey) {
-		return fault.Usagef("the cluster's node %q signs with the key %s, which this node's archive does not know; %s", holder.Node, holder.PublicKey, advice)
+	if err == nil && !slices.Contains(known, other.PublicKey) {
+		return fault.Usagef("the cluster's node %q signs with the key %s, which this node's archive does not know; %s", other.Node, other.PublicKey, advice)
 	}
 	return err
 }
 
 // campaign tries for the lease until ctx ends, and meanwhile follows who has it.
-func (o *Outlet) campaign(ctx context.Context, self []byte) {
+func (o *Outlet) campaign(ctx context.Context, self *holder) {
 	logger, warnings := o.node.Settings.Logger, rate.Sometimes{Interval: time.Minute}
 	for ctx.Err() == nil {
-		lease, err := o.bus.Acquire(ctx, anchorLease, self)
-		var holder *Holder
+		lease, err := o.bus.Acquire(ctx, anchorLease, format.Canonical(self))
+		var other *holder
 		if errors.Is(err, bus.ErrHeld) {
-			holder, err = AnchorHolder(ctx, o.bus)
+			other, err = o.readHolder(ctx)
 		}
-		if holder == nil || holder.Address == o.relay.Address() {
+		o.holder.Store(other)
+		// A lease under this node's own address is left from before it lost NATS or was killed.
+		if other == nil || other.Address == self.Address {
 			o.relay.Aim("")
 		} else {
-			o.relay.Aim(holder.Address)
+			o.relay.Aim(other.Address)
 		}
 		if lease != nil {
-			o.hold(lease)
+			o.hold(lease, self)
 		} else if err != nil && ctx.Err() == nil {
 			warnings.Do(func() {
 				logger.Warn("the anchor lease is out of reach, so anchoring and events may wait; sealing goes on", "error", err)
@@ -110,10 +112,12 @@ func (o *Outlet) campaign(ctx context.Context, self []byte) {
 	}
 }
 
-func (o *Outlet) hold(lease *bus.Lease) {
+func (o *Outlet) hold(lease *bus.Lease, self *holder) {
 	defer lease.Release()
 	o.node.Settings.Logger.Info("this node now anchors and announces for the cluster")
 	o.lease.Store(lease)
+	o.holder.Store(self)
+	defer o.holder.Store(nil)
 	o.serve(lease.Context(), o.takeDuty())
 	if cause := context.Cause(lease.Context()); errors.Is(cause, bus.ErrLeaseLost) {
 		o.node.Settings.Logger.Warn("this node no longer anchors or announces", "cause", cause)

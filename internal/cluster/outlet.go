@@ -23,29 +23,23 @@ const anchorPoll = 250 * time.Millisecond
 
 // Outlet is the way by which a node's commits reach the ledger and NATS.
 type Outlet struct {
-	node   *node.Node
-	server *bus.Server // if embedded
-	bus    *bus.Bus
-	relay  stage.Relay // if clustered
+	node    *node.Node
+	options Options
+	server  *bus.Server // if embedded
+	bus     *bus.Bus
+	relay   stage.Relay // if clustered
 
 	// duty is set while this node anchors and announces.
 	duty    atomic.Pointer[duty]
 	lease   atomic.Pointer[bus.Lease]
+	holder  atomic.Pointer[holder]
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
-// Open starts the outlet of an established node that has no actors yet. name is how status
-// shows the node. Open does not wait for NATS or the ledger.
-func Open(ctx context.Context, n *node.Node, name string, o Options) (_ *Outlet, err error) {
-	out := &Outlet{node: n}
-	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	out.cancel = cancel
-	defer func() {
-		if err != nil {
-			out.Close()
-		}
-	}()
+// Open connects a node to NATS, or embeds a server. It does not wait for one that is away.
+func Open(n *node.Node, o Options) (_ *Outlet, err error) {
+	out := &Outlet{node: n, options: o, cancel: func() {}}
 	if o.NATS.URL == "" {
 		if out.server, err = embed(n.Options, o.NATSListen, n.Settings.Logger); err != nil {
 			return nil, err
@@ -53,19 +47,36 @@ func Open(ctx context.Context, n *node.Node, name string, o Options) (_ *Outlet,
 		o.NATS = out.server.Options()
 	}
 	if out.bus, err = bus.Connect(o.NATS, n.Catalog.Pipeline, n.Settings.Logger); err != nil {
+		out.Close()
 		return nil, err
 	}
-	if !o.Clustered() {
-		duty := out.takeDuty()
-		out.running.Go(func() { out.serve(running, duty) })
-		return out, nil
-	}
-	self, err := out.join(ctx, name, o)
-	if err != nil {
-		return nil, err
-	}
-	out.running.Go(func() { out.campaign(running, self) })
 	return out, nil
+}
+
+// Start begins to anchor and announce, or in a cluster to try for that duty. The node must be
+// established and have no actors yet. name is how other nodes know it.
+func (o *Outlet) Start(ctx context.Context, name string) error {
+	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	o.cancel = cancel
+	if !o.options.Clustered() {
+		duty := o.takeDuty()
+		o.running.Go(func() { o.serve(running, duty) })
+		return nil
+	}
+	self, err := o.join(ctx, name)
+	if err == nil {
+		o.running.Go(func() { o.campaign(running, self) })
+	}
+	return err
+}
+
+// AnchorNode names the node that holds the cluster's lease, as last seen. It is empty if none
+// does, and for a lone node.
+func (o *Outlet) AnchorNode() string {
+	if holder := o.holder.Load(); holder != nil {
+		return holder.Node
+	}
+	return ""
 }
 
 // duty is the pair of actors that a pipeline has once.
@@ -136,7 +147,7 @@ func (o *Outlet) Flush(ctx context.Context) error {
 	d.tellAnchors(map[format.LogID]int64{})
 	err := d.announcer.Flush(ctx)
 	if err != nil && ctx.Err() == nil {
-		return fault.Haltf("all is sealed, but not all is announced: %w; the next run sends the rest", err)
+		return fault.Haltf("not all that is sealed is announced: %w; the next run sends the rest", err)
 	}
 	return err
 }

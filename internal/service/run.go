@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/cluster"
 	"github.com/epochseal/epochseal/internal/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/kafka"
@@ -33,6 +34,8 @@ type RunOptions struct {
 	// Kafka's Dir is filled in. Its Listen defaults to kafka.DefaultListen, and in a bounded
 	// run, to which nobody else needs to connect, to kafka.AnyPort.
 	Kafka kafka.Connection
+	// Cluster's NATSListen has defaults like those of Kafka's Listen.
+	Cluster cluster.Options
 	// Topics default to the pipeline's name.
 	Topics   []string
 	Settings profile.Settings
@@ -72,6 +75,7 @@ type Pipeline struct {
 	options    RunOptions
 	logger     *slog.Logger
 	started    time.Time
+	outlet     *cluster.Outlet
 	topics     *topics
 	partitions *partitions
 	splits     *splitWatch
@@ -129,6 +133,9 @@ func (p *Pipeline) open(ctx context.Context) error {
 	p.logger = p.Node.Settings.Logger
 	p.splits, p.partitions = newSplitWatch(p.logger), newPartitions(p.startPartition, p.logger)
 
+	if err := p.openOutlet(); err != nil {
+		return err
+	}
 	if p.Kafka, err = kafka.Connect(ctx, o.Kafka, p.logger); err != nil {
 		return err
 	}
@@ -169,6 +176,9 @@ func (o *RunOptions) complete(ctx context.Context, w *workspace.Workspace) error
 			return err
 		}
 	}
+	if err := o.completeCluster(); err != nil {
+		return err
+	}
 	group := o.group()
 	if err := group.Check(); err != nil {
 		return err
@@ -197,9 +207,11 @@ func (p *Pipeline) run(ctx context.Context) error {
 	}
 	p.phase.Store(Sealing)
 	defer p.phase.Store(Stopping)
-	p.Node.StartAnchor()
+	if err := p.outlet.Start(ctx, p.options.Instance); err != nil {
+		return err
+	}
 	if p.options.UntilEnd {
-		return p.sealToEnd(ctx)
+		return p.announceRest(ctx, p.sealToEnd(ctx))
 	}
 	return p.serve(ctx)
 }
@@ -242,6 +254,7 @@ func (p *Pipeline) startPartition(partition kafka.Partition) stage.Partition {
 	if o.UntilEnd {
 		job.Retries = boundedRetries
 	}
+	job.OnCommit = p.onCommit
 	watch := p.splits.observer(job.Log)
 	job.OnBatch = func(log format.LogID, batch *record.Batch) {
 		if watch(batch); o.OnBatch != nil {

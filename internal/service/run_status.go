@@ -43,6 +43,7 @@ func (p *Pipeline) Status() Status {
 	if anchor := p.Node.Anchor(); anchor != nil {
 		s.addBacklog(anchor.Status())
 	}
+	s.Anchoring.Node = p.outlet.AnchorNode()
 	return s
 }
 

@@ -90,6 +90,8 @@ type Logged struct {
 
 // AnchoringStatus is the backlog of all logs.
 type AnchoringStatus struct {
+	// Node is the instance that anchors and announces for a cluster, if that is known.
+	Node string `json:"node,omitzero"`
 	// Unanchored is nil if it is not known, and Problem then says why.
 	Unanchored *int64 `json:"unanchored,omitzero"`
 	// Since is when the oldest head that waits was handed to the anchor actor.
@@ -212,7 +214,7 @@ func (s *Status) addAnchors(ctx context.Context, w *workspace.Workspace) {
 	}
 	heads, err := w.ReadHeads(ctx)
 	if err != nil {
-		s.Anchoring = AnchoringStatus{Problem: err.Error()}
+		s.Anchoring.Unanchored, s.Anchoring.Problem = nil, err.Error()
 		return
 	}
 	for i := range s.Partitions {
