@@ -62,14 +62,15 @@ func (h *Hashes) setOf(index int64) (*nodeSet, error) {
 	if err != nil {
 		return nil, err
 	}
-	segment, err := h.log.Segment(h.ctx, number)
+	data, err := readObject(h.ctx, h.log.Archive, h.log.ID.SegmentName(number), format.MaxSegmentBytes)
 	if err != nil {
 		return nil, err
 	}
-	set := &nodeSet{first: tlog.StoredHashCount(segment.First)}
-	format.Tree{Size: segment.First, Frontier: segment.Frontier}.Nodes(segment.Entries, func(hash format.Hash) {
-		set.hashes = append(set.hashes, hash)
-	})
+	header, nodes, err := format.ParseNodes(data)
+	if err := h.log.check(number, &header, err); err != nil {
+		return nil, err
+	}
+	set := &nodeSet{tlog.StoredHashCount(header.First), nodes}
 	if !set.holds(index) {
 		return nil, h.log.check(number, nil, fmt.Errorf("it does not start where segment %d ends", number-1))
 	}

@@ -90,6 +90,8 @@ func (s *Segment) Encode() []byte {
 	return append(data, checksumLine(data)...)
 }
 
+var errRoot = errors.New("its entries do not give the root in its head")
+
 // ParseSegment reads a segment, which keeps data. It checks the checksum, and that the
 // entries give the head's root and the rest of the header. The head's signature, and that
 // the segment continues the one before, are left to the caller.
@@ -121,12 +123,30 @@ func ParseSegment(data []byte) (*Segment, error) {
 	}
 	s.derive(header.Head.Log.Pipeline)
 	if s.Tree.Root() != header.Head.Root {
-		return nil, errors.New("its entries do not give the root in its head")
+		return nil, errRoot
 	}
 	if !bytes.Equal(s.encode(), header.encode()) {
 		return nil, errors.New("its header's pack or span does not follow from its entries")
 	}
 	return s, nil
+}
+
+// ParseNodes reads no more of a segment than a proof needs: its header, and the nodes that its
+// entries complete, in tlog's storage order. It checks that they give the head's root.
+func ParseNodes(data []byte) (header Header, nodes []Hash, err error) {
+	body := data[:max(0, len(data)-checksumBytes)]
+	if header, err = ParseHeader(body); err != nil {
+		return header, nil, err
+	}
+	lines := body[bytes.IndexByte(body, '\n')+1:]
+	if count := bytes.Count(lines, []byte("\n")); int64(count) != header.Head.Size-header.First || count > MaxSegmentEntries {
+		return header, nil, errors.New("it does not hold as many entries as its head has")
+	}
+	tree := Tree{header.First, header.Frontier}.Nodes(lines, func(hash Hash) { nodes = append(nodes, hash) })
+	if tree.Root() != header.Head.Root {
+		return header, nil, errRoot
+	}
+	return header, nodes, nil
 }
 
 // Follows reports whether s continues the log exactly where previous ends.

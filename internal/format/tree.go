@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"slices"
 
@@ -23,12 +24,14 @@ func (t Tree) Extend(entries []Entry) Tree {
 	return t
 }
 
-// Nodes reports each node that appending entries to t completes, in tlog's storage order.
-func (t Tree) Nodes(entries []Entry, visit func(Hash)) {
+// Nodes returns t with the entries in lines appended, each followed by "\n". It reports each
+// node that they complete, in tlog's storage order.
+func (t Tree) Nodes(lines []byte, visit func(Hash)) Tree {
 	t.Frontier = slices.Clone(t.Frontier)
-	for i := range entries {
-		t.push(tlog.RecordHash(entries[i].Raw), visit)
+	for line := range bytes.Lines(lines) {
+		t.push(tlog.RecordHash(line[:len(line)-1]), visit)
 	}
+	return t
 }
 
 func (t *Tree) push(hash Hash, visit func(Hash)) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
+	"runtime"
 	"sync"
 	"time"
 
@@ -17,11 +18,10 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// Bounds on the segments that are read ahead of the walk.
-const (
-	aheadSegments = 16
-	aheadBytes    = format.MaxSegmentBytes
-)
+// Bounds on the segments that are read ahead of the walk. A larger one is read alone.
+const aheadSegments = 16
+
+var aheadBytes = int64(min(runtime.GOMAXPROCS(0), 8)) * 8 << 20
 
 // listSegments returns the numbers of a log's segments. It asks again for those that seem
 // to be missing, since a listing may skip a segment that is created while it runs.
@@ -77,7 +77,7 @@ func (r *run) fetchAll(parent context.Context, log catalog.Log, numbers []int64,
 					wanted := r.measure(ctx, log, f, length)
 					// Room is taken in order, or later segments could keep it from the one awaited.
 					<-mine
-					if err := room.Acquire(ctx, f.size); err != nil {
+					if err := room.Acquire(ctx, min(f.size, aheadBytes)); err != nil {
 						f.size, f.err, wanted = 0, err, false
 					}
 					close(next)
@@ -91,7 +91,7 @@ func (r *run) fetchAll(parent context.Context, log catalog.Log, numbers []int64,
 			if queue = queue[1:]; !yield(f) {
 				return
 			}
-			room.Release(f.size)
+			room.Release(min(f.size, aheadBytes))
 		}
 	}
 }
