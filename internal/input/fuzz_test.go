@@ -3,6 +3,9 @@ package input
 import (
 	"bytes"
 	"encoding/csv"
+	"errors"
+	"fmt"
+	"maps"
 	"math/big"
 	"regexp"
 	"slices"
@@ -21,30 +24,53 @@ import (
 	"github.com/epochseal/epochseal/internal/testenv"
 )
 
-// FuzzOpen holds that a file is either refused as wrong input, or read to its end.
 func FuzzOpen(f *testing.F) {
 	for _, s := range sameData {
-		f.Add([]byte(s.content))
+		f.Add(s.content)
 	}
-	f.Fuzz(func(t *testing.T, content []byte) {
-		file, err := tryOpen(t, string(content), Options{Station: "s"})
-		if err != nil {
-			if fault.ClassOf(err) != fault.Usage {
-				t.Fatal(err)
-			}
-			return
+	f.Fuzz(func(t *testing.T, content string) {
+		if err := refusedOrRead(t, content); err != nil {
+			t.Fatal(err)
 		}
-		var offset int64
-		must(0, eachChunk(t, file, 0, func(chunk *source.Chunk) {
-			for _, m := range chunk.Messages {
-				rejected := m.Origin != nil && m.Origin.Reject != ""
-				if m.Offset != offset || len(m.Value) == 0 || file.Reading.Form == Table && !rejected && !jsontext.Value(m.Value).IsValid(jsontext.AllowDuplicateNames(true)) {
-					t.Fatalf("at offset %d: %d %q", offset, m.Offset, m.Value)
-				}
-				offset++
-			}
-		}))
 	})
+}
+
+func TestDamagedFilesAreRefusedOrRead(t *testing.T) {
+	names := rapid.SampledFrom(slices.Sorted(maps.Keys(sameData)))
+	pieces := rapid.SampledFrom(append(strings.Split("\"\\{}[],;:. \t\r\n\x00\xff#0", ""), "", "", "time", "NaN", "\ufeff", "2024-01-13", "1e9"))
+	testenv.Check(t, func(rt *rapid.T) {
+		content := sameData[names.Draw(rt, "form")].content
+		for range rapid.IntRange(1, 6).Draw(rt, "edits") {
+			at := rapid.IntRange(0, len(content)).Draw(rt, "at")
+			content = content[:at] + pieces.Draw(rt, "piece") + content[min(len(content), at+rapid.IntRange(0, 30).Draw(rt, "cut")):]
+		}
+		if err := refusedOrRead(t, content); err != nil {
+			rt.Fatalf("%q: %v", content, err)
+		}
+	})
+}
+
+// refusedOrRead checks that a file is either refused as wrong input, or read to its end.
+func refusedOrRead(t *testing.T, content string) error {
+	file, err := tryOpen(t, content, Options{Station: "s"})
+	if fault.ClassOf(err) == fault.Usage {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	var offset int64
+	var wrong error
+	err = eachChunk(t, file, 0, func(chunk *source.Chunk) {
+		for _, m := range chunk.Messages {
+			isRow := file.Reading.Form == Table && m.Origin.Reject == ""
+			if m.Offset != offset || len(m.Value) == 0 || isRow && !jsontext.Value(m.Value).IsValid(jsontext.AllowDuplicateNames(true)) {
+				wrong = fmt.Errorf("at offset %d: %d %q", offset, m.Offset, m.Value)
+			}
+			offset++
+		}
+	})
+	return errors.Join(err, wrong)
 }
 
 // FuzzObjectEdit compares editing in place with editing a decoded map.

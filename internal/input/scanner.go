@@ -89,11 +89,11 @@ func countLines(text io.Reader) (lines int64, err error) {
 // fill returns the next text, in buffer, or io.EOF. It reads in full, so what it returns
 // does not depend on how the text arrives.
 func (s *scanner) fill(buffer []byte) ([]byte, error) {
-	data := append(buffer[:0], s.carry...)
+	data := buffer[:copy(buffer[:bufferBytes], s.carry)]
 	for end := len(data) + source.ChunkBytes; !s.eof && end <= bufferBytes && len(data) < end; {
 		n, err := s.text.Read(data[len(data):end])
 		data = data[:len(data)+n]
-		if s.eof = err == io.EOF; err != nil && !s.eof { //nolint:errorlint // Only a bare EOF is a clean end.
+		if s.eof = err == io.EOF; err != nil && !s.eof { // Only a bare EOF is a clean end.
 			return nil, err
 		}
 	}

@@ -79,7 +79,7 @@ func appendNumber(dst, cell []byte, mark byte) ([]byte, bool) {
 	}
 	if rest = rest[len(whole):]; len(bytes.TrimLeft(whole, "0")) == 0 {
 		out = append(out, '0')
-	} else if out = append(out, bytes.TrimLeft(whole, "0")...); len(whole) <= 3 && whole[0] != '0' {
+	} else if out = append(out, bytes.TrimLeft(whole, "0")...); len(whole) <= 3 && whole[0] != '0' && len(rest) > 3 {
 		out, rest = appendThousands(out, rest, mark)
 	}
 	var fraction []byte
@@ -120,7 +120,7 @@ func isExponent(text []byte) bool {
 // cutAny cuts off the first of prefixes that text begins with.
 func cutAny(text []byte, prefixes ...string) (rest []byte, prefix string) {
 	for _, prefix := range prefixes {
-		if len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix {
+		if prefix != "" && len(text) >= len(prefix) && text[0] == prefix[0] && string(text[:len(prefix)]) == prefix {
 			return text[len(prefix):], prefix
 		}
 	}

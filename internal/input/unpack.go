@@ -113,7 +113,7 @@ func (u *unpacked) Read(p []byte) (int, error) {
 	switch {
 	case u.count > expansionLimit(u.stored.furthest):
 		return 0, errExpansion
-	case err != nil && err != io.EOF: //nolint:errorlint // Only a bare EOF is a clean end.
+	case err != nil && err != io.EOF: // Only a bare EOF is a clean end.
 		return n, u.stored.blame(err)
 	}
 	return n, err

@@ -193,7 +193,7 @@ func (e *Evidence) Decide(hints Hints) (Format, error) {
 	}
 	format, err := e.decideNumbers(hints)
 	if err != nil && e.ordered >= e.numbers.count {
-		return ISO, nil //nolint:nilerr // A few stray numbers among dates do not make a file ambiguous.
+		return ISO, nil // A few stray numbers among dates do not make a file ambiguous.
 	}
 	return format, err
 }
