@@ -83,7 +83,7 @@ func TestSealBerlin(t *testing.T) {
 func TestSealRealFiles(t *testing.T) {
 	const meteo = "temperature_2m (°C)"
 	for _, file := range []struct{ pattern, station, field, want, flag string }{
-		{"dwd-hourly/*1951*.csv", "433", "TT_TU", "from 2010-01-01T00:00:00Z: 105041 rows, 170 missing; min -19.20 max 38.10 sum 1134784.80;", ""},
+		{"dwd-hourly/*1951*.csv", "433", "TT_TU", "from 2010-01-01T00:00:00Z: 105041 rows, 170 missing; min -19.20 max 38.10 sum 1134784.80;", "--window=24h"},
 		{"dwd-10min/*0323_01420.txt", "1420", "TT_10", "from 2025-03-23T00:00:00Z: 114 rows, 0 missing; min 9.80 max 17.70 sum 1488.70;", ""},
 		{"dwd-10min/*07341.txt", "7341", "TT_10", "from 2025-03-23T00:00:00Z: 90 rows, 0 missing; min 8.90 max 16.40 sum 1063.40;", ""},
 		{"dwd-10min/*0330_01420.txt", "1420", "TT_10", "from 2025-03-30T00:00:00Z: 99 rows, 0 missing; min -0.80 max 14.00 sum 649.30;", ""},
@@ -91,7 +91,7 @@ func TestSealRealFiles(t *testing.T) {
 		{"other/brightsky*", "6150", "temperature", "from 2025-09-18T00:00:00Z: 14 rows, 0 missing;", ""},
 		{"other/brightsky*", "2382", "temperature", "from 2025-09-18T14:00:00Z: 168 rows, 0 missing;", ""},
 		{"other/open-meteo-freiburg*", "48.25,7.5", meteo, "from 2020-12-31T22:00:00Z: 8760 rows, 0 missing;", ""},
-		{"other/open-meteo-52*", "berlin", meteo, "from 2015-03-13T00:00:00Z: 87696 rows, 47 missing;", "--station=berlin"},
+		{"other/open-meteo-52*", "berlin", meteo, "from 2015-03-13T00:00:00Z: 87696 rows, 47 missing;", "--station=berlin --window=24h"},
 		{"other/*bme280*", "113", "temperature", "from 2025-01-20T00:00:00Z: 579 rows, 0 missing; min -3.67 max 0.49 sum -955.21;", ""},
 	} {
 		t.Run(file.pattern, func(t *testing.T) {
