@@ -54,3 +54,8 @@ test-multichain:
 .PHONY: test-simulation
 test-simulation:
 	EPOCHSEAL_TEST_SIMULATION=1 $(GO) test -count=1 -v -run "TestSimulated|TestOldSnapshots" ./actors ./persistence
+
+# Real processes on Apache Kafka and SeaweedFS. Needs Java 17, Maven and weed on PATH.
+.PHONY: test-cluster
+test-cluster:
+	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 20m -run TestCluster ./internal/cluster
