@@ -1,6 +1,10 @@
 package record
 
-import "crypto/sha256"
+import (
+	"crypto/sha256"
+	"maps"
+	"slices"
+)
 
 // Limits of format version 1.
 const (
@@ -59,6 +63,9 @@ var explanations = map[Reason]string{
 	YearRange:      "the year is outside 0001-9998",
 	BadRow:         "the row does not fit the table's header",
 }
+
+// Reasons lists the reject codes in order.
+func Reasons() []Reason { return slices.Sorted(maps.Keys(explanations)) }
 
 // Explain says in a few words what is wrong with a record rejected for r.
 func (r Reason) Explain() string {

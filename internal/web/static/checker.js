@@ -1,0 +1,44 @@
+// The receipt checker's form.
+
+import { facts, h, showReport, verbatim } from "./dom.js";
+import { checkReceipt, MAX_RECEIPT_BYTES } from "./verify/receipt.js";
+
+const fileInput = /** @type {HTMLInputElement} */ (document.getElementById("receipt"));
+const keyInput = /** @type {HTMLTextAreaElement} */ (document.getElementById("key"));
+const resultBox = /** @type {HTMLElement} */ (document.getElementById("result"));
+/** Rises with each change of the form, so that no result outlives its input. */
+let edition = 0;
+
+/** @param {NonNullable<Awaited<ReturnType<typeof checkReceipt>>["proven"]>} proven */
+function showProven({ record, checkpoint, anchor }) {
+  return h("div", {},
+    facts([
+      ["Record", h("code", {}, verbatim(record))],
+      ["Station", verbatim(checkpoint.station)],
+      ["Window", `${checkpoint.windowStart} to ${checkpoint.windowEnd}, revision ${checkpoint.revision}`],
+      ["Claimed anchor", anchor ? ["transaction ", h("code", {}, verbatim(anchor.txId)), ` in block ${anchor.block} (${anchor.ledger})`] : "none yet"],
+    ]),
+    h("p", { class: "muted" }, "Not checked: whether a later revision exists, and whether the ledger holds this head. Only the ledger can tell."),
+    anchor?.ledger === "local" && h("p", { class: "muted" }, "A local ledger is a file that the operator can rewrite, so it gives no independent trust."));
+}
+
+function clearResult() {
+  edition++;
+  resultBox.replaceChildren();
+}
+
+document.forms[0].addEventListener("input", clearResult);
+document.forms[0].addEventListener("submit", async (event) => {
+  event.preventDefault();
+  clearResult();
+  const asked = edition;
+  const file = await fileInput.files?.[0]?.slice(0, MAX_RECEIPT_BYTES + 1).arrayBuffer().catch(() => undefined);
+  const { report, proven } = await checkReceipt(new Uint8Array(file ?? new ArrayBuffer(0)), keyInput.value);
+  if (asked !== edition) return;
+  resultBox.append(showReport(report, {
+    passed: "The receipt holds: this record was sealed under your key.",
+    failed: "The receipt does not hold.",
+    unchecked: "The receipt could not be checked in full.",
+  }));
+  if (proven) resultBox.append(showProven(proven));
+});

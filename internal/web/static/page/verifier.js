@@ -1,0 +1,61 @@
+// "Verify in this browser": fetches one revision's evidence and checks it.
+
+import { h, showReport } from "../dom.js";
+import { canonicalJson } from "../verify/json.js";
+import { checkProof } from "../verify/log.js";
+import { demand, Failure, Report } from "../verify/report.js";
+import { checkPayload } from "../verify/window.js";
+import { ApiError, get, request, tabSetting } from "./api.js";
+import { card } from "./parts.js";
+
+/** @import { Checkpoint } from "../verify/log.js" */
+/** @import { Params } from "./api.js" */
+
+/** A payload is held in memory whole. */
+const MAX_PAYLOAD_BYTES = 128 << 20;
+
+const trustedKeys = tabSetting("epochseal-keys");
+
+/** @param {unknown} error @returns {never} */
+function rethrow(error) {
+  throw error instanceof ApiError && error.status === 409 ? new Failure(error.message) : error;
+}
+
+/** @param {Params} revision @param {Checkpoint} shown @param {string} keyText */
+async function verify(revision, shown, keyText) {
+  const report = new Report();
+  try {
+    const proof = await get("proof", revision).catch(rethrow);
+    const claim = await checkProof(report, proof, keyText);
+    if (!claim) return report;
+    demand(proof.checkpoint.text === canonicalJson(shown), "the proof is of another checkpoint than the one on this page");
+    if (shown.payloadBytes > MAX_PAYLOAD_BYTES) throw new Error("the payload is over 128 MiB; check it with `epochseal verify`");
+    const payload = await (await request("payload", revision).catch(rethrow)).arrayBuffer();
+    await checkPayload(report, new Uint8Array(payload), claim.checkpoint, claim.profile);
+  } catch (error) {
+    await report.run("Evidence", () => Promise.reject(error));
+  }
+  return report;
+}
+
+/** @param {Params} revision @param {Checkpoint} checkpoint */
+export function verifier(revision, checkpoint) {
+  const result = h("div", { class: "stack", role: "status" });
+  const keys = h("textarea", { rows: 2, spellcheck: "false", autocapitalize: "off", placeholder: "The line in signer.pub; several keys go one to a line" }, trustedKeys.get());
+  keys.addEventListener("input", () => result.replaceChildren());
+  const submit = async (/** @type {Event} */ event) => {
+    event.preventDefault();
+    if (!keys.value.includes("PRIVATE+KEY")) trustedKeys.set(keys.value);
+    const waiting = h("p", { class: "muted" }, "Verifying…");
+    result.replaceChildren(waiting);
+    const report = await verify(revision, checkpoint, keys.value);
+    // It is gone if the key was changed meanwhile.
+    if (!waiting.parentNode) return;
+    result.replaceChildren(
+      showReport(report, { passed: "This revision holds under your key.", failed: "This revision does not hold.", unchecked: "This revision could not be checked in full." }),
+      h("p", { class: "muted small" }, "Not checked: the ledger, and whether a later revision is withheld. The operator serves this script; to rely on nothing of theirs, run ",
+        h("code", {}, "epochseal verify"), " or check a receipt with your own copy of the receipt checker."));
+  };
+  return card("Verify in this browser",
+    h("form", { class: "stack", submit }, h("label", {}, "Public key, from a source that you trust", keys), h("button", { class: "primary" }, "Verify")), result);
+}

@@ -1,0 +1,44 @@
+// Bytes and hashes. Everything in this folder is written from docs/format.md, and shares no
+// code with the Go verifier.
+
+/** @typedef {Uint8Array<ArrayBuffer>} Bytes */
+
+/** @param {string} text @returns {Bytes} */
+export const utf8 = (text) => new TextEncoder().encode(text);
+
+/** @param {Bytes} bytes */
+export const toHex = (bytes) => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+
+/** @param {string} hex @returns {Bytes} */
+export const fromHex = (hex) => Uint8Array.from(hex.match(/../g) ?? [], (pair) => parseInt(pair, 16));
+
+/** @param {unknown} value @returns {value is string} */
+export const isHash = (value) => typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
+
+/** Returns no bytes for what is not padded base64. @param {string} text @returns {Bytes} */
+export function fromBase64(text) {
+  const valid = /^[A-Za-z0-9+/]*={0,2}$/.test(text) && text.length % 4 === 0;
+  return Uint8Array.from(valid ? atob(text) : "", (character) => character.charCodeAt(0));
+}
+
+/** Returns undefined for what is not UTF-8. @param {Bytes} bytes */
+export function fromUtf8(bytes) {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {Bytes} a @param {Bytes} b */
+export function compareBytes(a, b) {
+  const at = a.findIndex((byte, i) => byte !== b[i]);
+  return at < 0 || at >= b.length ? a.length - b.length : a[at] - b[at];
+}
+
+/** Hashes the parts, one after another. @param {...ArrayLike<number>} parts @returns {Promise<Bytes>} */
+export async function sha256(...parts) {
+  const joined = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
+  parts.reduce((at, part) => (joined.set(part, at), at + part.length), 0);
+  return new Uint8Array(await crypto.subtle.digest("SHA-256", joined));
+}

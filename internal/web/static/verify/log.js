@@ -1,0 +1,95 @@
+// That a checkpoint is in a signed log: steps 1 to 4 of a receipt.
+
+import { isHash, utf8 } from "./bytes.js";
+import { checkSignature, parseHead } from "./head.js";
+import { demandShape, isCount, isObject, isText, parseCanonical } from "./json.js";
+import { NANOS_PER_MILLI, parseInstant } from "./record.js";
+import { demand } from "./report.js";
+import { leadsToRoot } from "./tree.js";
+
+/** @import { Head } from "./head.js" */
+/** @import { Report } from "./report.js" */
+/** @import { Leaf } from "./tree.js" */
+/** @typedef {{ledger: string, txId: string, block: number, blockTime: string, headSize: number}} Anchor */
+/** @typedef {{checkpoint: Leaf, profile: Leaf, head: string, anchor?: Anchor}} Proof */
+/** @typedef {{windowMillis: number, graceMillis: number, stationField: string, timeField: string, drop: string[], aggregate: string[], missing: string[]}} Profile */
+/** @typedef {Record<string, {count: number, min?: string, mean?: string, max?: string, sum?: string}>} Aggregates */
+/**
+ * @typedef {{
+ *   topic: string, partition: number, station: string, windowStart: string, windowEnd: string, revision: number,
+ *   offsetStart: number, offsetEnd: number, payloadBytes: number, payloadSha256: string,
+ *   recordCount: number, conflicts: number, merkleRoot: string, aggregates: Aggregates,
+ * }} Checkpoint
+ */
+
+const MAX_PATH_HASHES = 54;
+const MAX_STATION_BYTES = 128;
+const YEAR_MILLIS = 365 * 24 * 3600 * 1000;
+
+/** @param {...unknown} allowed */
+export const oneOf = (...allowed) => (/** @type {unknown} */ value) => allowed.includes(value);
+
+/** @param {number} low @param {number} high */
+const between = (low, high) => (/** @type {unknown} */ value) => isCount(value) && low <= value && value <= high;
+
+/** @param {unknown} value */
+const isTextList = (value) => Array.isArray(value) && value.every(isText);
+
+/** @param {unknown} leaf @param {string} what */
+export function demandLeaf(leaf, what) {
+  demandShape(leaf, { text: isText, index: isCount, path: (path) => Array.isArray(path) && path.length <= MAX_PATH_HASHES && path.every(isHash) }, what);
+}
+
+/** @param {string} text @param {Head} head */
+function parseProfile(text, head) {
+  const entry = parseCanonical(text, "entry 0");
+  demand(entry.kind === "profile", "entry 0 is not a profile");
+  if (entry.version !== 1) throw new Error(`the log is of version ${JSON.stringify(entry.version)}, which this checker does not know`);
+  demandShape(entry, {
+    kind: isText, version: isCount, firstOffset: isCount, profile: isObject,
+    pipeline: oneOf(head.pipeline), topic: oneOf(head.topic), partition: oneOf(head.partition),
+  }, "entry 0");
+  demandShape(entry.profile, {
+    windowMillis: between(1, YEAR_MILLIS), graceMillis: between(0, YEAR_MILLIS), stationField: isText, timeField: isText,
+    stationFrom: oneOf("record", "key"), timeFrom: oneOf("record", "timestamp"), epochUnit: oneOf("s", "ms", "us", "ns"),
+    timezone: isText, drop: isTextList, aggregate: isTextList, missing: isTextList,
+  }, "the profile");
+  return /** @type {Profile} */ (entry.profile);
+}
+
+/** @param {string} text @param {Head} head @param {Profile} profile */
+function parseCheckpoint(text, head, profile) {
+  const entry = parseCanonical(text, "the checkpoint");
+  demandShape(entry, {
+    kind: oneOf("window"), topic: oneOf(head.topic), partition: oneOf(head.partition),
+    station: (station) => isText(station) && between(1, MAX_STATION_BYTES)(utf8(station).length),
+    windowStart: isText, windowEnd: isText, revision: isCount, offsetStart: isCount, offsetEnd: between(Number(entry.offsetStart), Infinity),
+    payloadBytes: isCount, payloadSha256: isHash, recordCount: between(1, Infinity), conflicts: isCount, merkleRoot: isHash, aggregates: isObject,
+  }, "the checkpoint");
+  const [start, end] = [parseInstant(entry.windowStart), parseInstant(entry.windowEnd)];
+  const length = BigInt(profile.windowMillis) * NANOS_PER_MILLI;
+  demand(start !== undefined && start % length === 0n && end === start + length, "the checkpoint's bounds are not those of a window");
+  return /** @type {Checkpoint} */ (entry);
+}
+
+/**
+ * Adds the checks of proof to report. It returns what the proof claims if that can be read,
+ * even under a bad signature, so that the records can still be checked against it.
+ * @param {Report} report @param {Proof} proof @param {string} keyText
+ */
+export async function checkProof(report, proof, keyText) {
+  /** @type {{head: Head, profile: Profile, checkpoint: Checkpoint} | undefined} */
+  let claim;
+  await report.run("Signature", () => checkSignature(parseHead(proof.head), keyText));
+  await report.run("Log proof", async () => {
+    const head = parseHead(proof.head);
+    demandLeaf(proof.profile, "the profile's proof");
+    demandLeaf(proof.checkpoint, "the checkpoint's proof");
+    demand(proof.profile.index === 0 && (await leadsToRoot(proof.profile, head.size, head.root)), "the profile is not entry 0 under the head");
+    demand(await leadsToRoot(proof.checkpoint, head.size, head.root), "the checkpoint is not under the head");
+    const profile = parseProfile(proof.profile.text, head);
+    claim = { head, profile, checkpoint: parseCheckpoint(proof.checkpoint.text, head, profile) };
+    return `the checkpoint is entry ${proof.checkpoint.index} of the ${head.size} under the head of ${head.pipeline}/${head.topic}/${head.partition}`;
+  });
+  return claim;
+}

@@ -1,0 +1,64 @@
+// That a receipt holds.
+
+import { fromUtf8 } from "./bytes.js";
+import { demandShape, isCount, isObject, isText } from "./json.js";
+import { checkProof, demandLeaf, oneOf } from "./log.js";
+import { recordReader } from "./record.js";
+import { demand, Report } from "./report.js";
+import { leadsToRoot } from "./tree.js";
+
+/** @import { Bytes } from "./bytes.js" */
+/** @import { Proof } from "./log.js" */
+/** @import { Leaf } from "./tree.js" */
+/** @typedef {Proof & {record: Leaf}} Receipt */
+
+export const MAX_RECEIPT_BYTES = 16 << 20;
+
+/** @param {unknown} value @returns {number} */
+const countMembers = (value) => (isObject(value) ? Object.values(value).reduce((/** @type {number} */ n, member) => n + 1 + countMembers(member), 0) : 0);
+
+/** @param {string} text */
+function parseOrNothing(text) {
+  try {
+    return /** @type {unknown} */ (JSON.parse(text));
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {Bytes} file */
+function parseReceipt(file) {
+  const text = (file.length <= MAX_RECEIPT_BYTES && fromUtf8(file)) || "";
+  const receipt = parseOrNothing(text);
+  if (!isObject(receipt) || receipt.kind !== "receipt") throw new Error("this is not a receipt; choose the JSON file from the page or from `epochseal prove`");
+  if (receipt.version !== 1) throw new Error(`the receipt is of version ${JSON.stringify(receipt.version)}, which this checker does not know`);
+  demandShape(receipt, { kind: isText, version: isCount, record: isObject, checkpoint: isObject, profile: isObject, head: isText, anchor: () => true }, "the receipt");
+  for (const member of ["record", "checkpoint", "profile"]) demandLeaf(receipt[member], `the receipt's ${member}`);
+  if (receipt.anchor !== undefined) {
+    demandShape(receipt.anchor, { ledger: oneOf("local", "multichain"), txId: isText, block: isCount, blockTime: isText, headSize: isCount }, "the anchor");
+  }
+  // JSON.parse keeps the last of two members with one name, where a person may read the first.
+  const colons = text.replace(/\\./g, "").replace(/"[^"]*"/g, "").split(":").length - 1;
+  demand(colons === countMembers(receipt), "the receipt has a member twice");
+  return /** @type {Receipt} */ (/** @type {unknown} */ (receipt));
+}
+
+/**
+ * Checks a receipt against public keys, one to a line. What it proves is returned only if it holds.
+ * @param {Bytes} file @param {string} keyText
+ */
+export async function checkReceipt(file, keyText) {
+  const report = new Report();
+  if (!(await report.run("Form", () => (parseReceipt(file), "a receipt of version 1")))) return { report };
+  const receipt = parseReceipt(file);
+  const claim = await checkProof(report, receipt, keyText);
+  if (!claim) return { report };
+  const { checkpoint, profile, head } = claim;
+  await report.run("Record", async () => {
+    demand(await leadsToRoot(receipt.record, checkpoint.recordCount, checkpoint.merkleRoot), "the record is not under the checkpoint's root");
+    recordReader(checkpoint, profile)(receipt.record.text, "the record");
+    demand(!receipt.anchor || receipt.anchor.headSize === head.size, "the anchor is that of another head");
+    return `it is canonical, of this window, and leaf ${receipt.record.index} of the ${checkpoint.recordCount} under the checkpoint's root`;
+  });
+  return report.outcome === "passed" ? { report, proven: { record: receipt.record.text, checkpoint, anchor: receipt.anchor } } : { report };
+}

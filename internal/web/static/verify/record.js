@@ -1,0 +1,50 @@
+// Canonical records, and their place in a window.
+
+import { utf8 } from "./bytes.js";
+import { isObject, parseCanonical } from "./json.js";
+import { demand } from "./report.js";
+
+/** @import { Checkpoint, Profile } from "./log.js" */
+
+const MAX_RECORD_BYTES = 1 << 20;
+export const NANOS_PER_MILLI = 1_000_000n;
+
+/** Returns the keys of a dotted path. @param {string} field */
+export function fieldPath(field) {
+  return (field.match(/(?:\\.|[^.\\])+/gs) ?? []).map((key) => key.replace(/\\(.)/gs, "$1"));
+}
+
+/** @param {unknown} value @param {string[]} path @returns {unknown} */
+export function valueAt(value, path) {
+  return path.reduce((inside, key) => (isObject(inside) && Object.hasOwn(inside, key) ? inside[key] : undefined), value);
+}
+
+/** Returns nanoseconds since 1970, or undefined for what is not a canonical time. @param {unknown} text */
+export function parseInstant(text) {
+  const match = typeof text === "string" && /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{0,8}[1-9]))?Z$/.exec(text);
+  if (!match) return undefined;
+  const millis = Date.parse(`${match[1]}Z`);
+  // Date moves February 30 into March.
+  if (Number.isNaN(millis) || !new Date(millis).toISOString().startsWith(match[1])) return undefined;
+  return BigInt(millis) * NANOS_PER_MILLI + BigInt((match[2] ?? "").padEnd(9, "0"));
+}
+
+/**
+ * Returns a function that requires a text to be a canonical record of the checkpoint's window.
+ * @param {Checkpoint} checkpoint @param {Profile} profile
+ */
+export function recordReader(checkpoint, profile) {
+  const [station, time, dropped] = [fieldPath(profile.stationField), fieldPath(profile.timeField), profile.drop.map(fieldPath)];
+  const [start, end] = [parseInstant(checkpoint.windowStart) ?? 0n, parseInstant(checkpoint.windowEnd) ?? 0n];
+  return (/** @type {string} */ text, /** @type {string} */ what) => {
+    demand(text.length * 3 <= MAX_RECORD_BYTES || utf8(text).length <= MAX_RECORD_BYTES, `${what} is over 1 MiB`);
+    const record = parseCanonical(text, what);
+    demand(dropped.every((path) => valueAt(record, path) === undefined), `${what} has a field that the profile drops`);
+    const [name, at] = [valueAt(record, station), valueAt(record, time)];
+    demand((typeof name === "number" ? String(name) : name) === checkpoint.station, `${what} is of another station`);
+    const instant = parseInstant(at);
+    demand(instant !== undefined && !/^(0000|9999)/.test(String(at)), `${what} has no canonical time`);
+    demand(start <= instant && instant < end, `${what} lies outside the window`);
+    return { record, instant };
+  };
+}

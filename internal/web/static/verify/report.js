@@ -1,0 +1,39 @@
+// The outcome of a verification: a list of checks, none of which passes unless it ran.
+
+/** @typedef {"passed" | "failed" | "unchecked"} Outcome */
+/** @typedef {{name: string, outcome: Outcome, detail: string}} Check */
+
+/** Evidence does not hold. Any other error leaves it unchecked. */
+export class Failure extends Error {}
+
+/** @param {unknown} condition @param {string} otherwise @returns {asserts condition} */
+export function demand(condition, otherwise) {
+  if (!condition) throw new Failure(otherwise);
+}
+
+export class Report {
+  /** @type {Check[]} */
+  checks = [];
+
+  /**
+   * Runs a check, which returns what it found, and tells whether it passed.
+   * @param {string} name @param {() => string | Promise<string>} check
+   */
+  async run(name, check) {
+    try {
+      if (!globalThis.crypto?.subtle) throw new Error("browsers offer cryptography only over HTTPS, on localhost and to saved files");
+      this.checks.push({ name, outcome: "passed", detail: await check() });
+      return true;
+    } catch (error) {
+      const detail = error instanceof Error ? error.message : String(error);
+      this.checks.push({ name, outcome: error instanceof Failure ? "failed" : "unchecked", detail });
+      return false;
+    }
+  }
+
+  /** @returns {Outcome} */
+  get outcome() {
+    if (this.checks.some((check) => check.outcome === "failed")) return "failed";
+    return this.checks.length > 0 && this.checks.every((check) => check.outcome === "passed") ? "passed" : "unchecked";
+  }
+}
