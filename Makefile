@@ -59,3 +59,18 @@ test-simulation:
 .PHONY: test-cluster
 test-cluster:
 	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 20m -run TestCluster ./internal/cluster
+# The page's checks need Node.js 20 or later, and test-web needs chromium on PATH.
+WEB := internal/web
+.PHONY: lint-web test-web receipt-checker
+$(WEB)/node_modules: $(WEB)/package-lock.json
+	cd $(WEB) && npm ci --no-audit --no-fund && touch node_modules
+
+lint-web: $(WEB)/node_modules
+	cd $(WEB) && npm run --silent lint
+
+test-web: build $(WEB)/node_modules
+	cd $(WEB) && npm run --silent test
+
+# Rewrites docs/receipt-checker.html from internal/web/static.
+receipt-checker:
+	EPOCHSEAL_UPDATE_GOLDEN=1 $(GO) test -count=1 -run CommittedReceiptChecker ./$(WEB)

@@ -17,6 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/text"
 	"github.com/epochseal/epochseal/internal/verify"
+	"github.com/epochseal/epochseal/internal/web"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -26,6 +27,7 @@ type auditFlags struct {
 	nats     bus.Options
 	keyFiles []string
 	offline  bool
+	http     func() web.Options
 }
 
 func (a *app) auditCommand() *cobra.Command {
@@ -52,6 +54,7 @@ group starts at the first entry. The exit status is 1 if any verdict of this run
 	flags.BoolVar(&f.UntilEnd, "until-end", false, "stop once all that is in the archive has a verdict")
 	flags.BoolVar(&f.offline, "offline", false, "do not read the ledger")
 	addNATSFlags(command, &f.nats, "the server that run embeds in --dir")
+	f.http = a.addHTTPFlags(command, "", "/metrics, /healthz and /readyz")
 	return command
 }
 
@@ -60,6 +63,11 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 		return err
 	}
 	defer f.Bus.Close()
+	count, stop, err := web.ServeVerdicts(ctx, f.http(), f.Bus.Ready)
+	if err != nil {
+		return err
+	}
+	defer stop()
 	system := actors.NewSystem(a.logger)
 	defer system.Close()
 	outcomes := map[messages.Outcome]int{}
@@ -71,6 +79,7 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 			break
 		}
 		outcomes[verdict.Outcome]++
+		count(verdict)
 		a.out.Linef("%s", verdictLine(verdict))
 		if a.out.Object(verdict); a.out.Err() != nil {
 			return a.out.Err()

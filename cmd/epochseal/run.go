@@ -83,7 +83,9 @@ func (a *app) addRunFlags(command *cobra.Command) func() (service.RunOptions, er
 	completeWith(command, "time-from", profile.FromRecord, profile.FromTimestamp)
 	addClusterFlags(command, &o.Cluster)
 	connection, settings, nodeOptions := a.addKafkaFlags(command), addProfileFlags(command), a.addNodeFlags(command)
+	httpOptions := a.addHTTPFlags(command, "", "the page, /metrics, /healthz and /readyz")
 	return func() (_ service.RunOptions, err error) {
+		o.HTTP = httpOptions()
 		o.Workspace, o.Kafka, o.Settings = a.workspace, connection(), settings()
 		o.Kafka.Listen, o.Settings.StationFrom, o.Settings.TimeFrom = *listen, *stationFrom, *timeFrom
 		if o.Idle <= 0 {

@@ -68,6 +68,14 @@ func Connect(o Options, pipeline string, logger *slog.Logger) (*Bus, error) {
 	return b, nil
 }
 
+// Ready returns an error while there is no connection.
+func (b *Bus) Ready() error {
+	if !b.conn.IsConnected() {
+		return errors.New("not connected to NATS")
+	}
+	return nil
+}
+
 // Close ends the connection.
 func (b *Bus) Close() { b.conn.Close() }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/profile"
 	"github.com/epochseal/epochseal/internal/record"
 	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/web"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -50,6 +51,9 @@ type RunOptions struct {
 	Group          string
 	Instance       string
 	SessionTimeout time.Duration
+
+	// HTTP serves nothing without an address.
+	HTTP web.Options
 
 	RunHooks
 }
@@ -132,6 +136,9 @@ func (p *Pipeline) open(ctx context.Context) error {
 	p.onClose(p.Node.Close)
 	p.logger = p.Node.Settings.Logger
 	p.splits, p.partitions = newSplitWatch(p.logger), newPartitions(p.startPartition, p.logger)
+	if err := p.openHTTP(ctx); err != nil {
+		return err
+	}
 
 	if err := p.openOutlet(); err != nil {
 		return err

@@ -19,6 +19,7 @@ import (
 	"github.com/epochseal/epochseal/internal/fault"
 	"github.com/epochseal/epochseal/internal/metrics"
 	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/messages"
 )
 
 // DefaultAddress is where `serve` listens unless it is told otherwise.
@@ -139,4 +140,21 @@ func Serve(ctx context.Context, w *workspace.Workspace, o Options, listening fun
 	listening(server.URL())
 	<-ctx.Done()
 	return nil
+}
+
+// ServeVerdicts serves an auditor's metrics and probes until stop is called, or nothing if
+// o has no address. The auditor calls count with each verdict.
+func ServeVerdicts(ctx context.Context, o Options, ready func() error) (count func(messages.Verdict), stop func(), err error) {
+	if o.Address == "" {
+		return func(messages.Verdict) {}, func() {}, nil
+	}
+	server, err := Listen(ctx, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	registry := metrics.NewRegistry()
+	count = registry.WatchVerdicts()
+	server.Start(Site{Metrics: registry, Ready: ready})
+	server.options.Logger.Info("serving the metrics", "url", server.URL()+"metrics")
+	return count, server.Close, nil
 }
