@@ -20,26 +20,31 @@ import (
 type exporter func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter catalog.Filter) (windows int, err error)
 
 func (a *app) exportCommand() *cobra.Command {
+	stations := new(repeatedFlag)
 	exporters := map[string]exporter{
-		"csv":  a.reportExporter(export.CSV),
-		"prov": a.reportExporter(export.Prov),
+		"bundle": a.bundleExporter(stations),
+		"csv":    a.reportExporter(export.CSV),
+		"prov":   a.reportExporter(export.Prov),
 	}
 	formats := slices.Sorted(maps.Keys(exporters))
 	command := &cobra.Command{
 		Use:   "export",
-		Short: "Write windows as a table or as provenance",
+		Short: "Write windows as a table, as provenance or as a bundle of evidence",
 		Long: `Write sealed windows, all or some, in a form that other tools read.
 
-  csv   a row for the latest revision of each window, safe to open in a spreadsheet
-  prov  the lineage of every revision, from source to anchor, as PROV-O and SOSA in JSON-LD
+  csv     a row for the latest revision of each window, safe to open in a spreadsheet
+  prov    the lineage of every revision, from source to anchor, as PROV-O and SOSA in JSON-LD
+  bundle  every revision with its records and proofs, which verify checks offline; --station may repeat
 
 csv and prov report what the archive says. To check it, use verify.`,
 		Example: `  epochseal export --format csv -o windows.csv
-  epochseal export --format prov --station 433 --from 2020-01-01 --to 2020-02-01`,
+  epochseal export --format prov --station 433 --from 2020-01-01 --to 2020-02-01
+  epochseal export --format bundle --station 427 --station 433 --from 2020-01-01 -o berlin.bundle`,
 		Args: cobra.NoArgs,
 	}
 	var chosen selection
 	chosen.addRangeFlags(command)
+	stations.watch(command.Flags().Lookup("station"))
 	format := command.Flags().String("format", "csv", "`format` to write: "+strings.Join(formats, ", "))
 	path := command.Flags().StringP("output", "o", "-", "`file` to write, or - for standard output")
 	completeWith(command, "format", formats...)
@@ -50,6 +55,9 @@ csv and prov report what the archive says. To check it, use verify.`,
 		}
 		if exporters[*format] == nil {
 			return fault.Usagef("--format %q: use one of %s", *format, strings.Join(formats, ", "))
+		}
+		if len(stations.values) > 1 && *format != "bundle" {
+			return fault.Usagef("--format %s takes one --station, or none for all", *format)
 		}
 		return a.export(command.Context(), exporters[*format], filter, *path)
 	}

@@ -90,7 +90,7 @@ func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64
 	return err
 }
 
-// headsForProof reads the anchored heads to which a receipt or bundle can lead. It returns nil if offline.
+// headsForProof reads the anchored heads to which a receipt can lead. It returns nil if offline.
 func (a *app) headsForProof(ctx context.Context, w *workspace.Workspace, offline bool) (*ledger.Heads, error) {
 	if offline {
 		return nil, nil

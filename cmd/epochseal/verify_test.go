@@ -144,3 +144,25 @@ func TestProveAndVerifyReceipt(t *testing.T) {
 	c.ok("verify-receipt", "-", "--ledger", t.TempDir()).says("Not yet anchored")
 	c.exit(1, "verify-receipt", "-", "--ledger", t.TempDir(), "--require-anchored")
 }
+
+func TestExportAndVerifyABundle(t *testing.T) {
+	c, key := audited(t)
+	auditor, file := newCLI(t), filepath.Join(t.TempDir(), "a.bundle")
+	c.ok("export", "--format", "bundle", "--station", "a", "--to", "2024-01-01T02:00Z", "-o", file).says("Wrote 1 window")
+	auditor.ok("verify", file, "--key", key).says("PASSED: 1 window, 3 records", "anchoring not checked", "cannot show")
+	auditor.ok("verify", "--bundle", file).says("came from the operator")
+	auditor.ok("verify", file, "--ledger", filepath.Join(c.dir, "ledger"), "--require-anchored").says("all anchored")
+	auditor.exit(1, "verify", file, "--key", c.file("other.pub", handmade.Key(2).Public)).says("wrong key")
+	auditor.exit(2, "verify", file, "--station", "a").says("as a whole")
+	auditor.exit(2, "verify", key).says("not a bundle")
+	auditor.exit(2, "verify", c.dir).says("--dir")
+	if _, err := os.Stat(auditor.dir); err == nil {
+		t.Error("checking a bundle wrote to the data folder")
+	}
+
+	both := c.ok("export", "--format", "bundle", "--station", "a", "--station", "\x1b[2Jb").stdout
+	auditor.ok("verify", c.file("both.bundle", both)).says("3 windows")
+	auditor.exit(1, "verify", c.file("edited.bundle", strings.Replace(both, ":3.5,", ":3.6,", 1))).says("altered: station a, window 2024-01-01T02:00:00Z")
+	c.exit(2, "export", "--format", "bundle", "--station", "nobody").says("no sealed window")
+	c.exit(2, "export", "--format", "csv", "--station", "a", "--station", "b")
+}

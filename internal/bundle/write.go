@@ -19,7 +19,7 @@ import (
 
 // Selection chooses the windows of a bundle.
 type Selection struct {
-	// Stations narrows Filter further, unless it is empty.
+	// Stations, unless it is empty, takes the place of Filter.Station.
 	Stations []string
 	Filter   catalog.Filter
 }
@@ -32,12 +32,12 @@ type writer struct {
 	payloads *catalog.Payloads
 	heads    *ledger.Heads
 	stations map[string]bool // chosen, and whether each had a window
-	written  int64
+	windows  int
 }
 
-// Write writes every revision of the selected windows to out, and returns their number.
+// Write writes every revision of the selected windows to out, and counts the windows.
 // Heads, which may be nil, must have been read before. It writes nothing if no window is selected.
-func Write(ctx context.Context, out io.Writer, c catalog.Catalog, s Selection, heads *ledger.Heads) (int64, error) {
+func Write(ctx context.Context, out io.Writer, c catalog.Catalog, s Selection, heads *ledger.Heads) (int, error) {
 	w := &writer{
 		out: bufio.NewWriterSize(out, 64<<10), lines: sha256.New(), buffer: make([]byte, 64<<10),
 		catalog: c, payloads: catalog.NewPayloads(c.Archive), heads: heads, stations: map[string]bool{},
@@ -47,6 +47,8 @@ func Write(ctx context.Context, out io.Writer, c catalog.Catalog, s Selection, h
 	}
 	if len(w.stations) == 1 {
 		s.Filter.Station = s.Stations[0]
+	} else if len(w.stations) > 1 {
+		s.Filter.Station = ""
 	}
 	logs, err := c.Logs(ctx)
 	if err != nil {
@@ -57,14 +59,14 @@ func Write(ctx context.Context, out io.Writer, c catalog.Catalog, s Selection, h
 			return 0, err
 		}
 	}
-	if w.written == 0 {
+	if w.windows == 0 {
 		return 0, fault.Usagef("no sealed window matches; `epochseal windows` lists them")
 	}
 	if i := slices.IndexFunc(s.Stations, func(station string) bool { return !w.stations[station] }); i >= 0 {
 		return 0, fault.Usagef("no sealed window of station %s matches; `epochseal windows` lists them", text.Safe(s.Stations[i]))
 	}
 	writeLine(w, kindEnd, endLine{hex.EncodeToString(w.lines.Sum(nil))})
-	return w.written, w.out.Flush()
+	return w.windows, w.out.Flush()
 }
 
 func writeLine[Body any](w *writer, kind string, body Body) {
@@ -97,14 +99,16 @@ func (w *writer) writeLog(ctx context.Context, log catalog.Log, filter catalog.F
 		if err := w.writePayload(ctx, &window.Entry); err != nil {
 			return err
 		}
-		w.written++
+		if window.Window.Revision == 0 {
+			w.windows++
+		}
 	}
 	return nil
 }
 
 // startLog comes after the log's segments were listed, so its head covers them all.
 func (w *writer) startLog(ctx context.Context, log catalog.Log) (*receipt.Prover, error) {
-	if w.written == 0 {
+	if w.windows == 0 {
 		keys, err := w.catalog.Keys(ctx)
 		if err != nil {
 			return nil, err

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/pflag"
+
+	"github.com/epochseal/epochseal/internal/bundle"
+	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+func (a *app) bundleExporter(stations *repeatedFlag) exporter {
+	return func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter catalog.Filter) (int, error) {
+		return bundle.Write(ctx, out, w.Catalog, bundle.Selection{Stations: stations.values, Filter: filter}, a.headsToShow(ctx, w))
+	}
+}
+
+// repeatedFlag keeps every value given to a flag that would keep only the last.
+type repeatedFlag struct {
+	pflag.Value
+	values []string
+}
+
+func (f *repeatedFlag) watch(flag *pflag.Flag) { f.Value, flag.Value = flag.Value, f }
+
+func (f *repeatedFlag) Set(value string) error {
+	f.values = append(f.values, value)
+	return f.Value.Set(value)
+}
