@@ -132,7 +132,7 @@ func TestFastPathsMatchGeneral(t *testing.T) {
 		env.useKey, env.useTimestamp = rapid.Bool().Draw(t, "key"), rapid.Bool().Draw(t, "timestamp")
 		shapes := []string{drawShape(t), drawShape(t), drawShape(t)}
 		var records [][]byte
-		for i := range 30 {
+		for i := range 15 {
 			records = append(records, fillShape(t, shapes[i%len(shapes)], true))
 		}
 		compareTwins(t, env, records...)

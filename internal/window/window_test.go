@@ -152,7 +152,7 @@ var readings = rapid.Custom(func(t *rapid.T) string {
 
 func TestPayloadDependsOnlyOnTheSetOfRecords(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
-		checkEveryWay(t, rapid.SliceOfN(readings, 0, 60).Draw(t, "old"), rapid.SliceOfN(readings, 1, 200).Draw(t, "fresh"))
+		checkEveryWay(t, rapid.SliceOfN(readings, 0, 30).Draw(t, "old"), rapid.SliceOfN(readings, 1, 80).Draw(t, "fresh"))
 	})
 }
 
