@@ -1,0 +1,122 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/epochseal/epochseal/testkit/internal/rig"
+	"github.com/epochseal/epochseal/testkit/internal/workload"
+)
+
+const (
+	variable = "EPOCHSEAL_TEST_PORTABLE"
+	product  = "github.com/epochseal/epochseal/cmd/epochseal"
+)
+
+type platform struct {
+	name string
+	env  []string
+	// runs tells whether linux/amd64 can run its programs, through the emulator if it has one.
+	runs     bool
+	emulator []string
+}
+
+var platforms = []platform{
+	{name: "purego", env: []string{"GOFLAGS=-buildvcs=false -tags=purego"}, runs: true},
+	{name: "linux-386", env: []string{"GOOS=linux", "GOARCH=386", "CGO_ENABLED=0"}, runs: true},
+	{name: "linux-arm64", env: []string{"GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0"}, runs: true, emulator: []string{"qemu-aarch64"}},
+	{name: "darwin-arm64", env: []string{"GOOS=darwin", "GOARCH=arm64", "CGO_ENABLED=0"}},
+}
+
+func onEachPlatform(t *testing.T, test func(*testing.T, platform)) {
+	if os.Getenv(variable) == "" {
+		t.Skipf("set %s=1, or run make test-portable", variable)
+	}
+	for _, p := range platforms {
+		t.Run(p.name, func(t *testing.T) { test(t, p) })
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// build returns the command that starts the program in a package.
+func (p platform) build(t *testing.T, pkg string) []string {
+	program := filepath.Join(t.TempDir(), "program")
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", program, pkg)
+	build.Env = append(os.Environ(), p.env...)
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return append(p.emulator, program)
+}
+
+// generate returns a rig around a program, a file of records, and the roots that the plain
+// peer gives for them on this processor.
+func generate(t *testing.T, program []string) (r *rig.Rig, file string, want rig.Roots) {
+	r, err := rig.New(t.Context(), program...)
+	must(t, err)
+	t.Cleanup(func() { must(t, r.Close()) })
+	file = r.Path("generated.ndjson")
+	// These windows are in 2052, when the seconds since 1970 no longer fit an int32.
+	must(t, workload.Spec{Stations: 2, Windows: 2, PerWindow: 2100, First: 125_000}.WriteFile(file))
+	want, _, err = r.Plain(t.Context(), file)
+	must(t, err)
+	return r, file, want
+}
+
+// Checking types finds what building would, such as a missing system call or a constant that
+// overflows, in a fraction of the time.
+func TestProductTypeChecks(t *testing.T) {
+	onEachPlatform(t, func(t *testing.T, p platform) {
+		config := &packages.Config{Mode: packages.LoadAllSyntax &^ packages.NeedTypesInfo, Env: append(os.Environ(), p.env...)}
+		loaded, err := packages.Load(config, product)
+		must(t, err)
+		if len(loaded) != 1 || loaded[0].Types.Scope().Lookup("main") == nil {
+			t.Errorf("loaded %v, want the product", loaded)
+		}
+		for pkg := range packages.Postorder(loaded) {
+			for _, err := range pkg.Errors {
+				t.Error(err)
+			}
+		}
+	})
+}
+
+func TestRulesGiveTheSameRoots(t *testing.T) {
+	onEachPlatform(t, func(t *testing.T, p platform) {
+		if !p.runs {
+			t.Skip("this system cannot run it")
+		}
+		r, file, want := generate(t, p.build(t, "."))
+		output, _, err := r.Output(t.Context(), rig.Command{Args: append(r.Product, file)})
+		must(t, err)
+		must(t, rig.ParseRoots(output).Check(want))
+	})
+}
+
+func TestWholeProductGivesTheSameRoots(t *testing.T) {
+	onEachPlatform(t, func(t *testing.T, p platform) {
+		program := p.build(t, product)
+		if !p.runs {
+			return
+		}
+		r, file, want := generate(t, program)
+		dir := r.Path("sealed")
+		for _, args := range [][]string{{"seal", file}, {"verify"}} {
+			_, err := r.Run(t.Context(), r.Epochseal(dir, args...))
+			must(t, err)
+		}
+		roots, _, err := r.Sealed(t.Context(), dir)
+		must(t, err)
+		must(t, roots.Check(want))
+	})
+}
