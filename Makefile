@@ -74,3 +74,27 @@ test-web: build $(WEB)/node_modules
 # Rewrites docs/receipt-checker.html from internal/web/static.
 receipt-checker:
 	EPOCHSEAL_UPDATE_GOLDEN=1 $(GO) test -count=1 -run CommittedReceiptChecker ./$(WEB)
+# Refreshes docs/performance.md and its plots.
+.PHONY: evaluate
+evaluate:
+	@$(GO) run ./testkit/evaluate -docs docs $(ARGS)
+
+.PHONY: test-memory
+test-memory:
+	$(GO) run ./testkit/bench -rows memory -size 0.25 -memory 128 -repeat 1 -strict
+
+# Both need linux/amd64 and qemu-aarch64. The full one cross-builds the whole binary four times.
+RULES := $(addprefix ./internal/,aggregate canon merkle multisha window)
+.PHONY: test-portable test-portable-full
+test-portable:
+	$(GO) test -tags purego $(RULES)
+	GOARCH=386 $(GO) test $(RULES)
+	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 30m -skip WholeProduct ./testkit/portable
+
+test-portable-full: test-portable
+	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 2h -run WholeProduct ./testkit/portable
+
+# Needs Java 17 and Maven. The compiler's warnings are errors too.
+.PHONY: lint-java
+lint-java:
+	mvn --batch-mode --quiet --file testkit/bench/streams compile checkstyle:check
