@@ -32,12 +32,14 @@ type verifyFlags struct {
 	selection
 	offline bool
 	bundle  string
+	source  bool
+	sourceFlags
 }
 
 func (a *app) verifyCommand() *cobra.Command {
 	var f verifyFlags
 	command := &cobra.Command{
-		Use:   "verify [BUNDLE]",
+		Use:   "verify [BUNDLE | --source [FILE...]]",
 		Short: "Check the archive against the ledger and a public key",
 		Long: `Check that no sealed record was changed, dropped or added, and that every aggregate is right.
 verify starts from the heads on the ledger, checks each signature, entry and payload, and names
@@ -46,14 +48,22 @@ the windows that fail. It needs only read access, and works while a pipeline run
 With --station, --at, --from or --to it reads only those windows' payloads. Given a bundle
 from export, it checks that file instead: offline, unless --ledger is given.
 
+With --source it also reads the Kafka topics, and the original files given as arguments, and
+shows that nothing was left out or invented before sealing.
+
 Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could not be checked.`,
 		Example: `  epochseal verify --key signer.pub
   epochseal verify --key signer.pub --archive s3://evidence --ledger http://127.0.0.1:8570 --require-anchored
   epochseal verify --station 433 --at 2024-01-01T06:00Z
+  epochseal verify --source --brokers kafka:9092
+  epochseal verify --source readings/*.csv
   epochseal verify january.bundle --key signer.pub`,
-		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			switch {
+			case f.source:
+				return a.showReport(a.verifySource(command.Context(), &f, args))
+			case len(args) > 1:
+				return fault.Usagef("give one bundle, or --source to compare with these files")
 			case len(args) == 0 && f.bundle == "":
 				return a.showReport(a.verifyArchive(command.Context(), &f))
 			case len(args) > 0 && f.bundle != "":
@@ -68,6 +78,11 @@ Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could n
 	f.addRangeFlags(command)
 	command.Flags().BoolVar(&f.offline, "offline", false, "do not read the ledger; a log that was cut short then goes unnoticed")
 	command.Flags().StringVar(&f.bundle, "bundle", "", "bundle `file` to check instead of the archive")
+	command.Flags().BoolVar(&f.source, "source", false, "also compare with the Kafka topics, and with the files given as arguments")
+	a.addSourceFlags(command, &f.sourceFlags)
+	for _, narrowing := range []string{"bundle", "station", "at", "from", "to"} {
+		command.MarkFlagsMutuallyExclusive("source", narrowing)
+	}
 	command.MarkFlagsMutuallyExclusive("offline", "require-anchored")
 	return command
 }
@@ -136,14 +151,7 @@ func (a *app) showReport(report *verify.Report, err error) error {
 	if report == nil {
 		return err
 	}
-	for _, finding := range report.Findings() {
-		a.out.Linef("%s", finding)
-		a.out.Object(finding)
-	}
-	summary := report.Summary()
-	if summary.Omitted > 0 {
-		a.out.Linef("… and %s", text.Count(summary.Omitted, "more finding"))
-	}
+	summary := a.showFindings(report)
 	if err != nil && summary.Verdict != verify.Failed {
 		return err
 	}
@@ -154,6 +162,18 @@ func (a *app) showReport(report *verify.Report, err error) error {
 		a.out.Noticef("The run ended early: %v", err)
 	}
 	return report.Err()
+}
+
+func (a *app) showFindings(report *verify.Report) verify.Summary {
+	for _, finding := range report.Findings() {
+		a.out.Linef("%s", finding)
+		a.out.Object(finding)
+	}
+	summary := report.Summary()
+	if summary.Omitted > 0 {
+		a.out.Linef("… and %s", text.Count(summary.Omitted, "more finding"))
+	}
+	return summary
 }
 
 // noteTrust says what a result does not prove, given the kind of ledger that was read.

@@ -35,6 +35,9 @@ type File struct {
 	size, done atomic.Int64 // of the content, unpacked
 }
 
+// Named reports whether the user named f, as opposed to a folder or archive that holds it.
+func (f *File) Named() bool { return !f.found }
+
 // Import returns the file's import entry, without its first offset. Before Sniff or Use it
 // has no reading, and serves only to recognize the file.
 func (f *File) Import() *format.Import {

@@ -65,6 +65,15 @@ func (j *Journal) Recover(ctx context.Context) (Tip, error) {
 	return tip, nil
 }
 
+// Rebuild forgets what the state holds of the log, and reads all of it again from the archive.
+func (j *Journal) Rebuild(ctx context.Context) error {
+	if err := j.State.Forget(j.scope()); err != nil {
+		return err
+	}
+	_, err := j.Recover(ctx)
+	return err
+}
+
 func trustedKeys(ctx context.Context, pipeline catalog.Catalog) (note.Verifiers, error) {
 	public, err := pipeline.Keys(ctx)
 	if err != nil {

@@ -21,6 +21,8 @@ const (
 	Forked     Kind = "forked"      // a trusted key signed two histories
 	WrongKey   Kind = "wrong-key"   // no trusted key signed a head
 	Invalid    Kind = "invalid"     // what was signed is false, or breaks the format's rules
+	Dropped    Kind = "dropped"     // the source has records that the log should account for, and does not
+	Invented   Kind = "invented"    // the log has records that the source does not
 )
 
 // NotChecked is something that this run could not judge.
@@ -33,6 +35,8 @@ const (
 	Split         Kind = "split"
 	Stranger      Kind = "stranger"
 	OtherPipeline Kind = "other-pipeline"
+	Unsealed      Kind = "unsealed"     // the source has offsets of which the log says nothing yet
+	OutOfReach    Kind = "out-of-reach" // retention has removed offsets that the log accounts for
 )
 
 // Severity is what a finding does to the verdict.
@@ -47,7 +51,7 @@ const (
 
 func (k Kind) severity() Severity {
 	switch k {
-	case NotAnchored, Gap, Split, Stranger, OtherPipeline:
+	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach:
 		return Notice
 	case NotChecked:
 		return Unchecked

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/input"
+	"github.com/epochseal/epochseal/internal/kafka"
+	"github.com/epochseal/epochseal/internal/node"
+	"github.com/epochseal/epochseal/internal/replay"
+	"github.com/epochseal/epochseal/internal/service"
+	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/verify"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+// sourceFlags say where the records came from.
+type sourceFlags struct {
+	connection func() kafka.Connection
+	topics     []string
+}
+
+func (a *app) addSourceFlags(command *cobra.Command, f *sourceFlags) {
+	f.connection = a.addKafkaFlags(command)
+	command.Flags().StringSliceVar(&f.topics, "topics", nil, "`topics` that should be sealed, beside those that have a log")
+}
+
+func (a *app) replayCommand() *cobra.Command {
+	var sources sourceFlags
+	var o replay.Options
+	command := &cobra.Command{
+		Use:   "replay [FILE...]",
+		Short: "Recompute checkpoints from the source, and restore what was lost",
+		Long: `Read the Kafka topics again, and the original files given as arguments, recompute each
+checkpoint, and compare it with what is committed. From --from-offset it goes back to the
+first record of any window that reaches that offset. Signatures are left to verify.
+
+--rebuild makes the state folder anew, and puts lost packs back byte for byte, reading as far
+back as they need. The pipeline must be stopped for that. Remove a damaged pack first.`,
+		Example: `  epochseal replay --from-offset 120000 --brokers kafka:9092 --log weather/2
+  epochseal replay --rebuild readings/*.csv`,
+		RunE: func(command *cobra.Command, files []string) error {
+			if o.From < 0 {
+				return fault.Usagef("--from-offset %d: offsets start at 0", o.From)
+			}
+			return a.replay(command.Context(), o, sources, files)
+		},
+	}
+	a.addSourceFlags(command, &sources)
+	command.Flags().Int64Var(&o.From, "from-offset", 0, "first `offset` to compare, in each log")
+	command.Flags().StringVar(&o.Log, "log", "", "only this `topic/partition`")
+	command.Flags().BoolVar(&o.Restore, "rebuild", false, "restore the state folder and lost packs")
+	return command
+}
+
+func (a *app) replay(ctx context.Context, o replay.Options, sources sourceFlags, files []string) error {
+	w, err := workspace.OpenExisting(ctx, a.workspace)
+	if err != nil {
+		return err
+	}
+	if o.Catalog = w.Catalog; o.Restore {
+		if err := service.RebuildState(ctx, w, node.Options{Logger: a.logger}); err != nil {
+			return err
+		}
+		a.out.Noticef("Rebuilt %s from the archive.", w.Options.Path("state"))
+		o.SpoolDir = w.Options.Path()
+	}
+	report := &verify.Report{Pipeline: w.Catalog.Pipeline}
+	result, err := a.compareWithSource(ctx, o, sources, files, report, replay.Archived)
+	a.showFindings(report)
+	for _, pack := range result.Restored {
+		a.out.Linef("restored %s", pack)
+	}
+	if err != nil {
+		return err
+	}
+	a.showComparison(result, report.Verdict())
+	return report.Err()
+}
+
+func (a *app) verifySource(ctx context.Context, f *verifyFlags, files []string) (*verify.Report, error) {
+	report, err := a.verifyArchive(ctx, f)
+	if err != nil {
+		return report, err
+	}
+	w, err := workspace.OpenToRead(ctx, a.workspace)
+	if err != nil {
+		return report, err
+	}
+	result, err := a.compareWithSource(ctx, replay.Options{Catalog: w.Catalog}, f.sourceFlags, files, report, replay.Verified)
+	if err == nil {
+		a.showComparison(result, report.Verdict())
+	}
+	return report, err
+}
+
+func (a *app) compareWithSource(ctx context.Context, o replay.Options, sources sourceFlags, files []string, report *verify.Report,
+	compare func(context.Context, replay.Options, *verify.Report) (replay.Result, error),
+) (replay.Result, error) {
+	if len(files) > 0 {
+		set, err := input.Gather(ctx, input.Arguments{Paths: files, Stdin: a.stdin, Except: a.workspace.Path()})
+		if err != nil {
+			return replay.Result{}, err
+		}
+		defer set.Close()
+		o.Files = set.Files
+	}
+	bar := a.out.Progress("Comparing with the source")
+	defer bar.Close()
+	o.Kafka, o.Topics, o.Logger, o.Progress = sources.connection(), sources.topics, a.logger, bar.Set
+	return compare(ctx, o, report)
+}
+
+func (a *app) showComparison(result replay.Result, verdict verify.Verdict) {
+	a.out.Linef("Source: read %s, and recomputed %s identically.", text.Count(result.Records, "record"), text.Count(result.Revisions, "revision"))
+	a.out.Object(struct {
+		Kind    string         `json:"kind"`
+		Verdict verify.Verdict `json:"verdict"`
+		replay.Result
+	}{"source", verdict, result})
+}
