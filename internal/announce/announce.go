@@ -47,6 +47,8 @@ type Announcer struct {
 	Logger  *slog.Logger
 
 	durable map[format.LogID]int64
+	// vetted is the head under each cursor key that is known to be in the archive.
+	vetted map[string]string
 	// segment is the last that was read, since a large one takes several steps.
 	segment *format.Segment
 }
@@ -76,7 +78,7 @@ func (a *Announcer) Scan(ctx context.Context) (map[format.LogID]News, error) {
 // Step publishes a bounded part of the news, and reports whether there may be more.
 func (a *Announcer) Step(ctx context.Context, id format.LogID, news News) (more bool, err error) {
 	if a.durable == nil {
-		a.durable = map[format.LogID]int64{}
+		a.durable, a.vetted = map[format.LogID]int64{}, map[string]string{}
 	}
 	a.durable[id] = max(a.durable[id], news.Segments)
 	sealed, more, err := a.advance(ctx, id, "sealed", math.MaxInt64, nil)
@@ -123,7 +125,7 @@ func (a *Announcer) advance(ctx context.Context, id format.LogID, name string, e
 			number++
 		}
 	}
-	if cursor != start {
+	if a.vetted[key] = cursor.Head; cursor != start {
 		err = a.Bus.SaveCursor(ctx, key, cursor)
 	}
 	return cursor.Next, number < a.durable[id] && cursor.Next < end, err
@@ -137,7 +139,7 @@ func (a *Announcer) endsAt(ctx context.Context, id format.LogID, number int64) b
 // load returns the cursor under key, or the start if it was made for a log of other content.
 func (a *Announcer) load(ctx context.Context, id format.LogID, key string) (bus.Cursor, error) {
 	cursor, err := a.Bus.LoadCursor(ctx, key)
-	if err != nil || cursor.Head == "" || a.segment != nil && a.segment.Head.Note == cursor.Head {
+	if err != nil || cursor.Head == "" || a.vetted[key] == cursor.Head {
 		return cursor, err
 	}
 	header, err := a.Catalog.Log(id).Header(ctx, cursor.Segment)

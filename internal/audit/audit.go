@@ -67,6 +67,7 @@ type Auditor struct {
 	report   func(context.Context, messages.Verdict) error
 	keys     note.Verifiers
 	checker  *verify.Checker
+	probes   *probeCache
 	consumer *bus.Consumer
 	member   []byte
 
@@ -90,7 +91,9 @@ func New(config Config, report func(context.Context, messages.Verdict) error) (*
 	if err != nil {
 		return nil, fault.Usagef("%w", err)
 	}
-	a := &Auditor{Config: config, report: report, keys: verifiers, checker: verify.NewChecker(config.Catalog, verifiers), member: []byte(rand.Text())}
+	probes := newProbeCache(config.Catalog.Archive)
+	config.Catalog.Archive = probes
+	a := &Auditor{Config: config, probes: probes, report: report, keys: verifiers, checker: verify.NewChecker(config.Catalog, verifiers), member: []byte(rand.Text())}
 	a.consumer = config.Bus.Consumer(a.reader(), messages.KindSealed, messages.KindRejected)
 	// These fail only for a size below 1.
 	a.witnessed, _ = lru.New[string, struct{}](remembered)
@@ -103,6 +106,7 @@ func (a *Auditor) reader() string { return "auditor_" + a.Group }
 
 // Scan returns the logs that the archive has, and those that it once had.
 func (a *Auditor) Scan(ctx context.Context) (map[format.LogID]News, error) {
+	a.probes.forget()
 	if a.seen == nil {
 		logs, err := a.Bus.CursorLogs(ctx, a.reader())
 		if err != nil {
@@ -123,9 +127,10 @@ func (a *Auditor) Scan(ctx context.Context) (map[format.LogID]News, error) {
 
 // place is where the group stands in a log, and where that log ends.
 type place struct {
-	cursor bus.Cursor
-	newest format.SignedHead
-	anchor *ledger.Anchor
+	// stored is the cursor as NATS had it, whether or not it can be trusted.
+	stored, cursor bus.Cursor
+	newest         format.SignedHead
+	anchor         *ledger.Anchor
 }
 
 func (p place) unjudgedAnchor() bool { return p.anchor != nil && p.anchor.HeadSize > p.cursor.Anchored }
@@ -149,8 +154,9 @@ func (a *Auditor) Step(ctx context.Context, log format.LogID, news News) (more b
 	}
 	defer lease.Release()
 	ctx = lease.Context()
-	if at, err = a.locate(ctx, log, news.Anchor); err != nil || !at.behind() {
-		return false, err
+	// Another member may have moved on between the look and the lease.
+	if now, err := a.Bus.LoadCursor(ctx, key); err != nil || now != at.stored {
+		return true, err
 	}
 	verdicts, err := a.judge(ctx, &at)
 	if err == nil {
@@ -169,6 +175,7 @@ func (a *Auditor) locate(ctx context.Context, log format.LogID, anchor *ledger.A
 	if err != nil {
 		return place{}, err
 	}
+	stored := cursor
 	var earlier []format.Head
 	if head, err := format.OpenHead(cursor.Head, a.keys); err == nil && head.Log == log && cursor.Next <= head.Size {
 		earlier = append(earlier, head.Head)
@@ -188,7 +195,7 @@ func (a *Auditor) locate(ctx context.Context, log format.LogID, anchor *ledger.A
 	if a.seen != nil {
 		a.seen[log] = newest.Head
 	}
-	return place{cursor, newest, anchor}, nil
+	return place{stored, cursor, newest, anchor}, nil
 }
 
 // failure tells apart the ways in which whole logs fail.

@@ -85,12 +85,17 @@ func (r *rig) checkRate() {
 }
 
 // tips returns the newest head of each partition, or the zero head.
-func (r *rig) tips(ctx context.Context) (heads [partitions]format.Head) {
+func (r *rig) tips(ctx context.Context) [partitions]format.Head {
 	for partition := range int32(partitions) {
-		header, _ := r.workspace.Catalog.Log(format.LogID{Pipeline: workspace.DefaultPipeline, Topic: r.topic.Name, Partition: partition}).Latest(ctx)
-		heads[partition] = header.Head.Head
+		log := r.workspace.Catalog.Log(format.LogID{Pipeline: workspace.DefaultPipeline, Topic: r.topic.Name, Partition: partition})
+		count, err := log.Count(ctx, r.segments[partition])
+		if err == nil && count > r.segments[partition] {
+			if header, err := log.Header(ctx, count-1); err == nil {
+				r.segments[partition], r.heads[partition] = count, header.Head.Head
+			}
+		}
 	}
-	return heads
+	return r.heads
 }
 
 // awaitSealing waits until every partition has sealed records that are produced from now on.
@@ -107,7 +112,7 @@ func (r *rig) awaitSettled(offset int64) {
 	testproc.Eventually(r.t, "all partitions are sealed", func(ctx context.Context) error {
 		for partition, head := range r.tips(ctx) {
 			if head.Settled < offset {
-				time.Sleep(200 * time.Millisecond) // Each look costs dozens of requests.
+				time.Sleep(200 * time.Millisecond) // Each look costs the store some requests.
 				return fmt.Errorf("partition %d is settled to %d of %d", partition, head.Settled, offset)
 			}
 		}

@@ -27,7 +27,6 @@ func TestCluster(t *testing.T) {
 		t.Skip("needs Apache Kafka and SeaweedFS; run `make test-cluster`")
 	}
 	r := newRig(t)
-	r.followManual()
 	for _, stage := range []struct {
 		name string
 		play func()
@@ -49,6 +48,8 @@ func TestCluster(t *testing.T) {
 		r.check()
 		t.Logf("%s: %.1f s, and %.1f s to check", stage.name, played.Seconds(), (time.Since(began) - played).Seconds())
 	}
+	r.load.Lock()
+	r.followManual()
 }
 
 func (r *rig) names(without ...*member) []string {
@@ -69,6 +70,8 @@ func (r *rig) startTogether() {
 	now := r.settleAll()
 	r.awaitLog(now.worker, `msg="handed off" address=`+now.anchor.listen)
 	r.finish(r.command(seaweed.Reader, now.worker.name, "status"), 0, "done for the cluster by "+now.anchor.name)
+	r.load.Lock()
+	defer r.load.Unlock()
 	r.refuseMisfits()
 	r.refuseClientWithoutCertificate(now.anchor.listen)
 }
@@ -90,8 +93,8 @@ func (r *rig) refuseMisfits() {
 	for reason, flags := range map[string][]string{
 		"--window":            {"--window", "2m"},
 		"is another key":      {"--signing-key", otherKey},
-		"has another profile": {"--window", "2m", "--archive", r.t.TempDir()},
-		"does not know":       {"--signing-key", otherKey, "--archive", r.t.TempDir()},
+		"has another profile": {"--window", "2m", "--archive", r.t.TempDir(), "--ledger", r.t.TempDir()},
+		"does not know":       {"--signing-key", otherKey, "--archive", r.t.TempDir(), "--ledger", r.t.TempDir()},
 	} {
 		r.finish(r.nodeCommand("misfit", "127.0.0.1:0", flags...), 2, reason)
 	}

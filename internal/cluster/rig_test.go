@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/epochseal/epochseal/internal/bustest"
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/kafkatest"
 	"github.com/epochseal/epochseal/internal/keys"
 	"github.com/epochseal/epochseal/internal/seaweed"
@@ -49,6 +50,9 @@ type rig struct {
 	auditors []*testproc.Process
 	load     *load
 	heard    *heard
+	// segments and heads are the ends of the logs, as last seen.
+	segments [partitions]int64
+	heads    [partitions]format.Head
 }
 
 type member struct {

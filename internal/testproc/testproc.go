@@ -20,7 +20,7 @@ const (
 	// Patience is how long a test waits for a condition, on however busy a machine.
 	Patience  = 2 * time.Minute
 	pollEvery = 50 * time.Millisecond
-	tailBytes = 6000
+	tailBytes = 3000
 	// Ports come from below the range that systems give to outgoing connections, so that
 	// none is taken while its server is down.
 	lowestPort, portCount = 12000, 18000

@@ -1,0 +1,68 @@
+package audit
+
+import (
+	"bytes"
+	"context"
+	"io"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/persistence"
+)
+
+const cachedProbes = 1024
+
+// probeCache keeps the sizes and headers that the search for a log's end and each proof ask
+// for again and again. It is emptied at every scan, which is when a removal is noticed.
+type probeCache struct {
+	persistence.Archive
+	sizes  *lru.Cache[string, int64]
+	starts *lru.Cache[objectStart, []byte]
+}
+
+type objectStart struct {
+	name   string
+	length int64
+}
+
+func newProbeCache(archive persistence.Archive) *probeCache {
+	// These fail only for a size below 1.
+	sizes, _ := lru.New[string, int64](cachedProbes)
+	starts, _ := lru.New[objectStart, []byte](cachedProbes)
+	return &probeCache{archive, sizes, starts}
+}
+
+func (c *probeCache) forget() {
+	c.sizes.Purge()
+	c.starts.Purge()
+}
+
+func (c *probeCache) Size(ctx context.Context, name string) (size int64, err error) {
+	size, known := c.sizes.Get(name)
+	if !known {
+		if size, err = c.Archive.Size(ctx, name); err == nil {
+			c.sizes.Add(name, size)
+		}
+	}
+	return size, err
+}
+
+func (c *probeCache) Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
+	if offset > 0 || length < 0 || length > format.MaxHeaderBytes {
+		return c.Archive.Open(ctx, name, offset, length)
+	}
+	start, known := c.starts.Get(objectStart{name, length})
+	if !known {
+		r, err := c.Archive.Open(ctx, name, 0, length)
+		if err != nil {
+			return nil, err
+		}
+		defer r.Close()
+		if start, err = io.ReadAll(r); err != nil {
+			return nil, err
+		}
+		c.starts.Add(objectStart{name, length}, start)
+	}
+	return io.NopCloser(bytes.NewReader(start)), nil
+}
