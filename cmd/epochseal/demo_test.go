@@ -1,0 +1,26 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestDemoTellsTheWholeStory(t *testing.T) {
+	c := newCLI(t)
+	elsewhere := filepath.Join(t.TempDir(), "archive")
+	c.ok("demo", "--archive", elsewhere).says("made up", "14 duplicates", "revision 1, with the late reading", "13 checkpoints",
+		"no independent trust", "passed  berlin-brandenburg", `changed "temperature":`, "altered")
+	if _, err := os.Stat(elsewhere); err == nil {
+		t.Error("the demo wrote to --archive")
+	}
+	c.ok("verify", "--source").says("read 158 records")
+	c.exit(1, "verify", "--archive", filepath.Join(c.dir, "forged-archive"))
+	c.exit(2, "demo").says("not empty")
+}
+
+func TestDemoTakesFiles(t *testing.T) {
+	c := newCLI(t)
+	c.ok("demo", c.file("garden.csv", "time;Temp\n2024-01-01 10:00;1,5\n2024-01-01 11:00;2,5\n2024-01-01 15:00;3,5\n"), "--station", "garden").
+		says("Sent 3 readings", "revision 1", `changed "Temp":3.5 to "Temp":3.6`)
+}
