@@ -55,7 +55,7 @@ func (p Policy) Depth(limits ledger.Limits) int64 {
 
 // stallAfter is how long a transaction may wait for a block before the chain counts as stalled.
 func stallAfter(limits ledger.Limits) time.Duration {
-	return max(15*time.Second, 3*limits.BlockTime)
+	return max(2*sweepEvery, 3*limits.BlockTime)
 }
 
 // loadEntries is how many entries are read from the archive at a time.

@@ -66,19 +66,27 @@ func ReadHeads(ctx context.Context, reader Reader, pipeline string, keys note.Ve
 	return h, nil
 }
 
-// Refresh adds the heads that were confirmed since the last reading.
+// Refresh adds the heads that were confirmed since the last reading. If the ledger has lost
+// the last of those, it starts over.
 func (h *Heads) Refresh(ctx context.Context) error {
 	h.refreshing.Lock()
 	defer h.refreshing.Unlock()
 	var fresh []Filed
+	intact := false
 	for item, err := range h.reader.Newest(ctx, HeadKey(h.pipeline)) {
 		if err != nil {
 			return err
 		}
-		if item.TxID == h.lastTx {
+		if intact = item.TxID == h.lastTx && item.Confirmations > 0; intact {
 			break
 		}
 		fresh = append(fresh, item)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !intact {
+		h.lastTx, h.strangers = "", 0
+		clear(h.logs)
 	}
 	for _, item := range slices.Backward(fresh) {
 		h.add(item)
@@ -86,14 +94,13 @@ func (h *Heads) Refresh(ctx context.Context) error {
 	return nil
 }
 
+// add needs the lock, unless h is not yet shared.
 func (h *Heads) add(item Filed) {
 	if item.Confirmations < 1 {
 		return
 	}
 	h.lastTx = item.TxID
 	head, err := format.OpenHead(item.Text, h.keys)
-	h.mu.Lock()
-	defer h.mu.Unlock()
 	if err != nil || head.Log.Pipeline != h.pipeline {
 		h.strangers++
 		return

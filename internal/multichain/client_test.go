@@ -1,13 +1,16 @@
 package multichain_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -225,5 +228,35 @@ func TestAServerThatIsNoNode(t *testing.T) {
 		url := strings.Replace(serve(t, c.handler), "//", "//rpc:"+secret+"@", 1)
 		_, err := must(multichain.New(multichain.Config{URL: url})).Identity(t.Context())
 		wantError(t, err, fault.Unfinished, c.want)
+	}
+}
+
+// bloated is a node whose first page of items is too large to read.
+type bloated struct {
+	*testkit.MultiChain
+	pages int
+}
+
+func (b *bloated) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := b.MultiChain.RoundTrip(r)
+	if b.pages++; b.pages == 1 {
+		response.Body = io.NopCloser(bytes.NewReader(make([]byte, 65<<20)))
+	}
+	return response, err
+}
+
+func TestAPageThatIsTooLargeIsReadInParts(t *testing.T) {
+	node := &bloated{MultiChain: newChain()}
+	ledgertest.Publish(t, ledgertest.Prepared(t, node.MultiChain), slices.Repeat(oneItem, 20)...)
+	client := must(multichain.New(multichain.Config{URL: "http://127.0.0.1", Transport: node}))
+	for _, items := range []iter.Seq2[ledger.Filed, error]{client.Items(t.Context(), "k"), client.Newest(t.Context(), "k")} {
+		read := 0
+		node.pages = 0
+		for item, err := range items {
+			read += len(must(item, err).Text)
+		}
+		if read != 20 {
+			t.Errorf("read %d items", read)
+		}
 	}
 }
