@@ -25,7 +25,7 @@ const (
 	partitions      = 4
 )
 
-// javaOptions suit the peer: docs/performance.md says how they were chosen.
+// The heap is a few times what the open windows hold, and the serial collector has no threads to pay for.
 var javaOptions = []string{"-Xmx256m", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"}
 
 func (b *bench) kafka(ctx context.Context) ([]result, error) {

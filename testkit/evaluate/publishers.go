@@ -46,7 +46,7 @@ type load struct {
 
 func (e *evaluation) publishers(ctx context.Context) ([]section, error) {
 	node, whose := simulator, "simulator"
-	note := fmt.Sprintf("**These are the simulator's figures**, which is set to saturate at %g transactions a second.", paperRate)
+	note := fmt.Sprintf("**These are the simulator's figures.** It is set to saturate at %g transactions a second.", paperRate)
 	// Each simulator is a node of its own, and mostly waits, so they run side by side.
 	group, ctx := errgroup.WithContext(ctx)
 	if e.node.URL != "" {
@@ -65,7 +65,8 @@ func (e *evaluation) publishers(ctx context.Context) ([]section, error) {
 	for i, count := range publisherCounts {
 		l := &loads[i]
 		slices.Sort(l.latencies)
-		rate, median := float64(len(l.latencies))/l.elapsed.Seconds(), l.latencies[len(l.latencies)/2]
+		// An idle node takes the first at once, so n transactions span n-1 intervals.
+		rate, median := float64(len(l.latencies)-1)/l.elapsed.Seconds(), l.latencies[len(l.latencies)/2]
 		table = append(table, []string{strconv.Itoa(count), rig.Figure(rate), rig.Duration(median), rig.Duration(slices.Max(l.latencies)), rig.Count(l.refused)})
 		rates.points, waits.points = append(rates.points, point{float64(count), rate}), append(waits.points, point{float64(count), median.Seconds()})
 	}
@@ -99,8 +100,8 @@ func (l *load) apply(ctx context.Context, node multichain.Config, publishers int
 		})
 	}
 	err := group.Wait()
-	if l.elapsed = time.Since(began); err == nil && len(l.latencies) == 0 {
-		err = fmt.Errorf("the node accepted nothing from %d publishers", publishers)
+	if l.elapsed = time.Since(began); err == nil && len(l.latencies) < 2 {
+		err = fmt.Errorf("the node accepted fewer than two transactions from %d publishers; raise -duration", publishers)
 	}
 	return err
 }

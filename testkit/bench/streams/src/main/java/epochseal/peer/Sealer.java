@@ -45,7 +45,7 @@ final class Sealer implements Processor<String, Reading, String, Checkpoint> {
     this.ends = ends;
   }
 
-  /** A store in memory with a changelog, which costs less CPU than the default, RocksDB. */
+  /** A store with a changelog, and in memory, which spares each reading a call into RocksDB. */
   static StoreBuilder<WindowStore<String, byte[]>> store() {
     Duration size = Duration.ofMillis(WINDOWS.size());
     Duration retention = size.plusMillis(WINDOWS.gracePeriodMs());
