@@ -98,3 +98,8 @@ test-portable-full: test-portable
 .PHONY: lint-java
 lint-java:
 	mvn --batch-mode --quiet --file testkit/bench/streams compile checkstyle:check
+
+# Seals real weather files, from the folder that EPOCHSEAL_TESTDATA names, and a decompression bomb.
+.PHONY: test-data
+test-data:
+	$(GO) test -count=1 -run '^TestSeal|Bomb' ./cmd/epochseal ./internal/input

@@ -1,3 +1,7 @@
+//go:build !race
+
+// These files are too large to seal under the race detector; `make test-data` runs them.
+
 package main
 
 import (

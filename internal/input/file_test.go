@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/epochseal/epochseal/internal/fault"
@@ -169,7 +167,6 @@ func TestLongLinesAreRejectsThatKeepTheirHash(t *testing.T) {
 }
 
 func TestLimitsAreRefusedInBoundedMemory(t *testing.T) {
-	frame := must(zstd.NewWriter(nil)).EncodeAll(bytes.Repeat([]byte("a"), 1<<20), nil)
 	long := strings.Repeat("a", 3*record.MaxBytes)
 	for name, c := range map[string]struct{ content, want string }{
 		"row":      {plainCSV + "x,2024-01-13,\"" + long, "line 5 is over 1 MiB"},
@@ -177,7 +174,6 @@ func TestLimitsAreRefusedInBoundedMemory(t *testing.T) {
 		"document": {`{"rows":[` + first + `,"` + long + `"]}`, "over 1 MiB"},
 		"nesting":  {`{"rows":[` + first + `],` + strings.Repeat(`"a":{`, 100_000), "nested over 64"},
 		"columns":  {"station,time" + strings.Repeat(",a", maxColumns) + "\n", "over 2048 columns"},
-		"bomb":     {strings.Repeat(string(frame), 10_000), "unpacks to over 256 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var before, after runtime.MemStats
