@@ -20,7 +20,7 @@ type trustFlags struct {
 	requireAnchored bool
 }
 
-func (t *trustFlags) add(command *cobra.Command) {
+func (t *trustFlags) addTrustFlags(command *cobra.Command) {
 	command.Flags().StringArrayVar(&t.keyFiles, "key", nil, "public key `file` to trust; repeat it for a replaced key (default: the operator's)")
 	command.Flags().BoolVar(&t.requireAnchored, "require-anchored", false, "fail on what no confirmed head on the ledger covers")
 }
@@ -74,7 +74,7 @@ Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could n
 			return a.showReport(a.verifyBundle(command.Context(), &f))
 		},
 	}
-	f.trustFlags.add(command)
+	f.addTrustFlags(command)
 	f.addRangeFlags(command)
 	command.Flags().BoolVar(&f.offline, "offline", false, "do not read the ledger; a log that was cut short then goes unnoticed")
 	command.Flags().StringVar(&f.bundle, "bundle", "", "bundle `file` to check instead of the archive")

@@ -37,7 +37,7 @@ public key. With --ledger it also checks that a block holds the receipt's head.`
 			return nil
 		},
 	}
-	trust.add(command)
+	trust.addTrustFlags(command)
 	return command
 }
 

@@ -36,8 +36,8 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func find(t *testing.T, site *handmade.Site, station string) []catalog.Window {
-	return must(site.Catalog.Find(t.Context(), catalog.At(station, handmade.Start), false))
+func find(t *testing.T, site *handmade.Site) []catalog.Window {
+	return must(site.Catalog.Find(t.Context(), catalog.At("münster", handmade.Start), false))
 }
 
 func wantError(t *testing.T, err error, class fault.Class, phrase string) {
@@ -50,7 +50,7 @@ func wantError(t *testing.T, err error, class fault.Class, phrase string) {
 func TestGolden(t *testing.T) {
 	site, log := sample(t)
 	anchor := &ledger.Anchor{Head: log.Last().Head, Ledger: ledger.MultiChain, TxID: strings.Repeat("ab", 32), Block: 7, BlockTime: handmade.Start.Add(5 * time.Hour), HeadSize: 5}
-	testenv.Golden(t, "testdata/receipt.json", must(receipt.Make(t.Context(), site.Catalog, find(t, site, "münster")[0], 3, anchor)).Encode())
+	testenv.Golden(t, "testdata/receipt.json", must(receipt.Make(t.Context(), site.Catalog, find(t, site)[0], 3, anchor)).Encode())
 	testenv.Golden(t, "testdata/signer.pub", []byte(site.Signer.Public+"\n"))
 }
 
@@ -70,7 +70,7 @@ func TestEveryRecordHasAReceipt(t *testing.T) {
 
 func TestNoFlippedBitPasses(t *testing.T) {
 	site, _ := sample(t)
-	data := must(receipt.Make(t.Context(), site.Catalog, find(t, site, "münster")[0], 1, nil)).Encode()
+	data := must(receipt.Make(t.Context(), site.Catalog, find(t, site)[0], 1, nil)).Encode()
 	original := must(receipt.Check(must(receipt.Read(bytes.NewReader(data))), site.Keys()))
 	for i := range data {
 		data[i] ^= 1
@@ -100,7 +100,7 @@ func TestSignedButFalse(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	site, log := sample(t)
-	w := find(t, site, "münster")[0]
+	w := find(t, site)[0]
 	r := must(receipt.Make(t.Context(), site.Catalog, w, 0, nil))
 	_, err := receipt.Check(r, must(keys.Verifiers(handmade.Key(2).Public)))
 	wantError(t, err, fault.Evidence, "wrong key")
@@ -125,7 +125,7 @@ func TestNearest(t *testing.T) {
 	site.Log(1).Seal(reading("münster", 10, "8"), reading("münster", 60, "9")).Commit()
 	// Each choice is a partition and an index.
 	for minute, want := range map[int]string{0: "0:0 ", 10: "0:1 0:2 1:0 ", 20: "0:1 0:2 1:0 ", 21: "0:3 ", 119: "1:1 "} {
-		choices := must(receipt.Nearest(t.Context(), site.Catalog, find(t, site, "münster"), handmade.Start.Add(time.Duration(minute)*time.Minute)))
+		choices := must(receipt.Nearest(t.Context(), site.Catalog, find(t, site), handmade.Start.Add(time.Duration(minute)*time.Minute)))
 		var got string
 		for i := range choices.Count() {
 			c := must(choices.Nth(i + 1))

@@ -85,7 +85,8 @@ var tampers = map[string]func(*testing.T, victim) []string{
 	},
 	"a mean changed in a segment": func(t *testing.T, v victim) []string {
 		edit(t, v.segment, carefully(func(s string) string {
-			at := strings.LastIndex(s[:strings.Index(s, `"station":"`+v.station+`"`)], `"mean":"2.5"`)
+			before, _, _ := strings.Cut(s, `"station":"`+v.station+`"`)
+			at := strings.LastIndex(before, `"mean":"2.5"`)
 			return s[:at] + `"mean":"2.4"` + s[at+len(`"mean":"2.5"`):]
 		}))
 		return []string{"altered", "altered " + v.station}
