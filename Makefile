@@ -103,3 +103,12 @@ lint-java:
 .PHONY: test-data
 test-data:
 	$(GO) test -count=1 -run '^TestSeal|Bomb' ./cmd/epochseal ./internal/input
+# The Kafka suite on Apache Kafka. Needs Java 17 and, to fetch the jars once, Maven.
+.PHONY: test-kafka
+test-kafka:
+	EPOCHSEAL_TEST_KAFKA=1 $(GO) test -count=1 ./internal/kafka
+
+# kill -9 of the real binary, 100 times in run and 100 times in seal.
+.PHONY: test-kill
+test-kill:
+	EPOCHSEAL_TEST_KILL=1 $(GO) test -count=1 -v -parallel 4 ./internal/killtest

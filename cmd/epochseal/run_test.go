@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/kafka"
 	"github.com/epochseal/epochseal/internal/kafkatest"
 	"github.com/epochseal/epochseal/internal/service"
@@ -67,7 +68,7 @@ func TestProduceThenRunUntilEndNeedsNoFlags(t *testing.T) {
 
 func TestProduceAndStatusWorkBesideRun(t *testing.T) {
 	c := newCLI(t)
-	stop := c.background("run", "--kafka-listen", kafka.AnyPort, "--instance", "garden")
+	stop := c.background("run", "--kafka-listen", kafka.AnyPort, "--nats-listen", bus.AnyPort, "--instance", "garden")
 	c.awaitStatus("waiting for its first records")
 	c.exit(2, "run", "--until-end").says("another epochseal process")
 	c.ok("produce", c.file("readings.csv", generatedTable))

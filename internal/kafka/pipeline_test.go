@@ -12,6 +12,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/catalog"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/kafkatest"
@@ -51,6 +52,7 @@ func newPipeline(t *testing.T, topics ...*kafkatest.Topic) *pipeline {
 		Workspace: workspace.Options{Dir: t.TempDir()}, Kafka: plain(), Group: topics[0].Name, SessionTimeout: patient,
 		Node: node.Options{Pace: &stage.Pace{Retry: 10 * time.Millisecond}, Logger: slog.New(slog.NewTextHandler(file, nil))},
 	}
+	p.Cluster.NATSListen = bus.AnyPort
 	for _, topic := range topics {
 		p.Topics = append(p.Topics, topic.Name)
 	}
