@@ -1,7 +1,9 @@
 package kafka_test
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -60,6 +62,20 @@ func TestMissingPermissionIsNotRetried(t *testing.T) {
 	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed, Count: -1})
 	_, err := reader.Read(t.Context())
 	fails(t, err, fault.Usage, "grant this user")
+}
+
+func TestRunThatLosesAllItsPartitionsJoinsAgain(t *testing.T) {
+	cluster, topic, _ := steered(t)
+	topic.Send(0, reading("a", 0))
+	p := newPipeline(t, topic)
+	p.Kafka.Brokers, p.Idle = topic.Brokers, time.Hour
+	r := p.start()
+	becomes(t, "read", []int64{4}, each(r, readTo))
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.UnknownMemberID})
+	becomes(t, "assignments", 2, func() int { return strings.Count(p.logged(), "msg=sealing") })
+	topic.Send(0, reading("a", 3*time.Hour))
+	becomes(t, "windows", []string{"a 2024-01-01T00 r0 n1"}, p.windows)
+	must(t, r.stop())
 }
 
 func TestDamagedBatchIsNeverSkipped(t *testing.T) {

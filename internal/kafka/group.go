@@ -55,7 +55,7 @@ func (g *Group) Check() error {
 type Owner interface {
 	Assigned(partitions []Partition)
 	// Revoked returns once the partitions are no longer written. If they are lost, the group
-	// has already given them to another member.
+	// may already have given them to another member.
 	Revoked(partitions []Partition, lost bool)
 }
 

@@ -34,7 +34,7 @@ func (p *Pipeline) serve(ctx context.Context) error {
 		case err = <-member.Failed():
 			waiting = false
 		case <-p.partitions.ended:
-			waiting = p.partitions.done() < p.topics.known()
+			waiting = p.partitions.halted() < p.topics.known()
 		}
 	}
 	p.logger.Info("stopping; open windows stay open until the next start")

@@ -76,7 +76,7 @@ func (p *partitions) Revoked(revoked []kafka.Partition, lost bool) {
 	}
 	if lost {
 		// A last commit would only race the new owner's.
-		p.logger.Warn("the group has taken partitions away", "partitions", names(revoked))
+		p.logger.Warn("lost touch with the group, so another node may own these now", "partitions", names(revoked))
 		stopAll(actors, 0)
 	} else {
 		p.logger.Info("handing over", "partitions", names(revoked))
@@ -134,6 +134,11 @@ func (p *partitions) done() (n int) {
 		}
 	}
 	return n
+}
+
+// halted counts the actors that an error has ended, unlike those that are being revoked.
+func (p *partitions) halted() int {
+	return len(slices.DeleteFunc(p.actors(), func(actor stage.Partition) bool { return actor.Err() == nil }))
 }
 
 // err returns what the halted actors were halted by.
