@@ -130,7 +130,8 @@ export async function download(page, control) {
   return readFileSync(await file.path());
 }
 
-/** Saves a picture if SCREENSHOTS names a folder. @param {Page} page @param {string} name */
-export async function screenshot(page, name, fullPage = true) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), fullPage });
+/** Saves a picture if SCREENSHOTS names a folder. @param {Page} page @param {string} name @param {number} height at most */
+export async function screenshot(page, name, height = 3000) {
+  const clip = { x: 0, y: 0, width: page.viewportSize()?.width ?? 0, height };
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), fullPage: true, clip });
 }

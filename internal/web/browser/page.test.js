@@ -54,11 +54,19 @@ test("an auditor goes from the stations to a verified window and its receipt", a
   await page.locator(".badge.anchored").first().waitFor();
   assert.equal(await page.locator(".chart .mean").count(), 2, "the line breaks at the outage");
   assert.equal(await page.locator(".chart .gap").count(), 1);
-  await screenshot(page, "station", false);
+  await screenshot(page, "station", 940);
   for (const [button, range] of [["Older", "26–50"], ["Oldest", "132–156"], ["Newer", "107–131"], ["Newest", "1–25"]]) {
     await page.getByRole("link", { name: button, exact: true }).click();
     await see(page, `${range} of 156`);
   }
+  const { x = 0, y = 0 } = (await page.locator(".chart").scrollIntoViewIfNeeded().then(() => page.locator(".chart").boundingBox())) ?? {};
+  await page.mouse.move(x + 100, y + 100);
+  await page.mouse.down();
+  await page.mouse.move(x + 160, y + 100);
+  await page.mouse.up();
+  await see(page, /^1–1(\d) of 1\1$/);
+  await page.getByRole("button", { name: "All time" }).click();
+  await see(page, "1–25 of 156");
   await page.getByLabel("State", { exact: true }).selectOption("conflict");
   await see(page, "1–1 of 1");
   assert.match(await page.locator("tbody tr").innerText(), /2024-01-14 16:00 – 18:00\s+anchored\s*amended\s*in conflict\s+13/);
@@ -100,14 +108,16 @@ test("a tampered archive fails", async (t) => {
 test("a station's name is only text, and its links can be shared", async (t) => {
   const page = await visit(t, browser, url);
   for (const name of ODD_NAMES) {
+    const shown = name.replace("\u202e", "\\u202e");
     await page.goto(`${url}#`);
-    await page.locator("tbody a").getByText(name, { exact: true }).click();
+    await page.locator("tbody a").getByText(shown, { exact: true }).click();
     await page.getByRole("link", { name: "2024-01-01 00:00 – 02:00" }).click();
-    await page.reload();
+    await page.getByText("Merkle root").waitFor();
     assert.equal(JSON.parse(await page.locator("tbody code").innerText()).station, name);
-    assert.equal(await page.locator(".crumbs a").last().textContent(), name);
+    assert.equal(await page.locator(".crumbs a").last().textContent(), shown);
     assert.equal(await page.locator("main script").count(), 0);
   }
+  await see(await visit(t, browser, page.url()), '"station":"\\u202eright"');
 });
 
 test("the keyboard reaches a window through the chart, and pages through its records", async (t) => {

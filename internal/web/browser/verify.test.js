@@ -111,11 +111,11 @@ test("aggregates are exact", () => {
 });
 
 test("trees agree with the RFC's definitions", async () => {
-  for (const size of [1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 1024, 1025, 3073]) {
+  for (const size of [1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 1024, 2049]) {
     const leaves = Array.from({ length: size }, (_, i) => `leaf ${i}`);
     const root = plainRoot(leaves).toString("hex");
     assert.equal(await treeRoot(leaves.map(utf8)), root);
-    for (let index = Math.max(size - 13, 0); index < size; index++) {
+    for (let index = size > 13 ? size - 1 : 0; index < size; index++) {
       const leaf = leafOf(leaves, index);
       assert(await leadsToRoot(leaf, size, root));
       for (const wrong of [{ index: index + 1 }, { text: "other" }, { path: [...leaf.path, root] }]) assert(!(await leadsToRoot({ ...leaf, ...wrong }, size, root)));

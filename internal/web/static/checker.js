@@ -11,7 +11,7 @@ let edition = 0;
 
 /** @param {NonNullable<Awaited<ReturnType<typeof checkReceipt>>["proven"]>} proven */
 function showProven({ record, checkpoint, anchor }) {
-  return h("div", {},
+  return h("div", { class: "stack" },
     facts([
       ["Record", h("code", {}, verbatim(record))],
       ["Station", verbatim(checkpoint.station)],

@@ -25,8 +25,10 @@ export function fill(element, attributes, children) {
  */
 export const h = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 
-/** Shows users' text as it is, without letting it turn the text around it. @param {string} text */
-export const verbatim = (text) => h("bdi", {}, text);
+/** Shows users' text, with escapes for the controls that could make it read as another. @param {string} text */
+export function verbatim(text) {
+  return h("bdi", {}, text.replace(/[\p{Cc}\p{Bidi_Control}\u200b\ufeff]/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`));
+}
 
 /** @param {[string, Child | Child[]][]} rows */
 export const facts = (rows) => h("dl", { class: "facts" }, rows.flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));

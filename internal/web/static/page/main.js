@@ -11,6 +11,7 @@ import { windowView } from "./window.js";
 /** @import { View } from "./parts.js" */
 
 const POLL_MILLIS = 1500;
+const LOADING_POLL_MILLIS = 300;
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -104,7 +105,7 @@ async function update() {
   }
   const all = [trouble !== undefined && failure(trouble), ...(status ? statusNotices(status) : [])];
   notices.show(all.map((node) => node && node.textContent), () => all);
-  if (!document.hidden) timer = window.setTimeout(update, POLL_MILLIS);
+  if (!document.hidden) timer = window.setTimeout(update, status?.loaded === false ? LOADING_POLL_MILLIS : POLL_MILLIS);
 }
 
 addEventListener("hashchange", update);

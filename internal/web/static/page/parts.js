@@ -8,6 +8,8 @@ import { encode, request } from "./api.js";
 /** @typedef {Record<string, string | undefined>} Route What the address says after its "#". */
 /** @typedef {{node: HTMLElement, title: string, refresh: (route: Route, status: Status, signal: AbortSignal) => Promise<unknown>}} View */
 
+const DAY_MILLIS = 86_400_000;
+
 /** @returns {Route} */
 export const currentRoute = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 
@@ -59,13 +61,15 @@ export const clock = (time) => new Date(time).toISOString().replace("T", " ").re
 /** @param {string | number} from @param {string | number} to */
 export function span(from, to) {
   const [start, end] = [clock(from), clock(to)];
-  return `${start} – ${start.slice(0, 10) === end.slice(0, 10) ? end.slice(11) : end}`;
+  const day = start.slice(0, 10);
+  if (new Date(to).getTime() === Date.parse(day) + DAY_MILLIS) return `${start} – 24:00`;
+  return `${start} – ${end.startsWith(day) ? end.slice(11) : end}`;
 }
 
 /** @param {number} millis */
 export function duration(millis) {
   /** @type {[number, string][]} */
-  const units = [[86_400_000, "d"], [3_600_000, "h"], [60_000, "min"], [1000, "s"]];
+  const units = [[DAY_MILLIS, "d"], [3_600_000, "h"], [60_000, "min"], [1000, "s"]];
   const [size, name] = units.find(([size]) => millis > 0 && millis % size === 0) ?? [1, "ms"];
   return `${number(millis / size)} ${name}`;
 }

@@ -59,19 +59,19 @@ function rangeForm() {
     event.preventDefault();
     go({ from: from.value.trim(), to: to.value.trim(), ...FIRST_PAGE });
   };
-  let shown = "";
+  const options = new Region(field);
+  let range = "";
   return {
     node: h("form", { class: "row", submit },
       h("label", {}, "Field", field), h("label", {}, "From (UTC)", from), h("label", {}, "To", to), h("button", {}, "Apply"),
       h("button", { type: "button", click: () => go({ from: undefined, to: undefined, ...FIRST_PAGE }) }, "All time")),
     /** What is being typed survives a live update. @param {Route} route @param {string[]} fields @param {string} chosen */
     show(route, fields, chosen) {
-      const state = JSON.stringify([route.from, route.to, fields, chosen]);
-      if (state === shown) return;
-      shown = state;
-      field.replaceChildren(...fields.map((name) => h("option", { value: name, selected: name === chosen }, name)));
+      options.show([fields, chosen], () => fields.map((name) => h("option", { value: name, selected: name === chosen }, name)));
       field.disabled = fields.length === 0;
-      [from.value, to.value] = [route.from ?? "", route.to ?? ""];
+      const wanted = [route.from ?? "", route.to ?? ""];
+      if (String(wanted) !== range) [from.value, to.value] = wanted;
+      range = String(wanted);
     },
   };
 }

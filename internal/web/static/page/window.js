@@ -1,6 +1,7 @@
 // One window: its parts and revisions, and the evidence for the one that is chosen.
 
 import { facts, h, verbatim } from "../dom.js";
+import { canonicalJson } from "../verify/json.js";
 import { ApiError, get } from "./api.js";
 import { badge, card, clock, count, failure, heading, href, link, notice, number, Region, saveButton, span, step, table } from "./parts.js";
 import { verifier } from "./verifier.js";
@@ -58,7 +59,7 @@ function evidence({ checkpoint: c, origin, index, payloadPath, payloadOffset, an
         ["Entry", `${number(index)} of ${origin}`],
         ["Revision", `${c.revision}, with ${count(c.recordCount, "record")} from offsets ${number(c.offsetStart)} to ${number(c.offsetEnd)}`],
         ["Payload hash", code(c.payloadSha256)],
-      ]), h("details", { class: "small" }, h("summary", {}, "As it is logged"), code(JSON.stringify(c)),
+      ]), h("details", { class: "small" }, h("summary", {}, "As it is logged"), code(canonicalJson(c)),
         h("p", { class: "muted" }, `The payload is ${count(c.payloadBytes, "byte")} from byte ${number(payloadOffset)} of `, code(payloadPath)))),
       card("Transaction", anchor
         ? facts([
