@@ -23,8 +23,9 @@ type partitionActor struct {
 	*stage.PartitionConfig
 	report *report
 	// ctx ends with this actor, and tasks are its goroutines.
-	ctx   context.Context
-	tasks *tasks
+	ctx        context.Context
+	tasks      *tasks
+	dispatcher dispatcher
 
 	journal *journal.Journal
 	sealer  *sealer
@@ -62,9 +63,11 @@ type resume func(actor.Context) error
 
 func (p *partitionActor) Receive(ctx actor.Context) {
 	defer addStack()
-	if p.ended {
+	if _, windowStopped := ctx.Message().(*actor.Terminated); windowStopped || p.ended {
 		return
 	}
+	p.dispatcher.hold()
+	defer p.dispatcher.release()
 	var err error
 	switch m := ctx.Message().(type) {
 	case *actor.Started:

@@ -86,7 +86,7 @@ func (p *partitionActor) beginRound(ctx actor.Context, messages int, then func(a
 
 func (p *partitionActor) spawnWindow(ctx actor.Context, w *sealing.Window, buffer window.Buffer) {
 	child := &windowActor{sealer: p.sealer, key: w.Key, buffer: buffer}
-	w.Owner = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return child }))
+	w.Owner = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return child }, actor.WithDispatcher(&p.dispatcher)))
 }
 
 func tell(ctx actor.Context, w *sealing.Window, message any) { ctx.Send(w.Owner.(*actor.PID), message) }

@@ -146,7 +146,7 @@ func (s *partitionSupervisor) spawn(ctx actor.Context) {
 	life, cancel := context.WithCancel(context.Background())
 	s.child = &incarnation{cancel: cancel, share: s.config.Budget.Join()}
 	child := &partitionActor{PartitionConfig: s.config, report: &s.report, ctx: life, tasks: &s.child.tasks, share: s.child.share}
-	s.child.pid = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return child }))
+	s.child.pid = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return child }, actor.WithDispatcher(&child.dispatcher)))
 }
 
 func (s *partitionSupervisor) stop(ctx actor.Context, how any) {

@@ -1,0 +1,74 @@
+package actors
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+)
+
+// dispatcher runs the mailboxes of one partition and its windows on a few goroutines.
+// Proto.Actor's own starts a goroutine each time that a mailbox wakes, and growing those
+// goroutines' stacks costs more than sealing a small window.
+//
+// Its queue holds each mailbox at most once. It relies on actors not blocking in Receive.
+type dispatcher struct {
+	mu      sync.Mutex
+	queue   []func()
+	next    int
+	workers int
+	held    bool
+}
+
+// Throughput implements actor.Dispatcher.
+func (*dispatcher) Throughput() int { return 1 << 16 }
+
+// Schedule implements actor.Dispatcher.
+func (d *dispatcher) Schedule(mailbox func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.queue = append(d.queue, mailbox)
+	d.staff()
+}
+
+// hold lets the queue fill until release, so that a window wakes once for all of a round's
+// messages, and a worker does not end for lack of work in the middle of one.
+func (d *dispatcher) hold() { d.setHeld(true) }
+
+func (d *dispatcher) release() { d.setHeld(false) }
+
+func (d *dispatcher) setHeld(held bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.held = held
+	d.staff()
+}
+
+func (d *dispatcher) staff() {
+	for !d.held && d.workers < min(len(d.queue)-d.next, processors) {
+		d.workers++
+		go d.work()
+	}
+}
+
+var processors = runtime.GOMAXPROCS(0)
+
+func (d *dispatcher) work() {
+	for mailbox := d.take(); mailbox != nil; mailbox = d.take() {
+		mailbox()
+	}
+}
+
+// take returns the next mailbox, or nil if the worker must end.
+func (d *dispatcher) take() (mailbox func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.held || d.next == len(d.queue) {
+		d.workers--
+		return nil
+	}
+	mailbox, d.queue[d.next] = d.queue[d.next], nil
+	if d.next++; d.next > len(d.queue)/2 {
+		d.queue, d.next = slices.Delete(d.queue, 0, d.next), 0
+	}
+	return mailbox
+}
