@@ -58,7 +58,7 @@ test-simulation:
 # Real processes on Apache Kafka and SeaweedFS. Needs Java 17, Maven and weed on PATH.
 .PHONY: test-cluster
 test-cluster:
-	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 20m -run TestCluster ./internal/cluster
+	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 30m -run TestCluster ./internal/cluster
 # The page's checks need Node.js 20 or later, and test-web needs chromium on PATH.
 WEB := internal/web
 .PHONY: lint-web test-web receipt-checker

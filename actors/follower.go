@@ -3,10 +3,8 @@ package actors
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -193,6 +191,8 @@ func (f *follower[N]) note(err error) {
 	}
 }
 
+// proceed starts the next work. A panic in it is one more failure to try again after, since
+// the work keeps its place in NATS.
 func (f *follower[N]) proceed() {
 	switch {
 	case f.busy || f.ctx.Err() != nil:
@@ -200,25 +200,23 @@ func (f *follower[N]) proceed() {
 		f.busy, f.scanDue = true, false
 		f.running.Go(func() {
 			var m followScanned[N]
-			defer func() { f.send(followScanned[N]{m.news, orPanic(m.err, recover())}) }()
-			m.news, m.err = f.work.Scan(f.ctx)
+			m.err = guard(func() (err error) {
+				m.news, err = f.work.Scan(f.ctx)
+				return err
+			})
+			f.send(m)
 		})
 	case len(f.due) > 0:
 		m, news := followStepped{log: f.due[0]}, f.news[f.due[0]]
 		f.busy, f.due = true, f.due[1:]
 		f.running.Go(func() {
-			defer func() { f.send(followStepped{m.log, m.more, orPanic(m.err, recover())}) }()
-			m.more, m.err = f.work.Step(f.ctx, m.log, news)
+			m.err = guard(func() (err error) {
+				m.more, err = f.work.Step(f.ctx, m.log, news)
+				return err
+			})
+			f.send(m)
 		})
 	}
-}
-
-// orPanic makes a panic one more failure to try again after: the work keeps its place in NATS.
-func orPanic(err error, panicked any) error {
-	if panicked != nil {
-		return fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
-	}
-	return err
 }
 
 func (f *follower[N]) answerFlushes() {

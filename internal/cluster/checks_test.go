@@ -36,7 +36,7 @@ func (r *rig) check() {
 	}
 	r.checkHeard(got)
 	// This holds every head on the chain against the archive, and so finds any fork.
-	r.finish(r.command(seaweed.Reader, "verifier", "verify", "--key", keys.PublicPath(r.shared.SigningKey)), 0, "")
+	r.finish(r.command(seaweed.Reader, "verifier", "verify", "--source", "--brokers", r.topic.Brokers[0], "--key", keys.PublicPath(r.shared.SigningKey)), 0, "")
 	r.checkRate()
 	for _, auditor := range r.auditors {
 		r.must(auditor.Running())

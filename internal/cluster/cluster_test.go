@@ -27,18 +27,20 @@ func TestCluster(t *testing.T) {
 		t.Skip("needs Apache Kafka and SeaweedFS; run `make test-cluster`")
 	}
 	r := newRig(t)
+	r.followManual()
+	r.load = startLoad(t, r.topic)
 	for _, stage := range []struct {
 		name string
 		play func()
 	}{
 		{"three nodes start together", r.startTogether},
-		{"kill -9 of a node", func() { r.kill(r.settleAll().worker) }},
-		{"a pause past the session timeout", r.pause},
-		{"a rolling restart", r.rollingRestart},
-		{"a node joins", func() { r.start("d") }},
-		{"kill -9 of the anchor's node", func() { r.kill(r.settleAll().anchor) }},
 		{"an outage of NATS", r.loseNATS},
 		{"an outage of the archive", r.loseArchive},
+		{"kill -9 of the anchor's node", func() { r.kill(r.settleAll().anchor) }},
+		{"a rolling restart", r.rollingRestart},
+		{"kill -9 of another node", func() { r.kill(r.settleAll().worker) }},
+		{"a pause past the session timeout", r.pause},
+		{"a node joins", func() { r.start("d") }},
 	} {
 		began := time.Now()
 		stage.play()
@@ -48,8 +50,6 @@ func TestCluster(t *testing.T) {
 		r.check()
 		t.Logf("%s: %.1f s, and %.1f s to check", stage.name, played.Seconds(), (time.Since(began) - played).Seconds())
 	}
-	r.load.Lock()
-	r.followManual()
 }
 
 func (r *rig) names(without ...*member) []string {

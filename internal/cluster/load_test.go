@@ -15,14 +15,14 @@ import (
 	"github.com/epochseal/epochseal/messages"
 )
 
-// Each round gives every station ten seconds of readings, one of them twice. So ten rounds a
-// second are 1,320 records, and close 20 windows.
+// Each round gives every station two readings for its next ten seconds, one of
+// them twice. So five rounds a second are 720 records, and close 40 windows.
 const (
-	stations       = 12
-	roundEvery     = 100 * time.Millisecond
+	stations       = 48
+	roundEvery     = 200 * time.Millisecond
 	roundSeconds   = 10
 	roundsToWindow = 60 / roundSeconds
-	roundOffsets   = (roundSeconds + 1) * stations / partitions // in each partition
+	roundOffsets   = 3 * stations / partitions // in each partition
 )
 
 var firstReading = time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -50,8 +50,8 @@ func startLoad(t *testing.T, topic *kafkatest.Topic) *load {
 
 func (l *load) round() (records []*kgo.Record) {
 	for station := range int32(stations) {
-		for i := range roundSeconds + 1 {
-			second := l.rounds*roundSeconds + i%roundSeconds
+		for _, into := range [...]int{0, 5, 0} {
+			second := l.rounds*roundSeconds + into
 			at := firstReading.Add(time.Duration(second) * time.Second).Format(time.RFC3339)
 			records = append(records, kafkatest.Records(station%partitions, fmt.Sprintf(`{"station":"s%d","time":%q,"temperature":%d.5}`, station, at, second%31))...)
 		}

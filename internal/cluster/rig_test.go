@@ -30,7 +30,7 @@ import (
 	"github.com/epochseal/epochseal/testkit"
 )
 
-const partitions = 6
+const partitions = 4
 
 // rig is the servers that a cluster shares, and the nodes and auditors that run on them.
 type rig struct {
@@ -97,7 +97,7 @@ func newRig(t *testing.T) *rig {
 	direct.Archive = seaweed.Location(store, "cluster")
 	r.workspace, err = workspace.Open(t.Context(), direct)
 	r.must(err)
-	r.load, r.heard = startLoad(t, r.topic), listen(t, r.nats.Connect())
+	r.heard = listen(t, r.nats.Connect())
 	return r
 }
 
@@ -135,7 +135,6 @@ func (r *rig) gate(store string) http.Handler {
 func (r *rig) command(user seaweed.User, name string, args ...string) *exec.Cmd {
 	command := exec.Command(r.binary, slices.Concat([]string{"--dir", r.path(name), "--archive", r.shared.Archive, "--ledger", r.shared.Ledger}, args)...)
 	command.Env = user.Env()
-	kafkatest.DieWithParent(command)
 	return command
 }
 
