@@ -135,6 +135,7 @@ func (r *rig) gate(store string) http.Handler {
 func (r *rig) command(user seaweed.User, name string, args ...string) *exec.Cmd {
 	command := exec.Command(r.binary, slices.Concat([]string{"--dir", r.path(name), "--archive", r.shared.Archive, "--ledger", r.shared.Ledger}, args)...)
 	command.Env = user.Env()
+	kafkatest.DieWithParent(command)
 	return command
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
+	"github.com/epochseal/epochseal/internal/kafkatest"
 	"github.com/epochseal/epochseal/internal/testproc"
 )
 
@@ -71,6 +72,7 @@ func Start(t testing.TB) (address string) {
 		command.Args = append(command.Args, "-"+service+"="+testproc.FreePort(t))
 	}
 	command.Dir, command.Env = dir, []string{"HOME=" + dir}
+	kafkatest.DieWithParent(command)
 	process := testproc.Start(t, command, filepath.Join(dir, "weed.log"))
 
 	address = "127.0.0.1:" + port
