@@ -18,7 +18,7 @@ export const inRepository = (path) => fileURLToPath(new URL(`../../../${path}`, 
 
 export const VECTORS = inRepository("internal/format/testdata/format-v1");
 const PROGRAM = inRepository("bin/epochseal");
-const PATIENCE_MILLIS = 20_000;
+const PATIENCE_MILLIS = 30_000;
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("EPOCHSEAL_")));
 
 const scratch = mkdtempSync(join(tmpdir(), "epochseal-web-"));

@@ -117,7 +117,7 @@ test("a station's name is only text, and its links can be shared", async (t) => 
     assert.equal(await page.locator(".crumbs a").last().textContent(), shown);
     assert.equal(await page.locator("main script").count(), 0);
   }
-  await see(await visit(t, browser, page.url()), '"station":"\\u202eright"');
+  await see(await visit(t, browser, page.url()), '"station":"\\u202eright","temperature"');
 });
 
 test("the keyboard reaches a window through the chart, and pages through its records", async (t) => {
