@@ -280,7 +280,6 @@ func TestAWriterDoesNotBuildOnDamage(t *testing.T) {
 		"replay --rebuild":        func(r *partitionRig) { r.archive.Remove(r.entries()[2].Payload.Path) },
 		"is missing":              func(r *partitionRig) { r.archive.Remove(r.log.SegmentName(0)) },
 		"not signed by a trusted": func(r *partitionRig) { r.archive.Remove(format.KeyName("weather", 0)); r.useKey(2) },
-		"another profile":         func(r *partitionRig) { r.profile.GraceMillis++ },
 	} {
 		t.Run(message, func(t *testing.T) {
 			r := newPartitionRig(t, format.FilesTopic)
@@ -291,6 +290,13 @@ func TestAWriterDoesNotBuildOnDamage(t *testing.T) {
 			r.expectError(job, fault.Evidence, message)
 		})
 	}
+}
+
+func TestALogKeepsItsProfileWhateverTheStateHolds(t *testing.T) {
+	r := newPartitionRig(t, "readings")
+	r.runUntilShutdown(script{}, stage.Hooks{})
+	r.profile.GraceMillis++
+	r.expectError(stage.Job{Source: &script{}}, fault.Evidence, "another profile", "--grace")
 }
 
 func TestStateAheadOfARestoredArchiveIsForgotten(t *testing.T) {

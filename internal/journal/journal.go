@@ -32,6 +32,8 @@ type Journal struct {
 	Signer  note.Signer
 	Archive persistence.Archive
 	State   persistence.State
+
+	hashedProfile format.Hash
 }
 
 // ErrOvertaken means that another writer created the segment first.

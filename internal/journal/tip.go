@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,7 +23,9 @@ var tipKey = []byte("tip")
 
 // Tip sums up a log for its writer. The zero Tip is a log that does not exist yet.
 type Tip struct {
-	Version  int             `json:"version"`
+	Version int `json:"version"`
+	// Profile is the hash of the profile under which the state was built.
+	Profile  format.Hash     `json:"profile"`
 	Segments int64           `json:"segments"`
 	Tree     format.Tree     `json:"tree"`
 	Settled  int64           `json:"settled"`
@@ -44,6 +47,13 @@ func (t Tip) Head(log format.LogID) format.Head {
 // MayHold reports whether the log can have a revision of the window.
 func (t Tip) MayHold(key record.Key) bool { return t.NewestStart != nil && key.Start <= *t.NewestStart }
 
+func (j *Journal) profileHash() format.Hash {
+	if j.hashedProfile == (format.Hash{}) {
+		j.hashedProfile = sha256.Sum256(format.Canonical(j.Profile))
+	}
+	return j.hashedProfile
+}
+
 // cachedTip returns the tip in the state if the archive bears it out. Otherwise the state
 // is of another history, or ahead of a restored archive, and is forgotten.
 func (j *Journal) cachedTip(ctx context.Context, log catalog.Log) (Tip, error) {
@@ -52,7 +62,7 @@ func (j *Journal) cachedTip(ctx context.Context, log catalog.Log) (Tip, error) {
 		return Tip{}, err
 	}
 	var tip Tip
-	if json.Unmarshal(values[0], &tip) == nil && tip.Version == stateVersion && tip.Segments > 0 {
+	if json.Unmarshal(values[0], &tip) == nil && tip.Version == stateVersion && tip.Profile == j.profileHash() && tip.Segments > 0 {
 		header, err := log.Header(ctx, tip.Segments-1)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Tip{}, err
@@ -87,7 +97,7 @@ func (j *Journal) absorb(tip Tip, segment *format.Segment) (Tip, error) {
 		pairs, tip.Unfinished = append(pairs, persistence.Pair{Key: importKey(tip.Unfinished), Value: []byte{1}}), nil
 	}
 	tip.Version, tip.Segments, tip.Tree = stateVersion, segment.Number+1, segment.Tree
-	tip.Settled, tip.Progress = segment.Head.Settled, segment.Progress
+	tip.Profile, tip.Settled, tip.Progress = j.profileHash(), segment.Head.Settled, segment.Progress
 	encoded, err := json.Marshal(tip)
 	if err != nil {
 		return Tip{}, err
