@@ -22,7 +22,7 @@ lint:
 test-s3:
 	EPOCHSEAL_TEST_S3=1 $(GO) test -count=1 -run SeaweedFS ./persistence
 
-# 10,000 stations for an hour of simulated time. make test runs a smaller case.
+# 10,000 stations for an hour of simulated time. make test runs the first seconds.
 .PHONY: test-scale
 test-scale:
 	EPOCHSEAL_TEST_SCALE=1 $(GO) test -count=1 -v -run ManyStationsOnASlowChain ./actors

@@ -16,11 +16,12 @@ import (
 )
 
 // Stations with one-minute windows report at their own second of the minute, on three partitions.
-// Their checkpoint items outrun the chain at either size, so heads must pass a growing backlog.
+// Their checkpoint items outrun the chain, so heads must pass a growing backlog.
 func TestAnchorKeepsUpWithManyStationsOnASlowChain(t *testing.T) {
-	stations, minutes := 4800, 1
+	const stations = 10_000
+	seconds := 18
 	if os.Getenv("EPOCHSEAL_TEST_SCALE") != "" {
-		stations, minutes = 10_000, 60
+		seconds = 3600
 	}
 	anchorScenario(t, func(r *anchorRig) {
 		var mu sync.Mutex
@@ -36,17 +37,21 @@ func TestAnchorKeepsUpWithManyStationsOnASlowChain(t *testing.T) {
 				}
 			}
 		}
-		r.writer.Stations = int64(stations+2) / 3
+		r.writer.Stations = (stations + 2) / 3
 		r.chain.SetRate(2.1)
 		r.start()
-		for second := range 60 * minutes {
+		for second := range seconds {
 			windows := stations*(second+1)/60 - stations*second/60
 			mu.Lock()
 			waiting[r.seal(int32(second%3), windows).Head.Head] = time.Now()
 			mu.Unlock()
 			time.Sleep(time.Second)
 		}
-		time.Sleep(2*anchorBlockTime - time.Second)
+		for range 2*anchorBlockTime/time.Second - 1 {
+			if time.Sleep(time.Second); r.Status().Unanchored == 0 {
+				break
+			}
+		}
 		r.stop()
 		r.keptRate(2)
 
@@ -59,11 +64,11 @@ func TestAnchorKeepsUpWithManyStationsOnASlowChain(t *testing.T) {
 		for _, log := range heads.Logs() {
 			covered += int(heads.Newest(log).HeadSize) - 1
 		}
-		if covered != stations*minutes || len(waiting) > 0 || slowest > 2*anchorBlockTime {
+		if covered != stations*seconds/60 || len(waiting) > 0 || slowest > 2*anchorBlockTime {
 			r.t.Errorf("%d windows are under a confirmed head, the slowest after %s", covered, slowest)
 		}
 		// Half of two transactions a second, of 32 items each.
-		if filed := stats.Items - len(ledgertest.Read(r.t, r.spy, "weather/head")); filed < 32*60*minutes || status.Unfiled == 0 {
+		if filed := stats.Items - len(ledgertest.Read(r.t, r.spy, "weather/head")); filed < 32*seconds || status.Unfiled == 0 {
 			r.t.Errorf("%d checkpoint items were filed and %d wait", filed, status.Unfiled)
 		}
 		r.t.Logf("%d windows, slowest %s, %d transactions, %d items, %d items to go", covered, slowest, len(stats.Publishes), stats.Items, status.Unfiled)

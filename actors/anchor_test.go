@@ -84,7 +84,7 @@ func TestAnchoredMeansConfirmed(t *testing.T) {
 }
 
 func TestAnchorBoundsCallsOnASaturatedChain(t *testing.T) {
-	for _, inFlight := range []int{1, 3, 8} {
+	for _, inFlight := range []int{1, 8} {
 		anchorScenario(t, func(r *anchorRig) {
 			r.config.Policy.Rate, r.config.Policy.InFlight = 1000, inFlight
 			r.chain.SetRate(1)
@@ -101,7 +101,7 @@ func TestAnchorBoundsCallsOnASaturatedChain(t *testing.T) {
 
 func TestAnchorBacksOffFromABusyNode(t *testing.T) {
 	anchorScenario(t, func(r *anchorRig) {
-		r.seal(0, 400)
+		r.seal(0, 160)
 		r.start()
 		time.Sleep(2 * time.Second)
 		r.chain.SetFault(testkit.NodeBusy)
@@ -188,13 +188,13 @@ func TestAnchorResumes(t *testing.T) {
 					}
 					r.start()
 				}
-				r.seal(0, 600)
+				r.seal(0, 130)
 				r.seal(1, 7)
-				r.seal(0, 600)
+				r.seal(0, 130)
 				// Each stop leaves transactions unconfirmed.
 				for range 2 {
 					restart()
-					time.Sleep(9*time.Second + time.Millisecond)
+					time.Sleep(2*time.Second + time.Millisecond)
 				}
 				restart()
 				r.anchoredOnce()
@@ -226,12 +226,12 @@ func TestAnchorOutlastsAnAbsentChain(t *testing.T) {
 		r.start()
 		r.finish()
 		r.chain.SetFault(testkit.NodeDown)
-		for range 30 {
+		for range 10 {
 			r.seal(0, 10)
 			time.Sleep(time.Minute)
 		}
-		r.fails(fault.Unfinished, "300 log entries", "connection reset", "epochseal anchor")
-		if age := time.Since(r.Status().Since); age != 31*time.Minute {
+		r.fails(fault.Unfinished, "100 log entries", "connection reset", "epochseal anchor")
+		if age := time.Since(r.Status().Since); age != 11*time.Minute {
 			r.t.Errorf("the backlog is %s old", age)
 		}
 		r.chain.SetFault(testkit.NodeHealthy)

@@ -23,8 +23,8 @@ func BindingName(pipeline string) string { return pipeline + "/chain.json" }
 var ErrWrongLedger = errors.New("wrong ledger")
 
 type binding struct {
-	Version  int `json:"version"`
-	Identity `json:",embed"`
+	Version int `json:"version"`
+	Identity
 }
 
 // BoundChain returns the chain on which the pipeline is anchored, or nil.

@@ -25,7 +25,7 @@ type place struct {
 }
 
 type streamItem struct {
-	place         `json:",embed"`
+	place
 	Publishers    []string       `json:"publishers"`
 	Keys          []string       `json:"keys"`
 	Data          jsontext.Value `json:"data"`

@@ -4,7 +4,6 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/fault"
@@ -182,7 +181,7 @@ func (j *sealJob) waitForLedger(ctx context.Context) error {
 	progress, end := j.observer.Working("Anchoring")
 	err := j.node.WaitForAnchor(ctx, progress)
 	if end(); err != nil {
-		return fmt.Errorf("all is sealed, but not yet anchored: %w", err)
+		return err
 	}
 	j.observer.Anchored()
 	return nil
