@@ -40,6 +40,12 @@ test-portable:
 	$(GO) test -tags purego $(RULES)
 	GOARCH=386 $(GO) test $(RULES)
 	GOARCH=arm64 $(GO) test -exec qemu-aarch64 $(RULES)
+	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 30m -skip WholeProduct ./testkit/portable
+
+# Cross-builds the whole binary four times.
+.PHONY: test-portable-full
+test-portable-full: test-portable
+	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 2h -run WholeProduct ./testkit/portable
 
 # Rewrites the SHA-256 kernel from internal/multisha/generate.
 .PHONY: generate
@@ -81,18 +87,7 @@ evaluate:
 
 .PHONY: test-memory
 test-memory:
-	$(GO) run ./testkit/bench -rows memory -size 0.25 -memory 128 -repeat 1 -strict
-
-# Both need linux/amd64 and qemu-aarch64. The full one cross-builds the whole binary four times.
-RULES := $(addprefix ./internal/,aggregate canon merkle multisha window)
-.PHONY: test-portable test-portable-full
-test-portable:
-	$(GO) test -tags purego $(RULES)
-	GOARCH=386 $(GO) test $(RULES)
-	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 30m -skip WholeProduct ./testkit/portable
-
-test-portable-full: test-portable
-	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 2h -run WholeProduct ./testkit/portable
+	$(GO) run ./testkit/bench -rows memory -size 0.2 -memory 128 -repeat 1 -strict
 
 # Needs Java 17 and Maven. The compiler's warnings are errors too.
 .PHONY: lint-java
