@@ -15,7 +15,7 @@ import (
 
 // drainTime is how long partitions get to commit and snapshot. With what follows, a process
 // ends within 10 seconds of being asked to.
-const drainTime = 6 * time.Second
+const drainTime = 5 * time.Second
 
 // partitions are the partition actors of a run. It is the kafka.Owner of an endless one.
 type partitions struct {

@@ -70,9 +70,9 @@ func readStatusFile(o workspace.Options) (s Status, err error) {
 	if err == nil {
 		err = json.Unmarshal(data, &s)
 	}
-	switch {
-	case ended && (err != nil || s.Version != statusVersion):
-		return Status{}, nil
+	switch usable := err == nil && s.Version == statusVersion; {
+	case ended && !usable:
+		return Status{}, nil // all that is lost is why partitions halted
 	case ended:
 		s.Node = nil
 	case s.Version > statusVersion:
