@@ -55,7 +55,8 @@ func TestSlowFetchesOfABacklogAreNotIdleness(t *testing.T) {
 
 	p.Kafka = plain()
 	r = p.start()
-	becomes(t, "open windows", [][3]int64{{0, 1, 0}}, each(r, openWindows))
+	// The last slow fetch may have let the window's idle time pass already, or may not.
+	becomes(t, "read", []int64{5}, each(r, readTo))
 	clock.Advance(stage.DefaultIdle)
 	becomes(t, "windows", []string{"a 2024-01-01T00 r0 n5"}, p.windows)
 	must(t, r.stop())
