@@ -53,13 +53,14 @@ type follower[N mergeable[N]] struct {
 	resting []format.LogID // failed, and due again at the next retry
 	scanDue bool
 	busy    bool
-	ticks   int
+	ticks   int // since the last scan ended
 	// problem is the last failure, and failingSince the first since the last success.
-	problem      error
-	failingSince time.Time
-	warned       time.Time
-	flushes      []followFlush
-	scanFailed   bool
+	problem        error
+	failingSince   time.Time
+	warned         time.Time
+	flushes        []followFlush
+	flushUnscanned bool
+	scanFailed     bool
 }
 
 type (
@@ -132,12 +133,15 @@ func (f *follower[N]) receive(c actor.Context) {
 		f.hear(m.log, m.news)
 	case followTick:
 		f.ticks++
-		f.scanDue = f.scanDue || f.scanFailed || f.ticks%int(f.scanEvery/followRetry) == 0
+		f.scanDue = f.scanDue || f.scanFailed || f.ticks >= int(f.scanEvery/followRetry)
 		f.due, f.resting = append(f.due, f.resting...), nil
 	case followFlush:
-		f.flushes, f.scanDue = append(f.flushes, m), true
+		f.flushes, f.scanDue, f.flushUnscanned = append(f.flushes, m), true, true
 	case followScanned[N]:
-		f.busy, f.scanFailed = false, m.err != nil
+		// Counting from a scan's end keeps slow scans from crowding out the steps. A flush
+		// that came meanwhile still needs a scan of its own.
+		f.busy, f.scanFailed, f.ticks = false, m.err != nil, 0
+		f.scanDue = f.flushUnscanned
 		f.note(m.err)
 		for _, log := range slices.SortedFunc(maps.Keys(m.news), format.LogID.Compare) {
 			f.hear(log, m.news[log])
@@ -197,7 +201,7 @@ func (f *follower[N]) proceed() {
 	switch {
 	case f.busy || f.ctx.Err() != nil:
 	case f.scanDue:
-		f.busy, f.scanDue = true, false
+		f.busy, f.scanDue, f.flushUnscanned = true, false, false
 		f.running.Go(func() {
 			var m followScanned[N]
 			m.err = guard(func() (err error) {

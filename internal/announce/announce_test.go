@@ -170,6 +170,32 @@ func TestCrashBeforeTheCursorIsSavedRepeatsEvents(t *testing.T) {
 	expect(t, server, messages.KindSealed, 1, 1, 2)
 }
 
+// slowArchive lets far more than the time between scans pass in each listing.
+type slowArchive struct {
+	persistence.Archive
+	clock *clockwork.FakeClock
+}
+
+func (a slowArchive) List(ctx context.Context, folder, after string) ([]string, error) {
+	for range 30 {
+		a.clock.Advance(time.Second)
+		time.Sleep(time.Millisecond) // for the tick to arrive
+	}
+	return a.Archive.List(ctx, folder, after)
+}
+
+func TestSlowScansDoNotCrowdOutEvents(t *testing.T) {
+	site, server, clock := handmade.New(t), bustest.Start(t), clockwork.NewFakeClock()
+	sealStations(site.Log(0), 1)
+	start(t, catalog.Catalog{Archive: slowArchive{site.Catalog.Archive, clock}, Pipeline: handmade.Pipeline}, server, clock)
+	testproc.Eventually(t, "the window is announced", func(context.Context) error {
+		if got := indexes(server, messages.KindSealed); len(got) != 1 {
+			return fmt.Errorf("got %v", got)
+		}
+		return nil
+	})
+}
+
 func TestCursorOfAnotherArchiveIsNotTrusted(t *testing.T) {
 	server := bustest.Start(t)
 	for _, stations := range []int{2, 1} {
