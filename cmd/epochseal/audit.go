@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -59,10 +58,11 @@ group starts at the first entry. The exit status is 1 if any verdict of this run
 }
 
 func (a *app) audit(ctx context.Context, f auditFlags) error {
-	if err := a.openAudit(ctx, &f); err != nil {
+	closeBus, err := a.openAudit(ctx, &f)
+	if err != nil {
 		return err
 	}
-	defer f.Bus.Close()
+	defer closeBus()
 	count, stop, err := web.ServeVerdicts(ctx, f.http(), f.Bus.Ready)
 	if err != nil {
 		return err
@@ -97,14 +97,10 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 	return nil
 }
 
-func (a *app) openAudit(ctx context.Context, f *auditFlags) error {
-	w, err := workspace.OpenToRead(ctx, a.workspace)
+func (a *app) openAudit(ctx context.Context, f *auditFlags) (closeBus func(), err error) {
+	w, o, err := a.awaitKeys(ctx, f)
 	if err != nil {
-		return err
-	}
-	o, err := verify.OptionsFor(ctx, w, f.keyFiles, f.offline)
-	if err != nil {
-		return err
+		return nil, err
 	}
 	f.Catalog, f.Keys, f.Ledger, f.Logger = o.Catalog, o.Keys, o.Ledger, a.logger
 	if !o.Pinned {
@@ -113,9 +109,39 @@ func (a *app) openAudit(ctx context.Context, f *auditFlags) error {
 	if !f.offline && w.Options.LocalLedger() {
 		a.out.Noticef("Note: %s.", ledger.LocalNotice)
 	}
-	f.nats.URL = cmp.Or(f.nats.URL, cluster.EmbeddedURL(w.Options))
-	f.Bus, err = bus.Connect(f.nats, w.Catalog.Pipeline, a.logger)
-	return err
+	release := func() {}
+	if f.nats.URL == "" {
+		if f.nats, release, err = cluster.ReachEmbedded(ctx, w.Options, f.UntilEnd, a.logger); err != nil {
+			return nil, err
+		}
+	}
+	if f.Bus, err = bus.Connect(f.nats, w.Catalog.Pipeline, a.logger); err != nil {
+		release()
+		return nil, err
+	}
+	return func() { f.Bus.Close(); release() }, nil
+}
+
+// awaitKeys lets an auditor start before the pipeline, which has no key until its first records.
+func (a *app) awaitKeys(ctx context.Context, f *auditFlags) (w *workspace.Workspace, o verify.Options, err error) {
+	for told := false; ; told = true {
+		if w, err = workspace.OpenToRead(ctx, a.workspace); err == nil {
+			o, err = verify.OptionsFor(ctx, w, f.keyFiles, f.offline)
+		}
+		switch {
+		case err != nil || len(o.Keys) > 0:
+			return w, o, err
+		case f.UntilEnd:
+			return nil, o, fault.Usagef("%s has no key of pipeline %s; check --dir, --archive and --pipeline, or give the key with --key", w.Options.ArchiveLocation(), w.Catalog.Pipeline)
+		case !told:
+			a.out.Noticef("Waiting for pipeline %s to begin in %s.", w.Catalog.Pipeline, w.Options.ArchiveLocation())
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return nil, o, ctx.Err()
+		}
+	}
 }
 
 func verdictLine(v messages.Verdict) string {

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/epochseal/epochseal/messages"
 	"github.com/epochseal/epochseal/testkit"
@@ -36,4 +39,45 @@ func TestAuditPrintsVerdictsAndResumes(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.exit(1, "audit", "--until-end", "--audit-group", "second").says("FAILED", "missing")
+}
+
+func TestBoundedAuditNeedsNoRun(t *testing.T) {
+	c := newCLI(t)
+	c.exit(2, "audit", "--until-end").says("has no key of pipeline weather")
+	c.ok("seal", c.file("a.csv", "station,time\na,2024-01-01T00:10:00Z\n"))
+	c.ok("audit", "--until-end").says("passed  a 2024-01-01T00:00:00Z")
+	c.ok("audit", "--until-end").says("0 passed")
+
+	elsewhere := newCLI(t)
+	elsewhere.exit(2, "audit", "--until-end", "--archive", filepath.Join(c.dir, "archive")).says("--nats")
+	if _, err := os.Stat(elsewhere.dir); err == nil {
+		t.Error("the auditor made a data folder")
+	}
+}
+
+// onWrite is a stream that calls a function for each write.
+type onWrite func()
+
+func (f onWrite) Write(p []byte) (int, error) { f(); return len(p), nil }
+
+func TestAuditWaitsForThePipeline(t *testing.T) {
+	c := newCLI(t)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
+	waiting, judged, status := make(chan struct{}), false, make(chan int, 1)
+	stdout, stderr := onWrite(func() { judged = true; stop() }), onWrite(sync.OnceFunc(func() { close(waiting) }))
+	go func() { status <- execute(ctx, []string{"audit", "--dir", c.dir}, nil, stdout, stderr) }()
+	<-waiting
+
+	pipeline, err := testkit.StartPipeline(t.Context(), c.dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipeline.Close()
+	if err := pipeline.Seal(t.Context(), `{"station":"a","time":"2024-01-01T00:10:00Z"}`); err != nil {
+		t.Fatal(err)
+	}
+	if got := <-status; got != 0 || !judged {
+		t.Errorf("exit %d; gave a verdict: %t", got, judged)
+	}
 }

@@ -25,7 +25,7 @@ const anchorPoll = 250 * time.Millisecond
 type Outlet struct {
 	node    *node.Node
 	options Options
-	server  *bus.Server // if embedded
+	server  *embedded // unless NATS is elsewhere
 	bus     *bus.Bus
 	relay   stage.Relay // if clustered
 
