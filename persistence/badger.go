@@ -49,7 +49,7 @@ func OpenState(dir string, logger *slog.Logger) (State, error) {
 }
 
 var (
-	firstLine  = regexp.MustCompile(`.{0,200}`)
+	firstLine  = regexp.MustCompile(`.{1,200}`)
 	badgerFile = regexp.MustCompile(`^([0-9]+\.(sst|vlog|mem)|MANIFEST.*|.*KEYREGISTRY|DISCARD|LOCK)$`)
 )
 

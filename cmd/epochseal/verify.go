@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -100,6 +101,11 @@ func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*verify.Report
 		return nil, err
 	}
 	options.RequireAnchored = f.requireAnchored
+	if dir := w.Options.Path("ledger"); !f.offline && w.Options.Ledger == "" {
+		if _, err := os.Stat(dir); err != nil {
+			a.out.Noticef("Note: there is no ledger in %s, so nothing counts as anchored and a log that was cut short goes unnoticed; name the ledger with --ledger.", dir)
+		}
+	}
 	defer a.showProgress(&options).Close()
 	return verify.Run(ctx, options)
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -37,7 +38,14 @@ type Catalog struct {
 // Pipelines lists the pipelines that have anything in archive.
 func Pipelines(ctx context.Context, archive persistence.Archive) ([]string, error) {
 	names, err := archive.List(ctx, "", "")
-	return slices.DeleteFunc(names, func(name string) bool { return profile.CheckName(name) != nil }), err
+	return slices.DeleteFunc(names, func(name string) bool { return profile.CheckName(name) != nil || stray(ctx, archive, name) }), err
+}
+
+// stray reports whether a file or folder at the top of an archive is known not to be a pipeline.
+// An auditor may be barred from listing the pipelines of others.
+func stray(ctx context.Context, archive persistence.Archive, name string) bool {
+	parts, err := archive.List(ctx, name, "")
+	return err == nil && !slices.Contains(parts, path.Base(format.ProfileName(name))) && !slices.Contains(parts, path.Base(format.LogsFolder(name)))
 }
 
 // StoredProfile is the content of the object that format.ProfileName names.

@@ -62,6 +62,9 @@ func Open(ctx context.Context, o Options) (*Workspace, error) {
 	if info, err := os.Stat(o.Path()); err == nil && !info.IsDir() {
 		return nil, fault.Usagef("--dir %s is a file; name a folder", o.Path())
 	}
+	if info, err := os.Stat(o.ArchiveLocation()); err == nil && !info.IsDir() {
+		return nil, fault.Usagef("--archive %s is a file; name a folder or an s3:// URL, and give a bundle to `epochseal verify` as its argument", o.ArchiveLocation())
+	}
 	archive, err := persistence.OpenArchive(ctx, o.ArchiveLocation())
 	if err != nil {
 		return nil, err
