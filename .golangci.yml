@@ -26,6 +26,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # staticcheck knows only the tag options of encoding/json.
+      - linters: [staticcheck]
+        text: 'SA5008.*embed'
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
