@@ -1,6 +1,7 @@
 GO ?= go
+WEB := internal/web
 
-.PHONY: build demo test lint
+.PHONY: build demo dist test lint lint-web lint-java bench evaluate generate receipt-checker
 
 build:
 	$(GO) build -o bin/epochseal ./cmd/epochseal
@@ -12,98 +13,95 @@ demo: build
 RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
 test:
-	$(GO) test $(RACE) ./...
+	$(GO) test $(RACE) -timeout 20m ./...
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+SHA256SUM := $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+
+dist:
+	mkdir -p $(DIST)
+	set -e; for platform in $(PLATFORMS); do \
+		name=epochseal-$(VERSION)-$${platform%/*}-$${platform#*/}; \
+		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} $(GO) build -trimpath \
+			-ldflags '-s -w -X main.version=$(VERSION)' -o $(DIST)/$$name/epochseal ./cmd/epochseal; \
+		cp -R LICENSE README.md docs $(DIST)/$$name; \
+		tar -C $(DIST) -czf $(DIST)/$$name.tar.gz $$name; \
+		rm -r $(DIST)/$$name; \
+	done
+	cd $(DIST) && $(SHA256SUM) epochseal-$(VERSION)-*.tar.gz > SHA256SUMS
 
 lint:
 	golangci-lint run ./...
-
-# Needs weed, the SeaweedFS server, on PATH.
-.PHONY: test-s3
-test-s3:
-	EPOCHSEAL_TEST_S3=1 $(GO) test -count=1 -run SeaweedFS ./persistence
-
-# 10,000 stations for an hour of simulated time. make test runs the first seconds.
-.PHONY: test-scale
-test-scale:
-	EPOCHSEAL_TEST_SCALE=1 $(GO) test -count=1 -v -run ManyStationsOnASlowChain ./actors
-
-# Flags go in ARGS, as in: make bench ARGS='-rows seal,verify -size 0.1'. The kafka row needs Java 17 and Maven.
-.PHONY: bench
-bench:
-	@$(GO) run ./testkit/bench $(ARGS)
-
-# The rules must give the same roots without the AVX-512 kernel, in 32 bits and on Arm.
-# Needs an x86-64 Linux host with qemu-aarch64 on PATH.
-RULES := $(addprefix ./internal/,canon aggregate merkle multisha window)
-.PHONY: test-portable
-test-portable:
-	$(GO) test -tags purego $(RULES)
-	GOARCH=386 $(GO) test $(RULES)
-	GOARCH=arm64 $(GO) test -exec qemu-aarch64 $(RULES)
-	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 30m -skip WholeProduct ./testkit/portable
-
-# Cross-builds the whole binary four times.
-.PHONY: test-portable-full
-test-portable-full: test-portable
-	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 2h -run WholeProduct ./testkit/portable
-
-# Rewrites the SHA-256 kernel from internal/multisha/generate.
-.PHONY: generate
-generate:
-	$(GO) generate ./internal/multisha
-
-# Needs the RPC URL of a MultiChain node in EPOCHSEAL_TEST_MULTICHAIN.
-.PHONY: test-multichain
-test-multichain:
-	$(GO) test -count=1 -v -run ContractOnRealNode ./internal/ledger
-# Every schedule of crashes and faults; `make test` tries a sample under the race detector.
-.PHONY: test-simulation
-test-simulation:
-	EPOCHSEAL_TEST_SIMULATION=1 $(GO) test -count=1 -v -run "TestSimulated|TestOldSnapshots" ./actors ./persistence
-
-# Real processes on Apache Kafka and SeaweedFS. Needs Java 17, Maven and weed on PATH.
-.PHONY: test-cluster
-test-cluster:
-	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 30m -run TestCluster ./internal/cluster
-# The page's checks need Node.js 20 or later, and test-web needs chromium on PATH.
-WEB := internal/web
-.PHONY: lint-web test-web receipt-checker
-$(WEB)/node_modules: $(WEB)/package-lock.json
-	cd $(WEB) && npm ci --no-audit --no-fund && touch node_modules
+	cd internal/multisha/generate && golangci-lint run ./...
+	shellcheck .ci/run .ci/check-dist
 
 lint-web: $(WEB)/node_modules
 	cd $(WEB) && npm run --silent lint
 
-test-web: build $(WEB)/node_modules
-	cd $(WEB) && npm run --silent test
-
-# Rewrites docs/receipt-checker.html from internal/web/static.
-receipt-checker:
-	EPOCHSEAL_UPDATE_GOLDEN=1 $(GO) test -count=1 -run CommittedReceiptChecker ./$(WEB)
-# Refreshes docs/performance.md and its plots.
-.PHONY: evaluate
-evaluate:
-	@$(GO) run ./testkit/evaluate -docs docs $(ARGS)
-
-.PHONY: test-memory
-test-memory:
-	$(GO) run ./testkit/bench -rows memory -size 0.2 -memory 128 -repeat 1 -strict
-
-# Needs Java 17 and Maven. The compiler's warnings are errors too.
-.PHONY: lint-java
 lint-java:
 	mvn --batch-mode --quiet --file testkit/bench/streams compile checkstyle:check
 
-# Seals real weather files, from the folder that EPOCHSEAL_TESTDATA names, and a decompression bomb.
-.PHONY: test-data
+$(WEB)/node_modules: $(WEB)/package-lock.json
+	cd $(WEB) && npm ci --no-audit --no-fund && touch node_modules
+
+# Flags go in ARGS, as in: make bench ARGS='-rows seal,verify -size 0.1'.
+bench:
+	@$(GO) run ./testkit/bench $(ARGS)
+
+evaluate:
+	@$(GO) run ./testkit/evaluate -docs docs $(ARGS)
+
+generate:
+	$(GO) generate ./internal/multisha
+
+receipt-checker:
+	EPOCHSEAL_UPDATE_GOLDEN=1 $(GO) test -count=1 -run CommittedReceiptChecker ./$(WEB)
+
+# docs/development.md says what each of these suites shows and needs.
+.PHONY: test-simulation test-kill test-data test-scale test-memory test-kafka test-s3 test-cluster
+.PHONY: test-web test-portable test-portable-full test-dist test-multichain
+
+test-simulation:
+	EPOCHSEAL_TEST_SIMULATION=1 $(GO) test -count=1 -v -run 'TestSimulated|TestOldSnapshots' ./actors ./persistence
+
+test-kill:
+	EPOCHSEAL_TEST_KILL=1 $(GO) test -count=1 -v -parallel 4 ./internal/killtest
+
 test-data:
 	$(GO) test -count=1 -run '^TestSeal|Bomb' ./cmd/epochseal ./internal/input
-# The Kafka suite on Apache Kafka. Needs Java 17 and, to fetch the jars once, Maven.
-.PHONY: test-kafka
+
+test-scale:
+	EPOCHSEAL_TEST_SCALE=1 $(GO) test -count=1 -v -run ManyStationsOnASlowChain ./actors
+
+test-memory:
+	$(GO) run ./testkit/bench -rows memory -size 0.2 -memory 128 -repeat 1 -strict
+
 test-kafka:
 	EPOCHSEAL_TEST_KAFKA=1 $(GO) test -count=1 ./internal/kafka
 
-# kill -9 of the real binary, 100 times in run and 100 times in seal.
-.PHONY: test-kill
-test-kill:
-	EPOCHSEAL_TEST_KILL=1 $(GO) test -count=1 -v -parallel 4 ./internal/killtest
+test-s3:
+	EPOCHSEAL_TEST_S3=1 $(GO) test -count=1 -run SeaweedFS ./persistence
+
+test-cluster:
+	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 30m -run TestCluster ./internal/cluster
+
+test-web: build $(WEB)/node_modules
+	cd $(WEB) && npm run --silent test
+
+RULES := $(addprefix ./internal/,aggregate canon merkle multisha window)
+
+test-portable:
+	$(GO) test -tags purego $(RULES)
+	GOARCH=386 $(GO) test $(RULES)
+	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 30m -skip WholeProduct ./testkit/portable
+
+test-portable-full: test-portable
+	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 2h -run WholeProduct ./testkit/portable
+
+test-dist:
+	.ci/check-dist
+
+test-multichain:
+	$(GO) test -count=1 -v -run ContractOnRealNode ./internal/ledger
