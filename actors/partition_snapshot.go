@@ -36,18 +36,8 @@ func (p *partitionActor) snapshot(ctx actor.Context) error {
 	}
 	open := p.planner.Open()
 	s := &journal.Snapshot{Next: p.planner.Next(), Windows: make([]journal.OpenWindow, len(open)), Rejects: p.planner.Rejects()}
-	save := func() error {
-		if err := p.journal.SaveSnapshot(s); err != nil {
-			p.Logger.Warn("cannot save a snapshot; the next start will take longer", "cause", err)
-		}
-		return nil
-	}
-	saved := func(actor.Context) error {
-		p.snapshotter = snapshotter{p.Clock.Now(), s.Next}
-		return nil
-	}
 	r := p.beginRound(ctx, len(open), func(ctx actor.Context) error {
-		p.await(ctx, save, saved)
+		p.save(ctx, s)
 		return nil
 	})
 	for i, w := range open {
@@ -55,6 +45,19 @@ func (p *partitionActor) snapshot(ctx actor.Context) error {
 		tell(ctx, w, &lend{r, &s.Windows[i].Buffer})
 	}
 	return nil
+}
+
+// save treats a failure as a warning, since sealing does not depend on snapshots.
+func (p *partitionActor) save(ctx actor.Context, s *journal.Snapshot) {
+	p.await(ctx, func() error {
+		if err := p.journal.SaveSnapshot(s); err != nil {
+			p.Logger.Warn("cannot save a snapshot; the next start will take longer", "cause", err)
+		}
+		return nil
+	}, func(actor.Context) error {
+		p.snapshotter = snapshotter{p.Clock.Now(), s.Next}
+		return nil
+	})
 }
 
 // restore brings back the windows and rejects of a snapshot that the log has not taken since.

@@ -29,10 +29,10 @@ func caughtUp(minute int) []event {
 var errShutdown = fault.Haltf("shutdown")
 
 // runUntilShutdown reads all of s, and then drains as on a signal, with no cut.
-func (r *partitionRig) runUntilShutdown(s script, hooks stage.Hooks) stage.PartitionStatus {
+func (r *partitionRig) runUntilShutdown(s script) stage.PartitionStatus {
 	r.t.Helper()
 	s.atEnd = func(context.Context) error { return errShutdown }
-	status, err := r.run(stage.Job{Source: &s, Hooks: hooks})
+	status, err := r.run(stage.Job{Source: &s})
 	if !errors.Is(err, errShutdown) {
 		r.t.Fatalf("%v", err)
 	}
@@ -81,7 +81,7 @@ func TestTheClockCutsOnlyWhatIsRipeAndIdle(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			r := newPartitionRig(t, "readings")
 			r.clock.Advance(time.Duration(c.arrival) * time.Minute)
-			r.runUntilShutdown(script{events: c.events}, stage.Hooks{})
+			r.runUntilShutdown(script{events: c.events})
 			r.expect(c.outline, c.settled)
 		})
 	}
@@ -90,7 +90,7 @@ func TestTheClockCutsOnlyWhatIsRipeAndIdle(t *testing.T) {
 func TestStatusSaysWhyWindowsAreOpen(t *testing.T) {
 	r := newPartitionRig(t, "readings")
 	r.clock.Advance(200 * time.Minute)
-	status := r.runUntilShutdown(script{events: slices.Concat(records(at("a", 0), at("a", 190), at("a", 1), at("b", 0), "x"), caughtUp(200))}, stage.Hooks{})
+	status := r.runUntilShutdown(script{events: slices.Concat(records(at("a", 0), at("a", 190), at("a", 1), at("b", 0), "x"), caughtUp(200))})
 	if o := status.Open; o.Filling != 1 || o.Ripe != 1 || o.Amendments != 1 || status.PendingRejects != 1 || status.Head.Settled != 1 {
 		t.Errorf("got %+v", status)
 	}
@@ -123,7 +123,7 @@ func TestStopSnapshotsAndARestartReadsNothingAgain(t *testing.T) {
 func TestADamagedSnapshotCostsOnlyTime(t *testing.T) {
 	r := newPartitionRig(t, "readings")
 	s := script{events: records(at("a", 0), at("a", 1))}
-	r.runUntilShutdown(s, stage.Hooks{})
+	r.runUntilShutdown(s)
 	r.must(r.state.SaveSnapshot("log/"+r.log.Origin(), func(w io.Writer) error {
 		_, err := w.Write([]byte{4, 2, 0, 0xff})
 		return err
@@ -154,7 +154,7 @@ func TestLostRecordsHaltUntilTheGapIsAccepted(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := newPartitionRig(t, "readings")
-			r.runUntilShutdown(script{events: first, batch: 3}, stage.Hooks{})
+			r.runUntilShutdown(script{events: first, batch: 3})
 			if !c.snapshot {
 				r.state = new(memstore.State)
 			}
@@ -204,7 +204,7 @@ func TestAnUnfinishedImportIsFinishedOrGivenUp(t *testing.T) {
 func TestAPausedOwnerCannotForkTheLog(t *testing.T) {
 	r := newPartitionRig(t, "readings")
 	events := records(at("a", 0), at("a", 1), at("a", 2))
-	r.runUntilShutdown(script{}, stage.Hooks{})
+	r.runUntilShutdown(script{})
 
 	// The old owner cuts after one record, and is paused before its commit.
 	paused, woken := make(chan struct{}), make(chan struct{})
@@ -237,11 +237,11 @@ func TestDuplicatesDoNotPileUpInAReplay(t *testing.T) {
 		events = append(events, records(at("a", i%100*130))...)
 	}
 	events = append(events, records(at("b", 0), at("b", 130))...)
-	r.runUntilShutdown(script{events: events, batch: 50}, stage.Hooks{})
+	r.runUntilShutdown(script{events: events, batch: 50})
 
 	r.state, r.budget = new(memstore.State), 40_000
 	before := r.outline()
-	status := r.runUntilShutdown(script{events: events, batch: 5, failAt: 1000}, stage.Hooks{})
+	status := r.runUntilShutdown(script{events: events, batch: 5, failAt: 1000})
 	if status.ReadTo < 1000 || status.Open.Bytes > 2*r.budget {
 		t.Errorf("at offset %d the replay holds %d bytes", status.ReadTo, status.Open.Bytes)
 	}
@@ -251,7 +251,7 @@ func TestDuplicatesDoNotPileUpInAReplay(t *testing.T) {
 func TestTheOldestWindowsAreCutForMemory(t *testing.T) {
 	r := newPartitionRig(t, "readings")
 	r.budget = 7000 // three small windows
-	r.runUntilShutdown(script{events: records(at("d", 0), at("c", 0), at("b", 0), at("a", 0))}, stage.Hooks{})
+	r.runUntilShutdown(script{events: records(at("d", 0), at("c", 0), at("b", 0), at("a", 0))})
 	r.expect("c@2024T00 r0 1-1, d@2024T00 r0 0-0", 2)
 }
 
@@ -294,7 +294,7 @@ func TestAWriterDoesNotBuildOnDamage(t *testing.T) {
 
 func TestALogKeepsItsProfileWhateverTheStateHolds(t *testing.T) {
 	r := newPartitionRig(t, "readings")
-	r.runUntilShutdown(script{}, stage.Hooks{})
+	r.runUntilShutdown(script{})
 	r.profile.GraceMillis++
 	r.expectError(stage.Job{Source: &script{}}, fault.Evidence, "another profile", "--grace")
 }
