@@ -38,7 +38,8 @@ checkpoint, and compare it with what is committed. From --from-offset it goes ba
 first record of any window that reaches that offset. Signatures are left to verify.
 
 --rebuild makes the state folder anew, and puts lost packs back byte for byte, reading as far
-back as they need. The pipeline must be stopped for that. Remove a damaged pack first.`,
+back as they need. The pipeline must be stopped for that. It never overwrites: remove a pack
+that verify reports as altered first.`,
 		Example: `  epochseal replay --from-offset 120000 --brokers kafka:9092 --log weather/2
   epochseal replay --rebuild readings/*.csv`,
 		RunE: func(command *cobra.Command, files []string) error {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -11,11 +13,16 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/epochseal/epochseal/internal/fault"
 	"github.com/epochseal/epochseal/internal/fixture"
 	"github.com/epochseal/epochseal/internal/handmade"
 	"github.com/epochseal/epochseal/internal/input"
 	"github.com/epochseal/epochseal/internal/kafka"
 	"github.com/epochseal/epochseal/internal/kafkatest"
+	"github.com/epochseal/epochseal/internal/node"
+	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -145,4 +152,33 @@ func TestVerifySourceCatchesAFileThatWasCutShort(t *testing.T) {
 	defer set.Close()
 	fixture.Seal(t, c.dir, fixture.Run{Import: set.Files[0].Import(), Records: sourceRecords()[:7]})
 	c.exit(1, "verify", "--source", path).says("has more than the 7 records")
+}
+
+func TestVerifyMentionsAnUnfinishedImport(t *testing.T) {
+	c := newCLI(t)
+	c.ok("seal", c.file("1.ndjson", handmade.Reading("a", 0, "1")))
+	w, err := workspace.Open(t.Context(), workspace.Options{Dir: c.dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	n, err := node.Open(t.Context(), w, node.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	stored, _, err := w.StoredProfile(t.Context())
+	if err = errors.Join(err, n.Establish(t.Context(), stored)); err != nil {
+		t.Fatal(err)
+	}
+	partition := n.StartPartition(stage.Job{Log: n.FilesLog(), Source: unreadable{}, Import: fixture.Import(nil)})
+	<-partition.Done()
+	if err := n.Close(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	c.ok("verify").says("unsealed", "finishes the import")
+}
+
+type unreadable struct{ fixture.Records }
+
+func (unreadable) Open(context.Context, source.Position) (source.Reader, error) {
+	return nil, fault.Haltf("interrupted")
 }

@@ -22,8 +22,6 @@ func (c *comparison) fileStretches() (stretches []stretch) {
 		if i+1 < len(c.imports) {
 			s.end = c.imports[i+1].FirstOffset
 			s.exact = !slices.ContainsFunc(c.gaps, func(gap *format.Gap) bool { return gap.OffsetEnd+1 == s.end && gap.OffsetStart >= s.start })
-		} else if c.importing {
-			c.report.Add(verify.Findingf(verify.Unsealed, c.head.Log, "the import of the file with SHA-256 %s is unfinished", imported.SHA256))
 		}
 		at := slices.IndexFunc(c.Files, func(f *input.File) bool { return f.Import().SameFile(imported) })
 		if at >= 0 {

@@ -47,6 +47,8 @@ type walker struct {
 	// tree is the log up to the last segment that was read, and head the last head seen.
 	tree format.Tree
 	head format.SignedHead
+	// importing is what the last header said of the newest import.
+	importing bool
 	// loss is set while the segments before the next one are missing or damaged.
 	loss Kind
 	// matched is the log up to the last segment with a selected, anchored window, and
@@ -88,6 +90,9 @@ func (r *run) walk(ctx context.Context, state *logState) error {
 				return err
 			}
 		}
+	}
+	if w.importing {
+		w.add(Unsealed, "a file is sealed only up to offset %d; sealing it again finishes the import", w.head.Settled)
 	}
 	r.report.Logs = append(r.report.Logs, LogReport{id, w.head, w.next, w.rules.profile, w.rules.totals})
 	return w.finish(ctx)
@@ -131,6 +136,7 @@ func (w *walker) lose(kind Kind, number int64, detail string, args ...any) {
 
 // enter checks that a segment starts where the last one ended, and reports whether it does.
 func (w *walker) enter(h *format.Header) (continues bool) {
+	w.importing = h.Importing
 	switch {
 	case w.loss != "":
 	case h.First > w.size:
