@@ -4,8 +4,13 @@
 
 package multisha
 
-// compress runs the first blocks[i] blocks of input[i] through lane i of state, and writes
+// compress16 runs the first blocks[i] blocks of input[i] through lane i of state, and writes
 // each lane's state to sums as a digest. steps is the largest of blocks, and at least 1.
 //
 //go:noescape
-func compress(state *[8][16]uint32, input *[16][512]byte, blocks *[16]uint32, steps int, sums *[16][32]byte)
+func compress16(state *[8][16]uint32, input *[16][512]byte, blocks *[16]uint32, steps int, sums *[16][32]byte)
+
+// compress2 is compress16 for two lanes. The state of each is its words f, e, b, a, h, g, d, c.
+//
+//go:noescape
+func compress2(state *[16]uint32, input *[2][512]byte, blocks *[2]uint32, steps int, sums *[2][32]byte)

@@ -1,7 +1,7 @@
 // Package multisha computes the SHA-256 of many messages at once.
 //
-// With AVX-512 it hashes 16 messages side by side, one in each lane of a vector. That takes as
-// long for one message as for 16, so a group that would leave too many lanes idle goes to
+// With AVX-512 it hashes 16 messages side by side, and with only the SHA extensions two. An idle
+// lane takes as long as a busy one, so a group that would leave too many idle goes to
 // crypto/sha256, as does everything on other processors and under the purego build tag.
 package multisha
 

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 
-	"github.com/klauspost/cpuid/v2"
 	"golang.org/x/mod/sumdb/tlog"
 )
 
@@ -16,44 +15,13 @@ const (
 	lengthBytes = 8
 )
 
-// stepCost is how many blocks crypto/sha256 hashes while the kernel hashes one in each lane.
-// BenchmarkFill measures it.
-var stepCost = func() int64 {
-	switch {
-	case !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512BW):
-		return noKernel
-	case cpuid.CPU.Supports(cpuid.SHA):
-		return 8
-	}
-	return 3
-}()
-
-// noKernel is a stepCost that nothing makes up for.
-const noKernel = 1000
-
-// kernelWins tells whether some messages, of so many blocks in all and in the longest, leave
-// few enough lanes idle. Each message costs crypto/sha256 about one block more than it has.
-func kernelWins(messages, blocks, longest int) bool {
-	return int64(messages+blocks) >= int64(longest)*stepCost
-}
-
-// initialState is that of FIPS 180-4, section 5.3.3, in every lane.
-var initialState = func() (state [8][lanes]uint32) {
-	for i, word := range [...]uint32{0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19} {
-		for lane := range lanes {
-			state[i][lane] = word
-		}
-	}
-	return state
-}()
-
 // vector feeds the kernel. Messages are copied into its lanes a piece at a time, which joins
 // prefix and padding to them and keeps the kernel from reading anyone else's memory.
 type vector struct{ *registers }
 
 // registers is allocated on its own, which aligns it for vector loads.
 type registers struct {
-	state  [8][lanes]uint32
+	state  state
 	input  [lanes][laneBytes]byte
 	blocks [lanes]uint32
 	sums   [lanes][sha256.Size]byte
@@ -63,7 +31,7 @@ func (v *vector) begin() {
 	if v.registers == nil {
 		v.registers = new(registers)
 	}
-	v.state = initialState
+	v.state = chosen.initial
 }
 
 func paddedBlocks(size int) int {
@@ -77,7 +45,7 @@ func (v *vector) trySum(sums []tlog.Hash, prefix []byte, messages [][]byte) bool
 		blocks := paddedBlocks(len(prefix) + len(message))
 		total, longest = total+blocks, max(longest, blocks)
 	}
-	if !kernelWins(len(messages), total, longest) {
+	if !chosen.wins(len(messages), total, longest) {
 		return false
 	}
 	v.sum(sums, prefix, messages, longest)
@@ -90,7 +58,7 @@ func (v *vector) sum(sums []tlog.Hash, prefix []byte, messages [][]byte, longest
 		for lane, message := range messages {
 			v.blocks[lane] = stage(&v.input[lane], prefix, message, done)
 		}
-		compress(&v.state, &v.input, &v.blocks, min(longest-done, laneBlocks), &v.sums)
+		chosen.compress(v.registers, len(messages), min(longest-done, laneBlocks))
 	}
 	v.copySums(sums)
 }
@@ -135,7 +103,7 @@ func (v *vector) sumPairs(sums []tlog.Hash, prefix byte, pairs []tlog.Hash) (don
 	const blocks = 2
 	for {
 		n := min(len(pairs)/2-done, lanes)
-		if !kernelWins(n, n*blocks, blocks) {
+		if !chosen.wins(n, n*blocks, blocks) {
 			return done
 		}
 		v.begin()
@@ -147,7 +115,7 @@ func (v *vector) sumPairs(sums []tlog.Hash, prefix byte, pairs []tlog.Hash) (don
 			}
 			putPair((*[pairBytes]byte)(input), pairs[2*(done+lane):])
 		}
-		compress(&v.state, &v.input, &v.blocks, blocks, &v.sums)
+		chosen.compress(v.registers, n, blocks)
 		v.copySums(sums[done : done+n])
 		done += n
 	}

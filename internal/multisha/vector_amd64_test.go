@@ -11,19 +11,29 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 )
 
-// forceKernel sends even a single message through the kernel.
-func forceKernel(t testing.TB) {
+// force sends even a single message through the kernel.
+func force(t testing.TB, k kernel) {
 	t.Helper()
-	before := stepCost
-	if before == noKernel {
-		t.Skip("this processor has no AVX-512")
+	if !k.runsHere {
+		t.Skip("this processor lacks the kernel's instructions")
 	}
-	stepCost = 1
-	t.Cleanup(func() { stepCost = before })
+	before := chosen
+	chosen, chosen.stepCost = k, 1
+	t.Cleanup(func() { chosen = before })
 }
 
-func TestKernelAtEveryLength(t *testing.T) {
-	forceKernel(t)
+func TestKernels(t *testing.T) {
+	for _, k := range kernels {
+		t.Run(k.name, func(t *testing.T) {
+			force(t, k)
+			t.Run("every length", checkEveryLength)
+			t.Run("every lane mix", checkEveryLaneMix)
+			t.Run("every fill", checkEveryFill)
+		})
+	}
+}
+
+func checkEveryLength(t *testing.T) {
 	var h Hasher
 	data := noise(4 * laneBytes)
 	for _, prefix := range [][]byte{nil, {0}, noise(63)} {
@@ -38,8 +48,7 @@ func TestKernelAtEveryLength(t *testing.T) {
 	}
 }
 
-func TestKernelAtEveryLaneMix(t *testing.T) {
-	forceKernel(t)
+func checkEveryLaneMix(t *testing.T) {
 	var h Hasher
 	data := noise(4 * laneBytes)
 	short, long := cut(data, slices.Repeat([]int{3}, lanes)...), cut(data, slices.Repeat([]int{60}, lanes)...)
@@ -60,8 +69,7 @@ func TestKernelAtEveryLaneMix(t *testing.T) {
 	}
 }
 
-func TestKernelAtEveryFill(t *testing.T) {
-	forceKernel(t)
+func checkEveryFill(t *testing.T) {
 	var h Hasher
 	data, random := noise(4*laneBytes), rand.New(rand.NewPCG(1, 2))
 	for round := range 100 * lanes {
@@ -76,11 +84,11 @@ func TestKernelAtEveryFill(t *testing.T) {
 
 // BenchmarkFill shows from how many busy lanes on the kernel wins.
 func BenchmarkFill(b *testing.B) {
-	forceKernel(b)
+	force(b, chosen)
 	var h Hasher
 	sums, prefix := make([]tlog.Hash, 2*lanes), []byte{0}
 	for _, size := range []int{64, 150, 1800} {
-		for _, fill := range []int{2, 4, 5, 6, 7, 8, 16} {
+		for _, fill := range []int{1, 2, 4, 5, 6, 7, 8, 16} {
 			messages := cut(noise(2*size), slices.Repeat([]int{size}, fill)...)
 			run := func(name string, sum func([]tlog.Hash, []byte, [][]byte)) {
 				b.Run(fmt.Sprintf("bytes=%d/lanes=%d/%s", size, fill, name), func(b *testing.B) {
