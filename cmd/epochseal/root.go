@@ -73,7 +73,26 @@ Exit status: 0 fine, 1 evidence does not hold, 2 wrong usage or input, 3 could n
 	addGroup(root, "Auditing", a.verifyCommand(), a.proveCommand(), a.verifyReceiptCommand(), a.replayCommand(), a.auditCommand())
 	addGroup(root, "Looking", a.windowsCommand(), a.catCommand(), a.serveCommand(), a.exportCommand(), a.statusCommand())
 	root.AddCommand(a.keygenCommand(), a.versionCommand())
+	refuseUnknownTopics(root)
 	return root
+}
+
+// refuseUnknownTopics makes errors of `help nope` and `completion nope`, for which Cobra would
+// print its usage and succeed.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "help":
+			command.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		case "completion":
+			command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
+		}
+	}
 }
 
 // prepare runs before every command, once its flags are parsed.

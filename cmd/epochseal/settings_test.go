@@ -22,6 +22,8 @@ func TestAFlagBeatsAVariableWhichBeatsTheConfigFile(t *testing.T) {
 func TestWrongUsageIsExit2(t *testing.T) {
 	c := newCLI(t)
 	c.exit(2, "verfy").says("verify")
+	c.exit(2, "help", "verfy").says("verify")
+	c.exit(2, "completion", "csh").says("csh")
 	c.exit(2, "version", "--nope").says("--help")
 	c.exit(2, "windows").says("nothing is sealed")
 	c.exit(2, "windows", "--pipeline", "../x").says("lower-case")
@@ -39,11 +41,13 @@ func TestWrongUsageIsExit2(t *testing.T) {
 
 func TestEveryCommandHasAnExampleAndCompletes(t *testing.T) {
 	for _, command := range newApp(nil, nil, nil).rootCommand().Commands() {
-		if !strings.Contains(command.Example, "epochseal "+command.Name()) || command.Short == "" {
+		fromCobra := command.Name() == "help" || command.Name() == "completion"
+		if !fromCobra && !strings.Contains(command.Example, "epochseal "+command.Name()) || command.Short == "" {
 			t.Errorf("%s lacks help or an example", command.Name())
 		}
 	}
 	c := newCLI(t)
+	c.ok("help", "seal").says("epochseal seal --dry-run")
 	c.ok("completion", "bash").says("bash completion")
 	var stdout sharedBuffer
 	if execute(t.Context(), []string{cobra.ShellCompRequestCmd, "seal", "--anchor", ""}, nil, &stdout, new(sharedBuffer)); !strings.Contains(stdout.String(), "heads") {
