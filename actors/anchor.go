@@ -3,7 +3,6 @@ package actors
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -97,7 +96,11 @@ func (a *anchorActor) step(self *actor.PID) {
 	tasks, wake := a.plan.Next(now)
 	for _, task := range tasks {
 		plan, worker := a.plan, a.worker
-		a.tasks.Go(func() { a.root.Send(self, anchorOutcome{plan, task, worker.do(task)}) })
+		a.tasks.Go(func() {
+			// A panic fails the task rather than the process, so that sealing goes on.
+			err := guard(func() error { return worker.do(task) })
+			a.root.Send(self, anchorOutcome{plan, task, err})
+		})
 	}
 	if a.timer != nil {
 		a.timer.Stop()
@@ -121,13 +124,7 @@ func (a *anchorActor) report(status anchoring.Status, now time.Time) {
 	}
 }
 
-// do runs a task. A panic fails the task rather than the process, so that sealing goes on.
 func (w *anchorWorker) do(task anchoring.Task) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error in %T: %v", task, cause)
-		}
-	}()
 	switch task := task.(type) {
 	case *anchoring.Connect:
 		err = w.connect(task)
