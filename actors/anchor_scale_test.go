@@ -67,8 +67,9 @@ func TestAnchorKeepsUpWithManyStationsOnASlowChain(t *testing.T) {
 		if covered != stations*seconds/60 || len(waiting) > 0 || slowest > 2*anchorBlockTime {
 			r.t.Errorf("%d windows are under a confirmed head, the slowest after %s", covered, slowest)
 		}
-		// Half of two transactions a second, of 32 items each.
-		if filed := stats.Items - len(ledgertest.Read(r.t, r.spy, "weather/head")); filed < 32*seconds || status.Unfiled == 0 {
+		// Half of two transactions a second, of 32 items each. Each log's first segment is read
+		// before there is a backlog, so it ends in a transaction that is not full.
+		if filed := stats.Items - len(ledgertest.Read(r.t, r.spy, "weather/head")); filed < 32*(seconds-len(heads.Logs())) || status.Unfiled == 0 {
 			r.t.Errorf("%d checkpoint items were filed and %d wait", filed, status.Unfiled)
 		}
 		r.t.Logf("%d windows, slowest %s, %d transactions, %d items, %d items to go", covered, slowest, len(stats.Publishes), stats.Items, status.Unfiled)
