@@ -149,7 +149,7 @@ func (p *partitionActor) advance(ctx actor.Context) error {
 // step starts the most urgent thing there is to do.
 func (p *partitionActor) step(ctx actor.Context) error {
 	switch {
-	case p.staged.full():
+	case p.stageFull():
 		return errWait
 	case len(p.toSeal) > 0:
 		return p.sealSome(ctx)

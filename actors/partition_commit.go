@@ -13,10 +13,13 @@ import (
 	"github.com/epochseal/epochseal/internal/stage"
 )
 
-// A stage of this size is committed at once, and nothing more is sealed until it is on its way.
+// A full stage is committed at once, and nothing more is sealed until it is on its way. A node's
+// partitions divide the greater size among them, down to the lesser.
 const (
-	maxStagedEntryBytes   = 4 << 20
-	maxStagedPayloadBytes = 16 << 20
+	maxStagedBytes = 16 << 20
+	minStagedBytes = 2 << 20
+	// entryWeight is how much more an entry counts than a payload, since a commit copies it.
+	entryWeight = 4
 )
 
 // committer groups entries into segments: one is being written while the next fills.
@@ -44,8 +47,8 @@ type (
 	committed struct{ tip journal.Tip }
 )
 
-func (s *staged) full() bool {
-	return s.entryBytes >= maxStagedEntryBytes || s.payloadBytes >= maxStagedPayloadBytes
+func (p *partitionActor) stageFull() bool {
+	return max(entryWeight*p.staged.entryBytes, p.staged.payloadBytes) >= p.share.Part(maxStagedBytes, minStagedBytes)
 }
 
 func (p *partitionActor) stageEntry(entry format.Entry, payload io.Reader) {
@@ -85,7 +88,7 @@ func (p *partitionActor) dirty() bool {
 func (p *partitionActor) considerCommit(ctx actor.Context) {
 	switch {
 	case p.writing != nil || !p.dirty():
-	case p.overdue || p.staged.full() || p.Pace.Commit == 0:
+	case p.overdue || p.stageFull() || p.Pace.Commit == 0:
 		p.commit(ctx)
 	case !p.timing:
 		p.timing = true

@@ -3,7 +3,6 @@ package actors
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync"
 	"time"
 
@@ -30,7 +29,7 @@ type intake struct {
 func (in *intake) acknowledge() { in.free <- in }
 
 // feed reads a source, decodes its chunks in parallel, and sends them in order.
-// It has a fixed number of intakes, and waits while the partition holds them all.
+// It has few intakes, and waits while the partition holds them all.
 type feed struct {
 	*stage.PartitionConfig
 	from source.Position
@@ -38,14 +37,21 @@ type feed struct {
 	readTo int64
 	base   int64
 	send   func(any)
+
+	share   *stage.Share
+	intakes int64 // how many there are
+	free    chan *intake
 }
+
+// A node's partitions divide the greater number of intakes among them, down to the lesser.
+var maxIntakes, minIntakes = int64(min(processors, 6) + 2), int64(2)
 
 func (p *partitionActor) startFeed(ctx actor.Context) {
 	root, self := ctx.ActorSystem().Root, ctx.Self()
 	f := &feed{
 		PartitionConfig: p.PartitionConfig, base: p.base, readTo: p.progress.ReadTo - p.base,
 		from: source.Position{Offset: p.planner.Next() - p.base, TopicID: p.progress.TopicID},
-		send: func(m any) { root.Send(self, m) },
+		send: func(m any) { root.Send(self, m) }, share: p.share, free: make(chan *intake, maxIntakes),
 	}
 	p.tasks.run(ctx, func() (any, error) { return &intake{err: f.run(p.ctx)}, nil })
 }
@@ -60,22 +66,12 @@ func (f *feed) run(ctx context.Context) error {
 	var decoding sync.WaitGroup
 	defer decoding.Wait()
 
-	free := make(chan *intake, min(runtime.GOMAXPROCS(0), 6)+2)
-	for range cap(free) {
-		decoder, err := canon.NewDecoder(f.Profile)
-		if err != nil {
-			return err
-		}
-		free <- &intake{decoder: decoder, free: free}
-	}
 	previousSent := make(chan struct{})
 	close(previousSent)
 	for {
-		var in *intake
-		select {
-		case in = <-free:
-		case <-ctx.Done():
-			return ctx.Err()
+		in, err := f.takeIntake(ctx)
+		if err != nil {
+			return err
 		}
 		chunk, err := f.read(ctx, reader)
 		if err != nil {
@@ -89,6 +85,26 @@ func (f *feed) run(ctx context.Context) error {
 			<-turn
 			f.send(message)
 		})
+	}
+}
+
+// takeIntake makes intakes as they are needed, and drops some when other partitions have joined.
+func (f *feed) takeIntake(ctx context.Context) (*intake, error) {
+	allowed := f.share.Part(maxIntakes, minIntakes)
+	if len(f.free) == 0 && f.intakes < allowed {
+		f.intakes++
+		decoder, err := canon.NewDecoder(f.Profile)
+		return &intake{decoder: decoder, free: f.free}, err
+	}
+	for ; ; f.intakes-- {
+		select {
+		case in := <-f.free:
+			if f.intakes <= allowed {
+				return in, nil
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
 }
 

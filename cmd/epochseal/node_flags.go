@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,14 @@ const (
 	// heapOverhead is the heap that does not grow with open windows: Badger, batches and commits.
 	heapOverhead = 256 << 20
 )
+
+// collectSooner trades a little CPU for a service's resident size. Its heap is mostly records,
+// which the collector need not scan.
+func collectSooner() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+}
 
 // addNodeFlags adds the flags of the commands that seal. The result checks them once they
 // are parsed, and holds the process to --memory.

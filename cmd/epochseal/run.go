@@ -41,6 +41,7 @@ SIGTERM or Ctrl-C commits what is sealed and keeps the open windows for the next
 		if err != nil {
 			return err
 		}
+		collectSooner()
 		o.OnEstablish = a.logEstablished
 		var bar, anchorBar *progress
 		if o.UntilEnd {

@@ -38,6 +38,9 @@ func (s *Share) Use(bytes int64) (excess int64) {
 	return bytes - fair + fair/4
 }
 
+// Part returns the partition's even part of something that the whole node has, but no less than least.
+func (s *Share) Part(whole, least int64) int64 { return max(whole/s.budget.holders.Load(), least) }
+
 // Limit returns the whole budget.
 func (s *Share) Limit() int64 { return s.budget.limit }
 
