@@ -26,7 +26,7 @@ type platform struct {
 }
 
 var platforms = []platform{
-	{name: "purego", env: []string{"GOFLAGS=-buildvcs=false -tags=purego"}, runs: true},
+	{name: "purego", env: []string{"GOFLAGS=" + os.Getenv("GOFLAGS") + " -buildvcs=false -tags=purego"}, runs: true},
 	{name: "linux-386", env: []string{"GOOS=linux", "GOARCH=386", "CGO_ENABLED=0"}, runs: true},
 	{name: "linux-arm64", env: []string{"GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0"}, runs: true, emulator: []string{"qemu-aarch64"}},
 	{name: "darwin-arm64", env: []string{"GOOS=darwin", "GOARCH=arm64", "CGO_ENABLED=0"}},

@@ -44,6 +44,7 @@ func New(ctx context.Context, product ...string) (*Rig, error) {
 		return nil, err
 	}
 	build := exec.CommandContext(ctx, "go", "build", "-o", r.dir, "./testkit/internal/rig/meter", "./testkit/bench/plain")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as for a release
 	if build.Dir = r.Source; len(product) == 0 {
 		build.Args, r.Product = append(build.Args, "./cmd/epochseal"), []string{filepath.Join(r.dir, "epochseal")}
 	}
