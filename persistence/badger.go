@@ -12,6 +12,7 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
+	"golang.org/x/sys/unix"
 
 	"github.com/epochseal/epochseal/internal/disk"
 	"github.com/epochseal/epochseal/internal/durable"
@@ -30,6 +31,10 @@ type badgerState struct {
 func OpenState(dir string, logger *slog.Logger) (State, error) {
 	if err := durable.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
+	}
+	// Badger's own error for this could not be told from damage.
+	if err := unix.Access(dir, unix.W_OK); err != nil {
+		return nil, fmt.Errorf("cannot write to %s: %w; allow that, or use another folder", dir, err)
 	}
 	if err := disk.Require(dir, disk.Reserve); err != nil {
 		return nil, err

@@ -155,3 +155,15 @@ func TestOldSnapshotsAreReclaimed(t *testing.T) {
 		t.Error("old snapshots pile up")
 	}
 }
+
+func TestAFolderThatCannotBeWrittenIsNotTakenForDamaged(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("permissions do not bind root")
+	}
+	dir := t.TempDir()
+	check(t, os.Chmod(dir, 0o500))
+	var log bytes.Buffer
+	if _, err := persistence.OpenState(dir, slog.New(slog.NewTextHandler(&log, nil))); !errors.Is(err, fs.ErrPermission) || log.Len() > 0 {
+		t.Errorf("%v, after logging %q", err, &log)
+	}
+}
