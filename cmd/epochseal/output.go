@@ -100,8 +100,17 @@ func (o *output) Progress(label string) *progress {
 		return nil
 	}
 	return &progress{progressbar.NewOptions64(1,
-		progressbar.OptionSetWriter(o.stderr), progressbar.OptionSetDescription(text.Safe(label)),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetWidth(30))}
+		progressbar.OptionSetWriter(o.stderr), progressbar.OptionSetDescription(shortLabel(text.Safe(label))),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetWidth(20))}
+}
+
+// shortLabel keeps a bar within 80 columns. One that wraps leaves a line behind at each update.
+func shortLabel(label string) string {
+	const start, end = 10, 22
+	if runes := []rune(label); len(runes) > start+1+end {
+		return string(runes[:start]) + "…" + string(runes[len(runes)-end:])
+	}
+	return label
 }
 
 // Set shows that done of total units are finished.
