@@ -1,12 +1,14 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/epochseal/epochseal/internal/fault"
 	"github.com/epochseal/epochseal/internal/handmade"
+	"github.com/epochseal/epochseal/internal/metrics"
 )
 
 func TestOnlyKnownNamesAndReadsAreAnswered(t *testing.T) {
@@ -39,6 +41,16 @@ func TestATokenGuardsAllData(t *testing.T) {
 	for _, path := range []string{"/", "/page/main.js", "/healthz", "/readyz"} {
 		c.do(request("", path, ""), 200)
 	}
+}
+
+func TestOnlyThoseWithTheTokenLearnWhyASiteIsNotReady(t *testing.T) {
+	site := Site{Metrics: metrics.NewRegistry(), Ready: func() error { return errors.New("the archive is away") }}
+	c := &client{t: t, handler: newGuard(Options{Token: "sesame"}).handler(site)}
+	c.do(request("", "/readyz", "Bearer sesame"), 503, "the archive is away")
+	if body := c.do(request("", "/readyz", ""), 503).Body.String(); body != "not ready\n" {
+		t.Errorf("a stranger reads %q", body)
+	}
+	c.do(request("", "/healthz", ""), 200)
 }
 
 func TestListenIsOnLoopbackAndRefusesBadSettings(t *testing.T) {
