@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -57,17 +56,6 @@ type Apache struct {
 	java    []string
 	process *exec.Cmd
 	exited  chan struct{}
-}
-
-// NewApache starts Apache Kafka for the length of a test.
-func NewApache(t testing.TB, options Options) *Apache {
-	t.Helper()
-	broker, err := StartApache(t.Context(), t.TempDir(), options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(broker.Kill)
-	return broker
 }
 
 // StartApache starts Apache Kafka with its data in the empty folder dir, and waits until it
@@ -143,9 +131,6 @@ func (a *Apache) await(ctx context.Context) error {
 		}
 	}
 }
-
-// PID returns the id of the broker's process.
-func (a *Apache) PID() int { return a.process.Process.Pid }
 
 // Kill ends the broker as a crash would, and waits for that.
 func (a *Apache) Kill() {

@@ -24,13 +24,6 @@ const nodePrefix = 1
 // run is a full subtree.
 const runLeaves = 2048
 
-// Root returns the root of the tree over leaves.
-func Root(leaves [][]byte) Hash {
-	var b Builder
-	b.Add(leaves...)
-	return b.Root()
-}
-
 // Builder computes a root from a stream of leaves. The zero value is ready.
 type Builder struct {
 	hasher   multisha.Hasher

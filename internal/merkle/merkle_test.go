@@ -77,7 +77,9 @@ func TestRFC6962Vectors(t *testing.T) {
 		leaves[i], _ = hex.DecodeString(text)
 	}
 	for size := range 9 {
-		if root := Root(leaves[:size]); hex.EncodeToString(root[:]) != vector.Roots[size] {
+		var b Builder
+		b.Add(leaves[:size]...)
+		if root := b.Root(); hex.EncodeToString(root[:]) != vector.Roots[size] {
 			t.Errorf("root of %d leaves = %x, want %s", size, root[:], vector.Roots[size])
 		}
 	}

@@ -34,11 +34,6 @@ func (p *Pipeline) openOutlet() (err error) {
 	return nil
 }
 
-// NATS returns the URL of the embedded NATS server, or the one that the run was given.
-func (p *Pipeline) NATS() string {
-	return cmp.Or(p.options.Cluster.NATS.URL, cluster.EmbeddedURL(p.Node.Options))
-}
-
 func (p *Pipeline) onCommit(commit stage.Commit) {
 	if p.outlet.Committed(commit); p.options.OnCommit != nil {
 		p.options.OnCommit(commit)
