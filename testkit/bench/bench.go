@@ -57,8 +57,17 @@ func (b *bench) runRow(ctx context.Context, name string) (results []result, err 
 
 // race runs the contenders in turn, so that a change in the machine's speed meets them all.
 func (b *bench) race(ctx context.Context, contenders ...*contender) error {
+	return b.raceTimes(ctx, b.repeat, contenders)
+}
+
+// raceItself is race for two short runs of ours, whose ratio a few runs would leave to chance.
+func (b *bench) raceItself(ctx context.Context, contenders ...*contender) error {
+	return b.raceTimes(ctx, b.repeat*b.repeat, contenders)
+}
+
+func (b *bench) raceTimes(ctx context.Context, times int, contenders []*contender) error {
 	runs := make([][]rig.Usage, len(contenders))
-	for range b.repeat {
+	for range times {
 		for i, c := range contenders {
 			u, err := c.run(ctx)
 			if err != nil {

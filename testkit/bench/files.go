@@ -66,7 +66,7 @@ func (b *bench) cores(ctx context.Context) ([]result, error) {
 		{b.afresh("seal", two, 2, "seal", file), b.afresh("one core", one, 1, "seal", file)},
 		{b.ours("verify", two, 2, "verify"), b.ours("one core", one, 1, "verify")},
 	} {
-		if err := b.race(ctx, pair[:]...); err != nil {
+		if err := b.raceItself(ctx, pair[:]...); err != nil {
 			return nil, err
 		}
 		results = append(results, result{

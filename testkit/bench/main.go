@@ -60,7 +60,7 @@ func parse(args []string, stderr io.Writer) (o options, err error) {
 	flags.SetOutput(stderr)
 	names := flags.String("rows", speedRows, "`rows` to run; memory is one more")
 	flags.Float64Var(&o.size, "size", 1, "`fraction` of the full number of records")
-	flags.IntVar(&o.repeat, "repeat", 3, "`runs` of each program, of which the median counts")
+	flags.IntVar(&o.repeat, "repeat", 3, "`runs` of each program, of which the median counts; squared where epochseal races itself")
 	flags.Int64Var(&o.memoryMiB, "memory", 1024, "--memory for the memory row, in `MiB`")
 	product := flags.String("epochseal", "", "`command` that starts the product (default: build it)")
 	flags.StringVar(&o.profiles, "profiles", "", "`folder` for a CPU profile of each result, taken in a further run")

@@ -87,7 +87,7 @@ func (b *bench) report(results []result) string {
 			fmt.Fprintf(&profiles, "\nCPU profile of %s:\n\n```\n%s```\n", r.work, r.profile)
 		}
 	}
-	runs := fmt.Sprintf("median of %d runs", b.repeat)
+	runs := fmt.Sprintf("median of %d runs, or of %d against itself", b.repeat, b.repeat*b.repeat)
 	if b.repeat == 1 {
 		runs = "one run"
 	}

@@ -43,7 +43,7 @@ func (b *bench) grow(ctx context.Context, what string, larger, smaller workload.
 		}
 		files[i], seals[i] = file, b.afresh(spec.String(), file+".sealed", 0, "seal", file)
 	}
-	if err := b.race(ctx, seals[:]...); err != nil {
+	if err := b.raceItself(ctx, seals[:]...); err != nil {
 		return nil, err
 	}
 	for _, file := range files {
@@ -78,7 +78,7 @@ func (b *bench) moreHistory(ctx context.Context) ([]result, error) {
 		restore := func(ctx context.Context) error { return copyFolder(ctx, original, dir) }
 		dirs, seals = append(dirs, dir), append(seals, b.ours(name, dir, 0, "seal", file).after(restore))
 	}
-	if err := b.race(ctx, seals...); err != nil {
+	if err := b.raceItself(ctx, seals...); err != nil {
 		return nil, err
 	}
 	r := result{work: fmt.Sprintf("`seal` %s, %s", seals[0].name, fresh), ours: seals[0], against: seals[1], goals: sameCost(seals[0], seals[1], 1)}
