@@ -7,6 +7,7 @@ package actors
 import (
 	"context"
 	"log/slog"
+	"math/bits"
 
 	"github.com/asynkron/protoactor-go/actor"
 )
@@ -19,7 +20,20 @@ type System struct {
 // NewSystem starts a system without actors.
 func NewSystem(logger *slog.Logger) *System {
 	quiet := slog.New(warningsOnly{logger.Handler()})
-	return &System{actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return quiet }))}
+	actors := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return quiet }))
+	if bits.UintSize == 32 {
+		mergeBuckets(actors.ProcessRegistry.LocalPIDs)
+	}
+	return &System{actors}
+}
+
+// mergeBuckets leaves the registry one bucket. Proto.Actor picks a bucket by
+// int(hash) % buckets, which in 32 bits is negative for half of all names, and panics.
+func mergeBuckets(registry *actor.SliceMap) {
+	for _, bucket := range registry.LocalPIDs[1:] {
+		registry.LocalPIDs[0].MSet(bucket.Items())
+	}
+	registry.LocalPIDs = registry.LocalPIDs[:1]
 }
 
 // Close ends the system. Its actors must have been stopped.
