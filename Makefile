@@ -1,5 +1,5 @@
 GO ?= go
-WEB := internal/web
+WEB := internal/app/web
 
 .PHONY: build demo dist test lint lint-web lint-java bench evaluate generate receipt-checker
 
@@ -34,7 +34,7 @@ dist:
 
 lint:
 	golangci-lint run ./...
-	cd internal/multisha/generate && golangci-lint run ./...
+	cd internal/base/multisha/generate && golangci-lint run ./...
 	shellcheck .ci/run .ci/check-dist
 
 lint-web: $(WEB)/node_modules
@@ -54,7 +54,7 @@ evaluate:
 	@$(GO) run ./testkit/evaluate -docs docs $(ARGS)
 
 generate:
-	$(GO) generate ./internal/multisha
+	$(GO) generate ./internal/base/multisha
 
 receipt-checker:
 	EPOCHSEAL_UPDATE_GOLDEN=1 $(GO) test -count=1 -run CommittedReceiptChecker ./$(WEB)
@@ -67,10 +67,10 @@ test-simulation:
 	EPOCHSEAL_TEST_SIMULATION=1 $(GO) test -count=1 -v -run 'TestSimulated|TestOldSnapshots' ./actors ./persistence
 
 test-kill:
-	EPOCHSEAL_TEST_KILL=1 $(GO) test -count=1 -v -parallel 4 ./internal/killtest
+	EPOCHSEAL_TEST_KILL=1 $(GO) test -count=1 -v -parallel 4 ./internal/test/e2e/kill
 
 test-data:
-	$(GO) test -count=1 -run '^TestSeal|Bomb' ./cmd/epochseal ./internal/input
+	$(GO) test -count=1 -run '^TestSeal|Bomb' ./cmd/epochseal ./internal/source/file
 
 test-scale:
 	EPOCHSEAL_TEST_SCALE=1 $(GO) test -count=1 -v -run ManyStationsOnASlowChain ./actors
@@ -79,13 +79,13 @@ test-memory:
 	$(GO) run ./testkit/bench -rows memory -size 0.2 -memory 128 -repeat 1 -strict
 
 test-kafka:
-	EPOCHSEAL_TEST_KAFKA=1 $(GO) test -count=1 ./internal/kafka
+	EPOCHSEAL_TEST_KAFKA=1 $(GO) test -count=1 ./internal/source/kafka
 
 test-s3:
 	EPOCHSEAL_TEST_S3=1 $(GO) test -count=1 -run SeaweedFS ./persistence
 
 test-cluster:
-	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 30m -run TestCluster ./internal/cluster
+	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 30m -run TestCluster ./internal/test/e2e/cluster
 
 test-web: build $(WEB)/node_modules
 	cd $(WEB) && npm run --silent test

@@ -9,7 +9,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/jonboulle/clockwork"
 
-	"github.com/epochseal/epochseal/internal/anchoring"
+	"github.com/epochseal/epochseal/internal/write/anchoring"
 )
 
 // A lasting problem is logged again this often.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/epochseal/epochseal/internal/anchoring"
-	"github.com/epochseal/epochseal/internal/catalog"
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/write/anchoring"
 )
 
 // maxLoadSegments keeps a Load short where each segment holds only a few entries.
@@ -127,7 +127,7 @@ func (w *anchorWorker) frontier(task *anchoring.Load) (int64, error) {
 
 // entryReader reads logs by index. It keeps one segment, and its place in each log.
 type entryReader struct {
-	catalog catalog.Catalog
+	catalog archive.Catalog
 	segment *format.Segment
 	last    map[format.LogID]int64 // the number of the segment read last
 }

@@ -13,16 +13,16 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/jonboulle/clockwork"
 
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/stage"
-	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 // StartAnchor starts the actor that anchors a pipeline. It returns without reaching the
 // ledger. Two at once are safe, but repeat items and exceed the rate.
-func (s *System) StartAnchor(config stage.AnchorConfig) stage.Anchor {
+func (s *System) StartAnchor(config control.AnchorConfig) control.Anchor {
 	if config.Clock == nil {
 		config.Clock = clockwork.NewRealClock()
 	}
@@ -35,7 +35,7 @@ func (s *System) StartAnchor(config stage.AnchorConfig) stage.Anchor {
 
 // anchorHandle is what the anchor actor shares with its callers. It outlives restarts.
 type anchorHandle struct {
-	config stage.AnchorConfig
+	config control.AnchorConfig
 	root   *actor.RootContext
 	pid    *actor.PID
 
@@ -52,7 +52,7 @@ type anchorHandle struct {
 }
 
 type anchorView struct {
-	status   stage.AnchorStatus
+	status   control.AnchorStatus
 	replaced chan struct{}
 }
 
@@ -78,14 +78,14 @@ func (h *anchorHandle) drain(notify func(format.LogID)) {
 	clear(h.notified)
 }
 
-func (h *anchorHandle) show(status stage.AnchorStatus) {
+func (h *anchorHandle) show(status control.AnchorStatus) {
 	close(h.view.Swap(&anchorView{status, make(chan struct{})}).replaced)
 }
 
-func (h *anchorHandle) Status() stage.AnchorStatus { return h.view.Load().status }
+func (h *anchorHandle) Status() control.AnchorStatus { return h.view.Load().status }
 
-func (h *anchorHandle) Wait(ctx context.Context, patience time.Duration, progress func(stage.AnchorStatus)) error {
-	patience = cmp.Or(patience, stage.DefaultPatience)
+func (h *anchorHandle) Wait(ctx context.Context, patience time.Duration, progress func(control.AnchorStatus)) error {
+	patience = cmp.Or(patience, control.DefaultPatience)
 	ticket := h.tickets.Add(1)
 	h.root.Send(h.pid, anchorWake{})
 	timer := h.config.Clock.NewTimer(patience)
@@ -117,7 +117,7 @@ func (h *anchorHandle) Wait(ctx context.Context, patience time.Duration, progres
 	}
 }
 
-func noProgress(status stage.AnchorStatus, patience time.Duration) error {
+func noProgress(status control.AnchorStatus, patience time.Duration) error {
 	if status.Unconfirmed == 0 {
 		return fmt.Errorf("the ledger has not answered for %s; see that it runs, or raise --anchor-timeout", patience)
 	}
@@ -127,7 +127,7 @@ func noProgress(status stage.AnchorStatus, patience time.Duration) error {
 
 // unanchored says what is left and what to do. Only causes that a later run would meet
 // again, whatever the ledger does, keep their class.
-func unanchored(status stage.AnchorStatus, cause error) error {
+func unanchored(status control.AnchorStatus, cause error) error {
 	if fault.ClassOf(cause) == fault.Evidence || errors.Is(cause, ledger.ErrWrongLedger) {
 		return cause
 	}

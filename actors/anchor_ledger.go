@@ -8,23 +8,23 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/mod/sumdb/note"
 
-	"github.com/epochseal/epochseal/internal/anchoring"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/keys"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/write/anchoring"
+	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/persistence"
 )
 
 // anchorWorker does the tasks of one plan.
 type anchorWorker struct {
 	ctx     context.Context // ends with the plan
-	config  stage.AnchorConfig
+	config  control.AnchorConfig
 	ledger  ledger.Ledger
 	entries entryReader // used by one Load at a time
 }
 
-func newAnchorWorker(ctx context.Context, config stage.AnchorConfig) *anchorWorker {
+func newAnchorWorker(ctx context.Context, config control.AnchorConfig) *anchorWorker {
 	return &anchorWorker{ctx, config, ledger.Bound(config.Ledger, config.Catalog), entryReader{catalog: config.Catalog, last: map[format.LogID]int64{}}}
 }
 
@@ -75,7 +75,7 @@ func (w *anchorWorker) survey(task *anchoring.Connect) error {
 	if err != nil {
 		return err
 	}
-	trusted, err := keys.Verifiers(append(public, w.config.PublicKeys...)...)
+	trusted, err := keyfile.Verifiers(append(public, w.config.PublicKeys...)...)
 	if err != nil {
 		return err
 	}

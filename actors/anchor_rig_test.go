@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/actors"
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/ledger/ledgertest"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/test/ledgertest"
+	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/persistence"
 	"github.com/epochseal/epochseal/testkit"
 )
@@ -25,18 +25,18 @@ const anchorBlockTime = 15 * time.Second
 
 // anchorRig is an anchor actor between an archive and a simulated chain, on synctest's clock.
 type anchorRig struct {
-	stage.Anchor
+	control.Anchor
 	t      *testing.T
 	writer *ledgertest.Writer
 	chain  *testkit.MultiChain
-	config stage.AnchorConfig
+	config control.AnchorConfig
 	spy    *spyLedger
 }
 
 func anchorScenario(t *testing.T, scenario func(*anchorRig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &anchorRig{t: t, writer: ledgertest.NewWriter(t)}
-		r.config = stage.AnchorConfig{PublicKeys: []string{r.writer.Signer.Public}, State: &cursorStore{}}
+		r.config = control.AnchorConfig{PublicKeys: []string{r.writer.Signer.Public}, State: &cursorStore{}}
 		r.useChain(testkit.NewMultiChain(testkit.MultiChainOptions{BlockTime: anchorBlockTime, Miners: 3, Diversity: 0.75}))
 		defer time.Sleep(time.Hour) // Lets the node finish the calls that were abandoned.
 		defer r.stop()

@@ -11,8 +11,9 @@ import (
 	"github.com/epochseal/epochseal/actors"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/ledger/ledgertest"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/ledger/local"
+	"github.com/epochseal/epochseal/internal/test/ledgertest"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 // Stations with one-minute windows report at their own second of the minute, on three partitions.
@@ -79,7 +80,7 @@ func TestAnchorKeepsUpWithManyStationsOnASlowChain(t *testing.T) {
 // Far from any cursor, the actor must find its place without reading the ledger item by item.
 func TestAnchorFindsItsPlaceInALongLog(t *testing.T) {
 	anchorScenario(t, func(r *anchorRig) {
-		r.spy.Ledger, r.config.State = shortTransactions{ledger.OpenLocal(r.t.TempDir())}, nil
+		r.spy.Ledger, r.config.State = shortTransactions{local.Open(r.t.TempDir())}, nil
 		r.seal(0, 5000)
 		r.start()
 		r.finish()
@@ -107,7 +108,7 @@ func BenchmarkAnchorOnTheLocalLedger(b *testing.B) {
 		writer.Seal(0, windows)
 	}
 	for b.Loop() {
-		anchor := system.StartAnchor(stage.AnchorConfig{Catalog: writer.Catalog, Ledger: ledger.OpenLocal(b.TempDir())})
+		anchor := system.StartAnchor(control.AnchorConfig{Catalog: writer.Catalog, Ledger: local.Open(b.TempDir())})
 		if err := errors.Join(anchor.Wait(b.Context(), 0, nil), anchor.Stop(b.Context())); err != nil {
 			b.Fatal(err)
 		}

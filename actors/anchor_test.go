@@ -11,10 +11,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/ledger/ledgertest"
-	"github.com/epochseal/epochseal/internal/multichain"
+	"github.com/epochseal/epochseal/internal/ledger/local"
+	"github.com/epochseal/epochseal/internal/ledger/multichain"
+	"github.com/epochseal/epochseal/internal/test/ledgertest"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -327,7 +328,7 @@ func TestAnchorIgnoresStrangers(t *testing.T) {
 func TestAnchorOnTheLocalLedgerAndThenOnAChain(t *testing.T) {
 	anchorScenario(t, func(r *anchorRig) {
 		dir, chain := r.t.TempDir(), r.spy.Ledger
-		r.spy.Ledger, r.config.Policy.Confirmations = ledger.OpenLocal(dir), 2
+		r.spy.Ledger, r.config.Policy.Confirmations = local.Open(dir), 2
 		start := time.Now()
 		r.start()
 		r.seal(0, 40)
@@ -336,7 +337,7 @@ func TestAnchorOnTheLocalLedgerAndThenOnAChain(t *testing.T) {
 			r.t.Error("the local ledger has no rate limit and no blocks to wait for")
 		}
 		// A cursor is void once its ledger is gone.
-		if err := os.Remove(filepath.Join(dir, ledger.LocalFile)); err != nil {
+		if err := os.Remove(filepath.Join(dir, local.FileName)); err != nil {
 			r.t.Fatal(err)
 		}
 		r.start()

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/announce"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/write/announce"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 )
 
 // StartAnnouncer starts the actor that publishes a pipeline's events.
-func (s *System) StartAnnouncer(config stage.AnnouncerConfig) stage.Announcer {
+func (s *System) StartAnnouncer(config control.AnnouncerConfig) control.Announcer {
 	a := &announcer{follower[announce.News]{
 		work:    &announce.Announcer{Catalog: config.Catalog, Bus: config.Bus, Logger: config.Logger},
 		trouble: "events are delayed, and none will be lost", scanEvery: announcerScan, clock: config.Clock, logger: config.Logger,

@@ -8,9 +8,9 @@ import (
 	"log/slog"
 	"strings"
 
-	"github.com/epochseal/epochseal/internal/audit"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/bus"
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/read/audit"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/messages"
 )

@@ -14,9 +14,9 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 
 // StartRelay makes the system reachable from other nodes, and starts the actor that carries
 // handoffs between them. It must come before any other actor, since it sets their address.
-func (s *System) StartRelay(config stage.RelayConfig) (_ stage.Relay, err error) {
+func (s *System) StartRelay(config control.RelayConfig) (_ control.Relay, err error) {
 	transport := insecure.NewCredentials()
 	if config.TLS != nil {
 		transport = credentials.NewTLS(config.TLS)
@@ -50,7 +50,7 @@ func (s *System) StartRelay(config stage.RelayConfig) (_ stage.Relay, err error)
 	}()
 	h.remote.Start()
 	h.pid, err = h.root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor {
-		return &relay{RelayConfig: config, waiting: map[format.LogID]stage.Handoff{}, warnings: rate.Sometimes{Interval: time.Minute}}
+		return &relay{RelayConfig: config, waiting: map[format.LogID]control.Handoff{}, warnings: rate.Sometimes{Interval: time.Minute}}
 	}), relayName)
 	return h, err
 }
@@ -63,9 +63,9 @@ type relayHandle struct {
 
 type relayAim string
 
-func (h *relayHandle) Address() string            { return h.pid.Address }
-func (h *relayHandle) Aim(address string)         { h.root.Send(h.pid, relayAim(address)) }
-func (h *relayHandle) Send(handoff stage.Handoff) { h.root.Send(h.pid, handoff) }
+func (h *relayHandle) Address() string              { return h.pid.Address }
+func (h *relayHandle) Aim(address string)           { h.root.Send(h.pid, relayAim(address)) }
+func (h *relayHandle) Send(handoff control.Handoff) { h.root.Send(h.pid, handoff) }
 
 func (h *relayHandle) Stop() {
 	_ = h.root.StopFuture(h.pid).Wait() // Receive never blocks, so this cannot time out.
@@ -76,9 +76,9 @@ func (h *relayHandle) Stop() {
 // relay keeps the newest handoff of each log, and has one batch of them in flight. A batch
 // that fails is dropped, since the node that anchors also scans the archive.
 type relay struct {
-	stage.RelayConfig
+	control.RelayConfig
 	target   string
-	waiting  map[format.LogID]stage.Handoff
+	waiting  map[format.LogID]control.Handoff
 	sending  bool
 	warnings rate.Sometimes
 }
@@ -93,7 +93,7 @@ func (r *relay) Receive(c actor.Context) {
 	switch m := c.Message().(type) {
 	case relayAim:
 		r.target = string(m)
-	case stage.Handoff:
+	case control.Handoff:
 		r.waiting[m.Head.Log] = m
 	case *wrapperspb.BytesValue:
 		r.take(m.Value)
@@ -111,7 +111,7 @@ func (r *relay) take(data []byte) {
 	}
 	for _, handoff := range batch {
 		if head, err := format.ParseHead(handoff.Head); err == nil {
-			r.RelayConfig.Receive(stage.Handoff{Head: head, Segment: handoff.Segment})
+			r.RelayConfig.Receive(control.Handoff{Head: head, Segment: handoff.Segment})
 		}
 	}
 }

@@ -7,10 +7,10 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/epochseal/epochseal/internal/journal"
-	"github.com/epochseal/epochseal/internal/sealing"
 	"github.com/epochseal/epochseal/internal/source"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/write/control"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
+	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
 // partitionActor routes one source partition to its window actors, supervises them, puts
@@ -20,17 +20,17 @@ import (
 // decodes ahead of it and a commit runs behind it. On any failure it stops, and its
 // supervisor starts a new one, which recovers from the log.
 type partitionActor struct {
-	*stage.PartitionConfig
+	*control.PartitionConfig
 	report *report
 	// ctx ends with this actor, and tasks are its goroutines.
 	ctx        context.Context
 	tasks      *tasks
 	dispatcher dispatcher
 
-	journal *journal.Journal
+	journal *logwriter.Journal
 	sealer  *sealer
-	planner *sealing.Planner
-	share   *stage.Share
+	planner *planner.Planner
+	share   *control.Share
 
 	inbox []*intake // bounded by the feed
 	// busy is set while a step waits for a task or a round, and afterRound ends such a step.
@@ -54,7 +54,7 @@ type (
 	// listOpen's channel has room for the reply.
 	listOpen struct {
 		station string
-		reply   chan []stage.OpenWindow
+		reply   chan []control.OpenWindow
 	}
 )
 

@@ -7,10 +7,10 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/journal"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/sealing"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/write/control"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
+	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
 // A full stage is committed at once, and nothing more is sealed until it is on its way. A node's
@@ -24,7 +24,7 @@ const (
 
 // committer groups entries into segments: one is being written while the next fills.
 type committer struct {
-	tip     journal.Tip
+	tip     logwriter.Tip
 	staged  staged
 	writing *staged
 	// overdue is set once the stage has waited long enough for company.
@@ -35,16 +35,16 @@ type committer struct {
 
 // staged is the content of a segment to be.
 type staged struct {
-	journal.Commit
-	latest                   map[record.Key]sealing.Latest
+	logwriter.Commit
+	latest                   map[record.Key]planner.Latest
 	entryBytes, payloadBytes int64
 	since                    time.Time
-	totals                   stage.Totals
+	totals                   control.Totals
 }
 
 type (
 	commitDue struct{ timer int }
-	committed struct{ tip journal.Tip }
+	committed struct{ tip logwriter.Tip }
 )
 
 func (p *partitionActor) stageFull() bool {
@@ -54,7 +54,7 @@ func (p *partitionActor) stageFull() bool {
 func (p *partitionActor) stageEntry(entry format.Entry, payload io.Reader) {
 	s := &p.staged
 	if len(s.Entries) == 0 {
-		s.since, s.latest = p.Clock.Now(), map[record.Key]sealing.Latest{}
+		s.since, s.latest = p.Clock.Now(), map[record.Key]planner.Latest{}
 	}
 	s.Entries = append(s.Entries, entry)
 	s.entryBytes += int64(len(entry.Raw))
@@ -64,7 +64,7 @@ func (p *partitionActor) stageEntry(entry format.Entry, payload io.Reader) {
 	}
 	switch entry.Kind {
 	case format.KindWindow:
-		s.latest[entry.Window.Key] = journal.RevisionOf(&entry).Latest()
+		s.latest[entry.Window.Key] = logwriter.RevisionOf(&entry).Latest()
 		s.totals.Windows++
 	case format.KindRejects:
 		s.totals.Rejected += entry.Rejects.RecordCount
@@ -72,7 +72,7 @@ func (p *partitionActor) stageEntry(entry format.Entry, payload io.Reader) {
 }
 
 // uncommitted returns the window's latest revision, if the journal does not know it yet.
-func (c *committer) uncommitted(key record.Key) (latest sealing.Latest, found bool) {
+func (c *committer) uncommitted(key record.Key) (latest planner.Latest, found bool) {
 	if latest, found = c.staged.latest[key]; !found && c.writing != nil {
 		latest, found = c.writing.latest[key]
 	}
@@ -107,7 +107,7 @@ func (p *partitionActor) flush(ctx actor.Context) error {
 	}
 	// What is left counts duplicates that no segment needs to mention.
 	p.report.add(p.staged.totals)
-	p.staged.totals = stage.Totals{}
+	p.staged.totals = control.Totals{}
 	return nil
 }
 
@@ -133,7 +133,7 @@ func (p *partitionActor) announce(segment *format.Segment, s *staged) {
 	if p.OnCommit == nil {
 		return
 	}
-	commit := stage.Commit{Segment: segment}
+	commit := control.Commit{Segment: segment}
 	if len(s.Entries) > 0 {
 		commit.Latency = p.Clock.Since(s.since)
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/sealing"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
 // Bounds on one round of sealing. With those on a stage they keep a segment within its format's.
@@ -20,16 +20,16 @@ const (
 
 // cutter is the windows that wait for a round. No batch is routed until it is empty.
 type cutter struct {
-	toSeal []*sealing.Window // in the order of the log
+	toSeal []*planner.Window // in the order of the log
 	// cutting is set during a cut, which ends with the pending rejects.
 	cutting bool
-	toPrune []*sealing.Window
+	toPrune []*planner.Window
 	// pruneAbove keeps a replay that is over its budget from pruning after every batch.
 	pruneAbove int64
 	ripe       int64
 }
 
-func (p *partitionActor) cut(windows []*sealing.Window) {
+func (p *partitionActor) cut(windows []*planner.Window) {
 	p.toSeal, p.cutting = slices.Concat(p.toSeal, p.planner.Cut(windows)), true
 }
 
@@ -73,7 +73,7 @@ func (p *partitionActor) relieveMemory() bool {
 
 // sealable returns how many of windows fit one round, and whether one of those builds on
 // a revision that is not in the archive yet.
-func (p *partitionActor) sealable(windows []*sealing.Window) (count int, early bool) {
+func (p *partitionActor) sealable(windows []*planner.Window) (count int, early bool) {
 	limit := min(len(windows), maxRoundWindows, maxRoundEntryBytes/format.MaxCheckpointBytes(&p.Profile))
 	for bytes := int64(0); count < limit; count++ {
 		w := windows[count]
@@ -88,7 +88,7 @@ func (p *partitionActor) sealable(windows []*sealing.Window) (count int, early b
 }
 
 // take removes one round's windows from a queue, once they can read their latest revisions.
-func (p *partitionActor) take(ctx actor.Context, queue *[]*sealing.Window) ([]*sealing.Window, error) {
+func (p *partitionActor) take(ctx actor.Context, queue *[]*planner.Window) ([]*planner.Window, error) {
 	count, early := p.sealable(*queue)
 	if early {
 		return nil, p.flush(ctx)
@@ -112,7 +112,7 @@ func (p *partitionActor) sealSome(ctx actor.Context) error {
 	return nil
 }
 
-func sendSeals(ctx actor.Context, r *round, windows []*sealing.Window) []seal {
+func sendSeals(ctx actor.Context, r *round, windows []*planner.Window) []seal {
 	seals := make([]seal, len(windows))
 	for i, w := range windows {
 		seals[i] = seal{round: r, of: w}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/epochseal/epochseal/internal/canon"
-	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 // intake is one decoded chunk, or with err set, the feed's last message.
@@ -31,14 +31,14 @@ func (in *intake) acknowledge() { in.free <- in }
 // feed reads a source, decodes its chunks in parallel, and sends them in order.
 // It has few intakes, and waits while the partition holds them all.
 type feed struct {
-	*stage.PartitionConfig
+	*control.PartitionConfig
 	from source.Position
 	// readTo is an offset that the source is known to have reached.
 	readTo int64
 	base   int64
 	send   func(any)
 
-	share   *stage.Share
+	share   *control.Share
 	intakes int64 // how many there are
 	free    chan *intake
 }
@@ -122,7 +122,7 @@ func (f *feed) open(ctx context.Context) (source.Reader, error) {
 	return f.Source.Open(ctx, f.from)
 }
 
-func (f *feed) read(ctx context.Context, reader source.Reader) (*source.Chunk, error) {
+func (f *feed) read(ctx context.Context, reader source.Reader) (*record.Chunk, error) {
 	if f.Admit != nil {
 		if err := f.Admit(ctx); err != nil {
 			return nil, err
@@ -131,7 +131,7 @@ func (f *feed) read(ctx context.Context, reader source.Reader) (*source.Chunk, e
 	return reader.Read(ctx)
 }
 
-func (f *feed) decode(chunk *source.Chunk, in *intake) any {
+func (f *feed) decode(chunk *record.Chunk, in *intake) any {
 	err := guard(func() error {
 		in.decoder.Decode(chunk, f.base, &in.batch)
 		in.caughtUp, in.end = chunk.CaughtUp, chunk.End+f.base

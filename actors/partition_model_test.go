@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/profile"
-	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
 )
 
 // observation is a generated record, or a reject if it has no station.

@@ -10,11 +10,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/epochseal/epochseal/internal/fixture"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/profile"
-	"github.com/epochseal/epochseal/internal/stage"
-	"github.com/epochseal/epochseal/internal/testenv"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/test/fixture"
+	"github.com/epochseal/epochseal/internal/test/testenv"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 func drawStream(t *rapid.T) (profile.Profile, []observation, *rand.Rand) {
@@ -28,7 +28,7 @@ func drawStream(t *rapid.T) (profile.Profile, []observation, *rand.Rand) {
 
 // sealInFiles splits observations into files of random lengths, and seals them in batches of
 // random sizes. It calls each with a file's first offset and observations once it is sealed.
-func (r *partitionRig) sealInFiles(random *rand.Rand, all []observation, each func(int64, []observation)) (totals stage.Totals) {
+func (r *partitionRig) sealInFiles(random *rand.Rand, all []observation, each func(int64, []observation)) (totals control.Totals) {
 	for rest := all; len(rest) > 0; {
 		file := rest[:1+random.IntN(len(rest))]
 		var lines []string
@@ -69,7 +69,7 @@ func TestEveryRecordIsAccountedForAndNothingCommittedChanges(t *testing.T) {
 		r, m := newPartitionRig(t, format.FilesTopic), newModel(p)
 		r.profile = p
 		var before []string
-		want, distinct := stage.Totals{}, map[observation]bool{}
+		want, distinct := control.Totals{}, map[observation]bool{}
 		totals := r.sealInFiles(random, all, func(first int64, file []observation) {
 			for i, o := range file {
 				m.add(first+int64(i), o)

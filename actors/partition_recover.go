@@ -6,13 +6,13 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/epochseal/epochseal/internal/catalog"
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/journal"
-	"github.com/epochseal/epochseal/internal/sealing"
+	"github.com/epochseal/epochseal/internal/format/window"
 	"github.com/epochseal/epochseal/internal/source"
-	"github.com/epochseal/epochseal/internal/window"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
+	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
 // cursor relates the log's offsets to the source's.
@@ -27,16 +27,16 @@ func (p *partitionActor) replaying() bool { return p.planner.Next() < p.progress
 
 // recovery is what the log, the state and the source say at the start.
 type recovery struct {
-	tip           journal.Tip
-	snapshot      *journal.Snapshot
+	tip           logwriter.Tip
+	snapshot      *logwriter.Snapshot
 	begin         source.Position // of a new log
 	alreadySealed bool
 }
 
 func (p *partitionActor) recover(ctx actor.Context) {
-	p.journal = &journal.Journal{Log: p.Log, Profile: p.Profile, Signer: p.Signer, Archive: p.Archive, State: p.State}
+	p.journal = &logwriter.Journal{Log: p.Log, Profile: p.Profile, Signer: p.Signer, Archive: p.Archive, State: p.State}
 	p.sealer = &sealer{
-		ctx: p.ctx, tasks: p.tasks, journal: p.journal, payloads: catalog.NewPayloads(p.Archive),
+		ctx: p.ctx, tasks: p.tasks, journal: p.journal, payloads: archive.NewPayloads(p.Archive),
 		spoolDir: p.SpoolDir, reads: make(chan struct{}, maxArchiveReads),
 	}
 	var r recovery
@@ -50,7 +50,7 @@ func (p *partitionActor) load(r *recovery) (err error) {
 	if r.tip, err = p.journal.Recover(p.ctx); err != nil {
 		return err
 	}
-	r.snapshot = &journal.Snapshot{Next: r.tip.Settled}
+	r.snapshot = &logwriter.Snapshot{Next: r.tip.Settled}
 	switch {
 	case p.Import != nil:
 		r.alreadySealed, err = p.journal.Imported(p.Import)
@@ -68,7 +68,7 @@ func (p *partitionActor) load(r *recovery) (err error) {
 
 func (p *partitionActor) start(ctx actor.Context, r *recovery) error {
 	p.tip, p.cursor = r.tip, cursor{r.tip.OffsetBase, r.tip.Progress}
-	p.planner = sealing.NewPlanner(p.Profile, p.Idle, r.snapshot.Next, r.tip.RejectsThrough)
+	p.planner = planner.NewPlanner(p.Profile, p.Idle, r.snapshot.Next, r.tip.RejectsThrough)
 	p.restore(ctx, r.snapshot)
 	if r.tip.Segments == 0 {
 		p.progress = format.Progress{ReadTo: r.begin.Offset, TopicID: r.begin.TopicID}

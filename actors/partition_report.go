@@ -5,21 +5,21 @@ import (
 	"sync"
 
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 // report is a partition's status. It outlives the actors that write it, and is read
 // without waiting for them.
 type report struct {
 	mu     sync.Mutex
-	status stage.PartitionStatus
+	status control.PartitionStatus
 	// counted is the offset below which records are in the totals, and end the source's end.
 	counted, end int64
 }
 
-// Status implements stage.Partition.
-func (r *report) Status() stage.PartitionStatus {
+// Status implements control.Partition.
+func (r *report) Status() control.PartitionStatus {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	status := r.status
@@ -27,7 +27,7 @@ func (r *report) Status() stage.PartitionStatus {
 	return status
 }
 
-func (r *report) update(change func(*stage.PartitionStatus)) {
+func (r *report) update(change func(*control.PartitionStatus)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change(&r.status)
@@ -35,7 +35,7 @@ func (r *report) update(change func(*stage.PartitionStatus)) {
 
 // read counts the records of a batch that no earlier actor has counted.
 func (r *report) read(batch *record.Batch, replayed []int64, end int64) {
-	r.update(func(s *stage.PartitionStatus) {
+	r.update(func(s *control.PartitionStatus) {
 		records := sort.Search(len(batch.Records), func(i int) bool { return batch.Records[i].Offset >= r.counted })
 		rejects := sort.Search(len(batch.Rejects), func(i int) bool { return batch.Rejects[i].Offset >= r.counted })
 		s.Totals.Read += int64(len(batch.Records) - records + len(batch.Rejects) - rejects)
@@ -49,12 +49,12 @@ func (r *report) read(batch *record.Batch, replayed []int64, end int64) {
 	})
 }
 
-func (r *report) add(totals stage.Totals) {
-	r.update(func(s *stage.PartitionStatus) { s.Totals.Add(totals) })
+func (r *report) add(totals control.Totals) {
+	r.update(func(s *control.PartitionStatus) { s.Totals.Add(totals) })
 }
 
-func (r *report) committed(head format.Head, totals stage.Totals) {
-	r.update(func(s *stage.PartitionStatus) {
+func (r *report) committed(head format.Head, totals control.Totals) {
+	r.update(func(s *control.PartitionStatus) {
 		s.Head = head
 		s.Totals.Add(totals)
 	})
@@ -62,33 +62,33 @@ func (r *report) committed(head format.Head, totals stage.Totals) {
 
 // foundSealed notes a finished import, unless it is one that an earlier actor finished.
 func (r *report) foundSealed() {
-	r.update(func(s *stage.PartitionStatus) { s.AlreadySealed = s.Totals.Read == 0 })
+	r.update(func(s *control.PartitionStatus) { s.AlreadySealed = s.Totals.Read == 0 })
 }
 
 // publish brings the report up to date.
 func (p *partitionActor) publish() {
 	open, amendments := p.planner.Count()
 	ripe := min(p.ripe, open-amendments)
-	p.report.update(func(s *stage.PartitionStatus) {
-		if s.Phase = stage.Running; p.replaying() {
-			s.Phase = stage.Replaying
+	p.report.update(func(s *control.PartitionStatus) {
+		if s.Phase = control.Running; p.replaying() {
+			s.Phase = control.Replaying
 		}
 		// During a commit the report may be ahead of the tip.
 		if p.writing == nil && (s.Head.Size != p.tip.Tree.Size || s.Head.Settled != p.tip.Settled) {
 			s.Head = p.tip.Head(p.Log)
 		}
 		s.OffsetBase, s.ReadTo, s.PendingRejects = p.base, p.planner.Next(), int64(len(p.planner.Rejects()))
-		s.Open = stage.OpenWindows{Filling: open - amendments - ripe, Ripe: ripe, Amendments: amendments, Bytes: p.planner.Bytes()}
+		s.Open = control.OpenWindows{Filling: open - amendments - ripe, Ripe: ripe, Amendments: amendments, Bytes: p.planner.Bytes()}
 	})
 }
 
-func (p *partitionActor) listOpen(station string) (windows []stage.OpenWindow) {
+func (p *partitionActor) listOpen(station string) (windows []control.OpenWindow) {
 	if p.planner == nil {
 		return nil
 	}
 	for _, w := range p.planner.Open() {
-		if (station == "" || w.Station == station) && len(windows) < stage.MaxListed {
-			windows = append(windows, stage.OpenWindow{Key: w.Key, Records: w.Records, Revision: w.Latest.Revisions})
+		if (station == "" || w.Station == station) && len(windows) < control.MaxListed {
+			windows = append(windows, control.OpenWindow{Key: w.Key, Records: w.Records, Revision: w.Latest.Revisions})
 		}
 	}
 	return windows

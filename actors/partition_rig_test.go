@@ -12,14 +12,15 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/epochseal/epochseal/actors"
-	"github.com/epochseal/epochseal/internal/catalog"
-	"github.com/epochseal/epochseal/internal/fixture"
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/handmade"
-	"github.com/epochseal/epochseal/internal/memstore"
-	"github.com/epochseal/epochseal/internal/profile"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/fixture"
+	"github.com/epochseal/epochseal/internal/test/memstore"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 // failer is what testing.T and rapid.T have in common.
@@ -45,7 +46,7 @@ type partitionRig struct {
 func newPartitionRig(t failer, topic string) *partitionRig {
 	r := &partitionRig{
 		t: t, log: format.LogID{Pipeline: "weather", Topic: topic}, profile: fixture.Profile(),
-		archive: new(memstore.Archive), state: new(memstore.State), clock: clockwork.NewFakeClockAt(handmade.Start), budget: 1 << 30,
+		archive: new(memstore.Archive), state: new(memstore.State), clock: clockwork.NewFakeClockAt(archives.Start), budget: 1 << 30,
 	}
 	r.useKey(1)
 	return r
@@ -58,28 +59,28 @@ func (r *partitionRig) must(err error) {
 	}
 }
 
-func (r *partitionRig) catalog() catalog.Catalog {
-	return catalog.Catalog{Archive: r.archive, Pipeline: r.log.Pipeline}
+func (r *partitionRig) catalog() archive.Catalog {
+	return archive.Catalog{Archive: r.archive, Pipeline: r.log.Pipeline}
 }
 
 func (r *partitionRig) useKey(seed byte) {
 	used, err := r.catalog().Keys(context.Background())
 	r.must(err)
-	public := handmade.Key(seed).Public
+	public := archives.Key(seed).Public
 	r.must(r.archive.Create(context.Background(), format.KeyName(r.log.Pipeline, len(used)), strings.NewReader(public), int64(len(public))))
 	r.key = seed
 }
 
-func (r *partitionRig) config(job stage.Job) stage.PartitionConfig {
+func (r *partitionRig) config(job control.Job) control.PartitionConfig {
 	job.Log = r.log
-	return stage.PartitionConfig{
-		Job: job, Profile: r.profile, Signer: handmade.Key(r.key), Archive: r.archive, State: r.state,
-		Budget: stage.NewBudget(r.budget), Clock: r.clock, Logger: slog.New(slog.DiscardHandler),
+	return control.PartitionConfig{
+		Job: job, Profile: r.profile, Signer: archives.Key(r.key), Archive: r.archive, State: r.state,
+		Budget: control.NewBudget(r.budget), Clock: r.clock, Logger: slog.New(slog.DiscardHandler),
 	}
 }
 
 // run runs a job to its end, and tries nothing twice.
-func (r *partitionRig) run(job stage.Job) (stage.PartitionStatus, error) {
+func (r *partitionRig) run(job control.Job) (control.PartitionStatus, error) {
 	job.Retries = 1
 	partition := partitionSystem().StartPartition(r.config(job))
 	<-partition.Done()
@@ -89,9 +90,9 @@ func (r *partitionRig) run(job stage.Job) (stage.PartitionStatus, error) {
 	return partition.Status(), partition.Err()
 }
 
-func (r *partitionRig) sealFile(records []string, batch int) stage.PartitionStatus {
+func (r *partitionRig) sealFile(records []string, batch int) control.PartitionStatus {
 	r.t.Helper()
-	status, err := r.run(stage.Job{Source: fixture.Records{Values: records, Batch: batch}, Import: fixture.Import(records)})
+	status, err := r.run(control.Job{Source: fixture.Records{Values: records, Batch: batch}, Import: fixture.Import(records)})
 	r.must(err)
 	return status
 }
@@ -208,18 +209,18 @@ type scriptReader struct {
 	next int64
 }
 
-func (r *scriptReader) Read(ctx context.Context) (*source.Chunk, error) {
+func (r *scriptReader) Read(ctx context.Context) (*record.Chunk, error) {
 	if r.atEnd != nil && (len(r.rest) == 0 || r.failAt > 0 && r.next >= r.failAt) {
 		return nil, r.atEnd(ctx)
 	}
 	if len(r.rest) == 0 {
 		return nil, io.EOF
 	}
-	chunk := &source.Chunk{Kafka: true, End: r.end()}
+	chunk := &record.Chunk{Kafka: true, End: r.end()}
 	for len(r.rest) > 0 && len(chunk.Messages) < max(r.batch, 1) && chunk.CaughtUp.IsZero() {
 		e := r.rest[0]
 		if r.rest, chunk.CaughtUp = r.rest[1:], e.caughtUp; e.value != "" {
-			chunk.Messages = append(chunk.Messages, source.Message{Offset: r.next, Value: []byte(e.value)})
+			chunk.Messages = append(chunk.Messages, record.Message{Offset: r.next, Value: []byte(e.value)})
 		}
 		if e.caughtUp.IsZero() {
 			r.next++

@@ -3,16 +3,16 @@ package actors
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/epochseal/epochseal/internal/journal"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/sealing"
-	"github.com/epochseal/epochseal/internal/window"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/window"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
+	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
 // lookUp finds the latest revision of each window that a batch may open, and then routes it.
 func (p *partitionActor) lookUp(ctx actor.Context, in *intake) {
 	p.inbox = p.inbox[1:]
-	latest := make([]sealing.Latest, len(in.batch.Windows))
+	latest := make([]planner.Latest, len(in.batch.Windows))
 	var keys []record.Key
 	var places []int
 	for i, key := range in.batch.Windows {
@@ -25,7 +25,7 @@ func (p *partitionActor) lookUp(ctx actor.Context, in *intake) {
 		p.route(ctx, in, latest)
 		return
 	}
-	var revisions []journal.Revision
+	var revisions []logwriter.Revision
 	p.await(ctx, func() (err error) {
 		revisions, err = p.journal.Revisions(keys...)
 		return err
@@ -39,7 +39,7 @@ func (p *partitionActor) lookUp(ctx actor.Context, in *intake) {
 }
 
 // route is one round: each window gets its records, and those at their boundary seal.
-func (p *partitionActor) route(ctx actor.Context, in *intake, latest []sealing.Latest) {
+func (p *partitionActor) route(ctx actor.Context, in *intake, latest []planner.Latest) {
 	if p.OnBatch != nil {
 		p.OnBatch(p.Log, &in.batch)
 	}
@@ -84,9 +84,9 @@ func (p *partitionActor) beginRound(ctx actor.Context, messages int, then func(a
 	return r
 }
 
-func (p *partitionActor) spawnWindow(ctx actor.Context, w *sealing.Window, buffer window.Buffer) {
+func (p *partitionActor) spawnWindow(ctx actor.Context, w *planner.Window, buffer window.Buffer) {
 	child := &windowActor{sealer: p.sealer, key: w.Key, buffer: buffer}
 	w.Owner = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return child }, actor.WithDispatcher(&p.dispatcher)))
 }
 
-func tell(ctx actor.Context, w *sealing.Window, message any) { ctx.Send(w.Owner.(*actor.PID), message) }
+func tell(ctx actor.Context, w *planner.Window, message any) { ctx.Send(w.Owner.(*actor.PID), message) }

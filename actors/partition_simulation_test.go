@@ -14,11 +14,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/epochseal/epochseal/internal/fixture"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/memstore"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/test/fixture"
+	"github.com/epochseal/epochseal/internal/test/memstore"
+	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -122,7 +122,7 @@ func (s scenario) play(t *testing.T, plan schedule, budget int64) (*partitionRig
 	r, d := newPartitionRig(t, "readings"), &disturbance{schedule: plan}
 	r.budget = budget
 	random, batch := rand.New(rand.NewPCG(s.seed, uint64(slices.Max(append(slices.Collect(maps.Keys(plan)), 0))))), 4
-	job := stage.Job{Retries: len(plan) + 1, Hooks: stage.Hooks{OnBatch: d.onBatch}}
+	job := control.Job{Retries: len(plan) + 1, Hooks: control.Hooks{OnBatch: d.onBatch}}
 	if s.file {
 		r.log.Topic, job.Import = format.FilesTopic, fixture.Import(nil)
 	}

@@ -5,8 +5,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/epochseal/epochseal/internal/journal"
-	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
 )
 
 // Intake waits for a snapshot, so each this many bytes of open windows make them rarer by
@@ -35,7 +35,7 @@ func (p *partitionActor) snapshot(ctx actor.Context) error {
 		return err
 	}
 	open := p.planner.Open()
-	s := &journal.Snapshot{Next: p.planner.Next(), Windows: make([]journal.OpenWindow, len(open)), Rejects: p.planner.Rejects()}
+	s := &logwriter.Snapshot{Next: p.planner.Next(), Windows: make([]logwriter.OpenWindow, len(open)), Rejects: p.planner.Rejects()}
 	r := p.beginRound(ctx, len(open), func(ctx actor.Context) error {
 		p.save(ctx, s)
 		return nil
@@ -48,7 +48,7 @@ func (p *partitionActor) snapshot(ctx actor.Context) error {
 }
 
 // save treats a failure as a warning, since sealing does not depend on snapshots.
-func (p *partitionActor) save(ctx actor.Context, s *journal.Snapshot) {
+func (p *partitionActor) save(ctx actor.Context, s *logwriter.Snapshot) {
 	p.await(ctx, func() error {
 		if err := p.journal.SaveSnapshot(s); err != nil {
 			p.Logger.Warn("cannot save a snapshot; the next start will take longer", "cause", err)
@@ -61,7 +61,7 @@ func (p *partitionActor) save(ctx actor.Context, s *journal.Snapshot) {
 }
 
 // restore brings back the windows and rejects of a snapshot that the log has not taken since.
-func (p *partitionActor) restore(ctx actor.Context, s *journal.Snapshot) {
+func (p *partitionActor) restore(ctx actor.Context, s *logwriter.Snapshot) {
 	for _, saved := range s.Windows {
 		if w := p.planner.Restore(saved.Key, saved.Latest, saved.Tally, saved.Buffer.Len(), saved.Buffer.Bytes()); w != nil {
 			p.spawnWindow(ctx, w, *saved.Buffer)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 const (
@@ -21,11 +21,11 @@ const (
 )
 
 // StartPartition starts sealing one source partition.
-func (s *System) StartPartition(config stage.PartitionConfig) stage.Partition {
-	config.Idle = cmp.Or(config.Idle, stage.DefaultIdle)
+func (s *System) StartPartition(config control.PartitionConfig) control.Partition {
+	config.Idle = cmp.Or(config.Idle, control.DefaultIdle)
 	config.Logger = config.Logger.With("log", config.Log.String())
 	supervisor := &partitionSupervisor{config: &config, root: s.actors.Root, done: make(chan struct{})}
-	supervisor.status = stage.PartitionStatus{Log: config.Log, Phase: stage.Recovering}
+	supervisor.status = control.PartitionStatus{Log: config.Log, Phase: control.Recovering}
 	supervisor.pid = s.actors.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return supervisor }))
 	return supervisor
 }
@@ -34,7 +34,7 @@ func (s *System) StartPartition(config stage.PartitionConfig) stage.Partition {
 // than restart it in place, so that no message or goroutine of the old one reaches the new.
 type partitionSupervisor struct {
 	report
-	config *stage.PartitionConfig
+	config *control.PartitionConfig
 	root   *actor.RootContext
 	pid    *actor.PID
 	done   chan struct{}
@@ -53,7 +53,7 @@ type incarnation struct {
 	pid      *actor.PID
 	cancel   context.CancelFunc
 	tasks    tasks
-	share    *stage.Share
+	share    *control.Share
 	retiring bool
 	err      error
 }
@@ -75,8 +75,8 @@ func (s *partitionSupervisor) Err() error {
 	}
 }
 
-func (s *partitionSupervisor) OpenWindows(ctx context.Context, station string) ([]stage.OpenWindow, error) {
-	question := listOpen{station, make(chan []stage.OpenWindow, 1)}
+func (s *partitionSupervisor) OpenWindows(ctx context.Context, station string) ([]control.OpenWindow, error) {
+	question := listOpen{station, make(chan []control.OpenWindow, 1)}
 	// An actor that fails takes the question with it.
 	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 	defer cancel()
@@ -190,8 +190,8 @@ func (s *partitionSupervisor) decide(ctx actor.Context, err error) {
 	default:
 		pause := s.config.Pace.Retry << min(s.failures-1, maxRetryDoublings)
 		s.config.Logger.Warn("recovering from the log", "cause", err, "pause", pause)
-		s.update(func(status *stage.PartitionStatus) {
-			status.Phase, status.Problem, status.Recoveries = stage.Recovering, err.Error(), status.Recoveries+1
+		s.update(func(status *control.PartitionStatus) {
+			status.Phase, status.Problem, status.Recoveries = control.Recovering, err.Error(), status.Recoveries+1
 		})
 		if self := ctx.Self(); pause > 0 {
 			s.config.Clock.AfterFunc(pause, func() { s.root.Send(self, respawn{}) })
@@ -203,9 +203,9 @@ func (s *partitionSupervisor) decide(ctx actor.Context, err error) {
 
 func (s *partitionSupervisor) finish(ctx actor.Context, err error) {
 	s.err, s.stopping = err, true
-	s.update(func(status *stage.PartitionStatus) {
-		if status.Phase, status.Problem = stage.Stopped, ""; err != nil {
-			status.Phase, status.Problem = stage.Halted, err.Error()
+	s.update(func(status *control.PartitionStatus) {
+		if status.Phase, status.Problem = control.Stopped, ""; err != nil {
+			status.Phase, status.Problem = control.Halted, err.Error()
 		}
 	})
 	ctx.Stop(ctx.Self())

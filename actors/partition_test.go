@@ -10,36 +10,36 @@ import (
 	"testing"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/fixture"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/handmade"
-	"github.com/epochseal/epochseal/internal/memstore"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/fixture"
+	"github.com/epochseal/epochseal/internal/test/memstore"
+	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/testkit"
 )
 
-func at(station string, minute int) string { return handmade.Reading(station, minute, "1") }
+func at(station string, minute int) string { return archives.Reading(station, minute, "1") }
 
 func caughtUp(minute int) []event {
-	return []event{{caughtUp: handmade.Start.Add(time.Duration(minute) * time.Minute)}}
+	return []event{{caughtUp: archives.Start.Add(time.Duration(minute) * time.Minute)}}
 }
 
 var errShutdown = fault.Haltf("shutdown")
 
 // runUntilShutdown reads all of s, and then drains as on a signal, with no cut.
-func (r *partitionRig) runUntilShutdown(s script) stage.PartitionStatus {
+func (r *partitionRig) runUntilShutdown(s script) control.PartitionStatus {
 	r.t.Helper()
 	s.atEnd = func(context.Context) error { return errShutdown }
-	status, err := r.run(stage.Job{Source: &s})
+	status, err := r.run(control.Job{Source: &s})
 	if !errors.Is(err, errShutdown) {
 		r.t.Fatalf("%v", err)
 	}
 	return status
 }
 
-func (r *partitionRig) expectError(job stage.Job, class fault.Class, phrases ...string) {
+func (r *partitionRig) expectError(job control.Job, class fault.Class, phrases ...string) {
 	r.t.Helper()
 	_, err := r.run(job)
 	for _, phrase := range phrases {
@@ -101,11 +101,11 @@ func TestStopSnapshotsAndARestartReadsNothingAgain(t *testing.T) {
 	events := records(at("a", 0), "x", at("b", 0), at("a", 1))
 	var routed sync.WaitGroup
 	routed.Add(len(events))
-	config := r.config(stage.Job{
+	config := r.config(control.Job{
 		Source: &script{events: events, atEnd: func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }},
-		Hooks:  stage.Hooks{OnBatch: func(format.LogID, *record.Batch) { routed.Done() }},
+		Hooks:  control.Hooks{OnBatch: func(format.LogID, *record.Batch) { routed.Done() }},
 	})
-	config.Pace = stage.DefaultPace
+	config.Pace = control.DefaultPace
 	partition := partitionSystem().StartPartition(config)
 	routed.Wait()
 	if open, err := partition.OpenWindows(t.Context(), "a"); err != nil || len(open) != 1 || open[0].Records != 2 {
@@ -115,7 +115,7 @@ func TestStopSnapshotsAndARestartReadsNothingAgain(t *testing.T) {
 	r.expect("", 0)
 
 	// Retention may even have taken what the snapshot holds.
-	_, err := r.run(stage.Job{Source: &script{events: append(events, records(at("a", 2))...), earliest: 4}})
+	_, err := r.run(control.Job{Source: &script{events: append(events, records(at("a", 2))...), earliest: 4}})
 	r.must(err)
 	r.expect("a@2024T00 r0 0-4, b@2024T00 r0 2-2, rejects 1-1", 5)
 }
@@ -130,7 +130,7 @@ func TestADamagedSnapshotCostsOnlyTime(t *testing.T) {
 	}))
 	from := int64(-1)
 	s.onOpen = func(offset int64) { from = offset }
-	_, err := r.run(stage.Job{Source: &s})
+	_, err := r.run(control.Job{Source: &s})
 	r.must(err)
 	if r.expect("a@2024T00 r0 0-1", 2); from != 0 {
 		t.Errorf("resumed from %d, want the settled offset", from)
@@ -158,10 +158,10 @@ func TestLostRecordsHaltUntilTheGapIsAccepted(t *testing.T) {
 			if !c.snapshot {
 				r.state = new(memstore.State)
 			}
-			r.expectError(stage.Job{Source: &c.next}, fault.Unfinished, c.message, "--accept-gap")
+			r.expectError(control.Job{Source: &c.next}, fault.Unfinished, c.message, "--accept-gap")
 			r.expect("a@2024T00 r0 0-0", 1)
 			for _, accept := range []bool{true, false} {
-				_, err := r.run(stage.Job{Source: &c.next, AcceptGap: accept})
+				_, err := r.run(control.Job{Source: &c.next, AcceptGap: accept})
 				r.must(err)
 				r.expect("a@2024T00 r0 0-0, "+c.outline, c.settled)
 				r.state = new(memstore.State)
@@ -172,11 +172,11 @@ func TestLostRecordsHaltUntilTheGapIsAccepted(t *testing.T) {
 
 func TestAnUnfinishedImportIsFinishedOrGivenUp(t *testing.T) {
 	lines, other := []string{at("a", 0), at("a", 130), at("a", 131)}, []string{at("b", 0)}
-	otherJob := stage.Job{Source: fixture.Records{Values: other}, Import: fixture.Import(other)}
+	otherJob := control.Job{Source: fixture.Records{Values: other}, Import: fixture.Import(other)}
 	interrupted := func(t *testing.T) *partitionRig {
 		r := newPartitionRig(t, format.FilesTopic)
 		s := &script{events: records(lines[:2]...), atEnd: func(context.Context) error { return errShutdown }}
-		r.expectError(stage.Job{Source: s, Import: fixture.Import(lines)}, fault.Unfinished, "shutdown")
+		r.expectError(control.Job{Source: s, Import: fixture.Import(lines)}, fault.Unfinished, "shutdown")
 		r.expectError(otherJob, fault.Usage, fixture.Import(lines).SHA256, "--accept-gap")
 		return r
 	}
@@ -209,7 +209,7 @@ func TestAPausedOwnerCannotForkTheLog(t *testing.T) {
 	// The old owner cuts after one record, and is paused before its commit.
 	paused, woken := make(chan struct{}), make(chan struct{})
 	pause := sync.OnceFunc(func() { close(paused); <-woken })
-	config := r.config(stage.Job{Source: &script{events: slices.Concat(events[:1], caughtUp(999), events[1:])}})
+	config := r.config(control.Job{Source: &script{events: slices.Concat(events[:1], caughtUp(999), events[1:])}})
 	config.State = r.state.Clone()
 	config.Archive = testkit.FaultyArchive(r.archive, func(operation string, perform func() error) error {
 		if operation == "archive.Create" {
@@ -219,7 +219,7 @@ func TestAPausedOwnerCannotForkTheLog(t *testing.T) {
 	})
 	old := partitionSystem().StartPartition(config)
 	<-paused
-	_, err := r.run(stage.Job{Source: &script{events: events}})
+	_, err := r.run(control.Job{Source: &script{events: events}})
 	r.must(err)
 	close(woken)
 	<-old.Done()
@@ -271,7 +271,7 @@ func TestAPayloadTooLargeForMemoryIsSpooledAndAmended(t *testing.T) {
 
 func TestAWriterDoesNotBuildOnDamage(t *testing.T) {
 	late := []string{at("a", 1)}
-	job := stage.Job{Source: fixture.Records{Values: late}, Import: fixture.Import(late)}
+	job := control.Job{Source: fixture.Records{Values: late}, Import: fixture.Import(late)}
 	for message, damage := range map[string]func(*partitionRig){
 		"is altered": func(r *partitionRig) {
 			pack, _ := r.archive.Bytes(r.entries()[2].Payload.Path)
@@ -296,7 +296,7 @@ func TestALogKeepsItsProfileWhateverTheStateHolds(t *testing.T) {
 	r := newPartitionRig(t, "readings")
 	r.runUntilShutdown(script{})
 	r.profile.GraceMillis++
-	r.expectError(stage.Job{Source: &script{}}, fault.Evidence, "another profile", "--grace")
+	r.expectError(control.Job{Source: &script{}}, fault.Evidence, "another profile", "--grace")
 }
 
 func TestStateAheadOfARestoredArchiveIsForgotten(t *testing.T) {
@@ -313,18 +313,18 @@ func TestStateAheadOfARestoredArchiveIsForgotten(t *testing.T) {
 
 func TestRetriesAreBounded(t *testing.T) {
 	r := newPartitionRig(t, "readings")
-	config := r.config(stage.Job{Source: &script{}, Retries: 3})
+	config := r.config(control.Job{Source: &script{}, Retries: 3})
 	config.Archive = testkit.FaultyArchive(r.archive, func(string, func() error) error { return errInjected })
-	config.Pace = stage.DefaultPace
+	config.Pace = control.DefaultPace
 	partition := partitionSystem().StartPartition(config)
 	for pause := range 3 {
 		r.must(r.clock.BlockUntilContext(t.Context(), 1))
-		if status := partition.Status(); status.Phase != stage.Recovering || status.Problem != "injected" {
+		if status := partition.Status(); status.Phase != control.Recovering || status.Problem != "injected" {
 			t.Errorf("status while waiting: %+v", status)
 		}
 		r.clock.Advance(config.Pace.Retry << pause)
 	}
-	if <-partition.Done(); !errors.Is(partition.Err(), errInjected) || partition.Status().Phase != stage.Halted {
+	if <-partition.Done(); !errors.Is(partition.Err(), errInjected) || partition.Status().Phase != control.Halted {
 		t.Errorf("got %v in phase %s", partition.Err(), partition.Status().Phase)
 	}
 }

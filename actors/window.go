@@ -5,9 +5,9 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/sealing"
-	"github.com/epochseal/epochseal/internal/window"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/window"
+	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
 // A round is the messages that a partition has in flight to its windows. It starts no other
@@ -37,7 +37,7 @@ type (
 	// seal says that the window's boundary or a cut has come. The window seals and stops.
 	seal struct {
 		*round
-		of     *sealing.Window
+		of     *planner.Window
 		result sealed
 	}
 	// prune asks an amendment to drop what its latest revision has. If that is all, it stops.

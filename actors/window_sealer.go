@@ -10,13 +10,13 @@ import (
 	"io"
 	"os"
 
-	"github.com/epochseal/epochseal/internal/catalog"
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/journal"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/sealing"
-	"github.com/epochseal/epochseal/internal/window"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/window"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
+	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
 const (
@@ -31,8 +31,8 @@ type sealer struct {
 	ctx      context.Context
 	tasks    *tasks
 	rules    *window.Rules
-	journal  *journal.Journal
-	payloads *catalog.Payloads
+	journal  *logwriter.Journal
+	payloads *archive.Payloads
 	spoolDir string
 	reads    chan struct{}
 }
@@ -46,13 +46,13 @@ type sealed struct {
 	err     error
 }
 
-func largestPayload(w *sealing.Window) int64 { return w.Bytes() + w.Latest.PayloadBytes }
+func largestPayload(w *planner.Window) int64 { return w.Bytes() + w.Latest.PayloadBytes }
 
 // blocks reports whether sealing w does I/O.
-func (s *sealer) blocks(w *sealing.Window) bool { return w.Amends() || largestPayload(w) > spoolAbove }
+func (s *sealer) blocks(w *planner.Window) bool { return w.Amends() || largestPayload(w) > spoolAbove }
 
-func (s *sealer) seal(w *sealing.Window, buffer *window.Buffer) sealed {
-	previous := journal.Revision{OffsetStart: w.First}
+func (s *sealer) seal(w *planner.Window, buffer *window.Buffer) sealed {
+	previous := logwriter.Revision{OffsetStart: w.First}
 	var summary window.Summary
 	var payload io.Reader
 	merge := func(with io.Reader) (err error) {
@@ -104,12 +104,12 @@ func closePayload(payload io.Reader) {
 }
 
 func (s *sealer) prune(key record.Key, buffer *window.Buffer) error {
-	return s.withPrevious(key, new(journal.Revision), func(previous io.Reader) error { return s.rules.Prune(buffer, previous) })
+	return s.withPrevious(key, new(logwriter.Revision), func(previous io.Reader) error { return s.rules.Prune(buffer, previous) })
 }
 
 // withPrevious sets revision to the window's latest, and lets use read its payload. It fails
 // if those are not the committed bytes, since the next revision would vouch for them.
-func (s *sealer) withPrevious(key record.Key, revision *journal.Revision, use func(io.Reader) error) error {
+func (s *sealer) withPrevious(key record.Key, revision *logwriter.Revision, use func(io.Reader) error) error {
 	select {
 	case s.reads <- struct{}{}:
 		defer func() { <-s.reads }()

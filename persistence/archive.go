@@ -7,7 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
 // Archive is a store of immutable objects with slash-separated names. It is safe for

@@ -14,8 +14,7 @@ import (
 	"github.com/dgraph-io/badger/v4/options"
 	"golang.org/x/sys/unix"
 
-	"github.com/epochseal/epochseal/internal/disk"
-	"github.com/epochseal/epochseal/internal/durable"
+	"github.com/epochseal/epochseal/internal/base/disk"
 )
 
 // badgerState is a State in one Badger folder.
@@ -29,7 +28,7 @@ type badgerState struct {
 // OpenState opens the Badger folder dir, which the caller must have to itself.
 // A folder that Badger cannot open is emptied, since it is only a cache.
 func OpenState(dir string, logger *slog.Logger) (State, error) {
-	if err := durable.MkdirAll(dir, 0o755); err != nil {
+	if err := disk.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
 	// Badger's own error for this could not be told from damage.

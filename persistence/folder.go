@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/durable"
+	"github.com/epochseal/epochseal/internal/base/disk"
 )
 
 const (
@@ -45,7 +45,7 @@ func (a *folderArchive) Create(ctx context.Context, name string, content io.Read
 	}
 	staging := filepath.Join(a.root, stagingFolder)
 	a.swept.Do(func() { sweep(staging) })
-	return durable.Create(path, staging, content, size, 0o644)
+	return disk.Create(path, staging, content, size, 0o644)
 }
 
 // sweep removes what dead writers left in staging. A failure only costs disk space.

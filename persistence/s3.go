@@ -16,7 +16,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
 const (

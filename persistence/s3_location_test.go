@@ -8,7 +8,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
 func TestS3LocationTakesTheURLBeforeTheEnvironment(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/seaweed"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/test/s3test"
 )
 
 // inParts is a size that takes a multipart upload.
@@ -33,9 +33,9 @@ func TestSeaweedFS(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	address := seaweed.Start(t)
-	seaweed.Writer.Become(t)
-	fresh := func(*testing.T) string { return seaweed.Location(address, "archives/"+rand.Text()) }
+	address := s3test.Start(t)
+	s3test.Writer.Become(t)
+	fresh := func(*testing.T) string { return s3test.Location(address, "archives/"+rand.Text()) }
 	archiveContract(t, int64(large), fresh)
 
 	t.Run("a listing of several pages", func(t *testing.T) {
@@ -55,7 +55,7 @@ func TestSeaweedFS(t *testing.T) {
 	t.Run("a create whose answer is lost finds its own write", func(t *testing.T) {
 		for _, size := range []int64{10, inParts} {
 			proxy, lost := loseFirstAnswer(t, address)
-			a := openArchive(t, seaweed.Location(proxy, rand.Text()))
+			a := openArchive(t, s3test.Location(proxy, rand.Text()))
 			if err := a.Create(t.Context(), "x", io.LimitReader(rand.Reader, size), size); err != nil || !lost.Load() {
 				t.Errorf("%d bytes: %v; an answer was lost: %t", size, err, lost.Load())
 			}
@@ -67,7 +67,7 @@ func TestSeaweedFS(t *testing.T) {
 	t.Run("a reader needs no right to write", func(t *testing.T) {
 		location := fresh(t)
 		mustCreate(t, openArchive(t, location), "p/x", "text")
-		seaweed.Reader.Become(t)
+		s3test.Reader.Become(t)
 		a := openArchive(t, location)
 		if err := createText(t, a, "p/y", "text"); fault.ClassOf(err) != fault.Usage || !strings.Contains(err.Error(), "s3:PutObject") {
 			t.Errorf("a reader's create: %v", err)

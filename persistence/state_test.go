@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/epochseal/epochseal/internal/memstore"
+	"github.com/epochseal/epochseal/internal/test/memstore"
 	"github.com/epochseal/epochseal/persistence"
 )
 

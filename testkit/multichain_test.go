@@ -11,7 +11,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/ledger/ledgertest"
+	"github.com/epochseal/epochseal/internal/test/ledgertest"
 	"github.com/epochseal/epochseal/testkit"
 )
 

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 
+	"github.com/epochseal/epochseal/internal/app/cluster"
+	"github.com/epochseal/epochseal/internal/app/node"
 	"github.com/epochseal/epochseal/internal/bus"
-	"github.com/epochseal/epochseal/internal/cluster"
-	"github.com/epochseal/epochseal/internal/fixture"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/node"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/test/fixture"
 	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 // Pipeline is the real pipeline in this process, with a folder archive, the local ledger and a
@@ -53,9 +53,9 @@ func StartPipeline(ctx context.Context, dir string) (*Pipeline, error) {
 // Calls must not overlap.
 func (p *Pipeline) Seal(ctx context.Context, records ...string) error {
 	p.records = append(p.records, records...)
-	partition := p.node.StartPartition(stage.Job{
+	partition := p.node.StartPartition(control.Job{
 		Log: format.LogID{Pipeline: p.node.Catalog.Pipeline, Topic: "readings"}, Source: fixture.Records{Values: p.records},
-		Retries: 1, Hooks: stage.Hooks{OnCommit: p.outlet.Committed},
+		Retries: 1, Hooks: control.Hooks{OnCommit: p.outlet.Committed},
 	})
 	select {
 	case <-partition.Done():
@@ -64,7 +64,7 @@ func (p *Pipeline) Seal(ctx context.Context, records ...string) error {
 	if err := errors.Join(partition.Stop(ctx), ctx.Err()); err != nil {
 		return err
 	}
-	if err := p.node.Anchor().Wait(ctx, stage.DefaultPatience, nil); err != nil {
+	if err := p.node.Anchor().Wait(ctx, control.DefaultPatience, nil); err != nil {
 		return err
 	}
 	return p.outlet.Flush(ctx)

@@ -3,12 +3,11 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/epochseal/epochseal/internal/app/node"
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/node"
-	"github.com/epochseal/epochseal/internal/service"
-	"github.com/epochseal/epochseal/internal/stage"
-	"github.com/epochseal/epochseal/internal/text"
 	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 func (a *app) anchorCommand() *cobra.Command {
@@ -36,7 +35,7 @@ The first chain on which a pipeline is anchored is its chain for good.`,
 			return err
 		}
 		bar := a.out.Progress("Anchoring")
-		status, err := service.Anchor(command.Context(), w, node.Options{Anchor: options, Logger: a.logger}, bar.Set)
+		status, err := node.FinishAnchoring(command.Context(), w, node.Options{Anchor: options, Logger: a.logger}, bar.Set)
 		if bar.Close(); err != nil {
 			return err
 		}
@@ -46,7 +45,7 @@ The first chain on which a pipeline is anchored is its chain for good.`,
 	return command
 }
 
-func (a *app) printAnchored(status stage.AnchorStatus) {
+func (a *app) printAnchored(status control.AnchorStatus) {
 	if len(status.Logs) == 0 {
 		a.out.Noticef("Nothing is sealed yet.")
 		return

@@ -3,23 +3,23 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/anchoring"
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/write/anchoring"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 // addAnchorFlags adds the flags of the commands that anchor. The result checks them once
 // they are parsed.
-func addAnchorFlags(command *cobra.Command) func() (stage.AnchorOptions, error) {
-	var o stage.AnchorOptions
+func addAnchorFlags(command *cobra.Command) func() (control.AnchorOptions, error) {
+	var o control.AnchorOptions
 	flags := command.Flags()
 	items := flags.String("anchor", "all", "`items` to put on the ledger: all (heads and a checkpoint per window) or heads")
 	flags.Float64Var(&o.Rate, "anchor-rate", anchoring.DefaultRate, "most `transactions` a second sent to MultiChain")
 	flags.IntVar(&o.InFlight, "anchor-in-flight", anchoring.DefaultInFlight, "most `calls` to MultiChain under way at once")
 	flags.Int64Var(&o.Confirmations, "anchor-confirmations", anchoring.DefaultConfirmations, "`blocks` that must confirm a transaction before it counts as anchored")
-	flags.DurationVar(&o.Patience, "anchor-timeout", stage.DefaultPatience, "how long to wait for anchoring that makes no progress")
+	flags.DurationVar(&o.Patience, "anchor-timeout", control.DefaultPatience, "how long to wait for anchoring that makes no progress")
 	completeWith(command, "anchor", "all", "heads")
-	return func() (stage.AnchorOptions, error) {
+	return func() (control.AnchorOptions, error) {
 		switch o.HeadsOnly = *items == "heads"; {
 		case !o.HeadsOnly && *items != "all":
 			return o, fault.Usagef("--anchor %q: use all or heads", *items)

@@ -6,16 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/browse"
-	"github.com/epochseal/epochseal/internal/catalog"
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/read/query"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
 func (a *app) catCommand() *cobra.Command {
 	var chosen selection
-	var place browse.Place
+	var place query.Place
 	var rejects bool
 	command := &cobra.Command{
 		Use:   "cat",
@@ -54,8 +54,8 @@ of the parts, or one part with --log. The exit status is 1 if a payload has been
 	return command
 }
 
-func (a *app) catWindow(ctx context.Context, c catalog.Catalog, place browse.Place) error {
-	parts, err := browse.Locate(ctx, c, place)
+func (a *app) catWindow(ctx context.Context, c archive.Catalog, place query.Place) error {
+	parts, err := query.Locate(ctx, c, place)
 	if err != nil {
 		return err
 	}
@@ -66,10 +66,10 @@ func (a *app) catWindow(ctx context.Context, c catalog.Catalog, place browse.Pla
 		}
 	}
 	out := a.out.Verbatim()
-	return errors.Join(browse.Cat(ctx, c, parts, out), out.Close())
+	return errors.Join(query.Cat(ctx, c, parts, out), out.Close())
 }
 
-func (a *app) catRejects(ctx context.Context, c catalog.Catalog, only string) error {
+func (a *app) catRejects(ctx context.Context, c archive.Catalog, only string) error {
 	logs, err := c.Logs(ctx)
 	if err != nil {
 		return err
@@ -81,7 +81,7 @@ func (a *app) catRejects(ctx context.Context, c catalog.Catalog, only string) er
 		}
 		found = true
 		out := a.out.Verbatim()
-		count, err := browse.CatRejects(ctx, c, log, out)
+		count, err := query.CatRejects(ctx, c, log, out)
 		if err = errors.Join(err, out.Close()); err != nil {
 			return err
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
 // cpuProfile is the hidden --cpu-profile flag, for benchmarks.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/demo"
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/input"
-	"github.com/epochseal/epochseal/internal/web"
+	"github.com/epochseal/epochseal/internal/app/demo"
+	"github.com/epochseal/epochseal/internal/app/web"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -37,7 +37,7 @@ folder, or in --dir if that is given and empty. It never uses --archive, --ledge
 			o.Logger, _ = newLogger(a.out.stderr, a.logFormat, slog.LevelWarn.String())
 		}
 		if reading.Given = o.Settings; len(paths) > 0 {
-			set, err := input.Open(ctx, a.inputArguments(paths), *reading)
+			set, err := file.Open(ctx, a.inputArguments(paths), *reading)
 			if err != nil {
 				return err
 			}

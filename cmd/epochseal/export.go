@@ -9,15 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/catalog"
-	"github.com/epochseal/epochseal/internal/export"
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/read/export"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
 // exporter writes the chosen windows in one format, and counts them.
-type exporter func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter catalog.Filter) (windows int, err error)
+type exporter func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter archive.Filter) (windows int, err error)
 
 func (a *app) exportCommand() *cobra.Command {
 	stations := new(repeatedFlag)
@@ -64,7 +64,7 @@ csv and prov report what the archive says. To check it, use verify.`,
 	return command
 }
 
-func (a *app) export(ctx context.Context, write exporter, filter catalog.Filter, path string) error {
+func (a *app) export(ctx context.Context, write exporter, filter archive.Filter, path string) error {
 	toStdout := path == "-" || path == ""
 	if toStdout && a.out.json {
 		return fault.Usagef("an export is not lines of JSON; send it to a file with -o, or use `epochseal windows --json`")
@@ -93,7 +93,7 @@ func (a *app) export(ctx context.Context, write exporter, filter catalog.Filter,
 
 // reportExporter makes an exporter of a format that can do without the ledger.
 func (a *app) reportExporter(write func(context.Context, io.Writer, export.Selection) (int, error)) exporter {
-	return func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter catalog.Filter) (int, error) {
+	return func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter archive.Filter) (int, error) {
 		return write(ctx, out, export.Selection{Catalog: w.Catalog, Filter: filter, Heads: a.headsToShow(ctx, w)})
 	}
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/catalog"
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/profile"
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/profile"
 )
 
 // addProfileFlags adds the flags that fix a new pipeline's profile. The result tells,
@@ -60,14 +60,14 @@ func (s *selection) addRangeFlags(command *cobra.Command) {
 	command.MarkFlagsMutuallyExclusive("at", "to")
 }
 
-func (s *selection) filter() (catalog.Filter, error) {
+func (s *selection) filter() (archive.Filter, error) {
 	if s.at.time != nil {
-		return catalog.At(s.station, *s.at.time), nil
+		return archive.At(s.station, *s.at.time), nil
 	}
 	if s.from.time != nil && s.to.time != nil && !s.from.time.Before(*s.to.time) {
-		return catalog.Filter{}, fault.Usagef("--from %s is not before --to %s; --to is exclusive", &s.from, &s.to)
+		return archive.Filter{}, fault.Usagef("--from %s is not before --to %s; --to is exclusive", &s.from, &s.to)
 	}
-	return catalog.Filter{Station: s.station, From: s.from.time, To: s.to.time}, nil
+	return archive.Filter{Station: s.station, From: s.from.time, To: s.to.time}, nil
 }
 
 // timeFlag is a time or a date, in UTC unless it has an offset.
@@ -83,7 +83,7 @@ func (f *timeFlag) String() string {
 }
 
 func (f *timeFlag) Set(value string) error {
-	t, err := catalog.ParseTime(value)
+	t, err := archive.ParseTime(value)
 	if err == nil {
 		f.time = &t
 	}

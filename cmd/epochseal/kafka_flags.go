@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/kafka"
+	"github.com/epochseal/epochseal/internal/source/kafka"
 )
 
 // addKafkaFlags adds the flags that say how to reach Kafka. The result gives the connection

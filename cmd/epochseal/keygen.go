@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/keys"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
 )
 
 func (a *app) keygenCommand() *cobra.Command {
@@ -17,13 +17,13 @@ An existing key is never overwritten. seal and run make a key themselves if they
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			path := a.workspace.SigningKeyPath()
-			signer, err := keys.Generate(path)
+			signer, err := keyfile.Generate(path)
 			if err != nil {
 				return err
 			}
-			a.out.Noticef("Keep %s secret, and give auditors %s.", path, keys.PublicPath(path))
+			a.out.Noticef("Keep %s secret, and give auditors %s.", path, keyfile.PublicPath(path))
 			a.out.Linef("%s", signer.Public)
-			a.out.Object(map[string]string{"publicKey": signer.Public, "publicKeyFile": keys.PublicPath(path), "privateKeyFile": path})
+			a.out.Object(map[string]string{"publicKey": signer.Public, "publicKeyFile": keyfile.PublicPath(path), "privateKeyFile": path})
 			return nil
 		},
 	}

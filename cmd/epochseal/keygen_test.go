@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/epochseal/epochseal/internal/handmade"
+	"github.com/epochseal/epochseal/internal/test/archives"
 )
 
 func TestKeygenKeepsTheSecretAndNeverOverwrites(t *testing.T) {
@@ -22,7 +22,7 @@ func TestKeygenKeepsTheSecretAndNeverOverwrites(t *testing.T) {
 
 func TestAKeyIsReplacedOnlyOnPurpose(t *testing.T) {
 	c := newCLI(t)
-	first, second := c.file("1.ndjson", handmade.Reading("a", 0, "1")), c.file("2.ndjson", handmade.Reading("b", 0, "1"))
+	first, second := c.file("1.ndjson", archives.Reading("a", 0, "1")), c.file("2.ndjson", archives.Reading("b", 0, "1"))
 	c.ok("seal", first)
 	next := filepath.Join(t.TempDir(), "next.key")
 	c.exit(2, "seal", second, "--signing-key", next).says("epochseal keygen")

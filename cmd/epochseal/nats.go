@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/epochseal/epochseal/internal/app/cluster"
 	"github.com/epochseal/epochseal/internal/bus"
-	"github.com/epochseal/epochseal/internal/cluster"
 )
 
 // addNATSFlags adds the flags that say how to reach NATS. absent is what happens without --nats.

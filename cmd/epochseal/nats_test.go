@@ -4,14 +4,14 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/epochseal/epochseal/internal/bustest"
+	"github.com/epochseal/epochseal/internal/test/natstest"
 	"github.com/epochseal/epochseal/messages"
 	"github.com/epochseal/epochseal/testkit"
 )
 
 func TestBoundedRunAnnouncesOrSaysWhyNot(t *testing.T) {
 	t.Parallel()
-	c, broker, server := newCLI(t), testkit.NewKafka(t, "weather"), bustest.Start(t)
+	c, broker, server := newCLI(t), testkit.NewKafka(t, "weather"), natstest.Start(t)
 	broker.Produce("weather", "a", `{"station":"a","time":"2024-01-01T00:10:00Z"}`, `{"station":"a","time":"2024-01-01T05:00:00Z"}`, "junk")
 	run := []string{"run", "--until-end", "--brokers", broker.Brokers()[0], "--nats", server.Address}
 
@@ -29,7 +29,7 @@ func TestBoundedRunAnnouncesOrSaysWhyNot(t *testing.T) {
 }
 
 func TestClusterSettingsThatCannotWork(t *testing.T) {
-	c, server := newCLI(t), bustest.Start(t)
+	c, server := newCLI(t), natstest.Start(t)
 	brokers := "--brokers=" + testkit.NewKafka(t).Brokers()[0]
 	shared := []string{"run", brokers, "--nats", server.Address, "--archive", t.TempDir(), "--ledger", t.TempDir(), "--signing-key", "absent.key"}
 	for want, args := range map[string][]string{

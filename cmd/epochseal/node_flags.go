@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/node"
+	"github.com/epochseal/epochseal/internal/app/node"
+	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
 const (

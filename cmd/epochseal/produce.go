@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/input"
-	"github.com/epochseal/epochseal/internal/service"
-	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/app/produce"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/source/file"
 )
 
 func (a *app) produceCommand() *cobra.Command {
@@ -22,7 +22,7 @@ Producing a file twice is harmless: duplicates change no root.`,
   epochseal produce *.ndjson --brokers kafka1:9092 --topic weather`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	var o service.ProduceOptions
+	var o produce.Options
 	connection, reading, flags := a.addKafkaFlags(command), addReadingFlags(command), command.Flags()
 	flags.StringVar(&o.Topic, "topic", "", "`topic` to write to (default: the pipeline's name)")
 	flags.StringVar(&reading.Given.StationField, "station-field", "", "`field` that names the station, as a dotted path (default: detected)")
@@ -31,7 +31,7 @@ Producing a file twice is harmless: duplicates change no root.`,
 	command.RunE = func(command *cobra.Command, paths []string) error {
 		o.Workspace, o.Kafka, o.Logger = a.workspace, connection(), a.logger
 		o.Arguments, o.Reading = a.inputArguments(paths), *reading
-		o.OnPlanned = func(set *input.Set) {
+		o.OnPlanned = func(set *file.Set) {
 			for _, skipped := range set.Skipped {
 				a.out.Noticef("%s", skipped)
 			}
@@ -39,7 +39,7 @@ Producing a file twice is harmless: duplicates change no root.`,
 		}
 		bar := a.out.Progress("Producing")
 		o.OnProgress = bar.Set
-		produced, err := service.Produce(command.Context(), o)
+		produced, err := produce.Files(command.Context(), o)
 		bar.Close()
 		if err == nil || produced.Stored > 0 {
 			a.out.Linef("Produced %s to topic %s.", text.Count(produced.Stored, "record"), produced.Topic)

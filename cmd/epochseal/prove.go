@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/catalog"
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format/receipt"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/receipt"
-	"github.com/epochseal/epochseal/internal/text"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -47,7 +47,7 @@ func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64
 	if err != nil {
 		return err
 	}
-	parts, err := w.Catalog.Find(ctx, catalog.At(station, at), false)
+	parts, err := w.Catalog.Find(ctx, archive.At(station, at), false)
 	if err != nil {
 		return err
 	}

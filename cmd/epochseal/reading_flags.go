@@ -3,13 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/input"
+	"github.com/epochseal/epochseal/internal/source/file"
 )
 
 // addReadingFlags adds the flags that say how files are read. The result is filled in once
 // flags are parsed, except for Given and Profile, which are the command's to set.
-func addReadingFlags(command *cobra.Command) *input.Options {
-	o, flags := new(input.Options), command.Flags()
+func addReadingFlags(command *cobra.Command) *file.Options {
+	o, flags := new(file.Options), command.Flags()
 	flags.StringVar(&o.Station, "station", "", "station `name` for records that have none")
 	flags.StringVar(&o.TimeFormat, "time-format", "", "`format` of times: iso, day-first, month-first, compact, epoch-s, epoch-ms, epoch-us, epoch-ns, excel, or a pattern such as '%d.%m.%Y %H:%M' (default: detected)")
 	flags.StringSliceVar(&o.TimeColumns, "time-columns", nil, "`fields` that spell the time together, the largest part first (default: detected)")
@@ -25,6 +25,6 @@ func addReadingFlags(command *cobra.Command) *input.Options {
 }
 
 // inputArguments names the files of a command that reads some.
-func (a *app) inputArguments(paths []string) input.Arguments {
-	return input.Arguments{Paths: paths, Stdin: a.stdin, Except: a.workspace.Path()}
+func (a *app) inputArguments(paths []string) file.Arguments {
+	return file.Arguments{Paths: paths, Stdin: a.stdin, Except: a.workspace.Path()}
 }

@@ -5,14 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/input"
-	"github.com/epochseal/epochseal/internal/kafka"
-	"github.com/epochseal/epochseal/internal/node"
-	"github.com/epochseal/epochseal/internal/replay"
-	"github.com/epochseal/epochseal/internal/service"
-	"github.com/epochseal/epochseal/internal/text"
-	"github.com/epochseal/epochseal/internal/verify"
+	"github.com/epochseal/epochseal/internal/app/node"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/read/recompute"
+	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/source/file"
+	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -29,7 +28,7 @@ func (a *app) addSourceFlags(command *cobra.Command, f *sourceFlags) {
 
 func (a *app) replayCommand() *cobra.Command {
 	var sources sourceFlags
-	var o replay.Options
+	var o recompute.Options
 	command := &cobra.Command{
 		Use:   "replay [FILE...]",
 		Short: "Recompute checkpoints from the source, and restore what was lost",
@@ -56,20 +55,20 @@ that verify reports as altered first.`,
 	return command
 }
 
-func (a *app) replay(ctx context.Context, o replay.Options, sources sourceFlags, files []string) error {
+func (a *app) replay(ctx context.Context, o recompute.Options, sources sourceFlags, files []string) error {
 	w, err := workspace.OpenExisting(ctx, a.workspace)
 	if err != nil {
 		return err
 	}
 	if o.Catalog = w.Catalog; o.Restore {
-		if err := service.RebuildState(ctx, w, node.Options{Logger: a.logger}); err != nil {
+		if err := node.RebuildState(ctx, w, node.Options{Logger: a.logger}); err != nil {
 			return err
 		}
 		a.out.Noticef("Rebuilt %s from the archive.", w.Options.Path("state"))
 		o.SpoolDir = w.Options.Path()
 	}
 	report := &verify.Report{Pipeline: w.Catalog.Pipeline}
-	result, err := a.compareWithSource(ctx, o, sources, files, report, replay.Archived)
+	result, err := a.compareWithSource(ctx, o, sources, files, report, recompute.Archived)
 	a.showFindings(report)
 	for _, pack := range result.Restored {
 		a.out.Linef("restored %s", pack)
@@ -90,20 +89,20 @@ func (a *app) verifySource(ctx context.Context, f *verifyFlags, files []string) 
 	if err != nil {
 		return report, err
 	}
-	result, err := a.compareWithSource(ctx, replay.Options{Catalog: w.Catalog}, f.sourceFlags, files, report, replay.Verified)
+	result, err := a.compareWithSource(ctx, recompute.Options{Catalog: w.Catalog}, f.sourceFlags, files, report, recompute.Verified)
 	if err == nil {
 		a.showComparison(result, report.Verdict())
 	}
 	return report, err
 }
 
-func (a *app) compareWithSource(ctx context.Context, o replay.Options, sources sourceFlags, files []string, report *verify.Report,
-	compare func(context.Context, replay.Options, *verify.Report) (replay.Result, error),
-) (replay.Result, error) {
+func (a *app) compareWithSource(ctx context.Context, o recompute.Options, sources sourceFlags, files []string, report *verify.Report,
+	compare func(context.Context, recompute.Options, *verify.Report) (recompute.Result, error),
+) (recompute.Result, error) {
 	if len(files) > 0 {
-		set, err := input.Gather(ctx, input.Arguments{Paths: files, Stdin: a.stdin, Except: a.workspace.Path()})
+		set, err := file.Gather(ctx, file.Arguments{Paths: files, Stdin: a.stdin, Except: a.workspace.Path()})
 		if err != nil {
-			return replay.Result{}, err
+			return recompute.Result{}, err
 		}
 		defer set.Close()
 		o.Files = set.Files
@@ -114,11 +113,11 @@ func (a *app) compareWithSource(ctx context.Context, o replay.Options, sources s
 	return compare(ctx, o, report)
 }
 
-func (a *app) showComparison(result replay.Result, verdict verify.Verdict) {
+func (a *app) showComparison(result recompute.Result, verdict verify.Verdict) {
 	a.out.Linef("Source: read %s, and recomputed %s identically.", text.Count(result.Records, "record"), text.Count(result.Revisions, "revision"))
 	a.out.Object(struct {
 		Kind    string         `json:"kind"`
 		Verdict verify.Verdict `json:"verdict"`
-		replay.Result
+		recompute.Result
 	}{"source", verdict, result})
 }

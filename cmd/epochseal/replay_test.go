@@ -13,22 +13,22 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/fixture"
-	"github.com/epochseal/epochseal/internal/handmade"
-	"github.com/epochseal/epochseal/internal/input"
-	"github.com/epochseal/epochseal/internal/kafka"
-	"github.com/epochseal/epochseal/internal/kafkatest"
-	"github.com/epochseal/epochseal/internal/node"
+	"github.com/epochseal/epochseal/internal/app/node"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/source"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/source/file"
+	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/fixture"
+	"github.com/epochseal/epochseal/internal/test/kafkatest"
 	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/testkit"
 )
 
 // sourceRecords make a@00 with a late record, a@02, b@00, a reject and a duplicate.
 func sourceRecords() []string {
-	at := func(station string, minute int) string { return handmade.Reading(station, minute, "1") }
+	at := func(station string, minute int) string { return archives.Reading(station, minute, "1") }
 	return []string{at("a", 0), at("b", 0), "junk", at("a", 1), at("a", 130), at("a", 2), at("b", 0), at("a", 131)}
 }
 
@@ -62,9 +62,9 @@ func TestVerifySourceCatchesWhatHappenedBeforeSealing(t *testing.T) {
 		"a late record dropped":  {replaced(truth, 5, truth[0]), []string{"dropped", "00:02:00"}},
 		"a window dropped":       {replaced(replaced(truth, 1, truth[0]), 6, truth[0]), []string{"dropped", "station b"}},
 		"a reject dropped":       {replaced(truth, 2, truth[0]), []string{"reject (not-json) at offset 2"}},
-		"a record invented":      {replaced(truth, 6, handmade.Reading("b", 9, "40")), []string{"invented", "station b"}},
-		"a window invented":      {replaced(truth, 6, handmade.Reading("c", 0, "40")), []string{"invented", "station c"}},
-		"a record changed":       {replaced(truth, 7, handmade.Reading("a", 131, "2")), []string{"invented", "dropped", "T02:00:00Z"}},
+		"a record invented":      {replaced(truth, 6, archives.Reading("b", 9, "40")), []string{"invented", "station b"}},
+		"a window invented":      {replaced(truth, 6, archives.Reading("c", 0, "40")), []string{"invented", "station c"}},
+		"a record changed":       {replaced(truth, 7, archives.Reading("a", 131, "2")), []string{"invented", "dropped", "T02:00:00Z"}},
 		"a record made a reject": {replaced(truth, 3, "junk"), []string{"rejects at offsets 2 to 3 are not the source's"}},
 		"records past the end":   {append(slices.Clone(truth), truth[0]), []string{"the source's next offset is 8"}},
 	} {
@@ -94,7 +94,7 @@ func TestReplayGoesBackToTheStartOfAWindow(t *testing.T) {
 	topic, _, brokers := sourceTopic(t)
 	records := sourceRecords()
 	topic.Send(0, records[:5]...)
-	topic.Transaction(0, handmade.Reading("a", 7, "9"))(kgo.TryAbort)
+	topic.Transaction(0, archives.Reading("a", 7, "9"))(kgo.TryAbort)
 	topic.Transaction(0, records[5:]...)(kgo.TryCommit)
 	c := newCLI(t)
 	c.ok(append(brokers, "run", "--until-end", "--topics", topic.Name)...)
@@ -125,7 +125,7 @@ func TestRebuildRestoresStateAndPacksByteForByte(t *testing.T) {
 	c.ok("seal", first, second)
 	c.ok("verify", "--source", second, first).says("read 9 records, and recomputed 5 revisions")
 	c.exit(3, "verify", "--source", second).says("offsets 0 to 7 came from a file with SHA-256")
-	c.exit(1, "verify", "--source", first, second, c.file("3.ndjson", handmade.Reading("c", 0, "1"))).says("3.ndjson was never sealed")
+	c.exit(1, "verify", "--source", first, second, c.file("3.ndjson", archives.Reading("c", 0, "1"))).says("3.ndjson was never sealed")
 
 	before := archiveFiles(t, c.dir)
 	for _, lost := range []string{"state", "archive/weather/packs"} {
@@ -145,7 +145,7 @@ func TestRebuildRestoresStateAndPacksByteForByte(t *testing.T) {
 func TestVerifySourceCatchesAFileThatWasCutShort(t *testing.T) {
 	c := newCLI(t)
 	path := c.file("1.ndjson", strings.Join(sourceRecords(), "\n"))
-	set, err := input.Open(t.Context(), input.Arguments{Paths: []string{path}}, input.Options{})
+	set, err := file.Open(t.Context(), file.Arguments{Paths: []string{path}}, file.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -156,7 +156,7 @@ func TestVerifySourceCatchesAFileThatWasCutShort(t *testing.T) {
 
 func TestVerifyMentionsAnUnfinishedImport(t *testing.T) {
 	c := newCLI(t)
-	c.ok("seal", c.file("1.ndjson", handmade.Reading("a", 0, "1")))
+	c.ok("seal", c.file("1.ndjson", archives.Reading("a", 0, "1")))
 	w, err := workspace.Open(t.Context(), workspace.Options{Dir: c.dir})
 	if err != nil {
 		t.Fatal(err)
@@ -169,7 +169,7 @@ func TestVerifyMentionsAnUnfinishedImport(t *testing.T) {
 	if err = errors.Join(err, n.Establish(t.Context(), stored)); err != nil {
 		t.Fatal(err)
 	}
-	partition := n.StartPartition(stage.Job{Log: n.FilesLog(), Source: unreadable{}, Import: fixture.Import(nil)})
+	partition := n.StartPartition(control.Job{Log: n.FilesLog(), Source: unreadable{}, Import: fixture.Import(nil)})
 	<-partition.Done()
 	if err := n.Close(t.Context()); err != nil {
 		t.Fatal(err)

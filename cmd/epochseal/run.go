@@ -7,13 +7,14 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/kafka"
+	"github.com/epochseal/epochseal/internal/app/run"
+	"github.com/epochseal/epochseal/internal/app/status"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/profile"
-	"github.com/epochseal/epochseal/internal/service"
-	"github.com/epochseal/epochseal/internal/stage"
-	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -47,13 +48,13 @@ SIGTERM or Ctrl-C commits what is sealed and keeps the open windows for the next
 		if o.UntilEnd {
 			bar, anchorBar = a.out.Progress("Sealing"), a.out.Progress("Anchoring")
 			o.OnAnchoring = anchorBar.Set
-			o.OnStatus = func(s service.Status) {
-				if s.Node.Phase == service.Sealing {
+			o.OnStatus = func(s status.Status) {
+				if s.Node.Phase == status.Sealing {
 					bar.Set(runProgress(&s))
 				}
 			}
 		}
-		last, err := service.Run(command.Context(), o)
+		last, err := run.Run(command.Context(), o)
 		bar.Close()
 		anchorBar.Close()
 		if last.Node != nil && (err == nil || len(last.Partitions) > 0) {
@@ -64,13 +65,13 @@ SIGTERM or Ctrl-C commits what is sealed and keeps the open windows for the next
 	return command
 }
 
-func (a *app) addRunFlags(command *cobra.Command) func() (service.RunOptions, error) {
-	var o service.RunOptions
+func (a *app) addRunFlags(command *cobra.Command) func() (run.Options, error) {
+	var o run.Options
 	flags := command.Flags()
 	flags.StringSliceVar(&o.Topics, "topics", nil, "`topics` to seal (default: the pipeline's name)")
 	flags.BoolVar(&o.UntilEnd, "until-end", false, "seal and anchor what the topics hold now, then exit")
 	start := flags.String("start", "earliest", "`position` from which a topic is first sealed: earliest, latest, or a date or time")
-	flags.DurationVar(&o.Idle, "idle", stage.DefaultIdle, "how long a window past its end waits for another record before it is sealed")
+	flags.DurationVar(&o.Idle, "idle", control.DefaultIdle, "how long a window past its end waits for another record before it is sealed")
 	flags.BoolVar(&o.AcceptGap, "accept-gap", false, "go on past records that Kafka has lost, with an entry that auditors see")
 	flags.BoolVar(&o.AllowCompacted, "allow-compacted", false, "seal a compacted topic, though it may drop records unnoticed")
 	flags.StringVar(&o.Group, "group", "", "consumer group `name` (default epochseal-PIPELINE)")
@@ -85,7 +86,7 @@ func (a *app) addRunFlags(command *cobra.Command) func() (service.RunOptions, er
 	addClusterFlags(command, &o.Cluster)
 	connection, settings, nodeOptions := a.addKafkaFlags(command), addProfileFlags(command), a.addNodeFlags(command)
 	httpOptions := a.addHTTPFlags(command, "", "the page, /metrics, /healthz and /readyz")
-	return func() (_ service.RunOptions, err error) {
+	return func() (_ run.Options, err error) {
 		o.HTTP = httpOptions()
 		o.Workspace, o.Kafka, o.Settings = a.workspace, connection(), settings()
 		o.Kafka.Listen, o.Settings.StationFrom, o.Settings.TimeFrom = *listen, *stationFrom, *timeFrom
@@ -100,7 +101,7 @@ func (a *app) addRunFlags(command *cobra.Command) func() (service.RunOptions, er
 	}
 }
 
-func (a *app) logEstablished(p *service.Pipeline, created bool) {
+func (a *app) logEstablished(p *run.Pipeline, created bool) {
 	if created {
 		attributes := []any{"pipeline", p.Node.Catalog.Pipeline}
 		for _, setting := range p.Node.Profile.Describe() {
@@ -113,7 +114,7 @@ func (a *app) logEstablished(p *service.Pipeline, created bool) {
 	}
 }
 
-func runProgress(s *service.Status) (done, total int64) {
+func runProgress(s *status.Status) (done, total int64) {
 	done, total = s.Node.Totals.Read, s.Node.Totals.Read
 	for _, p := range s.Partitions {
 		if p.Live != nil {
@@ -123,15 +124,15 @@ func runProgress(s *service.Status) (done, total int64) {
 	return done, total
 }
 
-func (a *app) printRun(last *service.Status, untilEnd bool) {
-	if untilEnd && last.Node.Phase == service.Waiting {
+func (a *app) printRun(last *status.Status, untilEnd bool) {
+	if untilEnd && last.Node.Phase == status.Waiting {
 		a.out.Noticef("The topics hold no records, so no pipeline was created; fill them with `epochseal produce FILE`.")
 	}
 	a.out.Linef("%s.", describeRun(last.Node.Totals))
 	a.out.Object(last.Node.Totals)
 }
 
-func describeRun(t stage.Totals) string {
+func describeRun(t control.Totals) string {
 	return fmt.Sprintf("Read %s and sealed %s: %s accepted, %s, %s rejected", text.Count(t.Read, "record"), text.Count(t.Windows, "window"),
 		humanize.Comma(t.Accepted), text.Count(t.Duplicates, "duplicate"), humanize.Comma(t.Rejected))
 }

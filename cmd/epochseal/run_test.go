@@ -6,12 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/bus"
-	"github.com/epochseal/epochseal/internal/kafka"
-	"github.com/epochseal/epochseal/internal/kafkatest"
-	"github.com/epochseal/epochseal/internal/service"
-	"github.com/epochseal/epochseal/internal/stage"
-	"github.com/epochseal/epochseal/internal/testproc"
+	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/kafkatest"
+	"github.com/epochseal/epochseal/internal/test/testproc"
+	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -58,7 +58,7 @@ func TestProduceThenRunUntilEndNeedsNoFlags(t *testing.T) {
 	c.ok("run", "--until-end").says("no pipeline was created")
 	c.ok("produce", c.file("readings.csv", generatedTable), "--timezone", "+01:00").says("Produced 3 records to topic weather.")
 	run := c.ok("run", "--until-end", "--json").says("aggregate=[temperature]", "no independent trust")
-	if got := objects[stage.Totals](run); len(got) != 1 || got[0] != (stage.Totals{Read: 3, Accepted: 3, Windows: 3}) {
+	if got := objects[control.Totals](run); len(got) != 1 || got[0] != (control.Totals{Read: 3, Accepted: 3, Windows: 3}) {
 		t.Errorf("totals are %v", got)
 	}
 	c.ok("cat", "--station", "south", "--at", "2023-12-31T23:20Z").says(`{"station":"south","temperature":2.5,"time":"2023-12-31T23:20:00Z"}`)
@@ -76,7 +76,7 @@ func TestProduceAndStatusWorkBesideRun(t *testing.T) {
 	c.ok("status").says("is sealing, as garden", "FILLING", "AMENDMENTS", "running")
 
 	var open int64
-	for _, partition := range objects[service.Status](c.ok("status", "--json"))[0].Partitions {
+	for _, partition := range objects[status.Status](c.ok("status", "--json"))[0].Partitions {
 		open += partition.Live.Open.Count()
 	}
 	if open != 2 {

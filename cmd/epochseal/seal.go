@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/service"
+	"github.com/epochseal/epochseal/internal/app/seal"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -27,7 +27,7 @@ same file again.`,
   zcat *.ndjson.gz | epochseal seal - --station-field device.id --strict`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	var o service.SealOptions
+	var o seal.Options
 	flags := command.Flags()
 	flags.BoolVar(&o.DryRun, "dry-run", false, "show what is detected, the first records and the rejects, and write nothing")
 	flags.BoolVar(&o.Strict, "strict", false, "seal nothing if any record would be rejected")
@@ -43,7 +43,7 @@ same file again.`,
 		}
 		o.Arguments, o.Reading = a.inputArguments(paths), *reading
 		o.Reading.Given = given()
-		return service.Seal(command.Context(), w, o, &sealOutput{output: a.out, workspace: w, dryRun: o.DryRun})
+		return seal.Files(command.Context(), w, o, &sealOutput{output: a.out, workspace: w, dryRun: o.DryRun})
 	}
 	return command
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/stage"
-	"github.com/epochseal/epochseal/internal/testenv"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/test/testenv"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 func realFiles(t *testing.T, pattern string) []string {
@@ -72,7 +72,7 @@ func (c *cli) figures(station, field string) string {
 
 func TestSealBerlin(t *testing.T) {
 	c := newCLI(t)
-	c.requireSealed(stage.Totals{Read: 26400, Accepted: 26400, Windows: 13200}, realFiles(t, "dwd-hourly/produkt_tu_stunde_2018*")...)
+	c.requireSealed(control.Totals{Read: 26400, Accepted: 26400, Windows: 13200}, realFiles(t, "dwd-hourly/produkt_tu_stunde_2018*")...)
 	for station, want := range map[string]string{
 		"433": "from 2018-09-24T00:00:00Z: 13200 rows, 36 missing; min -6.80 max 38.10 sum 133040.80; 6600 windows, 17 without",
 		"427": "from 2018-09-24T00:00:00Z: 13200 rows, 0 missing; min -6.90 max 37.90 sum 129372.40; 6600 windows, 0 without",

@@ -9,23 +9,23 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/epochseal/epochseal/internal/input"
+	"github.com/epochseal/epochseal/internal/app/seal"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/profile"
-	"github.com/epochseal/epochseal/internal/service"
-	"github.com/epochseal/epochseal/internal/stage"
-	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// sealOutput is the service.SealObserver of the seal command.
+// sealOutput is the seal.Observer of the seal command.
 type sealOutput struct {
 	*output
 	workspace *workspace.Workspace
 	dryRun    bool
 }
 
-func (o *sealOutput) Planned(plan service.SealPlan) {
+func (o *sealOutput) Planned(plan seal.Plan) {
 	for _, notice := range plan.Notices {
 		o.Noticef("%s", notice)
 	}
@@ -47,8 +47,8 @@ func (o *sealOutput) Planned(plan service.SealPlan) {
 }
 
 // printFiles says how each file is read.
-func (o *output) printFiles(files []*input.File) {
-	var previous *input.File
+func (o *output) printFiles(files []*file.File) {
+	var previous *file.File
 	for _, f := range files {
 		name := text.Safe(f.Name)
 		if previous != nil && slices.Equal(f.Detected, previous.Detected) {
@@ -76,18 +76,18 @@ func (o *sealOutput) Working(label string) (progress func(done, total int64), en
 	return bar.Set, bar.Close
 }
 
-func (o *sealOutput) Finished(f service.SealedFile) {
+func (o *sealOutput) Finished(f seal.SealedFile) {
 	name, file := text.Safe(f.Name), f.Import()
 	object := struct {
-		Kind          string                `json:"kind"`
-		File          string                `json:"file"`
-		SHA256        string                `json:"sha256"`
-		Member        int                   `json:"member"`
-		Reading       jsontext.Value        `json:"reading"`
-		AlreadySealed bool                  `json:"alreadySealed"`
-		Totals        stage.Totals          `json:"totals"`
-		Rejects       []service.RejectGroup `json:"rejects"`
-		Preview       []jsontext.Value      `json:"preview,omitempty"`
+		Kind          string             `json:"kind"`
+		File          string             `json:"file"`
+		SHA256        string             `json:"sha256"`
+		Member        int                `json:"member"`
+		Reading       jsontext.Value     `json:"reading"`
+		AlreadySealed bool               `json:"alreadySealed"`
+		Totals        control.Totals     `json:"totals"`
+		Rejects       []seal.RejectGroup `json:"rejects"`
+		Preview       []jsontext.Value   `json:"preview,omitempty"`
 	}{"file", f.Name, file.SHA256, file.Member, file.Reading, f.AlreadySealed, f.Totals, f.Rejects, nil}
 
 	if f.AlreadySealed {
@@ -115,7 +115,7 @@ func (o *sealOutput) Finished(f service.SealedFile) {
 	}
 }
 
-func (o *sealOutput) Summed(totals stage.Totals, conflicts service.Conflicts) {
+func (o *sealOutput) Summed(totals control.Totals, conflicts seal.Conflicts) {
 	if conflicts.Count > 0 {
 		o.printConflicts(conflicts)
 	}
@@ -131,10 +131,10 @@ func (o *sealOutput) Summed(totals stage.Totals, conflicts service.Conflicts) {
 	}
 }
 
-func (o *sealOutput) printConflicts(conflicts service.Conflicts) {
+func (o *sealOutput) printConflicts(conflicts seal.Conflicts) {
 	o.Object(struct {
 		Kind string `json:"kind"`
-		service.Conflicts
+		seal.Conflicts
 	}{"conflicts", conflicts})
 	o.Linef("%s in %s: records that differ but have the same station and time.\nBoth records stay, and both values now count in the aggregates.",
 		text.Count(conflicts.Count, "conflict"), text.Count(conflicts.Windows, "window"))
@@ -154,7 +154,7 @@ func (o *sealOutput) printConflicts(conflicts service.Conflicts) {
 	}
 }
 
-func differencesText(c service.Conflict) string {
+func differencesText(c seal.Conflict) string {
 	const most = 4
 	phrase := "%s is both %.40s and %.40s"
 	if c.Revised {

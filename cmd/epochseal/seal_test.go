@@ -15,13 +15,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/epochseal/epochseal/internal/fixture"
+	"github.com/epochseal/epochseal/internal/app/node"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/input"
-	"github.com/epochseal/epochseal/internal/node"
+	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/source/file"
+	"github.com/epochseal/epochseal/internal/test/fixture"
 	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 const (
@@ -30,13 +31,13 @@ const (
 )
 
 // seal runs the command with --json, and returns its last line.
-func (c *cli) seal(args ...string) stage.Totals {
+func (c *cli) seal(args ...string) control.Totals {
 	c.t.Helper()
-	lines := objects[stage.Totals](c.ok(append([]string{"seal", "--json"}, args...)...))
+	lines := objects[control.Totals](c.ok(append([]string{"seal", "--json"}, args...)...))
 	return lines[len(lines)-1]
 }
 
-func (c *cli) requireSealed(want stage.Totals, args ...string) {
+func (c *cli) requireSealed(want control.Totals, args ...string) {
 	c.t.Helper()
 	if got := c.seal(args...); got != want {
 		c.t.Errorf("seal %v: got %+v, want %+v", args, got, want)
@@ -108,7 +109,7 @@ func TestSealSaysWhatItDid(t *testing.T) {
 		t.Errorf("sealing it again ends with %s", r.stdout)
 	}
 	c.stdin = strings.ReplaceAll(sealableCSV, ",", ";")
-	c.requireSealed(stage.Totals{Read: 3, Duplicates: 3}, "-")
+	c.requireSealed(control.Totals{Read: 3, Duplicates: 3}, "-")
 }
 
 func TestSealReportsConflicts(t *testing.T) {
@@ -133,21 +134,21 @@ func TestSealWritesNothingWhenItRefuses(t *testing.T) {
 	c.exit(2, "seal", c.file("a.ndjson", "one\ntwo\n")).says("no pipeline was created", "not JSON")
 	c.exit(2, "seal", c.file("a.csv", "station,time\na,2019-10-27 02:30\n"), "--timezone", "Europe/Berlin").says("no pipeline was created", "a clock change repeats")
 	c.requireNothingWritten()
-	c.requireSealed(stage.Totals{Read: 3, Accepted: 3, Windows: 2}, "--strict", good)
+	c.requireSealed(control.Totals{Read: 3, Accepted: 3, Windows: 2}, "--strict", good)
 }
 
 func TestSealIntoAnExistingPipeline(t *testing.T) {
 	c := newCLI(t)
 	c.ok("seal", c.file("a.csv", "station,time,temperature\na,2024-01-13 01:00,1\n"), c.file("b.csv", "station,time,rain\na,2024-01-13 05:00,1\n"),
 		"--timezone", "+01:00", "--missing", "99", "--drop", "typo").says("aggregates rain, temperature", `no field ["typo"]`)
-	c.requireSealed(stage.Totals{Read: 1, Duplicates: 1}, c.file("utc.csv", "STATION,Time,Temperature\na,2024-01-13 00:00,1\n"), "--missing", "99")
-	c.requireSealed(stage.Totals{Read: 1, Duplicates: 1}, c.file("ny.ndjson", `{"time":"2024-01-12 19:00","temperature":1}`), "--timezone", "America/New_York", "--station", "a")
-	c.requireSealed(stage.Totals{Read: 2, Rejected: 2}, c.file("junk.ndjson", "junk\n{}\n"))
+	c.requireSealed(control.Totals{Read: 1, Duplicates: 1}, c.file("utc.csv", "STATION,Time,Temperature\na,2024-01-13 00:00,1\n"), "--missing", "99")
+	c.requireSealed(control.Totals{Read: 1, Duplicates: 1}, c.file("ny.ndjson", `{"time":"2024-01-12 19:00","temperature":1}`), "--timezone", "America/New_York", "--station", "a")
+	c.requireSealed(control.Totals{Read: 2, Rejected: 2}, c.file("junk.ndjson", "junk\n{}\n"))
 	c.ok("seal", c.file("wind.csv", "station,time,wind\na,2024-01-14,1\n")).says("none of the fields that the pipeline aggregates")
 	c.exit(2, "seal", c.file("a.csv", sealableCSV), "--window", "1h").says("profile is fixed")
 	other := c.file("other.ndjson", `{"station":"a","timestamp":"2024-01-13T00:00Z"}`)
 	c.exit(2, "seal", other).says(`its time is in "timestamp", but the pipeline's is in "time"`, "--pipeline")
-	c.requireSealed(stage.Totals{Read: 1, Accepted: 1, Windows: 1}, other, "--pipeline", "other")
+	c.requireSealed(control.Totals{Read: 1, Accepted: 1, Windows: 1}, other, "--pipeline", "other")
 }
 
 // stallingSource yields its first chunk and then nothing.
@@ -162,7 +163,7 @@ func (s *stallingSource) Open(ctx context.Context, from source.Position) (_ sour
 	return s, err
 }
 
-func (s *stallingSource) Read(ctx context.Context) (*source.Chunk, error) {
+func (s *stallingSource) Read(ctx context.Context) (*record.Chunk, error) {
 	if s.reads++; s.reads > 1 {
 		<-ctx.Done()
 	}
@@ -170,7 +171,7 @@ func (s *stallingSource) Read(ctx context.Context) (*source.Chunk, error) {
 }
 
 // interruptImport leaves the import of path unfinished.
-func (c *cli) interruptImport(path string, options input.Options) {
+func (c *cli) interruptImport(path string, options file.Options) {
 	c.t.Helper()
 	ctx := c.t.Context()
 	check := func(err error) {
@@ -179,18 +180,18 @@ func (c *cli) interruptImport(path string, options input.Options) {
 			c.t.Fatal(err)
 		}
 	}
-	set, err := input.Open(ctx, input.Arguments{Paths: []string{path}}, options)
+	set, err := file.Open(ctx, file.Arguments{Paths: []string{path}}, options)
 	check(err)
 	w, err := workspace.Open(ctx, workspace.Options{Dir: c.dir})
 	check(err)
-	n, err := node.Open(ctx, w, node.Options{Pace: new(stage.Pace)})
+	n, err := node.Open(ctx, w, node.Options{Pace: new(control.Pace)})
 	check(err)
 	check(n.Establish(ctx, fixture.Profile()))
 	committed := make(chan struct{})
 	signal := sync.OnceFunc(func() { close(committed) })
-	partition := n.StartPartition(stage.Job{
+	partition := n.StartPartition(control.Job{
 		Log: n.FilesLog(), Source: &stallingSource{Source: set.Files[0]}, Import: set.Files[0].Import(),
-		Hooks: stage.Hooks{OnCommit: func(commit stage.Commit) {
+		Hooks: control.Hooks{OnCommit: func(commit control.Commit) {
 			if commit.Span != nil {
 				signal()
 			}
@@ -209,14 +210,14 @@ func TestSealFinishesOrGivesUpAnImport(t *testing.T) {
 	path, other := whole.file("a.csv", content), whole.file("b.csv", sealableCSV)
 	whole.ok("seal", path, other, "--station", "x")
 
-	resumed.interruptImport(path, input.Options{Station: "x"})
+	resumed.interruptImport(path, file.Options{Station: "x"})
 	resumed.exit(2, "seal", other).says("unfinished", "--accept-gap")
 	resumed.ok("seal", other, path).says("goes on as it began")
 	if diff := cmp.Diff(whole.checkpointLines(), resumed.checkpointLines()); diff != "" {
 		t.Error(diff)
 	}
 
-	abandoned.interruptImport(path, input.Options{Station: "x"})
+	abandoned.interruptImport(path, file.Options{Station: "x"})
 	abandoned.ok("seal", other, "--accept-gap").says("given up", "3 accepted")
 	if gaps := abandoned.fileEntries(format.KindGap); len(gaps) != 1 || gaps[0].Gap.Reason != format.GapAbandoned {
 		t.Errorf("the gaps are %+v", gaps)

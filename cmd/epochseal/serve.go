@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/epochseal/epochseal/internal/app/web"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/web"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/epochseal/epochseal/internal/kafka"
-	"github.com/epochseal/epochseal/internal/testproc"
+	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/testproc"
 )
 
 const testToken = "open-sesame"

@@ -10,9 +10,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/epochseal/epochseal/internal/app/status"
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/service"
-	"github.com/epochseal/epochseal/internal/text"
 )
 
 // staleStatus is the age from which a running process is pointed out as silent.
@@ -31,7 +31,7 @@ and amendments hold late records for a sealed window. Without one it reads the a
   epochseal status --dir /var/lib/epochseal --json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			status, err := service.ReadStatus(command.Context(), a.workspace)
+			status, err := status.Read(command.Context(), a.workspace)
 			if err != nil {
 				return err
 			}
@@ -45,7 +45,7 @@ and amendments hold late records for a sealed window. Without one it reads the a
 	}
 }
 
-func (a *app) printStatus(s *service.Status) {
+func (a *app) printStatus(s *status.Status) {
 	header, row := "REVISIONS\tREJECTS\tGAPS", loggedCells
 	if node := s.Node; node == nil {
 		a.out.Linef("Pipeline %s is not running in %s.", s.Pipeline, a.workspace.Path())
@@ -71,9 +71,9 @@ func (a *app) printStatus(s *service.Status) {
 	a.out.Linef("Anchoring: %s.", describeBacklog(s))
 }
 
-func (a *app) printNode(s *service.Status, node *service.NodeStatus) {
+func (a *app) printNode(s *status.Status, node *status.Node) {
 	doing := string(node.Phase)
-	if node.Phase == service.Waiting {
+	if node.Phase == status.Waiting {
 		doing = "waiting for its first records"
 	}
 	a.out.Linef("Pipeline %s is %s, as %s (process %d) in group %s on %s.", s.Pipeline, doing, text.Safe(node.Instance), node.PID,
@@ -87,7 +87,7 @@ func (a *app) printNode(s *service.Status, node *service.NodeStatus) {
 	}
 }
 
-func liveCells(p *service.PartitionStatus) string {
+func liveCells(p *status.Partition) string {
 	owner, l := text.Safe(cmp.Or(p.Owner, "-")), p.Live
 	if l == nil {
 		return owner + strings.Repeat("\t-", 6)
@@ -95,8 +95,8 @@ func liveCells(p *service.PartitionStatus) string {
 	return fmt.Sprintf("%s\t%s\t%d\t%d\t%d\t%d\t%d", owner, l.Phase, l.Lag, l.Open.Filling, l.Open.Ripe, l.Open.Amendments, l.Totals.Rejected+l.PendingRejects)
 }
 
-func loggedCells(p *service.PartitionStatus) string {
-	l := cmp.Or(p.Logged, new(service.Logged))
+func loggedCells(p *status.Partition) string {
+	l := cmp.Or(p.Logged, new(status.Logged))
 	return fmt.Sprintf("%d\t%d\t%d", l.Revisions, l.Rejected, l.Gaps)
 }
 
@@ -107,7 +107,7 @@ func ifKnown(n *int64) string {
 	return fmt.Sprint(*n)
 }
 
-func describeBacklog(s *service.Status) string {
+func describeBacklog(s *status.Status) string {
 	var parts []string
 	switch backlog := s.Anchoring; {
 	case backlog.Unanchored == nil:

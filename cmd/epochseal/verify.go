@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/keys"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/text"
-	"github.com/epochseal/epochseal/internal/verify"
+	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -123,7 +123,7 @@ func (a *app) verifyBundle(ctx context.Context, f *verifyFlags) (*verify.Report,
 		return nil, fault.Usagef("%s is not a regular file; save the bundle first", f.bundle)
 	}
 	options := verify.Options{Pinned: len(f.keyFiles) > 0, RequireAnchored: f.requireAnchored}
-	if options.Keys, err = keys.LoadPublic(f.keyFiles...); err != nil {
+	if options.Keys, err = keyfile.LoadPublic(f.keyFiles...); err != nil {
 		return nil, err
 	}
 	if !f.offline {

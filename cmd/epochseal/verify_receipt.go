@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/keys"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format/receipt"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/receipt"
-	"github.com/epochseal/epochseal/internal/text"
-	"github.com/epochseal/epochseal/internal/verify"
+	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -63,7 +63,7 @@ func (a *app) verifyReceipt(ctx context.Context, path string, trust trustFlags) 
 	if err != nil {
 		return nil, err
 	}
-	trusted, err := keys.Verifiers(public...)
+	trusted, err := keyfile.Verifiers(public...)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func openEvidence(path string) (*os.File, os.FileInfo, error) {
 
 func (a *app) receiptKeys(ctx context.Context, trust trustFlags) ([]string, error) {
 	if len(trust.keyFiles) > 0 {
-		return keys.LoadPublic(trust.keyFiles...)
+		return keyfile.LoadPublic(trust.keyFiles...)
 	}
 	w, err := workspace.OpenToRead(ctx, a.workspace)
 	if err != nil {

@@ -7,16 +7,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/epochseal/epochseal/internal/handmade"
-	"github.com/epochseal/epochseal/internal/multichain"
-	"github.com/epochseal/epochseal/internal/verify"
+	"github.com/epochseal/epochseal/internal/ledger/multichain"
+	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/testkit"
 )
 
 // audited returns a data folder in which seal has sealed three windows, and its public key.
 func audited(t *testing.T) (c *cli, key string) {
 	c = newCLI(t)
-	r := handmade.Reading
+	r := archives.Reading
 	c.ok("seal", c.file("readings.ndjson", strings.Join([]string{
 		r("a", 0, "1.5"), r("a", 10, "2.5"), r("a", 10, "2.75"), r("a", 120, "3.5"), r("\x1b[2Jb", 0, "4.5"),
 	}, "\n")))
@@ -43,7 +43,7 @@ func TestVerifyCommand(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.ok("verify").says("PASSED: 3 windows, 5 records, 1 conflict", "came from the operator", "no independent trust")
-	other := c.file("other.pub", handmade.Key(2).Public)
+	other := c.file("other.pub", archives.Key(2).Public)
 	if r := c.ok("verify", "--key", other, "--key", key, "--require-anchored"); strings.Contains(r.stderr, "came from the operator") {
 		t.Error(r.stderr)
 	}
@@ -85,12 +85,12 @@ func TestVerifyOnMultiChain(t *testing.T) {
 	}
 	chain.Mine()
 	chain.SetMiners(0)
-	site := handmade.New(t)
+	site := archives.New(t)
 	site.Ledger = client
 	log, c := site.Log(0), &cli{t: t, dir: site.Dir}
 	// More items than the node lists unless it is asked to page.
 	for i := range 25 {
-		log.Seal(handmade.Reading("a", i*120, "1")).Commit().Anchor()
+		log.Seal(archives.Reading("a", i*120, "1")).Commit().Anchor()
 	}
 	onChain := func(status int, args ...string) result {
 		t.Helper()
@@ -132,7 +132,7 @@ func TestProveAndVerifyReceipt(t *testing.T) {
 	auditor.ok("verify-receipt", file, "--key", key).says("PASSED", `"temperature":2.75`, "no ledger was read")
 	auditor.ok("verify-receipt", file, "--key", key, "--ledger", ledger).says("Anchored in transaction", "no independent trust")
 	auditor.exit(1, "verify-receipt", file, "--key", key, "--ledger", t.TempDir()).says("no such transaction")
-	auditor.exit(1, "verify-receipt", file, "--key", c.file("other.pub", handmade.Key(2).Public)).says("wrong key")
+	auditor.exit(1, "verify-receipt", file, "--key", c.file("other.pub", archives.Key(2).Public)).says("wrong key")
 	auditor.exit(2, "verify-receipt", file).says("--key")
 	auditor.exit(2, "verify-receipt", file, "--key", key, "--require-anchored").says("--ledger")
 	auditor.exit(2, "verify-receipt", key, "--key", key).says("not a receipt")
@@ -152,7 +152,7 @@ func TestExportAndVerifyABundle(t *testing.T) {
 	auditor.ok("verify", file, "--key", key).says("PASSED: 1 window, 3 records", "anchoring not checked", "cannot show")
 	auditor.ok("verify", "--bundle", file).says("came from the operator")
 	auditor.ok("verify", file, "--ledger", filepath.Join(c.dir, "ledger"), "--require-anchored").says("all anchored")
-	auditor.exit(1, "verify", file, "--key", c.file("other.pub", handmade.Key(2).Public)).says("wrong key")
+	auditor.exit(1, "verify", file, "--key", c.file("other.pub", archives.Key(2).Public)).says("wrong key")
 	auditor.exit(2, "verify", file, "--station", "a").says("as a whole")
 	auditor.exit(2, "verify", key).says("not a bundle")
 	auditor.exit(2, "verify", c.dir).says("--dir")

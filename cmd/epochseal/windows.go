@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/browse"
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/read/query"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -47,7 +47,7 @@ This shows what the archive says. To check it, use verify.`,
 			heads := a.headsToShow(command.Context(), w)
 			table := newWindowTable(a.out, heads != nil)
 			defer table.close()
-			for rows, err := range browse.Windows(command.Context(), w.Catalog, filter, all, heads) {
+			for rows, err := range query.Windows(command.Context(), w.Catalog, filter, all, heads) {
 				if err = cmp.Or(err, a.out.Err()); err != nil {
 					return err
 				}
@@ -91,7 +91,7 @@ func newWindowTable(out *output, knowAnchors bool) *windowTable {
 	return &windowTable{out: out, buffered: buffered, columns: tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0), knowAnchors: knowAnchors}
 }
 
-func (t *windowTable) add(rows []browse.Row) {
+func (t *windowTable) add(rows []query.Row) {
 	if t.windows++; rows[0].Union != nil {
 		t.split++
 	}
@@ -142,7 +142,7 @@ func (t *windowTable) line(c messages.Checkpoint, log, revision, anchored string
 
 func printCells(w io.Writer, cells []string) { fmt.Fprintln(w, strings.Join(cells, "\t")) }
 
-func (t *windowTable) anchored(row browse.Row) string {
+func (t *windowTable) anchored(row query.Row) string {
 	switch {
 	case row.Anchor != nil:
 		return "yes"

@@ -7,25 +7,25 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/epochseal/epochseal/internal/browse"
-	"github.com/epochseal/epochseal/internal/fixture"
-	"github.com/epochseal/epochseal/internal/handmade"
+	"github.com/epochseal/epochseal/internal/read/query"
+	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/fixture"
 )
 
 func TestWindowsAndCatShowRevisionsAndRejects(t *testing.T) {
 	c := newCLI(t)
-	early, late := handmade.Reading("a", 0, "1.5"), handmade.Reading("a", 5, "-3")
+	early, late := archives.Reading("a", 0, "1.5"), archives.Reading("a", 5, "-3")
 	fixture.Seal(t, c.dir,
-		fixture.Run{Records: []string{early, "junk", handmade.Reading("a", 120, "2"), `{"station":"\u001b[2J","time":0}`}},
+		fixture.Run{Records: []string{early, "junk", archives.Reading("a", 120, "2"), `{"station":"\u001b[2J","time":0}`}},
 		fixture.Run{Records: []string{late}})
 
 	if table := c.ok("windows").says("-3 / -0.75 / 1.5", `"\x1b[2J"`, "no independent trust"); strings.Contains(table.stdout, "\x1b") {
 		t.Error("a station's name reached the terminal as a command")
 	}
-	if all := objects[browse.Row](c.ok("windows", "--json", "--all", "--station", "a")); len(all) != 3 {
+	if all := objects[query.Row](c.ok("windows", "--json", "--all", "--station", "a")); len(all) != 3 {
 		t.Errorf("got %d revisions, want 3", len(all))
 	}
-	rows := objects[browse.Row](c.ok("windows", "--json", "--station", "a", "--to", "2024-01-01 03:00+01:00"))
+	rows := objects[query.Row](c.ok("windows", "--json", "--station", "a", "--to", "2024-01-01 03:00+01:00"))
 	if len(rows) != 1 || rows[0].Revision != 1 || rows[0].Anchor == nil {
 		t.Fatalf("got %+v, want the anchored revision 1", rows)
 	}
@@ -52,13 +52,13 @@ func TestWindowsAndCatShowRevisionsAndRejects(t *testing.T) {
 
 func TestAStationOnTwoPartitionsShowsItsPartsAndTheirUnion(t *testing.T) {
 	c := newCLI(t)
-	readings := []string{handmade.Reading("a", 0, "1"), handmade.Reading("a", 1, "2"), handmade.Reading("a", 2, "6")}
+	readings := []string{archives.Reading("a", 0, "1"), archives.Reading("a", 1, "2"), archives.Reading("a", 2, "6")}
 	fixture.Seal(t, c.dir, fixture.Run{Topic: "t", Records: readings[1:]}, fixture.Run{Topic: "t", Partition: 1, Records: readings[:2]})
 	whole := newCLI(t)
 	fixture.Seal(t, whole.dir, fixture.Run{Records: readings})
 
 	c.ok("windows").says("t/0", "t/1", "union", "1 / 3 / 6", "Key the topic by station")
-	rows, want := objects[browse.Row](c.ok("windows", "--json")), objects[browse.Row](whole.ok("windows", "--json"))[0]
+	rows, want := objects[query.Row](c.ok("windows", "--json")), objects[query.Row](whole.ok("windows", "--json"))[0]
 	if len(rows) != 2 || rows[1].Union.MerkleRoot != want.MerkleRoot || rows[1].Union.RecordCount != 3 || want.Union != nil {
 		t.Errorf("got %+v", rows)
 	}

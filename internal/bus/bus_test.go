@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/bus"
-	"github.com/epochseal/epochseal/internal/bustest"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/testproc"
+	"github.com/epochseal/epochseal/internal/test/natstest"
+	"github.com/epochseal/epochseal/internal/test/testproc"
 	"github.com/epochseal/epochseal/messages"
 )
 
@@ -34,7 +34,7 @@ func acquire(t *testing.T, b *bus.Bus, holder string) (lease *bus.Lease) {
 
 func TestOneOfManyGetsALeaseUntilItReleases(t *testing.T) {
 	t.Parallel()
-	b := bustest.Start(t).Connect()
+	b := natstest.Start(t).Connect()
 	acquire(t, b, "first").Release()
 	var winners atomic.Int32
 	var racers sync.WaitGroup
@@ -61,7 +61,7 @@ func TestOneOfManyGetsALeaseUntilItReleases(t *testing.T) {
 // The next two tests take real seconds, since the server's clock is what ends a lease.
 func TestHolderThatCannotRenewStopsBeforeAnotherStarts(t *testing.T) {
 	t.Parallel()
-	server := bustest.Start(t)
+	server := natstest.Start(t)
 	cutOff := server.Connect()
 	old := acquire(t, cutOff, "old")
 	cutOff.Close()
@@ -77,7 +77,7 @@ func TestHolderThatCannotRenewStopsBeforeAnotherStarts(t *testing.T) {
 
 func TestRenewedLeaseOutlivesItsTerm(t *testing.T) {
 	t.Parallel()
-	b := bustest.Start(t).Connect()
+	b := natstest.Start(t).Connect()
 	lease := acquire(t, b, "first")
 	defer lease.Release()
 	select {
@@ -91,8 +91,8 @@ func TestRenewedLeaseOutlivesItsTerm(t *testing.T) {
 
 func TestCursorsSurviveARestartWhateverTheTopic(t *testing.T) {
 	t.Parallel()
-	server := bustest.Start(t)
-	log := format.LogID{Pipeline: bustest.Pipeline, Topic: ".a..b.", Partition: 7}
+	server := natstest.Start(t)
+	log := format.LogID{Pipeline: natstest.Pipeline, Topic: ".a..b.", Partition: 7}
 	must(t, server.Connect().SaveCursor(t.Context(), bus.Key("reader", log), bus.Cursor{Next: 5}))
 	server.Stop()
 	server.Resume()
@@ -107,10 +107,10 @@ func TestCursorsSurviveARestartWhateverTheTopic(t *testing.T) {
 
 func TestConsumerGetsAgainWhatItFailedToHandle(t *testing.T) {
 	t.Parallel()
-	b := bustest.Start(t).Connect()
+	b := natstest.Start(t).Connect()
 	must(t, b.Publish(t.Context(), []bus.Message{
-		{Subject: messages.Subject(bustest.Pipeline, messages.KindVerdict, "a"), Data: []byte("unwanted")},
-		{Subject: messages.Subject(bustest.Pipeline, messages.KindSealed, "a"), Data: []byte("wanted")},
+		{Subject: messages.Subject(natstest.Pipeline, messages.KindVerdict, "a"), Data: []byte("unwanted")},
+		{Subject: messages.Subject(natstest.Pipeline, messages.KindSealed, "a"), Data: []byte("wanted")},
 	}))
 	for _, failure := range []error{errors.ErrUnsupported, nil} {
 		testproc.Eventually(t, "the message arrives", func(ctx context.Context) error {

@@ -13,15 +13,15 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/bus"
-	"github.com/epochseal/epochseal/internal/bustest"
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/kafkatest"
-	"github.com/epochseal/epochseal/internal/testproc"
+	"github.com/epochseal/epochseal/internal/test/kafkatest"
+	"github.com/epochseal/epochseal/internal/test/natstest"
+	"github.com/epochseal/epochseal/internal/test/testproc"
 	"github.com/epochseal/epochseal/messages"
 )
 
-var oneEvent = []bus.Message{{Subject: messages.Subject(bustest.Pipeline, messages.KindSealed, "a")}}
+var oneEvent = []bus.Message{{Subject: messages.Subject(natstest.Pipeline, messages.KindSealed, "a")}}
 
 func guardedServer(t *testing.T, o *server.Options) (address string) {
 	o.Host, o.Port, o.NoSigs, o.JetStream, o.StoreDir, o.AuthTimeout, o.TLSTimeout = "127.0.0.1", server.RANDOM_PORT, true, true, t.TempDir(), 60, 60
@@ -37,7 +37,7 @@ func guardedServer(t *testing.T, o *server.Options) (address string) {
 
 func admitted(t *testing.T, o bus.Options) {
 	t.Helper()
-	b, err := bus.Connect(o, bustest.Pipeline, bustest.Quiet)
+	b, err := bus.Connect(o, natstest.Pipeline, natstest.Quiet)
 	must(t, err)
 	defer b.Close()
 	testproc.Eventually(t, "an event is stored", func(ctx context.Context) error { return b.Publish(ctx, oneEvent) })
@@ -45,7 +45,7 @@ func admitted(t *testing.T, o bus.Options) {
 
 func refused(t *testing.T, o bus.Options) {
 	t.Helper()
-	if _, err := bus.Connect(o, bustest.Pipeline, bustest.Quiet); fault.ClassOf(err) != fault.Usage || strings.Contains(err.Error(), "hush") {
+	if _, err := bus.Connect(o, natstest.Pipeline, natstest.Quiet); fault.ClassOf(err) != fault.Usage || strings.Contains(err.Error(), "hush") {
 		t.Errorf("%+v: %v", o, err)
 	}
 }
@@ -70,7 +70,7 @@ func TestMutualTLS(t *testing.T) {
 	admitted(t, bus.Options{URL: address, CAFile: files.CAFile, CertFile: files.CertFile, KeyFile: files.KeyFile})
 	refused(t, bus.Options{URL: "tls://" + address, CertFile: files.CertFile, KeyFile: files.KeyFile})
 	refused(t, bus.Options{URL: address, CAFile: files.CAFile, CertFile: files.CertFile})
-	refused(t, bus.Options{URL: bustest.Start(t).Address, CAFile: files.CAFile})
+	refused(t, bus.Options{URL: natstest.Start(t).Address, CAFile: files.CAFile})
 }
 
 func TestCredentialsFile(t *testing.T) {
@@ -113,7 +113,7 @@ func TestCredentialsFile(t *testing.T) {
 
 func TestServerThatComesLaterGetsAStreamWithLimits(t *testing.T) {
 	t.Parallel()
-	s := bustest.Start(t)
+	s := natstest.Start(t)
 	s.Stop()
 	b := s.Connect()
 	if err := b.Publish(t.Context(), oneEvent); err == nil || fault.Permanent(err) {
@@ -126,7 +126,7 @@ func TestServerThatComesLaterGetsAStreamWithLimits(t *testing.T) {
 	defer conn.Close()
 	js, err := jetstream.New(conn)
 	must(t, err)
-	stream, err := js.Stream(t.Context(), messages.Stream(bustest.Pipeline))
+	stream, err := js.Stream(t.Context(), messages.Stream(natstest.Pipeline))
 	must(t, err)
 	if config := stream.CachedInfo().Config; config.MaxBytes <= 0 || config.MaxAge <= 0 || config.Storage != jetstream.FileStorage {
 		t.Errorf("%+v", config)
@@ -135,8 +135,8 @@ func TestServerThatComesLaterGetsAStreamWithLimits(t *testing.T) {
 
 func TestEmbeddedServerNamesWhatIsWrongWithItsAddress(t *testing.T) {
 	t.Parallel()
-	for listen, want := range map[string]string{"0.0.0.0:0": "only on loopback", "4222": "HOST:PORT", bustest.Start(t).Address: "another address"} {
-		if _, err := bus.Serve(t.TempDir(), listen, bustest.Quiet); err == nil || !strings.Contains(err.Error(), want) {
+	for listen, want := range map[string]string{"0.0.0.0:0": "only on loopback", "4222": "HOST:PORT", natstest.Start(t).Address: "another address"} {
+		if _, err := bus.Serve(t.TempDir(), listen, natstest.Quiet); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", listen, err)
 		}
 	}

@@ -9,14 +9,14 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/epochseal/epochseal/internal/bus"
-	"github.com/epochseal/epochseal/internal/bustest"
+	"github.com/epochseal/epochseal/internal/test/natstest"
 	"github.com/epochseal/epochseal/messages"
 )
 
 func TestPublishKeepsOrderWithAndWithoutAtomicBatches(t *testing.T) {
 	t.Parallel()
 	for _, ownStream := range []bool{false, true} {
-		server := bustest.Start(t)
+		server := natstest.Start(t)
 		if ownStream {
 			conn, err := nats.Connect(server.Address)
 			must(t, err)
@@ -24,13 +24,13 @@ func TestPublishKeepsOrderWithAndWithoutAtomicBatches(t *testing.T) {
 			js, err := jetstream.New(conn)
 			must(t, err)
 			_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{
-				Name: messages.Stream(bustest.Pipeline), Subjects: []string{messages.Subjects(bustest.Pipeline, "*")}, Storage: jetstream.MemoryStorage, MaxBytes: 1 << 20,
+				Name: messages.Stream(natstest.Pipeline), Subjects: []string{messages.Subjects(natstest.Pipeline, "*")}, Storage: jetstream.MemoryStorage, MaxBytes: 1 << 20,
 			})
 			must(t, err)
 		}
 		var all []bus.Message
 		for i := range bus.MaxBatch + 3 {
-			all = append(all, bus.Message{Subject: messages.Subject(bustest.Pipeline, messages.KindSealed, fmt.Sprint(i%7)), Data: fmt.Append(nil, i)})
+			all = append(all, bus.Message{Subject: messages.Subject(natstest.Pipeline, messages.KindSealed, fmt.Sprint(i%7)), Data: fmt.Append(nil, i)})
 		}
 		must(t, server.Connect().Publish(t.Context(), all))
 		if diff := cmp.Diff(all, server.Stored(messages.KindSealed)); diff != "" {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/epochseal/epochseal/internal/profile"
-	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
 )
 
 // Kind is the kind of a log entry.
@@ -112,7 +112,7 @@ type Import struct {
 	// Member tells apart the data files of one ZIP archive, and is 0 otherwise.
 	Member      int   `json:"member"`
 	FirstOffset int64 `json:"firstOffset"`
-	// Reading is the object, defined by package input, that says how the file was read.
+	// Reading is the object, defined by package file, that says how the file was read.
 	Reading jsontext.Value `json:"reading"`
 }
 

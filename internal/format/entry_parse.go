@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/messages"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/format/record"
 )
 
 // scanWindow reads the usual checkpoint in one pass, some twenty times faster than

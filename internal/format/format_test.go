@@ -15,10 +15,10 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"pgregory.net/rapid"
 
-	"github.com/epochseal/epochseal/internal/keys"
-	"github.com/epochseal/epochseal/internal/profile"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/testenv"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 var filesLog = LogID{"weather", FilesTopic, 0}
@@ -30,9 +30,9 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func testKey(seed byte) (keys.Signer, note.Verifiers) {
-	signer := must(keys.New(bytes.NewReader(bytes.Repeat([]byte{seed}, 32))))
-	return signer, must(keys.Verifiers(signer.Public))
+func testKey(seed byte) (keyfile.Signer, note.Verifiers) {
+	signer := must(keyfile.New(bytes.NewReader(bytes.Repeat([]byte{seed}, 32))))
+	return signer, must(keyfile.Verifiers(signer.Public))
 }
 
 func vectorCheckpoints() [][]byte {

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/epochseal/epochseal/internal/profile"
+	"github.com/epochseal/epochseal/internal/format/profile"
 )
 
 // Version is the format version that this package writes, and the only one it reads.

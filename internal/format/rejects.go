@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/format/record"
 )
 
 // MaxRejectLineBytes bounds a line of a rejects payload: a record in which every byte is escaped.

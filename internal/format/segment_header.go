@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/format/record"
 )
 
 // MaxHeaderBytes bounds a segment's first line, so that one ranged read fetches it.

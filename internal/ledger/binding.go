@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/epochseal/epochseal/internal/catalog"
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 )
 
@@ -28,7 +28,7 @@ type binding struct {
 }
 
 // BoundChain returns the chain on which the pipeline is anchored, or nil.
-func BoundChain(ctx context.Context, c catalog.Catalog) (*Identity, error) {
+func BoundChain(ctx context.Context, c archive.Catalog) (*Identity, error) {
 	name := BindingName(c.Pipeline)
 	data, err := c.ReadSmall(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -49,7 +49,7 @@ func BoundChain(ctx context.Context, c catalog.Catalog) (*Identity, error) {
 }
 
 // CheckBinding refuses a ledger other than the chain on which the pipeline is anchored.
-func CheckBinding(ctx context.Context, c catalog.Catalog, ledger Identity) error {
+func CheckBinding(ctx context.Context, c archive.Catalog, ledger Identity) error {
 	bound, err := BoundChain(ctx, c)
 	if err != nil || bound == nil || bound.Same(ledger) {
 		return err
@@ -59,7 +59,7 @@ func CheckBinding(ctx context.Context, c catalog.Catalog, ledger Identity) error
 
 // Bound ties a ledger to a pipeline. Its Identity and Prepare apply CheckBinding, and the
 // first chain on which Prepare succeeds is the pipeline's chain for good.
-func Bound(ledger Ledger, c catalog.Catalog) Ledger {
+func Bound(ledger Ledger, c archive.Catalog) Ledger {
 	if b, ok := ledger.(bound); ok {
 		ledger = b.Ledger
 	}
@@ -68,7 +68,7 @@ func Bound(ledger Ledger, c catalog.Catalog) Ledger {
 
 type bound struct {
 	Ledger
-	catalog catalog.Catalog
+	catalog archive.Catalog
 }
 
 func (b bound) Identity(ctx context.Context) (Identity, error) {

@@ -14,12 +14,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/ledger/ledgertest"
-	"github.com/epochseal/epochseal/internal/multichain"
+	"github.com/epochseal/epochseal/internal/ledger/local"
+	"github.com/epochseal/epochseal/internal/ledger/multichain"
+	"github.com/epochseal/epochseal/internal/test/ledgertest"
 	"github.com/epochseal/epochseal/testkit"
 )
 
-func TestContractOnLocalLedger(t *testing.T) { contract(t, ledger.OpenLocal(t.TempDir()), func() {}) }
+func TestContractOnLocalLedger(t *testing.T) { contract(t, local.Open(t.TempDir()), func() {}) }
 
 func TestContractOnSimulator(t *testing.T) {
 	chain := testkit.NewMultiChain(testkit.MultiChainOptions{BlockTime: time.Hour, User: "rpc", Password: "p/w"})

@@ -6,11 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/ledger/ledgertest"
-	"github.com/epochseal/epochseal/internal/testenv"
+	"github.com/epochseal/epochseal/internal/ledger/local"
+	"github.com/epochseal/epochseal/internal/test/ledgertest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -54,7 +55,7 @@ func TestHeadsNameTheFirstConfirmedHeadOverAnEntry(t *testing.T) {
 }
 
 func TestSurveyRefusesAnArchiveThatIsBehindOrForked(t *testing.T) {
-	w, l := ledgertest.NewWriter(t), ledger.OpenLocal(t.TempDir())
+	w, l := ledgertest.NewWriter(t), local.Open(t.TempDir())
 	w.Seal(0, 3)
 	w.Seal(0, 3)
 	ledgertest.Publish(t, l, ledger.HeadItem(w.Seal(0, 0).Head), ledger.HeadItem(ledgertest.NewWriter(t).Seal(0, 50).Head))
@@ -86,7 +87,7 @@ func TestSurveyRefusesAnArchiveThatIsBehindOrForked(t *testing.T) {
 
 func TestAPipelineStaysOnItsFirstChain(t *testing.T) {
 	c := ledgertest.NewWriter(t).Catalog
-	local, other := ledger.Bound(ledger.OpenLocal(t.TempDir()), c), newChain("other")
+	local, other := ledger.Bound(local.Open(t.TempDir()), c), newChain("other")
 	first, second := ledger.Bound(ledgertest.Client(t, newChain("first")), c), ledger.Bound(ledgertest.Client(t, other), c)
 	must(second.Identity(t.Context())) // Reading binds nothing.
 	for _, l := range []ledger.Ledger{local, first, first} {

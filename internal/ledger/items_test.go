@@ -9,17 +9,17 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/keys"
+	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/ledger/ledgertest"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/testenv"
+	"github.com/epochseal/epochseal/internal/test/ledgertest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 func TestItemsGolden(t *testing.T) {
 	w := ledgertest.NewWriter(t)
-	w.Signer = must(keys.New(bytes.NewReader(make([]byte, 32))))
+	w.Signer = must(keyfile.New(bytes.NewReader(make([]byte, 32))))
 	segment := w.Seal(0, 2)
 	var lines []byte
 	for _, item := range append(ledgertest.Items(segment), ledger.HeadItem(segment.Head)) {

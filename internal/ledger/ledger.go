@@ -8,7 +8,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/text"
+	"github.com/epochseal/epochseal/internal/base/text"
 )
 
 // Item is a text filed under keys. Anyone who may write to the ledger can file anything

@@ -11,10 +11,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/ledger/ledgertest"
+	"github.com/epochseal/epochseal/internal/ledger/local"
+	"github.com/epochseal/epochseal/internal/test/ledgertest"
 )
 
 func note(text string) ledger.Item { return ledger.Item{Keys: []string{"k"}, Text: text} }
@@ -23,22 +24,22 @@ func note(text string) ledger.Item { return ledger.Item{Keys: []string{"k"}, Tex
 func stored(t testing.TB, texts ...string) (files [][]byte) {
 	dir := t.TempDir()
 	for _, text := range texts {
-		ledgertest.Publish(t, ledger.OpenLocal(dir), note(text))
-		files = append(files, must(os.ReadFile(filepath.Join(dir, ledger.LocalFile))))
+		ledgertest.Publish(t, local.Open(dir), note(text))
+		files = append(files, must(os.ReadFile(filepath.Join(dir, local.FileName))))
 	}
 	return files
 }
 
 func openBytes(t testing.TB, dir string, file []byte) ledger.Ledger {
-	if err := os.WriteFile(filepath.Join(dir, ledger.LocalFile), file, 0o644); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, local.FileName), file, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return ledger.OpenLocal(dir)
+	return local.Open(dir)
 }
 
 func TestReadingAnAbsentLocalLedgerCreatesNothing(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "ledger")
-	l := ledger.OpenLocal(dir)
+	l := local.Open(dir)
 	same(t, must(l.Identity(t.Context())), ledger.Identity{Kind: ledger.Local, Name: dir})
 	same(t, len(ledgertest.Read(t, l, ""))+len(must(l.Transaction(t.Context(), strings.Repeat("0", 64)))), 0)
 	if _, err := os.Stat(dir); !os.IsNotExist(err) {
@@ -83,7 +84,7 @@ func TestLocalLedgerLeavesAnotherFileAlone(t *testing.T) {
 	if _, err := openBytes(t, dir, foreign).Publish(t.Context(), []ledger.Item{note("x")}); err == nil || !strings.Contains(err.Error(), "version 1") {
 		t.Fatal(err)
 	}
-	same(t, must(os.ReadFile(filepath.Join(dir, ledger.LocalFile))), foreign)
+	same(t, must(os.ReadFile(filepath.Join(dir, local.FileName))), foreign)
 }
 
 func TestLocalLedgerOfVersion1StaysReadable(t *testing.T) {
@@ -98,7 +99,7 @@ func TestLocalLedgerOfVersion1StaysReadable(t *testing.T) {
 func TestLocalLedgerIsSafeBetweenProcesses(t *testing.T) {
 	const processes, each = 3, 20
 	if dir := os.Getenv("LEDGER_TEST_CHILD"); dir != "" {
-		l := ledger.OpenLocal(dir)
+		l := local.Open(dir)
 		for i := range each {
 			ledgertest.Publish(t, l, note(fmt.Sprint(os.Getpid(), i)))
 		}
@@ -115,13 +116,13 @@ func TestLocalLedgerIsSafeBetweenProcesses(t *testing.T) {
 		children = append(children, child)
 	}
 	for _, child := range children {
-		ledgertest.Read(t, ledger.OpenLocal(dir), "k")
+		ledgertest.Read(t, local.Open(dir), "k")
 		if err := child.Wait(); err != nil {
 			t.Fatal(err)
 		}
 	}
 	texts := map[string]bool{}
-	for i, item := range ledgertest.Read(t, ledger.OpenLocal(dir), "k") {
+	for i, item := range ledgertest.Read(t, local.Open(dir), "k") {
 		texts[item.Text] = true
 		same(t, item.Block, int64(i+1))
 	}
@@ -144,7 +145,7 @@ func FuzzLocalLedger(f *testing.F) {
 }
 
 func BenchmarkLocalLedger(b *testing.B) {
-	w, l := ledgertest.NewWriter(b), ledger.OpenLocal(b.TempDir())
+	w, l := ledgertest.NewWriter(b), local.Open(b.TempDir())
 	first, segment := w.Seal(0, 1), w.Seal(0, l.Limits().Items)
 	ledgertest.Publish(b, l, append(ledgertest.Items(first), ledger.HeadItem(first.Head))...)
 	b.Run("write a million items", func(b *testing.B) {

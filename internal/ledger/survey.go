@@ -7,10 +7,10 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/epochseal/epochseal/internal/catalog"
-	"github.com/epochseal/epochseal/internal/fault"
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/text"
 )
 
 // A writer reads only this many of the newest items under a key, so that its start does
@@ -26,7 +26,7 @@ type Sighting struct {
 // Survey returns, of a pipeline's recent heads that keys signed, the greatest of each log,
 // and also the greatest with depth confirmations if that is another. It fails with class
 // fault.Evidence if the archive is behind one of them or has forked from it.
-func Survey(ctx context.Context, reader Reader, c catalog.Catalog, keys note.Verifiers, depth int64) ([]Sighting, error) {
+func Survey(ctx context.Context, reader Reader, c archive.Catalog, keys note.Verifiers, depth int64) ([]Sighting, error) {
 	type class struct {
 		log       format.LogID
 		confirmed bool
@@ -63,7 +63,7 @@ func Survey(ctx context.Context, reader Reader, c catalog.Catalog, keys note.Ver
 }
 
 // CheckHead fails with class fault.Evidence unless the archive holds the log up to an anchored head.
-func CheckHead(ctx context.Context, c catalog.Catalog, head format.Head) error {
+func CheckHead(ctx context.Context, c archive.Catalog, head format.Head) error {
 	const advice = "writing on would fork it for good; restore the newest copy of the archive, or start anew under another --pipeline"
 	log := c.Log(head.Log)
 	count, err := log.Count(ctx, 0)

@@ -5,9 +5,8 @@ package source
 import (
 	"context"
 	"fmt"
-	"time"
 
-	"github.com/epochseal/epochseal/internal/record"
+	"github.com/epochseal/epochseal/internal/format/record"
 )
 
 // Source is one partition, which can be read again from any offset that it still holds.
@@ -28,49 +27,13 @@ type Position struct {
 type Reader interface {
 	// Read waits for the next chunk. It returns io.EOF at the end of a file or bounded run,
 	// and a *GapError if records vanish before they are read.
-	Read(ctx context.Context) (*Chunk, error)
+	Read(ctx context.Context) (*record.Chunk, error)
 	Close() error
 }
 
 // ChunkBytes is about how much a chunk should hold when that much is waiting: enough to
 // make the cost per chunk vanish, and little enough to stay in the processor's cache.
 const ChunkBytes = 1 << 20
-
-// Chunk is a run of consecutive records. It stays valid across later reads, until Release.
-type Chunk struct {
-	Messages []Message
-	// Next is the offset after the chunk, past any aborted records and control markers.
-	Next int64
-	// End is the source's end offset as last seen, or 0 if it is not known.
-	End int64
-	// CaughtUp, if set, is a recent moment at which the source held nothing past Next.
-	// It is the only way in which the clock reaches sealing. An endless source sets it about
-	// once a second while it has no backlog, on an empty chunk if need be; others never do.
-	CaughtUp time.Time
-	// Kafka tells that values may carry the Schema Registry prefix, and that keys and
-	// timestamps are meaningful.
-	Kafka bool
-	// Release, if set, is called once, from any goroutine, when the chunk is no longer used.
-	Release func()
-}
-
-// Message is one source record.
-type Message struct {
-	Offset    int64
-	Value     []byte // JSON; nil is a tombstone
-	Key       []byte
-	Timestamp record.Millis
-	// Origin is set when Value is not simply the bytes that were read.
-	Origin *Origin
-	Line   int64 // in the file, from 1
-}
-
-// Origin is what a file held, which is what a reject keeps.
-type Origin struct {
-	Bytes    []byte           // the row or line; only its start if Oversize is set
-	Reject   record.Reason    // set if the reader could not make a record of it
-	Oversize *record.Oversize // set if it was longer than record.MaxBytes
-}
 
 // GapError says that a source no longer holds the position that is needed.
 type GapError struct {

@@ -7,10 +7,11 @@ import (
 	"os"
 	"regexp"
 
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/keys"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/multichain"
+	"github.com/epochseal/epochseal/internal/ledger/local"
+	"github.com/epochseal/epochseal/internal/ledger/multichain"
 )
 
 // address matches a URL, and also host:port or user:password@host without a scheme, which
@@ -60,7 +61,7 @@ func (o Options) openLedger() (ledger.Ledger, error) {
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, fault.Usagef("--ledger %s is a file; name a folder or MultiChain's RPC URL, and give a multichain.conf with --ledger-conf", dir)
 	}
-	return ledger.OpenLocal(dir), nil
+	return local.Open(dir), nil
 }
 
 // ReadHeads returns the pipeline's confirmed heads that the operator's keys signed.
@@ -73,7 +74,7 @@ func (w *Workspace) ReadHeads(ctx context.Context) (*ledger.Heads, error) {
 	if err != nil {
 		return nil, err
 	}
-	verifiers, err := keys.Verifiers(public...)
+	verifiers, err := keyfile.Verifiers(public...)
 	if err != nil {
 		return nil, err
 	}

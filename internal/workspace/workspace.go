@@ -12,10 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/epochseal/epochseal/internal/catalog"
-	"github.com/epochseal/epochseal/internal/fault"
-	"github.com/epochseal/epochseal/internal/keys"
-	"github.com/epochseal/epochseal/internal/profile"
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/persistence"
 )
 
@@ -50,7 +50,7 @@ func (o Options) SigningKeyPath() string { return cmp.Or(o.SigningKey, o.Path("k
 // Workspace is one pipeline's surroundings.
 type Workspace struct {
 	Options Options
-	Catalog catalog.Catalog
+	Catalog archive.Catalog
 }
 
 // Open returns the workspace of a pipeline that need not exist yet.
@@ -65,11 +65,11 @@ func Open(ctx context.Context, o Options) (*Workspace, error) {
 	if info, err := os.Stat(o.ArchiveLocation()); err == nil && !info.IsDir() {
 		return nil, fault.Usagef("--archive %s is a file; name a folder or an s3:// URL, and give a bundle to `epochseal verify` as its argument", o.ArchiveLocation())
 	}
-	archive, err := persistence.OpenArchive(ctx, o.ArchiveLocation())
+	store, err := persistence.OpenArchive(ctx, o.ArchiveLocation())
 	if err != nil {
 		return nil, err
 	}
-	return &Workspace{o, catalog.Catalog{Archive: archive, Pipeline: o.Pipeline}}, nil
+	return &Workspace{o, archive.Catalog{Archive: store, Pipeline: o.Pipeline}}, nil
 }
 
 // OpenToRead is Open, except that with no pipeline named it takes the archive's only one.
@@ -78,7 +78,7 @@ func OpenToRead(ctx context.Context, o Options) (*Workspace, error) {
 	if err != nil || o.Pipeline != "" {
 		return w, err
 	}
-	pipelines, err := catalog.Pipelines(ctx, w.Catalog.Archive)
+	pipelines, err := archive.Pipelines(ctx, w.Catalog.Archive)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func OpenExisting(ctx context.Context, o Options) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	pipelines, err := catalog.Pipelines(ctx, w.Catalog.Archive)
+	pipelines, err := archive.Pipelines(ctx, w.Catalog.Archive)
 	switch {
 	case err != nil:
 		return nil, err
@@ -122,7 +122,7 @@ func (w *Workspace) OperatorKeys(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	local, err := keys.LoadPublic(keys.PublicPath(w.Options.SigningKeyPath()))
+	local, err := keyfile.LoadPublic(keyfile.PublicPath(w.Options.SigningKeyPath()))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

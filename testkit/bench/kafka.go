@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/epochseal/epochseal/internal/kafkatest"
+	"github.com/epochseal/epochseal/internal/test/kafkatest"
 	"github.com/epochseal/epochseal/testkit/internal/rig"
 	"github.com/epochseal/epochseal/testkit/internal/workload"
 )

@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/epochseal/epochseal/actors"
-	"github.com/epochseal/epochseal/internal/anchoring"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/multichain"
-	"github.com/epochseal/epochseal/internal/stage"
+	"github.com/epochseal/epochseal/internal/ledger/multichain"
 	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/anchoring"
+	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/testkit/internal/rig"
 	"github.com/epochseal/epochseal/testkit/internal/workload"
 )
@@ -99,10 +99,10 @@ func (s *strategy) anchor(ctx context.Context) error {
 	system := actors.NewSystem(slog.New(slog.DiscardHandler))
 	defer system.Close()
 	began := time.Now()
-	anchor := system.StartAnchor(stage.AnchorConfig{
+	anchor := system.StartAnchor(control.AnchorConfig{
 		Catalog: w.Catalog, Ledger: narrowed{client, s.items}, Policy: anchoring.Policy{HeadsOnly: s.items == 0, Rate: paperRate},
 	})
-	err = anchor.Wait(ctx, stage.DefaultPatience, nil)
+	err = anchor.Wait(ctx, control.DefaultPatience, nil)
 	s.anchoring, s.transactions = time.Since(began), anchor.Status().Transactions
 	return errors.Join(err, anchor.Stop(ctx))
 }

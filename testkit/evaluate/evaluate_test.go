@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/multichain"
+	"github.com/epochseal/epochseal/internal/ledger/multichain"
 	"github.com/epochseal/epochseal/testkit"
 )
 

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/multichain"
+	"github.com/epochseal/epochseal/internal/ledger/multichain"
 	"github.com/epochseal/epochseal/testkit/internal/rig"
 )
 

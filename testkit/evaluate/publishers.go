@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/multichain"
+	"github.com/epochseal/epochseal/internal/ledger/multichain"
 	"github.com/epochseal/epochseal/testkit"
 	"github.com/epochseal/epochseal/testkit/internal/rig"
 )

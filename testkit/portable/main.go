@@ -10,10 +10,10 @@ import (
 	"log"
 	"os"
 
-	"github.com/epochseal/epochseal/internal/canon"
-	"github.com/epochseal/epochseal/internal/profile"
-	"github.com/epochseal/epochseal/internal/record"
-	"github.com/epochseal/epochseal/internal/window"
+	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/window"
 )
 
 func main() {

@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"os"
+	"strconv"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/control"
+)
+
+// Options say where a node's events go, and whether it is one of several.
+type Options struct {
+	// Without NATS.URL the node embeds a server, on NATSListen.
+	NATS       bus.Options
+	NATSListen string
+	// Listen makes the node a member of a cluster. Advertise is how the others reach it.
+	Listen, Advertise         string
+	CAFile, CertFile, KeyFile string
+}
+
+// Clustered reports whether the node is one of several.
+func (o Options) Clustered() bool { return o.Listen != "" }
+
+// Check refuses settings that cannot work, before anything is written.
+func (o Options) Check(w workspace.Options) error {
+	switch {
+	case o.NATS.URL != "" && o.NATSListen != "":
+		return fault.Usagef("--nats-listen is for the embedded server; give it or --nats, not both")
+	case o.NATS.URL == "" && cmp.Or(o.NATS.CredentialsFile, o.NATS.User, o.NATS.CAFile, o.NATS.CertFile) != "":
+		return fault.Usagef("credentials and TLS settings for NATS need the server's URL; give --nats")
+	case !o.Clustered() && cmp.Or(o.Advertise, o.CAFile, o.CertFile, o.KeyFile) != "":
+		return fault.Usagef("the --cluster-* settings need --cluster-listen")
+	case !o.Clustered():
+		return nil
+	}
+	for _, shared := range [][2]string{{"nats", o.NATS.URL}, {"archive", w.Archive}, {"ledger", w.Ledger}, {"signing-key", w.SigningKey}} {
+		if shared[1] == "" {
+			return fault.Usagef("--cluster-listen needs --%s, the same for all nodes", shared[0])
+		}
+	}
+	_, err := o.relay()
+	return err
+}
+
+func (o Options) relay() (control.RelayConfig, error) {
+	host, portText, err := net.SplitHostPort(o.Listen)
+	port, portErr := strconv.ParseUint(portText, 10, 16)
+	if err != nil || portErr != nil {
+		return control.RelayConfig{}, fault.Usagef("--cluster-listen %q: write HOST:PORT, such as 127.0.0.1:7946", o.Listen)
+	}
+	config := control.RelayConfig{Host: cmp.Or(host, "127.0.0.1"), Port: int(port), Advertise: o.Advertise}
+	if cmp.Or(o.CAFile, o.CertFile, o.KeyFile) != "" {
+		config.TLS, err = o.mutualTLS()
+	} else if !bus.Loopback(config.Host) {
+		err = fault.Usagef("--cluster-listen %s is beyond loopback, which requires mutual TLS; give --cluster-ca, --cluster-cert and --cluster-key", o.Listen)
+	}
+	if err != nil {
+		return config, err
+	}
+	if _, _, err := net.SplitHostPort(o.Advertise); err != nil && (o.Advertise != "" || net.ParseIP(host).IsUnspecified()) {
+		return config, fault.Usagef("give --cluster-advertise as the HOST:PORT by which other nodes reach this one")
+	}
+	if o.Advertise == "" && port != 0 && host != "" {
+		// The listener's own address would be an IP address, which a certificate may not name.
+		config.Advertise = o.Listen
+	}
+	return config, nil
+}
+
+func (o Options) mutualTLS() (*tls.Config, error) {
+	if o.CAFile == "" || o.CertFile == "" || o.KeyFile == "" {
+		return nil, fault.Usagef("mutual TLS needs all of --cluster-ca, --cluster-cert and --cluster-key")
+	}
+	certificate, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile)
+	if err != nil {
+		return nil, fault.Usagef("--cluster-cert and --cluster-key: %w", err)
+	}
+	pem, err := os.ReadFile(o.CAFile)
+	if err != nil {
+		return nil, fault.Usagef("--cluster-ca: %w", err)
+	}
+	authorities := x509.NewCertPool()
+	if !authorities.AppendCertsFromPEM(pem) {
+		return nil, fault.Usagef("--cluster-ca %s holds no PEM certificate", o.CAFile)
+	}
+	return &tls.Config{
+		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{certificate},
+		RootCAs: authorities, ClientCAs: authorities, ClientAuth: tls.RequireAndVerifyClientCert,
+	}, nil
+}

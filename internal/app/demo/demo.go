@@ -1,0 +1,217 @@
+// Package demo tells the whole story with everything embedded: readings go through Kafka,
+// are sealed, anchored and audited, and a forged one is caught.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/epochseal/epochseal/actors"
+	"github.com/epochseal/epochseal/internal/app/produce"
+	"github.com/epochseal/epochseal/internal/app/run"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/source/file"
+	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/control"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// shown bounds the lines of each list, since files can have many thousand windows.
+const shown = 14
+
+// Options configure Run.
+type Options struct {
+	// Dir is an empty folder, which becomes the demo's data folder.
+	Dir string
+	// Files are the readings. Without any they are generated.
+	Files    []*file.File
+	Settings profile.Settings
+	// Say is given each line of the story, with the step that it belongs to.
+	Say    func(step, line string)
+	Logger *slog.Logger
+}
+
+type demo struct {
+	Options
+	workspace workspace.Options
+	step      string
+	sent      delivery
+	nats      *bus.Server
+}
+
+// Run plays the demo, and fails if any step does not come out as it should.
+func Run(ctx context.Context, o Options) (err error) {
+	d := &demo{Options: o, workspace: workspace.Options{Dir: o.Dir}}
+	if d.nats, err = bus.Serve(d.workspace.Path("nats"), "127.0.0.1:0", o.Logger); err != nil {
+		return err
+	}
+	defer d.nats.Close()
+	for _, step := range []struct {
+		name string
+		run  func(context.Context) error
+	}{{"Produce", d.produce}, {"Seal", d.seal}, {"Anchor", d.showAnchors}, {"Audit", d.audit}, {"Verify", d.verify}, {"Tamper", d.tamper}} {
+		d.step = step.name
+		if err := errors.Join(step.run(ctx), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *demo) sayf(format string, args ...any) { d.Say(d.step, fmt.Sprintf(format, args...)) }
+
+func (d *demo) sayRest(count int64, noun string) {
+	if count > shown {
+		d.sayf("… and %s", text.Count(count-shown, "more "+noun))
+	}
+}
+
+func (d *demo) produce(ctx context.Context) error {
+	random := rand.New(rand.NewPCG(1, 2))
+	lines, whole, err := readFiles(ctx, d.Files)
+	if err != nil {
+		return err
+	}
+	if len(d.Files) == 0 {
+		lines = generate(random)
+		d.sayf("Generated readings for Berlin-Tempelhof and Berlin-Brandenburg. They are made up, not measured.")
+	} else if !whole {
+		d.sayf("The demo takes only the start of large files; `epochseal seal` takes all.")
+	}
+	readings, settings, err := place(lines, d.Settings)
+	if err != nil {
+		return err
+	}
+	if rejected := len(lines) - len(readings); rejected > 0 {
+		d.sayf("Left out %s, which `epochseal seal` would keep.", text.Count(rejected, "reject"))
+	}
+	d.Settings, d.sent = settings, disorder(readings, random)
+	_, err = produce.Files(ctx, produce.Options{
+		Workspace: d.workspace, Logger: d.Logger, Arguments: file.Arguments{Paths: []string{"-"}, Stdin: d.sent.ndjson()},
+		Reading: file.Options{Given: profile.Settings{StationField: settings.StationField, TimeField: settings.TimeField}},
+	})
+	if err == nil {
+		d.sayf("Sent %s to the embedded Kafka broker: shuffled, with %s, and one of them late.",
+			text.Count(len(readings), "reading"), text.Count(d.sent.duplicates, "duplicate"))
+	}
+	return err
+}
+
+func (d *demo) seal(ctx context.Context) error {
+	var mu sync.Mutex
+	var count int64
+	o := run.Options{Workspace: d.workspace, Settings: d.Settings, UntilEnd: true}
+	o.Node.Logger, o.Cluster.NATS = d.Logger, d.nats.Options()
+	o.OnCommit = func(commit control.Commit) {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, entry := range commit.Entries {
+			if w := entry.Window; w != nil {
+				if count++; count <= shown || w.Key == d.sent.late && w.Revision > 0 {
+					d.sayf("%s", describe(w))
+				}
+			}
+		}
+	}
+	if _, err := run.Run(ctx, o); err != nil {
+		return err
+	}
+	d.sayf("Committed %s in all.", text.Count(count, "checkpoint"))
+	return nil
+}
+
+func describe(w *format.Window) string {
+	line := fmt.Sprintf("%-18s  %s  %-10s  root %x…", text.Safe(w.Station), w.Start, text.Count(w.Records, "record"), w.Root[:6])
+	if w.Revision > 0 {
+		line += fmt.Sprintf("  revision %d, with the late reading", w.Revision)
+	}
+	return line
+}
+
+func (d *demo) showAnchors(ctx context.Context) error {
+	w, err := workspace.Open(ctx, d.workspace)
+	if err != nil {
+		return err
+	}
+	heads, err := w.ReadHeads(ctx)
+	if err != nil {
+		return err
+	}
+	for _, log := range heads.Logs() {
+		anchor := heads.Newest(log)
+		d.sayf("Log %s: the signed head over %s is in transaction %.12s…", log, text.Count(anchor.HeadSize, "entry"), anchor.TxID)
+	}
+	d.sayf("Note: %s.", ledger.LocalNotice)
+	return nil
+}
+
+func (d *demo) audit(ctx context.Context) error {
+	public, err := keyfile.LoadPublic(d.publicKeyFile())
+	if err != nil {
+		return err
+	}
+	d.sayf("An auditor follows the events on NATS, and checks each window against the archive itself:")
+	var count int64
+	for verdict, err := range actors.Audit(ctx, actors.AuditConfig{
+		NATS: d.nats.URL(), Archive: d.workspace.ArchiveLocation(), Ledger: d.workspace.Path("ledger"),
+		PublicKeys: public, UntilEnd: true, Logger: d.Logger,
+	}) {
+		if err != nil {
+			return err
+		}
+		if verdict.Outcome != messages.Passed {
+			return fault.Evidencef("the auditor's verdict on entry %d of %s is %s: %v", verdict.Index, verdict.Origin, verdict.Outcome, verdict.Findings)
+		}
+		if c := verdict.Checkpoint; c != nil {
+			if count++; count <= shown {
+				d.sayf("%s  %-18s  %s  revision %d", verdict.Outcome, text.Safe(c.Station), record.MillisOf(c.WindowStart), c.Revision)
+			}
+		}
+	}
+	d.sayRest(count, "verdict")
+	return nil
+}
+
+func (d *demo) publicKeyFile() string { return keyfile.PublicPath(d.workspace.SigningKeyPath()) }
+
+// check verifies the pipeline with its archive at the given place.
+func (d *demo) check(ctx context.Context, archive string) (*verify.Report, error) {
+	w, err := workspace.Open(ctx, workspace.Options{Dir: d.Dir, Archive: archive})
+	if err != nil {
+		return nil, err
+	}
+	o, err := verify.OptionsFor(ctx, w, []string{d.publicKeyFile()}, false)
+	if err != nil {
+		return nil, err
+	}
+	o.RequireAnchored = true
+	report, err := verify.Run(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	for _, finding := range report.Findings() {
+		d.sayf("%s", finding)
+	}
+	d.sayf("%s", report.Summary())
+	return report, nil
+}
+
+func (d *demo) verify(ctx context.Context) error {
+	report, err := d.check(ctx, d.workspace.ArchiveLocation())
+	if err != nil {
+		return err
+	}
+	return report.Err()
+}

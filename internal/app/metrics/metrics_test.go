@@ -1,0 +1,78 @@
+package metrics
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/write/control"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// everything returns a scrape of a process that has every metric.
+func everything() string {
+	r, clock, log := NewRegistry(), clockwork.NewFakeClock(), format.LogID{Topic: "weather", Partition: 3}
+	since := clock.Now()
+	clock.Advance(90 * time.Second)
+	onCommit := r.WatchPipeline(func() Pipeline {
+		return Pipeline{
+			Totals:     control.Totals{Read: 20, Accepted: 12, Duplicates: 4, Windows: 5},
+			Partitions: []control.PartitionStatus{{Log: log, Phase: control.Halted, Lag: 7, Open: control.OpenWindows{Ripe: 2}}},
+			Anchor:     &control.AnchorStatus{Unanchored: 6, Since: since, Problem: errors.New("away")},
+		}
+	}, clock)
+	rejects, _ := format.SealRejects([]record.Reject{{Reason: record.NoTime}, {Offset: 1, Reason: record.NoTime}})
+	onCommit(control.Commit{Segment: &format.Segment{Entries: []format.Entry{rejects}}, Latency: 250 * time.Millisecond})
+	onCommit(control.Commit{Segment: new(format.Segment), Latency: time.Hour})
+	r.WatchArchive(func() Archive { return Archive{Logs: []ArchiveLog{{ID: log}}} })
+	r.WatchVerdicts()(messages.Verdict{Scope: messages.ScopeWindow, Outcome: messages.Failed})
+	answer := httptest.NewRecorder()
+	r.Handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	return answer.Body.String()
+}
+
+func TestStatusesAndHooksBecomeSamples(t *testing.T) {
+	scraped := everything()
+	for _, sample := range []string{
+		"records_read_total 20", "records_sealed_total 12", "duplicates_total 4", "windows_sealed_total 5",
+		`rejects_total{reason="no-time"} 2`, `rejects_total{reason="not-json"} 0`, "seal_latency_seconds_sum 0.25",
+		`open_windows{partition="3",state="ripe",topic="weather"} 2`, `lag_offsets{partition="3",topic="weather"} 7`,
+		`partition_phase{partition="3",phase="halted",topic="weather"} 1`, `partition_phase{partition="3",phase="running",topic="weather"} 0`,
+		"anchor_backlog_entries 6", "anchor_backlog_age_seconds 90", "anchor_blocked 1",
+		`verdicts_total{outcome="failed",scope="window"} 1`, `verdicts_total{outcome="failed",scope="log"} 0`,
+	} {
+		if !strings.Contains(scraped, "\n"+prefix+sample+"\n") {
+			t.Errorf("no sample %s", sample)
+		}
+	}
+}
+
+func TestTheManualListsEachMetricAndAlertsUseNoOther(t *testing.T) {
+	read := func(name string) string {
+		data, err := os.ReadFile("../../../docs/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(data)
+	}
+	scraped, manual := everything(), read("operations.md")
+	for _, match := range regexp.MustCompile(`# TYPE epochseal_(\w+)`).FindAllStringSubmatch(scraped, -1) {
+		if !strings.Contains(manual, "`"+match[1]+"`") {
+			t.Errorf("the manual lacks %s", match[1])
+		}
+	}
+	for _, name := range regexp.MustCompile(`epochseal_\w+`).FindAllString(read("alerts.yml"), -1) {
+		if !regexp.MustCompile(`\n` + name + `[ {]`).MatchString(scraped) {
+			t.Errorf("an alert uses %s, which does not exist", name)
+		}
+	}
+}

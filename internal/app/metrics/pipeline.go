@@ -1,0 +1,92 @@
+package metrics
+
+import (
+	"time"
+
+	"github.com/jonboulle/clockwork"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/write/control"
+)
+
+// Pipeline is a view of a process that seals.
+type Pipeline struct {
+	// Totals include the partitions that the process no longer runs, so they never fall.
+	Totals     control.Totals
+	Partitions []control.PartitionStatus
+	// Anchor is nil unless this process runs the anchor actor.
+	Anchor *control.AnchorStatus
+}
+
+// WatchPipeline reports what view returns at each scrape. The result is the hook that each
+// partition must call with its commits.
+func (r *Registry) WatchPipeline(view func() Pipeline, clock clockwork.Clock) func(control.Commit) {
+	rejects := prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: prefix + "rejects_total", Help: "Records committed as rejects.",
+	}, []string{"reason"})
+	// A counter that first appears above 0 shows no increase.
+	for _, reason := range record.Reasons() {
+		rejects.WithLabelValues(string(reason))
+	}
+	latency := prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: prefix + "seal_latency_seconds", Help: "Time from the sealing of a segment's first entry until the segment is durable.",
+		Buckets: []float64{.01, .05, .1, .25, .5, .75, 1, 2.5, 5, 10, 30, 60},
+	})
+	r.registry.MustRegister(rejects, latency, collector(func(s scrape) {
+		p := view()
+		s.totals(p.Totals)
+		for _, partition := range p.Partitions {
+			s.withLog(partition.Log).partition(partition)
+		}
+		if p.Anchor != nil {
+			s.anchor(p.Anchor, clock.Now())
+		}
+	}))
+	return func(commit control.Commit) {
+		if len(commit.Entries) > 0 {
+			latency.Observe(commit.Latency.Seconds())
+		}
+		for i := range commit.Entries {
+			if entry := commit.Entries[i].Rejects; entry != nil {
+				for reason, n := range entry.Reasons {
+					rejects.WithLabelValues(string(reason)).Add(float64(n))
+				}
+			}
+		}
+	}
+}
+
+func (s scrape) totals(t control.Totals) {
+	s.counter("records_read_total", "Records read from the source.", t.Read)
+	s.counter("records_sealed_total", "Records committed in a window.", t.Accepted)
+	s.counter("duplicates_total", "Records that a window already had.", t.Duplicates)
+	s.counter("windows_sealed_total", "Revisions of windows committed.", t.Windows)
+}
+
+func (s scrape) partition(p control.PartitionStatus) {
+	const openHelp = "Windows that hold records which are not sealed yet."
+	s.with("state", "filling").gauge("open_windows", openHelp, p.Open.Filling)
+	s.with("state", "ripe").gauge("open_windows", openHelp, p.Open.Ripe)
+	s.with("state", "amendment").gauge("open_windows", openHelp, p.Open.Amendments)
+	s.gauge("open_bytes", "Memory that open windows hold.", p.Open.Bytes)
+	s.gauge("lag_offsets", "Offsets between what has been read and the source's end.", p.Lag)
+	s.gauge("settled_offset", "The offset below which the log accounts for every record.", p.Head.Settled)
+	s.counter("recoveries_total", "Times that the partition started over after a failure.", p.Recoveries)
+	for _, phase := range []control.Phase{control.Recovering, control.Replaying, control.Running, control.Stopped, control.Halted} {
+		s.with("phase", string(phase)).flag("partition_phase", "1 for what the partition is doing.", p.Phase == phase)
+	}
+}
+
+func (s scrape) anchor(a *control.AnchorStatus, now time.Time) {
+	var age time.Duration
+	if !a.Since.IsZero() {
+		age = now.Sub(a.Since)
+	}
+	s.gauge("anchor_backlog_entries", "Entries under no confirmed head.", a.Unanchored)
+	s.sample(prometheus.GaugeValue, "anchor_backlog_age_seconds", "How long the oldest head that is not confirmed has waited.", age.Seconds())
+	s.gauge("anchor_unfiled_entries", "Entries whose checkpoint items are not yet confirmed.", a.Unfiled)
+	s.flag("anchor_blocked", "1 while a problem holds up anchoring.", a.Problem != nil)
+	s.counter("anchor_transactions_total", "Transactions that the ledger accepted.", a.Transactions)
+	s.counter("anchor_failures_total", "Calls to the ledger that failed.", a.Failures)
+}

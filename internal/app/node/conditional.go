@@ -1,0 +1,29 @@
+package node
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+)
+
+// checkCreatesOnce makes sure that the archive refuses to create an object twice, which is all
+// that keeps two writers from forking a log. It offers the profile's own bytes again, so that
+// nothing is added to a sound store and nothing changes in an unsound one.
+func (n *Node) checkCreatesOnce(ctx context.Context) error {
+	name := format.ProfileName(n.Catalog.Pipeline)
+	content, err := n.Catalog.ReadSmall(ctx, name)
+	if err != nil {
+		return err
+	}
+	switch err := n.Catalog.Archive.Create(ctx, name, bytes.NewReader(content), int64(len(content))); {
+	case err == nil:
+		return fault.Usagef("the archive's store let %s be created twice, so it cannot keep writers from overwriting each other; use a store that honors If-None-Match on writes", name)
+	case !errors.Is(err, fs.ErrExist):
+		return err
+	}
+	return nil
+}

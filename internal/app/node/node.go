@@ -1,0 +1,135 @@
+// Package node is one writing process: it holds the data folder's lock, the state, the key
+// and the actors. Every command that writes works through it.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/gofrs/flock"
+	"github.com/jonboulle/clockwork"
+
+	"github.com/epochseal/epochseal/actors"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/disk"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/control"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
+	"github.com/epochseal/epochseal/persistence"
+)
+
+// DefaultMemory is the default of Options.Memory.
+const DefaultMemory = 1 << 30
+
+// Options are a node's settings. The zero value has the defaults.
+type Options struct {
+	// Memory is what open windows may cost. They fill half of it, and the garbage collector
+	// works in the rest.
+	Memory int64
+	// ReplaceKey lets this node's key succeed the one that the pipeline is signed with.
+	ReplaceKey bool
+	Anchor     control.AnchorOptions
+	Pace       *control.Pace
+	Clock      clockwork.Clock
+	Logger     *slog.Logger
+}
+
+// Node is a writer of one pipeline.
+type Node struct {
+	*workspace.Workspace
+	Settings Options
+	State    persistence.State
+	Ledger   ledger.Ledger
+	Actors   *actors.System
+	// Profile and Signer are set by Establish.
+	Profile profile.Profile
+	Signer  keyfile.Signer
+
+	lock   *flock.Flock
+	budget *control.Budget
+	anchor anchorSlot
+}
+
+// Open takes the data folder for this process. It writes nothing to the archive.
+func Open(ctx context.Context, w *workspace.Workspace, o Options) (*Node, error) {
+	o.Memory = cmp.Or(o.Memory, DefaultMemory)
+	o.Pace = cmp.Or(o.Pace, &control.DefaultPace)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if o.Clock == nil {
+		o.Clock = clockwork.NewRealClock()
+	}
+	n := &Node{Workspace: w, Settings: o, budget: control.NewBudget(o.Memory / 2)}
+	var err error
+	if n.Ledger, err = w.OpenLedger(ctx); err != nil {
+		return nil, err
+	}
+	if n.lock, err = lock(w.Options); err != nil {
+		return nil, err
+	}
+	if n.State, err = persistence.OpenState(w.Options.Path("state"), o.Logger); err != nil {
+		return nil, errors.Join(err, n.lock.Close())
+	}
+	n.Actors = actors.NewSystem(o.Logger)
+	return n, nil
+}
+
+func lock(o workspace.Options) (*flock.Flock, error) {
+	if err := disk.MkdirAll(o.Path(), 0o755); err != nil {
+		return nil, fault.Usagef("--dir: %w; name a folder that you may write to", err)
+	}
+	lock := flock.New(o.Path("lock"))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, err
+	}
+	if !locked {
+		return nil, fault.Usagef("another epochseal process is writing to %s; stop it first, or give this one its own --dir", o.Path())
+	}
+	return lock, nil
+}
+
+// StartPartition starts a partition actor, whose commits the anchor actor hears of.
+// The pipeline must be established.
+func (n *Node) StartPartition(job control.Job) control.Partition {
+	observe := job.OnCommit
+	job.OnCommit = func(commit control.Commit) {
+		n.notifyAnchor(commit.Head.Head)
+		if observe != nil {
+			observe(commit)
+		}
+	}
+	return n.Actors.StartPartition(control.PartitionConfig{
+		Job: job, Profile: n.Profile, Signer: n.Signer, Archive: n.Catalog.Archive, State: n.State, Budget: n.budget,
+		SpoolDir: n.Options.Path(), Admit: n.waitForDisk, Pace: *n.Settings.Pace, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
+	})
+}
+
+// FilesLog names the log into which files are sealed.
+func (n *Node) FilesLog() format.LogID {
+	return format.LogID{Pipeline: n.Catalog.Pipeline, Topic: format.FilesTopic}
+}
+
+// UnfinishedImport returns the import that must be finished or given up before another
+// begins, or nil. No partition may be sealing files meanwhile.
+func (n *Node) UnfinishedImport(ctx context.Context) (*format.Import, error) {
+	stored, exists, err := n.StoredProfile(ctx)
+	if !exists {
+		return nil, err
+	}
+	j := logwriter.Journal{Log: n.FilesLog(), Profile: stored, Archive: n.Catalog.Archive, State: n.State}
+	tip, err := j.Recover(ctx)
+	return tip.Unfinished, err
+}
+
+// Close stops the anchor actor and lets go of the data folder. Partitions must have stopped.
+func (n *Node) Close(ctx context.Context) error {
+	err := n.StopAnchor(ctx)
+	n.Actors.Close()
+	return errors.Join(err, n.State.Close(), n.lock.Close())
+}

@@ -1,0 +1,45 @@
+package node
+
+import (
+	"context"
+	"errors"
+
+	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/control"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
+)
+
+// FinishAnchoring anchors what the archive holds. It needs no signing key, since heads
+// are signed when they are committed.
+func FinishAnchoring(ctx context.Context, w *workspace.Workspace, o Options, progress func(done, total int64)) (_ control.AnchorStatus, err error) {
+	n, err := Open(ctx, w, o)
+	if err != nil {
+		return control.AnchorStatus{}, err
+	}
+	defer func() { err = errors.Join(err, n.Close(context.WithoutCancel(ctx))) }()
+	if err := n.CheckLedger(ctx); err != nil {
+		return control.AnchorStatus{}, err
+	}
+	err = n.WaitForAnchor(ctx, progress)
+	return n.Anchor().Status(), err
+}
+
+// RebuildState makes the Badger state anew from the archive. Open windows are not in the
+// archive: the next run reads them again from the settled offset.
+func RebuildState(ctx context.Context, w *workspace.Workspace, o Options) (err error) {
+	p, err := w.Catalog.Profile(ctx)
+	if err != nil {
+		return err
+	}
+	n, err := Open(ctx, w, o)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, n.Close(ctx)) }()
+	logs, err := w.Catalog.Logs(ctx)
+	for i := 0; i < len(logs) && err == nil; i++ {
+		j := logwriter.Journal{Log: logs[i], Profile: p, Archive: w.Catalog.Archive, State: n.State}
+		err = j.Rebuild(ctx)
+	}
+	return err
+}

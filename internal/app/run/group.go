@@ -1,0 +1,139 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/app/status"
+	"github.com/epochseal/epochseal/internal/source/kafka"
+)
+
+// groupInterval is the time between commits of offsets, and between looks at who owns what.
+const groupInterval = 2 * time.Second
+
+// committer takes offsets for the tools that watch a group's lag.
+type committer interface {
+	Commit(context.Context, map[kafka.Partition]int64) error
+}
+
+// serve seals the partitions that the group assigns, until ctx ends or all have halted.
+func (p *Pipeline) serve(ctx context.Context) error {
+	member, err := p.Kafka.Join(p.options.group(), p.partitions)
+	if err != nil {
+		return err
+	}
+	p.onClose(member.Close)
+	stopReporting := p.reportTo(member)
+	for waiting := true; waiting; {
+		select {
+		case <-ctx.Done():
+			waiting = false
+		case err = <-member.Failed():
+			waiting = false
+		case <-p.partitions.ended:
+			waiting = p.partitions.halted() < p.topics.known()
+		}
+	}
+	p.logger.Info("stopping; open windows stay open until the next start")
+	p.phase.Store(status.Stopping)
+	p.partitions.close()
+	stopReporting()
+	if anchor := p.Node.Anchor(); anchor != nil {
+		moment, cancel := context.WithTimeout(context.Background(), stepTime)
+		defer cancel()
+		if anchor.Wait(moment, stepTime, nil) != nil {
+			p.logger.Info("the rest is anchored at the next start, or by `epochseal anchor`")
+		}
+	}
+	return errors.Join(err, p.partitions.err())
+}
+
+// sealToEnd seals all partitions up to the ends that they had at the start, and anchors them.
+// It does not join the group, since it could not end while others own some.
+func (p *Pipeline) sealToEnd(ctx context.Context) error {
+	outsider, err := p.Kafka.Vacate(ctx, p.options.group())
+	if err != nil {
+		return err
+	}
+	all, err := p.topics.partitions(ctx)
+	if err != nil {
+		return err
+	}
+	p.partitions.Assigned(all)
+	stopReporting := p.reportTo(outsider)
+	for p.partitions.done() < len(all) && err == nil {
+		select {
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-p.partitions.ended:
+		}
+	}
+	p.partitions.close()
+	stopReporting()
+	if err == nil {
+		p.phase.Store(status.Anchoring)
+		if err = p.Node.WaitForAnchor(ctx, p.options.OnAnchoring); err != nil {
+			err = fmt.Errorf("what was read is sealed, but not yet anchored: %w", err)
+		}
+	}
+	return errors.Join(p.partitions.err(), err)
+}
+
+// reportTo keeps the group's offsets and the list of owners fresh. Sealing depends on
+// neither, so failures are only logged. Stopping commits once more.
+func (p *Pipeline) reportTo(group committer) (stop func()) {
+	var committed map[kafka.Partition]int64
+	commit := func(ctx context.Context) {
+		if settled := p.partitions.settled(); len(settled) > 0 && !maps.Equal(settled, committed) {
+			if err := group.Commit(ctx, settled); err != nil {
+				p.logger.Debug("cannot commit offsets for lag tools", "error", err)
+			} else {
+				committed = settled
+			}
+		}
+	}
+	stopTicking := every(groupInterval, func(ctx context.Context) {
+		commit(ctx)
+		if owners, err := p.Kafka.Owners(ctx, p.options.Group); err == nil {
+			p.noteOwners(owners)
+		}
+	})
+	return func() {
+		stopTicking()
+		ctx, cancel := context.WithTimeout(context.Background(), stepTime)
+		defer cancel()
+		commit(ctx)
+	}
+}
+
+func (p *Pipeline) noteOwners(owners map[string][]kafka.Partition) {
+	before := p.owners.Swap(&owners)
+	if len(owners) > 1 && (before == nil || len(*before) <= 1) {
+		p.logger.Info("other nodes share the group's partitions; they must share the archive too, or else use their own --group",
+			"group", p.options.Group, "members", slices.Sorted(maps.Keys(owners)))
+	}
+}
+
+// every calls work at an interval until stop is called, which waits for the call under way.
+func every(interval time.Duration, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for ticks := time.Tick(interval); ; work(ctx) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}

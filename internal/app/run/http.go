@@ -1,0 +1,75 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/epochseal/epochseal/internal/app/metrics"
+	"github.com/epochseal/epochseal/internal/app/status"
+	"github.com/epochseal/epochseal/internal/app/web"
+	"github.com/epochseal/epochseal/internal/write/control"
+)
+
+// openHTTP serves the page, the metrics and the probes if the options ask for that. It comes
+// before Kafka, so that a process that waits for its brokers is alive but not ready.
+func (p *Pipeline) openHTTP(ctx context.Context) error {
+	o := &p.options
+	if o.HTTP.Address == "" {
+		return nil
+	}
+	server, err := web.Listen(ctx, o.HTTP)
+	if err != nil {
+		return err
+	}
+	p.onClose(func(context.Context) error {
+		server.Close()
+		return nil
+	})
+	var connected atomic.Bool
+	registry := metrics.NewRegistry()
+	o.OnListen = both(func(*Pipeline) { connected.Store(true) }, o.OnListen)
+	o.OnCommit = both(registry.WatchPipeline(p.metrics, p.Node.Settings.Clock), o.OnCommit)
+	server.Start(web.Site{
+		Page:    web.NewPage(web.PageConfig{Workspace: p.Node.Workspace, Partitions: p.partitions.actors}),
+		Metrics: registry,
+		Ready:   func() error { return p.ready(connected.Load()) },
+	})
+	p.logger.Info("serving the page and the metrics", "url", server.URL())
+	return nil
+}
+
+// both returns a hook that calls first, and then second if there is one.
+func both[T any](first, second func(T)) func(T) {
+	return func(v T) {
+		if first(v); second != nil {
+			second(v)
+		}
+	}
+}
+
+func (p *Pipeline) metrics() (m metrics.Pipeline) {
+	m.Partitions, m.Totals = p.partitions.statuses()
+	if anchor := p.Node.Anchor(); anchor != nil {
+		m.Anchor = new(anchor.Status())
+	}
+	return m
+}
+
+// ready leaves out the ledger and NATS, since sealing goes on without them.
+func (p *Pipeline) ready(connected bool) error {
+	if !connected {
+		return errors.New("not yet connected to Kafka")
+	}
+	if p.phase.Load() == status.Stopping {
+		return errors.New("stopping")
+	}
+	statuses, _ := p.partitions.statuses()
+	for _, s := range statuses {
+		if s.Phase == control.Recovering || s.Phase == control.Halted {
+			return fmt.Errorf("partition %s is %s; see `epochseal status`", s.Log, s.Phase)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/write/control"
+)
+
+// drainTime is how long partitions get to commit and snapshot. With what follows, a process
+// ends within 10 seconds of being asked to.
+const drainTime = 5 * time.Second
+
+// partitions are the partition actors of a run. It is the kafka.Owner of an endless one.
+type partitions struct {
+	start  func(kafka.Partition) control.Partition
+	logger *slog.Logger
+	// ended is signaled when an actor ends.
+	ended chan struct{}
+
+	mu      sync.Mutex
+	owned   map[kafka.Partition]control.Partition
+	revoked control.Totals
+	closed  bool
+}
+
+func newPartitions(start func(kafka.Partition) control.Partition, logger *slog.Logger) *partitions {
+	return &partitions{start: start, logger: logger, ended: make(chan struct{}, 1), owned: map[kafka.Partition]control.Partition{}}
+}
+
+// Assigned implements kafka.Owner.
+func (p *partitions) Assigned(assigned []kafka.Partition) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return
+	}
+	p.logger.Info("sealing", "partitions", names(assigned))
+	for _, partition := range assigned {
+		if p.owned[partition] == nil {
+			p.owned[partition] = p.start(partition)
+			go p.watch(partition, p.owned[partition])
+		}
+	}
+}
+
+func (p *partitions) watch(partition kafka.Partition, actor control.Partition) {
+	<-actor.Done()
+	if err := actor.Err(); err != nil {
+		p.logger.Error("a partition has halted; the others go on", "log", partition.String(), "error", err)
+	}
+	select {
+	case p.ended <- struct{}{}:
+	default:
+	}
+}
+
+// Revoked implements kafka.Owner.
+func (p *partitions) Revoked(revoked []kafka.Partition, lost bool) {
+	p.mu.Lock()
+	var actors []control.Partition
+	for _, partition := range revoked {
+		if actor := p.owned[partition]; actor != nil && !p.closed {
+			actors = append(actors, actor)
+		}
+	}
+	p.mu.Unlock()
+	if len(actors) == 0 {
+		return
+	}
+	if lost {
+		// A last commit would only race the new owner's.
+		p.logger.Warn("lost touch with the group, so another node may own these now", "partitions", names(revoked))
+		stopAll(actors, 0)
+	} else {
+		p.logger.Info("handing over", "partitions", names(revoked))
+		stopAll(actors, drainTime)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, partition := range revoked {
+		if actor := p.owned[partition]; actor != nil {
+			p.revoked.Add(actor.Status().Totals)
+			delete(p.owned, partition)
+		}
+	}
+}
+
+func stopAll(actors []control.Partition, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	var stopping sync.WaitGroup
+	for _, actor := range actors {
+		stopping.Go(func() { _ = actor.Stop(ctx) }) // watch and err report failures
+	}
+	stopping.Wait()
+}
+
+// close drains all actors and takes no more. Their last status stays.
+func (p *partitions) close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	stopAll(p.actors(), drainTime)
+}
+
+// actors returns the actors in order of their logs.
+func (p *partitions) actors() []control.Partition {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.sorted()
+}
+
+func (p *partitions) sorted() (actors []control.Partition) {
+	for _, partition := range slices.SortedFunc(maps.Keys(p.owned), kafka.Partition.Compare) {
+		actors = append(actors, p.owned[partition])
+	}
+	return actors
+}
+
+// done counts the actors that have ended.
+func (p *partitions) done() (n int) {
+	for _, actor := range p.actors() {
+		select {
+		case <-actor.Done():
+			n++
+		default:
+		}
+	}
+	return n
+}
+
+// halted counts the actors that an error has ended, unlike those that are being revoked.
+func (p *partitions) halted() int {
+	return len(slices.DeleteFunc(p.actors(), func(actor control.Partition) bool { return actor.Err() == nil }))
+}
+
+// err returns what the halted actors were halted by.
+func (p *partitions) err() error {
+	var errs []error
+	for _, actor := range p.actors() {
+		errs = append(errs, actor.Err())
+	}
+	return errors.Join(errs...)
+}
+
+// statuses also returns the totals of all actors that there have been.
+func (p *partitions) statuses() (statuses []control.PartitionStatus, totals control.Totals) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	totals = p.revoked
+	for _, actor := range p.sorted() {
+		status := actor.Status()
+		statuses = append(statuses, status)
+		totals.Add(status.Totals)
+	}
+	return statuses, totals
+}
+
+// settled returns each partition's settled offset as Kafka counts it.
+func (p *partitions) settled() map[kafka.Partition]int64 {
+	statuses, _ := p.statuses()
+	offsets := map[kafka.Partition]int64{}
+	for _, s := range statuses {
+		if s.Head.Size > 0 && s.Head.Settled >= s.OffsetBase {
+			offsets[kafka.Partition{Topic: s.Log.Topic, Number: s.Log.Partition}] = s.Head.Settled - s.OffsetBase
+		}
+	}
+	return offsets
+}
+
+func names(partitions []kafka.Partition) (names []string) {
+	for _, partition := range slices.SortedFunc(slices.Values(partitions), kafka.Partition.Compare) {
+		names = append(names, partition.String())
+	}
+	return names
+}

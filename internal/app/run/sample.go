@@ -1,0 +1,126 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/kafka"
+)
+
+const (
+	maxSampleBytes = 32 << 20
+	// samplePause is the time between looks at empty topics. A small sample is taken again
+	// after it, since a producer that has just begun has more fields to show.
+	samplePause = 500 * time.Millisecond
+)
+
+// awaitSample returns the first records of the topics, waiting for some unless the run is
+// bounded. It calls waiting before it first waits.
+func (t *topics) awaitSample(ctx context.Context, waiting func()) ([]record.Message, error) {
+	for seen, told := false, false; ; {
+		sample, err := t.sample(ctx)
+		if err != nil || t.reading.Bounded || len(sample) >= detect.SampleSize || seen && len(sample) > 0 {
+			return sample, err
+		}
+		if seen = len(sample) > 0; !seen && !told {
+			told = true
+			waiting()
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(samplePause):
+		}
+	}
+}
+
+// sample takes an equal part from the start of each partition that holds anything.
+func (t *topics) sample(ctx context.Context) (sample []record.Message, err error) {
+	partitions, err := t.partitions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var reads []func(parts int) ([]record.Message, error)
+	for _, partition := range partitions {
+		s := t.source(partition)
+		extent, err := s.Extent(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if extent.First.Offset < extent.End {
+			reads = append(reads, func(parts int) ([]record.Message, error) {
+				return firstMessages(ctx, s, extent, detect.SampleSize/parts+1, maxSampleBytes/parts+1)
+			})
+		}
+	}
+	for _, read := range reads {
+		messages, err := read(len(reads))
+		// Retention may just have moved the start; the other partitions or the next look will do.
+		if _, gap := errors.AsType[*source.GapError](err); err != nil && (!gap || t.reading.Bounded) {
+			return nil, err
+		}
+		sample = append(sample, messages...)
+	}
+	return sample, nil
+}
+
+func firstMessages(ctx context.Context, s *kafka.Source, extent kafka.Extent, count, size int) (messages []record.Message, err error) {
+	reader, err := s.Open(ctx, extent.First)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	for next := extent.First.Offset; next < extent.End; {
+		chunk, err := reader.Read(ctx)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range chunk.Messages {
+			m.Key, m.Value = bytes.Clone(m.Key), bytes.Clone(m.Value)
+			messages, size = append(messages, m), size-len(m.Key)-len(m.Value)
+			if len(messages) == count || size <= 0 {
+				chunk.Release()
+				return messages, nil
+			}
+		}
+		next = chunk.Next
+		chunk.Release()
+	}
+	return messages, nil
+}
+
+// profileFor returns the profile for a new pipeline, unless it would reject the whole sample.
+func profileFor(sample []record.Message, given profile.Settings) (profile.Profile, error) {
+	values := make([][]byte, len(sample))
+	for i := range sample {
+		values[i] = sample[i].Value
+	}
+	p, err := detect.Profile(values, given)
+	if err != nil {
+		return p, err
+	}
+	// Detection sees only values, so keys and timestamps are tried here.
+	decoder, err := canon.NewDecoder(p)
+	if err != nil {
+		return p, err
+	}
+	var batch record.Batch
+	if decoder.Decode(&record.Chunk{Messages: sample, Kafka: true}, 0, &batch); len(batch.Records) > 0 {
+		return p, nil
+	}
+	reason := batch.Rejects[0].Reason
+	return p, fault.Usagef("none of the first messages (%d read) has the key or timestamp that --station-from %s and --time-from %s need (%s), so no pipeline was created",
+		len(sample), p.StationFrom, p.TimeFrom, reason)
+}

@@ -1,0 +1,75 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/app/status"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/write/control"
+)
+
+const statusInterval = time.Second
+
+// Partitions returns the status of this node's partition actors, and the totals of all that
+// it has had. Like Status it waits for nothing, and is safe for concurrent use.
+func (p *Pipeline) Partitions() ([]control.PartitionStatus, control.Totals) {
+	return p.partitions.statuses()
+}
+
+// Status returns a recent view of the run.
+func (p *Pipeline) Status() status.Status {
+	o := &p.options
+	partitions, totals := p.Partitions()
+	s := status.Status{Version: status.Version, Pipeline: p.Node.Catalog.Pipeline, Time: time.Now().UTC(), Node: &status.Node{
+		Instance: o.Instance, PID: os.Getpid(), Started: p.started, Brokers: p.Kafka.Brokers(), Group: o.Group, Topics: o.Topics,
+		Phase: p.phase.Load().(status.Phase), Totals: totals, SplitStations: p.splits.stations(),
+	}}
+	if owners := p.owners.Load(); owners != nil {
+		for owner, owned := range *owners {
+			for _, partition := range owned {
+				s.Line(format.LogID{Pipeline: s.Pipeline, Topic: partition.Topic, Partition: partition.Number}).Owner = owner
+			}
+		}
+	}
+	for _, actor := range partitions {
+		line := s.Line(actor.Log)
+		line.Owner, line.Problem = o.Instance, actor.Problem
+		line.Entries, line.Settled, line.ReadTo = actor.Head.Size, actor.Head.Settled, actor.ReadTo
+		line.Live = &status.Live{Phase: actor.Phase, Lag: actor.Lag, Open: actor.Open, PendingRejects: actor.PendingRejects,
+			Recoveries: actor.Recoveries, Totals: actor.Totals}
+	}
+	if anchor := p.Node.Anchor(); anchor != nil {
+		s.SetBacklog(anchor.Status())
+	}
+	s.Anchoring.Node = p.outlet.AnchorNode()
+	return s
+}
+
+// publishStatus keeps the status file fresh until the run closes.
+func (p *Pipeline) publishStatus() error {
+	file := status.NewFile(p.Node.Options)
+	if err := file.Publish(p.Status()); err != nil {
+		return fmt.Errorf("publish the status: %w", err)
+	}
+	failing := false
+	publish := func(context.Context) {
+		current := p.Status()
+		err := file.Publish(current)
+		if err != nil && !failing {
+			p.logger.Warn("cannot publish the status; sealing goes on", "error", err)
+		}
+		if failing = err != nil; p.options.OnStatus != nil {
+			p.options.OnStatus(current)
+		}
+	}
+	stop := every(statusInterval, publish)
+	p.onClose(func(ctx context.Context) error {
+		stop()
+		publish(ctx)
+		return file.Close()
+	})
+	return nil
+}

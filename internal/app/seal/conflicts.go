@@ -1,0 +1,228 @@
+package seal
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/window"
+	"github.com/epochseal/epochseal/internal/write/control"
+)
+
+// Bounds on the work and the length of a report. The counts of its heading have none.
+const (
+	maxConflictedWindows = 20_000
+	maxComparedConflicts = 50_000
+	maxConflictGroups    = 6
+	examplesPerGroup     = 3
+)
+
+// Conflicts is the records, in the windows just sealed, that share their station and time
+// with another record.
+type Conflicts struct {
+	Count   int64 `json:"count"`
+	Windows int64 `json:"windows"`
+	// Groups has first those in which an aggregated field differs. It may not cover Count.
+	Groups []ConflictGroup `json:"groups"`
+}
+
+// ConflictGroup is the conflicts in which the same fields differ.
+type ConflictGroup struct {
+	Fields     []string   `json:"fields"`
+	Aggregated bool       `json:"aggregated"` // whether any of them is
+	Count      int64      `json:"count"`
+	Examples   []Conflict `json:"examples"`
+}
+
+// Conflict is two records of one station and time.
+type Conflict struct {
+	Station string `json:"station"`
+	Time    string `json:"time"`
+	// Revised tells that one record was sealed before the other, whose values are then second.
+	Revised     bool              `json:"revised"`
+	Differences []FieldDifference `json:"differences"`
+
+	instant record.Instant
+	records [2][]byte
+}
+
+// FieldDifference is a field's two values. One is absent if a record lacks the field.
+type FieldDifference struct {
+	Field  string         `json:"field"`
+	First  jsontext.Value `json:"first,omitzero"`
+	Second jsontext.Value `json:"second,omitzero"`
+}
+
+// conflictedWindows remembers the latest revisions that have conflicts.
+type conflictedWindows struct {
+	latest         map[record.Key]conflictedWindow
+	count, windows int64
+}
+
+type conflictedWindow struct {
+	payload   format.Payload
+	conflicts int64
+}
+
+func (c *conflictedWindows) add(commit control.Commit) {
+	for i := range commit.Entries {
+		entry := &commit.Entries[i]
+		if entry.Window == nil || entry.Window.Conflicts == 0 {
+			continue
+		}
+		before, known := c.latest[entry.Window.Key]
+		if c.count += entry.Window.Conflicts - before.conflicts; !known {
+			c.windows++
+		}
+		if c.latest == nil {
+			c.latest = map[record.Key]conflictedWindow{}
+		}
+		if known || len(c.latest) < maxConflictedWindows {
+			c.latest[entry.Window.Key] = conflictedWindow{entry.Payload, entry.Window.Conflicts}
+		}
+	}
+}
+
+// conflictFinder reads payloads back to say what the conflicts are.
+type conflictFinder struct {
+	log      archive.Log
+	payloads *archive.Payloads
+	rules    *window.Rules
+	profile  profile.Profile
+	groups   []ConflictGroup
+	compared int
+}
+
+func (c *conflictedWindows) explain(ctx context.Context, log archive.Log, p profile.Profile) (Conflicts, error) {
+	report := Conflicts{Count: c.count, Windows: c.windows}
+	rules, err := window.NewRules(p)
+	if err != nil || c.count == 0 {
+		return report, err
+	}
+	f := conflictFinder{log: log, payloads: archive.NewPayloads(log.Archive), rules: rules, profile: p}
+	for _, key := range slices.SortedFunc(maps.Keys(c.latest), record.Key.Compare) {
+		if f.compared == maxComparedConflicts {
+			break
+		}
+		if err := f.addWindow(ctx, key.Station, c.latest[key].payload); err != nil {
+			return report, err
+		}
+	}
+	rank := map[bool]int{true: 0, false: 1}
+	slices.SortStableFunc(f.groups, func(a, b ConflictGroup) int {
+		return cmp.Or(rank[a.Aggregated]-rank[b.Aggregated], cmp.Compare(b.Count, a.Count))
+	})
+	report.Groups = f.groups[:min(len(f.groups), maxConflictGroups)]
+	for _, group := range report.Groups {
+		for i := range group.Examples {
+			if err := f.order(ctx, &group.Examples[i]); err != nil {
+				return report, err
+			}
+		}
+	}
+	return report, nil
+}
+
+func (f *conflictFinder) lines(ctx context.Context, payload format.Payload) iter.Seq2[window.Line, error] {
+	return func(yield func(window.Line, error) bool) {
+		content, err := f.payloads.Open(ctx, payload)
+		if err != nil {
+			yield(window.Line{}, err)
+			return
+		}
+		defer content.Close()
+		f.rules.Lines(content)(yield)
+	}
+}
+
+func (f *conflictFinder) addWindow(ctx context.Context, station string, payload format.Payload) error {
+	var previous window.Line
+	for line, err := range f.lines(ctx, payload) {
+		if err != nil || f.compared == maxComparedConflicts {
+			return err
+		}
+		if previous.Text != nil && line.Time == previous.Time {
+			f.compared++
+			f.addPair(station, previous, line)
+		}
+		previous = window.Line{Time: line.Time, Text: append(previous.Text[:0], line.Text...)}
+	}
+	return nil
+}
+
+func (f *conflictFinder) addPair(station string, a, b window.Line) {
+	const maxKinds = 64
+	differences := differingFields(nil, a.Text, b.Text)
+	var group ConflictGroup
+	for _, d := range differences {
+		group.Fields = append(group.Fields, d.Field)
+		group.Aggregated = group.Aggregated || slices.Contains(f.profile.Aggregate, d.Field)
+	}
+	i := slices.IndexFunc(f.groups, func(g ConflictGroup) bool { return slices.Equal(g.Fields, group.Fields) })
+	if i < 0 {
+		if len(f.groups) == maxKinds {
+			return
+		}
+		i, f.groups = len(f.groups), append(f.groups, group)
+	}
+	if f.groups[i].Count++; len(f.groups[i].Examples) < examplesPerGroup {
+		f.groups[i].Examples = append(f.groups[i].Examples, Conflict{
+			Station: station, Time: a.Time.Time().Format(time.RFC3339Nano), Differences: differences,
+			instant: a.Time, records: [2][]byte{bytes.Clone(a.Text), bytes.Clone(b.Text)},
+		})
+	}
+}
+
+// differingFields compares two canonical values, which are equal only if their text is.
+func differingFields(path profile.Path, a, b jsontext.Value) (differences []FieldDifference) {
+	if bytes.Equal(a, b) {
+		return nil
+	}
+	var left, right map[string]jsontext.Value
+	if a.Kind() != '{' || b.Kind() != '{' || json.Unmarshal(a, &left) != nil || json.Unmarshal(b, &right) != nil {
+		return []FieldDifference{{path.String(), a, b}}
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(left)), maps.Keys(right))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		differences = append(differences, differingFields(append(slices.Clip(path), key), left[key], right[key])...)
+	}
+	return differences
+}
+
+// order finds out which of a conflict's records was sealed first.
+func (f *conflictFinder) order(ctx context.Context, c *Conflict) error {
+	for revision, err := range f.log.Windows(ctx, archive.At(c.Station, c.instant.Time())) {
+		if err != nil {
+			return err
+		}
+		var has [2]bool
+		for line, err := range f.lines(ctx, revision.Payload) {
+			if err != nil {
+				return err
+			}
+			if line.Time.Compare(c.instant) > 0 {
+				break
+			}
+			has = [2]bool{has[0] || bytes.Equal(line.Text, c.records[0]), has[1] || bytes.Equal(line.Text, c.records[1])}
+		}
+		if c.Revised = has[0] != has[1]; c.Revised && has[1] {
+			c.Differences = differingFields(nil, c.records[1], c.records[0])
+		}
+		if has[0] || has[1] {
+			break
+		}
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+package seal
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/file"
+)
+
+func (j *job) makePlan(ctx context.Context) error {
+	if err := j.Reading.Check(); err != nil {
+		return err
+	}
+	// The zone belongs to each import, so that a later file may have another.
+	given := j.Reading.Given
+	given.Timezone = ""
+	stored, exists, err := j.workspace.StoredProfile(ctx)
+	if err != nil {
+		return err
+	}
+	if exists {
+		if err := given.Confirm(stored); err != nil {
+			return err
+		}
+	}
+	if j.set, err = file.Gather(ctx, j.Arguments); err != nil {
+		return err
+	}
+	if j.plan.Profile, j.plan.New = stored, !exists; exists {
+		err = j.planForExisting(ctx)
+	} else {
+		err = j.planForNew(ctx, given)
+	}
+	j.plan.Files, j.plan.Notices = j.set.Files, append(j.set.Skipped, j.plan.Notices...)
+	return err
+}
+
+func (j *job) noticef(format string, args ...any) {
+	j.plan.Notices = append(j.plan.Notices, fmt.Sprintf(format, args...))
+}
+
+func (j *job) planForExisting(ctx context.Context) error {
+	resumed, err := j.resumeImport(ctx)
+	if err != nil {
+		return err
+	}
+	j.Reading.Profile = &j.plan.Profile
+	return j.set.SniffEach(func(f *file.File) error {
+		if f == resumed {
+			return nil
+		}
+		if err := f.Sniff(ctx, j.Reading); err != nil {
+			return err
+		}
+		sample, err := f.Sample(ctx)
+		fields, aggregated := detect.Survey(sample.Values), j.plan.Profile.Aggregate
+		if len(aggregated) > 0 && !slices.ContainsFunc(aggregated, fields.Has) {
+			f.Notices = append(f.Notices, fmt.Sprintf("Its first records have none of the fields that the pipeline aggregates, %q.", aggregated))
+		}
+		return err
+	})
+}
+
+// resumeImport puts first the file whose import is unfinished, to be read as it was then.
+func (j *job) resumeImport(ctx context.Context) (*file.File, error) {
+	if j.DryRun {
+		return nil, nil
+	}
+	if err := j.openNode(ctx); err != nil {
+		return nil, err
+	}
+	unfinished, err := j.node.UnfinishedImport(ctx)
+	if err != nil || unfinished == nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(j.set.Files, func(f *file.File) bool { return f.Import().SameFile(unfinished) })
+	if i < 0 {
+		if j.AcceptGap {
+			j.noticef("The unfinished import of the file with SHA-256 %s is given up, and logged as a gap.", unfinished.SHA256)
+		}
+		return nil, nil
+	}
+	f := j.set.Files[i]
+	j.set.Files = slices.Insert(slices.Delete(j.set.Files, i, i+1), 0, f)
+	j.noticef("The import of %s is unfinished. It goes on as it began, whatever the flags now say about reading it.", text.Safe(f.Name))
+	return f, f.Use(unfinished.Reading)
+}
+
+// planForNew takes station, time and unit from the first file, and holds the others to
+// them. The fields to aggregate come from all.
+func (j *job) planForNew(ctx context.Context, given profile.Settings) error {
+	const sampledFiles, recordsEach = 100, 50
+	var values [][]byte
+	var files int
+	err := j.set.SniffEach(func(f *file.File) error {
+		if err := f.Sniff(ctx, j.Reading); err != nil {
+			return err
+		}
+		if files++; files > sampledFiles {
+			return nil
+		}
+		sample, err := f.Sample(ctx)
+		if err != nil {
+			return err
+		}
+		if files > 1 {
+			values = append(values, sample.Values[:min(len(sample.Values), recordsEach)]...)
+			return nil
+		}
+		values, given.StationField, given.TimeField = sample.Values, f.Reading.StationField, f.Reading.TimeField
+		if len(values) == 0 {
+			err = f.Explain(ctx, sample)
+		} else {
+			j.plan.Profile, err = detect.Profile(values, given)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", text.Safe(f.Name), err)
+		}
+		j.Reading.Profile = &j.plan.Profile
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if files > 1 {
+		given.EpochUnit = j.plan.Profile.EpochUnit
+		if j.plan.Profile, err = detect.Profile(values, given); err != nil {
+			return err
+		}
+	}
+	if named := slices.Concat(given.Aggregate, given.Drop); len(named) > 0 {
+		fields := detect.Survey(values)
+		if absent := slices.DeleteFunc(named, fields.Has); len(absent) > 0 {
+			j.noticef("The first records have no field %q. Fields seen: %s.", absent, fields)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,84 @@
+package seal
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/source/file"
+)
+
+const (
+	linesPerReason = 10
+	previewRecords = 3
+)
+
+// RejectGroup is a file's rejects for one reason.
+type RejectGroup struct {
+	Reason record.Reason `json:"reason"`
+	Count  int64         `json:"count"`
+	Lines  []int64       `json:"lines"` // of the first few
+}
+
+// rejectTally groups rejects in the order in which their reasons first appear.
+type rejectTally struct {
+	groups []RejectGroup
+	next   int64 // Offsets below it come again only after a recovery.
+}
+
+func (t *rejectTally) add(batch *record.Batch) {
+	for _, reject := range batch.Rejects {
+		if reject.Offset < t.next {
+			continue
+		}
+		i := slices.IndexFunc(t.groups, func(g RejectGroup) bool { return g.Reason == reject.Reason })
+		if i < 0 {
+			i, t.groups = len(t.groups), append(t.groups, RejectGroup{Reason: reject.Reason})
+		}
+		if t.groups[i].Count++; len(t.groups[i].Lines) < linesPerReason {
+			t.groups[i].Lines = append(t.groups[i].Lines, reject.Line)
+		}
+	}
+	t.next = max(t.next, batch.Next)
+}
+
+// rehearseFile decodes a file as sealing would, and keeps only what there is to report.
+func rehearseFile(ctx context.Context, f *file.File, p profile.Profile, progress func(done, total int64)) (SealedFile, error) {
+	report := SealedFile{File: f}
+	decoder, err := canon.NewDecoder(p)
+	if err != nil {
+		return report, err
+	}
+	reader, err := f.Open(ctx, source.Position{})
+	if err != nil {
+		return report, err
+	}
+	defer reader.Close()
+	var rejects rejectTally
+	var batch record.Batch
+	for {
+		chunk, err := reader.Read(ctx)
+		if errors.Is(err, io.EOF) {
+			report.Rejects = rejects.groups
+			return report, nil
+		}
+		if err != nil {
+			return report, err
+		}
+		decoder.Decode(chunk, 0, &batch)
+		chunk.Release()
+		rejects.add(&batch)
+		report.Totals.Read = batch.Next
+		report.Totals.Rejected += int64(len(batch.Rejects))
+		for _, r := range batch.Records[:min(len(batch.Records), previewRecords-len(report.Preview))] {
+			report.Preview = append(report.Preview, bytes.Clone(batch.Data[r.Start:r.End-1]))
+		}
+		progress(f.Progress())
+	}
+}

@@ -1,0 +1,198 @@
+// Package seal imports files into a pipeline, for the seal command.
+package seal
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/app/node"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/file"
+	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/control"
+)
+
+const (
+	retries       = 3
+	stopTimeout   = 8 * time.Second
+	progressEvery = 100 * time.Millisecond
+)
+
+// Options say which files to seal, and how.
+type Options struct {
+	Arguments file.Arguments
+	// Reading has the profile flags in its Given. Files sets its Profile.
+	Reading file.Options
+	Node    node.Options
+	// DryRun reads everything and writes nothing. Strict refuses files that have any reject.
+	DryRun, Strict bool
+	// AcceptGap gives up another file's unfinished import.
+	AcceptGap bool
+}
+
+// Observer hears of each step of Files, on the goroutine that called it.
+type Observer interface {
+	Planned(Plan)
+	// Working begins a long step. It returns what to call as that proceeds, and when it ends.
+	Working(label string) (progress func(done, total int64), end func())
+	Finished(SealedFile)
+	// Summed comes once all is committed, before the wait for the ledger.
+	Summed(control.Totals, Conflicts)
+	Anchored()
+}
+
+// SealedFile is what became of one file, or in a dry run what it holds.
+type SealedFile struct {
+	*file.File
+	// Totals has only Read and Rejected in a dry run.
+	Totals        control.Totals
+	Rejects       []RejectGroup
+	AlreadySealed bool
+	// Touched tells that the file was written to meanwhile; what was added is not sealed.
+	Touched bool
+	// Preview is the first canonical records, in a dry run.
+	Preview [][]byte
+}
+
+type job struct {
+	Options
+	workspace *workspace.Workspace
+	observer  Observer
+	set       *file.Set
+	node      *node.Node // opened as late as possible, since that creates the data folder
+	plan      Plan
+}
+
+// Files imports files into the pipeline, creating it if need be, and waits until they are
+// anchored. It looks at every file before it writes anything.
+func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Observer) (err error) {
+	j := &job{Options: o, workspace: w, observer: observer}
+	defer func() { err = errors.Join(err, j.close(ctx)) }()
+	if err := j.makePlan(ctx); err != nil {
+		return err
+	}
+	observer.Planned(j.plan)
+	if o.DryRun || o.Strict {
+		if err := j.rehearse(ctx); err != nil || o.DryRun {
+			return err
+		}
+	}
+	if err := j.openNode(ctx); err != nil {
+		return err
+	}
+	if err := j.node.Establish(ctx, j.plan.Profile); err != nil {
+		return err
+	}
+	j.node.StartAnchor()
+	if err := j.sealAll(ctx); err != nil {
+		return err
+	}
+	return j.waitForLedger(ctx)
+}
+
+func (j *job) openNode(ctx context.Context) (err error) {
+	if j.node == nil {
+		j.node, err = node.Open(ctx, j.workspace, j.Node)
+	}
+	return err
+}
+
+func (j *job) close(ctx context.Context) (err error) {
+	if j.node != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+		defer cancel()
+		err = j.node.Close(ctx)
+	}
+	if j.set != nil {
+		err = errors.Join(err, j.set.Close())
+	}
+	return err
+}
+
+// rehearse reads the files without sealing them.
+func (j *job) rehearse(ctx context.Context) error {
+	var totals control.Totals
+	for _, f := range j.plan.Files {
+		progress, end := j.observer.Working("Checking " + f.Name)
+		report, err := rehearseFile(ctx, f, j.plan.Profile, progress)
+		if end(); err != nil {
+			return err
+		}
+		if totals.Add(report.Totals); j.DryRun || report.Totals.Rejected > 0 {
+			j.observer.Finished(report)
+		}
+	}
+	if j.DryRun {
+		j.observer.Summed(totals, Conflicts{})
+	}
+	if j.Strict && totals.Rejected > 0 {
+		return fault.Usagef("--strict: %s would be rejected, so nothing was sealed; mend the files, or leave out --strict to keep them as rejects", text.Count(totals.Rejected, "record"))
+	}
+	return nil
+}
+
+func (j *job) sealAll(ctx context.Context) error {
+	var totals control.Totals
+	var conflicted conflictedWindows
+	for _, f := range j.plan.Files {
+		report, err := j.sealFile(ctx, f, conflicted.add)
+		if err != nil {
+			return err
+		}
+		totals.Add(report.Totals)
+		j.observer.Finished(report)
+	}
+	conflicts, err := conflicted.explain(ctx, j.node.Catalog.Log(j.node.FilesLog()), j.plan.Profile)
+	j.observer.Summed(totals, conflicts)
+	return err
+}
+
+func (j *job) sealFile(ctx context.Context, f *file.File, onCommit func(control.Commit)) (SealedFile, error) {
+	var rejects rejectTally
+	partition := j.node.StartPartition(control.Job{
+		Log: j.node.FilesLog(), Source: f, Import: f.Import(), AcceptGap: j.AcceptGap, Retries: retries,
+		Hooks: control.Hooks{OnCommit: onCommit, OnBatch: func(_ format.LogID, batch *record.Batch) { rejects.add(batch) }},
+	})
+	progress, end := j.observer.Working("Sealing " + f.Name)
+	defer end()
+	ticker := j.node.Settings.Clock.NewTicker(progressEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.Chan():
+			progress(f.Progress())
+		case <-ctx.Done():
+			stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+			defer cancel()
+			return SealedFile{}, errors.Join(context.Cause(ctx), partition.Stop(stopping))
+		case <-partition.Done():
+			status := partition.Status()
+			return SealedFile{File: f, Totals: status.Totals, Rejects: rejects.groups, AlreadySealed: status.AlreadySealed, Touched: f.Touched()}, partition.Err()
+		}
+	}
+}
+
+func (j *job) waitForLedger(ctx context.Context) error {
+	progress, end := j.observer.Working("Anchoring")
+	err := j.node.WaitForAnchor(ctx, progress)
+	if end(); err != nil {
+		return err
+	}
+	j.observer.Anchored()
+	return nil
+}
+
+// Plan is how each file will be read, and under which profile.
+type Plan struct {
+	Files   []*file.File
+	Profile profile.Profile
+	// New tells that the pipeline does not exist yet.
+	New bool
+	// Notices are about the plan as a whole, and are safe to print.
+	Notices []string
+}

@@ -1,0 +1,86 @@
+package status
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/gofrs/flock"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+// A running process replaces the status file once a second, and holds the lock beside it.
+// That is not the folder's own lock, which a reader could keep a starting process from.
+const (
+	statusFileName = "status.json"
+	statusLockName = "status.lock"
+)
+
+// File publishes a process's status. One goroutine at a time uses it.
+type File struct {
+	path string
+	lock *flock.Flock
+}
+
+// NewFile returns the status file of a data folder. It writes nothing yet.
+func NewFile(o workspace.Options) *File {
+	return &File{o.Path(statusFileName), flock.New(o.Path(statusLockName), flock.SetPermissions(0o644))}
+}
+
+func encodeStatus(s Status) ([]byte, error) {
+	data, err := json.Marshal(s, jsontext.AllowInvalidUTF8(true))
+	return append(data, '\n'), err
+}
+
+// Publish does not sync, since the file means nothing after a power cut.
+func (f *File) Publish(s Status) error {
+	data, err := encodeStatus(s)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(f.path+".new", data, 0o644); err != nil {
+		return err
+	}
+	if err := os.Rename(f.path+".new", f.path); err != nil {
+		return err
+	}
+	// Only now, so that the file of an earlier process never passes for a live one.
+	return f.lock.Lock()
+}
+
+// Close releases the lock, which tells readers that the process has ended.
+func (f *File) Close() error { return f.lock.Close() }
+
+// readStatusFile returns what was last published, with no Node if that process has ended.
+// It returns the zero Status if nothing was.
+func readStatusFile(o workspace.Options) (s Status, err error) {
+	lock := flock.New(o.Path(statusLockName), flock.SetFlag(os.O_RDONLY))
+	ended, err := lock.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	}
+	if err := errors.Join(err, lock.Close()); err != nil {
+		return s, err
+	}
+	path := o.Path(statusFileName)
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &s)
+	}
+	switch usable := err == nil && s.Version == Version; {
+	case ended && !usable:
+		return Status{}, nil // all that is lost is why partitions halted
+	case ended:
+		s.Node = nil
+	case s.Version > Version:
+		return Status{}, fault.Haltf("%s has version %d; ask with the epochseal that is running", path, s.Version)
+	case err != nil:
+		return Status{}, fmt.Errorf("read %s: %w", path, err)
+	}
+	return s, nil
+}

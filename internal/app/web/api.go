@@ -1,0 +1,164 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+)
+
+// maxReaders bounds the requests that read the archive at once, each of which may hold segments.
+const maxReaders = 4
+
+// query answers a request with a value for JSON, or with a download.
+type query func(context.Context, *params) (any, error)
+
+// download is an answer that writes itself.
+type download func(http.ResponseWriter)
+
+func (p *Page) api() http.Handler {
+	routes := map[string]query{
+		"/api/v1/status":     p.status,
+		"/api/v1/stations":   p.stations,
+		"/api/v1/windows":    p.windows,
+		"/api/v1/series":     p.series,
+		"/api/v1/window":     p.window,
+		"/api/v1/checkpoint": p.inTurn(p.checkpoint),
+		"/api/v1/union":      p.inTurn(p.union),
+		"/api/v1/records":    p.inTurn(p.records),
+		"/api/v1/payload":    p.inTurn(p.payload),
+		"/api/v1/proof":      p.inTurn(p.proof),
+		"/api/v1/receipt":    p.inTurn(p.receipt),
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p.follow()
+		answer, err := ask(routes[r.URL.Path], r)
+		if err != nil {
+			writeError(w, err)
+		} else if write, ok := answer.(download); ok {
+			write(w)
+		} else {
+			writeJSON(w, http.StatusOK, answer)
+		}
+	})
+}
+
+func ask(q query, r *http.Request) (any, error) {
+	if q == nil {
+		return nil, refusef(http.StatusNotFound, "there is no such route; start at /api/v1/status")
+	}
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, fault.Usagef("the query is malformed: %w; percent-encode each value", err)
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), requestTimeout-time.Second)
+	defer cancel()
+	return q(ctx, &params{Values: values})
+}
+
+// inTurn makes q wait while maxReaders others run.
+func (p *Page) inTurn(q query) query {
+	return func(ctx context.Context, args *params) (any, error) {
+		select {
+		case p.readers <- struct{}{}:
+			defer func() { <-p.readers }()
+			return q(ctx, args)
+		case <-ctx.Done():
+			return nil, errors.New("the server is busy; try again")
+		}
+	}
+}
+
+// refusal is an error with its own HTTP status.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r refusal) Error() string { return r.message }
+
+func refusef(status int, format string, args ...any) error {
+	return refusal{status, fmt.Sprintf(format, args...)}
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	status := http.StatusServiceUnavailable
+	if r, ok := errors.AsType[refusal](err); ok {
+		status = r.status
+	} else if class := fault.ClassOf(err); class == fault.Usage {
+		status = http.StatusBadRequest
+	} else if class == fault.Evidence {
+		status = http.StatusConflict
+	}
+	writeJSON(w, status, map[string]string{"error": err.Error()})
+}
+
+func writeJSON(w http.ResponseWriter, status int, v any) {
+	body, err := json.Marshal(v, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.EscapeForHTML(true))
+	if err != nil {
+		writeError(w, fmt.Errorf("the answer has no JSON form: %w", err))
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(body, '\n')) // The client has gone.
+}
+
+// params reads a request's query, and keeps the first thing that is wrong with it.
+type params struct {
+	url.Values
+	err error
+}
+
+func (p *params) failf(format string, args ...any) {
+	if p.err == nil {
+		p.err = fault.Usagef(format, args...)
+	}
+}
+
+func (p *params) required(name string) string {
+	if p.Get(name) == "" {
+		p.failf("the parameter %s is required", name)
+	}
+	return p.Get(name)
+}
+
+func (p *params) number(name string, fallback, lowest, highest int64) int64 {
+	if p.Get(name) == "" {
+		return fallback
+	}
+	n, err := strconv.ParseInt(p.Get(name), 10, 64)
+	if err != nil || n < lowest || n > highest {
+		p.failf("%s: give a whole number from %d to %d", name, lowest, highest)
+	}
+	return n
+}
+
+func (p *params) time(name string) *time.Time {
+	if p.Get(name) == "" {
+		return nil
+	}
+	t, err := archive.ParseTime(p.Get(name))
+	if err != nil {
+		p.failf("%s: %w", name, err)
+	}
+	return &t
+}
+
+// filter reads station, from and to.
+func (p *params) filter() archive.Filter {
+	f := archive.Filter{Station: p.required("station"), From: p.time("from"), To: p.time("to")}
+	if f.From != nil && f.To != nil && !f.From.Before(*f.To) {
+		p.failf("from is not before to, which is exclusive")
+	}
+	return f
+}

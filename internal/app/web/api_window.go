@@ -1,0 +1,187 @@
+package web
+
+import (
+	"context"
+	"encoding/hex"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/listing"
+)
+
+// maxCount is the greatest count or offset that the format allows.
+const maxCount = 1<<53 - 1
+
+// target reads station and at, which name a window.
+func (p *params) target() (station string, at time.Time) {
+	station = p.required("station")
+	if p.required("at") != "" {
+		at = *p.time("at")
+	}
+	return station, at
+}
+
+type windowAnswer struct {
+	Parts []partAnswer `json:"parts"`
+	Open  []openWindow `json:"open"`
+}
+
+type partAnswer struct {
+	Log       string             `json:"log"`
+	Revisions []listing.Revision `json:"revisions"`
+}
+
+func (p *Page) window(ctx context.Context, args *params) (any, error) {
+	station, at := args.target()
+	if args.err != nil {
+		return nil, args.err
+	}
+	answer := windowAnswer{Open: overlapping(p.openWindows(ctx, station), archive.At(station, at))}
+	for _, revisions := range p.index.Parts(station, at) {
+		answer.Parts = append(answer.Parts, partAnswer{revisions[0].Log, revisions})
+	}
+	if answer.Parts == nil && len(answer.Open) == 0 {
+		return nil, p.noWindow()
+	}
+	return answer, nil
+}
+
+func (p *Page) noWindow() error {
+	if err := p.ready(); err != nil {
+		return refusef(http.StatusServiceUnavailable, "%v", err)
+	}
+	return refusef(http.StatusNotFound, "that station has no sealed window at that time")
+}
+
+// choose returns one revision for each part of a window that station, at, log and revision select.
+func (p *Page) choose(args *params) (chosen []listing.Revision, err error) {
+	station, at := args.target()
+	log, revision := args.Get("log"), args.number("revision", -1, 0, maxCount)
+	if args.err != nil {
+		return nil, args.err
+	}
+	parts := p.index.Parts(station, at)
+	if len(parts) == 0 {
+		return nil, p.noWindow()
+	}
+	for _, revisions := range parts {
+		for _, r := range slices.Backward(revisions) {
+			if (log == "" || r.Log == log) && (revision < 0 || r.Revision == revision) {
+				chosen = append(chosen, r)
+				break
+			}
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, refusef(http.StatusNotFound, "the window has no such log or revision")
+	}
+	return chosen, nil
+}
+
+// chooseOne is choose for what only a single checkpoint has. The anchor is nil if there is none yet.
+func (p *Page) chooseOne(ctx context.Context, args *params) (w archive.Window, anchor *ledger.Anchor, err error) {
+	chosen, err := p.choose(args)
+	if err != nil {
+		return w, nil, err
+	}
+	if len(chosen) > 1 {
+		return w, nil, fault.Usagef("the window has parts in %d logs; name one, as in log=%s", len(chosen), chosen[0].Log)
+	}
+	if r := chosen[0]; slices.Contains(r.States, listing.Anchored) {
+		anchor = p.ledger.Load().heads.Covering(r.LogID, r.Index)
+	}
+	w, err = p.segments.entry(ctx, chosen[0])
+	return w, anchor, err
+}
+
+type checkpointAnswer struct {
+	Checkpoint    jsontext.Value `json:"checkpoint"`
+	Origin        string         `json:"origin"`
+	Index         int64          `json:"index"`
+	PayloadPath   string         `json:"payloadPath"`
+	PayloadOffset int64          `json:"payloadOffset"`
+	Anchor        *ledger.Anchor `json:"anchor,omitzero"`
+}
+
+func (p *Page) checkpoint(ctx context.Context, args *params) (any, error) {
+	w, anchor, err := p.chooseOne(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	return checkpointAnswer{w.Raw, w.Log.Origin(), w.Index, w.Payload.Path, w.Payload.Offset, anchor}, nil
+}
+
+type unionAnswer struct {
+	Records    int64          `json:"recordCount"`
+	Conflicts  int64          `json:"conflicts"`
+	Root       string         `json:"merkleRoot"`
+	Aggregates jsontext.Value `json:"aggregates"`
+}
+
+func (p *Page) union(ctx context.Context, args *params) (any, error) {
+	chosen, err := p.choose(args)
+	if err != nil {
+		return nil, err
+	}
+	content, err := p.merge(ctx, chosen, io.Discard)
+	return unionAnswer{content.Records, content.Conflicts, hex.EncodeToString(content.Root[:]), content.Aggregates}, err
+}
+
+// proofAnswer is a receipt without its record.
+type proofAnswer struct {
+	Checkpoint receipt.Leaf   `json:"checkpoint"`
+	Profile    receipt.Leaf   `json:"profile"`
+	Head       string         `json:"head"`
+	Anchor     *ledger.Anchor `json:"anchor,omitzero"`
+}
+
+func (p *Page) proof(ctx context.Context, args *params) (any, error) {
+	w, anchor, err := p.chooseOne(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	prover, err := receipt.NewProver(ctx, p.Workspace.Catalog.Log(w.Log))
+	if err != nil {
+		return nil, err
+	}
+	head := prover.Newest
+	if anchor != nil {
+		head = anchor.Head
+	}
+	answer := proofAnswer{Head: head.Note, Anchor: anchor}
+	if answer.Profile, err = prover.Leaf(&prover.Profile, head.Head); err != nil {
+		return nil, err
+	}
+	answer.Checkpoint, err = prover.Leaf(&w.Entry, head.Head)
+	return answer, err
+}
+
+func (p *Page) receipt(ctx context.Context, args *params) (any, error) {
+	record := args.number("record", 0, 0, maxCount)
+	w, anchor, err := p.chooseOne(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	made, err := receipt.Make(ctx, p.Workspace.Catalog, w, record, anchor)
+	if err != nil {
+		return nil, err
+	}
+	return download(func(out http.ResponseWriter) {
+		attach(out, "application/json", "receipt.json")
+		_, _ = out.Write(made.Encode()) // The client has gone.
+	}), nil
+}
+
+// attach makes a browser save the answer. The name is ours, never a station's.
+func attach(w http.ResponseWriter, contentType, name string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
+}

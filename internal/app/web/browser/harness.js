@@ -1,0 +1,137 @@
+// Runs the real program on generated data, and a headless Chromium to look at it.
+
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { chromium } from "playwright-core";
+
+/** @import { BrowserContextOptions, Page } from "playwright-core" */
+/** @import { TestContext } from "node:test" */
+
+/** @param {string} path from the top of the repository */
+export const inRepository = (path) => fileURLToPath(new URL(`../../../../${path}`, import.meta.url));
+
+export const VECTORS = inRepository("internal/format/testdata/format-v1");
+const PROGRAM = inRepository("bin/epochseal");
+const PATIENCE_MILLIS = 30_000;
+const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("EPOCHSEAL_")));
+
+const scratch = mkdtempSync(join(tmpdir(), "epochseal-web-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+/** A data folder. */
+export class Site {
+  dir = mkdtempSync(join(scratch, "site-"));
+  /** @type {import("node:child_process").ChildProcess[]} */
+  #servers = [];
+
+  /** @param {...string} args */
+  async run(...args) {
+    return (await promisify(execFile)(PROGRAM, ["--dir", this.dir, ...args], { env })).stdout;
+  }
+
+  /** @param {"seal" | "produce"} command @param {object[]} records @param {...string} args */
+  feed(command, records, ...args) {
+    const file = join(mkdtempSync(join(scratch, "input-")), "records.ndjson");
+    writeFileSync(file, records.map((record) => `${JSON.stringify(record)}\n`).join(""));
+    return this.run(command, file, ...args);
+  }
+
+  get key() {
+    return readFileSync(join(this.dir, "keys", "signer.pub"), "utf8");
+  }
+
+  /** Starts a command that serves the page, and returns its address. @param {...string} args @returns {Promise<string>} */
+  start(...args) {
+    const server = spawn(PROGRAM, ["--dir", this.dir, "--http", "127.0.0.1:0", ...args], { env });
+    this.#servers.push(server);
+    let output = "";
+    return new Promise((resolve, reject) => {
+      for (const stream of [server.stdout, server.stderr]) {
+        stream.on("data", (text) => {
+          const url = /http:\/\/127\.0\.0\.1:\d+\//.exec((output += text));
+          if (url) resolve(url[0]);
+        });
+      }
+      server.on("error", reject).on("exit", () => reject(new Error(output)));
+    });
+  }
+
+  async stop() {
+    await Promise.all(this.#servers.splice(0).map((server) => server.kill() && once(server, "exit")));
+  }
+}
+
+/** @param {string} station @param {number} minute from the start of 2024 @param {number} temperature */
+export const reading = (station, minute, temperature) => ({ station, time: new Date(Date.UTC(2024, 0, 1, 0, minute)).toISOString(), temperature });
+
+/** Generates a reading every ten minutes for two weeks, with an outage on the sixth day. @param {string} station */
+export function fortnight(station) {
+  return Array.from({ length: 14 * 144 }, (_, i) => {
+    const temperature = 4 - 4 * Math.cos((i / 144) * 2 * Math.PI) + 3.5 * Math.sin(i / 260 + station.length) + Math.sin(i * 1.7) * Math.cos(i / 9);
+    return reading(station, i * 10, Number(temperature.toFixed(1)));
+  }).filter((_, i) => i < 5 * 144 || i >= 6 * 144);
+}
+
+export async function launch() {
+  const candidates = (process.env.PATH ?? "").split(delimiter).flatMap((dir) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(dir, name)));
+  const executablePath = candidates.find(existsSync);
+  assert(executablePath, "these tests need chromium on PATH");
+  return chromium.launch({
+    executablePath,
+    chromiumSandbox: process.getuid?.() !== 0,
+    args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
+  });
+}
+
+/**
+ * Opens a page that fails the test if a script throws, breaks the policy or asks another server.
+ * @param {TestContext} t @param {import("playwright-core").Browser} browser @param {string} url @param {BrowserContextOptions} [options]
+ */
+export async function visit(t, browser, url, options) {
+  const page = await browser.newPage({ viewport: { width: 1100, height: 800 }, ...options });
+  page.setDefaultTimeout(PATIENCE_MILLIS);
+  /** @type {string[]} */
+  const trouble = [];
+  const home = url.split("#")[0];
+  page.on("pageerror", (error) => trouble.push(String(error)));
+  page.on("dialog", (dialog) => (trouble.push("a script opened a dialog"), dialog.dismiss()));
+  page.on("console", (message) => message.type() === "error" && !message.text().startsWith("Failed to load") && trouble.push(message.text()));
+  page.on("request", (request) => request.url().replace(/^blob:/, "").startsWith(home) || trouble.push(`it asked for ${request.url()}`));
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(trouble, []);
+  });
+  await page.goto(url);
+  return page;
+}
+
+/** Waits for a report, and returns its outcome with the names of the checks that did not pass. @param {Page} page */
+export async function outcome(page) {
+  const overall = await page.locator(".report").getAttribute("data-outcome");
+  return [overall, ...(await page.locator(".report li:not(.passed) strong").allTextContents())];
+}
+
+/** @param {Page} page @param {string} key */
+export async function verify(page, key) {
+  await page.getByLabel("Public key").fill(key);
+  await page.getByRole("button", { name: "Verify" }).click();
+  return outcome(page);
+}
+
+/** @param {Page} page @param {import("playwright-core").Locator} control */
+export async function download(page, control) {
+  const [file] = await Promise.all([page.waitForEvent("download"), control.click()]);
+  return readFileSync(await file.path());
+}
+
+/** Saves a picture if SCREENSHOTS names a folder. @param {Page} page @param {string} name @param {number} height at most */
+export async function screenshot(page, name, height = 3000) {
+  const clip = { x: 0, y: 0, width: page.viewportSize()?.width ?? 0, height };
+  if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), fullPage: true, clip });
+}

@@ -1,0 +1,56 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/archive"
+)
+
+// openTimeout bounds the wait for partitions that are too busy to list their open windows.
+const openTimeout = 2 * time.Second
+
+// openWindow holds records that are not sealed yet.
+type openWindow struct {
+	station  string
+	Log      string    `json:"log"`
+	Start    time.Time `json:"windowStart"`
+	End      time.Time `json:"windowEnd"`
+	Revision int64     `json:"revision"`
+	Records  int64     `json:"records"`
+}
+
+// openWindows lists those of a station, or of all if it is empty, newest first. What a
+// partition does not tell in time is left out, since what is sealed must still be shown.
+func (p *Page) openWindows(ctx context.Context, station string) (windows []openWindow) {
+	if p.Partitions == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	profile := p.index.Summary().Profile
+	if profile == nil {
+		stored, exists, _ := p.Workspace.StoredProfile(ctx)
+		if !exists {
+			return nil
+		}
+		profile = &stored
+	}
+	for _, partition := range p.Partitions() {
+		open, _ := partition.OpenWindows(ctx, station)
+		log := partition.Status().Log.String()
+		for _, w := range open {
+			windows = append(windows, openWindow{w.Station, log, w.Start.Time(), profile.WindowEnd(w.Start).Time(), w.Revision, w.Records})
+		}
+	}
+	slices.SortFunc(windows, func(a, b openWindow) int { return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.Log, b.Log)) })
+	return windows
+}
+
+func overlapping(windows []openWindow, f archive.Filter) []openWindow {
+	return slices.DeleteFunc(windows, func(w openWindow) bool {
+		return f.From != nil && !w.End.After(*f.From) || f.To != nil && !w.Start.Before(*f.To)
+	})
+}

@@ -1,0 +1,55 @@
+package web
+
+import (
+	"context"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/read/listing"
+)
+
+// cachedSegments is small, since a segment may have 64 MiB.
+const cachedSegments = 2
+
+// segmentCache lets the requests for one window, and for its neighbors, share a segment.
+type segmentCache struct {
+	catalog  archive.Catalog
+	segments *lru.Cache[string, *format.Segment]
+	loading  singleflight.Group
+}
+
+func newSegmentCache(c archive.Catalog) *segmentCache {
+	segments, _ := lru.New[string, *format.Segment](cachedSegments) // Fails only for a size below 1.
+	return &segmentCache{catalog: c, segments: segments}
+}
+
+// entry returns the checkpoint of a revision.
+func (c *segmentCache) entry(ctx context.Context, r listing.Revision) (archive.Window, error) {
+	name := r.LogID.SegmentName(r.Segment)
+	loaded, err, _ := c.loading.Do(name, func() (any, error) {
+		if segment, ok := c.segments.Get(name); ok {
+			return segment, nil
+		}
+		// Others may be waiting for it when this request is given up.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
+		segment, err := c.catalog.Log(r.LogID).Segment(ctx, r.Segment)
+		if err == nil {
+			c.segments.Add(name, segment)
+		}
+		return segment, err
+	})
+	if err != nil {
+		return archive.Window{}, err
+	}
+	segment := loaded.(*format.Segment)
+	at := r.Index - segment.First
+	if at < 0 || at >= int64(len(segment.Entries)) || segment.Entries[at].Window == nil || !segment.Entries[at].Window.Start.Time().Equal(r.Start) {
+		return archive.Window{}, fault.Evidencef("%s has changed since the server read it; run `epochseal verify`", name)
+	}
+	return archive.Window{Entry: segment.Entries[at].Detach(), Log: r.LogID, Segment: r.Segment}, nil
+}

@@ -1,0 +1,160 @@
+// Package keyfile makes and loads Ed25519 keys in the signed-note format.
+package keyfile
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/epochseal/epochseal/internal/base/disk"
+	"github.com/epochseal/epochseal/internal/base/fault"
+)
+
+const (
+	keyName       = "epochseal"
+	privatePrefix = "PRIVATE+KEY+"
+	maxFileBytes  = 64 << 10
+)
+
+// Signer is a private key. It does not print its secret.
+type Signer struct {
+	note.Signer
+	// Public is the key that auditors pin, as one line of text.
+	Public string
+}
+
+func (s Signer) String() string { return s.Public }
+
+// New makes a key from random, in memory only.
+func New(random io.Reader) (Signer, error) {
+	private, _, err := note.GenerateKey(random, keyName)
+	if err != nil {
+		return Signer{}, err
+	}
+	return parseSigner(private)
+}
+
+// PublicPath returns where the public half of the key at path is kept.
+func PublicPath(path string) string { return strings.TrimSuffix(path, ".key") + ".pub" }
+
+// Generate makes a key at path, and its public half beside it. It never replaces a key.
+func Generate(path string) (Signer, error) {
+	private, _, err := note.GenerateKey(rand.Reader, keyName)
+	if err != nil {
+		return Signer{}, err
+	}
+	if err := disk.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return Signer{}, err
+	}
+	for _, taken := range []string{path, PublicPath(path)} {
+		if _, err := os.Lstat(taken); err == nil {
+			return Signer{}, fault.Usagef("%s exists, and a key is never overwritten; name another file with --signing-key", taken)
+		}
+	}
+	if err := createLine(path, private, 0o600); err != nil {
+		return Signer{}, err
+	}
+	signer, err := parseSigner(private)
+	if err != nil {
+		return Signer{}, err
+	}
+	return signer, signer.SavePublic(PublicPath(path))
+}
+
+// SavePublic writes the public key to path, unless a file is there.
+func (s Signer) SavePublic(path string) error {
+	if _, err := os.Lstat(path); err == nil {
+		return nil
+	}
+	return createLine(path, s.Public, 0o644)
+}
+
+func createLine(path, line string, perm fs.FileMode) error {
+	return disk.Create(path, filepath.Dir(path), strings.NewReader(line+"\n"), int64(len(line)+1), perm)
+}
+
+// LoadSigner reads a private key. The error wraps fs.ErrNotExist if there is no such file.
+func LoadSigner(path string) (Signer, error) {
+	text, err := readText(path)
+	if err != nil {
+		return Signer{}, fault.Usagef("signing key: %w; make one with `epochseal keygen`", err)
+	}
+	signer, err := parseSigner(text)
+	if err != nil {
+		return Signer{}, fault.Usagef("%s is not a private key; give the signer.key that `epochseal keygen` wrote", path)
+	}
+	return signer, nil
+}
+
+func parseSigner(private string) (Signer, error) {
+	signer, err := note.NewSigner(private)
+	if err != nil {
+		return Signer{}, err
+	}
+	// NewSigner has checked the form: PRIVATE+KEY+name+hash+base64(algorithm, seed).
+	seed, err := base64.StdEncoding.DecodeString(strings.SplitN(private, "+", 5)[4])
+	if err != nil {
+		return Signer{}, err
+	}
+	public, err := note.NewEd25519VerifierKey(signer.Name(), ed25519.NewKeyFromSeed(seed[1:]).Public().(ed25519.PublicKey))
+	return Signer{signer, public}, err
+}
+
+// LoadPublic reads the public keys in the files, one to a line.
+func LoadPublic(paths ...string) ([]string, error) {
+	var public []string
+	for _, path := range paths {
+		text, err := readText(path)
+		if err != nil {
+			return nil, fault.Usagef("public key: %w", err)
+		}
+		if strings.Contains(text, privatePrefix) {
+			return nil, fault.Usagef("%s is a private key, which must stay with the operator; give the public one, signer.pub", path)
+		}
+		lines := strings.Fields(text)
+		if _, err := Verifiers(lines...); err != nil || len(lines) == 0 {
+			return nil, fault.Usagef("%s is not a public key; give the signer.pub that `epochseal keygen` wrote", path)
+		}
+		public = append(public, lines...)
+	}
+	return public, nil
+}
+
+// Verifiers returns the set of the given public keys, which may repeat.
+func Verifiers(public ...string) (note.Verifiers, error) {
+	var verifiers []note.Verifier
+	seen := map[string]bool{}
+	for _, key := range public {
+		verifier, err := note.NewVerifier(key)
+		if err != nil {
+			// The text is left out, since it may be a secret in the wrong place.
+			return nil, errors.New("a public key is malformed; it has the form name+hash+base64")
+		}
+		if !seen[key] {
+			verifiers, seen[key] = append(verifiers, verifier), true
+		}
+	}
+	return note.VerifierList(verifiers...), nil
+}
+
+func readText(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes))
+	if err != nil {
+		return "", fmt.Errorf("read %s: %w", path, err)
+	}
+	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), nil
+}

@@ -1,0 +1,189 @@
+package archive
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/persistence"
+)
+
+// Log reads one checkpoint log.
+type Log struct {
+	Archive persistence.Archive
+	ID      format.LogID
+}
+
+// Numbers lists the segments that exist, from number from on. A sound log has no holes.
+func (l Log) Numbers(ctx context.Context, from int64) ([]int64, error) {
+	after := ""
+	if from > 0 {
+		after = format.SegmentBase(from - 1)
+	}
+	names, err := l.Archive.List(ctx, l.ID.Folder(), after)
+	var numbers []int64
+	for _, name := range names {
+		if n, ok := format.ParseSegmentBase(name); ok {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers, err
+}
+
+// Count returns the number of segments, given that known of them exist. It probes rather
+// than lists, so its cost is logarithmic, and it does not notice holes.
+func (l Log) Count(ctx context.Context, known int64) (int64, error) {
+	exists := func(n int64) (bool, error) {
+		_, err := l.Archive.Size(ctx, l.ID.SegmentName(n))
+		if errors.Is(err, fs.ErrNotExist) {
+			return false, nil
+		}
+		return err == nil, err
+	}
+	for step := int64(1); ; step *= 2 {
+		found, err := exists(known + step - 1)
+		if err != nil {
+			return 0, err
+		}
+		if !found {
+			return search(known, known+step-1, exists)
+		}
+		known += step
+	}
+}
+
+// search returns the first n in [low, high) for which before is false, or else high.
+func search(low, high int64, before func(int64) (bool, error)) (int64, error) {
+	for low < high {
+		middle := low + (high-low)/2
+		ok, err := before(middle)
+		if err != nil {
+			return 0, err
+		}
+		if ok {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low, nil
+}
+
+// Latest returns the header of the newest segment, or an error that wraps fs.ErrNotExist.
+func (l Log) Latest(ctx context.Context) (format.Header, error) {
+	count, err := l.Count(ctx, 0)
+	if err != nil {
+		return format.Header{}, err
+	}
+	return l.Header(ctx, max(count, 1)-1)
+}
+
+// Header reads only the header of segment n. The error wraps fs.ErrNotExist if there is none.
+func (l Log) Header(ctx context.Context, n int64) (format.Header, error) {
+	var start []byte
+	for _, size := range [...]int{format.MaxHeaderBytes / 4, format.MaxHeaderBytes} {
+		var err error
+		if start, err = ReadRange(ctx, l.Archive, l.ID.SegmentName(n), 0, make([]byte, size)); err != nil {
+			return format.Header{}, err
+		}
+		if bytes.IndexByte(start, '\n') >= 0 {
+			break
+		}
+	}
+	header, err := format.ParseHeader(start)
+	return header, l.check(n, &header, err)
+}
+
+// Segment reads segment n. The error wraps fs.ErrNotExist if there is none.
+func (l Log) Segment(ctx context.Context, n int64) (*format.Segment, error) {
+	data, err := readObject(ctx, l.Archive, l.ID.SegmentName(n), format.MaxSegmentBytes)
+	if err != nil {
+		return nil, err
+	}
+	return l.Parse(n, data)
+}
+
+// Parse reads data as segment n.
+func (l Log) Parse(n int64, data []byte) (*format.Segment, error) {
+	segment, err := format.ParseSegment(data)
+	if err != nil {
+		return nil, l.check(n, nil, err)
+	}
+	if err := l.check(n, &segment.Header, nil); err != nil {
+		return nil, err
+	}
+	return segment, nil
+}
+
+// check classifies the result of parsing segment n.
+func (l Log) check(n int64, header *format.Header, err error) error {
+	switch {
+	case errors.Is(err, format.ErrVersion):
+		return fault.Haltf("%s: %w", l.ID.SegmentName(n), err)
+	case err != nil:
+		return fault.Evidencef("%s is damaged: %w", l.ID.SegmentName(n), err)
+	case header.Number != n || header.Head.Log != l.ID:
+		return fault.Evidencef("%s is misplaced: it is segment %d of %s", l.ID.SegmentName(n), header.Number, header.Head.Log.Origin())
+	}
+	return nil
+}
+
+// Segments yields the segments from number from to the newest. A hole is an error, as is
+// a segment that does not continue the one before.
+func (l Log) Segments(ctx context.Context, from int64) iter.Seq2[*format.Segment, error] {
+	return func(yield func(*format.Segment, error) bool) {
+		end, err := l.end(ctx, from)
+		var before *format.Tree
+		if from == 0 {
+			before = new(format.Tree)
+		}
+		for n := from; n < end && err == nil; n++ {
+			var segment *format.Segment
+			if segment, err = l.Segment(ctx, n); err != nil {
+				err = l.explainHole(n, err)
+			} else if before != nil && !segment.Follows(*before) {
+				err = fault.Evidencef("%s does not continue the segment before it", l.ID.SegmentName(n))
+			} else if before = new(segment.Tree); !yield(segment, nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// end returns the number after the newest segment. Readers then ask for each number below
+// it, since a listing may skip a segment that is created while it runs.
+func (l Log) end(ctx context.Context, from int64) (int64, error) {
+	numbers, err := l.Numbers(ctx, from)
+	if len(numbers) == 0 {
+		return from, err
+	}
+	return numbers[len(numbers)-1] + 1, err
+}
+
+func (l Log) explainHole(n int64, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.Evidencef("%s is missing, though later segments exist; restore it from a backup", l.ID.SegmentName(n))
+	}
+	return err
+}
+
+// SegmentOf returns the number of the segment that holds the entry at index, among the first
+// count segments. The error wraps fs.ErrNotExist if they end before it.
+func (l Log) SegmentOf(ctx context.Context, index, count int64) (int64, error) {
+	n, err := search(0, count, func(n int64) (bool, error) {
+		header, err := l.Header(ctx, n)
+		return header.Head.Size <= index, err
+	})
+	if err == nil && n == count {
+		err = fmt.Errorf("log %s has no entry %d: %w", l.ID, index, fs.ErrNotExist)
+	}
+	return n, err
+}

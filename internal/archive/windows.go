@@ -1,0 +1,165 @@
+package archive
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// Filter selects windows. The zero Filter selects all.
+type Filter struct {
+	Station string
+	// A window is selected if it overlaps [From, To). Nil is no bound.
+	From, To *time.Time
+}
+
+// At selects the station's window that holds t.
+func At(station string, t time.Time) Filter { return Filter{station, &t, new(t.Add(time.Nanosecond))} }
+
+// ParseTime reads a bound of a filter as people type it: a date or a time, in UTC unless
+// it has an offset.
+func ParseTime(text string) (time.Time, error) {
+	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
+	for _, clock := range []string{"T15:04:05", "T15:04", "T15", ""} {
+		for _, zone := range []string{"Z07:00", "Z0700", "Z07", ""} {
+			if t, err := time.ParseInLocation(time.DateOnly+clock+zone, text, time.UTC); err == nil {
+				return t.UTC(), nil
+			}
+		}
+	}
+	return time.Time{}, errors.New("write a time such as 2024-01-01T06:00Z, or a date such as 2024-01-01")
+}
+
+// Matches reports whether f selects w.
+func (f Filter) Matches(w *format.Window) bool {
+	return (f.Station == "" || f.Station == w.Station) && f.overlaps(w.Start, w.End)
+}
+
+func (f Filter) overlaps(start, end record.Millis) bool {
+	return (f.From == nil || end.Time().After(*f.From)) && (f.To == nil || start.Time().Before(*f.To))
+}
+
+// MayMatch reports whether f can select a window of the given length within span.
+func (f Filter) MayMatch(span *format.Span, length time.Duration) bool {
+	return span != nil && (f.Station == "" || span.FirstStation <= f.Station && f.Station <= span.LastStation) &&
+		f.overlaps(span.FirstStart, span.LastStart.Add(length))
+}
+
+// Window is one revision of a window, and where it is committed.
+type Window struct {
+	format.Entry
+	Log     format.LogID
+	Segment int64
+}
+
+// Windows yields every revision that f selects, log by log in the order of sealing.
+// It parses only the segments that can hold one.
+func (c Catalog) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error] {
+	return func(yield func(Window, error) bool) {
+		logs, err := c.Logs(ctx)
+		if err != nil {
+			yield(Window{}, err)
+		}
+		for _, id := range logs {
+			for w, err := range c.Log(id).Windows(ctx, f) {
+				if !yield(w, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Windows yields every revision in the log that f selects, in the order of sealing.
+func (l Log) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error] {
+	return func(yield func(Window, error) bool) {
+		end, err := l.end(ctx, 0)
+		search := &segmentSearch{log: l, filter: f}
+		for n := int64(0); n < end && err == nil; n++ {
+			var entries []format.Entry
+			entries, err = search.candidates(ctx, n)
+			err = l.explainHole(n, err)
+			for _, entry := range entries {
+				if entry.Window != nil && f.Matches(entry.Window) && !yield(Window{entry.Detach(), l.ID, n}, nil) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(Window{}, err)
+		}
+	}
+}
+
+// segmentSearch reads a log's segments in order, and skips those that cannot match.
+type segmentSearch struct {
+	log    Log
+	filter Filter
+	length time.Duration // of a window; known after segment 0
+}
+
+func (s *segmentSearch) candidates(ctx context.Context, n int64) ([]format.Entry, error) {
+	narrow := s.filter != Filter{} && s.length > 0
+	if narrow {
+		header, err := s.log.Header(ctx, n)
+		if err != nil || !s.filter.MayMatch(header.Span, s.length) {
+			return nil, err
+		}
+	}
+	data, err := readObject(ctx, s.log.Archive, s.log.ID.SegmentName(n), format.MaxSegmentBytes)
+	if err != nil {
+		return nil, err
+	}
+	if narrow && s.filter.Station != "" && !bytes.Contains(data, format.StationText(s.filter.Station)) {
+		return nil, nil
+	}
+	segment, err := s.log.Parse(n, data)
+	if err != nil {
+		return nil, err
+	}
+	if n == 0 && len(segment.Entries) > 0 && segment.Entries[0].Profile != nil {
+		s.length = segment.Entries[0].Profile.Profile.Window()
+	}
+	return segment.Entries, nil
+}
+
+// Find returns the latest revision of each window that f selects, or all revisions, in
+// order of station, start, log and revision. Where a station arrives on several partitions,
+// each holds a part of its window.
+func (c Catalog) Find(ctx context.Context, f Filter, allRevisions bool) ([]Window, error) {
+	var windows []Window
+	for w, err := range c.Windows(ctx, f) {
+		if err != nil {
+			return nil, err
+		}
+		windows = append(windows, w)
+	}
+	slices.SortFunc(windows, func(a, b Window) int {
+		if order := a.Window.Compare(b.Window.Key); order != 0 {
+			return order
+		}
+		return cmp.Or(a.Log.Compare(b.Log), cmp.Compare(a.Index, b.Index))
+	})
+	if allRevisions {
+		return windows, nil
+	}
+	return Latest(windows), nil
+}
+
+// Latest returns the latest revision of each part among windows, which are in Find's order.
+func Latest(windows []Window) (latest []Window) {
+	for i, w := range windows {
+		if i+1 == len(windows) || windows[i+1].Window.Key != w.Window.Key || windows[i+1].Log != w.Log {
+			latest = append(latest, w)
+		}
+	}
+	return latest
+}

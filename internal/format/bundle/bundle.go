@@ -1,0 +1,61 @@
+// Package bundle writes and reads the file that carries chosen windows, with their proofs,
+// to someone without the archive. Package verify checks it, and docs/format.md specifies it.
+//
+// A bundle is lines of JSON: a header, then for each log a Log line and its windows, each a
+// checkpoint line followed by its payload, and at the end a checksum of all but the payloads.
+// It names no files and is not compressed, so reading one extracts nothing.
+package bundle
+
+import (
+	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// The kinds of line.
+const (
+	kindHeader = "bundle"
+	kindLog    = "log"
+	kindWindow = "window"
+	kindEnd    = "end"
+)
+
+// maxLineBytes bounds each line outside the payloads.
+const maxLineBytes = receipt.MaxBytes
+
+// Header is the first line.
+type Header struct {
+	Version  int    `json:"version"`
+	Pipeline string `json:"pipeline"`
+	// Keys are the operator's public keys, which prove nothing against the operator.
+	Keys []string `json:"keys"`
+}
+
+// Log gives the head under which the windows that follow are proven.
+type Log struct {
+	Head    string       `json:"head"`
+	Profile receipt.Leaf `json:"profile"`
+	// Anchored is nil if no head of the log was anchored.
+	Anchored *Anchored `json:"anchored,omitzero"`
+}
+
+// Anchored is the log's newest anchored head, and the proof that Log.Head extends it.
+type Anchored struct {
+	Head   string        `json:"head"`
+	Path   receipt.Path  `json:"path"`
+	Anchor ledger.Anchor `json:"anchor"`
+}
+
+type (
+	windowLine struct {
+		Checkpoint receipt.Leaf `json:"checkpoint"`
+	}
+	endLine struct {
+		SHA256 string `json:"sha256"`
+	}
+)
+
+// line is the JSON form of any of these.
+type line[Body any] struct {
+	Kind string `json:"kind"`
+	Body Body   `json:",embed"`
+}

@@ -1,0 +1,210 @@
+package bundle_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/bundle"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/testenv"
+)
+
+var reading = archives.Reading
+
+const golden = "testdata/weather.bundle"
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// sample has station a twice amended, the last time not yet anchored.
+func sample(t *testing.T) (*archives.Site, *archives.Log) {
+	site := archives.New(t)
+	log := site.Log(0).Seal(reading("a", 0, "1.5")).Seal(reading("secret", 0, "7")).Commit().Anchor()
+	log.Reject("oops").Seal(reading("a", 5, "2.5")).Seal(reading("b", 120, "3")).Commit().Anchor()
+	return site, log.Seal(reading("a", 120, "4")).Commit()
+}
+
+func export(t *testing.T, site *archives.Site, s bundle.Selection, anchored bool) ([]byte, error) {
+	var heads *ledger.Heads
+	if anchored {
+		heads = must(ledger.ReadHeads(t.Context(), site.Ledger, archives.Pipeline, site.Keys()))
+	}
+	var file bytes.Buffer
+	_, err := bundle.Write(t.Context(), &file, site.Catalog, s, heads)
+	return file.Bytes(), err
+}
+
+func only(stations ...string) bundle.Selection { return bundle.Selection{Stations: stations} }
+
+func pinned() verify.Options {
+	return verify.Options{Keys: []string{archives.Key(1).Public}, Pinned: true}
+}
+
+func check(t *testing.T, file []byte, o verify.Options) (*verify.Report, error) {
+	return verify.Bundle(t.Context(), bytes.NewReader(file), int64(len(file)), o)
+}
+
+func passes(t *testing.T, file []byte) bool {
+	report, err := check(t, file, pinned())
+	return err == nil && report.Err() == nil
+}
+
+func TestGolden(t *testing.T) {
+	site, _ := sample(t)
+	file := must(export(t, site, bundle.Selection{Filter: archive.At("a", archives.Start)}, false))
+	testenv.Golden(t, golden, file)
+	if got := must(check(t, file, pinned())).Summary(); got.Verdict != verify.Passed || got.Totals != (verify.Totals{Windows: 1, Revisions: 2, Records: 2}) {
+		t.Errorf("summary: %+v", got)
+	}
+}
+
+func TestSelection(t *testing.T) {
+	site, _ := sample(t)
+	site.Log(1).Seal(reading("a", 9, "5")).Commit()
+	later := archive.Filter{From: new(archives.Start.Add(2 * time.Hour))}
+	for want, s := range map[int64]bundle.Selection{4: only("a"), 5: only("a", "b"), 2: {Filter: later}} {
+		file := must(export(t, site, s, true))
+		got := must(check(t, file, verify.Options{})).Summary()
+		if got.Verdict != verify.Passed || got.Revisions != want || got.KeyPinned || (got.Findings[verify.Split] > 0) != (want > 2) {
+			t.Errorf("%+v: %+v", s, got)
+		}
+		if bytes.Contains(file, []byte("secret")) || bytes.Contains(file, []byte("oops")) {
+			t.Errorf("%+v: the bundle holds what was not chosen", s)
+		}
+	}
+	for _, s := range []bundle.Selection{only("nobody"), only("a", "nobody")} {
+		if _, err := export(t, site, s, true); fault.ClassOf(err) != fault.Usage {
+			t.Errorf("%+v: %v", s, err)
+		}
+	}
+}
+
+func TestAgainstTheLedger(t *testing.T) {
+	site, log := sample(t)
+	file, o := must(export(t, site, only("a"), true)), pinned()
+	want := func(verdict verify.Verdict, anchored int64, kind verify.Kind) {
+		t.Helper()
+		if got := must(check(t, file, o)).Summary(); got.Verdict != verdict || got.Anchored != anchored || (kind != "") != (got.Findings[kind] > 0) {
+			t.Errorf("got %+v, want %s with %d anchored and %q", got, verdict, anchored, kind)
+		}
+	}
+	o.Ledger = site.Ledger
+	want(verify.Passed, 2, verify.NotAnchored)
+	o.RequireAnchored = true
+	want(verify.Failed, 2, verify.NotAnchored)
+	log.Anchor()
+	want(verify.Passed, 3, "")
+
+	forked := log.Last().Head.Head
+	forked.Root[0]++
+	site.Publish(ledger.HeadItem(must(forked.Sign(site.Signer))))
+	want(verify.Failed, 0, verify.Forked)
+	o.Ledger = archives.New(t).Ledger
+	want(verify.Failed, 0, verify.Missing)
+	o.Keys = []string{archives.Key(2).Public}
+	want(verify.Failed, 0, verify.WrongKey)
+}
+
+func TestNoFlippedBitOrCutPasses(t *testing.T) {
+	site := archives.New(t)
+	site.Log(0).Seal(reading("a", 0, "1")).Commit()
+	file := must(export(t, site, only("a"), false))
+	for i := range file {
+		file[i] ^= 1 << (i % 8)
+		if passes(t, file) {
+			t.Errorf("byte %d flipped, and the bundle passes", i)
+		}
+		if file[i] ^= 1 << (i % 8); file[i] == '\n' && passes(t, file[:i]) {
+			t.Errorf("cut to %d bytes, the bundle passes", i)
+		}
+	}
+	if !passes(t, file) || passes(t, append(file, '\n')) {
+		t.Error("the bundle must pass as it is, and not with a byte after it")
+	}
+}
+
+// mended joins lines, all but the last of a bundle, under a fitting checksum.
+func mended(lines []string) []byte {
+	sum := sha256.New()
+	for _, line := range lines {
+		if !strings.HasPrefix(line, `{"station"`) {
+			sum.Write([]byte(line))
+		}
+	}
+	return fmt.Appendf(nil, "%s{\"kind\":\"end\",\"sha256\":\"%x\"}\n", strings.Join(lines, ""), sum.Sum(nil))
+}
+
+func TestCarefulEdits(t *testing.T) {
+	// The header, the log, revision 0 with one record, and revision 1 with two.
+	l := slices.Collect(strings.Lines(string(must(os.ReadFile(golden)))))[:7]
+	edited := func(i int, old, with string) []string {
+		return slices.Concat(l[:i], []string{strings.Replace(l[i], old, with, 1)}, l[i+1:])
+	}
+	if !passes(t, mended(l)) {
+		t.Fatal("the bundle fails without an edit")
+	}
+	for want, lines := range map[string][]string{
+		"altered: station a, window 2024-01-01T00:00:00Z, revision 1": edited(6, "2.5", "2.6"),
+		"not in the signed log":        edited(2, `mean\":\"1.5`, `mean\":\"1.6`),
+		"the profile is not entry 0":   edited(1, "7200000", "3600000"),
+		"of another pipeline":          edited(0, "weather", "climate"),
+		"out of order":                 slices.Concat(l, l[2:4]),
+		"the log is repeated":          slices.Concat(l, l[1:]),
+		"no earlier revision":          slices.Concat(l[:2], l[4:]),
+		"a window comes before any":    slices.Concat(l[:1], l[2:]),
+		"missing: the bundle holds no": l[:2],
+		"the line is too long":         {l[0], strings.Repeat(" ", 17<<20)},
+	} {
+		report := must(check(t, mended(lines), pinned()))
+		if got := fmt.Sprint(report.Findings()); report.Verdict() != verify.Failed || !strings.Contains(got, want) {
+			t.Errorf("got %s, want %q", got, want)
+		}
+	}
+	for class, header := range map[fault.Class]string{fault.Usage: "PK\x03\x04", fault.Unfinished: `{"kind":"bundle","version":2}` + "\n"} {
+		if _, err := check(t, []byte(header), pinned()); fault.ClassOf(err) != class {
+			t.Errorf("%q: %v", header, err)
+		}
+	}
+}
+
+func TestADamagedPackLeaksNoNeighbor(t *testing.T) {
+	site, log := sample(t)
+	pack := site.Path(log.Segments[0].Pack)
+	_, rest, _ := bytes.Cut(must(os.ReadFile(pack)), []byte("\n"))
+	if err := os.WriteFile(pack, rest, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if file, err := export(t, site, only("a"), false); fault.ClassOf(err) != fault.Evidence || bytes.Contains(file, []byte("secret")) {
+		t.Errorf("%v with %q", err, file)
+	}
+}
+
+// Whatever passes under the golden key holds only the golden records.
+func FuzzRead(f *testing.F) {
+	f.Add(must(os.ReadFile(golden)))
+	f.Add([]byte(`{"keys":[],"kind":"bundle","pipeline":"a","version":1}` + "\n" + `{"anchored":{"anchor":{"blockTime":"0000-01-01T00:00:00+23:59"}},"kind":"log"}` + "\n"))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if !passes(t, file) {
+			return
+		}
+		for line := range strings.Lines(string(file)) {
+			if line = strings.TrimSpace(line); !strings.Contains(line, `"kind":`) && line != reading("a", 0, "1.5") && line != reading("a", 5, "2.5") {
+				t.Errorf("passed with %s", line)
+			}
+		}
+	})
+}

@@ -1,0 +1,73 @@
+package canon
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/epochseal/epochseal/internal/format/profile"
+)
+
+// Checker reads records that should already be canonical. One goroutine uses it.
+type Checker struct {
+	// Values holds, for the last record read, the canonical text of each field that the
+	// profile aggregates. It is nil for a field that is absent, an array or an object.
+	Values [][]byte
+
+	canon   *Canonicalizer
+	scratch []byte
+}
+
+// NewChecker returns a Checker for p.
+func NewChecker(p profile.Profile) (*Checker, error) {
+	c, err := New(p)
+	if err != nil {
+		return nil, err
+	}
+	return &Checker{canon: c, Values: make([][]byte, len(p.Aggregate))}, nil
+}
+
+var errNotCanonical = errors.New("the record is not in canonical form")
+
+// Check returns the fields of a canonical record, given without "\n", and sets Values. Both
+// are valid until the next call. For any other text it says what is wrong.
+func (c *Checker) Check(line []byte) (*Fields, error) {
+	if !c.checkFast(line) {
+		if err := c.checkGeneral(line); err != nil {
+			return nil, err
+		}
+		c.canon.learn(line, &envelope{})
+	}
+	return &c.canon.fields, nil
+}
+
+// Extract sets Values from a record that is known to be canonical, checking no more than it must.
+func (c *Checker) Extract(line []byte) error {
+	if t := c.canon.shapes.match(line); t != nil {
+		c.setValues(line, t)
+		return nil
+	}
+	_, err := c.Check(line)
+	return err
+}
+
+func (c *Checker) checkGeneral(line []byte) error {
+	out, reason := c.canon.appendGeneral(c.scratch[:0], line, &envelope{})
+	if reason != "" {
+		return fmt.Errorf("%s (%s)", reason.Explain(), reason)
+	}
+	if !bytes.Equal(out, line) {
+		return errNotCanonical
+	}
+	out = out[:0]
+	for i, path := range c.canon.aggregate {
+		c.Values[i] = nil
+		if field := c.canon.tree.find(path); field != nil && field.scalar != none {
+			start := len(out)
+			out, _ = field.appendTo(out) // It was written once already.
+			c.Values[i] = out[start:]
+		}
+	}
+	c.scratch = out
+	return nil
+}

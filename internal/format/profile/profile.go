@@ -1,0 +1,138 @@
+// Package profile defines the settings that decide a pipeline's canonical records and
+// windows. They are fixed when the pipeline is created and committed as entry 0 of its logs.
+package profile
+
+import (
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// Bounds on a profile. MaxWindow keeps every window bound within four-digit years.
+const (
+	MaxWindow = 365 * 24 * time.Hour
+	MaxFields = 256
+	maxText   = 1024
+)
+
+// Where a record's station and time come from.
+const (
+	FromRecord    = "record"
+	FromKey       = "key"       // the Kafka message key, written into the station field
+	FromTimestamp = "timestamp" // the Kafka timestamp, written into the time field
+)
+
+// Profile is a pipeline's fixed settings. Its lists are sorted sets.
+type Profile struct {
+	WindowMillis int64    `json:"windowMillis"`
+	GraceMillis  int64    `json:"graceMillis"`
+	StationField string   `json:"stationField"`
+	StationFrom  string   `json:"stationFrom"`
+	TimeField    string   `json:"timeField"`
+	TimeFrom     string   `json:"timeFrom"`
+	EpochUnit    string   `json:"epochUnit"` // s, ms, us or ns
+	Timezone     string   `json:"timezone"`  // for times that carry none
+	Drop         []string `json:"drop"`
+	Aggregate    []string `json:"aggregate"`
+	Missing      []string `json:"missing"` // markers that aggregates leave out
+}
+
+// Default returns the profile that applies where nothing is given or detected.
+func Default() Profile {
+	return Profile{
+		WindowMillis: (2 * time.Hour).Milliseconds(),
+		GraceMillis:  (5 * time.Minute).Milliseconds(),
+		StationField: "station",
+		StationFrom:  FromRecord,
+		TimeField:    "time",
+		TimeFrom:     FromRecord,
+		EpochUnit:    "s",
+		Timezone:     "UTC",
+	}
+}
+
+// Window returns the length of a window.
+func (p *Profile) Window() time.Duration { return time.Duration(p.WindowMillis) * time.Millisecond }
+
+// Grace returns how long after its end a window stays open.
+func (p *Profile) Grace() time.Duration { return time.Duration(p.GraceMillis) * time.Millisecond }
+
+// WindowStart returns the start of the window that holds t, rounding down before 1970 too.
+func (p *Profile) WindowStart(t record.Millis) record.Millis {
+	length := record.Millis(p.WindowMillis)
+	into := t % length
+	if into < 0 {
+		into += length
+	}
+	return t - into
+}
+
+// WindowEnd returns the exclusive end of the window that begins at start.
+func (p *Profile) WindowEnd(start record.Millis) record.Millis {
+	return start + record.Millis(p.WindowMillis)
+}
+
+var pipelineName = regexp.MustCompile(`^[a-z0-9-]{1,64}$`)
+
+// CheckName refuses what cannot name a pipeline.
+func CheckName(name string) error {
+	if !pipelineName.MatchString(name) {
+		return fault.Usagef("--pipeline %q: use 1 to 64 lower-case letters, digits and hyphens", name)
+	}
+	return nil
+}
+
+// Validate refuses a profile under which records could not be sealed.
+func (p *Profile) Validate() error {
+	maxMillis := MaxWindow.Milliseconds()
+	switch {
+	case p.WindowMillis < 1 || p.WindowMillis > maxMillis:
+		return fault.Usagef("--window %s: use a length from 1ms to %s", p.Window(), MaxWindow)
+	case p.GraceMillis < 0 || p.GraceMillis > maxMillis:
+		return fault.Usagef("--grace %s: use a length from 0s to %s", p.Grace(), MaxWindow)
+	case p.StationFrom != FromRecord && p.StationFrom != FromKey:
+		return fault.Usagef("--station-from %q: use %s or %s", p.StationFrom, FromRecord, FromKey)
+	case p.TimeFrom != FromRecord && p.TimeFrom != FromTimestamp:
+		return fault.Usagef("--time-from %q: use %s or %s", p.TimeFrom, FromRecord, FromTimestamp)
+	case !slices.Contains([]string{"s", "ms", "us", "ns"}, p.EpochUnit):
+		return fault.Usagef("--epoch-unit %q: use s, ms, us or ns", p.EpochUnit)
+	case max(len(p.Drop), len(p.Aggregate), len(p.Missing)) > MaxFields:
+		return fault.Usagef("--drop, --aggregate and --missing take up to %d values each", MaxFields)
+	}
+	for _, marker := range p.Missing {
+		if err := checkText(marker); err != nil {
+			return fault.Usagef("--missing: %w", err)
+		}
+	}
+	if _, err := LoadZone(p.Timezone); err != nil {
+		return err
+	}
+	return p.validateFields()
+}
+
+func (p *Profile) validateFields() error {
+	var kept []Path // the station, the time, then what is aggregated
+	for _, field := range slices.Concat([]string{p.StationField, p.TimeField}, p.Aggregate) {
+		path, err := ParsePath(field)
+		if err != nil {
+			return err
+		}
+		kept = append(kept, path)
+	}
+	if kept[0].Contains(kept[1]) || kept[1].Contains(kept[0]) {
+		return fault.Usagef("--station-field %q and --time-field %q overlap; name two different fields", p.StationField, p.TimeField)
+	}
+	for _, field := range p.Drop {
+		dropped, err := ParsePath(field)
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(kept, dropped.Contains); i >= 0 {
+			return fault.Usagef("--drop %q would remove %q, which the profile uses; drop another field", field, kept[i])
+		}
+	}
+	return nil
+}

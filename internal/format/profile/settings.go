@@ -1,0 +1,118 @@
+package profile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+)
+
+// UsualMarker is the missing-value marker that detection always includes.
+const UsualMarker = "-999"
+
+// Settings is the part of a profile that a user gave or that was detected.
+// A nil or empty string field was not given; an empty list that is not nil was.
+type Settings struct {
+	Window, Grace             *time.Duration
+	StationField, StationFrom string
+	TimeField, TimeFrom       string
+	EpochUnit, Timezone       string
+	Drop, Aggregate, Missing  []string
+}
+
+// Apply returns base with the given settings in place of its own, validated.
+func (s Settings) Apply(base Profile) (Profile, error) {
+	p, err := s.overlay(base)
+	if err != nil {
+		return Profile{}, err
+	}
+	return p, p.Validate()
+}
+
+// Confirm refuses settings that contradict a stored profile, naming each difference.
+func (s Settings) Confirm(stored Profile) error {
+	wanted, err := s.overlay(stored)
+	if err != nil {
+		return err
+	}
+	// Detection adds the usual marker to those given, so the same flags must still agree.
+	if len(s.Missing) > 0 && slices.Contains(stored.Missing, UsualMarker) {
+		wanted.Missing = slices.Compact(slices.Sorted(slices.Values(append(wanted.Missing, UsualMarker))))
+	}
+	if differences := Differences(stored, wanted); len(differences) > 0 {
+		return fault.Usagef("the pipeline's profile is fixed: %s; leave the setting out, or start another pipeline with --pipeline NAME",
+			strings.Join(differences, "; "))
+	}
+	return nil
+}
+
+func (s Settings) overlay(p Profile) (Profile, error) {
+	for _, d := range []struct {
+		flag  string
+		given *time.Duration
+		into  *int64
+	}{{"window", s.Window, &p.WindowMillis}, {"grace", s.Grace, &p.GraceMillis}} {
+		if d.given == nil {
+			continue
+		}
+		if *d.given%time.Millisecond != 0 {
+			return p, fault.Usagef("--%s %s: use a whole number of milliseconds", d.flag, *d.given)
+		}
+		*d.into = d.given.Milliseconds()
+	}
+	if s.Timezone != "" {
+		zone, err := LoadZone(s.Timezone)
+		if err != nil {
+			return p, err
+		}
+		p.Timezone = zone.String()
+	}
+	for into, given := range map[*string]string{
+		&p.StationField: s.StationField, &p.StationFrom: s.StationFrom,
+		&p.TimeField: s.TimeField, &p.TimeFrom: s.TimeFrom, &p.EpochUnit: s.EpochUnit,
+	} {
+		if given != "" {
+			*into = given
+		}
+	}
+	for into, given := range map[*[]string][]string{&p.Drop: s.Drop, &p.Aggregate: s.Aggregate, &p.Missing: s.Missing} {
+		if given != nil {
+			*into = slices.Compact(slices.Sorted(slices.Values(given)))
+		}
+	}
+	return p, nil
+}
+
+// Setting is one line of a profile as users know it.
+type Setting struct{ Flag, Value string }
+
+// Describe lists p under the names of its flags, with values that are safe to print.
+func (p *Profile) Describe() []Setting {
+	return []Setting{
+		{"window", p.Window().String()},
+		{"grace", p.Grace().String()},
+		{"station-field", fmt.Sprintf("%q", p.StationField)},
+		{"station-from", fmt.Sprintf("%q", p.StationFrom)},
+		{"time-field", fmt.Sprintf("%q", p.TimeField)},
+		{"time-from", fmt.Sprintf("%q", p.TimeFrom)},
+		{"epoch-unit", fmt.Sprintf("%q", p.EpochUnit)},
+		{"timezone", fmt.Sprintf("%q", p.Timezone)},
+		{"drop", fmt.Sprintf("%q", p.Drop)},
+		{"aggregate", fmt.Sprintf("%q", p.Aggregate)},
+		{"missing", fmt.Sprintf("%q", p.Missing)},
+	}
+}
+
+// Differences names the settings in which other departs from stored.
+func Differences(stored, other Profile) []string {
+	var differences []string
+	others := other.Describe()
+	for i, setting := range stored.Describe() {
+		if setting != others[i] {
+			differences = append(differences, fmt.Sprintf("--%s is %s, not %s", setting.Flag, setting.Value, others[i].Value))
+		}
+	}
+	return differences
+}

@@ -1,0 +1,80 @@
+package receipt
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/merkle"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// Make returns the receipt for the record at index, from 0, of w's payload. It leads to
+// the head of anchor, which must cover w, or to the log's newest head if anchor is nil.
+func Make(ctx context.Context, c archive.Catalog, w archive.Window, index int64, anchor *ledger.Anchor) (*Receipt, error) {
+	if index < 0 || index >= w.Window.Records {
+		return nil, fault.Usagef("the window has %s; choose among those", text.Count(w.Window.Records, "record"))
+	}
+	prover, err := NewProver(ctx, c.Log(w.Log))
+	if err != nil {
+		return nil, err
+	}
+	head := prover.Newest
+	if anchor != nil {
+		head = anchor.Head
+	}
+	r := &Receipt{Kind: kind, Version: format.Version, Head: head.Note, Anchor: anchor}
+	if r.Profile, err = prover.Leaf(&prover.Profile, head.Head); err != nil {
+		return nil, err
+	}
+	if r.Checkpoint, err = prover.Leaf(&w.Entry, head.Head); err != nil {
+		return nil, err
+	}
+	if r.Record, err = proveRecord(ctx, c, w, index); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func proveRecord(ctx context.Context, c archive.Catalog, w archive.Window, index int64) (Leaf, error) {
+	payload, err := c.Archive.Open(ctx, w.Payload.Path, w.Payload.Offset, w.Payload.Bytes)
+	if err != nil {
+		return Leaf{}, explain(w, err)
+	}
+	defer payload.Close()
+	var tree merkle.Prover
+	leaf, lines := Leaf{Index: index}, bufio.NewScanner(payload)
+	lines.Buffer(nil, record.MaxBytes+1)
+	for n := int64(0); lines.Scan(); n++ {
+		if n == index {
+			leaf.Text = lines.Text()
+			tree.AddChosen(lines.Bytes())
+		} else {
+			tree.Add(lines.Bytes())
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return Leaf{}, explain(w, err)
+	}
+	proof, err := tree.Proof()
+	if err != nil || proof.Root != w.Window.Root {
+		return Leaf{}, explain(w, fault.Evidencef("it does not give the checkpoint's root"))
+	}
+	leaf.Path = Path(proof.Path)
+	return leaf, nil
+}
+
+// explain tells damage to w's payload from a failure to read it.
+func explain(w archive.Window, err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, bufio.ErrTooLong) || fault.ClassOf(err) == fault.Evidence {
+		return fault.Evidencef("the payload of station %s, window %s is damaged: %w; run `epochseal verify`", text.Safe(w.Window.Station), w.Window.Start, err)
+	}
+	return fmt.Errorf("read %s: %w", w.Payload.Path, err)
+}

@@ -1,0 +1,103 @@
+package receipt
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+)
+
+// Prover makes proofs about one log as it was when the Prover was made. It checks each proof
+// before it hands it out.
+type Prover struct {
+	Newest  format.SignedHead
+	Profile format.Entry // entry 0
+
+	hashes tlog.HashReader
+}
+
+// NewProver returns a Prover for log.
+func NewProver(ctx context.Context, log archive.Log) (*Prover, error) {
+	first, err := profileEntry(ctx, log)
+	if err != nil {
+		return nil, err
+	}
+	newest, err := log.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Prover{newest.Head, first, remember(log.Hashes(ctx, newest.Number+1))}, nil
+}
+
+// remember keeps recent hashes. Neighboring proofs share their upper ones, each of which
+// lies in another segment.
+func remember(stored tlog.HashReader) tlog.HashReaderFunc {
+	const kept = 1024
+	recent, _ := lru.New[int64, format.Hash](kept) // Fails only for a size below 1.
+	return func(indexes []int64) ([]format.Hash, error) {
+		hashes, err := archive.Overlay(recent.Get, stored).ReadHashes(indexes)
+		for i, hash := range hashes {
+			recent.Add(indexes[i], hash)
+		}
+		return hashes, err
+	}
+}
+
+func profileEntry(ctx context.Context, log archive.Log) (format.Entry, error) {
+	segment, err := log.Segment(ctx, 0)
+	if err != nil {
+		return format.Entry{}, asMissing(log.ID, err)
+	}
+	if segment.First != 0 || segment.Entries[0].Profile == nil {
+		return format.Entry{}, fault.Evidencef("log %s does not start with a profile; run `epochseal verify`", log.ID)
+	}
+	if version := segment.Entries[0].Profile.Version; version != format.Version {
+		return format.Entry{}, fault.Haltf("log %s is of version %d: %w", log.ID, version, format.ErrVersion)
+	}
+	return segment.Entries[0].Detach(), nil
+}
+
+// Leaf proves that entry is under head.
+func (p *Prover) Leaf(entry *format.Entry, head format.Head) (Leaf, error) {
+	path, err := tlog.ProveRecord(head.Size, entry.Index, p.hashes)
+	if err != nil {
+		return Leaf{}, asMissing(head.Log, err)
+	}
+	leaf := Leaf{string(entry.Raw), entry.Index, Path(path)}
+	if !leaf.In(head.Size, head.Root) {
+		return Leaf{}, forked(head)
+	}
+	return leaf, nil
+}
+
+// Extension proves that the newest head extends older.
+func (p *Prover) Extension(older format.Head) (Path, error) {
+	if older.Size > p.Newest.Size {
+		return nil, asMissing(older.Log, fs.ErrNotExist)
+	}
+	path, err := tlog.ProveTree(p.Newest.Size, older.Size, p.hashes)
+	if err != nil {
+		return nil, asMissing(older.Log, err)
+	}
+	if tlog.CheckTree(path, p.Newest.Size, p.Newest.Root, older.Size, older.Root) != nil {
+		return nil, forked(older)
+	}
+	return Path(path), nil
+}
+
+func forked(head format.Head) error {
+	return fault.Evidencef("the archive's log %s does not lead to its signed head of size %d; run `epochseal verify`", head.Log, head.Size)
+}
+
+func asMissing(log format.LogID, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.Evidencef("the archive lacks a segment of log %s; run `epochseal verify`", log)
+	}
+	return err
+}

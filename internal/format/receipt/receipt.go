@@ -1,0 +1,115 @@
+// Package receipt makes and checks the proof that one record was sealed. A receipt needs
+// only a public key to be checked. docs/format.md specifies it.
+package receipt
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// MaxBytes bounds a receipt: the largest record, profile and checkpoint, escaped.
+const MaxBytes = 16 << 20
+
+const kind = "receipt"
+
+// Receipt ties a record to a signed head.
+type Receipt struct {
+	Kind    string `json:"kind"`
+	Version int    `json:"version"`
+	// Record is a leaf of its window's tree. Checkpoint and Profile are leaves of the log.
+	Record     Leaf   `json:"record"`
+	Checkpoint Leaf   `json:"checkpoint"`
+	Profile    Leaf   `json:"profile"`
+	Head       string `json:"head"`
+	// Anchor says where Head is on a ledger. Nothing in the receipt vouches for it.
+	Anchor *ledger.Anchor `json:"anchor,omitzero"`
+}
+
+// Leaf is a text with its inclusion proof. The text is a string, so that its bytes survive
+// any JSON tool.
+type Leaf struct {
+	Text  string `json:"text"`
+	Index int64  `json:"index"`
+	Path  Path   `json:"path"`
+}
+
+// In reports whether the leaf is in the tree that has this size and root.
+func (l Leaf) In(size int64, root format.Hash) bool {
+	return tlog.CheckRecord(tlog.RecordProof(l.Path), size, root, l.Index, tlog.RecordHash([]byte(l.Text))) == nil
+}
+
+// Path is the hashes of a proof. In JSON they are in hex.
+type Path []format.Hash
+
+// No proof in a tree of under 2^53 leaves is longer.
+const maxPathHashes = 54
+
+// MarshalJSON implements json.Marshaler.
+func (p Path) MarshalJSON() ([]byte, error) {
+	texts := make([]string, len(p))
+	for i := range p {
+		texts[i] = hex.EncodeToString(p[i][:])
+	}
+	return json.Marshal(texts)
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (p *Path) UnmarshalJSON(data []byte) error {
+	const roomPerHash = 256 // with any indentation
+	var texts []string
+	if len(data) > maxPathHashes*roomPerHash || json.Unmarshal(data, &texts) != nil || len(texts) > maxPathHashes {
+		return fmt.Errorf("a path is a list of up to %d hashes", maxPathHashes)
+	}
+	*p = make(Path, len(texts))
+	for i, text := range texts {
+		hash, _ := hex.DecodeString(text) // The comparison below fails for any bad text.
+		copy((*p)[i][:], hash)
+		if hex.EncodeToString((*p)[i][:]) != text {
+			return errors.New("a hash is 64 lower-case hex digits")
+		}
+	}
+	return nil
+}
+
+// Encode returns the receipt as a file.
+func (r *Receipt) Encode() []byte {
+	data, err := json.Marshal(r, jsontext.WithIndent("  "))
+	if err != nil {
+		panic(fmt.Sprintf("receipt: no JSON form: %v", err))
+	}
+	return append(data, '\n')
+}
+
+// Read reads a receipt without checking it. What does not call itself a receipt is an error
+// of class fault.Usage, and a malformed one of class fault.Evidence.
+func Read(file io.Reader) (*Receipt, error) {
+	data, err := io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	var label struct {
+		Kind    string `json:"kind"`
+		Version int    `json:"version"`
+	}
+	if len(data) > MaxBytes || json.Unmarshal(data, &label) != nil || label.Kind != kind {
+		return nil, fault.Usagef("this is not a receipt; give the JSON file that `epochseal prove` printed")
+	}
+	if label.Version != format.Version {
+		return nil, fault.Haltf("not checked: the receipt is of version %d: %w", label.Version, format.ErrVersion)
+	}
+	r := new(Receipt)
+	if err := json.Unmarshal(data, r, json.RejectUnknownMembers(true)); err != nil {
+		return nil, fault.Evidencef("altered: the receipt is malformed: %w", err)
+	}
+	return r, nil
+}

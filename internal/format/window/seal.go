@@ -1,0 +1,146 @@
+package window
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// Seal writes to out the payload of the records in b together with those in previous, which
+// is nil or the payload of the last revision. It leaves b as it is.
+func (r *Rules) Seal(b *Buffer, previous io.Reader, out io.Writer) (Summary, error) {
+	w := r.acquire()
+	defer r.release(w)
+	w.order.sort(b)
+	old := r.open(previous)
+	defer old.close()
+
+	more := old.next()
+	for _, p := range w.order.places {
+		t, text := w.order.line(p)
+		for ; more && old.line.compare(t, text) < 0; more = old.next() {
+			if err := w.emit(old.line.Time, old.line.Text, old.values(), out); err != nil {
+				return Summary{}, err
+			}
+		}
+		if more && old.line.compare(t, text) == 0 {
+			continue
+		}
+		if old.err != nil {
+			break
+		}
+		if err := w.checker.Extract(text); err != nil {
+			return Summary{}, fmt.Errorf("a buffered record is damaged: %w", err)
+		}
+		if err := w.emit(t, text, w.checker.Values, out); err != nil {
+			return Summary{}, err
+		}
+	}
+	for ; more; more = old.next() {
+		if err := w.emit(old.line.Time, old.line.Text, old.values(), out); err != nil {
+			return Summary{}, err
+		}
+	}
+	if old.err != nil {
+		return Summary{}, fmt.Errorf("reading the previous revision: %w", old.err)
+	}
+	return w.finishOutput(out)
+}
+
+// Prune drops from b its own repeats, and the records in previous, which is nil or a payload.
+// It reads no further than it must. On an error, b is unchanged.
+func (r *Rules) Prune(b *Buffer, previous io.Reader) error {
+	w := r.acquire()
+	defer r.release(w)
+	w.order.sort(b)
+	old := r.open(previous)
+	defer old.close()
+
+	fresh, more := w.order.places[:0], old.next()
+	for _, p := range w.order.places {
+		t, text := w.order.line(p)
+		for more && old.line.compare(t, text) < 0 {
+			more = old.next()
+		}
+		if !more || old.line.compare(t, text) != 0 {
+			fresh = append(fresh, p)
+		}
+	}
+	if old.err != nil {
+		return fmt.Errorf("reading the previous revision: %w", old.err)
+	}
+	if len(fresh) < b.Len() {
+		slices.SortFunc(fresh, byArrival)
+		b.retain(fresh)
+	}
+	return nil
+}
+
+// Union writes to out the payload of all the records in payloads, which are the parts that
+// several partitions hold of one window.
+func Union(rules *Rules, payloads []io.Reader, out io.Writer) (Summary, error) {
+	w := rules.acquire()
+	defer rules.release(w)
+	parts := make([]cursor, len(payloads))
+	for i, payload := range payloads {
+		parts[i] = rules.open(payload)
+		defer parts[i].close()
+		parts[i].next()
+	}
+	for {
+		var least *cursor
+		for i := range parts {
+			part := &parts[i]
+			if least != nil && part.line.Text != nil && part.line.Compare(least.line) == 0 {
+				part.next()
+			}
+			if part.err != nil {
+				return Summary{}, fmt.Errorf("reading part %d of the window: %w", i+1, part.err)
+			}
+			if part.line.Text != nil && (least == nil || part.line.Compare(least.line) < 0) {
+				least = part
+			}
+		}
+		if least == nil {
+			return w.finishOutput(out)
+		}
+		if err := w.emit(least.line.Time, least.line.Text, least.values(), out); err != nil {
+			return Summary{}, err
+		}
+		least.next()
+	}
+}
+
+// emit appends a line to the payload that is being written.
+func (w *worker) emit(t record.Instant, text []byte, values [][]byte, out io.Writer) error {
+	if len(w.block)+len(text) >= blockBytes {
+		if err := w.flush(out); err != nil {
+			return err
+		}
+	}
+	start := len(w.block)
+	w.block = append(append(w.block, text...), '\n')
+	w.count(t, w.block[start:len(w.block)-1], values)
+	return nil
+}
+
+func (w *worker) flush(out io.Writer) error {
+	if len(w.block) == 0 {
+		return nil
+	}
+	w.hash(w.block)
+	if _, err := out.Write(w.block); err != nil {
+		return fmt.Errorf("writing the payload: %w", err)
+	}
+	w.block = w.block[:0]
+	return nil
+}
+
+func (w *worker) finishOutput(out io.Writer) (Summary, error) {
+	if err := w.flush(out); err != nil {
+		return Summary{}, err
+	}
+	return w.finish(), nil
+}

@@ -1,0 +1,229 @@
+// Package audit checks a pipeline's entries as they are sealed. Events only say when to look:
+// an auditor walks each log in the archive from a cursor, so an event that is lost, repeated
+// or forged changes nothing in what is checked. Auditors of one group share their cursors in
+// NATS, and take a lease on a log while they work on it.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"maps"
+	"regexp"
+	"slices"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// DefaultGroup is the group of an auditor that names none.
+const DefaultGroup = "audit"
+
+// remembered bounds the heads and failures that are kept so as not to deal with them twice.
+const remembered = 4096
+
+var groupName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+
+// Config says what to audit.
+type Config struct {
+	Catalog archive.Catalog
+	Bus     *bus.Bus
+	// Ledger is nil for an auditor that works offline.
+	Ledger ledger.Reader
+	Keys   []string
+	Group  string
+	// UntilEnd ends the audit once all that is in the archive has a verdict.
+	UntilEnd bool
+	Logger   *slog.Logger
+}
+
+// News is the greatest confirmed head of a log, if one is known.
+type News struct{ Anchor *ledger.Anchor }
+
+// Merge returns the greater.
+func (n News) Merge(other News) News {
+	if n.Anchor == nil || other.Anchor != nil && other.Anchor.Head.Compare(n.Anchor.Head.Head) > 0 {
+		return other
+	}
+	return n
+}
+
+// Auditor is one member of a group. Hear, ReadLedger and the pair of Scan and Step can run
+// beside each other.
+type Auditor struct {
+	Config
+	report   func(context.Context, messages.Verdict) error
+	keys     note.Verifiers
+	checker  *verify.Checker
+	probes   *probeCache
+	consumer *bus.Consumer
+	member   []byte
+
+	witnessed *lru.Cache[string, struct{}]  // signed notes
+	reported  *lru.Cache[failure, struct{}] // of whole logs
+	ignored   atomic.Int64
+	lastTx    string // the newest confirmed transaction that was read
+	// seen is the greatest head of each log, in case NATS forgets it. It is nil before a Scan.
+	seen map[format.LogID]format.Head
+}
+
+// New returns an auditor that passes each verdict to report, before its cursor moves on.
+func New(config Config, report func(context.Context, messages.Verdict) error) (*Auditor, error) {
+	if config.Group = cmp.Or(config.Group, DefaultGroup); !groupName.MatchString(config.Group) {
+		return nil, fault.Usagef("the audit group %.80q is not 1 to 64 letters, digits, - and _", config.Group)
+	}
+	if len(config.Keys) == 0 {
+		return nil, fault.Usagef("an auditor needs the operator's public key, signer.pub")
+	}
+	verifiers, err := keyfile.Verifiers(config.Keys...)
+	if err != nil {
+		return nil, fault.Usagef("%w", err)
+	}
+	probes := newProbeCache(config.Catalog.Archive)
+	config.Catalog.Archive = probes
+	a := &Auditor{Config: config, probes: probes, report: report, keys: verifiers, checker: verify.NewChecker(config.Catalog, verifiers), member: []byte(rand.Text())}
+	a.consumer = config.Bus.Consumer(a.reader(), messages.KindSealed, messages.KindRejected)
+	// These fail only for a size below 1.
+	a.witnessed, _ = lru.New[string, struct{}](remembered)
+	a.reported, _ = lru.New[failure, struct{}](remembered)
+	return a, nil
+}
+
+// reader names the group's consumer, cursors and leases.
+func (a *Auditor) reader() string { return "auditor_" + a.Group }
+
+// Scan returns the logs that the archive has, and those that it once had.
+func (a *Auditor) Scan(ctx context.Context) (map[format.LogID]News, error) {
+	a.probes.forget()
+	if a.seen == nil {
+		logs, err := a.Bus.CursorLogs(ctx, a.reader())
+		if err != nil {
+			return nil, err
+		}
+		a.seen = map[format.LogID]format.Head{}
+		for _, log := range logs {
+			a.seen[log] = format.Head{}
+		}
+	}
+	logs, err := a.Catalog.Logs(ctx)
+	news := map[format.LogID]News{}
+	for _, log := range slices.AppendSeq(logs, maps.Keys(a.seen)) {
+		news[log] = News{}
+	}
+	return news, err
+}
+
+// place is where the group stands in a log, and where that log ends.
+type place struct {
+	// stored is the cursor as NATS had it, whether or not it can be trusted.
+	stored, cursor bus.Cursor
+	newest         format.SignedHead
+	anchor         *ledger.Anchor
+}
+
+func (p place) unjudgedAnchor() bool { return p.anchor != nil && p.anchor.HeadSize > p.cursor.Anchored }
+
+func (p place) behind() bool {
+	return p.cursor.Next < p.newest.Size || p.cursor.Head != p.newest.Note || p.unjudgedAnchor()
+}
+
+// Step gives verdicts on a bounded number of entries. It returns bus.ErrHeld while another
+// member works on the log. A log that contradicts a signed head gets no further verdicts.
+func (a *Auditor) Step(ctx context.Context, log format.LogID, news News) (more bool, err error) {
+	// Looking first spares an idle log the writes of a lease.
+	at, err := a.locate(ctx, log, news.Anchor)
+	if err != nil || !at.behind() {
+		return false, err
+	}
+	key := bus.Key(a.reader(), log)
+	lease, err := a.Bus.Acquire(ctx, key, a.member)
+	if err != nil {
+		return false, err
+	}
+	defer lease.Release()
+	ctx = lease.Context()
+	// Another member may have moved on between the look and the lease.
+	if now, err := a.Bus.LoadCursor(ctx, key); err != nil || now != at.stored {
+		return true, err
+	}
+	verdicts, err := a.judge(ctx, &at)
+	if err == nil {
+		err = a.deliver(ctx, verdicts...)
+	}
+	if err == nil {
+		err = a.Bus.SaveCursor(ctx, key, at.cursor)
+	}
+	return at.behind(), err
+}
+
+// locate holds the log's newest head against all earlier ones that are known. If the log is
+// absent or fails that, the place has nothing to do.
+func (a *Auditor) locate(ctx context.Context, log format.LogID, anchor *ledger.Anchor) (place, error) {
+	cursor, err := a.Bus.LoadCursor(ctx, bus.Key(a.reader(), log))
+	if err != nil {
+		return place{}, err
+	}
+	stored := cursor
+	var earlier []format.Head
+	if head, err := format.OpenHead(cursor.Head, a.keys); err == nil && head.Log == log && cursor.Next <= head.Size {
+		earlier = append(earlier, head.Head)
+	} else {
+		cursor = bus.Cursor{}
+	}
+	if head := a.seen[log]; head.Size > 0 {
+		earlier = append(earlier, head)
+	}
+	if anchor != nil {
+		earlier = append(earlier, anchor.Head.Head)
+	}
+	newest, holds, err := a.newest(ctx, log, earlier...)
+	if !holds {
+		return place{}, err
+	}
+	if a.seen != nil {
+		a.seen[log] = newest.Head
+	}
+	return place{stored, cursor, newest, anchor}, nil
+}
+
+// failure tells apart the ways in which whole logs fail.
+type failure struct {
+	log   format.LogID
+	kind  verify.Kind
+	index int64
+}
+
+// newest is Checker.Newest, with a verdict in place of each new finding.
+func (a *Auditor) newest(ctx context.Context, log format.LogID, earlier ...format.Head) (_ format.SignedHead, holds bool, _ error) {
+	newest, err := a.checker.Newest(ctx, log, earlier...)
+	if errors.Is(err, verify.ErrNoEntry) {
+		return newest, false, nil
+	}
+	finding, found := errors.AsType[verify.Finding](err)
+	if !found {
+		return newest, err == nil, err
+	}
+	index := max(newest.Size-1, 0)
+	for _, head := range earlier {
+		index = max(index, head.Size-1)
+	}
+	if what := (failure{log, finding.Kind, index}); !a.reported.Contains(what) {
+		if err := a.deliver(ctx, withFinding(a.verdict(log, index), finding)); err != nil {
+			return newest, false, err
+		}
+		a.reported.Add(what, struct{}{})
+	}
+	return newest, false, nil
+}

@@ -1,0 +1,122 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// maxRecentHeads bounds the heads of one reading of the ledger that are each held against the
+// archive. Of older ones, only each log's greatest is.
+const maxRecentHeads = 256
+
+// Hear waits a moment for events, and calls wake for the logs that they are about. All that it
+// believes of an event is a head that a trusted key signed, which the archive must then hold.
+func (a *Auditor) Hear(ctx context.Context, wake func(format.LogID, News)) error {
+	return a.consumer.Next(ctx, func(batch []bus.Message) error {
+		for _, message := range batch {
+			if err := a.hear(ctx, message, wake); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Finish ends a bounded audit. It reads the events that wait, since one may hold a head that
+// the archive has lost, and refuses to let an empty archive pass.
+func (a *Auditor) Finish(ctx context.Context) error {
+	waiting, err := a.consumer.Waiting(ctx)
+	for batches := (waiting + bus.MaxBatch - 1) / bus.MaxBatch; err == nil && batches > 0; batches-- {
+		err = a.Hear(ctx, func(format.LogID, News) {})
+	}
+	if err != nil {
+		return err
+	}
+	logs, err := a.Catalog.Logs(ctx)
+	if err == nil && len(logs) == 0 {
+		return fault.Usagef("the archive has nothing of pipeline %q; check its location and the pipeline's name", a.Catalog.Pipeline)
+	}
+	return err
+}
+
+func (a *Auditor) hear(ctx context.Context, message bus.Message, wake func(format.LogID, News)) error {
+	var event struct {
+		Head    string `json:"head"`
+		Segment int64  `json:"segment"`
+	}
+	malformed := json.Unmarshal(message.Data, &event)
+	if malformed == nil && a.witnessed.Contains(event.Head) {
+		return nil
+	}
+	head, trusted := a.open(event.Head)
+	if malformed != nil || !trusted {
+		// Doubling the distance between warnings keeps a flood out of the log.
+		if n := a.ignored.Add(1); n&(n-1) == 0 {
+			a.Logger.Warn("ignoring an event without a head that a trusted key signed", "subject", message.Subject, "ignored", n)
+		}
+		return nil
+	}
+	// A head that is where the event says needs no proof: its segment is checked in its turn.
+	if header, err := a.Catalog.Log(head.Log).Header(ctx, event.Segment); err != nil || header.Head.Note != head.Note {
+		if _, _, err := a.newest(ctx, head.Log, head.Head); err != nil {
+			return err
+		}
+	}
+	a.witnessed.Add(head.Note, struct{}{})
+	wake(head.Log, News{})
+	return nil
+}
+
+func (a *Auditor) open(signed string) (_ format.SignedHead, trusted bool) {
+	head, err := format.OpenHead(signed, a.keys)
+	return head, err == nil && head.Log.Pipeline == a.Catalog.Pipeline
+}
+
+// ReadLedger calls wake with each log's greatest head among those confirmed since the last
+// call. Unlike ledger.Heads it keeps none, so it can go on for ever.
+func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, News)) error {
+	identity, err := a.Ledger.Identity(ctx)
+	if err != nil {
+		return err
+	}
+	greatest, newestTx := map[format.LogID]News{}, ""
+	var recent []format.Head
+	for item, err := range a.Ledger.Newest(ctx, ledger.HeadKey(a.Catalog.Pipeline)) {
+		if err != nil {
+			return err
+		}
+		if item.TxID == a.lastTx {
+			break
+		}
+		head, trusted := a.open(item.Text)
+		if item.Confirmations < 1 || !trusted {
+			continue
+		}
+		newestTx = cmp.Or(newestTx, item.TxID)
+		greatest[head.Log] = greatest[head.Log].Merge(News{&ledger.Anchor{
+			Head: head, Ledger: identity.Kind, TxID: item.TxID, Block: item.Block, BlockTime: time.Unix(item.BlockTime, 0).UTC(), HeadSize: head.Size,
+		}})
+		if len(recent) < maxRecentHeads {
+			recent = append(recent, head.Head)
+		}
+	}
+	// A fork need not be the greatest head, which is the only one that Step looks at.
+	for _, head := range recent {
+		if _, _, err := a.newest(ctx, head.Log, head); err != nil {
+			return err
+		}
+	}
+	for log, news := range greatest {
+		wake(log, news)
+	}
+	a.lastTx = cmp.Or(newestTx, a.lastTx)
+	return nil
+}

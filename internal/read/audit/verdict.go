@@ -1,0 +1,106 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// stepBytes bounds the payloads of one step, unless a single one is larger.
+const stepBytes = 64 << 20
+
+// judge checks the next entries, and after the last of them the anchor. It moves the cursor.
+func (a *Auditor) judge(ctx context.Context, at *place) (verdicts []messages.Verdict, _ error) {
+	log := at.newest.Log
+	at.cursor.Head = at.newest.Note
+	for bytes := int64(0); at.cursor.Next < at.newest.Size; at.cursor.Next++ {
+		if len(verdicts) == bus.MaxBatch || bytes > stepBytes {
+			return verdicts, nil
+		}
+		checked, err := a.checker.Entry(ctx, log, at.cursor.Next, at.newest.Head)
+		verdict := describe(a.verdict(log, at.cursor.Next), &checked.Entry)
+		if finding, found := errors.AsType[verify.Finding](err); found {
+			verdict = withFinding(verdict, finding)
+		} else if err != nil {
+			return nil, err
+		}
+		if bytes += checked.Payload.Bytes; verdict.Scope != messages.ScopeLog || len(verdict.Findings) > 0 {
+			verdicts = append(verdicts, withAnchor(verdict, at.anchor))
+		}
+	}
+	if at.unjudgedAnchor() {
+		verdicts = append(verdicts, withAnchor(a.verdict(log, at.anchor.HeadSize-1), at.anchor))
+		at.cursor.Anchored = at.anchor.HeadSize
+	}
+	return verdicts, nil
+}
+
+func (a *Auditor) verdict(log format.LogID, index int64) messages.Verdict {
+	return messages.Verdict{
+		Version: messages.Version, Kind: messages.KindVerdict, Group: a.Group,
+		Scope: messages.ScopeLog, Origin: log.Origin(), Index: index, Outcome: messages.Passed,
+	}
+}
+
+// describe says in v what entry is. An entry without a public form stays in the scope of its log.
+func describe(v messages.Verdict, entry *format.Entry) messages.Verdict {
+	var rejects messages.Rejects
+	if checkpoint, err := entry.Checkpoint(); err == nil {
+		v.Scope, v.Checkpoint = messages.ScopeWindow, &checkpoint
+	} else if entry.Rejects != nil && json.Unmarshal(entry.Raw, &rejects) == nil {
+		v.Scope, v.Rejects = messages.ScopeRejects, &rejects
+	} else if gap := entry.Gap; gap != nil {
+		detail := fmt.Sprintf("the operator accepted offsets %d to %d as lost (%s)", gap.OffsetStart, gap.OffsetEnd, gap.Reason)
+		v.Findings = []messages.Finding{{Kind: string(verify.Gap), Detail: detail}}
+	}
+	return v
+}
+
+func withFinding(v messages.Verdict, finding verify.Finding) messages.Verdict {
+	if v.Outcome = messages.Failed; finding.Severity == verify.Unchecked {
+		v.Outcome = messages.Unchecked
+	}
+	v.Findings = append(v.Findings, messages.Finding{Kind: string(finding.Kind), Detail: finding.Detail})
+	return v
+}
+
+func withAnchor(v messages.Verdict, anchor *ledger.Anchor) messages.Verdict {
+	if anchor != nil && v.Index < anchor.HeadSize {
+		v.Anchor = &messages.Anchor{Ledger: anchor.Ledger, TxID: anchor.TxID, Block: anchor.Block, BlockTime: anchor.BlockTime, HeadSize: anchor.HeadSize}
+	}
+	return v
+}
+
+// deliver publishes verdicts and then reports them.
+func (a *Auditor) deliver(ctx context.Context, verdicts ...messages.Verdict) error {
+	batch := make([]bus.Message, len(verdicts))
+	for i, verdict := range verdicts {
+		station := ""
+		if verdict.Checkpoint != nil {
+			station = verdict.Checkpoint.Station
+		}
+		data, err := json.Marshal(verdict, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+		if err != nil {
+			return err
+		}
+		batch[i] = bus.Message{Subject: messages.Subject(a.Catalog.Pipeline, messages.KindVerdict, station), Data: data}
+	}
+	if err := a.Bus.Publish(ctx, batch); err != nil {
+		return err
+	}
+	for _, verdict := range verdicts {
+		if err := a.report(ctx, verdict); err != nil {
+			return err
+		}
+	}
+	return nil
+}

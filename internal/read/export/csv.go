@@ -1,0 +1,89 @@
+package export
+
+import (
+	"context"
+	"encoding/csv"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/read/query"
+)
+
+// CSV writes a header, and a row for the latest revision of each window.
+func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err error) {
+	p, err := s.Catalog.Profile(ctx)
+	if err != nil {
+		return 0, err
+	}
+	table := csv.NewWriter(out)
+	if err := table.Write(csvHeader(p.Aggregate)); err != nil {
+		return 0, err
+	}
+	windows, err = s.each(ctx, false, func(parts []query.Row) error {
+		for i := range parts {
+			if err := table.Write(csvRow(&parts[i], len(parts), p.Aggregate, s.Heads != nil)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if table.Flush(); err == nil {
+		err = table.Error()
+	}
+	return windows, err
+}
+
+func csvHeader(fields []string) []string {
+	cells := []string{"station", "windowStart", "windowEnd", "revision", "recordCount", "conflicts"}
+	for _, field := range fields {
+		for _, measure := range [...]string{".count", ".min", ".mean", ".max", ".sum"} {
+			cells = append(cells, inert(field+measure))
+		}
+	}
+	return append(cells, "topic", "partition", "parts", "index", "offsetStart", "offsetEnd", "merkleRoot",
+		"payloadSha256", "payloadBytes", "payloadPath", "payloadOffset", "anchored", "ledger", "txId", "block", "blockTime")
+}
+
+func csvRow(row *query.Row, parts int, fields []string, knowAnchors bool) []string {
+	cells := []string{inert(row.Station), timeText(row.WindowStart), timeText(row.WindowEnd), decimal(row.Revision), decimal(row.RecordCount), decimal(row.Conflicts)}
+	for _, field := range fields {
+		sum := row.Aggregates[field]
+		cells = append(cells, decimal(sum.Count), inert(sum.Min), inert(sum.Mean), inert(sum.Max), inert(sum.Sum))
+	}
+	cells = append(cells, inert(row.Topic), decimal(row.Partition), decimal(parts), decimal(row.Index), decimal(row.OffsetStart), decimal(row.OffsetEnd), row.MerkleRoot,
+		row.PayloadSHA256, decimal(row.PayloadBytes), inert(row.PayloadPath), decimal(row.PayloadOffset))
+	switch anchor := row.Anchor; {
+	case anchor != nil:
+		return append(cells, "yes", anchor.Ledger, inert(anchor.TxID), decimal(anchor.Block), timeText(anchor.BlockTime))
+	case knowAnchors:
+		return append(cells, "no", "", "", "", "")
+	}
+	return append(cells, "unknown", "", "", "", "")
+}
+
+func decimal[N int | int32 | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
+
+func timeText(t time.Time) string { return t.Format(time.RFC3339Nano) }
+
+var (
+	plainDecimal = regexp.MustCompile(`^-?[0-9]+(\.[0-9]+)?$`)
+	// A spreadsheet set to another separator starts a cell after a semicolon too.
+	formulaStart = regexp.MustCompile(`(^|;)([\pZ"]*[=+\-@＝＋－＠])`)
+)
+
+// inert returns a cell that no spreadsheet takes for a formula and no terminal for a
+// command. A plain number is left as it is.
+func inert(cell string) string {
+	if plainDecimal.MatchString(cell) {
+		return cell
+	}
+	if strings.ContainsFunc(cell, unicode.IsControl) {
+		cell = text.Safe(cell)
+	}
+	return formulaStart.ReplaceAllString(cell, "$1'$2")
+}

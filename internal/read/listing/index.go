@@ -1,0 +1,224 @@
+// Package listing keeps in memory what it takes to list and chart a pipeline's windows, and
+// extends that as segments appear. Checkpoints and records stay in the archive.
+package listing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"sort"
+	"sync"
+	"time"
+
+	"github.com/jonboulle/clockwork"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// damageRetry is how long a damaged log is left alone, since reading it again is dear.
+const damageRetry = 30 * time.Second
+
+// Index is one pipeline's windows. One goroutine may call Refresh while others read.
+type Index struct {
+	catalog archive.Catalog
+	clock   clockwork.Clock
+
+	mu       sync.RWMutex
+	profile  *profile.Profile
+	logs     []*log
+	stations map[string]*station
+	names    []string // of stations, sorted
+	totals   Totals
+	rejects  map[record.Reason]int64
+	loaded   bool
+	problem  error
+	changes  int64
+}
+
+// log is what is known of one checkpoint log.
+type log struct {
+	id       format.LogID
+	number   int32 // its place in Index.logs
+	tree     format.Tree
+	settled  int64
+	segments []segmentEnd
+	// anchored is the size of the greatest confirmed head that agrees with the archive.
+	anchored int64
+	problem  error
+	retryAt  time.Time
+}
+
+type segmentEnd struct {
+	size int64
+	root format.Hash
+}
+
+// New returns an empty index.
+func New(c archive.Catalog, clock clockwork.Clock) *Index {
+	return &Index{catalog: c, clock: clock, stations: map[string]*station{}, rejects: map[record.Reason]int64{}}
+}
+
+// Refresh reads the segments that are new, and compares each log with heads, which may be
+// nil. What goes wrong is kept for Summary, and holds up only the log that it concerns.
+func (x *Index) Refresh(ctx context.Context, heads *ledger.Heads) {
+	// Heads are taken first: one that is read later may be ahead of an honest archive.
+	anchors := map[format.LogID]*ledger.Anchor{}
+	if heads != nil {
+		for _, id := range heads.Logs() {
+			anchors[id] = heads.Newest(id)
+		}
+	}
+	ids, err := x.catalog.Logs(ctx)
+	if err == nil {
+		for _, id := range slices.AppendSeq(ids, maps.Keys(anchors)) {
+			x.addLog(id)
+		}
+		for _, l := range x.logs {
+			x.refreshLog(ctx, l, anchors[l.id])
+		}
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.problem, x.loaded = err, x.loaded || err == nil && ctx.Err() == nil
+}
+
+func (x *Index) addLog(id format.LogID) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if !slices.ContainsFunc(x.logs, func(l *log) bool { return l.id == id }) {
+		x.logs = append(x.logs, &log{id: id, number: int32(len(x.logs))})
+	}
+}
+
+func (x *Index) refreshLog(ctx context.Context, l *log, anchor *ledger.Anchor) {
+	if x.clock.Now().Before(l.retryAt) {
+		return
+	}
+	err := x.readSegments(ctx, l)
+	if fault.Permanent(err) {
+		l.retryAt = x.clock.Now().Add(damageRetry)
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if l.problem = err; err != nil || anchor == nil {
+		return
+	}
+	if l.problem = l.compare(anchor.Head.Head); l.problem == nil && l.anchored != anchor.HeadSize {
+		l.anchored = anchor.HeadSize
+		x.changes++
+	}
+}
+
+func (x *Index) readSegments(ctx context.Context, l *log) error {
+	reader, next := x.catalog.Log(l.id), int64(len(l.segments))
+	if next == 0 || l.problem != nil {
+		// Only a listing shows holes, but its cost grows with the log.
+		for segment, err := range reader.Segments(ctx, next) {
+			if err == nil {
+				err = x.add(l, segment)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for ; ; next++ {
+		segment, err := reader.Segment(ctx, next)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err == nil {
+			err = x.add(l, segment)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// compare checks that a head from the ledger is one of the log's.
+func (l *log) compare(head format.Head) error {
+	if head.Size > l.tree.Size {
+		return fault.Evidencef("the ledger holds a head of %d entries, but the archive has %d", head.Size, l.tree.Size)
+	}
+	if n := l.segmentOf(head.Size - 1); n == len(l.segments) || l.segments[n] != (segmentEnd{head.Size, head.Root}) {
+		return fault.Evidencef("the archive differs from the head of %d entries that the ledger holds", head.Size)
+	}
+	return nil
+}
+
+func (l *log) segmentOf(entry int64) int {
+	return sort.Search(len(l.segments), func(n int) bool { return l.segments[n].size > entry })
+}
+
+// add extends the index by a whole segment, or not at all.
+func (x *Index) add(l *log, segment *format.Segment) error {
+	name := l.id.SegmentName(segment.Number)
+	if !segment.Follows(l.tree) {
+		return fault.Evidencef("%s does not continue the segment before it", name)
+	}
+	p, err := x.profileOf(segment)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	arrivals, err := gather(segment.Entries, l.number, p.Aggregate)
+	if err != nil {
+		return fault.Evidencef("%s: %w", name, err)
+	}
+
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.profile = p
+	known := len(x.names)
+	for name, fresh := range arrivals {
+		s := x.stations[name]
+		if s == nil {
+			s = &station{fields: len(p.Aggregate)}
+			x.stations[name], x.names = s, append(x.names, name)
+		}
+		x.totals.add(s.totals, -1)
+		s.add(fresh)
+		x.totals.add(s.totals, 1)
+	}
+	if len(x.names) > known {
+		slices.Sort(x.names)
+	}
+	for i := range segment.Entries {
+		if rejects := segment.Entries[i].Rejects; rejects != nil {
+			for reason, n := range rejects.Reasons {
+				x.rejects[reason] += n
+			}
+		}
+	}
+	l.tree, l.settled = segment.Tree, segment.Head.Settled
+	l.segments = append(l.segments, segmentEnd{segment.Head.Size, segment.Head.Root})
+	x.changes++
+	return nil
+}
+
+// profileOf returns the profile under which segment was sealed, which all logs must share.
+func (x *Index) profileOf(segment *format.Segment) (*profile.Profile, error) {
+	if segment.Number > 0 {
+		return x.profile, nil
+	}
+	if len(segment.Entries) == 0 || segment.Entries[0].Profile == nil {
+		return nil, fault.Evidencef("the log does not start with a profile")
+	}
+	first := segment.Entries[0].Profile
+	if first.Version != format.Version {
+		return nil, fault.Haltf("version %d: %w", first.Version, format.ErrVersion)
+	}
+	if x.profile != nil && len(profile.Differences(*x.profile, first.Profile)) > 0 {
+		return nil, fault.Evidencef("the log's profile is not that of the pipeline's other logs")
+	}
+	return &first.Profile, nil
+}

@@ -1,0 +1,89 @@
+package listing
+
+import (
+	"slices"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// Series is one field of one station over time, in steps of one or more windows.
+type Series struct {
+	From       time.Time `json:"from,omitzero"`
+	To         time.Time `json:"to,omitzero"`
+	StepMillis int64     `json:"stepMillis"`
+	// Points leaves out the steps in which no window is sealed.
+	Points []Point `json:"points"`
+}
+
+// Point sums up the windows of one step.
+type Point struct {
+	Start time.Time `json:"start"`
+	// Windows counts those that are sealed, and Valued those in which the field has a value.
+	Windows int64 `json:"windows"`
+	Valued  int64 `json:"valued"`
+	// Values is zero if Valued is.
+	Values Values `json:"values,omitzero"`
+}
+
+// Series returns at most points steps over the windows that f selects. Gaps at either end
+// of f's range are part of it. A field that is not aggregated has no values.
+func (x *Index) Series(f archive.Filter, field string, points int64) Series {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	s, low, high := x.selected(f)
+	if low == high {
+		return Series{}
+	}
+	first, last := s.rows[low].start(), s.rows[high-1].start()
+	if f.From != nil {
+		first = x.profile.WindowStart(record.MillisOf(*f.From))
+	}
+	if f.To != nil {
+		last = x.profile.WindowStart(record.MillisOf(f.To.Add(-time.Nanosecond)))
+	}
+	length := record.Millis(x.profile.WindowMillis)
+	step := ((last-first)/length/record.Millis(points) + 1) * length
+	series := Series{From: first.Time(), To: (last + length).Time(), StepMillis: int64(step)}
+	column := slices.Index(x.profile.Aggregate, field)
+	for low < high {
+		start := first + (s.rows[low].start()-first)/step*step
+		end := min(high, s.from(start+step))
+		series.Points = append(series.Points, s.point(start, s.rows[low:end], column))
+		low = end
+	}
+	return series
+}
+
+func (s *station) point(start record.Millis, rows []row, column int) Point {
+	p := Point{Start: start.Time()}
+	var valued *row
+	for i := range rows {
+		r := &rows[i]
+		if i == 0 || r.start() != rows[i-1].start() {
+			p.Windows++
+		}
+		if column < 0 || s.valuesOf(r)[column].Count <= 0 {
+			continue
+		}
+		if valued == nil || r.start() != valued.start() {
+			p.Valued++
+		}
+		valued = r
+		p.Values.merge(s.valuesOf(r)[column])
+	}
+	return p
+}
+
+func (v *Values) merge(other Values) {
+	if v.Count == 0 {
+		*v = other
+		return
+	}
+	v.Count += other.Count
+	// Weighing the means cannot overflow as a sum can, except by rounding, which the bounds undo.
+	share := float64(other.Count) / float64(v.Count)
+	v.Min, v.Max = min(v.Min, other.Min), max(v.Max, other.Max)
+	v.Mean = min(max(v.Mean*(1-share)+other.Mean*share, v.Min), v.Max)
+}

@@ -1,0 +1,97 @@
+package listing
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// Summary is a view of the whole index.
+type Summary struct {
+	// Loaded is false until the archive has been read to its end once.
+	Loaded bool
+	// Problem is why the archive could not be listed.
+	Problem error
+	// Changes rises whenever a query may have a new answer.
+	Changes int64
+	// Profile is nil until a log has been read.
+	Profile  *profile.Profile
+	Stations int
+	Totals
+	Rejects map[record.Reason]int64
+	Logs    []Log
+}
+
+// Log is how far one log has been read and anchored, in entries.
+type Log struct {
+	ID                         format.LogID
+	Entries, Anchored, Settled int64
+	Problem                    error
+}
+
+// Summary returns a view that shares nothing that changes.
+func (x *Index) Summary() Summary {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	s := Summary{x.loaded, x.problem, x.changes, x.profile, len(x.names), x.totals, maps.Clone(x.rejects), nil}
+	for _, l := range x.logs {
+		s.Logs = append(s.Logs, Log{l.id, l.tree.Size, l.anchored, l.settled, l.problem})
+	}
+	slices.SortFunc(s.Logs, func(a, b Log) int { return a.ID.Compare(b.ID) })
+	return s
+}
+
+// Station sums up one station's sealed windows.
+type Station struct {
+	Name string `json:"station"`
+	Totals
+	// From and To bound the windows.
+	From time.Time `json:"from,omitzero"`
+	To   time.Time `json:"to,omitzero"`
+	Logs []string  `json:"logs"`
+}
+
+// Station returns the station with this name, which is empty if nothing of it is sealed.
+func (x *Index) Station(name string) Station {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	s := x.stations[name]
+	if s == nil {
+		return Station{Name: name}
+	}
+	view := Station{name, s.totals, s.rows[0].start().Time(), x.profile.WindowEnd(s.rows[len(s.rows)-1].start()).Time(), nil}
+	for _, number := range s.logs {
+		view.Logs = append(view.Logs, x.logs[number].id.String())
+	}
+	slices.Sort(view.Logs)
+	return view
+}
+
+// Search selects the stations after a name that contain a text, in any case.
+type Search struct{ After, Text string }
+
+// Matches reports whether s selects the station.
+func (s Search) Matches(name string) bool {
+	return name > s.After && (s.Text == "" || strings.Contains(strings.ToLower(name), strings.ToLower(s.Text)))
+}
+
+// Names returns, in order, the first limit stations that search selects.
+func (x *Index) Names(search Search, limit int) (names []string) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	first, _ := slices.BinarySearch(x.names, search.After)
+	for _, name := range x.names[first:] {
+		if len(names) == limit {
+			break
+		}
+		if search.Matches(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,173 @@
+package listing
+
+import (
+	"slices"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// State is something that can be said of a window.
+type State string
+
+// A committed window is Sealed or Anchored, and may also be Amended or InConflict.
+const (
+	Sealed     State = "sealed"
+	Anchored   State = "anchored"
+	Amended    State = "amended"
+	InConflict State = "conflict"
+)
+
+// States lists the states of committed windows.
+var States = []State{Sealed, Anchored, Amended, InConflict}
+
+func (x *Index) is(r *row, state State) bool {
+	switch state {
+	case Sealed, Anchored:
+		return (r.entry < x.logs[r.log].anchored) == (state == Anchored)
+	case Amended:
+		return r.revision > 0
+	case InConflict:
+		return r.conflicts > 0
+	}
+	return true
+}
+
+// Revision is one revision of one log's part of a window.
+type Revision struct {
+	Log       string    `json:"log"`
+	Start     time.Time `json:"windowStart"`
+	End       time.Time `json:"windowEnd"`
+	Revision  int64     `json:"revision"`
+	Index     int64     `json:"index"`
+	Records   int64     `json:"recordCount"`
+	Conflicts int64     `json:"conflicts"`
+	States    []State   `json:"states"`
+
+	LogID   format.LogID `json:"-"`
+	Segment int64        `json:"-"`
+}
+
+func (x *Index) revision(r *row) Revision {
+	l := x.logs[r.log]
+	states := slices.DeleteFunc(slices.Clone(States), func(state State) bool { return !x.is(r, state) })
+	return Revision{
+		l.id.String(), r.start().Time(), x.profile.WindowEnd(r.start()).Time(), int64(r.revision), r.entry,
+		r.records, int64(r.conflicts), states, l.id, int64(l.segmentOf(r.entry)),
+	}
+}
+
+// Parts returns the station's window that holds t: for each log that has a part of it,
+// all revisions, oldest first.
+func (x *Index) Parts(name string, t time.Time) (parts [][]Revision) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	s, low, high := x.selected(archive.At(name, t))
+	for i := low; i < high; i++ {
+		var part []Revision
+		for _, r := range s.earlier[s.rows[i].place] {
+			part = append(part, x.revision(&r))
+		}
+		parts = append(parts, append(part, x.revision(&s.rows[i])))
+	}
+	slices.SortFunc(parts, func(a, b []Revision) int { return a[0].LogID.Compare(b[0].LogID) })
+	return parts
+}
+
+// selected returns the station that f names, and the range of its rows that f selects.
+func (x *Index) selected(f archive.Filter) (s *station, low, high int) {
+	if s = x.stations[f.Station]; s == nil {
+		return new(station), 0, 0
+	}
+	high = len(s.rows)
+	if f.From != nil {
+		low = s.from(x.profile.WindowStart(record.MillisOf(*f.From)))
+	}
+	if f.To != nil {
+		high = s.from(record.MillisOf(f.To.Add(-time.Nanosecond)) + 1)
+	}
+	return s, low, max(low, high)
+}
+
+// Query asks for a page of one station's windows.
+type Query struct {
+	archive.Filter
+	State State // empty for any
+	// The page holds the newest windows that start before Before, or else the oldest that
+	// start after After. With neither it holds the newest.
+	Before, After *time.Time
+	// Limit is exceeded only to keep the parts of a window together.
+	Limit int
+}
+
+// Page is windows, newest first.
+type Page struct {
+	Windows []Window `json:"windows"`
+	// Total counts what the query selects on all pages, and Skipped on the newer ones.
+	Total   int `json:"total"`
+	Skipped int `json:"skipped"`
+}
+
+// Window is the latest revision of one log's part of a window.
+type Window struct {
+	Revision
+	// Parts counts the logs that have a part of this window.
+	Parts int `json:"parts"`
+	// Values leaves out the fields that have nothing to count.
+	Values map[string]Values `json:"values"`
+}
+
+// Windows answers q.
+func (x *Index) Windows(q Query) (page Page) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	s, low, high := x.selected(q.Filter)
+	next, step := high-1, -1
+	if q.Before != nil {
+		next = min(high, s.from(record.MillisOf(*q.Before))) - 1
+	} else if q.After != nil {
+		next, step = max(low, s.from(record.MillisOf(*q.After)+1)), 1
+	}
+	var picks []int
+	for ; low <= next && next < high; next += step {
+		if n := len(picks); n >= q.Limit && s.rows[next].start() != s.rows[picks[n-1]].start() {
+			break
+		}
+		if x.is(&s.rows[next], q.State) {
+			picks = append(picks, next)
+		}
+	}
+	slices.Sort(picks)
+	for _, i := range slices.Backward(picks) {
+		page.Windows = append(page.Windows, x.window(s, &s.rows[i]))
+	}
+	if len(picks) > 0 {
+		next = picks[len(picks)-1]
+	}
+	page.Total, page.Skipped = x.count(s.rows[low:high], q.State), x.count(s.rows[min(max(next+1, low), high):high], q.State)
+	return page
+}
+
+func (x *Index) count(rows []row, state State) (n int) {
+	if state == "" {
+		return len(rows)
+	}
+	for i := range rows {
+		if x.is(&rows[i], state) {
+			n++
+		}
+	}
+	return n
+}
+
+func (x *Index) window(s *station, r *row) Window {
+	w := Window{x.revision(r), s.from(r.start()+1) - s.from(r.start()), map[string]Values{}}
+	for i, values := range s.valuesOf(r) {
+		if values.Count > 0 {
+			w.Values[x.profile.Aggregate[i]] = values
+		}
+	}
+	return w
+}

@@ -1,0 +1,121 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/window"
+)
+
+// reader reads one pipeline's payloads.
+type reader struct {
+	ctx      context.Context
+	catalog  archive.Catalog
+	payloads *archive.Payloads
+	rules    *window.Rules
+}
+
+func newReader(ctx context.Context, c archive.Catalog) *reader {
+	return &reader{ctx: ctx, catalog: c, payloads: archive.NewPayloads(c.Archive)}
+}
+
+func (r *reader) copy(out io.Writer, payload format.Payload) error {
+	content, err := r.payloads.OpenChecked(r.ctx, payload)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	_, err = io.Copy(out, content)
+	return err
+}
+
+func (r *reader) merge(parts []archive.Window, out io.Writer) (window.Summary, error) {
+	if r.rules == nil {
+		p, err := r.catalog.Profile(r.ctx)
+		if err == nil {
+			r.rules, err = window.NewRules(p)
+		}
+		if err != nil {
+			return window.Summary{}, err
+		}
+	}
+	contents := make([]io.Reader, len(parts))
+	for i, part := range parts {
+		content, err := r.payloads.OpenChecked(r.ctx, part.Payload)
+		if err != nil {
+			return window.Summary{}, err
+		}
+		defer content.Close()
+		contents[i] = content
+	}
+	return window.Union(r.rules, contents, out)
+}
+
+// Place names a window, and optionally a part and a revision of it.
+type Place struct {
+	Station string
+	At      time.Time
+	// Log is topic/partition, or empty for all parts.
+	Log string
+	// Revision is negative for the latest.
+	Revision int64
+}
+
+// Locate returns the parts of the window at p, of which there is at least one.
+func Locate(ctx context.Context, c archive.Catalog, p Place) ([]archive.Window, error) {
+	revisions, err := c.Find(ctx, archive.At(p.Station, p.At), true)
+	if err != nil {
+		return nil, err
+	}
+	if len(revisions) == 0 {
+		return nil, fault.Usagef("station %q has no sealed window at %s; `epochseal windows` lists those there are", p.Station, p.At.Format(time.RFC3339Nano))
+	}
+	var choices []string
+	for _, part := range archive.Latest(revisions) {
+		choices = append(choices, fmt.Sprintf("--log %s up to --revision %d", part.Log, part.Window.Revision))
+	}
+	parts := archive.Latest(slices.DeleteFunc(revisions, func(w archive.Window) bool {
+		return p.Log != "" && w.Log.String() != p.Log || p.Revision >= 0 && w.Window.Revision != p.Revision
+	}))
+	if len(parts) == 0 || len(parts) > 1 && p.Revision >= 0 {
+		return nil, fault.Usagef("that names no single revision; the window has %s", strings.Join(choices, ", and "))
+	}
+	return parts, nil
+}
+
+// Cat writes the payload of a window, or the union of its parts.
+func Cat(ctx context.Context, c archive.Catalog, parts []archive.Window, out io.Writer) error {
+	r := newReader(ctx, c)
+	if len(parts) == 1 {
+		return r.copy(out, parts[0].Payload)
+	}
+	_, err := r.merge(parts, out)
+	return err
+}
+
+// CatRejects writes the rejects of one log, in offset order, and returns their number.
+func CatRejects(ctx context.Context, c archive.Catalog, log format.LogID, out io.Writer) (count int64, err error) {
+	r := newReader(ctx, c)
+	for segment, err := range c.Log(log).Segments(ctx, 0) {
+		if err != nil {
+			return count, err
+		}
+		for _, entry := range segment.Entries {
+			if entry.Rejects == nil {
+				continue
+			}
+			if err := r.copy(out, entry.Payload); err != nil {
+				return count, err
+			}
+			count += entry.Rejects.RecordCount
+		}
+	}
+	return count, nil
+}

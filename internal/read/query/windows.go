@@ -1,0 +1,92 @@
+// Package query answers the commands that show what an archive holds. It checks payloads
+// against their checkpoints as it reads them, but it is no audit: that is package verify.
+package query
+
+import (
+	"context"
+	"encoding/hex"
+	"io"
+	"iter"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// Row is one revision of a window. Its JSON form is a line of `epochseal windows --json`.
+type Row struct {
+	messages.Checkpoint
+	Origin        string `json:"origin"`
+	Index         int64  `json:"index"`
+	PayloadPath   string `json:"payloadPath"`
+	PayloadOffset int64  `json:"payloadOffset"`
+	// Anchor is nil unless the ledger has a confirmed head that covers the entry.
+	Anchor *ledger.Anchor `json:"anchor"`
+	// Union is set if the window's station arrived on several partitions.
+	Union *Union `json:"union,omitzero"`
+}
+
+// Union sums up the latest revisions of all parts of a window. No log commits to it.
+type Union struct {
+	Parts       int                           `json:"parts"`
+	RecordCount int64                         `json:"recordCount"`
+	Conflicts   int64                         `json:"conflicts"`
+	MerkleRoot  string                        `json:"merkleRoot"`
+	Aggregates  map[string]messages.Aggregate `json:"aggregates"`
+}
+
+// Windows yields the rows of each window that f selects, in order of station and start: the
+// latest revision of each part, or all revisions. heads may be nil.
+func Windows(ctx context.Context, c archive.Catalog, f archive.Filter, all bool, heads *ledger.Heads) iter.Seq2[[]Row, error] {
+	return func(yield func([]Row, error) bool) {
+		found, err := c.Find(ctx, f, all)
+		r := newReader(ctx, c)
+		for err == nil && len(found) > 0 {
+			end := 1
+			for end < len(found) && found[end].Window.Key == found[0].Window.Key {
+				end++
+			}
+			var rows []Row
+			if rows, err = r.rows(found[:end], heads); err == nil && !yield(rows, nil) {
+				return
+			}
+			found = found[end:]
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+func (r *reader) rows(revisions []archive.Window, heads *ledger.Heads) ([]Row, error) {
+	union, err := r.union(archive.Latest(revisions))
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]Row, len(revisions))
+	for i, w := range revisions {
+		rows[i] = Row{Origin: w.Log.Origin(), Index: w.Index, PayloadPath: w.Payload.Path, PayloadOffset: w.Payload.Offset, Union: union}
+		if rows[i].Checkpoint, err = w.Checkpoint(); err != nil {
+			return nil, err
+		}
+		if heads != nil {
+			rows[i].Anchor = heads.Covering(w.Log, w.Index)
+		}
+	}
+	return rows, nil
+}
+
+func (r *reader) union(parts []archive.Window) (*Union, error) {
+	if len(parts) == 1 {
+		return nil, nil
+	}
+	summary, err := r.merge(parts, io.Discard)
+	if err != nil {
+		return nil, err
+	}
+	content := summary.Content
+	union := &Union{Parts: len(parts), RecordCount: content.Records, Conflicts: content.Conflicts, MerkleRoot: hex.EncodeToString(content.Root[:])}
+	return union, json.Unmarshal(content.Aggregates, &union.Aggregates)
+}

@@ -1,0 +1,106 @@
+package recompute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/persistence"
+)
+
+// packs serves a log's payloads: from the archive, or where a pack is lost, as recomputed.
+type packs struct {
+	ctx      context.Context
+	archive  persistence.Archive
+	payloads *archive.Payloads
+	lost     map[string]*lostPack
+	// spool holds the lost packs, one after another.
+	spool *os.File
+	// restore, if set, is told of each lost pack that has been put back into the archive.
+	restore func(name string)
+}
+
+type lostPack struct {
+	start, size int64 // in the spool
+	filled      int64
+	have        map[int64]bool // the offsets of its payloads that are recomputed
+}
+
+// findLost looks for each of sizes' packs in the archive. The spool goes into dir.
+func (p *packs) findLost(sizes map[string]int64, dir string) error {
+	p.lost = map[string]*lostPack{}
+	var total int64
+	for name, size := range sizes {
+		if _, err := p.archive.Size(p.ctx, name); errors.Is(err, fs.ErrNotExist) {
+			p.lost[name] = &lostPack{start: total, size: size, have: map[int64]bool{}}
+			total += size
+		} else if err != nil {
+			return err
+		}
+	}
+	if total == 0 {
+		return nil
+	}
+	var err error
+	if p.spool, err = os.CreateTemp(dir, ".packs-*"); err != nil {
+		return err
+	}
+	return os.Remove(p.spool.Name())
+}
+
+func (p *packs) close() {
+	if p.spool != nil {
+		p.spool.Close()
+	}
+}
+
+func (p *packs) open(payload format.Payload) (io.ReadCloser, error) {
+	if pack := p.lost[payload.Path]; pack != nil && pack.have[payload.Offset] {
+		return io.NopCloser(io.NewSectionReader(p.spool, pack.start+payload.Offset, payload.Bytes)), nil
+	}
+	return p.payloads.OpenChecked(p.ctx, payload)
+}
+
+// writer takes what is meant to be the payload, and keeps it if its pack is lost.
+func (p *packs) writer(payload format.Payload) io.Writer {
+	pack := p.lost[payload.Path]
+	if pack == nil {
+		return io.Discard
+	}
+	return &placeWriter{io.NewOffsetWriter(p.spool, pack.start+payload.Offset), payload.Bytes}
+}
+
+// placeWriter drops what would run into the next payload's place.
+type placeWriter struct {
+	io.Writer
+	room int64
+}
+
+func (w *placeWriter) Write(b []byte) (int, error) {
+	n, err := w.Writer.Write(b[:min(int64(len(b)), w.room)])
+	w.room -= int64(n)
+	return len(b), err
+}
+
+// recomputed notes that what writer took has the payload's hash.
+func (p *packs) recomputed(payload format.Payload) error {
+	pack := p.lost[payload.Path]
+	if pack == nil || pack.have[payload.Offset] {
+		return nil
+	}
+	pack.have[payload.Offset] = true
+	if pack.filled += payload.Bytes; pack.filled < pack.size || p.restore == nil {
+		return nil
+	}
+	err := p.archive.Create(p.ctx, payload.Path, io.NewSectionReader(p.spool, pack.start, pack.size), pack.size)
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("restore %s: %w", payload.Path, err)
+	}
+	p.restore(payload.Path)
+	return nil
+}

@@ -1,0 +1,139 @@
+// Package recompute recomputes checkpoints from the source and compares them with a log. That
+// shows what no signature can: that nothing was left out or invented before sealing. What it
+// recomputes can also take the place of a lost pack.
+//
+// It holds about 300 bytes for each revision of the log at hand, and the records of the
+// windows that were open together.
+package recompute
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/window"
+	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/source/file"
+	"github.com/epochseal/epochseal/internal/source/kafka"
+)
+
+// Options say where the archive and the sources are.
+type Options struct {
+	Catalog archive.Catalog
+	Kafka   kafka.Connection
+	// Files are the originals of imports. Topics are expected to be sealed, as are the topics
+	// of all logs.
+	Files  []*file.File
+	Topics []string
+	// From is the first offset to compare. Reading goes back to the first record of any
+	// window that reaches it.
+	From int64
+	// Log, if set, is the one topic/partition to compare.
+	Log string
+	// Restore puts lost packs back into the archive. They are put together in SpoolDir.
+	Restore  bool
+	SpoolDir string
+	// Progress, if set, is told how many offsets of the log at hand are done.
+	Progress func(done, total int64)
+	Logger   *slog.Logger
+}
+
+// Result counts what was compared.
+type Result struct {
+	// Records counts source records, duplicates and rejects included.
+	Records int64 `json:"records"`
+	// Revisions counts those that were recomputed and found equal.
+	Revisions int64    `json:"revisions"`
+	Restored  []string `json:"restoredPacks"`
+}
+
+type run struct {
+	Options
+	report   *verify.Report
+	result   Result
+	client   *kafka.Client
+	imported []*format.Import
+}
+
+// Verified compares the logs that report has checked, up to the heads at which it did, and
+// adds its findings to report.
+func Verified(ctx context.Context, o Options, report *verify.Report) (Result, error) {
+	var logs []format.LogID
+	heads := map[format.LogID]*format.Head{}
+	for _, log := range report.Logs {
+		logs, heads[log.ID] = append(logs, log.ID), new(log.Head.Head)
+	}
+	return (&run{Options: o, report: report}).compareAll(ctx, logs, heads)
+}
+
+// Archived compares the logs as they are in the archive, whose signatures it leaves to
+// package verify, and adds its findings to report.
+func Archived(ctx context.Context, o Options, report *verify.Report) (Result, error) {
+	logs, err := o.Catalog.Logs(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	if o.Log != "" {
+		at := slices.IndexFunc(logs, func(log format.LogID) bool { return log.String() == o.Log })
+		if at < 0 {
+			return Result{}, fault.Usagef("--log %q: the pipeline's logs are %v", o.Log, logs)
+		}
+		logs = logs[at : at+1]
+	}
+	return (&run{Options: o, report: report}).compareAll(ctx, logs, nil)
+}
+
+func (r *run) compareAll(ctx context.Context, logs []format.LogID, heads map[format.LogID]*format.Head) (Result, error) {
+	defer func() {
+		if r.client != nil {
+			r.client.Close()
+		}
+	}()
+	for _, log := range logs {
+		err := r.compareLog(ctx, log, heads[log])
+		if fault.ClassOf(err) == fault.Evidence {
+			r.report.Add(verify.Findingf(verify.Altered, log, "it cannot be compared with the source: %v", err))
+		} else if err != nil {
+			return r.result, err
+		}
+	}
+	if r.Log != "" {
+		return r.result, nil
+	}
+	r.checkUnusedFiles(ctx, format.LogID{Pipeline: r.Catalog.Pipeline, Topic: format.FilesTopic})
+	return r.result, r.checkPartitions(ctx, logs)
+}
+
+func (r *run) compareLog(ctx context.Context, log format.LogID, head *format.Head) error {
+	claims, err := readClaims(ctx, r.Catalog.Log(log), head)
+	if err != nil {
+		return err
+	}
+	c := &comparison{claims: claims, run: r, holding: map[*history]bool{}}
+	if c.rules, err = window.NewRules(c.Profile); err != nil {
+		return err
+	}
+	c.packs = &packs{ctx: ctx, archive: r.Catalog.Archive, payloads: archive.NewPayloads(r.Catalog.Archive)}
+	defer c.packs.close()
+	if r.Restore {
+		c.packs.restore = func(name string) { r.result.Restored = append(r.result.Restored, name) }
+	}
+	if err := c.packs.findLost(claims.packSizes, r.SpoolDir); err != nil {
+		return err
+	}
+	c.selectWork()
+	if c.from >= c.end && c.from > c.FirstOffset {
+		r.report.Add(verify.Findingf(verify.Unsealed, log, "it ends at offset %d, before the %d that was asked for", c.end-1, c.from))
+	}
+	if log.Topic == format.FilesTopic {
+		return c.compare(ctx, c.fileStretches())
+	}
+	stretches, reachable, err := c.kafkaStretches(ctx)
+	if !reachable {
+		return err
+	}
+	return c.compare(ctx, stretches)
+}

@@ -1,0 +1,238 @@
+package recompute
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/window"
+	"github.com/epochseal/epochseal/internal/read/verify"
+)
+
+// pruneEvery is how many bytes of records are buffered between two sweeps for duplicates.
+// Without its duplicates, the comparison holds no more than the writer once did.
+const pruneEvery = 256 << 20
+
+// history is one window: its revisions, and the source's records since the last one compared.
+type history struct {
+	key       record.Key
+	revisions []claim
+	next      int  // the revision that the records belong to, if there is one left
+	selected  bool // whether its revisions are recomputed
+	failed    bool // it has been reported, and is left alone
+	// first and last are the offsets of its records seen so far.
+	first, last int64
+	buffer      *window.Buffer
+}
+
+// take gives a window one record of a batch, and compares each revision that is then complete.
+func (c *comparison) take(h *history, batch *record.Batch, r *record.Record) error {
+	if !h.selected && r.Offset < c.from {
+		return nil
+	}
+	for !h.failed && h.next < len(h.revisions) && h.revisions[h.next].offsetEnd < r.Offset {
+		if err := c.compareRevision(h); err != nil {
+			return err
+		}
+	}
+	if h.failed || h.next == len(h.revisions) && r.Offset >= c.head.Settled {
+		return nil
+	}
+	if h.buffer == nil {
+		h.buffer, c.holding[h] = new(window.Buffer), true
+	}
+	h.buffer.AddLine(r.Time, batch.Data[r.Start:r.End])
+	c.buffered += int64(r.End - r.Start)
+	c.result.Records++
+	if h.last = r.Offset; h.first < 0 {
+		h.first = r.Offset
+	}
+	if h.next < len(h.revisions) && h.revisions[h.next].offsetEnd == r.Offset {
+		return c.compareRevision(h)
+	}
+	return nil
+}
+
+func (c *comparison) release(h *history) {
+	if h.buffer != nil {
+		h.buffer.Release()
+		h.buffer = nil
+		delete(c.holding, h)
+	}
+}
+
+// compareRevision checks the next revision against the records since the one before.
+func (c *comparison) compareRevision(h *history) error {
+	defer c.release(h)
+	number, claimed := h.next, &h.revisions[h.next]
+	h.next++
+	h.buffer = cmp.Or(h.buffer, new(window.Buffer))
+	newFrom, before := claimed.offsetStart, (*claim)(nil)
+	if number > 0 {
+		before = &h.revisions[number-1]
+		newFrom = before.offsetEnd + 1
+	}
+	if c.blind.overlap(newFrom, claimed.offsetEnd+1) {
+		// The records that can still be seen must at least be in it.
+		h.first = claimed.offsetStart
+		return c.requireHeld(h, number)
+	}
+	var summary window.Summary
+	err := c.withPayload(before, func(previous io.Reader) (err error) {
+		summary, err = c.rules.Seal(h.buffer, previous, c.packs.writer(claimed.payload))
+		return err
+	})
+	if err != nil {
+		return c.unreadable(h, number, err)
+	}
+	recomputed := format.Window{
+		Key: h.key, End: c.Profile.WindowEnd(h.key.Start), Topic: c.Topic, Partition: c.Partition,
+		Revision: int64(number), OffsetStart: h.first, OffsetEnd: h.last, Content: summary.Content,
+	}
+	if claimed.matches(recomputed.Entry(summary.Payload)) {
+		c.result.Revisions++
+		return c.packs.recomputed(claimed.payload)
+	}
+	return c.explain(h, number, &recomputed)
+}
+
+// explain says how a revision differs from its recomputation.
+func (c *comparison) explain(h *history, number int, recomputed *format.Window) error {
+	claimed := &h.revisions[number]
+	if err := c.prune(h, claimed); fault.ClassOf(err) == fault.Evidence {
+		c.fail(h, number, verify.Invalid, "the source gives another checkpoint, with %s", text.Count(recomputed.Records, "record"))
+		return nil
+	} else if err != nil {
+		return err
+	}
+	dropped := int64(h.buffer.Len())
+	invented := claimed.records - (recomputed.Records - dropped)
+	if dropped > 0 {
+		c.failDropped(h, number)
+	}
+	if invented > 0 {
+		c.fail(h, number, verify.Invented, "the payload has %s that the source does not have up to offset %d", text.Count(invented, "record"), claimed.offsetEnd)
+	}
+	if dropped == 0 && invented <= 0 {
+		c.fail(h, number, verify.Invalid, "the source gives another checkpoint: its records are at offsets %d to %d, and the entry says %d to %d",
+			h.first, h.last, claimed.offsetStart, claimed.offsetEnd)
+	}
+	return nil
+}
+
+// requireHeld checks that revision number, or -1 for none, has all that the window buffers.
+func (c *comparison) requireHeld(h *history, number int) error {
+	var holder *claim
+	if number >= 0 {
+		holder = &h.revisions[number]
+	}
+	if err := c.prune(h, holder); err != nil {
+		return c.unreadable(h, number, err)
+	}
+	if h.buffer.Len() > 0 {
+		c.failDropped(h, number)
+	}
+	return nil
+}
+
+func (c *comparison) prune(h *history, holder *claim) error {
+	if h.buffer.Len() == 0 {
+		return nil
+	}
+	return c.withPayload(holder, func(payload io.Reader) error { return c.rules.Prune(h.buffer, payload) })
+}
+
+// sweep drops the duplicates that windows have buffered.
+func (c *comparison) sweep() error {
+	c.buffered = 0
+	for h := range c.holding {
+		var err error
+		switch {
+		case h.next == len(h.revisions):
+			err = c.requireHeld(h, h.next-1)
+			c.release(h)
+		case h.next > 0:
+			err = c.unreadable(h, h.next, c.prune(h, &h.revisions[h.next-1]))
+		default:
+			err = c.prune(h, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finishWindows compares what the source's end leaves: revisions whose last record never
+// came, and records after a window's last revision.
+func (c *comparison) finishWindows() error {
+	for _, key := range slices.SortedFunc(maps.Keys(c.windows), record.Key.Compare) {
+		h := c.windows[key]
+		for !h.failed && h.next < len(h.revisions) {
+			if err := c.compareRevision(h); err != nil {
+				return err
+			}
+		}
+		if h.buffer != nil && !h.failed {
+			if err := c.requireHeld(h, h.next-1); err != nil {
+				return err
+			}
+		}
+		c.release(h)
+	}
+	return nil
+}
+
+// withPayload lets use read the claim's payload, or nothing for a nil claim.
+func (c *comparison) withPayload(of *claim, use func(io.Reader) error) error {
+	if of == nil {
+		return use(nil)
+	}
+	payload, err := c.packs.open(of.payload)
+	if err != nil {
+		return err
+	}
+	defer payload.Close()
+	useErr := use(payload)
+	_, restErr := io.Copy(io.Discard, payload) // Its hash is checked at the end.
+	return cmp.Or(useErr, restErr)
+}
+
+// unreadable reports a damaged payload as the end of one window's comparison.
+func (c *comparison) unreadable(h *history, number int, err error) error {
+	if fault.ClassOf(err) != fault.Evidence {
+		return err
+	}
+	kind := verify.Altered
+	if errors.Is(err, fs.ErrNotExist) {
+		kind = verify.Missing
+	}
+	c.fail(h, number, kind, "it cannot be compared with the source: %v", err)
+	return nil
+}
+
+func (c *comparison) failDropped(h *history, number int) {
+	for _, line := range h.buffer.All() {
+		c.fail(h, number, verify.Dropped, "the log lacks %s that the source has at offsets up to %d, such as %.200s",
+			text.Count(h.buffer.Len(), "record"), h.last, bytes.TrimSpace(line))
+		return
+	}
+}
+
+func (c *comparison) fail(h *history, number int, kind verify.Kind, detail string, args ...any) {
+	h.failed = true
+	f := verify.Findingf(kind, c.head.Log, detail, args...)
+	f.Station, f.WindowStart = h.key.Station, h.key.Start.String()
+	if number >= 0 {
+		f.Index, f.Revision = new(h.revisions[number].index), new(int64(number))
+	}
+	c.report.Add(f)
+}

@@ -1,0 +1,143 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// Bounds on the segments that are read ahead of the walk. A larger one is read alone.
+const aheadSegments = 16
+
+var aheadBytes = int64(min(runtime.GOMAXPROCS(0), 8)) * 8 << 20
+
+// listSegments returns the numbers of a log's segments. It asks again for those that seem
+// to be missing, since a listing may skip a segment that is created while it runs.
+func listSegments(ctx context.Context, log archive.Log) ([]int64, error) {
+	listed, err := log.Numbers(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	numbers, next := make([]int64, 0, len(listed)), int64(0)
+	for _, n := range listed {
+		for ; next < n; next++ {
+			if _, err := log.Archive.Size(ctx, log.ID.SegmentName(next)); errors.Is(err, fs.ErrNotExist) {
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			numbers = append(numbers, next)
+		}
+		numbers, next = append(numbers, n), n+1
+	}
+	return numbers, nil
+}
+
+// fetched is a segment after all the work on it that needs no other segment.
+type fetched struct {
+	number int64
+	size   int64 // of the object
+	// With no err, either segment is set, or the filter has passed it by on header's word.
+	segment   *format.Segment
+	header    format.Header
+	signature error
+	prints    []uint64 // of the ledger items of the selected windows
+	err       error
+	data      []byte // of a damaged segment
+}
+
+// fetchAll yields the segments in order, working on several at once. If length, that of a
+// window, is not 0, it passes by those in which the filter selects nothing.
+func (r *run) fetchAll(parent context.Context, log archive.Log, numbers []int64, length time.Duration) iter.Seq[*fetched] {
+	return func(yield func(*fetched) bool) {
+		var running sync.WaitGroup
+		defer running.Wait()
+		ctx, cancel := context.WithCancel(parent)
+		defer cancel()
+		var queue []chan *fetched
+		room, turn := semaphore.NewWeighted(aheadBytes), make(chan struct{})
+		close(turn)
+		for len(numbers) > 0 || len(queue) > 0 {
+			for ; len(numbers) > 0 && len(queue) < aheadSegments; numbers = numbers[1:] {
+				f, result, mine, next := &fetched{number: numbers[0]}, make(chan *fetched, 1), turn, make(chan struct{})
+				queue, turn = append(queue, result), next
+				running.Go(func() {
+					wanted := r.measure(ctx, log, f, length)
+					// Room is taken in order, or later segments could keep it from the one awaited.
+					<-mine
+					if err := room.Acquire(ctx, min(f.size, aheadBytes)); err != nil {
+						f.size, f.err, wanted = 0, err, false
+					}
+					close(next)
+					if wanted {
+						r.fetch(ctx, log, f, length > 0)
+					}
+					result <- f
+				})
+			}
+			f := <-queue[0]
+			if queue = queue[1:]; !yield(f) {
+				return
+			}
+			room.Release(min(f.size, aheadBytes))
+		}
+	}
+}
+
+// measure sets f's size, and reports whether it is to be read.
+func (r *run) measure(ctx context.Context, log archive.Log, f *fetched, length time.Duration) bool {
+	if length > 0 {
+		header, err := log.Header(ctx, f.number)
+		if err == nil {
+			if f.header = header; !r.Filter.MayMatch(header.Span, length) {
+				return false
+			}
+		}
+	}
+	size, err := log.Archive.Size(ctx, log.ID.SegmentName(f.number))
+	if err == nil && size > format.MaxSegmentBytes {
+		err = fault.Evidencef("%s has %d bytes, more than the format allows", log.ID.SegmentName(f.number), size)
+	}
+	if f.err = err; err == nil {
+		f.size = size
+	}
+	return err == nil
+}
+
+func (r *run) fetch(ctx context.Context, log archive.Log, f *fetched, mayPass bool) {
+	data, err := archive.ReadRange(ctx, log.Archive, log.ID.SegmentName(f.number), 0, make([]byte, f.size))
+	if f.err = err; err != nil {
+		return
+	}
+	if mayPass && f.header.Span != nil && r.Filter.Station != "" && !bytes.Contains(data, format.StationText(r.Filter.Station)) {
+		return
+	}
+	if f.segment, f.err = log.Parse(f.number, data); f.err != nil {
+		f.data = data
+		return
+	}
+	f.header = f.segment.Header
+	_, f.signature = format.OpenHead(f.header.Head.Note, r.keys)
+	for i := range f.segment.Entries {
+		if entry := &f.segment.Entries[i]; entry.Window != nil && r.selects(entry) {
+			f.prints = append(f.prints, itemPrint(ledger.CheckpointItem(log.ID, entry).Text))
+		}
+	}
+}
+
+// selects reports whether the run is to check e.
+func (r *run) selects(e *format.Entry) bool {
+	return !r.narrow || e.Window != nil && r.Filter.Matches(e.Window)
+}

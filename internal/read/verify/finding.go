@@ -1,0 +1,152 @@
+package verify
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+)
+
+// Kind says what was found. Programs rely on its values, which docs/audit.md lists.
+type Kind string
+
+// The kinds of finding that mean that the evidence does not hold.
+const (
+	Altered    Kind = "altered"     // bytes are not those that were signed
+	Missing    Kind = "missing"     // a payload, segment or log is gone
+	RolledBack Kind = "rolled-back" // the ledger knows more of a log than the archive holds
+	Forked     Kind = "forked"      // a trusted key signed two histories
+	WrongKey   Kind = "wrong-key"   // no trusted key signed a head
+	Invalid    Kind = "invalid"     // what was signed is false, or breaks the format's rules
+	Dropped    Kind = "dropped"     // the source has records that the log should account for, and does not
+	Invented   Kind = "invented"    // the log has records that the source does not
+)
+
+// NotChecked is something that this run could not judge.
+const NotChecked Kind = "not-checked"
+
+// The kinds of finding that an honest archive can have.
+const (
+	NotAnchored   Kind = "not-anchored"
+	Gap           Kind = "gap"
+	Split         Kind = "split"
+	Stranger      Kind = "stranger"
+	OtherPipeline Kind = "other-pipeline"
+	Unsealed      Kind = "unsealed"     // the source has offsets of which the log says nothing yet
+	OutOfReach    Kind = "out-of-reach" // retention has removed offsets that the log accounts for
+)
+
+// Severity is what a finding does to the verdict.
+type Severity string
+
+// The severities, from the worst.
+const (
+	Failure   Severity = "failure"
+	Unchecked Severity = "unchecked"
+	Notice    Severity = "notice"
+)
+
+func (k Kind) severity() Severity {
+	switch k {
+	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach:
+		return Notice
+	case NotChecked:
+		return Unchecked
+	}
+	return Failure
+}
+
+// Finding is one thing that an auditor should know, and where it is.
+type Finding struct {
+	Kind     Kind     `json:"kind"`
+	Severity Severity `json:"severity"`
+	Origin   string   `json:"origin,omitempty"`
+	// Object is a name in the archive, and Index an entry of the log.
+	Object      string `json:"object,omitempty"`
+	Index       *int64 `json:"index,omitzero"`
+	Station     string `json:"station,omitempty"`
+	WindowStart string `json:"windowStart,omitempty"`
+	Revision    *int64 `json:"revision,omitzero"`
+	Detail      string `json:"detail"`
+	// Parts and Union describe a window of kind Split.
+	Parts []Part `json:"parts,omitempty"`
+	Union *Part  `json:"union,omitzero"`
+}
+
+// Findingf returns a finding about a log, or about none if log is zero.
+func Findingf(kind Kind, log format.LogID, detail string, args ...any) Finding {
+	f := Finding{Kind: kind, Severity: kind.severity(), Detail: fmt.Sprintf(detail, args...)}
+	if log != (format.LogID{}) {
+		f.Origin = log.Origin()
+	}
+	return f
+}
+
+// At narrows f to an entry, and so to its window if it has one.
+func (f Finding) At(e *format.Entry) Finding {
+	f.Index = new(e.Index)
+	if w := e.Window; w != nil {
+		f.Station, f.WindowStart, f.Revision = w.Station, w.Start.String(), new(w.Revision)
+	}
+	return f
+}
+
+func (f Finding) in(object string) Finding {
+	f.Object = object
+	return f
+}
+
+// Error returns the finding as one line that is safe for a terminal.
+func (f Finding) Error() string {
+	var place []string
+	if f.Station != "" {
+		place = append(place, "station "+text.Safe(f.Station))
+	}
+	if f.WindowStart != "" {
+		place = append(place, "window "+text.Safe(f.WindowStart))
+	}
+	if f.Revision != nil && *f.Revision > 0 {
+		place = append(place, fmt.Sprintf("revision %d", *f.Revision))
+	}
+	if log, err := format.ParseOrigin(f.Origin); err == nil {
+		place = append(place, "log "+log.String())
+	}
+	if f.Index != nil {
+		place = append(place, fmt.Sprintf("entry %d", *f.Index))
+	}
+	if f.Object != "" && f.Station == "" {
+		place = append(place, text.Safe(f.Object))
+	}
+	line := f.Kind.label() + ": "
+	if len(place) > 0 {
+		line += strings.Join(place, ", ") + ": "
+	}
+	return line + text.Safe(f.Detail)
+}
+
+func (k Kind) label() string {
+	if k == NotAnchored {
+		return "not yet anchored"
+	}
+	return strings.ReplaceAll(string(k), "-", " ")
+}
+
+// classified returns f as an error of the class that its severity calls for.
+func (f Finding) classified() error {
+	if f.Severity == Failure {
+		return fault.Evidencef("%w", f)
+	}
+	return fault.Haltf("%w", f)
+}
+
+// compare puts the worst first, and then follows the logs.
+func (f Finding) compare(g Finding) int {
+	rank := map[Severity]int{Unchecked: 1, Notice: 2}
+	index := func(f Finding) int64 { return *cmp.Or(f.Index, new(int64(-1))) }
+	return cmp.Or(rank[f.Severity]-rank[g.Severity], strings.Compare(f.Origin, g.Origin),
+		cmp.Compare(index(f), index(g)), strings.Compare(f.Object, g.Object), strings.Compare(f.Station, g.Station),
+		strings.Compare(f.WindowStart, g.WindowStart), strings.Compare(f.Detail, g.Detail))
+}

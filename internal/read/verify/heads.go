@@ -1,0 +1,138 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"math/bits"
+	"slices"
+
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+)
+
+// compareHeads compares the ledger's heads that end within s with its entries.
+func (w *walker) compareHeads(s *format.Segment) {
+	tree := format.Tree{Size: s.First, Frontier: s.Frontier}
+	for ; len(w.heads) > 0 && w.heads[0].size <= s.Tree.Size; w.heads = w.heads[1:] {
+		switch head := w.heads[0]; {
+		case head.size == s.Tree.Size:
+			w.compareHead(head, s.Head.Root)
+		case head.size >= tree.Size:
+			tree = tree.Extend(s.Entries[tree.Size-s.First : head.size-s.First])
+			w.compareHead(head, tree.Root())
+		}
+	}
+}
+
+// compareHead reports only a log's first fork, from which all later heads differ too.
+func (w *walker) compareHead(head anchoredHead, root format.Hash) {
+	if head.root != root && !w.forked {
+		w.add(Forked, "transaction %s holds a signed head of size %d whose root is not that of the archive's log", head.txID, head.size)
+	}
+}
+
+// compareEnds compares the end of the log with the newest head on the ledger.
+func (w *walker) compareEnds() {
+	all := w.anchors.heads[w.id]
+	if len(all) == 0 {
+		return
+	}
+	switch newest := all[len(all)-1]; {
+	case w.loss != "":
+		w.lost = append(w.lost, stretch{first: w.size, end: newest.size, kind: w.loss})
+	case newest.size > w.size:
+		w.add(RolledBack, "the archive's log ends at size %d, but transaction %s holds a signed head of size %d", w.size, newest.txID, newest.size)
+		w.lost = append(w.lost, stretch{first: w.size, end: newest.size, kind: RolledBack})
+	case newest.size == w.size && newest.settled > w.head.Settled:
+		w.add(RolledBack, "the archive's log is settled to offset %d, but transaction %s holds a signed head settled to %d", w.head.Settled, newest.txID, newest.settled)
+	}
+}
+
+// linkToAnchor proves that the selected windows are under a confirmed head, where that head
+// ends in a segment that the filter passed by.
+func (w *walker) linkToAnchor(ctx context.Context) error {
+	if !w.narrow || w.matched.Size == 0 {
+		return nil
+	}
+	all := w.anchors.heads[w.id]
+	head := all[slices.IndexFunc(all, func(h anchoredHead) bool { return h.confirmed && h.size > w.matchedIndex })]
+	if head.size <= w.matched.Size || head.size > w.size {
+		return nil
+	}
+	consistent, err := extends(ctx, w.log, w.next, headOf(w.matched), head.of(w.id), w.matched)
+	if err != nil {
+		return w.record(w.id, err)
+	}
+	if !consistent && !w.forked {
+		w.add(Forked, "transaction %s holds a signed head of size %d that does not extend the archive's log", head.txID, head.size)
+	}
+	return nil
+}
+
+// record adds the finding that err amounts to, and returns any other error.
+func (r *run) record(log format.LogID, err error) error {
+	f, ok := asFinding(log, err)
+	if !ok {
+		return err
+	}
+	r.report.Add(f)
+	return nil
+}
+
+// asFinding returns the finding in err, or the one that an error of package archive amounts to.
+func asFinding(log format.LogID, err error) (Finding, bool) {
+	if f, ok := errors.AsType[Finding](err); ok {
+		return f, true
+	}
+	switch {
+	case errors.Is(err, format.ErrVersion):
+		return Findingf(NotChecked, log, "%v", err), true
+	case errors.Is(err, fs.ErrNotExist):
+		return Findingf(Missing, log, "%v", err), true
+	case fault.ClassOf(err) == fault.Evidence:
+		return Findingf(Altered, log, "%v", err), true
+	}
+	return Finding{}, false
+}
+
+// signatureError returns a Finding unless one of keys signed head.
+func signatureError(head format.SignedHead, keys note.Verifiers) error {
+	_, err := format.OpenHead(head.Note, keys)
+	switch {
+	case errors.Is(err, format.ErrUnknownKey):
+		return Findingf(WrongKey, head.Log, "%v", err)
+	case err != nil:
+		return Findingf(Altered, head.Log, "%v", err)
+	}
+	return nil
+}
+
+func headOf(t format.Tree) format.Head { return format.Head{Size: t.Size, Root: t.Root()} }
+
+// extends reports whether the log's first count segments prove that newer extends older.
+// Hashes in the frontiers of known are not read again. The proof is checked, so neither
+// they nor the segments have to be trusted.
+func extends(ctx context.Context, log archive.Log, count int64, older, newer format.Head, known ...format.Tree) (bool, error) {
+	if older.Size == newer.Size {
+		return older.Root == newer.Root, nil
+	}
+	have := map[int64]format.Hash{}
+	for _, tree := range known {
+		var start int64
+		for _, hash := range tree.Frontier {
+			level := bits.Len64(uint64(tree.Size-start)) - 1
+			have[tlog.StoredHashIndex(level, start>>level)] = hash
+			start += 1 << level
+		}
+	}
+	proof, err := tlog.ProveTree(newer.Size, older.Size, archive.Overlay(func(index int64) (format.Hash, bool) {
+		hash, ok := have[index]
+		return hash, ok
+	}, log.Hashes(ctx, count)))
+	return err == nil && tlog.CheckTree(proof, newer.Size, newer.Root, older.Size, older.Root) == nil, err
+}

@@ -1,0 +1,166 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// compareItems compares the checkpoint items on the ledger with the logs. Anyone can publish
+// an item, so none can fail an archive by itself: it names a window whose loss a signed head
+// has shown, or sends a narrow run to a segment that it had passed by.
+func (r *run) compareItems(ctx context.Context) error {
+	if r.Ledger == nil {
+		return nil
+	}
+	for _, state := range r.logs {
+		state.salvaged.seal()
+	}
+	headKey := ledger.HeadKey(r.Catalog.Pipeline)
+	for item, err := range r.Ledger.Items(ctx, r.itemKey()) {
+		if err != nil {
+			return unreachable(err)
+		}
+		if r.sealed.has(itemPrint(item.Text)) || slices.Contains(item.Keys, headKey) || r.ofOtherPipeline(item) {
+			continue
+		}
+		claim, err := ledger.ParseCheckpoint(item.Text)
+		if err != nil {
+			r.stranger(item, "is neither a head nor a checkpoint")
+		} else if err := r.judge(ctx, item, &claim); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// itemPrint stands for the checkpoint, index and origin in an item's text. It leaves out the
+// payload's place, which is not evidence and changes whenever a neighbor does.
+func itemPrint(text string) uint64 {
+	if place := strings.LastIndex(text, `,"payloadOffset":`); place >= 0 {
+		text = text[:place]
+	}
+	return printOf(text)
+}
+
+// itemKey returns the narrowest key under which all selected checkpoints are filed.
+func (r *run) itemKey() string {
+	f := r.Filter
+	if f.Station == "" || len(f.Station) > record.MaxStationBytes {
+		return ""
+	}
+	if r.profile != nil && f.From != nil && f.To != nil {
+		p := &r.profile.Profile
+		if start := p.WindowStart(record.MillisOf(*f.From)); !f.To.After(p.WindowEnd(start).Time()) {
+			return ledger.WindowKey(r.Catalog.Pipeline, record.Key{Station: f.Station, Start: start})
+		}
+	}
+	return ledger.StationKey(r.Catalog.Pipeline, f.Station)
+}
+
+// ofOtherPipeline reports whether item is filed only as another pipeline's, and notes that pipeline.
+func (r *run) ofOtherPipeline(item ledger.Filed) bool {
+	var name string
+	for _, key := range item.Keys {
+		var rest string
+		name, rest, _ = strings.Cut(key, "/")
+		kind, _, _ := strings.Cut(rest, "/")
+		if name == r.Catalog.Pipeline || rest != "head" && kind != "station" && kind != "window" {
+			return false
+		}
+	}
+	if !r.anchors.pipelines[name] && profile.CheckName(name) != nil {
+		return false
+	}
+	if len(r.anchors.pipelines) < maxClaims {
+		r.anchors.pipelines[name] = true
+	}
+	if len(r.logs) == 0 {
+		head, _ := format.ParseHead(item.Text) // Anything else claims no log.
+		r.anchors.claim(head.Log)
+	}
+	return true
+}
+
+// judge explains a checkpoint item that no entry of the walk has matched.
+func (r *run) judge(ctx context.Context, item ledger.Filed, claim *ledger.Checkpoint) error {
+	if !r.selects(&claim.Entry) {
+		return nil
+	}
+	state := r.logs[claim.Log]
+	if state == nil {
+		state = &logState{log: r.Catalog.Log(claim.Log)}
+	}
+	if state.salvaged.has(printOf(string(claim.Raw))) {
+		return nil
+	}
+	if passed := find(state.passed, claim.Index); passed != nil {
+		if err := r.revisit(ctx, state, passed); err != nil {
+			return err
+		}
+	}
+	lost := find(state.lost, claim.Index)
+	switch {
+	case lost != nil && lost.kind == NotChecked:
+	case lost != nil:
+		r.report.Add(Findingf(lost.kind, claim.Log, "transaction %s holds this checkpoint, and the archive does not", item.TxID).At(&claim.Entry))
+	case state.forked && claim.Index < state.size:
+		r.report.Add(Findingf(Forked, claim.Log, "transaction %s holds a checkpoint that differs from the archive's", item.TxID).At(&claim.Entry))
+	case claim.Log.Pipeline != r.Catalog.Pipeline || claim.Index < state.size || !sealedSince(ctx, state, claim.Index):
+		r.stranger(item, "is a checkpoint that the signed log does not hold")
+	}
+	return ctx.Err()
+}
+
+func find(stretches []stretch, index int64) *stretch {
+	for i := range stretches {
+		if s := &stretches[i]; s.first <= index && index < s.end {
+			return s
+		}
+	}
+	return nil
+}
+
+// sealedSince reports whether a running pipeline has taken the log past index since the walk.
+func sealedSince(ctx context.Context, state *logState, index int64) bool {
+	if index >= state.grown {
+		header, _ := state.log.Latest(ctx) // A log that cannot be read has not grown.
+		state.grown = header.Head.Size
+	}
+	return index < state.grown
+}
+
+// revisit reads a segment that was passed by on the word of bytes that nobody signed.
+// If it is sound, signed and under the ledger's newest head, that word was true.
+func (r *run) revisit(ctx context.Context, state *logState, passed *stretch) error {
+	if passed.revisited {
+		return nil
+	}
+	passed.revisited = true
+	id := state.log.ID
+	segment, err := state.log.Segment(ctx, passed.segment)
+	if err == nil {
+		err = signatureError(segment.Head, r.keys)
+	}
+	if heads := r.anchors.heads[id]; err == nil && len(heads) > 0 {
+		newest, consistent := heads[len(heads)-1].of(id), true
+		if segment.Tree.Size <= newest.Size && newest.Size <= state.size {
+			consistent, err = extends(ctx, state.log, state.numbers[len(state.numbers)-1]+1, segment.Head.Head, newest, segment.Tree)
+		}
+		if err == nil && !consistent {
+			err = Findingf(Forked, id, "segment %d is not part of the log that the ledger's newest head signs", passed.segment)
+		}
+	}
+	f, damaged := asFinding(id, err)
+	if !damaged {
+		return err
+	}
+	r.report.Add(f)
+	state.lost = append(state.lost, stretch{first: passed.first, end: passed.end, kind: f.Kind})
+	return nil
+}

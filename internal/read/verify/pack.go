@@ -1,0 +1,153 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/window"
+)
+
+const (
+	// runBytes is the most that one read of a pack takes. A larger payload is streamed.
+	runBytes = 4 << 20
+	// screenedAtOnce is enough payloads to keep all lanes of the hash busy.
+	screenedAtOnce = 256
+)
+
+var runBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// packCheck checks the payloads of one segment.
+type packCheck struct {
+	*run
+	log   format.LogID
+	name  string
+	bytes int64 // that the pack must have
+	tasks []task
+	rules *window.Rules
+
+	unfinished atomic.Int64 // runs
+	// flaws holds the tasks whose bytes are not as sealed. What became of them shows only
+	// in the pack as a whole.
+	mu    sync.Mutex
+	flaws map[*format.Entry]flaw
+}
+
+// start hands the tasks to the workers in runs of neighbors, which share a read.
+func (p *packCheck) start(ctx context.Context, rules *window.Rules) {
+	p.rules = rules
+	var runs [][]task
+	for rest := p.tasks; len(rest) > 0; {
+		n, start := 1, rest[0].Payload.Offset
+		for n < len(rest) && rest[n].Payload.Offset == end(rest[n-1].Entry) && end(rest[n].Entry)-start <= runBytes {
+			n++
+		}
+		runs, rest = append(runs, rest[:n]), rest[n:]
+	}
+	p.unfinished.Store(int64(len(runs)))
+	for _, tasks := range runs {
+		p.workers.Go(func() error {
+			if err := p.checkRun(ctx, tasks); err != nil {
+				return err
+			}
+			p.advance(int64(len(tasks)))
+			if p.unfinished.Add(-1) > 0 {
+				return nil
+			}
+			return p.finish(ctx)
+		})
+	}
+}
+
+func end(e *format.Entry) int64 { return e.Payload.Offset + e.Payload.Bytes }
+
+func (p *packCheck) checkRun(ctx context.Context, tasks []task) error {
+	from := &loaded{opener: p.payloads, pack: p.name, start: tasks[0].Payload.Offset}
+	if size := end(tasks[len(tasks)-1].Entry) - from.start; size <= runBytes {
+		buffer := runBuffers.Get().(*[]byte)
+		defer runBuffers.Put(buffer)
+		if int64(cap(*buffer)) < size {
+			*buffer = make([]byte, min(2*size, runBytes))
+		}
+		var err error
+		if from.data, err = archive.ReadRange(ctx, p.Catalog.Archive, p.name, from.start, (*buffer)[:size]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	sound := p.screen(from, tasks)
+	for i, t := range tasks {
+		if sound[i] && t.previous == nil {
+			continue
+		}
+		if err := p.checkTask(ctx, from, t, sound[i]); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// screen is the fast path: it reports which tasks are windows in memory that fit their entries.
+func (p *packCheck) screen(from *loaded, tasks []task) []bool {
+	sound := make([]bool, len(tasks))
+	var jobs [screenedAtOnce]window.Job
+	var owners [screenedAtOnce]int
+	for i := 0; i < len(tasks) && p.rules != nil; {
+		n := 0
+		for ; i < len(tasks) && n < len(jobs); i++ {
+			if payload, ok := from.bytes(tasks[i].Payload); ok && tasks[i].Window != nil {
+				jobs[n], owners[n] = window.Job{Key: tasks[i].Window.Key, Payload: payload}, i
+				n++
+			}
+		}
+		p.rules.CheckMany(jobs[:n])
+		for j, owner := range owners[:n] {
+			sound[owner] = jobs[j].Err == nil && differences(tasks[owner].Entry, &jobs[j].Summary) == ""
+		}
+	}
+	return sound
+}
+
+func (p *packCheck) checkTask(ctx context.Context, from opener, t task, sound bool) (err error) {
+	var f flaw
+	if sound {
+		f, err = contains(ctx, from, t.Entry, t.previous)
+	} else {
+		f, err = checkPayload(ctx, from, p.rules, t)
+	}
+	switch f.kind {
+	case "":
+	case NotChecked:
+		p.uncompared.Add(1)
+	case Invalid:
+		p.report.Add(f.finding(p.log, t.Entry))
+	default:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.flaws == nil {
+			p.flaws = map[*format.Entry]flaw{}
+		}
+		p.flaws[t.Entry] = f
+	}
+	return err
+}
+
+func (p *packCheck) finish(ctx context.Context) error {
+	if p.narrow && len(p.flaws) == 0 {
+		return nil
+	}
+	size, err := p.Catalog.Archive.Size(ctx, p.name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		for _, t := range p.tasks {
+			p.report.Add(flaw{Missing, "the pack that holds the payload is gone"}.finding(p.log, t.Entry))
+		}
+		return nil
+	case err != nil || size == p.bytes && len(p.flaws) == 0:
+		return err
+	}
+	return (&diagnosis{packCheck: p, size: size}).explain(ctx)
+}

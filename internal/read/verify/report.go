@@ -1,0 +1,195 @@
+package verify
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// A report counts all findings, but keeps only so many of each kind.
+const (
+	maxKeptProblems = 1000
+	maxKeptNotices  = 25
+	maxDetailBytes  = 2000
+)
+
+// Verdict is the outcome of a run.
+type Verdict string
+
+// The verdicts.
+const (
+	Passed     Verdict = "passed"
+	Failed     Verdict = "failed"
+	Incomplete Verdict = "incomplete" // nothing failed, but something was not checked
+)
+
+// Report is what a run found. A further check, such as one against the source, reads Logs
+// and calls Add. Its methods are safe for concurrent use.
+type Report struct {
+	Pipeline string
+	// Ledger is nil if none was read.
+	Ledger    *ledger.Identity
+	KeyPinned bool
+	Logs      []LogReport
+
+	unfinished error // that ended the run
+
+	mu       sync.Mutex
+	kept     map[Kind][]Finding
+	counts   map[Kind]int64
+	severity map[Severity]int64
+}
+
+// LogReport is the state of a log that a run looked at. The archive may have grown since.
+type LogReport struct {
+	ID       format.LogID
+	Head     format.SignedHead
+	Segments int64
+	// Profile is nil if entry 0 is unusable.
+	Profile *format.ProfileEntry
+	Totals
+}
+
+// Totals counts what was looked at.
+type Totals struct {
+	Windows   int64 `json:"windows"`
+	Revisions int64 `json:"revisions"`
+	// Records and Conflicts are those of the latest revisions.
+	Records   int64 `json:"records"`
+	Conflicts int64 `json:"conflicts"`
+	Rejects   int64 `json:"rejects"`
+	// Anchored counts the revisions under a confirmed head.
+	Anchored int64 `json:"anchored"`
+}
+
+// Add records a finding.
+func (r *Report) Add(f Finding) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.kept == nil {
+		r.kept, r.counts, r.severity = map[Kind][]Finding{}, map[Kind]int64{}, map[Severity]int64{}
+	}
+	r.counts[f.Kind]++
+	r.severity[f.Severity]++
+	if n := len(r.kept[f.Kind]); n < maxKeptNotices || n < maxKeptProblems && (f.Severity != Notice || f.Kind == Gap) {
+		if len(f.Detail) > maxDetailBytes {
+			f.Detail = strings.ToValidUTF8(f.Detail[:maxDetailBytes], "") + "…"
+		}
+		r.kept[f.Kind] = append(r.kept[f.Kind], f)
+	}
+}
+
+// Findings returns the findings that were kept, the worst first.
+func (r *Report) Findings() []Finding {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	all := slices.Concat(slices.Collect(maps.Values(r.kept))...)
+	slices.SortFunc(all, Finding.compare)
+	return all
+}
+
+// Verdict returns the outcome of the findings so far.
+func (r *Report) Verdict() Verdict {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.severity[Failure] > 0:
+		return Failed
+	case r.severity[Unchecked] > 0 || r.unfinished != nil:
+		return Incomplete
+	}
+	return Passed
+}
+
+// Err returns nil for Passed, and otherwise an error whose class is the exit status.
+func (r *Report) Err() error {
+	switch r.Verdict() {
+	case Failed:
+		return fault.Evidencef("the evidence does not hold")
+	case Incomplete:
+		return fault.Haltf("not everything could be checked")
+	}
+	return nil
+}
+
+// Summary is the last line of a report.
+type Summary struct {
+	Kind     string  `json:"kind"` // "summary"
+	Verdict  Verdict `json:"verdict"`
+	Pipeline string  `json:"pipeline"`
+	Logs     int     `json:"logs"`
+	Totals
+	KeyPinned bool `json:"keyPinned"`
+	// Ledger is the kind of ledger that was read, or NoLedger.
+	Ledger string `json:"ledger"`
+	// Findings counts each kind, and Omitted those that were counted but not kept.
+	Findings map[Kind]int64 `json:"findings"`
+	Omitted  int64          `json:"omitted"`
+}
+
+// NoLedger is Summary.Ledger if none was read.
+const NoLedger = "none"
+
+// Summary sums up the report.
+func (r *Report) Summary() Summary {
+	s := Summary{Kind: "summary", Verdict: r.Verdict(), Pipeline: r.Pipeline, Logs: len(r.Logs), KeyPinned: r.KeyPinned, Ledger: NoLedger}
+	if r.Ledger != nil {
+		s.Ledger = r.Ledger.Kind
+	}
+	for _, l := range r.Logs {
+		s.Totals = Totals{
+			s.Windows + l.Windows, s.Revisions + l.Revisions, s.Records + l.Records,
+			s.Conflicts + l.Conflicts, s.Rejects + l.Rejects, s.Anchored + l.Anchored,
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s.Findings = maps.Clone(r.counts)
+	for kind, count := range r.counts {
+		s.Omitted += count - int64(len(r.kept[kind]))
+	}
+	return s
+}
+
+// String returns the summary for people.
+func (s Summary) String() string {
+	scope := []string{text.Count(s.Windows, "window"), text.Count(s.Records, "record")}
+	for _, extra := range []struct {
+		n    int64
+		noun string
+	}{{s.Revisions - s.Windows, "amendment"}, {s.Conflicts, "conflict"}, {s.Rejects, "reject"}} {
+		if extra.n > 0 {
+			scope = append(scope, text.Count(extra.n, extra.noun))
+		}
+	}
+	looked := fmt.Sprintf("%s in %s of pipeline %s", strings.Join(scope, ", "), text.Count(s.Logs, "log"), s.Pipeline)
+	if s.Verdict == Passed {
+		return fmt.Sprintf("PASSED: %s; %s.", looked, s.anchoring())
+	}
+	var found []string
+	for _, kind := range slices.Sorted(maps.Keys(s.Findings)) {
+		found = append(found, fmt.Sprintf("%d %s", s.Findings[kind], kind.label()))
+	}
+	return fmt.Sprintf("%s: %s. Looked at %s.", strings.ToUpper(string(s.Verdict)), strings.Join(found, ", "), looked)
+}
+
+func (s Summary) anchoring() string {
+	switch {
+	case s.Ledger == NoLedger:
+		return "anchoring not checked"
+	case s.Anchored < s.Revisions:
+		return text.Count(s.Revisions-s.Anchored, "checkpoint") + " not yet anchored"
+	case s.Findings[NotAnchored] > 0:
+		return "some entries not yet anchored"
+	case s.Ledger == ledger.Local:
+		return "all anchored on the local ledger"
+	}
+	return "all anchored on MultiChain"
+}

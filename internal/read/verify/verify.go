@@ -1,0 +1,223 @@
+// Package verify checks an archive against public keys and a ledger. It believes nothing
+// that a trusted key has not signed, needs no state, and works beside a running pipeline.
+//
+// Run checks a pipeline or some of its windows, Bundle a file of exported windows, and a
+// Checker single entries as they are announced. docs/audit.md describes the findings.
+package verify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// Options says what to check, and against what.
+type Options struct {
+	Catalog archive.Catalog
+	// Ledger is nil for an offline run, which cannot notice that a log was cut short.
+	Ledger ledger.Reader
+	// Keys are the public keys to trust. Pinned tells that they are the auditor's choice,
+	// and not merely what the operator states.
+	Keys   []string
+	Pinned bool
+	// Filter narrows the run to some windows. Segments without any are passed by.
+	Filter          archive.Filter
+	RequireAnchored bool
+	// Progress, if set, is told from several goroutines how many entries are done.
+	Progress func(done, total int64)
+}
+
+// run is the state that the checks of all logs share.
+type run struct {
+	Options
+	report   *Report
+	keys     note.Verifiers
+	narrow   bool // whether Filter leaves anything out
+	payloads opener
+	workers  *errgroup.Group
+
+	anchors *anchors
+	logs    map[format.LogID]*logState
+	profile *format.ProfileEntry // of the first log that has one
+	sealed  printSet             // of the ledger item of each checkpoint that was looked at
+	splits  splits
+
+	done, total atomic.Int64
+	// uncompared counts revisions whose predecessor's payload was not to be had.
+	uncompared atomic.Int64
+}
+
+// Run checks a pipeline. An error means that it could not finish, or that there was nothing
+// to check; the report then holds what it had found, and never reads as passed.
+func Run(ctx context.Context, o Options) (*Report, error) {
+	r := &run{
+		Options: o, narrow: o.Filter != archive.Filter{}, payloads: archive.NewPayloads(o.Catalog.Archive),
+		report: &Report{Pipeline: o.Catalog.Pipeline, KeyPinned: o.Pinned}, anchors: new(anchors), logs: map[format.LogID]*logState{},
+	}
+	if r.narrow {
+		r.payloads = exact{o.Catalog.Archive}
+	}
+	r.report.unfinished = r.check(ctx)
+	return r.report, r.report.unfinished
+}
+
+func (r *run) check(ctx context.Context) error {
+	if err := r.trustKeys(); err != nil {
+		return err
+	}
+	// The ledger comes first: a head is published only once its segment is stored, so a
+	// running pipeline cannot make the archive look rolled back.
+	if err := r.readAnchors(ctx); err != nil {
+		return err
+	}
+	if err := r.listLogs(ctx); err != nil {
+		return err
+	}
+	if err := r.checkLogs(ctx); err != nil {
+		return err
+	}
+	if err := r.compareItems(ctx); err != nil {
+		return err
+	}
+	if err := r.checkScope(ctx); err != nil {
+		return err
+	}
+	return r.showSplits(ctx)
+}
+
+func (r *run) trustKeys() (err error) {
+	if !r.Pinned {
+		r.Keys = slices.DeleteFunc(slices.Clone(r.Keys), func(key string) bool {
+			_, malformed := keyfile.Verifiers(key)
+			if malformed != nil {
+				r.report.Add(Findingf(Altered, format.LogID{}, "%v", malformed).in(r.Catalog.Pipeline + "/keys"))
+			}
+			return malformed != nil
+		})
+	}
+	r.keys, err = keyfile.Verifiers(r.Keys...)
+	return err
+}
+
+// listLogs finds the logs that the archive or the ledger knows, and their segments.
+func (r *run) listLogs(ctx context.Context) error {
+	stored, err := r.Catalog.Logs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.Concat(stored, slices.Collect(maps.Keys(r.anchors.heads))) {
+		if r.logs[id] != nil {
+			continue
+		}
+		log := r.Catalog.Log(id)
+		numbers, err := listSegments(ctx, log)
+		if err != nil {
+			return err
+		}
+		if len(numbers) == 0 && len(r.anchors.heads[id]) == 0 {
+			continue
+		}
+		if len(r.Keys) == 0 && r.report.Verdict() != Failed {
+			return fault.Usagef("there is no public key to check the archive with; give one with --key")
+		}
+		r.logs[id] = &logState{log: log, numbers: numbers}
+		if r.Progress != nil && len(numbers) > 0 {
+			newest, _ := log.Header(ctx, numbers[len(numbers)-1]) // The walk reports any damage.
+			r.total.Add(newest.Head.Size)
+		}
+	}
+	return nil
+}
+
+// checkLogs walks one log after another, while workers check the payloads.
+func (r *run) checkLogs(parent context.Context) error {
+	workers, ctx := errgroup.WithContext(parent)
+	// More workers than processors, since some wait for the archive.
+	workers.SetLimit(min(2*runtime.GOMAXPROCS(0), 64))
+	r.workers = workers
+	var walkErr error
+	for _, id := range slices.SortedFunc(maps.Keys(r.logs), format.LogID.Compare) {
+		if walkErr = r.walk(ctx, r.logs[id]); walkErr != nil {
+			workers.Go(func() error { return walkErr })
+			break
+		}
+	}
+	if err := workers.Wait(); err != nil {
+		return err
+	}
+	r.sealed.seal()
+	r.noteUncompared()
+	return nil
+}
+
+func (r *run) noteUncompared() {
+	if n := r.uncompared.Load(); n > 0 {
+		r.report.Add(Findingf(NotChecked, format.LogID{}, "%s could not be compared with the revision before, which is damaged", text.Count(n, "revision")))
+	}
+}
+
+// compareProfile checks that all logs start with the same profile.
+func (r *run) compareProfile(rules *logRules, first *format.Entry) {
+	r.profile = cmp.Or(r.profile, rules.profile)
+	if rules.profile != nil && !reflect.DeepEqual(rules.profile.Profile, r.profile.Profile) {
+		rules.add(Invalid, first, "its profile differs from that of log %s/%d", r.profile.Topic, r.profile.Partition)
+	}
+}
+
+func (r *run) advance(entries int64) {
+	if r.Progress != nil {
+		r.Progress(r.done.Add(entries), r.total.Load())
+	}
+}
+
+// checkScope mentions what was left out, and keeps a run that checked nothing from passing.
+func (r *run) checkScope(ctx context.Context) error {
+	stored, err := archive.Pipelines(ctx, r.Catalog.Archive)
+	if err != nil {
+		return err
+	}
+	if len(r.logs) == 0 {
+		for id := range r.anchors.claimed {
+			if id.Pipeline == r.Catalog.Pipeline || len(stored) == 0 {
+				r.report.Add(Findingf(Missing, id, "the ledger has heads of %s, and the archive has no log of that pipeline", id.Origin()))
+			}
+		}
+	}
+	others := slices.Sorted(slices.Values(slices.AppendSeq(stored, maps.Keys(r.anchors.pipelines))))
+	for _, name := range slices.Compact(others) {
+		if name != r.Catalog.Pipeline {
+			r.report.Add(Findingf(OtherPipeline, format.LogID{}, "%s was not checked; check it with --pipeline %[1]s", name))
+		}
+	}
+	switch {
+	case r.report.Verdict() != Passed:
+		return nil
+	case len(r.logs) == 0:
+		return fault.Usagef("nothing to verify: the archive has no log of pipeline %s; check --dir, --archive and --pipeline", r.Catalog.Pipeline)
+	case r.narrow && r.report.Summary().Revisions == 0:
+		return fault.Usagef("nothing to verify: no sealed window matches; `epochseal windows` lists them")
+	}
+	return nil
+}
+
+func unreachable(err error) error {
+	if fault.ClassOf(err) != fault.Unfinished {
+		return err
+	}
+	return fmt.Errorf("cannot read the ledger: %w; --offline checks the archive alone", err)
+}

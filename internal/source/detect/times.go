@@ -1,0 +1,111 @@
+package detect
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/epochseal/epochseal/internal/source/timeformat"
+)
+
+// shape returns the commonest shape among the first values that look like any part of a time.
+func (f *Field) shape() timeformat.Shape {
+	const enough = 50
+	values := f.Values[:min(len(f.Values), enough)]
+	var counts [timeformat.Number + 1]int
+	for _, value := range values {
+		counts[timeformat.ShapeOf(value)]++
+	}
+	if counts[timeformat.Other]*4 > len(values)*3 || len(values) == 0 {
+		return timeformat.Other
+	}
+	counts[timeformat.Other] = 0
+	return timeformat.Shape(slices.Index(counts[:], slices.Max(counts[:])))
+}
+
+func shaped(shapes ...timeformat.Shape) func(*Field) bool {
+	return func(f *Field) bool { return slices.Contains(shapes, f.shape()) }
+}
+
+// Time returns the field that holds the time, or the fields that spell it together, the
+// largest part first. It returns nil if there is none, or several and no name to choose by.
+func (fs *Fields) Time() []*Field {
+	named := fs.called(timeNames)
+	if f := first(named, shaped(timeformat.DateTime, timeformat.Number)); f != nil {
+		return []*Field{f}
+	}
+	if date := first(named, shaped(timeformat.Date)); date != nil {
+		return fs.TimeWith(date)
+	}
+	if parts := fs.calendarParts(0); len(parts) >= 3 {
+		return parts
+	}
+	for _, shape := range []timeformat.Shape{timeformat.DateTime, timeformat.Date} {
+		candidates := slices.DeleteFunc(slices.Clone(fs.list), func(f *Field) bool { return f.shape() != shape || f.Numbers > 0 })
+		if len(candidates) > 1 {
+			return nil
+		}
+		if len(candidates) == 1 {
+			return fs.TimeWith(candidates[0])
+		}
+	}
+	if f := first(named, func(f *Field) bool { return len(f.Values) > 0 && IsTimeName(f.Path[len(f.Path)-1]) }); f != nil {
+		return []*Field{f}
+	}
+	return nil
+}
+
+// TimeWith returns f together with the fields that complete it, if it holds only a date
+// or only a time of day.
+func (fs *Fields) TimeWith(f *Field) []*Field {
+	likeliest := slices.Concat(fs.called(timeNames), fs.list)
+	switch f.shape() {
+	case timeformat.Clock:
+		if date := first(likeliest, shaped(timeformat.Date)); date != nil {
+			return []*Field{date, f}
+		}
+	case timeformat.Date:
+		if clock := first(likeliest, func(g *Field) bool { return g.shape() == timeformat.Clock && g.mayBeTimeOfDay() }); clock != nil {
+			return []*Field{f, clock}
+		}
+		return append([]*Field{f}, fs.calendarParts(3)...)
+	}
+	return []*Field{f}
+}
+
+// mayBeTimeOfDay tells the hour of a record from a value such as the time of sunrise.
+func (f *Field) mayBeTimeOfDay() bool {
+	name := fold(f.Path[len(f.Path)-1])
+	return slices.Contains(timeNames, name) || slices.Contains(calendarNames[3], name) ||
+		slices.Contains([]string{"clock", "timeofday", "hhmm", "tid", "tijd", "ora"}, name)
+}
+
+// UnreadClock returns a field that seems to hold the time of day which parts lack, in a
+// form that was not understood, or nil.
+func (fs *Fields) UnreadClock(parts []*Field) *Field {
+	if len(parts) != 3 && (len(parts) != 1 || parts[0].shape() != timeformat.Date) {
+		return nil
+	}
+	names := slices.Concat([]string{"time", "timeutc", "zeit", "uhrzeit", "hhmm", "hrmn", "heure", "hora"}, calendarNames[3])
+	return first(fs.called(names), func(f *Field) bool { return len(f.Values) > 0 && !slices.Contains(parts, f) })
+}
+
+// calendarParts returns the fields named like calendarNames[from:], up to the first that is absent.
+func (fs *Fields) calendarParts(from int) []*Field {
+	largest := [...]int{9999, 12, 31, 24, 59, 60}
+	var parts []*Field
+	for i := from; i < len(calendarNames); i++ {
+		part := first(fs.called(calendarNames[i]), func(f *Field) bool { return f.countsUpTo(largest[i]) })
+		if part == nil {
+			break
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
+
+func (f *Field) countsUpTo(largest int) bool {
+	return len(f.Values) > 0 && !slices.ContainsFunc(f.Values, func(value []byte) bool {
+		n, err := strconv.Atoi(string(value))
+		return err == nil && (n < 0 || n > largest) || err != nil && f.Numbers == 0
+	})
+}

@@ -1,0 +1,167 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+)
+
+const pageBytes = 64 << 10
+
+var (
+	castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
+	errChanged = fault.Haltf("the file changed while it was being read; wait until it is complete, or give a copy")
+)
+
+// blob is the bytes of a file as they were when it was hashed. Every later read is checked
+// against that state page by page, so no record of a changed file passes under the old hash.
+type blob struct {
+	path  string
+	spool *os.File // instead of path
+
+	sha256 string
+	size   int64
+	pages  []uint32 // CRC-32C
+	magic  []byte   // the first bytes
+	census census   // of the stored bytes, which saves a plain file another pass
+	info   fs.FileInfo
+}
+
+func (b *blob) isZIP() bool {
+	return bytes.HasPrefix(b.magic, []byte("PK\x03\x04")) || bytes.HasPrefix(b.magic, []byte("PK\x05\x06"))
+}
+
+func (b *blob) fingerprint(ctx context.Context) error {
+	stored, err := b.open()
+	if err != nil {
+		return err
+	}
+	defer stored.Close()
+	if b.info, err = stored.file.Stat(); err != nil {
+		return err
+	}
+	hash, page := sha256.New(), make([]byte, pageBytes)
+	for b.size < b.info.Size() {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		page = page[:min(pageBytes, b.info.Size()-b.size)]
+		if _, err := stored.file.ReadAt(page, b.size); err != nil {
+			return changedIfShort(err)
+		}
+		if b.size == 0 {
+			b.magic = bytes.Clone(page[:min(len(page), 4)])
+		}
+		hash.Write(page)
+		b.census.add(page)
+		b.pages = append(b.pages, crc32.Checksum(page, castagnoli()))
+		b.size += int64(len(page))
+	}
+	b.sha256 = hex.EncodeToString(hash.Sum(nil))
+	return nil
+}
+
+func changedIfShort(err error) error {
+	if errors.Is(err, io.EOF) {
+		return errChanged
+	}
+	return err
+}
+
+// touched reports whether the file has been written to since it was hashed.
+func (b *blob) touched() bool {
+	if b.spool != nil {
+		return false
+	}
+	now, err := os.Stat(b.path)
+	return err != nil || now.Size() != b.size || !now.ModTime().Equal(b.info.ModTime())
+}
+
+func (b *blob) open() (*storedReader, error) {
+	r := &storedReader{blob: b, file: b.spool, cachedAt: -1}
+	if b.spool != nil {
+		return r, nil
+	}
+	var err error
+	r.file, err = os.Open(b.path)
+	return r, err
+}
+
+// storedReader is an io.ReaderAt over a blob, for one goroutine.
+type storedReader struct {
+	*blob
+	file     *os.File
+	cached   []byte // the page at cachedAt
+	cachedAt int64
+	furthest int64 // the end of the last read
+	// failure tells our own errors from those of a decompressor above.
+	failure error
+}
+
+func (r *storedReader) ReadAt(p []byte, offset int64) (n int, err error) {
+	for n < len(p) {
+		at := offset + int64(n)
+		if at < 0 || at >= r.size {
+			return n, io.EOF
+		}
+		start := at - at%pageBytes
+		if whole := min(int64(len(p)-n), r.size-at) / pageBytes * pageBytes; at == start && whole > 0 {
+			if r.failure = r.readPages(p[n:][:whole], at); r.failure != nil {
+				return n, r.failure
+			}
+			n += int(whole)
+		} else {
+			if r.failure = r.cache(start); r.failure != nil {
+				return n, r.failure
+			}
+			n += copy(p[n:], r.cached[at-start:])
+		}
+		r.furthest = offset + int64(n)
+	}
+	return n, nil
+}
+
+func (r *storedReader) cache(start int64) error {
+	if r.cachedAt == start {
+		return nil
+	}
+	if r.cached == nil {
+		r.cached = make([]byte, min(pageBytes, r.size))
+	}
+	r.cached, r.cachedAt = r.cached[:min(pageBytes, r.size-start)], -1
+	if err := r.readPages(r.cached, start); err != nil {
+		return err
+	}
+	r.cachedAt = start
+	return nil
+}
+
+func (r *storedReader) readPages(p []byte, start int64) error {
+	if _, err := r.file.ReadAt(p, start); err != nil {
+		return changedIfShort(err)
+	}
+	for page := start / pageBytes; len(p) > 0; page++ {
+		n := min(len(p), pageBytes)
+		if crc32.Checksum(p[:n], castagnoli()) != r.pages[page] {
+			return errChanged
+		}
+		p = p[n:]
+	}
+	return nil
+}
+
+func (r *storedReader) Close() error {
+	if r.spool != nil {
+		return nil
+	}
+	return r.file.Close()
+}

@@ -1,0 +1,147 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/source/detect"
+)
+
+// File is one data file, or one member of a ZIP archive. It holds nothing open.
+type File struct {
+	// Name is for people, and is not safe to print as it is.
+	Name string
+	// Reading is set by Sniff or Use.
+	Reading Reading
+	// Detected describes the Reading in words, and Notices are what the user should check.
+	// Both are set by Sniff, and are safe to print.
+	Detected, Notices []string
+
+	blob       *blob
+	member     int
+	found      bool // in a folder or archive, rather than named
+	stored     jsontext.Value
+	size, done atomic.Int64 // of the content, unpacked
+}
+
+// Named reports whether the user named f, as opposed to a folder or archive that holds it.
+func (f *File) Named() bool { return !f.found }
+
+// Import returns the file's import entry, without its first offset. Before Sniff or Use it
+// has no reading, and serves only to recognize the file.
+func (f *File) Import() *format.Import {
+	return &format.Import{SHA256: f.blob.sha256, Member: f.member, Reading: f.stored}
+}
+
+// Use makes f yield the records that it did in an import with this reading.
+func (f *File) Use(reading jsontext.Value) error {
+	r, err := parseReading(reading)
+	if err != nil {
+		return f.named(err)
+	}
+	f.Reading, f.stored, f.Detected, f.Notices = r, reading, r.describe(), nil
+	if r.Compression == "" {
+		f.size.Store(f.blob.size)
+	}
+	return nil
+}
+
+// Progress returns how far the latest reader has come. The total is 0 if it is not known.
+func (f *File) Progress() (done, total int64) { return f.done.Load(), f.size.Load() }
+
+// Touched reports whether the file has been written to since it was hashed. Readers never
+// yield what was changed or added.
+func (f *File) Touched() bool { return f.blob.touched() }
+
+func (f *File) named(err error) error {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", text.Safe(f.Name), err)
+}
+
+// Begin implements source.Source.
+func (f *File) Begin(context.Context) (source.Position, error) { return source.Position{}, nil }
+
+// Open implements source.Source. The same file always gives the same chunks.
+func (f *File) Open(_ context.Context, from source.Position) (source.Reader, error) {
+	r, err := f.newReader(&f.Reading)
+	if err != nil {
+		return nil, f.named(err)
+	}
+	r.from, r.content.observe = from.Offset, f.done.Store
+	return r, nil
+}
+
+// Sample is a file's first records.
+type Sample struct {
+	Values  [][]byte
+	Rejects []record.Reject // of which no JSON could be made; without their bytes
+}
+
+// Explain returns why a new pipeline is not created from a sample that has only rejects.
+func (f *File) Explain(ctx context.Context, s Sample) error {
+	asWritten := f.Reading
+	asWritten.TimeParts = nil
+	raw, err := f.sample(ctx, &asWritten)
+	if err != nil {
+		return err
+	}
+	timeField := append(slices.Clip(f.Reading.TimeParts), f.Reading.TimeField)[0]
+	return detect.AllRejected(s.Rejects, f.Reading.StationField, timeField, detect.Survey(raw.Values))
+}
+
+// Sample returns enough records to detect from.
+func (f *File) Sample(ctx context.Context) (Sample, error) { return f.sample(ctx, &f.Reading) }
+
+func (f *File) sample(ctx context.Context, reading *Reading) (s Sample, err error) {
+	const maxChunks = 4
+	r, err := f.newReader(reading)
+	if err != nil {
+		return s, err
+	}
+	defer r.Close()
+	r.perChunk = detect.SampleSize
+	for i := 0; i < maxChunks && len(s.Values) < detect.SampleSize; i++ {
+		chunk, err := r.read(ctx)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return s, err
+		}
+		for _, m := range chunk.Messages {
+			if m.Origin != nil && m.Origin.Reject != "" {
+				s.Rejects = append(s.Rejects, record.Reject{Offset: m.Offset, Reason: m.Origin.Reject, Line: m.Line})
+			} else {
+				s.Values = append(s.Values, bytes.Clone(m.Value))
+			}
+		}
+		chunk.Release()
+	}
+	return s, nil
+}
+
+// openText returns the content as UTF-8, and what must be closed after it.
+func (f *File) openText(encoding string) (io.Reader, *unpacked, error) {
+	content, err := f.unpack()
+	if err != nil {
+		return nil, nil, err
+	}
+	utf8Text, err := decoded(content, encoding)
+	if err != nil {
+		return nil, nil, errors.Join(err, content.Close())
+	}
+	return utf8Text, content, nil
+}

@@ -1,0 +1,242 @@
+package file
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// notANumber is what Python and others write into JSON for a missing value.
+var notANumber = []byte("NaN")
+
+// objectConverter writes a station and a canonical time into JSON records. It judges
+// nothing else: what is not an object goes on as it is, to be rejected like any other.
+type objectConverter struct {
+	station, time profile.Path
+	stationValue  []byte
+	parts         []profile.Path
+	times         *timeRewriter
+
+	finder memberFinder
+	texts  [][]byte
+	value  []byte
+}
+
+func (c *objectConverter) convert(dst, text []byte) ([]byte, record.Reason) {
+	text = bytes.Trim(bytes.TrimPrefix(text, byteOrderMark), " \t\x1a")
+	if bytes.HasSuffix(text, []byte("},")) {
+		text = text[:len(text)-1]
+	}
+	start := len(dst)
+	dst = appendWithoutNaN(dst, text)
+	if c.stationValue != nil {
+		if m := c.finder.find(dst[start:], c.station); m.lacking(dst[start:]) {
+			dst = m.set(dst, start, c.stationValue)
+		}
+	}
+	if c.times == nil {
+		return dst, ""
+	}
+	texts, ok := c.timeTexts(dst[start:])
+	if !ok {
+		return dst, ""
+	}
+	var reason record.Reason
+	if c.value, reason = c.times.append(c.value[:0], texts); reason != "" {
+		return dst[:start], reason
+	}
+	for _, part := range c.parts {
+		if !slices.Equal(part, c.time) {
+			dst = c.finder.find(dst[start:], part).remove(dst, start)
+		}
+	}
+	return c.finder.find(dst[start:], c.time).set(dst, start, c.value), ""
+}
+
+// timeTexts returns the text of each part of the time, which is empty for an absent one.
+// It fails if object is not one.
+func (c *objectConverter) timeTexts(object []byte) ([][]byte, bool) {
+	c.texts = slices.Grow(c.texts[:0], len(c.parts))[:len(c.parts)]
+	for i, part := range c.parts {
+		m := c.finder.find(object, part)
+		if m.broken {
+			return nil, false
+		}
+		value := object[m.start:m.end]
+		switch c.texts[i] = c.texts[i][:0]; {
+		case m.lacking(object):
+		case value[0] == '"':
+			c.texts[i], _ = jsontext.AppendUnquote(c.texts[i], value) // What it cannot read is no time.
+		default:
+			c.texts[i] = append(c.texts[i], value...)
+		}
+	}
+	return c.texts, true
+}
+
+// appendWithoutNaN appends text with null for each NaN outside its strings.
+func appendWithoutNaN(dst, text []byte) []byte {
+	if !bytes.Contains(text, notANumber) || text[0] != '{' {
+		return append(dst, text...)
+	}
+	for len(text) > 0 {
+		n := 1
+		switch {
+		case text[0] == '"':
+			n = stringEnd(text)
+		case bytes.HasPrefix(text, notANumber):
+			dst, text = append(dst, "null"...), text[len(notANumber):]
+			continue
+		}
+		dst, text = append(dst, text[:n]...), text[n:]
+	}
+	return dst
+}
+
+// stringEnd returns the length of the JSON string that text begins with. A string that is
+// not closed ends with its line.
+func stringEnd(text []byte) int {
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"', '\n':
+			return i + 1
+		}
+	}
+	return len(text)
+}
+
+// member is where a field's value lies in an object, or where it would go.
+type member struct {
+	after      int // the end of what precedes its name
+	start, end int
+	absent     profile.Path // the keys still to be written at start
+	alone      bool         // the object that lacks them is empty
+	broken     bool         // the text is no object, or the path leads through something else
+}
+
+func (m member) lacking(object []byte) bool {
+	value := string(object[m.start:m.end])
+	return !m.broken && (m.absent != nil || value == "null" || value == `""`)
+}
+
+// set writes value into the object at dst[base:].
+func (m member) set(dst []byte, base int, value []byte) []byte {
+	if m.broken {
+		return dst
+	}
+	if m.absent != nil {
+		var added []byte
+		for i, key := range m.absent {
+			if i > 0 {
+				added = append(added, '{')
+			}
+			added = append(appendString(added, []byte(key)), ':')
+		}
+		value = append(append(added, value...), bytes.Repeat([]byte("}"), len(m.absent)-1)...)
+		if !m.alone {
+			value = append(value, ',')
+		}
+	}
+	return slices.Replace(dst, base+m.start, base+m.end, value...)
+}
+
+// remove takes the member, with one comma, out of the object at dst[base:].
+func (m member) remove(dst []byte, base int) []byte {
+	if m.broken || m.absent != nil {
+		return dst
+	}
+	end := base + m.end
+	if rest := bytes.TrimLeft(dst[end:], " \t\r\n"); dst[base+m.after-1] == '{' && bytes.HasPrefix(rest, []byte(",")) {
+		end = len(dst) - len(rest) + 1
+	}
+	return slices.Delete(dst, base+m.after, end)
+}
+
+type memberFinder struct {
+	decoder jsontext.Decoder
+	buffer  bytes.Buffer
+	key     []byte
+}
+
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+func (f *memberFinder) find(object []byte, path profile.Path) member {
+	f.buffer = *bytes.NewBuffer(object)
+	d := &f.decoder
+	d.Reset(&f.buffer, lenient...)
+	var after int
+	for i, key := range path {
+		if token, err := d.ReadToken(); err != nil || token.Kind() != '{' {
+			return member{broken: true}
+		}
+		inside := int(d.InputOffset())
+		for found := false; !found; {
+			if after = int(d.InputOffset()); d.PeekKind() == '}' {
+				return member{start: inside, end: inside, absent: path[i:], alone: after == inside}
+			}
+			name, err := d.ReadValue()
+			f.key, _ = jsontext.AppendUnquote(f.key[:0], name) // What it cannot read is no key of ours.
+			if found = string(f.key) == key; err != nil || !found && d.SkipValue() != nil {
+				return member{broken: true}
+			}
+		}
+	}
+	value, err := d.ReadValue()
+	end := int(d.InputOffset())
+	return member{after: after, start: end - len(value), end: end, broken: err != nil}
+}
+
+// appendString appends valid UTF-8 as a JSON string.
+func appendString(dst, text []byte) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text) // It fails only on invalid UTF-8.
+	return dst
+}
+
+// jsonSplitter frames values by their brackets alone, so that one bad record, a trailing
+// comma or a comment does not cost the others. In an array, the closing bracket ends it all.
+func jsonSplitter(inArray bool) splitter {
+	return func(data []byte, atEOF bool) cut {
+		between := " \t\r\n,[]\x1a\ufeff"
+		if inArray {
+			between = " \t\r\n,"
+		}
+		length := 0
+		next := len(data) - len(bytes.TrimLeft(data, between))
+		if next == 0 {
+			if data[0] == ']' {
+				return cut{last: true}
+			}
+			if length = valueEnd(data); length == len(data) && !atEOF {
+				return cut{}
+			}
+			next = length
+		}
+		return cut{length: length, next: next, breaks: bytes.Count(data[:next], []byte("\n"))}
+	}
+}
+
+// valueEnd returns the length of the value, or of the stray text, that data begins with.
+func valueEnd(data []byte) int {
+	depth := 0
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case depth == 0 && i > 0 && (c == ',' || c == ']' || c == '{' || c == '\n' || c == '\r'):
+			return i
+		case c == '"':
+			i += stringEnd(data[i:]) - 1
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			if depth--; depth <= 0 {
+				return i + 1
+			}
+		}
+	}
+	return len(data)
+}

@@ -1,0 +1,225 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/detect"
+)
+
+// jsonLines counts the lines of a file's start by what they look like.
+type jsonLines struct {
+	all, objects int
+	joined       bool // some line holds an object and then a comma or another object
+}
+
+func countJSONLines(head []byte) (n jsonLines) {
+	const enough = 200
+	for len(head) > 0 && n.all < enough {
+		c := splitLine(head, true)
+		line := bytes.TrimRight(head[:c.length], " \t")
+		if head = head[c.next:]; len(line) == 0 {
+			continue
+		}
+		if n.all++; line[0] == '{' {
+			rest := bytes.TrimSpace(line[valueEnd(line):])
+			switch {
+			case len(rest) == 0 && line[len(line)-1] == '}' && jsontext.Value(appendWithoutNaN(nil, line)).IsValid(lenient...):
+				n.objects++
+			case len(rest) > 0 && (rest[0] == ',' || rest[0] == '{'):
+				n.joined = true
+			}
+		}
+	}
+	return n
+}
+
+// sniffJSON decides the form if the file is JSON of any kind.
+func (s *sniffer) sniffJSON(ctx context.Context, head []byte) (isJSON bool, err error) {
+	lines := countJSONLines(head)
+	start := bytes.TrimLeft(head, " \t\r\n")
+	for bytes.HasPrefix(start, []byte("//")) || bytes.HasPrefix(start, []byte("#")) || bytes.HasPrefix(start, []byte("```")) {
+		start = bytes.TrimLeft(start[lineEnd(start):], " \t\r\n")
+	}
+	inside := bytes.TrimLeft(bytes.TrimPrefix(start, []byte("[")), " \t\r\n")
+	isObject := bytes.HasPrefix(start, []byte("{"))
+	firstLine := start[:lineEnd(start)]
+	switch {
+	case isObject && !lines.joined && lines.objects == 0 && valueEnd(start) < len(start) && valueEnd(start) > len(firstLine),
+		isObject && lines.objects == 0 && lines.all > 1 && len(bytes.TrimSpace(firstLine)) == 1,
+		isObject && lines.joined && lines.objects <= 1:
+		s.reading.Form = JSON
+	case !isObject && len(inside) < len(start) && len(inside) > 0 && (inside[0] == '{' || inside[0] == ']'):
+		s.reading.Form = JSON
+	case isObject || lines.objects*3 >= lines.all && lines.objects > 0:
+		s.reading.Form = NDJSON
+	default:
+		return false, nil
+	}
+	if isObject && s.options.Records != "." {
+		return true, s.sniffDocument(ctx, lines.objects == 0)
+	}
+	return true, nil
+}
+
+// array is an array of objects inside a document.
+type array struct {
+	path  string
+	start int64 // just inside its bracket
+	first *detect.Fields
+}
+
+// document is what lies in a single JSON value, apart from the elements of its arrays.
+type document struct {
+	decoder  *jsontext.Decoder
+	feed     *tokenFeed
+	arrays   []array
+	outside  []byte // an object of its short strings and numbers, with station.id as station_id
+	columnar bool   // it has an array of times
+}
+
+// sniffDocument looks whether the file is one object with the records in an array inside it.
+func (s *sniffer) sniffDocument(ctx context.Context, mayBeCutShort bool) error {
+	text, content, err := s.file.openText(s.reading.Encoding)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	if _, err := io.CopyN(io.Discard, text, s.reading.Start); err != nil {
+		return err
+	}
+	d := document{feed: &tokenFeed{ctx: ctx, text: text}, outside: []byte("{")}
+	d.decoder = jsontext.NewDecoder(d.feed, lenient...)
+	walkErr := d.walk(nil)
+	if d.feed.failure != nil {
+		return d.feed.failure
+	}
+	if walkErr == nil {
+		if _, err := d.decoder.ReadToken(); !errors.Is(err, io.EOF) {
+			return d.feed.failure // More follows, so the first value is just a record.
+		}
+	}
+	outside := detect.Survey([][]byte{append(bytes.TrimSuffix(d.outside, []byte(",")), '}')})
+	chosen, err := s.chooseArray(&d, outside)
+	switch {
+	case walkErr != nil && (chosen == nil || !mayBeCutShort):
+		return nil
+	case walkErr != nil:
+		return fault.Usagef("the JSON document is damaged or incomplete: %w", walkErr)
+	case chosen == nil:
+		return err
+	}
+	s.reading.Form, s.reading.Start = JSONArray, s.reading.Start+chosen.start
+	s.detected("the records are in %q", chosen.path)
+	if f := outside.Station(); f != nil {
+		s.stated.station = string(f.Values[0])
+	}
+	for _, name := range []string{"timezone", "utc_offset_seconds"} {
+		if f := outside.Named(name); f != nil && len(f.Values) > 0 {
+			s.stated.add(name, string(f.Values[0]))
+		}
+	}
+	return nil
+}
+
+func (s *sniffer) chooseArray(d *document, outside *detect.Fields) (*array, error) {
+	var paths []string
+	for _, a := range d.arrays {
+		paths = append(paths, a.path)
+	}
+	if wanted := s.options.Records; wanted != "" {
+		if i := slices.Index(paths, wanted); i >= 0 {
+			return &d.arrays[i], nil
+		}
+		return nil, fault.Usagef("--records %q names no array of objects in it; it has %q", wanted, paths)
+	}
+	timed := slices.DeleteFunc(slices.Clone(d.arrays), func(a array) bool {
+		return a.first.Named(s.timeField()) == nil && a.first.Time() == nil
+	})
+	isRecord := outside.Station() != nil && outside.Time() != nil
+	switch {
+	case len(timed) == 1 && !isRecord:
+		return &timed[0], nil
+	case len(timed) > 0:
+		return nil, fault.Usagef("its records may be in any of %q, or it may be one itself; give --records with the path, or --records . for the whole", paths)
+	case len(d.arrays) == 1 && outside.Time() == nil && outside.Named(s.timeField()) == nil:
+		return &d.arrays[0], nil
+	case d.columnar && !isRecord:
+		return nil, fault.Usagef("it holds an array for each field rather than an object for each record; download it as CSV")
+	}
+	return nil, nil
+}
+
+func (d *document) walk(path profile.Path) error {
+	const maxArrays, maxOutside = 64, 64 << 10
+	kind := d.decoder.PeekKind()
+	if kind != '{' && kind != '[' {
+		value, err := d.value()
+		if len(value) <= 2*record.MaxStationBytes && len(d.outside) < maxOutside && len(path) > 0 {
+			d.outside = append(append(append(appendString(d.outside, []byte(strings.Join(path, "_"))), ':'), value...), ',')
+		}
+		return err
+	}
+	if len(path) >= record.MaxDepth {
+		return fmt.Errorf("values are nested over %d deep", record.MaxDepth)
+	}
+	if _, err := d.decoder.ReadToken(); err != nil {
+		return err
+	}
+	start := d.decoder.InputOffset()
+	for i := 0; d.decoder.PeekKind() != kind+2; i++ { // In ASCII each closing bracket is 2 past its opening one.
+		value, err := d.value()
+		switch {
+		case err != nil:
+			return err
+		case kind == '{':
+			key, _ := jsontext.AppendUnquote(nil, value) // What it cannot read is no key of ours.
+			if err := d.walk(append(slices.Clip(path), string(key))); err != nil {
+				return err
+			}
+		case i == 0 && value.Kind() == '{' && len(d.arrays) < maxArrays:
+			d.arrays = append(d.arrays, array{path.String(), start, detect.Survey([][]byte{value})})
+		case i == 0 && len(path) > 0:
+			d.columnar = d.columnar || detect.IsTimeName(path[len(path)-1])
+		}
+	}
+	_, err := d.decoder.ReadToken()
+	return err
+}
+
+func (d *document) value() (jsontext.Value, error) {
+	d.feed.sinceValue = 0
+	return d.decoder.ReadValue()
+}
+
+// tokenFeed keeps a decoder from buffering a value of any size.
+type tokenFeed struct {
+	ctx        context.Context
+	text       io.Reader
+	sinceValue int
+	failure    error // of the file, not of its syntax
+}
+
+func (f *tokenFeed) Read(p []byte) (int, error) {
+	if f.sinceValue > 2*record.MaxBytes {
+		return 0, errors.New("a value in it is over 1 MiB")
+	}
+	if f.failure = context.Cause(f.ctx); f.failure != nil {
+		return 0, f.failure
+	}
+	n, err := f.text.Read(p[:min(len(p), pageBytes)])
+	if f.sinceValue += n; !errors.Is(err, io.EOF) {
+		f.failure = err
+	}
+	return n, err
+}

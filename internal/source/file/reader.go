@@ -1,0 +1,204 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/source/timeformat"
+)
+
+// maxChunkRecords bounds a chunk of very short records.
+const maxChunkRecords = 16 << 10
+
+// block is a chunk with all the memory that it points into.
+type block struct {
+	record.Chunk
+	text    []byte
+	made    []byte // the records that are not simply text
+	origins []record.Origin
+}
+
+var blocks sync.Pool
+
+func newBlock() *block {
+	b, ok := blocks.Get().(*block)
+	if !ok {
+		b = &block{text: make([]byte, bufferBytes)}
+		b.Release = func() { blocks.Put(b) }
+	}
+	b.Messages, b.made, b.origins = b.Messages[:0], b.made[:0], b.origins[:0]
+	return b
+}
+
+// converter makes JSON records from frames.
+type converter interface {
+	// convert appends the record to dst, or says why there is none. If it does neither, the
+	// frame is not a data record.
+	convert(dst, text []byte) ([]byte, record.Reason)
+}
+
+func newConverter(r *Reading) (converter, error) {
+	station, time, parts, err := r.paths()
+	if err != nil {
+		return nil, err
+	}
+	var times *timeRewriter
+	if len(parts) > 0 {
+		zone, err := profile.LoadZone(r.Timezone)
+		if err := errors.Join(err, r.TimeFormat.Check()); err != nil {
+			return nil, err
+		}
+		times = &timeRewriter{format: r.TimeFormat, parser: timeformat.NewParser(r.TimeFormat, zone)}
+	}
+	if r.Form == Table {
+		return newRowConverter(r, station, time, parts, times)
+	}
+	c := &objectConverter{station: station, time: time, parts: parts, times: times}
+	if r.Station != "" {
+		c.stationValue = appendStation(nil, []byte(r.Station))
+	}
+	return c, nil
+}
+
+// timeRewriter turns the parts of a time into its canonical JSON string.
+type timeRewriter struct {
+	format timeformat.Format
+	parser *timeformat.Parser
+	joined []byte
+}
+
+func (w *timeRewriter) append(dst []byte, parts [][]byte) ([]byte, record.Reason) {
+	w.joined = w.format.Join(w.joined[:0], parts)
+	t, reason := w.parser.Parse(w.joined)
+	if reason != "" {
+		return dst, reason
+	}
+	return append(canon.AppendTime(append(dst, '"'), t), '"'), ""
+}
+
+type reader struct {
+	file      *File
+	content   *unpacked
+	scanner   *scanner
+	converter converter
+	// verbatim tells that a line which looks like an object needs no converting.
+	verbatim bool
+	perChunk int
+	offset   int64
+	from     int64
+}
+
+func (f *File) newReader(reading *Reading) (*reader, error) {
+	converter, err := newConverter(reading)
+	if err != nil {
+		return nil, err
+	}
+	text, content, err := f.openText(reading.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	scanner, err := newScanner(text, reading)
+	if err != nil {
+		return nil, errors.Join(err, content.Close())
+	}
+	verbatim := reading.Form != Table && reading.Station == "" && len(reading.TimeParts) == 0
+	return &reader{file: f, content: content, scanner: scanner, converter: converter, verbatim: verbatim, perChunk: maxChunkRecords}, nil
+}
+
+func (r *reader) Read(ctx context.Context) (*record.Chunk, error) {
+	chunk, err := r.read(ctx)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = r.file.named(err)
+	}
+	return chunk, err
+}
+
+func (r *reader) read(ctx context.Context) (*record.Chunk, error) {
+	for {
+		if err := context.Cause(ctx); err != nil {
+			return nil, err
+		}
+		b := newBlock()
+		err := r.fill(b)
+		if err == nil && len(b.Messages) > 0 {
+			b.Next = r.offset
+			return &b.Chunk, nil
+		}
+		b.Release()
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (r *reader) fill(b *block) error {
+	data, err := r.scanner.fill(b.text)
+	if err != nil {
+		return err
+	}
+	verbatim := r.verbatim && !bytes.Contains(data, notANumber)
+	first := r.offset
+	return r.scanner.scan(data, func(f frame) bool {
+		m := record.Message{Offset: r.offset, Value: f.text, Line: f.line}
+		if asIs := verbatim && f.text[0] == '{' && f.text[len(f.text)-1] == '}' && f.oversize == nil; !asIs && !r.convert(b, f, &m) {
+			return true
+		}
+		if r.offset++; r.offset > r.from {
+			b.Messages = append(b.Messages, m)
+		}
+		return r.offset-first < int64(r.perChunk) && len(b.made) < source.ChunkBytes
+	})
+}
+
+// convert sets m's value and origin, and reports whether f is a data record.
+func (r *reader) convert(b *block, f frame, m *record.Message) bool {
+	origin := record.Origin{Bytes: f.text, Reject: record.TooLarge, Oversize: f.oversize}
+	if f.oversize == nil {
+		start := len(b.made)
+		if b.made, origin.Reject = r.converter.convert(b.made, f.text); origin.Reject == "" {
+			if m.Value = b.made[start:len(b.made):len(b.made)]; len(m.Value) == 0 {
+				return false
+			}
+		}
+	}
+	b.origins = append(b.origins, origin)
+	m.Origin = &b.origins[len(b.origins)-1]
+	return true
+}
+
+func (r *reader) Close() error { return r.content.Close() }
+
+// walk shows visit every frame of a file, until it returns an error.
+func (f *File) walk(ctx context.Context, reading *Reading, visit func(frame) error) error {
+	r, err := f.newReader(reading)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	b := newBlock()
+	defer b.Release()
+	for {
+		data, err := r.scanner.fill(b.text)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		var failure error
+		err = r.scanner.scan(data, func(f frame) bool {
+			failure = visit(f)
+			return failure == nil
+		})
+		if err := errors.Join(err, failure, context.Cause(ctx)); err != nil {
+			return err
+		}
+	}
+}

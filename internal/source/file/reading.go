@@ -1,0 +1,113 @@
+package file
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/source/timeformat"
+)
+
+const (
+	readingVersion = 1
+	maxColumns     = 2048
+	maxHeaderBytes = 128 << 10
+	maxTimeParts   = 6
+)
+
+// Form is how a file's text divides into records.
+type Form string
+
+// The forms of version 1.
+const (
+	NDJSON    Form = "ndjson"     // a record on each line
+	JSON      Form = "json"       // objects in arrays or one after another, laid out in any way
+	JSONArray Form = "json-array" // the elements of one array inside a document
+	Table     Form = "table"
+)
+
+// Reading says how a file is read. With the file's bytes it decides every record, so it is
+// committed in the import entry. docs/format.md defines it.
+type Reading struct {
+	Version     int    `json:"version"`
+	Compression string `json:"compression,omitzero"`
+	Encoding    string `json:"encoding"`
+	Form        Form   `json:"form"`
+	// Start and End bound the records, in bytes of the text as UTF-8. End is 0 for the text's own.
+	Start int64 `json:"start,omitzero"`
+	End   int64 `json:"end,omitzero"`
+
+	Separator    string   `json:"separator,omitzero"`
+	Columns      []string `json:"columns,omitempty"`
+	DecimalComma []int    `json:"decimalComma,omitempty"` // indexes into Columns
+
+	StationField string `json:"stationField"`
+	Station      string `json:"station,omitzero"` // for records that have none
+	TimeField    string `json:"timeField"`
+	// TimeParts are the fields that TimeField is made from. Without any, times are left for
+	// the profile to read.
+	TimeParts  []string          `json:"timeParts,omitempty"`
+	TimeFormat timeformat.Format `json:"timeFormat,omitzero"`
+	Timezone   string            `json:"timezone,omitzero"`
+}
+
+func (r *Reading) marshal() (jsontext.Value, error) {
+	value, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	return value, (*jsontext.Value)(&value).Canonicalize()
+}
+
+func parseReading(stored jsontext.Value) (Reading, error) {
+	var r Reading
+	var head struct {
+		Version int `json:"version"`
+	}
+	if json.Unmarshal(stored, &head) == nil && head.Version > readingVersion {
+		return r, fault.Haltf("it was imported by reading version %d, and this program knows only %d; use a newer epochseal", head.Version, readingVersion)
+	}
+	err := json.Unmarshal(stored, &r, json.RejectUnknownMembers(true))
+	if err == nil {
+		err = r.check()
+	}
+	if err != nil {
+		return r, fault.Evidencef("the import's reading is not valid: %w", err)
+	}
+	return r, nil
+}
+
+func (r *Reading) check() error {
+	switch {
+	case r.Version != readingVersion || !slices.Contains([]Form{NDJSON, JSON, JSONArray, Table}, r.Form):
+		return fmt.Errorf("unknown version %d or form %q", r.Version, r.Form)
+	case r.Start < 0 || r.End != 0 && r.End < r.Start:
+		return fmt.Errorf("start %d and end %d", r.Start, r.End)
+	case r.Form == Table && (!validSeparator(r.Separator) || len(r.Columns) == 0 || len(r.Columns) > maxColumns):
+		return fmt.Errorf("separator %q and %d columns", r.Separator, len(r.Columns))
+	case len(r.TimeParts) > maxTimeParts || slices.ContainsFunc(r.DecimalComma, func(i int) bool { return i < 0 || i >= len(r.Columns) }):
+		return errors.New("too many time parts, or a decimal comma in no column")
+	}
+	if _, err := encodingName(r.Encoding); err != nil {
+		return err
+	}
+	_, err := newConverter(r)
+	return err
+}
+
+// paths parses the station field, the time field, and the time's parts.
+func (r *Reading) paths() (station, time profile.Path, parts []profile.Path, err error) {
+	for _, field := range slices.Concat([]string{r.StationField, r.TimeField}, r.TimeParts) {
+		path, err := profile.ParsePath(field)
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		parts = append(parts, path)
+	}
+	return parts[0], parts[1], parts[2:], nil
+}

@@ -1,0 +1,194 @@
+package file
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"io"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source"
+)
+
+const (
+	// viewBytes is the most that a splitter sees: the longest record and its line end.
+	viewBytes   = record.MaxBytes + 2
+	bufferBytes = viewBytes + source.ChunkBytes
+)
+
+// cut says where the record at the start of some text ends. The zero cut asks for more text.
+type cut struct {
+	length int  // of the record; 0 for text between records
+	next   int  // where the following text begins
+	breaks int  // line ends before next
+	last   bool // no record follows
+}
+
+type splitter func(data []byte, atEOF bool) cut
+
+// frame is the text of one record.
+type frame struct {
+	text     []byte
+	line     int64
+	position int64            // in the file's text
+	oversize *record.Oversize // if set, text is only the start
+}
+
+// scanner divides text into frames, in buffers that its caller provides and keeps.
+type scanner struct {
+	text     io.Reader
+	split    splitter
+	form     Form
+	carry    []byte // read, and not yet framed
+	line     int64
+	position int64
+	eof      bool
+}
+
+func newScanner(text io.Reader, r *Reading) (*scanner, error) {
+	s := &scanner{text: text, form: r.Form, line: 1, position: r.Start}
+	switch r.Form {
+	case NDJSON:
+		s.split = splitLine
+	case JSON, JSONArray:
+		s.split = jsonSplitter(r.Form == JSONArray)
+	case Table:
+		s.split = (&rowParser{separator: r.Separator[0]}).split
+	}
+	if r.Start > 0 {
+		lines, err := countLines(io.LimitReader(text, r.Start))
+		if s.line += lines; err != nil {
+			return nil, err
+		}
+	}
+	if r.End > 0 {
+		s.text = io.LimitReader(text, r.End-r.Start)
+	}
+	return s, nil
+}
+
+func countLines(text io.Reader) (lines int64, err error) {
+	var previous byte
+	for buffered := bufio.NewReader(text); ; {
+		c, err := buffered.ReadByte()
+		if errors.Is(err, io.EOF) {
+			return lines, nil
+		}
+		if err != nil {
+			return lines, err
+		}
+		if c == '\r' || c == '\n' && previous != '\r' {
+			lines++
+		}
+		previous = c
+	}
+}
+
+// fill returns the next text, in buffer, or io.EOF. It reads in full, so what it returns
+// does not depend on how the text arrives.
+func (s *scanner) fill(buffer []byte) ([]byte, error) {
+	data := buffer[:copy(buffer[:bufferBytes], s.carry)]
+	for end := len(data) + source.ChunkBytes; !s.eof && end <= bufferBytes && len(data) < end; {
+		n, err := s.text.Read(data[len(data):end])
+		data = data[:len(data)+n]
+		if s.eof = err == io.EOF; err != nil && !s.eof { // Only a bare EOF is a clean end.
+			return nil, err
+		}
+	}
+	if len(data) == 0 {
+		return nil, io.EOF
+	}
+	return data, nil
+}
+
+// scan yields the frames in data, which came from fill, until yield returns false, and
+// carries the rest over.
+func (s *scanner) scan(data []byte, yield func(frame) bool) error {
+	rest, more := data, true
+	for more && len(rest) > 0 {
+		view := rest[:min(len(rest), viewBytes)]
+		c := s.split(view, s.eof && len(view) == len(rest))
+		switch {
+		case c.last:
+			s.carry, s.eof = s.carry[:0], true
+			return nil
+		case c.length > record.MaxBytes || c.next == 0 && len(view) == viewBytes:
+			if len(rest) == len(data) { // and so nothing else in the buffer is in use
+				return s.scanOversize(data, yield)
+			}
+			more = false
+			continue
+		case c.next == 0:
+			more = false
+		case c.length > 0:
+			more = yield(frame{text: rest[:c.length:c.length], line: s.line, position: s.position})
+		}
+		rest, s.line, s.position = rest[c.next:], s.line+int64(c.breaks), s.position+int64(c.next)
+	}
+	s.carry = append(s.carry[:0], rest...)
+	return nil
+}
+
+// scanOversize passes over a line that is too long to keep, hashing it. In the other forms
+// there is no telling where such a record ends.
+func (s *scanner) scanOversize(data []byte, yield func(frame) bool) error {
+	if s.form != NDJSON {
+		return fault.Usagef("the record that begins on line %d is over 1 MiB; look there for a quote or bracket that is not closed", s.line)
+	}
+	f := frame{text: bytes.Clone(data[:record.KeptPrefixBytes]), line: s.line, position: s.position, oversize: new(record.Oversize)}
+	hash := sha256.New()
+	for {
+		end := lineEnd(data)
+		hash.Write(data[:end])
+		f.oversize.Length += int64(end)
+		s.carry = append(s.carry[:0], data[end:]...)
+		if end < len(data) || s.eof {
+			break
+		}
+		var err error
+		if data, err = s.fill(data); err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+	s.position += f.oversize.Length
+	hash.Sum(f.oversize.SHA256[:0])
+	yield(f)
+	return nil
+}
+
+// lineEnd returns the index of the first CR or LF, or len(data). It searches in short
+// stretches, since a file may lack either character altogether.
+func lineEnd(data []byte) int {
+	const stretch = 512
+	for start := 0; start < len(data); start += stretch {
+		part := data[start:min(start+stretch, len(data))]
+		lf := bytes.IndexByte(part, '\n')
+		if lf >= 0 {
+			part = part[:lf]
+		}
+		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
+			return start + cr
+		}
+		if lf >= 0 {
+			return start + lf
+		}
+	}
+	return len(data)
+}
+
+// cutAt ends a record at end, which is a line end or the end of data.
+func cutAt(data []byte, end int, atEOF bool) cut {
+	switch {
+	case end < len(data) && data[end] == '\n':
+		return cut{length: end, next: end + 1, breaks: 1}
+	case end+1 < len(data) && data[end+1] == '\n':
+		return cut{length: end, next: end + 2, breaks: 1}
+	case end+1 < len(data) || atEOF:
+		return cut{length: end, next: min(end+1, len(data)), breaks: 1}
+	}
+	return cut{}
+}
+
+func splitLine(data []byte, atEOF bool) cut { return cutAt(data, lineEnd(data), atEOF) }

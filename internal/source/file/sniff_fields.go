@@ -1,0 +1,136 @@
+package file
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/source/detect"
+)
+
+// stationField returns the field that the station must be in, or "" if any will do.
+func (s *sniffer) stationField() string {
+	if s.options.Profile != nil {
+		return s.options.Profile.StationField
+	}
+	return s.options.Given.StationField
+}
+
+// timeField is like stationField.
+func (s *sniffer) timeField() string {
+	if s.options.Profile != nil {
+		return s.options.Profile.TimeField
+	}
+	return s.options.Given.TimeField
+}
+
+// keepsRejects reports whether a file may go on although it seems to lack a field. JSON is
+// what a topic would hold too, and an existing pipeline keeps whatever it is sent. Without
+// any object the reason is best given by the rejects themselves.
+func (s *sniffer) keepsRejects(fields *detect.Fields) bool {
+	return s.reading.Form != Table && (fields.Len() == 0 || s.options.Profile != nil && s.reading.Form == NDJSON)
+}
+
+// find also takes a name whose dots are not escaped, as a column's would rarely be.
+func find(fields *detect.Fields, name string) *detect.Field {
+	return cmp.Or(fields.Named(name), fields.Named(profile.Path{name}.String()))
+}
+
+// mismatch refuses a file whose station or time is elsewhere than it must be.
+func (s *sniffer) mismatch(what, found, wanted string) error {
+	if s.options.Profile == nil {
+		return fault.Usagef("--%s-field %q names no field of its first records; did you mean %q?", what, wanted, found)
+	}
+	return fault.Usagef("its %s is in %q, but the pipeline's is in %q; seal it into another pipeline with --pipeline NAME", what, found, wanted)
+}
+
+// writable refuses to put a nested field into a table's flat records.
+func (s *sniffer) writable(what, field string) error {
+	path, err := profile.ParsePath(field)
+	if err == nil && len(path) > 1 && s.reading.Form == Table {
+		return fault.Usagef("the %s belongs in the nested field %q, which a table cannot have; seal it into another pipeline with --pipeline NAME", what, field)
+	}
+	return err
+}
+
+func (s *sniffer) chooseStation(fields *detect.Fields) error {
+	r, wanted := &s.reading, s.stationField()
+	r.StationField, r.Station = cmp.Or(wanted, r.StationField), s.options.Station
+	supplied := cmp.Or(s.options.Station, s.stated.stationName())
+	own := find(fields, wanted)
+	if own == nil {
+		if own = fields.Station(); own == nil && supplied == "" {
+			own = fields.VagueStation()
+		}
+		if own != nil && wanted != "" {
+			return s.mismatch("station", own.Name, wanted)
+		}
+	}
+	switch {
+	case own != nil && s.options.Profile != nil && own.Name != wanted:
+		return s.mismatch("station", own.Name, wanted)
+	case own != nil && len(own.Values) > 0:
+		if r.StationField = own.Name; r.Station != "" {
+			s.noticef("Its records name their station in %q; --station applies only to those that do not.", own.Name)
+		}
+	case supplied != "":
+		r.Station = supplied
+		return s.writable("station", r.StationField)
+	case !s.keepsRejects(fields) && wanted != "":
+		return fault.Usagef("its first records have no station in %q; give one with --station NAME, or check --station-field", wanted)
+	case !s.keepsRejects(fields):
+		return fault.Usagef("no station was found in it; give one with --station NAME, or name its field with --station-field")
+	}
+	return nil
+}
+
+// chooseTime sets the time field, and returns the fields that it is made from.
+func (s *sniffer) chooseTime(fields *detect.Fields) ([]*detect.Field, error) {
+	r, wanted := &s.reading, s.timeField()
+	r.TimeField = cmp.Or(wanted, r.TimeField)
+	parts, err := s.timeParts(fields, wanted)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(parts) == 0 && s.keepsRejects(fields):
+		return nil, nil
+	case len(parts) == 0 && wanted != "":
+		return nil, fault.Usagef("its first records have no time in %q; check --time-field", wanted)
+	case len(parts) == 0:
+		return nil, fault.Usagef("no one field was found that holds the time; name it with --time-field, or several with --time-columns")
+	}
+	named := find(fields, wanted)
+	switch taken := fields.Named(r.TimeField); {
+	case named != nil && s.options.Profile == nil && slices.Contains(parts, named):
+		r.TimeField = named.Name
+	case wanted == "" && (len(parts) == 1 || taken != nil && !slices.Contains(parts, taken)):
+		r.TimeField = parts[0].Name
+	case taken != nil && !slices.Contains(parts, taken):
+		return nil, fault.Usagef("the time belongs in %q, which holds something else; add it to --time-columns", wanted)
+	}
+	return parts, s.writable("time", r.TimeField)
+}
+
+func (s *sniffer) timeParts(fields *detect.Fields, wanted string) (parts []*detect.Field, err error) {
+	for _, name := range s.options.TimeColumns {
+		f := find(fields, name)
+		if f == nil {
+			return nil, fault.Usagef("--time-columns %q names no field of its first records", name)
+		}
+		parts = append(parts, f)
+	}
+	if parts != nil {
+		return parts, nil
+	}
+	if f := find(fields, wanted); f != nil {
+		parts = fields.TimeWith(f)
+	} else if parts = fields.Time(); wanted != "" && (len(parts) == 1 || len(parts) > 1 && s.options.Profile == nil) {
+		return nil, s.mismatch("time", parts[0].Name, wanted)
+	}
+	if clock := fields.UnreadClock(parts); clock != nil {
+		return nil, fault.Usagef("%q holds a date, and %q perhaps its time of day (%q); list the fields of the time in --time-columns, with a --time-format if need be",
+			parts[0].Name, clock.Name, clock.Values[0])
+	}
+	return parts, nil
+}

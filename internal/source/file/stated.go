@@ -1,0 +1,109 @@
+package file
+
+import (
+	"cmp"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/detect"
+)
+
+// stated is what a file says about all of its records, above or around them.
+type stated struct {
+	station             string
+	latitude, longitude string
+	zone                string
+	offset              string // wins over zone: Open-Meteo names a zone, yet keeps one offset all year
+	unclearZone         string // such as CET, which may or may not include summer time
+	several             bool   // offsets, one for each of several places
+}
+
+// addRows reads title rows: "name: value", "name,value", or names above their values.
+func (s *stated) addRows(rows []headRow) {
+	for i := 0; i < len(rows); i++ {
+		cells := rows[i].cells
+		hasValues := func() bool { return i+1 < len(rows) && rows[i+1].numeric && len(rows[i+1].cells) == len(cells) }
+		if len(cells) > 2 && !rows[i].numeric && hasValues() {
+			for ; hasValues(); i++ {
+				for column, name := range cells {
+					s.add(name, rows[i+1].cells[column])
+				}
+			}
+		} else if name, value, ok := strings.Cut(cells[0], ":"); len(cells) == 1 && ok {
+			s.add(name, value)
+		} else if len(cells) == 2 {
+			s.add(cells[0], cells[1])
+		}
+	}
+}
+
+func (s *stated) add(name, value string) {
+	name, value = strings.ToLower(strings.Trim(name, "#: ")), strings.TrimSpace(value)
+	switch name {
+	case "latitude":
+		s.latitude = value
+	case "longitude":
+		s.longitude = value
+	case "timezone", "time zone", "zeitzone":
+		s.addZone(value)
+	case "utc_offset_seconds":
+		if seconds, err := strconv.Atoi(value); err == nil && seconds%60 == 0 && max(seconds, -seconds) < 24*3600 {
+			offset := time.Unix(0, 0).In(time.FixedZone("", seconds)).Format("-07:00")
+			s.several = s.several || s.offset != "" && s.offset != offset
+			s.offset = offset
+		}
+	default:
+		if detect.IsStationName(name) && s.station == "" {
+			s.station = value
+		}
+	}
+}
+
+func (s *stated) addZone(name string) {
+	if name == "GMT" {
+		name = "UTC"
+	}
+	if zone, err := profile.LoadZone(name); err == nil && (zone == time.UTC || strings.ContainsAny(name, "/+-")) {
+		s.zone = zone.String()
+	} else {
+		s.unclearZone = name
+	}
+}
+
+var zoneInName = regexp.MustCompile(`(?:^|[^A-Za-z])((?i:UTC|GMT)(?: ?[+-][0-9:]+)?|[A-Z][a-z]+/[A-Z][A-Za-z_/]+\)|CES?T|MES?Z|WOZ|BST|LST|[ECMP][SD]T|(?i:local))(?:$|[^A-Za-z])`)
+
+// addTimeName reads the zone in a name such as "Time (UTC+1)".
+func (s *stated) addTimeName(name string) {
+	m := zoneInName.FindStringSubmatch(name)
+	if m == nil {
+		return
+	}
+	zone := strings.NewReplacer(" ", "", ")", "").Replace(m[1])
+	if strings.Contains(zone, "/") {
+		if _, err := profile.LoadZone(zone); err != nil {
+			return // "(Day/Month)"
+		}
+	} else {
+		zone = strings.ToUpper(zone)
+	}
+	s.offset, s.zone = "", ""
+	s.addZone(zone)
+}
+
+// stationName falls back on the coordinates, which are all that names a grid point.
+func (s *stated) stationName() string {
+	name := s.station
+	if name == "" && s.latitude != "" && s.longitude != "" {
+		name = s.latitude + "," + s.longitude
+	}
+	if len(name) > record.MaxStationBytes {
+		return ""
+	}
+	return strings.ToValidUTF8(name, "\ufffd")
+}
+
+func (s *stated) zoneName() string { return cmp.Or(s.offset, s.zone) }

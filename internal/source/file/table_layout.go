@@ -1,0 +1,219 @@
+package file
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/timeformat"
+)
+
+// The header must lie within this many rows that are not empty.
+const headRows = 600
+
+// headRow is a row near the start of a file.
+type headRow struct {
+	cells []string // without empty ones at the end
+	width int      // with them
+	end   int64
+	line  int64
+	// timed and numeric tell whether any cell is a time or a number.
+	timed, numeric bool
+}
+
+// layout is one guess at a table's separator and header.
+type layout struct {
+	separator byte
+	rows      []headRow
+	header    int
+	// merit compares layouts: whether data fits the header, whether it names a time, how many
+	// rows fit, whether it names a station, and how many names it has.
+	merit [5]int
+}
+
+var separatorLine = regexp.MustCompile(`^"?(?i:sep)=(.)"?[\r\n]`)
+
+// sniffTable finds the separator, the header and the first data row.
+func (s *sniffer) sniffTable(head []byte, complete bool) (isTable bool, err error) {
+	separators := "\t;,|"
+	if m := separatorLine.FindSubmatch(head); m != nil && validSeparator(string(m[1])) {
+		separators = string(m[1])
+	}
+	if s.options.Separator != "" {
+		separators = s.options.separator()
+	}
+	var best layout
+	for i := range len(separators) {
+		if l := s.bestLayout(head, complete, separators[i]); slices.Compare(l.merit[:], best.merit[:]) > 0 {
+			best = l
+		}
+	}
+	if best.merit[0] == 0 && len(separators) > 1 { // Spaces are everywhere, so they must prove more.
+		if l := s.bestLayout(head, complete, ' '); l.merit[0] > 0 && l.merit[2]*3 >= len(l.rows) {
+			best = l
+		}
+	}
+	if best.rows == nil {
+		return false, nil
+	}
+	s.reading.Form, s.reading.Separator = Table, string(best.separator)
+	if len(s.options.Columns) > 0 {
+		return true, s.setColumns(s.options.Columns)
+	}
+	return true, s.takeLayout(best)
+}
+
+func (s *sniffer) bestLayout(head []byte, complete bool, separator byte) (best layout) {
+	rows := s.splitHead(head, complete, separator)
+	if len(s.options.Columns) > 0 {
+		header := headRow{cells: s.options.Columns}
+		return layout{separator: separator, rows: rows, merit: s.merit(header, rows)}
+	}
+	for i, row := range rows {
+		if len(row.cells) < 2 || row.timed {
+			continue
+		}
+		merit := s.merit(row, rows[i+1:])
+		named := merit[1]+merit[3] > 0
+		if (named || !row.numeric) && slices.Compare(merit[:], best.merit[:]) > 0 && (named || merit[0] > 0 || i == 0 && len(rows) > 1 && row.holds(rows[1])) {
+			best = layout{separator, rows, i, merit}
+		}
+	}
+	return best
+}
+
+func (header headRow) holds(row headRow) bool {
+	return row.width >= len(header.cells) && len(row.cells) <= len(header.cells)
+}
+
+func (s *sniffer) merit(header headRow, below []headRow) (merit [5]int) {
+	for _, row := range below {
+		if (row.timed || row.numeric) && header.holds(row) {
+			merit[0], merit[2] = 1, merit[2]+1
+		}
+	}
+	for _, name := range header.cells[:min(len(header.cells), 100)] {
+		if name != "" {
+			merit[4]++
+		}
+		if detect.IsTimeName(name) || name != "" && strings.EqualFold(name, s.timeField()) {
+			merit[1] = 1
+		}
+		if detect.IsStationName(name) {
+			merit[3] = 1
+		}
+	}
+	return merit
+}
+
+func (s *sniffer) splitHead(head []byte, complete bool, separator byte) (rows []headRow) {
+	parser := rowParser{separator: separator}
+	position, line := s.reading.Start, int64(1)
+	for len(head) > 0 && len(rows) < headRows {
+		c := parser.split(head, complete)
+		if c.next == 0 {
+			break
+		}
+		if cells, _ := parser.parse(head[:c.length]); len(filled(cells)) > 0 {
+			row := headRow{width: len(cells), end: position + int64(c.next), line: line}
+			for _, cell := range filled(cells) {
+				_, isNumber := appendQuantity(nil, cell, ',')
+				row.numeric = row.numeric || isNumber
+				row.timed = row.timed || len(cells) > 1 && timeformat.ShapeOf(cell) > timeformat.Clock
+				row.cells = append(row.cells, string(cell))
+			}
+			rows = append(rows, row)
+		}
+		head, position, line = head[c.next:], position+int64(c.next), line+int64(c.breaks)
+	}
+	return rows
+}
+
+func (s *sniffer) takeLayout(l layout) error {
+	rows, header := l.rows, l.rows[l.header]
+	names, above := header.cells, rows[:l.header]
+	if isPOI(rows) {
+		names, above = slices.Concat([]string{"date", "time"}, rows[0].cells[2:]), nil
+		header, l.header = rows[2], 2
+		s.stated.station, s.stated.zone = rows[1].cells[0], "UTC"
+	}
+	if strings.EqualFold(strings.Join(names[:2], ";"), "Stations_ID;Von_Datum") {
+		return fault.Usagef("it is DWD metadata, not observations; give the produkt_* file that came with it")
+	}
+	last := header
+	for _, row := range rows[l.header+1 : min(l.header+3, len(rows))] {
+		if row.timed || row.numeric || !slices.ContainsFunc(rows[l.header:], func(r headRow) bool { return r.timed }) {
+			break
+		}
+		last = row // units, or the names in another language
+	}
+	// Titles may well hold a date or two, but nothing that looks like records is passed over.
+	data := slices.DeleteFunc(slices.Clone(above), func(row headRow) bool { return !row.timed || !row.numeric })
+	if len(data) > 2 || len(names) > 2 && slices.ContainsFunc(data, func(row headRow) bool { return len(row.cells) == len(names) }) {
+		return fault.Usagef("line %d looks like data, but lies above the header on line %d; save each table in a file of its own, or name the columns with --columns", data[0].line, header.line)
+	}
+	s.reading.Start = last.end
+	s.stated.addRows(above)
+	if last.line > 1 {
+		s.detected("the header is on line %d, and the records begin after line %d", header.line, last.line)
+	}
+	return s.setColumns(names)
+}
+
+// isPOI recognizes DWD's current-weather reports: English names, then the station and units,
+// then German names.
+func isPOI(rows []headRow) bool {
+	return len(rows) >= 3 && len(rows[0].cells) > 2 && rows[0].cells[0] == "surface observations" && rows[2].cells[0] == "Datum"
+}
+
+// setColumns makes keys of names. It spells them as the profile does, and numbers repeats.
+func (s *sniffer) setColumns(names []string) error {
+	if len(names) > maxColumns || len(strings.Join(names, "")) > maxHeaderBytes {
+		return fault.Usagef("its header has over %d columns or %d KiB; leave out the columns that are not needed", maxColumns, maxHeaderBytes>>10)
+	}
+	known := s.knownKeys()
+	columns := make([]string, len(names))
+	taken := map[string]bool{}
+	for i, name := range names {
+		if i == 0 && len(name) > 1 && name[0] == '#' {
+			name = strings.TrimSpace(name[1:])
+		}
+		if !utf8.ValidString(name) {
+			return fault.Usagef("its header is not %s; name its encoding with --encoding", s.reading.Encoding)
+		}
+		name = norm.NFC.String(name)
+		if k := slices.IndexFunc(known, func(key string) bool { return strings.EqualFold(key, name) }); k >= 0 && !slices.Contains(names, known[k]) {
+			name = known[k]
+		}
+		if columns[i] = name; name != "" && taken[name] {
+			for n := 2; taken[columns[i]] || slices.Contains(names, columns[i]); n++ {
+				columns[i] = fmt.Sprintf("%s_%d", name, n)
+			}
+			s.noticef("Two columns are called %.80q; column %d becomes %.80q.", name, i+1, columns[i])
+		}
+		taken[columns[i]] = true
+	}
+	s.reading.Columns = columns
+	return nil
+}
+
+// knownKeys returns the top-level fields that the profile or the flags name.
+func (s *sniffer) knownKeys() (keys []string) {
+	fields := slices.Concat([]string{s.stationField(), s.timeField()}, s.options.Given.Aggregate, s.options.Given.Drop)
+	if p := s.options.Profile; p != nil {
+		fields = slices.Concat(fields, p.Aggregate, p.Drop)
+	}
+	for _, field := range fields {
+		if path, err := profile.ParsePath(field); err == nil && len(path) == 1 {
+			keys = append(keys, path[0])
+		}
+	}
+	return keys
+}

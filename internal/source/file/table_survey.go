@@ -1,0 +1,204 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"unicode"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/timeformat"
+)
+
+// example counts cells of one kind, and remembers the first.
+type example struct {
+	count int64
+	text  string
+	line  int64
+}
+
+func (e *example) add(cell []byte, line int64) {
+	if e.count++; e.count == 1 {
+		e.text, e.line = string(cell[:min(len(cell), 60)]), line
+	}
+}
+
+// columnSurvey sorts a column's cells by the decimal marks that they could have.
+type columnSurvey struct {
+	plain        int64
+	point, comma example
+	either       example // 1.234 and 1,234
+	others       example
+}
+
+// tableSurvey is one pass over a whole table, for what its first rows cannot settle.
+type tableSurvey struct {
+	*sniffer
+	rows    *rowConverter
+	columns []columnSurvey
+	missing []string
+	last    [][]byte // the cells of the last data row
+	footer  frame    // the first of the rows since then that all look like a footer
+	number  []byte
+}
+
+func (s *sniffer) surveyTable(ctx context.Context) error {
+	c, err := newConverter(&s.reading)
+	if err != nil {
+		return err
+	}
+	t := tableSurvey{sniffer: s, rows: c.(*rowConverter), columns: make([]columnSurvey, len(s.reading.Columns)), missing: s.options.Given.Missing}
+	if s.options.Profile != nil {
+		t.missing = s.options.Profile.Missing
+	}
+	t.last = make([][]byte, len(t.columns))
+	if err := s.file.walk(ctx, &s.reading, t.addRow); err != nil {
+		return err
+	}
+	if t.footer.position > s.reading.Start {
+		s.reading.End = t.footer.position
+		s.noticef("From line %d on is a footer, not records: %.60q.", t.footer.line, t.footer.text)
+	}
+	return t.chooseMarks()
+}
+
+func (t *tableSurvey) addRow(f frame) error {
+	cells, ok := t.rows.parse(f.text)
+	switch {
+	case ok && (len(filled(cells)) == 0 || t.rows.isHeader(cells)):
+		return nil
+	case t.isOtherHeader(cells):
+		return fault.Usagef("another table begins on line %d; save each table in a file of its own", f.line)
+	case ok && t.isFooter(cells):
+		if t.footer.line == 0 {
+			t.footer = frame{text: bytes.Clone(f.text), line: f.line, position: f.position}
+		}
+		return nil
+	}
+	if t.footer = (frame{}); !ok || !t.rows.fits(cells) {
+		return nil
+	}
+	texts := t.rows.timeTexts(cells)
+	if t.options.TimeFormat == "" && isShortened(texts[0]) {
+		return fault.Usagef("the time %.40q (line %d) may have lost digits, as long numbers do in spreadsheets; export that column as text, or if it is exact give --time-format", texts[0], f.line)
+	}
+	t.addTime(texts, f.line)
+	for i := range t.columns {
+		t.last[i] = append(t.last[i][:0], cells[i]...)
+		if i != t.rows.stationAt && !slices.Contains(t.rows.timeAt, i) && !isMissing(cells[i]) {
+			t.addCell(&t.columns[i], cells[i], f.line)
+		}
+	}
+	return nil
+}
+
+var scientific = regexp.MustCompile(`^\d\.?(\d*)[eE]\+?(\d+)$`)
+
+// isShortened recognizes a number such as 1.7051E+09, whose last digits are not written.
+func isShortened(number []byte) bool {
+	if !bytes.ContainsAny(number, "eE") {
+		return false
+	}
+	m := scientific.FindSubmatch(number)
+	if m == nil {
+		return false
+	}
+	exponent, err := strconv.Atoi(string(m[2]))
+	return err != nil || exponent > len(m[1])
+}
+
+func (t *tableSurvey) hasTime(cells [][]byte) bool {
+	i := t.rows.timeAt[0]
+	return t.rows.fits(cells) && bytes.ContainsAny(cells[i], "0123456789")
+}
+
+func (t *tableSurvey) isOtherHeader(cells [][]byte) bool {
+	if t.hasTime(cells) || len(filled(cells)) < 2 {
+		return false
+	}
+	return !slices.ContainsFunc(cells, isValue) && slices.ContainsFunc(cells, func(cell []byte) bool { return detect.IsTimeName(string(cell)) })
+}
+
+func isValue(cell []byte) bool {
+	_, isNumber := appendQuantity(nil, cell, ',')
+	return isNumber || timeformat.ShapeOf(cell) != timeformat.Other
+}
+
+var summaryWord = regexp.MustCompile(`(?i)^(?:grand )?(?:totals?|sum|summe|gesamt|mean|average|avg|mittel(?:wert)?|min(?:imum)?|max(?:imum)?|count)\b`)
+
+// isFooter errs toward records, since a row that is one is kept as a reject.
+func (t *tableSurvey) isFooter(cells [][]byte) bool {
+	first := slices.IndexFunc(cells, func(cell []byte) bool { return len(cell) > 0 })
+	switch {
+	case len(filled(cells)) > first+1 && t.hasTime(cells):
+		return false
+	case first < len(t.last) && bytes.HasPrefix(t.last[first], cells[first]):
+		return false
+	case summaryWord.Match(cells[first]):
+		return true
+	case isValue(cells[first]) || len(filled(cells)) > len(t.columns) && slices.ContainsFunc(cells, isValue):
+		return false
+	case len(filled(cells)) == first+1:
+		return bytes.ContainsFunc(cells[first], unicode.IsLetter) || countDigits(cells[first]) == 0
+	}
+	return !slices.ContainsFunc(cells, isValue) || bytes.ContainsRune(cells[first], ':')
+}
+
+func (t *tableSurvey) addCell(c *columnSurvey, cell []byte, line int64) {
+	var asPoint, asComma bool
+	t.number, asPoint = appendNumber(t.number[:0], cell, '.')
+	hasPoint, hasComma := bytes.IndexByte(cell, '.') >= 0, bytes.IndexByte(cell, ',') >= 0
+	if hasPoint || hasComma {
+		t.number, asComma = appendNumber(t.number[:0], cell, ',')
+	}
+	switch {
+	case asPoint && asComma:
+		c.either.add(cell, line)
+	case asPoint && hasPoint:
+		c.point.add(cell, line)
+	case asComma && hasComma:
+		c.comma.add(cell, line)
+	case asPoint || countDigits(cell) == len(cell):
+		c.plain++
+	case !slices.Contains(t.missing, string(cell)):
+		c.others.add(cell, line)
+	}
+}
+
+// chooseMarks gives each column its decimal mark, by its own cells or else by the other columns'.
+func (t *tableSurvey) chooseMarks() error {
+	var points, commas int64
+	for _, c := range t.columns {
+		points, commas = points+c.point.count, commas+c.comma.count
+	}
+	commaSeparated := t.reading.Separator == ","
+	for i, c := range t.columns {
+		name := columnKey(t.reading.Columns, i)
+		var comma bool
+		switch own := c.point.count+c.comma.count > 0; {
+		case t.options.Decimal != "":
+			comma = t.options.Decimal == "," || t.options.Decimal == "comma"
+		case c.either.count == 0 || own && min(c.point.count, c.comma.count) == 0:
+			comma = c.comma.count > 0 && (!commaSeparated || commas > points)
+		case !own && (points == 0) != (commas == 0):
+			comma = commas > 0
+		case own || !commaSeparated || commas > 0 || bytes.ContainsRune([]byte(c.either.text), ','):
+			return fault.Usagef("%q in column %.80q (line %d) may have a decimal mark or a thousands separator, and the other numbers do not tell; give --decimal point or --decimal comma",
+				c.either.text, name, c.either.line)
+		}
+		if comma && c.comma.count+c.either.count > 0 {
+			t.reading.DecimalComma = append(t.reading.DecimalComma, i)
+		} else if c.comma.count > 0 {
+			c.others = example{c.others.count + c.comma.count, c.comma.text, c.comma.line}
+		}
+		if numbers := c.plain + c.point.count + c.comma.count + c.either.count; c.others.count > 0 && numbers*4 >= c.others.count {
+			t.noticef("Column %.80q has %s that cannot be read as a number, such as %q (line %d). Such values stay text, and aggregates leave them out.",
+				name, text.Count(c.others.count, "value"), c.others.text, c.others.line)
+		}
+	}
+	return nil
+}

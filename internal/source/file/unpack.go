@@ -1,0 +1,127 @@
+package file
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+)
+
+// Sensor data shrinks to a fiftieth at best; a decompression bomb does far better.
+const (
+	freeExpansion = 256 << 20
+	maxExpansion  = 500
+	maxZstdWindow = 128 << 20
+)
+
+var errExpansion = fault.Usagef("it unpacks to over %d MiB plus %d times its size; if it really is data, unpack it first", freeExpansion>>20, maxExpansion)
+
+func expansionLimit(stored int64) int64 { return freeExpansion + maxExpansion*stored }
+
+func openZIP(stored *storedReader) (*zip.Reader, error) {
+	archive, err := zip.NewReader(stored, stored.size)
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // Names are only shown, never opened.
+		return nil, stored.blame(err)
+	}
+	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor(zstd.WithDecoderMaxWindow(maxZstdWindow)))
+	return archive, nil
+}
+
+// blame explains an error that arose while unpacking.
+func (r *storedReader) blame(err error) error {
+	if r.failure != nil {
+		return r.failure
+	}
+	return fault.Usagef("it cannot be unpacked (%w); if it is damaged or incomplete, download it again", err)
+}
+
+// unpacked is a file's content without its compression.
+type unpacked struct {
+	stored      *storedReader
+	content     io.Reader
+	compression string // as in Reading
+	closers     []io.Closer
+	count       int64
+	observe     func(count int64)
+}
+
+func (f *File) unpack() (*unpacked, error) {
+	stored, err := f.blob.open()
+	if err != nil {
+		return nil, err
+	}
+	u := &unpacked{stored: stored, content: io.NewSectionReader(stored, 0, stored.size), closers: []io.Closer{stored}}
+	if err := u.openLayers(f.member); err != nil {
+		return nil, errors.Join(err, u.Close())
+	}
+	return u, nil
+}
+
+func (u *unpacked) openLayers(member int) error {
+	magic := u.stored.magic
+	if u.stored.isZIP() {
+		archive, err := openZIP(u.stored)
+		if err != nil {
+			return err
+		}
+		const encrypted = 1
+		if archive.File[member].Flags&encrypted != 0 {
+			return fault.Usagef("it is encrypted; unpack it first")
+		}
+		content, err := archive.File[member].Open()
+		if err != nil {
+			return u.stored.blame(err)
+		}
+		buffered := bufio.NewReader(content)
+		magic, _ = buffered.Peek(4) // An error comes again with the first read.
+		u.push("zip", buffered, content)
+	}
+	switch {
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+		content, err := gzip.NewReader(u.content)
+		if err != nil {
+			return u.stored.blame(err)
+		}
+		u.push("gzip", content, content)
+	case string(magic) == "\x28\xb5\x2f\xfd" || string(magic) == "\x50\x2a\x4d\x18": // pzstd begins with a skippable frame
+		content, err := zstd.NewReader(u.content, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return u.stored.blame(err)
+		}
+		u.push("zstd", content, content.IOReadCloser())
+	}
+	return nil
+}
+
+func (u *unpacked) push(layer string, content io.Reader, closer io.Closer) {
+	u.compression = strings.TrimPrefix(u.compression+"+"+layer, "+")
+	u.content, u.closers = content, append(u.closers, closer)
+}
+
+func (u *unpacked) Read(p []byte) (int, error) {
+	n, err := u.content.Read(p)
+	if u.count += int64(n); u.observe != nil {
+		u.observe(u.count)
+	}
+	switch {
+	case u.count > expansionLimit(u.stored.furthest):
+		return 0, errExpansion
+	case err != nil && err != io.EOF: // Only a bare EOF is a clean end.
+		return n, u.stored.blame(err)
+	}
+	return n, err
+}
+
+func (u *unpacked) Close() error {
+	for _, layer := range u.closers[1:] {
+		_ = layer.Close() // It would repeat what Read has reported.
+	}
+	return u.stored.Close()
+}

@@ -1,0 +1,128 @@
+package kafka
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"log/slog"
+	"os"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+)
+
+// Connection says which Kafka to reach, and how.
+type Connection struct {
+	// Brokers are host:port pairs. Without any, the broker embedded in Dir is used.
+	Brokers []string
+	// Dir is the pipeline's folder.
+	Dir string
+	// Listen, if set, makes this process the one that offers the embedded broker to others,
+	// on this loopback address. Otherwise the process that offers it is used if there is one.
+	Listen string
+
+	TLS               bool // implied by any of the three files
+	CAFile            string
+	CertFile, KeyFile string
+
+	SASL         string // plain, scram-sha-256 or scram-sha-512
+	User         string
+	Password     Secret
+	PasswordFile string
+
+	tuning []kgo.Opt // lets tests slow the network down
+}
+
+// Secret is a text that does not show when it is printed or logged.
+type Secret string
+
+func (Secret) String() string { return "[hidden]" }
+
+// LogValue implements slog.LogValuer.
+func (s Secret) LogValue() slog.Value { return slog.StringValue(s.String()) }
+
+// MarshalText hides the secret from encoders.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// security returns the client options for TLS and SASL.
+func (c *Connection) security() ([]kgo.Opt, error) {
+	var options []kgo.Opt
+	if c.TLS || c.CAFile != "" || c.CertFile != "" || c.KeyFile != "" {
+		config, err := c.tlsConfig()
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.DialTLSConfig(config))
+	}
+	if c.SASL != "" || c.User != "" || c.PasswordFile != "" {
+		mechanism, err := c.mechanism()
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.SASL(mechanism))
+	}
+	if len(options) > 0 && len(c.Brokers) == 0 {
+		return nil, fault.Usagef("the embedded broker has no TLS or SASL; name your brokers with --brokers")
+	}
+	return options, nil
+}
+
+func (c *Connection) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if c.CAFile != "" {
+		pem, err := os.ReadFile(c.CAFile)
+		if err != nil {
+			return nil, fault.Usagef("--kafka-ca: %w", err)
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fault.Usagef("--kafka-ca: %s holds no PEM certificate", c.CAFile)
+		}
+	}
+	if (c.CertFile == "") != (c.KeyFile == "") {
+		return nil, fault.Usagef("mutual TLS needs both --kafka-cert and --kafka-key")
+	}
+	if c.CertFile == "" {
+		return config, nil
+	}
+	load := func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
+		return &pair, err
+	}
+	if _, err := load(nil); err != nil {
+		return nil, fault.Usagef("--kafka-cert and --kafka-key: %w", err)
+	}
+	// Read for each connection, so that a renewed certificate needs no restart.
+	config.GetClientCertificate = load
+	return config, nil
+}
+
+func (c *Connection) mechanism() (sasl.Mechanism, error) {
+	password := string(c.Password)
+	if c.PasswordFile != "" {
+		content, err := os.ReadFile(c.PasswordFile)
+		if err != nil {
+			return nil, fault.Usagef("--kafka-password-file: %w", err)
+		}
+		password = strings.TrimRight(string(content), "\r\n")
+	}
+	var mechanism sasl.Mechanism
+	switch strings.ToLower(c.SASL) {
+	case "plain":
+		mechanism = plain.Auth{User: c.User, Pass: password}.AsMechanism()
+	case "scram-sha-256":
+		mechanism = scram.Auth{User: c.User, Pass: password}.AsSha256Mechanism()
+	case "scram-sha-512":
+		mechanism = scram.Auth{User: c.User, Pass: password}.AsSha512Mechanism()
+	default:
+		return nil, fault.Usagef("--kafka-sasl %q: use plain, scram-sha-256 or scram-sha-512", c.SASL)
+	}
+	if c.User == "" || password == "" {
+		return nil, fault.Usagef("--kafka-sasl needs --kafka-user, and a password in EPOCHSEAL_KAFKA_PASSWORD or --kafka-password-file")
+	}
+	return mechanism, nil
+}

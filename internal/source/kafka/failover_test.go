@@ -1,0 +1,91 @@
+package kafka_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/kafkatest"
+)
+
+// steered starts a simulated cluster of its own, for faults that one real broker cannot show,
+// and reads the first three records of a topic on it.
+func steered(t *testing.T) (*kfake.Cluster, *kafkatest.Topic, source.Reader) {
+	t.Helper()
+	t.Parallel()
+	cluster, err := kfake.NewCluster()
+	must(t, err)
+	t.Cleanup(cluster.Close)
+	topic := kafkatest.NewTopic(t, cluster.ListenAddrs()[0], 1)
+	topic.Send(0, "a", "b", "c")
+	reader := open(t, connect(t, kafka.Connection{Brokers: topic.Brokers}).Source(first(topic), kafka.Reading{}))
+	drain(t, reader)
+	return cluster, topic, reader
+}
+
+func moveLeader(t *testing.T, cluster *kfake.Cluster, topic *kafkatest.Topic) {
+	t.Helper()
+	must(t, cluster.MoveTopicPartition(topic.Name, 0, (cluster.LeaderFor(topic.Name, 0)+1)%3))
+}
+
+func TestReadingFollowsTheLeader(t *testing.T) {
+	cluster, topic, reader := steered(t)
+	moveLeader(t, cluster, topic)
+	topic.Send(0, "d")
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.KafkaStorageError, Count: 3})
+	records, _ := drain(t, reader)
+	equal(t, "records", records, []string{"3:d"})
+}
+
+func TestUncleanElectionIsAGapThoughTheLogHasRegrown(t *testing.T) {
+	cluster, topic, reader := steered(t)
+	moveLeader(t, cluster, topic)
+	topic.Send(0, "d")
+	cluster.ControlKey(kmsg.OffsetForLeaderEpoch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.OffsetForLeaderEpochResponse)
+		response.Topics = []kmsg.OffsetForLeaderEpochResponseTopic{{Topic: topic.Name, Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{EndOffset: 1}}}}
+		return response, nil, true
+	})
+	_, err := reader.Read(t.Context())
+	equal(t, "error", gapOf(t, err).Error(), "the partition was truncated: offset 3 is needed, and it ends at 1")
+}
+
+func TestMissingPermissionIsNotRetried(t *testing.T) {
+	cluster, _, reader := steered(t)
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	_, err := reader.Read(t.Context())
+	fails(t, err, fault.Usage, "grant this user")
+}
+
+func TestRunThatLosesAllItsPartitionsJoinsAgain(t *testing.T) {
+	cluster, topic, _ := steered(t)
+	topic.Send(0, reading("a", 0))
+	p := newPipeline(t, topic)
+	p.Kafka.Brokers, p.Idle = topic.Brokers, time.Hour
+	r := p.start()
+	becomes(t, "read", []int64{4}, each(r, readTo))
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.UnknownMemberID})
+	becomes(t, "assignments", 2, func() int { return strings.Count(p.logged(), "msg=sealing") })
+	topic.Send(0, reading("a", 3*time.Hour))
+	becomes(t, "windows", []string{"a 2024-01-01T00 r0 n1"}, p.windows)
+	must(t, r.stop())
+}
+
+func TestDamagedBatchIsNeverSkipped(t *testing.T) {
+	cluster, _, reader := steered(t)
+	batch := kmsg.RecordBatch{FirstOffset: 3, Length: 49, Magic: 2, CRC: 1}
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		response.Topics = []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{{RecordBatches: batch.AppendTo(nil)}}}}
+		return response, nil, true
+	})
+	_, err := reader.Read(t.Context())
+	fails(t, err, fault.Unfinished, "from offset 3", "crc")
+}

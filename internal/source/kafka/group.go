@@ -1,0 +1,251 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+)
+
+// DefaultSessionTimeout is how long a silent member keeps its partitions. It leaves time to
+// rebalance and recover within 15 seconds of a node's death.
+const DefaultSessionTimeout = 8 * time.Second
+
+const (
+	heartbeatInterval = 500 * time.Millisecond
+	// discoveryInterval is how soon added partitions are noticed.
+	discoveryInterval = 3 * time.Second
+)
+
+// Group is a place in a consumer group.
+type Group struct {
+	Name string
+	// Instance makes membership static: a node that comes back under the same name has its
+	// partitions again at once, and no other node is disturbed.
+	Instance       string
+	SessionTimeout time.Duration // DefaultSessionTimeout if 0
+	Topics         []string
+}
+
+// Check refuses a place that no broker would give.
+func (g *Group) Check() error {
+	switch {
+	case !format.ValidTopic(g.Instance): // Kafka has one rule for both
+		return fault.Usagef("--instance %q: use 1 to 249 letters, digits, dots, hyphens and underscores", g.Instance)
+	case g.SessionTimeout != 0 && (g.SessionTimeout < time.Second || g.SessionTimeout > time.Hour):
+		return fault.Usagef("--session-timeout %s: use 1s to 1h; brokers usually allow 6s to 30m", g.SessionTimeout)
+	}
+	return nil
+}
+
+// Owner is told what its member of the group owns. Calls never overlap.
+type Owner interface {
+	Assigned(partitions []Partition)
+	// Revoked returns once the partitions are no longer written. If they are lost, the group
+	// may already have given them to another member.
+	Revoked(partitions []Partition, lost bool)
+}
+
+var notInInstance = regexp.MustCompile(`[^a-zA-Z0-9._-]`)
+
+// DefaultInstance names the node that runs in dir on this host, the same at every start.
+func DefaultInstance(dir string) string {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	host, _ := os.Hostname() // the folder alone must do if there is none
+	sum := sha256.Sum256([]byte(dir))
+	return fmt.Sprintf("%.200s-%x", notInInstance.ReplaceAllString(cmp.Or(host, "node"), "-"), sum[:4])
+}
+
+// Member holds a place in a group. It fetches nothing.
+type Member struct {
+	client *kgo.Client
+	failed chan error
+	done   chan struct{}
+}
+
+// Join enters a group in the background.
+func (c *Client) Join(group Group, owner Owner) (*Member, error) {
+	tell := func(call func([]Partition)) func(context.Context, *kgo.Client, map[string][]int32) {
+		return func(_ context.Context, _ *kgo.Client, topics map[string][]int32) {
+			if partitions := flatten(topics); len(partitions) > 0 {
+				call(partitions)
+			}
+		}
+	}
+	client, err := c.newClient(kgo.ConsumerGroup(group.Name), kgo.InstanceID(group.Instance), kgo.ConsumeTopics(group.Topics...),
+		kgo.Balancers(kgo.CooperativeStickyBalancer()), kgo.DisableAutoCommit(),
+		kgo.SessionTimeout(cmp.Or(group.SessionTimeout, DefaultSessionTimeout)), kgo.HeartbeatInterval(heartbeatInterval),
+		kgo.MetadataMaxAge(discoveryInterval),
+		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(time.Duration(tries)*100*time.Millisecond, time.Second) }),
+		kgo.AdjustFetchOffsetsFn(fetchNothing),
+		kgo.OnPartitionsAssigned(tell(owner.Assigned)),
+		kgo.OnPartitionsRevoked(tell(func(partitions []Partition) { owner.Revoked(partitions, false) })),
+		kgo.OnPartitionsLost(tell(func(partitions []Partition) { owner.Revoked(partitions, true) })))
+	if err != nil {
+		return nil, fault.Usagef("join group %q: %w", group.Name, err)
+	}
+	m := &Member{client: client, failed: make(chan error, 1), done: make(chan struct{})}
+	go c.watch(m, group)
+	return m, nil
+}
+
+func fetchNothing(context.Context, map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	return map[string]map[int32]kgo.Offset{}, nil
+}
+
+func flatten(topics map[string][]int32) (partitions []Partition) {
+	for topic, numbers := range topics {
+		for _, number := range numbers {
+			partitions = append(partitions, Partition{topic, number})
+		}
+	}
+	return partitions
+}
+
+// watch polls for the group's errors, which is the only way in which kgo reports them.
+func (c *Client) watch(m *Member, group Group) {
+	defer close(m.done)
+	var warned time.Time
+	for {
+		fetches := m.client.PollFetches(context.Background())
+		if fetches.IsClientClosed() {
+			return
+		}
+		err := explainGroup(group, fetches.Err())
+		if fault.Permanent(err) {
+			m.failed <- err
+			return
+		}
+		if err != nil && time.Since(warned) > nextWarning {
+			warned = time.Now()
+			c.log.Warn("the consumer group is failing; joining again", "group", group.Name, "error", err)
+		}
+	}
+}
+
+func explainGroup(group Group, err error) error {
+	switch {
+	case errors.Is(err, kerr.FencedInstanceID):
+		return fault.Haltf("another process has joined group %s as %s; give each node its own --instance", group.Name, group.Instance)
+	case errors.Is(err, kerr.InvalidSessionTimeout):
+		return fault.Usagef("the brokers refuse the session timeout; give a --session-timeout between their group.min.session.timeout.ms and group.max.session.timeout.ms")
+	case errors.Is(err, kerr.InconsistentGroupProtocol), errors.Is(err, kerr.InvalidGroupID):
+		return fault.Usagef("join group %q: %w; name a group that nothing else uses with --group", group.Name, err)
+	}
+	return refusal("join group "+group.Name, err)
+}
+
+// Failed yields the error after which the member cannot stay in its group.
+func (m *Member) Failed() <-chan error { return m.failed }
+
+// Commit publishes offsets for tools that watch lag.
+func (m *Member) Commit(ctx context.Context, offsets map[Partition]int64) (err error) {
+	topics := map[string]map[int32]kgo.EpochOffset{}
+	for partition, offset := range offsets {
+		if topics[partition.Topic] == nil {
+			topics[partition.Topic] = map[int32]kgo.EpochOffset{}
+		}
+		topics[partition.Topic][partition.Number] = kgo.EpochOffset{Epoch: noEpoch, Offset: offset}
+	}
+	m.client.CommitOffsetsSync(ctx, topics, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, failure error) {
+		if err = failure; err != nil {
+			return
+		}
+		for _, topic := range response.Topics {
+			for _, partition := range topic.Partitions {
+				err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
+			}
+		}
+	})
+	return err
+}
+
+// Close revokes the member's partitions. The group keeps its place for the session timeout.
+// If ctx ends first, the rest happens in the background.
+func (m *Member) Close(ctx context.Context) error {
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		m.client.Close()
+		<-m.done
+	}()
+	select {
+	case <-closed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Owners returns the partitions of each member of a group, by instance name.
+func (c *Client) Owners(ctx context.Context, group string) (map[string][]Partition, error) {
+	groups, err := c.admin.DescribeGroups(ctx, group)
+	if err == nil {
+		err = groups.Error()
+	}
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, err
+	}
+	owners := map[string][]Partition{}
+	for _, member := range groups[group].Members {
+		topics := map[string][]int32{}
+		if assignment, ok := member.Assigned.AsConsumer(); ok {
+			for _, topic := range assignment.Topics {
+				topics[topic.Topic] = topic.Partitions
+			}
+		}
+		owners[*cmp.Or(member.InstanceID, &member.MemberID)] = flatten(topics)
+	}
+	return owners, nil
+}
+
+// Outsider stands for a process that takes all partitions without joining their group.
+type Outsider struct {
+	client *Client
+	group  string
+}
+
+// Vacate gives up this instance's place in a group, and fails if others still hold theirs
+// after the time in which dead members expire.
+func (c *Client) Vacate(ctx context.Context, group Group) (*Outsider, error) {
+	deadline := time.Now().Add(cmp.Or(group.SessionTimeout, DefaultSessionTimeout) + 2*time.Second)
+	err := c.retry(ctx, "look at group "+group.Name, brief+time.Until(deadline), func() error {
+		owners, err := c.Owners(ctx, group.Name)
+		if _, member := owners[group.Instance]; member {
+			delete(owners, group.Instance)
+			_, err = c.admin.LeaveGroup(ctx, kadm.LeaveGroup(group.Name).InstanceIDs(group.Instance))
+		}
+		for other := range owners {
+			if time.Now().After(deadline) {
+				return fault.Usagef("%q is running this pipeline in group %s; stop it before a bounded run, or name another --group if it has another archive", other, group.Name)
+			}
+			return fmt.Errorf("%q is still a member", other)
+		}
+		return err
+	})
+	return &Outsider{c, group.Name}, err
+}
+
+// Commit publishes offsets for tools that watch lag.
+func (o *Outsider) Commit(ctx context.Context, offsets map[Partition]int64) error {
+	var all kadm.Offsets
+	for partition, offset := range offsets {
+		all.AddOffset(partition.Topic, partition.Number, offset, noEpoch)
+	}
+	return o.client.admin.CommitAllOffsets(ctx, o.group, all)
+}

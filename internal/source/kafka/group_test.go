@@ -1,0 +1,136 @@
+package kafka_test
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/kafkatest"
+)
+
+// owner keeps what a member is told.
+type owner struct {
+	*kafka.Member
+	mu    sync.Mutex
+	owned map[kafka.Partition]bool
+}
+
+func (o *owner) Assigned(partitions []kafka.Partition) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, partition := range partitions {
+		o.owned[partition] = true
+	}
+}
+
+func (o *owner) Revoked(partitions []kafka.Partition, _ bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, partition := range partitions {
+		delete(o.owned, partition)
+	}
+}
+
+func (o *owner) Close() { _ = o.Member.Close(context.Background()) } // fails only if its context ends
+
+func (o *owner) count() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.owned)
+}
+
+func join(t *testing.T, client *kafka.Client, group kafka.Group) *owner {
+	t.Helper()
+	o := &owner{owned: map[kafka.Partition]bool{}}
+	var err error
+	o.Member, err = client.Join(group, o)
+	must(t, err)
+	t.Cleanup(o.Close)
+	return o
+}
+
+// patient is a session timeout that no test outlasts, so none can pass by waiting it out.
+const patient = 4 * time.Minute
+
+func groupOf(topic *kafkatest.Topic, instance string, sessionTimeout time.Duration) kafka.Group {
+	return kafka.Group{Name: topic.Name, Instance: instance, Topics: []string{topic.Name}, SessionTimeout: sessionTimeout}
+}
+
+func TestMembersShareOutPartitionsAndTakeOver(t *testing.T) {
+	t.Parallel()
+	var fetches atomic.Int32
+	topic := newTopic(t, 4)
+	client := connect(t, plain().Hindered(func(key int16) {
+		if key == kmsg.Fetch.Int16() {
+			fetches.Add(1)
+		}
+	}))
+	a := join(t, client, groupOf(topic, "a", 0))
+	becomes(t, "a's partitions", 4, a.count)
+	b := join(t, client, groupOf(topic, "b", 0))
+	becomes(t, "partitions", []int{2, 2}, func() []int { return []int{a.count(), b.count()} })
+	owners, err := client.Owners(t.Context(), topic.Name)
+	must(t, err)
+	equal(t, "owners", []int{len(owners), len(owners["a"]), len(owners["b"])}, []int{2, 2, 2})
+
+	// A static member tells the group nothing when it ends, just as if it were killed.
+	a.Close()
+	died := time.Now()
+	equal(t, "a's partitions", a.count(), 0)
+	becomes(t, "b's partitions", 4, b.count)
+	t.Logf("taken over after %s", time.Since(died))
+	equal(t, "fetches by members", fetches.Load(), 0)
+}
+
+func TestLoneMemberComesBackAtOnceAndFindsNewPartitions(t *testing.T) {
+	t.Parallel()
+	topic, client := newTopic(t, 1), connect(t, plain())
+	member := join(t, client, groupOf(topic, "a", patient))
+	becomes(t, "partitions", 1, member.count)
+	topic.Grow(2)
+	becomes(t, "partitions added while running", 2, member.count)
+	must(t, member.Commit(t.Context(), map[kafka.Partition]int64{first(topic): 7}))
+	equal(t, "committed", topic.Committed(topic.Name, 0), 7)
+	member.Close()
+
+	topic.Grow(3)
+	becomes(t, "partitions added while stopped", 3, join(t, client, groupOf(topic, "a", patient)).count)
+}
+
+func TestInstanceNameCannotBeShared(t *testing.T) {
+	t.Parallel()
+	topic, client := newTopic(t, 1), connect(t, plain())
+	old := join(t, client, groupOf(topic, "a", patient))
+	becomes(t, "partitions", 1, old.count)
+	twin := join(t, client, groupOf(topic, "a", patient))
+	select {
+	case err := <-old.Failed():
+		fails(t, err, fault.Unfinished, "its own --instance")
+	case err := <-twin.Failed():
+		fails(t, err, fault.Unfinished, "its own --instance")
+	}
+	if kafka.DefaultInstance("one") == kafka.DefaultInstance("two") || kafka.DefaultInstance("one") != kafka.DefaultInstance("./one") {
+		t.Error("default instance names do not follow the folder")
+	}
+}
+
+func TestOutsiderWaitsForAnEmptyGroup(t *testing.T) {
+	t.Parallel()
+	topic, client := newTopic(t, 1), connect(t, plain())
+	member := join(t, client, groupOf(topic, "a", patient))
+	becomes(t, "partitions", 1, member.count)
+	_, err := client.Vacate(t.Context(), groupOf(topic, "b", time.Millisecond))
+	fails(t, err, fault.Usage, `"a" is running`)
+
+	member.Close()
+	outsider, err := client.Vacate(t.Context(), groupOf(topic, "a", patient))
+	must(t, err)
+	must(t, outsider.Commit(t.Context(), map[kafka.Partition]int64{first(topic): 3}))
+	equal(t, "committed", topic.Committed(topic.Name, 0), 3)
+}

@@ -1,0 +1,253 @@
+package timeformat
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/profile"
+)
+
+// Shape is what a value looks like before its format is known.
+type Shape int
+
+// The shapes of a value.
+const (
+	Other    Shape = iota
+	Clock          // a time of day alone
+	Date           // a date alone
+	DateTime       // both, as text
+	Number         // digits that could be a compact or an epoch time
+)
+
+// ShapeOf looks at one value.
+func ShapeOf(text []byte) Shape {
+	if len(text) > maxText {
+		return Other
+	}
+	text = withoutPointZero(text)
+	if s, ok := plausibleCompact(text); ok {
+		if s.hasClock {
+			return Number
+		}
+		return Date
+	}
+	if isNumber(text) {
+		if epochClass(text) < 0 {
+			return Other
+		}
+		return Number
+	}
+	s, ok := scanCalendar(text)
+	switch {
+	case ok && s.hasClock:
+		return DateTime
+	case ok:
+		return Date
+	case bytes.IndexByte(text, ':') > 0 && s.scanClock(text):
+		return Clock
+	}
+	return Other
+}
+
+// plausibleCompact reads digits that spell a real date in the years of weather records.
+// As Unix seconds, ten such digits would lie between 2028 and 2036.
+func plausibleCompact(text []byte) (stamp, bool) {
+	if !isCompact(text) {
+		return stamp{}, false
+	}
+	s, _ := scanCompact(text)
+	return s, s.year >= 1850 && s.year <= 2100 && s.isDate() && s.hour <= 24 && s.minute < 60 && s.second < 60
+}
+
+// epochClass returns the index of the one unit in which a number is between three and
+// 133 years from 1970, or -1.
+func epochClass(number []byte) int {
+	size, _ := strconv.ParseFloat(string(number), 64)
+	size = math.Abs(size)
+	for class := range epochUnits {
+		if size >= 1e8 && size < 4.2e9 {
+			return class
+		}
+		size /= 1000
+	}
+	return -1
+}
+
+// witness counts the values of one kind, and remembers the first.
+type witness struct {
+	count int64
+	text  string
+	line  int64
+}
+
+func (w *witness) add(text []byte, line int64) {
+	if w.count++; w.count == 1 {
+		w.text, w.line = string(text), line
+	}
+}
+
+func (w witness) String() string {
+	if w.line == 0 {
+		return strconv.Quote(w.text)
+	}
+	return fmt.Sprintf("%q (line %d)", w.text, w.line)
+}
+
+// Evidence gathers what the values of a time field say about their format, in constant
+// memory. The zero value is ready.
+type Evidence struct {
+	ordered, unordered int64 // dates as text
+	dayFirst           witness
+	monthFirst         witness
+	undecided          witness // could be either
+	threeShort         witness // 24-01-13, which could also begin with the year
+	numbers            witness
+	compact            witness
+	variedCompact      bool
+	epoch              [4]witness // by unit
+	zoneless           int64      // of the dates as text
+	shortYears         int64
+}
+
+// Add takes one value. Its line is for messages, and 0 if there is none.
+func (e *Evidence) Add(text []byte, line int64) {
+	if len(text) > maxText {
+		return
+	}
+	if text = withoutPointZero(text); isNumber(text) || isCompact(text) {
+		e.addNumber(text, line)
+		return
+	}
+	s, ok := scanCalendar(text)
+	if !ok {
+		return
+	}
+	if len(s.offset) == 0 {
+		e.zoneless++
+	}
+	if s.shortYear {
+		e.shortYears++
+	}
+	if !s.unordered {
+		e.ordered++
+		return
+	}
+	e.unordered++
+	switch {
+	case s.shortYear && s.separator == '-':
+		e.threeShort.add(text, line)
+	case s.day > 12 && s.month > 12:
+	case s.day > 12:
+		e.dayFirst.add(text, line)
+	case s.month > 12:
+		e.monthFirst.add(text, line)
+	case s.separator != '.' && s.day != s.month:
+		e.undecided.add(text, line)
+	}
+}
+
+func (e *Evidence) addNumber(text []byte, line int64) {
+	e.numbers.add(text, line)
+	if _, ok := plausibleCompact(text); ok {
+		e.compact.add(text, line)
+		e.variedCompact = e.variedCompact || string(text) != e.compact.text
+	}
+	if class := epochClass(text); class >= 0 {
+		e.epoch[class].add(text, line)
+	}
+}
+
+// Zoneless reports whether any of the values, read by format, depends on a zone.
+func (e *Evidence) Zoneless(format Format) bool {
+	if format.isPattern() {
+		return !strings.Contains(string(format), "%z")
+	}
+	return e.zoneless > 0 || e.numbers.count > 0 && (format == Compact || format == Excel)
+}
+
+// ShortYears reports whether any year has only two digits.
+func (e *Evidence) ShortYears() bool { return e.shortYears > 0 }
+
+// Hints is what is known about a time field besides its values.
+type Hints struct {
+	Field string
+	// Unit is the epoch unit that the user gave, and Fallback the one to take for numbers
+	// whose size fits no unit. Either may be empty.
+	Unit, Fallback string
+	// UnitFlag is how the user can name an epoch unit, up to the unit itself.
+	UnitFlag string
+}
+
+// Decide returns the one format that the values allow. If they allow several, its error
+// names a value and the flag that settles it.
+func (e *Evidence) Decide(hints Hints) (Format, error) {
+	switch {
+	case e.unordered > 0 && e.unordered >= e.numbers.count:
+		return e.decideOrder()
+	case e.numbers.count == 0:
+		return ISO, nil
+	}
+	format, err := e.decideNumbers(hints)
+	if err != nil && e.ordered >= e.numbers.count {
+		return ISO, nil // A few stray numbers among dates do not make a file ambiguous.
+	}
+	return format, err
+}
+
+func (e *Evidence) decideOrder() (Format, error) {
+	const settle = "give --time-format day-first or --time-format month-first"
+	switch {
+	case e.threeShort.count > 0:
+		return "", fault.Usagef("the date %s may begin with its year, month or day; %s, or a pattern such as '%%y-%%m-%%d %%H:%%M'", e.threeShort, settle)
+	case e.dayFirst.count > 0 && e.monthFirst.count > 0:
+		return "", fault.Usagef("the date %s has its day first, but %s its month; %s, and the others are kept as rejects", e.dayFirst, e.monthFirst, settle)
+	case e.monthFirst.count > 0:
+		return MonthFirst, nil
+	case e.dayFirst.count == 0 && e.undecided.count > 0:
+		return "", fault.Usagef("the date %s may have its day or its month first, and no other date tells; %s", e.undecided, settle)
+	}
+	return DayFirst, nil // as is every date written with dots
+}
+
+func (e *Evidence) decideNumbers(hints Hints) (Format, error) {
+	name := strings.ToLower(hints.Field)
+	switch mostlyCompact := e.compact.count*2 > e.numbers.count; {
+	case profile.IsDWDTime(hints.Field):
+		return Compact, nil
+	case hints.Unit != "":
+		return Epoch(hints.Unit), nil
+	case !mostlyCompact || strings.Contains(name, "epoch") || strings.Contains(name, "unix"):
+		return e.decideUnit(hints)
+	case len(e.compact.text) == 10 && !e.variedCompact:
+		return "", fault.Usagef("the time %s may be YYYYMMDDHH or Unix seconds; give %ss, or read a file with --time-format compact", e.compact, hints.UnitFlag)
+	}
+	return Compact, nil
+}
+
+func (e *Evidence) decideUnit(hints Hints) (Format, error) {
+	best := 0
+	for class, w := range e.epoch {
+		if w.count > e.epoch[best].count {
+			best = class
+		}
+	}
+	if e.epoch[best].count == 0 {
+		if hints.Fallback != "" {
+			return Epoch(hints.Fallback), nil
+		}
+		return "", fault.Usagef("the time %s is a number whose unit its size does not tell; give %[2]ss, %[2]sms, %[2]sus or %[2]sns, or read a file of spreadsheet dates with --time-format excel",
+			e.numbers, hints.UnitFlag)
+	}
+	// A finer unit among the values overflows the year and is rejected. A coarser one would pass as 1970.
+	for class, w := range e.epoch[:best] {
+		if w.count > 0 {
+			return "", fault.Usagef("the time %s looks like Unix time in %s, but %s in %s; separate those records, or give %s%s",
+				e.epoch[best], epochUnits[best], w, epochUnits[class], hints.UnitFlag, epochUnits[best])
+		}
+	}
+	return Epoch(epochUnits[best]), nil
+}

@@ -1,0 +1,128 @@
+// Package timeformat reads times as files spell them, and works out from a file's values
+// which spelling it uses. Each spelling is rewritten as RFC 3339 and then read by package
+// canon, so zones, clock changes and reject codes are the same as for any other record.
+package timeformat
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// Format is one of the names below, or a strftime pattern such as "%d.%m.%Y %H:%M".
+type Format string
+
+// The named formats. Each also reads what ISO reads.
+const (
+	ISO        Format = "iso" // the year comes first, or the month has a name
+	DayFirst   Format = "day-first"
+	MonthFirst Format = "month-first"
+	Compact    Format = "compact" // YYYYMMDD[HH[MM[SS]]]
+	Excel      Format = "excel"   // days since 1899-12-30
+)
+
+const epochPrefix = "epoch-"
+
+var epochUnits = []string{"s", "ms", "us", "ns"}
+
+// Epoch returns the format of numbers that count unit since 1970.
+func Epoch(unit string) Format { return Format(epochPrefix + unit) }
+
+// EpochUnit returns s, ms, us or ns if f counts those since 1970, and "" otherwise.
+func (f Format) EpochUnit() string {
+	if unit, ok := strings.CutPrefix(string(f), epochPrefix); ok && slices.Contains(epochUnits, unit) {
+		return unit
+	}
+	return ""
+}
+
+func (f Format) isPattern() bool { return strings.Contains(string(f), "%") }
+
+// Check refuses what is neither a name nor a usable pattern.
+func (f Format) Check() error {
+	switch {
+	case f.isPattern():
+		return checkPattern(string(f))
+	case f.EpochUnit() != "" || slices.Contains([]Format{ISO, DayFirst, MonthFirst, Compact, Excel}, f):
+		return nil
+	}
+	return fault.Usagef("--time-format %q: use iso, day-first, month-first, compact, epoch-s, epoch-ms, epoch-us, epoch-ns, excel, or a pattern such as '%%d.%%m.%%Y %%H:%%M'", f)
+}
+
+// Parser reads times of one format. One goroutine uses it.
+type Parser struct {
+	format  Format
+	unit    string
+	zone    *time.Location
+	scratch []byte
+}
+
+// NewParser returns a parser that takes times without an offset to be in zone.
+func NewParser(format Format, zone *time.Location) *Parser {
+	return &Parser{format: format, unit: format.EpochUnit(), zone: zone}
+}
+
+// Parse reads one time.
+func (p *Parser) Parse(text []byte) (record.Instant, record.Reason) {
+	var s stamp
+	var ok bool
+	switch text = withoutPointZero(text); {
+	case len(text) == 0:
+		return record.Instant{}, record.NoTime
+	case len(text) > maxText:
+		return record.Instant{}, record.BadTime
+	case p.format.isPattern():
+		s, ok = scanPattern(string(p.format), text)
+	case p.unit != "" && isNumber(text):
+		return canon.ParseEpoch(text, p.unit)
+	case p.format == Excel && isNumber(text):
+		s, ok = scanExcel(text)
+	case p.format == Compact && isCompact(text):
+		s, ok = scanCompact(text)
+	default:
+		if s, ok = scanCalendar(text); s.unordered {
+			ok = ok && (p.format == DayFirst || p.format == MonthFirst)
+			if p.format == MonthFirst {
+				s.day, s.month = s.month, s.day
+			}
+		}
+	}
+	if !ok {
+		return record.Instant{}, record.BadTime
+	}
+	p.scratch = s.appendTo(p.scratch[:0])
+	return canon.ParseTime(p.scratch, p.zone)
+}
+
+// Join appends the one time that several columns spell: a date and a time of day, or
+// year, month and day, in either case with hour, minute and second possibly apart.
+// A pattern sees the parts with a space between them.
+func (f Format) Join(dst []byte, parts [][]byte) []byte {
+	if slices.ContainsFunc(parts, func(part []byte) bool { return len(part) == 0 }) {
+		return dst
+	}
+	if len(parts) == 1 || f.isPattern() {
+		return append(dst, bytes.Join(parts, []byte(" "))...)
+	}
+	date, clock := parts[:1], parts[1:]
+	if len(parts) >= 3 && len(parts[0]) == 4 {
+		date, clock = parts[:3], parts[3:]
+	}
+	dst = append(dst, bytes.Join(date, []byte("-"))...)
+	for i, part := range clock {
+		dst = append(dst, " :"[min(i, 1)])
+		if len(part) == 1 {
+			dst = append(dst, '0')
+		}
+		dst = append(dst, part...)
+	}
+	if len(clock) == 1 && len(clock[0]) <= 2 {
+		dst = append(dst, ":00"...)
+	}
+	return dst
+}

@@ -1,0 +1,77 @@
+package anchoring
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
+)
+
+// Status is a view of a Plan.
+type Status struct {
+	// Ledger is zero until the ledger has been reached. Until then nothing counts as anchored.
+	Ledger ledger.Identity
+	// Problem is why anchoring is held up, or nil. The actor keeps trying.
+	Problem error
+	// Stalled reports a chain that takes transactions but puts none in a block.
+	Stalled bool
+	// Unanchored counts the entries that no confirmed head covers, and Since is when the
+	// actor learned of the oldest head that waits. Since is zero if none does.
+	Unanchored int64
+	Since      time.Time
+	// Unfiled counts the entries past the cursors of checkpoint items. It is 0 if those are off.
+	Unfiled int64
+	// Unconfirmed counts the transactions that were sent and are not yet deep enough.
+	Unconfirmed int
+	// Complete reports that nothing is left to do for the logs as last scanned.
+	Complete bool
+	Scanned  int64
+	Counts
+	Logs []LogStatus
+}
+
+// Counts count since the Plan began.
+type Counts struct {
+	Transactions int64 // that the ledger accepted
+	Confirmed    int64
+	Republished  int64 // because they vanished
+	Failures     int64 // of calls to the ledger
+}
+
+// LogStatus is how far one log is anchored.
+type LogStatus struct {
+	Head     format.Head    // the newest in the archive
+	Anchored *ledger.Anchor // the newest confirmed, or nil
+	Filed    int64          // the index below which all checkpoint items are confirmed
+}
+
+// Status returns a view that shares nothing that changes.
+func (p *Plan) Status(now time.Time) Status {
+	s := Status{Problem: cmp.Or(p.problems[:]...), Unconfirmed: p.count(unmined) + p.count(mined), Scanned: p.scanned, Counts: p.counts}
+	if p.witness != nil {
+		s.Ledger = p.witness.Ledger
+	}
+	if waited := p.overdue(now); waited > 0 && s.Problem == nil {
+		s.Stalled = true
+		s.Problem = fmt.Errorf("the chain is stalled: it has accepted %s but put none in a block for %s; see that enough miners run, with `multichain-cli CHAIN listminers true`",
+			text.Count(p.count(unmined), "transaction"), waited.Round(time.Second))
+	}
+	for _, l := range p.logs {
+		if l.Segments == 0 {
+			continue
+		}
+		s.Logs = append(s.Logs, LogStatus{l.Tip.Head.Head, l.Cursor.Head, l.Filed})
+		s.Unanchored += max(0, l.Tip.Head.Size-l.confirmed().Size)
+		if !p.policy.HeadsOnly {
+			s.Unfiled += max(0, l.Tip.Head.Size-l.Filed)
+		}
+		if !l.since.IsZero() && (s.Since.IsZero() || l.since.Before(s.Since)) {
+			s.Since = l.since
+		}
+	}
+	s.Complete = s.Since.IsZero() && s.Unfiled == 0 && !p.due[scanning].IsZero() && p.problems[scanning] == nil
+	return s
+}

@@ -1,0 +1,83 @@
+package logwriter
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/write/planner"
+	"github.com/epochseal/epochseal/persistence"
+)
+
+// Revision is a window's latest committed revision. The zero Revision stands for none.
+type Revision struct {
+	Count                  int64 // of the window's revisions
+	OffsetStart, OffsetEnd int64
+	Records                int64
+	Payload                format.Payload
+}
+
+// Latest returns the part of r that sealing needs.
+func (r Revision) Latest() planner.Latest {
+	return planner.Latest{Revisions: r.Count, OffsetEnd: r.OffsetEnd, PayloadBytes: r.Payload.Bytes}
+}
+
+// RevisionOf returns the revision that a window entry makes.
+func RevisionOf(entry *format.Entry) Revision {
+	w := entry.Window
+	return Revision{w.Revision + 1, w.OffsetStart, w.OffsetEnd, w.Records, entry.Payload}
+}
+
+func (r *Revision) numbers() [6]*int64 {
+	return [...]*int64{&r.Count, &r.OffsetStart, &r.OffsetEnd, &r.Records, &r.Payload.Bytes, &r.Payload.Offset}
+}
+
+// The start goes first, so that a live stream writes keys in rising order.
+func appendWindowKey(b []byte, key record.Key) []byte {
+	return append(binary.BigEndian.AppendUint64(append(b, 'w'), uint64(key.Start)), key.Station...)
+}
+
+func revisionPair(entry *format.Entry) persistence.Pair {
+	r := RevisionOf(entry)
+	b := appendWindowKey(make([]byte, 0, 80+len(entry.Window.Station)+len(r.Payload.Path)), entry.Window.Key)
+	keyBytes := len(b)
+	for _, n := range r.numbers() {
+		b = binary.AppendUvarint(b, uint64(*n))
+	}
+	b = append(append(b, r.Payload.SHA256[:]...), r.Payload.Path...)
+	return persistence.Pair{Key: slices.Clip(b[:keyBytes]), Value: b[keyBytes:]}
+}
+
+func decodeRevision(b []byte) (r Revision, ok bool) {
+	for _, n := range r.numbers() {
+		value, size := binary.Uvarint(b)
+		if size <= 0 {
+			return r, false
+		}
+		*n, b = int64(value), b[size:]
+	}
+	r.Payload.Path = string(b[copy(r.Payload.SHA256[:], b):])
+	return r, r.Payload.Path != ""
+}
+
+// Revisions returns the latest committed revision of each window.
+func (j *Journal) Revisions(windows ...record.Key) ([]Revision, error) {
+	keys := make([][]byte, len(windows))
+	for i, window := range windows {
+		keys[i] = appendWindowKey(make([]byte, 0, 9+len(window.Station)), window)
+	}
+	values, err := j.State.Get(j.scope(), keys...)
+	if err != nil {
+		return nil, err
+	}
+	revisions := make([]Revision, len(windows))
+	for i, value := range values {
+		var ok bool
+		if revisions[i], ok = decodeRevision(value); !ok && value != nil {
+			return nil, fault.Haltf("the state folder is damaged; delete it, and it is rebuilt from the archive")
+		}
+	}
+	return revisions, nil
+}

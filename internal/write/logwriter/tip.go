@@ -1,0 +1,116 @@
+package logwriter
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/persistence"
+)
+
+// stateVersion numbers the layout of keys, values and snapshots. State of another version
+// is forgotten and rebuilt from the archive.
+const stateVersion = 1
+
+var tipKey = []byte("tip")
+
+// Tip sums up a log for its writer. The zero Tip is a log that does not exist yet.
+type Tip struct {
+	Version int `json:"version"`
+	// Profile is the hash of the profile under which the state was built.
+	Profile  format.Hash     `json:"profile"`
+	Segments int64           `json:"segments"`
+	Tree     format.Tree     `json:"tree"`
+	Settled  int64           `json:"settled"`
+	Progress format.Progress `json:"progress"`
+	// OffsetBase turns a Kafka offset into the log's.
+	OffsetBase int64 `json:"offsetBase"`
+	// RejectsThrough is the offset after the last committed reject.
+	RejectsThrough int64 `json:"rejectsThrough"`
+	// NewestStart is the latest start of any sealed window. Later ones need no lookup.
+	NewestStart *record.Millis `json:"newestStart"`
+	Unfinished  *format.Import `json:"unfinished"`
+}
+
+// Head returns what the newest head of the log says.
+func (t Tip) Head(log format.LogID) format.Head {
+	return format.Head{Log: log, Size: t.Tree.Size, Root: t.Tree.Root(), Settled: t.Settled}
+}
+
+// MayHold reports whether the log can have a revision of the window.
+func (t Tip) MayHold(key record.Key) bool { return t.NewestStart != nil && key.Start <= *t.NewestStart }
+
+func (j *Journal) profileHash() format.Hash {
+	if j.hashedProfile == (format.Hash{}) {
+		j.hashedProfile = sha256.Sum256(format.Canonical(j.Profile))
+	}
+	return j.hashedProfile
+}
+
+// cachedTip returns the tip in the state if the archive bears it out. Otherwise the state
+// is of another history, or ahead of a restored archive, and is forgotten.
+func (j *Journal) cachedTip(ctx context.Context, log archive.Log) (Tip, error) {
+	values, err := j.State.Get(j.scope(), tipKey)
+	if err != nil {
+		return Tip{}, err
+	}
+	var tip Tip
+	if json.Unmarshal(values[0], &tip) == nil && tip.Version == stateVersion && tip.Profile == j.profileHash() && tip.Segments > 0 {
+		header, err := log.Header(ctx, tip.Segments-1)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return Tip{}, err
+		}
+		if err == nil && header.Head.Head == tip.Head(j.Log) && header.Progress == tip.Progress {
+			return tip, nil
+		}
+	}
+	return Tip{}, j.State.Forget(j.scope())
+}
+
+// absorb adds a durable segment to the state. The tip goes last, so that after a crash the
+// segment is absorbed again.
+func (j *Journal) absorb(tip Tip, segment *format.Segment) (Tip, error) {
+	pairs := make([]persistence.Pair, 0, len(segment.Entries)+2)
+	for i := range segment.Entries {
+		switch entry := &segment.Entries[i]; entry.Kind {
+		case format.KindWindow:
+			pairs = append(pairs, revisionPair(entry))
+			if !tip.MayHold(entry.Window.Key) {
+				tip.NewestStart = new(entry.Window.Start)
+			}
+		case format.KindRejects:
+			tip.RejectsThrough = entry.Rejects.OffsetEnd + 1
+		case format.KindGap:
+			tip.OffsetBase, tip.Unfinished = entry.Gap.OffsetBase, nil
+		case format.KindImport:
+			tip.Unfinished = entry.Import
+		}
+	}
+	if tip.Unfinished != nil && !segment.Importing {
+		pairs, tip.Unfinished = append(pairs, persistence.Pair{Key: importKey(tip.Unfinished), Value: []byte{1}}), nil
+	}
+	tip.Version, tip.Segments, tip.Tree = stateVersion, segment.Number+1, segment.Tree
+	tip.Profile, tip.Settled, tip.Progress = j.profileHash(), segment.Head.Settled, segment.Progress
+	encoded, err := json.Marshal(tip)
+	if err != nil {
+		return Tip{}, err
+	}
+	return tip, j.State.Put(j.scope(), append(pairs, persistence.Pair{Key: tipKey, Value: encoded})...)
+}
+
+func importKey(file *format.Import) []byte {
+	return fmt.Appendf(nil, "i%s/%d", file.SHA256, file.Member)
+}
+
+// Imported reports whether the log holds a finished import of the file.
+func (j *Journal) Imported(file *format.Import) (bool, error) {
+	values, err := j.State.Get(j.scope(), importKey(file))
+	return err == nil && values[0] != nil, err
+}

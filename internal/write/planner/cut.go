@@ -1,0 +1,67 @@
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// Cut stops windows from taking records, and returns them in the order in which they seal.
+func (p *Planner) Cut(windows []*Window) []*Window {
+	for _, w := range windows {
+		p.close(w)
+	}
+	slices.SortFunc(windows, func(a, b *Window) int { return a.Compare(b.Key) })
+	return windows
+}
+
+// Oldest returns the windows that have been open longest and together hold at least bytes.
+func (p *Planner) Oldest(bytes int64) []*Window {
+	return p.choose(func(w *Window) bool {
+		needed := bytes > 0
+		bytes -= w.bytes
+		return needed
+	})
+}
+
+// Amendments returns the amendments that take records.
+func (p *Planner) Amendments() []*Window { return p.choose((*Window).Amends) }
+
+// Due is what the clock asks for at one moment.
+type Due struct {
+	Windows []*Window
+	Rejects bool
+	// Waiting counts the first revisions that are ripe, but have not been idle long enough.
+	Waiting int64
+}
+
+// Due returns what to cut, given that the partition had no backlog at now.
+func (p *Planner) Due(now record.Millis) Due {
+	due := Due{Rejects: len(p.rejects) > 0 && now >= p.rejectsSince.Add(p.idle)}
+	reach := p.length + p.grace
+	due.Windows = p.choose(func(w *Window) bool {
+		// The second test keeps a record from 2099 from holding Settled back.
+		if ripe := now >= w.Start.Add(reach) || now >= w.Opened.Add(reach); !ripe {
+			return false
+		}
+		if w.Amends() {
+			return now >= w.Opened.Add(p.amendmentWait(w.Latest.Revisions))
+		}
+		idle := now >= w.Touched.Add(p.idle)
+		if !idle {
+			due.Waiting++
+		}
+		return idle
+	})
+	return due
+}
+
+// amendmentWait doubles with each revision, since every revision stores the whole window again.
+func (p *Planner) amendmentWait(revisions int64) time.Duration {
+	wait := p.idle
+	for ; revisions > 1 && 0 < wait && wait < p.length; revisions-- {
+		wait *= 2
+	}
+	return min(wait, p.length)
+}

@@ -1,0 +1,135 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// Plan is what one batch does. Its slices are valid until the next call of Route.
+type Plan struct {
+	Deliveries []Delivery
+	// Sealing holds the windows whose boundary the batch passed, in the order of the log.
+	// They seal after their deliveries.
+	Sealing []*Window
+	// Replayed holds the offsets of records and rejects that the log already has.
+	Replayed []int64
+}
+
+// Delivery gives a window its part of a batch.
+type Delivery struct {
+	Window *Window
+	Picks  []int32 // indexes into the batch's records
+	count  int
+}
+
+// group is the state of one of a batch's window keys.
+type group struct {
+	station  *station
+	window   *Window // nil while none is open
+	latest   Latest
+	delivery int32 // index of window's delivery, or none
+}
+
+const none = -1
+
+// router is the memory that Route uses again for each batch.
+type router struct {
+	round        int64
+	plan         Plan
+	groups       []group
+	destinations []int32 // per record, the index of its delivery, or none
+	picks        []int32
+}
+
+// Route folds a batch into the state. For each of batch.Windows that is not open, latest
+// holds its latest revision, whether committed yet or not.
+func (p *Planner) Route(batch *record.Batch, latest []Latest, now record.Millis) Plan {
+	r := &p.route
+	p.beginRound(batch, latest)
+	reach := record.Millis(0).Add(p.length + p.grace)
+	for i := range batch.Records {
+		rec := &batch.Records[i]
+		g := &r.groups[rec.Window]
+		for s, t := g.station, rec.Time.Millis(); len(s.waiting) > 0 && s.waiting[0].Start+reach <= t; {
+			p.passBoundary(s.waiting[0])
+		}
+		if g.window == nil {
+			if g.latest.Revisions > 0 && rec.Offset <= g.latest.OffsetEnd {
+				r.destinations[i], r.plan.Replayed = none, append(r.plan.Replayed, rec.Offset)
+				continue
+			}
+			g.window = p.openWindow(batch.Windows[rec.Window], g.latest, Tally{First: rec.Offset, Opened: now}, g.station)
+			g.window.round, g.window.group = r.round, rec.Window
+		}
+		w := g.window
+		if g.delivery == none {
+			g.delivery, w.Touched = int32(len(r.plan.Deliveries)), now
+			r.plan.Deliveries = append(r.plan.Deliveries, Delivery{Window: w})
+		}
+		r.destinations[i] = g.delivery
+		r.plan.Deliveries[g.delivery].count++
+		bytes := int64(rec.End-rec.Start) + recordOverhead
+		w.Last, w.Records, w.bytes, p.bytes = rec.Offset, w.Records+1, w.bytes+bytes, p.bytes+bytes
+	}
+	r.plan.Replayed = p.keepRejects(batch.Rejects, now, r.plan.Replayed)
+	p.next = max(p.next, batch.Next)
+	p.endRound()
+	return r.plan
+}
+
+func (p *Planner) beginRound(batch *record.Batch, latest []Latest) {
+	r := &p.route
+	r.round++
+	clear(r.plan.Deliveries)
+	clear(r.plan.Sealing)
+	r.plan = Plan{r.plan.Deliveries[:0], r.plan.Sealing[:0], r.plan.Replayed[:0]}
+	r.destinations = resized(r.destinations, len(batch.Records))
+	r.groups = resized(r.groups, len(batch.Windows))
+	for i, key := range batch.Windows {
+		g := group{window: p.open[key], latest: latest[i], delivery: none}
+		if g.window != nil {
+			g.window.round, g.window.group, g.station = r.round, int32(i), g.window.station
+		}
+		if g.station == nil {
+			g.station = p.station(key.Station)
+		}
+		g.station.routing = true
+		r.groups[i] = g
+	}
+}
+
+func (p *Planner) passBoundary(w *Window) {
+	r := &p.route
+	p.close(w)
+	r.plan.Sealing = append(r.plan.Sealing, w)
+	if w.round == r.round {
+		// A later record of this batch reopens it as an amendment.
+		g := &r.groups[w.group]
+		g.window, g.delivery, g.latest = nil, none, Latest{Revisions: 1, OffsetEnd: w.Last, PayloadBytes: w.bytes}
+	}
+}
+
+// endRound sorts the records' indexes by delivery, all in one array.
+func (p *Planner) endRound() {
+	r := &p.route
+	r.picks = resized(r.picks, len(r.destinations))
+	free := r.picks
+	for i := range r.plan.Deliveries {
+		d := &r.plan.Deliveries[i]
+		d.Picks, free = free[:0:d.count], free[d.count:]
+	}
+	for i, destination := range r.destinations {
+		if destination != none {
+			d := &r.plan.Deliveries[destination]
+			d.Picks = append(d.Picks, int32(i))
+		}
+	}
+	for _, g := range r.groups {
+		g.station.routing = false
+		p.dropIfUnused(g.station)
+	}
+	clear(r.groups)
+}
+
+func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
