@@ -85,7 +85,7 @@ func (h *anchorHandle) show(status control.AnchorStatus) {
 func (h *anchorHandle) Status() control.AnchorStatus { return h.view.Load().status }
 
 func (h *anchorHandle) Wait(ctx context.Context, patience time.Duration, progress func(control.AnchorStatus)) error {
-	patience = cmp.Or(patience, control.DefaultPatience)
+	patience = cmp.Or(patience, control.DefaultAnchorTimeout)
 	ticket := h.tickets.Add(1)
 	h.root.Send(h.pid, anchorWake{})
 	timer := h.config.Clock.NewTimer(patience)
@@ -119,10 +119,10 @@ func (h *anchorHandle) Wait(ctx context.Context, patience time.Duration, progres
 
 func noProgress(status control.AnchorStatus, patience time.Duration) error {
 	if status.Unconfirmed == 0 {
-		return fmt.Errorf("the ledger has not answered for %s; see that it runs, or raise --anchor-timeout", patience)
+		return fault.Errorf("the ledger has not answered for %s; see that it runs%s", patience, raiseTimeout)
 	}
-	return fmt.Errorf("no block has confirmed the waiting %s for %s, so the chain is slow or stalled; see that its miners run, or raise --anchor-timeout",
-		text.Count(status.Unconfirmed, "transaction"), patience)
+	return fault.Errorf("no block has confirmed the waiting %s for %s, so the chain is slow or stalled; see that its miners run%s",
+		text.Count(status.Unconfirmed, "transaction"), patience, raiseTimeout)
 }
 
 // unanchored says what is left and what to do. Only causes that a later run would meet
@@ -139,7 +139,8 @@ func unanchored(status control.AnchorStatus, cause error) error {
 	case status.Since.IsZero() && status.Unfiled > 0:
 		left = "all is under a confirmed head, but checkpoint items are missing for " + text.Count(status.Unfiled, "log entry")
 	}
-	return fault.Haltf("anchoring did not finish (%s): %w\nWhat is sealed is safe in the archive. Run `epochseal anchor` with the same --dir and --ledger to finish", left, cause)
+	return fault.Haltf("anchoring did not finish (%s): %w\nWhat is sealed is safe in the archive. %s", left, cause,
+		fault.Wording{Command: "Run `epochseal anchor` with the same --dir and --ledger to finish", Library: "The next sealing also finishes anchoring"})
 }
 
 func (h *anchorHandle) Stop(ctx context.Context) error {
@@ -160,3 +161,5 @@ func (h *anchorHandle) finish(save func() error) {
 	}
 	close(h.stopped)
 }
+
+var raiseTimeout = fault.CommandOnly(", or raise --anchor-timeout")

@@ -6,10 +6,9 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/mod/sumdb/note"
 
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/write/anchoring"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -71,11 +70,7 @@ func (w *anchorWorker) read(txID string) (*ledger.Filed, error) {
 
 // survey combines the stored cursors that still hold with the heads on the ledger.
 func (w *anchorWorker) survey(task *anchoring.Connect) error {
-	public, err := w.config.Catalog.Keys(w.ctx)
-	if err != nil {
-		return err
-	}
-	trusted, err := keyfile.Verifiers(append(public, w.config.PublicKeys...)...)
+	trusted, err := w.config.Catalog.TrustedKeys(w.ctx, w.config.PublicKeys...)
 	if err != nil {
 		return err
 	}
@@ -94,7 +89,7 @@ func (w *anchorWorker) survey(task *anchoring.Connect) error {
 			return err
 		}
 		for _, seen := range sightings {
-			switch anchor := ledger.AnchorOf(seen.SignedHead, task.Ledger, seen.Item); {
+			switch anchor := seen.Anchor(task.Ledger); {
 			case seen.Log != log:
 			case seen.Item.Confirmations < depth:
 				task.Pending = append(task.Pending, anchor)
@@ -147,9 +142,9 @@ func (w *anchorWorker) stored(identity ledger.Identity, log format.LogID) (store
 }
 
 // restore returns as much of a log's stored cursor as the ledger and the archive bear out.
-func (w *anchorWorker) restore(identity ledger.Identity, log format.LogID, trusted note.Verifiers, depth int64) (anchoring.Cursor, error) {
+func (w *anchorWorker) restore(identity ledger.Identity, log format.LogID, trusted trust.Keys, depth int64) (anchoring.Cursor, error) {
 	cursor, stored := anchoring.Cursor{Log: log}, w.stored(identity, log)
-	head, unusable := format.OpenHead(stored.Head, trusted)
+	head, unusable := trusted.Open(stored.Head)
 	if unusable != nil || head.Log != log {
 		return cursor, nil //nolint:nilerr // The ledger is searched instead.
 	}
@@ -160,7 +155,7 @@ func (w *anchorWorker) restore(identity ledger.Identity, log format.LogID, trust
 	if err := ledger.CheckHead(w.ctx, w.config.Catalog, head.Head); err != nil {
 		return cursor, err
 	}
-	cursor.Head = new(ledger.AnchorOf(head, identity, held[0]))
+	cursor.Head = new(ledger.Sighting{SignedHead: head, Item: held[0]}.Anchor(identity))
 	last, err := w.read(stored.FiledTx)
 	if last != nil && last.Confirmations >= depth {
 		// Past the head nothing shows that the archive is the one that the cursor counted in.

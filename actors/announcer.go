@@ -17,7 +17,7 @@ const (
 
 // StartAnnouncer starts the actor that publishes a pipeline's events.
 func (s *System) StartAnnouncer(config control.AnnouncerConfig) control.Announcer {
-	a := &announcer{follower[announce.News]{
+	a := &announcer{follower[announce.Update]{
 		work:    &announce.Announcer{Catalog: config.Catalog, Bus: config.Bus, Logger: config.Logger},
 		trouble: "events are delayed, and none will be lost", scanEvery: announcerScan, clock: config.Clock, logger: config.Logger,
 	}}
@@ -25,14 +25,14 @@ func (s *System) StartAnnouncer(config control.AnnouncerConfig) control.Announce
 	return a
 }
 
-type announcer struct{ follower[announce.News] }
+type announcer struct{ follower[announce.Update] }
 
 func (a *announcer) Committed(log format.LogID, segment int64) {
-	a.tell(log, announce.News{Segments: segment + 1})
+	a.tell(log, announce.Update{Segments: segment + 1})
 }
 
 func (a *announcer) Anchored(anchor ledger.Anchor) {
-	a.tell(anchor.Head.Log, announce.News{Anchor: &anchor})
+	a.tell(anchor.Head.Log, announce.Update{Anchor: &anchor})
 }
 
 func (a *announcer) Flush(ctx context.Context) error { return a.flush(ctx, announcerPatience) }

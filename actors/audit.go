@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"iter"
 	"log/slog"
-	"strings"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/bus"
@@ -50,13 +49,13 @@ func Audit(ctx context.Context, config AuditConfig) iter.Seq2[messages.Verdict, 
 	return func(yield func(messages.Verdict, error) bool) {
 		opened, err := config.open(ctx)
 		if err != nil {
-			yield(messages.Verdict{}, err)
+			yield(messages.Verdict{}, fault.Public(err))
 			return
 		}
 		defer opened.Bus.Close()
 		system := NewSystem(opened.Logger)
 		defer system.Close()
-		system.Audit(ctx, opened)(yield)
+		system.Audit(ctx, opened)(func(verdict messages.Verdict, err error) bool { return yield(verdict, fault.Public(err)) })
 	}
 }
 
@@ -69,7 +68,7 @@ func (c AuditConfig) open(ctx context.Context) (audit.Config, error) {
 		return audit.Config{}, err
 	}
 	opened := audit.Config{
-		Catalog: w.Catalog, Keys: strings.Fields(strings.Join(c.PublicKeys, " ")), Group: c.Group, UntilEnd: c.UntilEnd, Logger: cmp.Or(c.Logger, slog.Default()),
+		Catalog: w.Catalog, Keys: c.PublicKeys, Group: c.Group, UntilEnd: c.UntilEnd, Logger: cmp.Or(c.Logger, slog.Default()),
 	}
 	if c.Ledger != "" {
 		if opened.Ledger, err = w.OpenLedger(ctx); err != nil {

@@ -57,7 +57,7 @@ func (s *System) Audit(ctx context.Context, config audit.Config) iter.Seq2[messa
 
 type auditor struct {
 	*audit.Auditor
-	follower[audit.News]
+	follower[audit.Update]
 	verdicts chan messages.Verdict
 	handled  chan struct{}
 	reading  context.Context // ends when the reader leaves
@@ -80,7 +80,7 @@ func (a *auditor) report(ctx context.Context, verdict messages.Verdict) error {
 
 func (a *auditor) run(ctx context.Context, s *System) error {
 	a.reading = ctx
-	a.follower = follower[audit.News]{
+	a.follower = follower[audit.Update]{
 		work: a.Auditor, trouble: "the audit is held up; trying again", scanEvery: auditorScan, clock: clockwork.NewRealClock(), logger: a.Logger,
 	}
 	if a.UntilEnd {
@@ -106,7 +106,7 @@ func (a *auditor) run(ctx context.Context, s *System) error {
 // runToEnd reads the ledger before any entry, so that each verdict names its anchor.
 func (a *auditor) runToEnd(ctx context.Context, s *System) error {
 	if a.Ledger != nil {
-		if err := a.ReadLedger(ctx, func(log format.LogID, news audit.News) { a.hear(log, news) }); err != nil {
+		if err := a.ReadLedger(ctx, func(log format.LogID, news audit.Update) { a.hear(log, news) }); err != nil {
 			return err
 		}
 	}

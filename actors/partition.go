@@ -27,7 +27,7 @@ type partitionActor struct {
 	tasks      *tasks
 	dispatcher dispatcher
 
-	journal *logwriter.Journal
+	journal *logwriter.Writer
 	sealer  *sealer
 	planner *planner.Planner
 	share   *control.Share

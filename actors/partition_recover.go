@@ -6,7 +6,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/window"
@@ -34,9 +34,9 @@ type recovery struct {
 }
 
 func (p *partitionActor) recover(ctx actor.Context) {
-	p.journal = &logwriter.Journal{Log: p.Log, Profile: p.Profile, Signer: p.Signer, Archive: p.Archive, State: p.State}
+	p.journal = &logwriter.Writer{Log: p.Log, Profile: p.Profile, Signer: p.Signer, Archive: p.Archive, State: p.State}
 	p.sealer = &sealer{
-		ctx: p.ctx, tasks: p.tasks, journal: p.journal, payloads: archive.NewPayloads(p.Archive),
+		ctx: p.ctx, tasks: p.tasks, journal: p.journal, payloads: pack.NewReader(p.Archive),
 		spoolDir: p.SpoolDir, reads: make(chan struct{}, maxArchiveReads),
 	}
 	var r recovery
@@ -103,7 +103,8 @@ func (p *partitionActor) beginImport() error {
 		p.base = unfinished.FirstOffset
 		return nil
 	case !p.AcceptGap:
-		return fault.Usagef("the import of the file with SHA-256 %s is unfinished; seal that file again to finish it, or give it up with --accept-gap, which auditors will see", unfinished.SHA256)
+		return fault.Usagef("the import of the file with SHA-256 %s is unfinished; seal that file again to finish it%s",
+			unfinished.SHA256, fault.CommandOnly(", or give it up with --accept-gap, which auditors will see"))
 	default:
 		p.stageGap(format.GapAbandoned, max(p.progress.ReadTo, p.planner.Next()+1))
 	}

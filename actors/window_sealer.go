@@ -10,7 +10,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
@@ -31,8 +31,8 @@ type sealer struct {
 	ctx      context.Context
 	tasks    *tasks
 	rules    *window.Rules
-	journal  *logwriter.Journal
-	payloads *archive.Payloads
+	journal  *logwriter.Writer
+	payloads *pack.Reader
 	spoolDir string
 	reads    chan struct{}
 }

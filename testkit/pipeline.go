@@ -21,7 +21,7 @@ type Pipeline struct {
 	NATS, Archive, Ledger, PublicKey string
 
 	node    *node.Node
-	outlet  *cluster.Outlet
+	outlet  *cluster.Publisher
 	records []string
 }
 
@@ -64,7 +64,7 @@ func (p *Pipeline) Seal(ctx context.Context, records ...string) error {
 	if err := errors.Join(partition.Stop(ctx), ctx.Err()); err != nil {
 		return err
 	}
-	if err := p.node.Anchor().Wait(ctx, control.DefaultPatience, nil); err != nil {
+	if err := p.node.Anchor().Wait(ctx, control.DefaultAnchorTimeout, nil); err != nil {
 		return err
 	}
 	return p.outlet.Flush(ctx)

@@ -17,7 +17,7 @@ func addAnchorFlags(command *cobra.Command) func() (control.AnchorOptions, error
 	flags.Float64Var(&o.Rate, "anchor-rate", anchoring.DefaultRate, "most `transactions` a second sent to MultiChain")
 	flags.IntVar(&o.InFlight, "anchor-in-flight", anchoring.DefaultInFlight, "most `calls` to MultiChain under way at once")
 	flags.Int64Var(&o.Confirmations, "anchor-confirmations", anchoring.DefaultConfirmations, "`blocks` that must confirm a transaction before it counts as anchored")
-	flags.DurationVar(&o.Patience, "anchor-timeout", control.DefaultPatience, "how long to wait for anchoring that makes no progress")
+	flags.DurationVar(&o.Timeout, "anchor-timeout", control.DefaultAnchorTimeout, "how long to wait for anchoring that makes no progress")
 	completeWith(command, "anchor", "all", "heads")
 	return func() (control.AnchorOptions, error) {
 		switch o.HeadsOnly = *items == "heads"; {
@@ -29,8 +29,8 @@ func addAnchorFlags(command *cobra.Command) func() (control.AnchorOptions, error
 			return o, fault.Usagef("--anchor-in-flight %d: give 1 to 64 calls", o.InFlight)
 		case o.Confirmations < 1 || o.Confirmations > 100:
 			return o, fault.Usagef("--anchor-confirmations %d: give 1 to 100 blocks", o.Confirmations)
-		case o.Patience <= 0:
-			return o, fault.Usagef("--anchor-timeout %s: give a positive duration, such as 5m", o.Patience)
+		case o.Timeout <= 0:
+			return o, fault.Usagef("--anchor-timeout %s: give a positive duration, such as 5m", o.Timeout)
 		}
 		return o, nil
 	}

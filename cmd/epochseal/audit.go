@@ -126,7 +126,7 @@ func (a *app) openAudit(ctx context.Context, f *auditFlags) (closeBus func(), er
 func (a *app) awaitKeys(ctx context.Context, f *auditFlags) (w *workspace.Workspace, o verify.Options, err error) {
 	for told := false; ; told = true {
 		if w, err = workspace.OpenToRead(ctx, a.workspace); err == nil {
-			o, err = verify.OptionsFor(ctx, w, f.keyFiles, f.offline)
+			o, err = verifyOptions(ctx, w, f.keyFiles, f.offline)
 		}
 		switch {
 		case err != nil || len(o.Keys) > 0:

@@ -7,13 +7,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/format/bundle"
+	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
 func (a *app) bundleExporter(stations *repeatedFlag) exporter {
 	return func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter archive.Filter) (int, error) {
-		return bundle.Write(ctx, out, w.Catalog, bundle.Selection{Stations: stations.values, Filter: filter}, a.headsToShow(ctx, w))
+		return prove.Bundle(ctx, out, w.Catalog, prove.Selection{Stations: stations.values, Filter: filter}, a.headsToShow(ctx, w))
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
-	"github.com/epochseal/epochseal/internal/format/receipt"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -54,7 +54,7 @@ func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64
 	if len(parts) == 0 {
 		return fault.Usagef("station %s has no sealed window at %s; `epochseal windows` lists them", text.Safe(station), at.Format(time.RFC3339Nano))
 	}
-	choices, err := receipt.Nearest(ctx, w.Catalog, parts, at)
+	choices, err := prove.Nearest(ctx, w.Catalog, parts, at)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64
 	if heads != nil {
 		anchor = heads.Covering(choice.Window.Log, choice.Window.Index)
 	}
-	r, err := receipt.Make(ctx, w.Catalog, choice.Window, choice.Index, anchor)
+	r, err := prove.Receipt(ctx, w.Catalog, choice.Window, choice.Index, anchor)
 	if err != nil {
 		return err
 	}

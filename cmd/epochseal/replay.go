@@ -8,8 +8,8 @@ import (
 	"github.com/epochseal/epochseal/internal/app/node"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/read/recompute"
-	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/workspace"
@@ -67,7 +67,7 @@ func (a *app) replay(ctx context.Context, o recompute.Options, sources sourceFla
 		a.out.Noticef("Rebuilt %s from the archive.", w.Options.Path("state"))
 		o.SpoolDir = w.Options.Path()
 	}
-	report := &verify.Report{Pipeline: w.Catalog.Pipeline}
+	report := &finding.Report{Pipeline: w.Catalog.Pipeline}
 	result, err := a.compareWithSource(ctx, o, sources, files, report, recompute.Archived)
 	a.showFindings(report)
 	for _, pack := range result.Restored {
@@ -80,7 +80,7 @@ func (a *app) replay(ctx context.Context, o recompute.Options, sources sourceFla
 	return report.Err()
 }
 
-func (a *app) verifySource(ctx context.Context, f *verifyFlags, files []string) (*verify.Report, error) {
+func (a *app) verifySource(ctx context.Context, f *verifyFlags, files []string) (*finding.Report, error) {
 	report, err := a.verifyArchive(ctx, f)
 	if err != nil {
 		return report, err
@@ -96,8 +96,8 @@ func (a *app) verifySource(ctx context.Context, f *verifyFlags, files []string) 
 	return report, err
 }
 
-func (a *app) compareWithSource(ctx context.Context, o recompute.Options, sources sourceFlags, files []string, report *verify.Report,
-	compare func(context.Context, recompute.Options, *verify.Report) (recompute.Result, error),
+func (a *app) compareWithSource(ctx context.Context, o recompute.Options, sources sourceFlags, files []string, report *finding.Report,
+	compare func(context.Context, recompute.Options, *finding.Report) (recompute.Result, error),
 ) (recompute.Result, error) {
 	if len(files) > 0 {
 		set, err := file.Gather(ctx, file.Arguments{Paths: files, Stdin: a.stdin, Except: a.workspace.Path()})
@@ -113,11 +113,11 @@ func (a *app) compareWithSource(ctx context.Context, o recompute.Options, source
 	return compare(ctx, o, report)
 }
 
-func (a *app) showComparison(result recompute.Result, verdict verify.Verdict) {
+func (a *app) showComparison(result recompute.Result, verdict finding.Verdict) {
 	a.out.Linef("Source: read %s, and recomputed %s identically.", text.Count(result.Records, "record"), text.Count(result.Revisions, "revision"))
 	a.out.Object(struct {
-		Kind    string         `json:"kind"`
-		Verdict verify.Verdict `json:"verdict"`
+		Kind    string          `json:"kind"`
+		Verdict finding.Verdict `json:"verdict"`
 		recompute.Result
 	}{"source", verdict, result})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/workspace"
@@ -88,12 +89,12 @@ Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could n
 	return command
 }
 
-func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*verify.Report, error) {
+func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*finding.Report, error) {
 	w, err := workspace.OpenToRead(ctx, a.workspace)
 	if err != nil {
 		return nil, err
 	}
-	options, err := verify.OptionsFor(ctx, w, f.keyFiles, f.offline)
+	options, err := verifyOptions(ctx, w, f.keyFiles, f.offline)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +111,7 @@ func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*verify.Report
 	return verify.Run(ctx, options)
 }
 
-func (a *app) verifyBundle(ctx context.Context, f *verifyFlags) (*verify.Report, error) {
+func (a *app) verifyBundle(ctx context.Context, f *verifyFlags) (*finding.Report, error) {
 	if f.selection != (selection{}) {
 		return nil, fault.Usagef("a bundle is checked as a whole; leave out --station, --at, --from and --to")
 	}
@@ -153,12 +154,12 @@ func (a *app) showProgress(options *verify.Options) *progress {
 }
 
 // showReport prints what a run found, even if err ended it early, and returns its outcome.
-func (a *app) showReport(report *verify.Report, err error) error {
+func (a *app) showReport(report *finding.Report, err error) error {
 	if report == nil {
 		return err
 	}
 	summary := a.showFindings(report)
-	if err != nil && summary.Verdict != verify.Failed {
+	if err != nil && summary.Verdict != finding.Failed {
 		return err
 	}
 	a.out.Linef("%s", summary)
@@ -170,10 +171,10 @@ func (a *app) showReport(report *verify.Report, err error) error {
 	return report.Err()
 }
 
-func (a *app) showFindings(report *verify.Report) verify.Summary {
-	for _, finding := range report.Findings() {
-		a.out.Linef("%s", finding)
-		a.out.Object(finding)
+func (a *app) showFindings(report *finding.Report) finding.Summary {
+	for _, f := range report.Findings() {
+		a.out.Linef("%s", f)
+		a.out.Object(f)
 	}
 	summary := report.Summary()
 	if summary.Omitted > 0 {
@@ -190,7 +191,28 @@ func (a *app) noteTrust(keyPinned bool, ledgerKind string) {
 	switch ledgerKind {
 	case ledger.Local:
 		a.out.Noticef("Note: %s.", ledger.LocalNotice)
-	case verify.NoLedger:
+	case finding.NoLedger:
 		a.out.Noticef("Note: no ledger was read, so anchoring was not checked, and a log that was cut short or signed twice goes unnoticed.")
 	}
+}
+
+// verifyOptions returns the options that check all of a workspace's pipeline: against the keys
+// in keyFiles, or the operator's if there are none, and against its ledger unless offline.
+func verifyOptions(ctx context.Context, w *workspace.Workspace, keyFiles []string, offline bool) (o verify.Options, err error) {
+	o = verify.Options{Catalog: w.Catalog, Pinned: len(keyFiles) > 0}
+	if o.Pinned {
+		o.Keys, err = keyfile.LoadPublic(keyFiles...)
+	} else {
+		o.Keys, err = w.OperatorKeys(ctx)
+	}
+	if err != nil || offline {
+		return o, err
+	}
+	if w.Options.Ledger != "" {
+		if _, err := w.Options.NamedLedger(); err != nil {
+			return o, verify.LedgerUnreadable(err)
+		}
+	}
+	o.Ledger, err = w.OpenLedger(ctx)
+	return o, err
 }

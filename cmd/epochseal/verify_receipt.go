@@ -9,14 +9,16 @@ import (
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/messages"
 )
 
 func (a *app) verifyReceiptCommand() *cobra.Command {
-	var trust trustFlags
+	var believed trustFlags
 	command := &cobra.Command{
 		Use:   "verify-receipt FILE",
 		Short: "Check a receipt",
@@ -26,10 +28,10 @@ public key. With --ledger it also checks that a block holds the receipt's head.`
   epochseal verify-receipt receipt.json --key signer.pub --ledger http://127.0.0.1:8570`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			verdict, err := a.verifyReceipt(command.Context(), args[0], trust)
+			verdict, err := a.verifyReceipt(command.Context(), args[0], believed)
 			if err != nil {
 				if fault.ClassOf(err) == fault.Evidence {
-					a.out.Object(map[string]any{"verdict": verify.Failed, "detail": err.Error()})
+					a.out.Object(map[string]any{"verdict": finding.Failed, "detail": err.Error()})
 				}
 				return err
 			}
@@ -37,37 +39,37 @@ public key. With --ledger it also checks that a block holds the receipt's head.`
 			return nil
 		},
 	}
-	trust.addTrustFlags(command)
+	believed.addTrustFlags(command)
 	return command
 }
 
 type receiptVerdict struct {
-	Verdict     verify.Verdict `json:"verdict"`
-	Record      string         `json:"record"`
-	Origin      string         `json:"origin"`
-	Index       int64          `json:"index"`
-	Station     string         `json:"station"`
-	WindowStart string         `json:"windowStart"`
-	Revision    int64          `json:"revision"`
-	KeyPinned   bool           `json:"keyPinned"`
-	Ledger      string         `json:"ledger"`
-	Anchor      *ledger.Anchor `json:"anchor"` // as the ledger has it
+	Verdict     finding.Verdict  `json:"verdict"`
+	Record      string           `json:"record"`
+	Origin      string           `json:"origin"`
+	Index       int64            `json:"index"`
+	Station     string           `json:"station"`
+	WindowStart string           `json:"windowStart"`
+	Revision    int64            `json:"revision"`
+	KeyPinned   bool             `json:"keyPinned"`
+	Ledger      string           `json:"ledger"`
+	Anchor      *messages.Anchor `json:"anchor"` // as the ledger has it
 }
 
-func (a *app) verifyReceipt(ctx context.Context, path string, trust trustFlags) (*receiptVerdict, error) {
+func (a *app) verifyReceipt(ctx context.Context, path string, believed trustFlags) (*receiptVerdict, error) {
 	r, err := a.readReceipt(path)
 	if err != nil {
 		return nil, err
 	}
-	public, err := a.receiptKeys(ctx, trust)
+	public, err := a.receiptKeys(ctx, believed)
 	if err != nil {
 		return nil, err
 	}
-	trusted, err := keyfile.Verifiers(public...)
+	trusted, err := trust.New(public...)
 	if err != nil {
 		return nil, err
 	}
-	reader, err := a.namedLedger(trust)
+	reader, err := a.namedLedger(believed)
 	if err != nil {
 		return nil, err
 	}
@@ -77,8 +79,8 @@ func (a *app) verifyReceipt(ctx context.Context, path string, trust trustFlags) 
 	}
 	w := proven.Checkpoint.Window
 	v := &receiptVerdict{
-		Verdict: verify.Passed, Record: r.Record.Text, Origin: proven.Head.Log.Origin(), Index: proven.Checkpoint.Index,
-		Station: w.Station, WindowStart: w.Start.String(), Revision: w.Revision, KeyPinned: len(trust.keyFiles) > 0, Ledger: verify.NoLedger,
+		Verdict: finding.Passed, Record: r.Record.Text, Origin: proven.Head.Log.Origin(), Index: proven.Checkpoint.Index,
+		Station: w.Station, WindowStart: w.Start.String(), Revision: w.Revision, KeyPinned: len(believed.keyFiles) > 0, Ledger: finding.NoLedger,
 	}
 	if reader == nil {
 		return v, nil
@@ -87,8 +89,8 @@ func (a *app) verifyReceipt(ctx context.Context, path string, trust trustFlags) 
 	if a.workspace.LocalLedger() {
 		v.Ledger = ledger.Local
 	}
-	v.Anchor, err = receipt.FindAnchor(ctx, reader, proven.Head, r.Anchor, trusted)
-	if err == nil && v.Anchor == nil && trust.requireAnchored {
+	v.Anchor, err = ledger.FindAnchor(ctx, reader, proven.Head, r.Anchor, trusted)
+	if err == nil && v.Anchor == nil && believed.requireAnchored {
 		err = fault.Evidencef("not yet anchored: no block holds the receipt's head; ask for a new receipt")
 	}
 	return v, err
@@ -119,9 +121,9 @@ func openEvidence(path string) (*os.File, os.FileInfo, error) {
 	return file, info, nil
 }
 
-func (a *app) receiptKeys(ctx context.Context, trust trustFlags) ([]string, error) {
-	if len(trust.keyFiles) > 0 {
-		return keyfile.LoadPublic(trust.keyFiles...)
+func (a *app) receiptKeys(ctx context.Context, believed trustFlags) ([]string, error) {
+	if len(believed.keyFiles) > 0 {
+		return keyfile.LoadPublic(believed.keyFiles...)
 	}
 	w, err := workspace.OpenToRead(ctx, a.workspace)
 	if err != nil {
@@ -136,8 +138,8 @@ func (a *app) receiptKeys(ctx context.Context, trust trustFlags) ([]string, erro
 
 // namedLedger returns the ledger that --ledger names, or nil. A receipt or bundle stands by
 // itself, so the data folder has no say in which ledger is the right one.
-func (a *app) namedLedger(trust trustFlags) (ledger.Reader, error) {
-	if a.workspace.Ledger == "" && trust.requireAnchored {
+func (a *app) namedLedger(believed trustFlags) (ledger.Reader, error) {
+	if a.workspace.Ledger == "" && believed.requireAnchored {
 		return nil, fault.Usagef("--require-anchored needs the ledger; name it with --ledger")
 	}
 	if a.workspace.Ledger == "" {
@@ -152,7 +154,7 @@ func (a *app) showReceipt(v *receiptVerdict) {
 	a.out.Linef("%s", v.Record)
 	if v.Anchor != nil {
 		a.out.Linef("Anchored in transaction %s, block %d.", text.Safe(v.Anchor.TxID), v.Anchor.Block)
-	} else if v.Ledger != verify.NoLedger {
+	} else if v.Ledger != finding.NoLedger {
 		a.out.Linef("Not yet anchored: no block holds the receipt's head. A newer receipt may lead to one that is.")
 	}
 	a.noteTrust(v.KeyPinned, v.Ledger)

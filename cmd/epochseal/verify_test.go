@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/ledger/multichain"
-	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/testkit"
 )
@@ -61,7 +61,7 @@ func TestVerifyCommand(t *testing.T) {
 		t.Errorf("a station's name reaches the terminal: %q", r.stdout)
 	}
 	r := c.exit(1, "verify", "--json")
-	if findings := objects[verify.Finding](r); len(findings) != 2 || findings[0].Kind != "altered" || findings[0].Station != "\x1b[2Jb" || objects[verify.Summary](r)[1].Verdict != "failed" {
+	if findings := objects[finding.Finding](r); len(findings) != 2 || findings[0].Kind != "altered" || findings[0].Station != "\x1b[2Jb" || objects[finding.Summary](r)[1].Verdict != "failed" {
 		t.Errorf("stdout: %s", r.stdout)
 	}
 }

@@ -20,30 +20,36 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
-	"github.com/epochseal/epochseal/persistence"
+	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
-// Bounds on the small objects beside the logs.
-const (
-	maxSmallObjectBytes = 8 << 20
-	MaxKeys             = 1000
-)
+// maxSmallObjectBytes bounds the objects that are neither segments nor packs.
+const maxSmallObjectBytes = 8 << 20
+
+// Store holds an archive's objects. It has the methods of persistence.Archive, which documents
+// them. Declaring them here keeps Badger and the S3 client out of code that only reads.
+type Store interface {
+	Create(ctx context.Context, name string, content io.Reader, size int64) error
+	Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error)
+	Size(ctx context.Context, name string) (int64, error)
+	List(ctx context.Context, folder, after string) ([]string, error)
+}
 
 // Catalog is one pipeline in an archive. It is safe for concurrent use.
 type Catalog struct {
-	Archive  persistence.Archive
+	Archive  Store
 	Pipeline string
 }
 
 // Pipelines lists the pipelines that have anything in archive.
-func Pipelines(ctx context.Context, archive persistence.Archive) ([]string, error) {
+func Pipelines(ctx context.Context, archive Store) ([]string, error) {
 	names, err := archive.List(ctx, "", "")
 	return slices.DeleteFunc(names, func(name string) bool { return profile.CheckName(name) != nil || stray(ctx, archive, name) }), err
 }
 
 // stray reports whether a file or folder at the top of an archive is known not to be a pipeline.
 // An auditor may be barred from listing the pipelines of others.
-func stray(ctx context.Context, archive persistence.Archive, name string) bool {
+func stray(ctx context.Context, archive Store, name string) bool {
 	parts, err := archive.List(ctx, name, "")
 	return err == nil && !slices.Contains(parts, path.Base(format.ProfileName(name))) && !slices.Contains(parts, path.Base(format.LogsFolder(name)))
 }
@@ -79,7 +85,7 @@ func (c Catalog) Profile(ctx context.Context) (profile.Profile, error) {
 // Keys returns the public keys that the operator says the pipeline was signed with, oldest first.
 func (c Catalog) Keys(ctx context.Context) ([]string, error) {
 	var keys []string
-	for len(keys) < MaxKeys {
+	for len(keys) < trust.MaxKeys {
 		data, err := c.ReadSmall(ctx, format.KeyName(c.Pipeline, len(keys)))
 		if errors.Is(err, fs.ErrNotExist) {
 			break
@@ -88,6 +94,19 @@ func (c Catalog) Keys(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 		keys = append(keys, strings.TrimSpace(string(data)))
+	}
+	return keys, nil
+}
+
+// TrustedKeys returns the keys that the archive lists, together with others.
+func (c Catalog) TrustedKeys(ctx context.Context, others ...string) (trust.Keys, error) {
+	listed, err := c.Keys(ctx)
+	if err != nil {
+		return trust.Keys{}, err
+	}
+	keys, err := trust.New(append(listed, others...)...)
+	if err != nil {
+		return trust.Keys{}, fault.Evidencef("the archive's %s/keys is damaged: %w", c.Pipeline, err)
 	}
 	return keys, nil
 }
@@ -123,19 +142,34 @@ func (c Catalog) ReadSmall(ctx context.Context, name string) ([]byte, error) {
 	return readObject(ctx, c.Archive, name, maxSmallObjectBytes)
 }
 
-func readObject(ctx context.Context, archive persistence.Archive, name string, limit int64) ([]byte, error) {
+func readObject(ctx context.Context, archive Store, name string, limit int64) ([]byte, error) {
 	size, err := archive.Size(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	if size > limit {
-		return nil, fault.Evidencef("%s has %d bytes, more than the %d that the format allows", name, size, limit)
+		return nil, Damaged(name, "has %d bytes, more than the %d that the format allows", size, limit)
 	}
 	return ReadRange(ctx, archive, name, 0, make([]byte, size))
 }
 
+// Damage says what is wrong with one object of an archive.
+type Damage struct {
+	Object string
+	// Problem continues a sentence that starts with the object's name.
+	Problem error
+}
+
+// Damaged returns a Damage as an error of class fault.Evidence.
+func Damaged(object, problem string, args ...any) error {
+	return fault.Evidencef("%w", Damage{object, fmt.Errorf(problem, args...)})
+}
+
+func (d Damage) Error() string { return d.Object + " " + d.Problem.Error() }
+func (d Damage) Unwrap() error { return d.Problem }
+
 // ReadRange fills as much of buffer as the object has from offset on.
-func ReadRange(ctx context.Context, archive persistence.Archive, name string, offset int64, buffer []byte) ([]byte, error) {
+func ReadRange(ctx context.Context, archive Store, name string, offset int64, buffer []byte) ([]byte, error) {
 	r, err := archive.Open(ctx, name, offset, int64(len(buffer)))
 	if err != nil {
 		return nil, err

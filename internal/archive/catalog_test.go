@@ -3,7 +3,6 @@ package archive_test
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +16,6 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/memstore"
-	"github.com/epochseal/epochseal/testkit"
 )
 
 func must[T any](v T, err error) T {
@@ -107,25 +105,5 @@ func TestAHoleIsAnError(t *testing.T) {
 	_, err := archive.Catalog{Archive: store, Pipeline: "weather"}.Find(t.Context(), archive.Filter{Station: "x"}, false)
 	if fault.ClassOf(err) != fault.Evidence || !strings.Contains(err.Error(), "000000000002.segment is missing") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestSmallPayloadsShareRequests(t *testing.T) {
-	store, pack, requests := new(memstore.Archive), bytes.Repeat([]byte("0123456789a"), 100_000), 0
-	if err := store.Create(t.Context(), "pack", bytes.NewReader(pack), int64(len(pack))); err != nil {
-		t.Fatal(err)
-	}
-	payloads := archive.NewPayloads(testkit.FaultyArchive(store, func(_ string, perform func() error) error {
-		requests++
-		return perform()
-	}))
-	for offset := 0; offset < len(pack); offset += 7001 {
-		got := must(io.ReadAll(must(payloads.Open(t.Context(), format.Payload{Path: "pack", Offset: int64(offset), Bytes: 7001}))))
-		if !bytes.Equal(got, pack[offset:min(len(pack), offset+7001)]) {
-			t.Fatalf("wrong bytes at %d", offset)
-		}
-	}
-	if requests != 3 {
-		t.Errorf("%d requests, want one per block", requests)
 	}
 }

@@ -10,12 +10,11 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/persistence"
 )
 
 // Log reads one checkpoint log.
 type Log struct {
-	Archive persistence.Archive
+	Archive Store
 	ID      format.LogID
 }
 
@@ -126,9 +125,9 @@ func (l Log) check(n int64, header *format.Header, err error) error {
 	case errors.Is(err, format.ErrVersion):
 		return fault.Haltf("%s: %w", l.ID.SegmentName(n), err)
 	case err != nil:
-		return fault.Evidencef("%s is damaged: %w", l.ID.SegmentName(n), err)
+		return Damaged(l.ID.SegmentName(n), "is damaged: %w", err)
 	case header.Number != n || header.Head.Log != l.ID:
-		return fault.Evidencef("%s is misplaced: it is segment %d of %s", l.ID.SegmentName(n), header.Number, header.Head.Log.Origin())
+		return Damaged(l.ID.SegmentName(n), "is misplaced: it is segment %d of %s", header.Number, header.Head.Log.Origin())
 	}
 	return nil
 }

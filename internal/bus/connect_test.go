@@ -29,7 +29,7 @@ func guardedServer(t *testing.T, o *server.Options) (address string) {
 	must(t, err)
 	s.Start()
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
-	if !s.ReadyForConnections(testproc.Patience) {
+	if !s.ReadyForConnections(testproc.Timeout) {
 		t.Fatal("the server did not start")
 	}
 	return s.Addr().String()

@@ -3,7 +3,6 @@ package format
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"pgregory.net/rapid"
 
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/test/testenv"
@@ -30,9 +28,9 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func testKey(seed byte) (keyfile.Signer, note.Verifiers) {
-	signer := must(keyfile.New(bytes.NewReader(bytes.Repeat([]byte{seed}, 32))))
-	return signer, must(keyfile.Verifiers(signer.Public))
+func testKey(seed byte) note.Signer {
+	private, _, _ := note.GenerateKey(bytes.NewReader(bytes.Repeat([]byte{seed}, 32)), "epochseal")
+	return must(note.NewSigner(private))
 }
 
 func vectorCheckpoints() [][]byte {
@@ -49,7 +47,7 @@ var sampleRejects = []record.Reject{
 
 // sampleSegments holds every kind of entry.
 func sampleSegments() []*Segment {
-	signer, _ := testKey(1)
+	signer := testKey(1)
 	p := profile.Default()
 	p.Aggregate, p.Drop, p.Missing = []string{"temperature"}, []string{"received"}, []string{"-999"}
 	first := []Entry{
@@ -127,19 +125,11 @@ func TestUnknownKindsAndVersionsAreKeptButNotUnderstood(t *testing.T) {
 	}
 }
 
-func TestHeadsOpenOnlyUnderTheirKey(t *testing.T) {
-	_, ours := testKey(1)
-	_, theirs := testKey(2)
+func TestHeadsParseOnlyInTheirExactForm(t *testing.T) {
 	head := sampleSegments()[0].Head
 	testenv.Golden(t, "testdata/head.txt", []byte(head.Note))
-	if got := must(OpenHead(head.Note, ours)); got != head {
+	if got := must(ParseHead(head.Note)); got != head {
 		t.Errorf("got %+v", got)
-	}
-	if _, err := OpenHead(head.Note, theirs); !errors.Is(err, ErrUnknownKey) {
-		t.Errorf("under another key: %v", err)
-	}
-	if _, err := OpenHead(strings.Replace(head.Note, "settled 7", "settled 8", 1), ours); !errors.Is(err, ErrBadSignature) {
-		t.Errorf("with other text: %v", err)
 	}
 	for _, change := range [][2]string{{"settled 7", "settled 07"}, {"settled 7", "7"}, {"/0\n", "/00\n"}, {"/files/", "/../"}, {"\n5\n", "\n0\n"}} {
 		if _, err := ParseHead(strings.Replace(head.Note, change[0], change[1], 1)); err == nil {

@@ -30,14 +30,6 @@ type SignedHead struct {
 	Note string
 }
 
-// Errors of OpenHead.
-var (
-	// ErrUnknownKey means that no trusted key claims to have signed the head.
-	ErrUnknownKey = errors.New("the head is not signed by a trusted key")
-	// ErrBadSignature means that a trusted key is named, but did not sign this text.
-	ErrBadSignature = errors.New("the head's signature does not hold")
-)
-
 const maxNoteBytes = 4096
 
 // Compare orders the heads of one log by size, then by settled offset.
@@ -45,13 +37,14 @@ func (h Head) Compare(other Head) int {
 	return cmp.Or(cmp.Compare(h.Size, other.Size), cmp.Compare(h.Settled, other.Settled))
 }
 
-func (h Head) text() string {
+// Text returns the lines that a signature of h covers.
+func (h Head) Text() string {
 	return fmt.Sprintf("%s\n%d\n%s\nsettled %d\n", h.Log.Origin(), h.Size, base64.StdEncoding.EncodeToString(h.Root[:]), h.Settled)
 }
 
 // Sign signs h.
 func (h Head) Sign(signer note.Signer) (SignedHead, error) {
-	signed, err := note.Sign(&note.Note{Text: h.text()}, signer)
+	signed, err := note.Sign(&note.Note{Text: h.Text()}, signer)
 	return SignedHead{h, string(signed)}, err
 }
 
@@ -67,25 +60,8 @@ func ParseHead(signed string) (SignedHead, error) {
 	root, rootErr := tlog.ParseHash(lines[2])
 	settled, settledErr := strconv.ParseUint(strings.TrimPrefix(lines[3], "settled "), 10, 53)
 	head := Head{log, int64(size), root, int64(settled)}
-	if cmp.Or(originErr, sizeErr, rootErr, settledErr) != nil || size == 0 || head.text() != text+"\n" {
+	if cmp.Or(originErr, sizeErr, rootErr, settledErr) != nil || size == 0 || head.Text() != text+"\n" {
 		return SignedHead{}, errors.New("a head's lines are origin, size, root and settled offset")
 	}
 	return SignedHead{head, signed}, nil
-}
-
-// OpenHead reads a signed note and checks that one of keys signed it. With ErrUnknownKey
-// and ErrBadSignature it still returns what the note claims.
-func OpenHead(signed string, keys note.Verifiers) (SignedHead, error) {
-	head, err := ParseHead(signed)
-	if err != nil {
-		return head, err
-	}
-	opened, err := note.Open([]byte(signed), keys)
-	if _, unknown := errors.AsType[*note.UnverifiedNoteError](err); unknown {
-		return head, ErrUnknownKey
-	}
-	if err != nil || opened.Text != head.text() {
-		return head, ErrBadSignature
-	}
-	return head, nil
 }

@@ -19,6 +19,9 @@ const Version = 1
 // FilesTopic is the topic of the log into which files are sealed, as partition 0.
 const FilesTopic = "files"
 
+// LocalLedger is the kind of ledger that is a file, and so gives no independent trust.
+const LocalLedger = "local"
+
 // LogID names the checkpoint log of one source partition.
 type LogID struct {
 	Pipeline  string

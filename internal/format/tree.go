@@ -3,8 +3,8 @@ package format
 import (
 	"bytes"
 	"crypto/sha256"
-	"slices"
 
+	"github.com/transparency-dev/merkle/compact"
 	"golang.org/x/mod/sumdb/tlog"
 )
 
@@ -15,48 +15,61 @@ type Tree struct {
 	Frontier []Hash
 }
 
+var ranges = compact.RangeFactory{Hash: func(left, right []byte) []byte {
+	parent := tlog.NodeHash(Hash(left), Hash(right))
+	return parent[:]
+}}
+
 // Extend returns t with entries appended.
 func (t Tree) Extend(entries []Entry) Tree {
-	t.Frontier = slices.Clone(t.Frontier)
+	r := t.compactRange()
 	for i := range entries {
-		t.push(tlog.RecordHash(entries[i].Raw), nil)
+		appendLeaf(r, entries[i].Raw, nil)
 	}
-	return t
+	return treeOf(r)
 }
 
-// Nodes returns t with the entries in lines appended, each followed by "\n". It reports each
-// node that they complete, in tlog's storage order.
+// Nodes returns t with the entries in lines appended, each followed by "\n". It calls visit with
+// each node that they complete, in tlog's storage order.
 func (t Tree) Nodes(lines []byte, visit func(Hash)) Tree {
-	t.Frontier = slices.Clone(t.Frontier)
+	r := t.compactRange()
 	for line := range bytes.Lines(lines) {
-		t.push(tlog.RecordHash(line[:len(line)-1]), visit)
+		appendLeaf(r, line[:len(line)-1], func(_ compact.NodeID, hash []byte) { visit(Hash(hash)) })
 	}
-	return t
-}
-
-func (t *Tree) push(hash Hash, visit func(Hash)) {
-	for n := t.Size; ; n /= 2 {
-		if visit != nil {
-			visit(hash)
-		}
-		if n%2 == 0 {
-			break
-		}
-		last := len(t.Frontier) - 1
-		hash, t.Frontier = tlog.NodeHash(t.Frontier[last], hash), t.Frontier[:last]
-	}
-	t.Frontier = append(t.Frontier, hash)
-	t.Size++
+	return treeOf(r)
 }
 
 // Root returns the RFC 6962 root.
 func (t Tree) Root() Hash {
-	if len(t.Frontier) == 0 {
+	if t.Size == 0 {
 		return sha256.Sum256(nil)
 	}
-	root := t.Frontier[len(t.Frontier)-1]
-	for _, left := range slices.Backward(t.Frontier[:len(t.Frontier)-1]) {
-		root = tlog.NodeHash(left, root)
+	root, _ := t.compactRange().GetRootHash(nil) // Fails only for a range that does not start at 0.
+	return Hash(root)
+}
+
+// compactRange panics if the frontier does not fit the size, which ParseHeader rules out.
+func (t Tree) compactRange() *compact.Range {
+	hashes := make([][]byte, len(t.Frontier))
+	for i := range t.Frontier {
+		hashes[i] = t.Frontier[i][:]
 	}
-	return root
+	r, err := ranges.NewRange(0, uint64(t.Size), hashes)
+	if err != nil {
+		panic(err)
+	}
+	return r
+}
+
+func appendLeaf(r *compact.Range, leaf []byte, visit compact.VisitFn) {
+	hash := tlog.RecordHash(leaf)
+	_ = r.Append(hash[:], visit) // Fails only for a range that NewRange would have refused.
+}
+
+func treeOf(r *compact.Range) Tree {
+	t := Tree{Size: int64(r.End())}
+	for _, hash := range r.Hashes() {
+		t.Frontier = append(t.Frontier, Hash(hash))
+	}
+	return t
 }

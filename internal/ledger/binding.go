@@ -54,7 +54,8 @@ func CheckBinding(ctx context.Context, c archive.Catalog, ledger Identity) error
 	if err != nil || bound == nil || bound.Same(ledger) {
 		return err
 	}
-	return fault.Usagef("%w: pipeline %s is anchored on %s, not on %s; give the RPC URL of a node of that chain with --ledger", ErrWrongLedger, c.Pipeline, bound, ledger)
+	return fault.Usagef("%w: pipeline %s is anchored on %s, not on %s; give the RPC URL of a node of that chain%s",
+		ErrWrongLedger, c.Pipeline, bound, ledger, fault.CommandOnly(" with --ledger"))
 }
 
 // Bound ties a ledger to a pipeline. Its Identity and Prepare apply CheckBinding, and the

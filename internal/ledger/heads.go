@@ -1,35 +1,16 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"sort"
 	"sync"
-	"time"
-
-	"golang.org/x/mod/sumdb/note"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/trust"
 )
-
-// Anchor is a head in a transaction. Its JSON form is what readers show as "anchor".
-type Anchor struct {
-	Head format.SignedHead `json:"-"`
-	// Ledger is the kind of ledger, Local or MultiChain.
-	Ledger string `json:"ledger"`
-	TxID   string `json:"txId"`
-	// Block is a height on a chain, and the transaction's number on the local ledger.
-	Block     int64     `json:"block"`
-	BlockTime time.Time `json:"blockTime"`
-	// HeadSize is the number of entries that the head covers.
-	HeadSize int64 `json:"headSize"`
-}
-
-// AnchorOf returns the anchor that an item of the same transaction gives head.
-func AnchorOf(head format.SignedHead, ledger Identity, item Filed) Anchor {
-	return Anchor{head, ledger.Kind, item.TxID, item.Block, time.Unix(item.BlockTime, 0).UTC(), head.Size}
-}
 
 // Heads holds the confirmed heads that trusted keys signed for one pipeline. It knows what
 // the ledger says, and leaves it to package verify to compare that with an archive.
@@ -38,76 +19,57 @@ type Heads struct {
 	// Ledger is where the heads were read.
 	Ledger Identity
 
-	reader   Reader
-	pipeline string
-	keys     note.Verifiers
+	scan Scan
 
 	refreshing sync.Mutex
 	lastTx     string // the newest confirmed transaction read
 
-	mu        sync.RWMutex
-	logs      map[format.LogID][]Anchor // in rising order, each at its first appearance
-	strangers int
+	mu   sync.RWMutex
+	logs map[format.LogID][]Anchor // in rising order, each at its first appearance
 }
 
 // ReadHeads reads a pipeline's heads from a ledger.
-func ReadHeads(ctx context.Context, reader Reader, pipeline string, keys note.Verifiers) (*Heads, error) {
+func ReadHeads(ctx context.Context, reader Reader, pipeline string, keys trust.Keys) (*Heads, error) {
 	identity, err := reader.Identity(ctx)
 	if err != nil {
 		return nil, err
 	}
-	h := &Heads{Ledger: identity, reader: reader, pipeline: pipeline, keys: keys, logs: map[format.LogID][]Anchor{}}
-	for item, err := range reader.Items(ctx, HeadKey(pipeline)) {
-		if err != nil {
-			return nil, err
-		}
-		h.add(item)
+	h := &Heads{Ledger: identity, scan: Scan{Reader: reader, Pipeline: pipeline, Keys: keys, NewestFirst: true}, logs: map[format.LogID][]Anchor{}}
+	if err := h.Refresh(ctx); err != nil {
+		return nil, err
 	}
 	return h, nil
 }
 
-// Refresh adds the heads that were confirmed since the last reading. If the ledger has lost
-// the last of those, it starts over.
+// Refresh adds the heads that were confirmed since the last reading. If the ledger no longer has
+// the newest transaction of that reading, Refresh reads all heads again.
 func (h *Heads) Refresh(ctx context.Context) error {
 	h.refreshing.Lock()
 	defer h.refreshing.Unlock()
-	var fresh []Filed
-	intact := false
-	for item, err := range h.reader.Newest(ctx, HeadKey(h.pipeline)) {
-		if err != nil {
-			return err
+	var fresh []Anchor
+	scan, newestTx, intact := h.scan, "", false
+	scan.Skip = func(seen Sighting) bool { return !seen.Confirmed() }
+	scan.Until = func(item Filed) bool {
+		if item.Confirmations > 0 {
+			newestTx, intact = cmp.Or(newestTx, item.TxID), item.TxID == h.lastTx
 		}
-		if intact = item.TxID == h.lastTx && item.Confirmations > 0; intact {
-			break
-		}
-		fresh = append(fresh, item)
+		return intact
 	}
+	if err := scan.Heads(ctx, func(seen Sighting) { fresh = append(fresh, seen.Anchor(h.Ledger)) }); err != nil {
+		return err
+	}
+	h.lastTx = newestTx
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if !intact {
-		h.lastTx, h.strangers = "", 0
 		clear(h.logs)
 	}
-	for _, item := range slices.Backward(fresh) {
-		h.add(item)
+	for _, anchor := range slices.Backward(fresh) {
+		if known := h.logs[anchor.Head.Log]; len(known) == 0 || anchor.Head.Compare(known[len(known)-1].Head.Head) > 0 {
+			h.logs[anchor.Head.Log] = append(known, anchor)
+		}
 	}
 	return nil
-}
-
-// add needs the lock, unless h is not yet shared.
-func (h *Heads) add(item Filed) {
-	if item.Confirmations < 1 {
-		return
-	}
-	h.lastTx = item.TxID
-	head, err := format.OpenHead(item.Text, h.keys)
-	if err != nil || head.Log.Pipeline != h.pipeline {
-		h.strangers++
-		return
-	}
-	if known := h.logs[head.Log]; len(known) == 0 || head.Compare(known[len(known)-1].Head.Head) > 0 {
-		h.logs[head.Log] = append(known, AnchorOf(head, h.Ledger, item))
-	}
 }
 
 // Logs lists, in order, the logs that have a confirmed head.
@@ -139,12 +101,4 @@ func (h *Heads) Covering(log format.LogID, index int64) *Anchor {
 		return nil
 	}
 	return new(known[i])
-}
-
-// Strangers counts the confirmed items under the pipeline's head key that are not heads
-// of it signed by a trusted key.
-func (h *Heads) Strangers() int {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return h.strangers
 }

@@ -47,7 +47,6 @@ func TestHeadsNameTheFirstConfirmedHeadOverAnEntry(t *testing.T) {
 	for range 2 {
 		same(t, heads.Refresh(t.Context()), nil)
 		same(t, covering(), []string{first, first, first, second, second, third, third})
-		same(t, heads.Strangers(), 2)
 	}
 	chain.Lose(1)
 	same(t, heads.Refresh(t.Context()), nil)

@@ -43,7 +43,7 @@ func appendWindowKey(b []byte, pipeline string, window record.Key) []byte {
 	return window.Start.Time().AppendFormat(append(b, '/'), time.RFC3339Nano)
 }
 
-// HeadItem returns the item that anchors head. format.OpenHead reads its text.
+// HeadItem returns the item that anchors head. trust.Keys.Open reads its text.
 func HeadItem(head format.SignedHead) Item {
 	return Item{Keys: []string{HeadKey(head.Log.Pipeline)}, Text: head.Note}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
 )
 
 // Item is a text filed under keys. Anyone who may write to the ledger can file anything
@@ -62,7 +63,7 @@ var ErrBusy = errors.New("the ledger is overloaded")
 
 // The kinds of ledger.
 const (
-	Local      = "local"
+	Local      = format.LocalLedger
 	MultiChain = "multichain"
 )
 

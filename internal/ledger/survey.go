@@ -2,57 +2,44 @@ package ledger
 
 import (
 	"context"
+	"maps"
 	"slices"
 
-	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
 // A writer reads only this many of the newest items under a key, so that its start does
 // not slow with the ledger's age. Auditors read them all.
 const searchDepth = 2048
 
-// Sighting is a head with the item that carries it.
-type Sighting struct {
-	format.SignedHead
-	Item Filed
-}
-
 // Survey returns, of a pipeline's recent heads that keys signed, the greatest of each log,
 // and also the greatest with depth confirmations if that is another. It fails with class
 // fault.Evidence if the archive is behind one of them or has forked from it.
-func Survey(ctx context.Context, reader Reader, c archive.Catalog, keys note.Verifiers, depth int64) ([]Sighting, error) {
+func Survey(ctx context.Context, reader Reader, c archive.Catalog, keys trust.Keys, depth int64) ([]Sighting, error) {
 	type class struct {
 		log       format.LogID
 		confirmed bool
 	}
 	greatest, read := map[class]Sighting{}, 0
-	for item, err := range reader.Newest(ctx, HeadKey(c.Pipeline)) {
-		if err != nil {
-			return nil, err
-		}
-		if read++; read > searchDepth {
-			break
-		}
-		head, err := format.ParseHead(item.Text)
-		of := class{head.Log, item.Confirmations >= depth}
-		if err != nil || head.Log.Pipeline != c.Pipeline || head.Compare(greatest[of].Head) <= 0 {
-			continue
-		}
-		if _, err := format.OpenHead(item.Text, keys); err == nil {
-			greatest[of] = Sighting{head, item}
-		}
+	classOf := func(seen Sighting) class { return class{seen.Log, seen.Item.Confirmations >= depth} }
+	err := Scan{
+		Reader: reader, Pipeline: c.Pipeline, Keys: keys, NewestFirst: true,
+		Until: func(Filed) bool {
+			read++
+			return read > searchDepth
+		},
+		Skip: func(seen Sighting) bool { return seen.Compare(greatest[classOf(seen)].Head) <= 0 },
+	}.Heads(ctx, func(seen Sighting) { greatest[classOf(seen)] = seen })
+	if err != nil {
+		return nil, err
 	}
-	var sightings []Sighting
-	for _, sighting := range greatest {
-		sightings = append(sightings, sighting)
-	}
-	slices.SortFunc(sightings, func(a, b Sighting) int { return a.Log.Compare(b.Log) })
+	sightings := slices.SortedFunc(maps.Values(greatest), func(a, b Sighting) int { return a.Log.Compare(b.Log) })
 	// The archive is read after the ledger, so a head that another node anchors meanwhile is in it.
 	for _, sighting := range sightings {
 		if err := CheckHead(ctx, c, sighting.Head); err != nil {
@@ -64,7 +51,7 @@ func Survey(ctx context.Context, reader Reader, c archive.Catalog, keys note.Ver
 
 // CheckHead fails with class fault.Evidence unless the archive holds the log up to an anchored head.
 func CheckHead(ctx context.Context, c archive.Catalog, head format.Head) error {
-	const advice = "writing on would fork it for good; restore the newest copy of the archive, or start anew under another --pipeline"
+	const advice = "writing on would fork it for good; restore the newest copy of the archive, or start anew under another "
 	log := c.Log(head.Log)
 	count, err := log.Count(ctx, 0)
 	var newest format.Header
@@ -75,8 +62,8 @@ func CheckHead(ctx context.Context, c archive.Catalog, head format.Head) error {
 		return err
 	}
 	if newest.Head.Compare(head) < 0 {
-		return fault.Evidencef("the archive is behind the ledger: log %s has %s (settled %d), but %d (settled %d) are anchored; %s",
-			head.Log, text.Count(newest.Head.Size, "entry"), newest.Head.Settled, head.Size, head.Settled, advice)
+		return fault.Evidencef("the archive is behind the ledger: log %s has %s (settled %d), but %d (settled %d) are anchored; %s%s",
+			head.Log, text.Count(newest.Head.Size, "entry"), newest.Head.Settled, head.Size, head.Settled, advice, fault.Flag("pipeline"))
 	}
 	root := newest.Head.Root
 	if head.Size < newest.Head.Size {
@@ -85,8 +72,8 @@ func CheckHead(ctx context.Context, c archive.Catalog, head format.Head) error {
 		}
 	}
 	if root != head.Root {
-		return fault.Evidencef("the archive has forked from the ledger: the first %s of log %s are not those that are anchored; restore the archive that was anchored, or start anew under another --pipeline",
-			text.Count(head.Size, "entry"), head.Log)
+		return fault.Evidencef("the archive has forked from the ledger: the first %s of log %s are not those that are anchored; restore the archive that was anchored, or start anew under another %s",
+			text.Count(head.Size, "entry"), head.Log, fault.Flag("pipeline"))
 	}
 	return nil
 }

@@ -3,11 +3,9 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"regexp"
 
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
@@ -40,7 +38,7 @@ func (w *Workspace) OpenLedger(ctx context.Context) (ledger.Ledger, error) {
 func (o Options) NamedLedger() (ledger.Ledger, error) {
 	if o.LocalLedger() {
 		if _, err := os.Stat(o.Ledger); err != nil {
-			return nil, fmt.Errorf("--ledger: %w", err)
+			return nil, fault.Errorf("%s: %w", fault.Flag("ledger"), err)
 		}
 	}
 	return o.openLedger()
@@ -59,7 +57,8 @@ func (o Options) openLedger() (ledger.Ledger, error) {
 	}
 	dir := cmp.Or(o.Ledger, o.Path("ledger"))
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
-		return nil, fault.Usagef("--ledger %s is a file; name a folder or MultiChain's RPC URL, and give a multichain.conf with --ledger-conf", dir)
+		return nil, fault.Usagef("%s %s is a file; name a folder or MultiChain's RPC URL%s",
+			fault.Flag("ledger"), dir, fault.CommandOnly(", and give a multichain.conf with --ledger-conf"))
 	}
 	return local.Open(dir), nil
 }
@@ -74,9 +73,9 @@ func (w *Workspace) ReadHeads(ctx context.Context) (*ledger.Heads, error) {
 	if err != nil {
 		return nil, err
 	}
-	verifiers, err := keyfile.Verifiers(public...)
+	keys, err := w.Catalog.TrustedKeys(ctx, public...)
 	if err != nil {
 		return nil, err
 	}
-	return ledger.ReadHeads(ctx, reader, w.Catalog.Pipeline, verifiers)
+	return ledger.ReadHeads(ctx, reader, w.Catalog.Pipeline, keys)
 }

@@ -60,10 +60,11 @@ func Open(ctx context.Context, o Options) (*Workspace, error) {
 		return nil, err
 	}
 	if info, err := os.Stat(o.Path()); err == nil && !info.IsDir() {
-		return nil, fault.Usagef("--dir %s is a file; name a folder", o.Path())
+		return nil, fault.Usagef("%s %s is a file; name a folder", fault.Flag("dir"), o.Path())
 	}
 	if info, err := os.Stat(o.ArchiveLocation()); err == nil && !info.IsDir() {
-		return nil, fault.Usagef("--archive %s is a file; name a folder or an s3:// URL, and give a bundle to `epochseal verify` as its argument", o.ArchiveLocation())
+		return nil, fault.Usagef("%s %s is a file; name a folder or an s3:// URL%s",
+			fault.Flag("archive"), o.ArchiveLocation(), fault.CommandOnly(", and give a bundle to `epochseal verify` as its argument"))
 	}
 	store, err := persistence.OpenArchive(ctx, o.ArchiveLocation())
 	if err != nil {

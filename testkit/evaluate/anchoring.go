@@ -102,7 +102,7 @@ func (s *strategy) anchor(ctx context.Context) error {
 	anchor := system.StartAnchor(control.AnchorConfig{
 		Catalog: w.Catalog, Ledger: narrowed{client, s.items}, Policy: anchoring.Policy{HeadsOnly: s.items == 0, Rate: paperRate},
 	})
-	err = anchor.Wait(ctx, control.DefaultPatience, nil)
+	err = anchor.Wait(ctx, control.DefaultAnchorTimeout, nil)
 	s.anchoring, s.transactions = time.Since(began), anchor.Status().Transactions
 	return errors.Join(err, anchor.Stop(ctx))
 }

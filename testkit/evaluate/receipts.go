@@ -8,9 +8,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/testkit/internal/rig"
 )
@@ -29,7 +29,7 @@ func (e *evaluation) timeProofs(ctx context.Context, s *sample, w *workspace.Wor
 	if err != nil {
 		return err
 	}
-	trusted, err := keyfile.Verifiers(public...)
+	trusted, err := trust.New(public...)
 	if err != nil {
 		return err
 	}

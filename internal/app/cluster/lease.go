@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -36,7 +35,7 @@ type holder struct {
 }
 
 // readHolder returns the node that anchors for the cluster, or nil if none does now.
-func (o *Outlet) readHolder(ctx context.Context) (*holder, error) {
+func (o *Publisher) readHolder(ctx context.Context) (*holder, error) {
 	value, err := o.bus.Holder(ctx, anchorLease)
 	if value == nil {
 		return nil, err
@@ -49,7 +48,7 @@ func (o *Outlet) readHolder(ctx context.Context) (*holder, error) {
 }
 
 // join makes the node reachable, and returns how it would describe itself in the lease.
-func (o *Outlet) join(ctx context.Context, name string) (*holder, error) {
+func (o *Publisher) join(ctx context.Context, name string) (*holder, error) {
 	n := o.node
 	// Without NATS the archive's own record of profile and key must do.
 	if other, _ := o.readHolder(ctx); other != nil {
@@ -70,10 +69,10 @@ func (o *Outlet) join(ctx context.Context, name string) (*holder, error) {
 }
 
 // agreeWith catches a node that agrees with its archive, but has another than the cluster.
-func (o *Outlet) agreeWith(ctx context.Context, other *holder) error {
+func (o *Publisher) agreeWith(ctx context.Context, other *holder) error {
 	const advice = "all nodes need the same --archive, and another pipeline needs its own --pipeline"
-	if differences := profile.Differences(other.Profile, o.node.Profile); len(differences) > 0 {
-		return fault.Usagef("the cluster's node %q has another profile than this one: %s; %s", other.Node, strings.Join(differences, "; "), advice)
+	if differences := profile.Differences(other.Profile, o.node.Profile); differences != nil {
+		return fault.Usagef("the cluster's node %q has another profile than this one: %s; %s", other.Node, differences, advice)
 	}
 	known, err := o.node.Catalog.Keys(ctx)
 	if err == nil && !slices.Contains(known, other.PublicKey) {
@@ -83,7 +82,7 @@ func (o *Outlet) agreeWith(ctx context.Context, other *holder) error {
 }
 
 // campaign tries for the lease until ctx ends, and meanwhile follows who has it.
-func (o *Outlet) campaign(ctx context.Context, self *holder) {
+func (o *Publisher) campaign(ctx context.Context, self *holder) {
 	logger, warnings := o.node.Settings.Logger, rate.Sometimes{Interval: time.Minute}
 	for ctx.Err() == nil {
 		lease, err := o.bus.Acquire(ctx, anchorLease, format.Canonical(self))
@@ -112,7 +111,7 @@ func (o *Outlet) campaign(ctx context.Context, self *holder) {
 	}
 }
 
-func (o *Outlet) hold(lease *bus.Lease, self *holder) {
+func (o *Publisher) hold(lease *bus.Lease, self *holder) {
 	defer lease.Release()
 	o.node.Settings.Logger.Info("this node now anchors and announces for the cluster")
 	o.lease.Store(lease)
@@ -128,7 +127,7 @@ func (o *Outlet) hold(lease *bus.Lease, self *holder) {
 // a process that wakes from a pause may publish before it notices that the lease is gone.
 type fencedLedger struct {
 	ledger.Ledger
-	outlet *Outlet
+	outlet *Publisher
 }
 
 func (l fencedLedger) Publish(ctx context.Context, items []ledger.Item) (string, error) {

@@ -21,8 +21,8 @@ import (
 // anchorPoll is how soon the announcer learns of a confirmed head.
 const anchorPoll = 250 * time.Millisecond
 
-// Outlet is the way by which a node's commits reach the ledger and NATS.
-type Outlet struct {
+// Publisher is the way by which a node's commits reach the ledger and NATS.
+type Publisher struct {
 	node    *node.Node
 	options Options
 	server  *embedded // unless NATS is elsewhere
@@ -38,8 +38,8 @@ type Outlet struct {
 }
 
 // Open connects a node to NATS, or embeds a server. It does not wait for one that is away.
-func Open(n *node.Node, o Options) (_ *Outlet, err error) {
-	out := &Outlet{node: n, options: o, cancel: func() {}}
+func Open(n *node.Node, o Options) (_ *Publisher, err error) {
+	out := &Publisher{node: n, options: o, cancel: func() {}}
 	if o.NATS.URL == "" {
 		if out.server, err = embed(n.Options, o.NATSListen, n.Settings.Logger); err != nil {
 			return nil, err
@@ -55,7 +55,7 @@ func Open(n *node.Node, o Options) (_ *Outlet, err error) {
 
 // Start begins to anchor and announce, or in a cluster to try for that duty. The node must be
 // established and have no actors yet. name is how other nodes know it.
-func (o *Outlet) Start(ctx context.Context, name string) error {
+func (o *Publisher) Start(ctx context.Context, name string) error {
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	o.cancel = cancel
 	if !o.options.Clustered() {
@@ -72,7 +72,7 @@ func (o *Outlet) Start(ctx context.Context, name string) error {
 
 // AnchorNode names the node that holds the cluster's lease, as last seen. It is empty if none
 // does, and for a lone node.
-func (o *Outlet) AnchorNode() string {
+func (o *Publisher) AnchorNode() string {
 	if holder := o.holder.Load(); holder != nil {
 		return holder.Node
 	}
@@ -85,7 +85,7 @@ type duty struct {
 	announcer control.Announcer
 }
 
-func (o *Outlet) takeDuty() *duty {
+func (o *Publisher) takeDuty() *duty {
 	n := o.node
 	d := &duty{n.StartAnchor(), n.Actors.StartAnnouncer(control.AnnouncerConfig{Catalog: n.Catalog, Bus: o.bus, Clock: n.Settings.Clock, Logger: n.Settings.Logger})}
 	o.duty.Store(d)
@@ -94,7 +94,7 @@ func (o *Outlet) takeDuty() *duty {
 
 // serve tells the announcer what is anchored until ctx ends, and then stops both actors.
 // The anchor's status, unlike its hook, also has the heads that a predecessor saw confirmed.
-func (o *Outlet) serve(ctx context.Context, d *duty) {
+func (o *Publisher) serve(ctx context.Context, d *duty) {
 	ticker := o.node.Settings.Clock.NewTicker(anchorPoll)
 	defer ticker.Stop()
 	for told := map[format.LogID]int64{}; ctx.Err() == nil; {
@@ -122,7 +122,7 @@ func (d *duty) tellAnchors(told map[format.LogID]int64) {
 }
 
 // Committed is a control.Hooks.OnCommit.
-func (o *Outlet) Committed(commit control.Commit) {
+func (o *Publisher) Committed(commit control.Commit) {
 	handoff := control.Handoff{Head: commit.Head, Segment: commit.Number}
 	if o.duty.Load() != nil {
 		o.receive(handoff)
@@ -131,7 +131,7 @@ func (o *Outlet) Committed(commit control.Commit) {
 	}
 }
 
-func (o *Outlet) receive(handoff control.Handoff) {
+func (o *Publisher) receive(handoff control.Handoff) {
 	if d := o.duty.Load(); d != nil && handoff.Head.Log.Pipeline == o.node.Catalog.Pipeline {
 		d.anchor.Notify(handoff.Head.Head)
 		d.announcer.Committed(handoff.Head.Log, handoff.Segment)
@@ -139,7 +139,7 @@ func (o *Outlet) receive(handoff control.Handoff) {
 }
 
 // Flush returns once all that a lone node has sealed and anchored is announced.
-func (o *Outlet) Flush(ctx context.Context) error {
+func (o *Publisher) Flush(ctx context.Context) error {
 	d := o.duty.Load()
 	if d == nil {
 		return errors.New("only a lone node can wait for its events")
@@ -153,7 +153,7 @@ func (o *Outlet) Flush(ctx context.Context) error {
 }
 
 // Close stops anchoring and announcing, and gives up the lease. Partitions should have stopped.
-func (o *Outlet) Close() {
+func (o *Publisher) Close() {
 	o.cancel()
 	o.running.Wait()
 	if o.relay != nil {

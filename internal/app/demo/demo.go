@@ -18,9 +18,11 @@ import (
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/workspace"
@@ -187,17 +189,16 @@ func (d *demo) audit(ctx context.Context) error {
 func (d *demo) publicKeyFile() string { return keyfile.PublicPath(d.workspace.SigningKeyPath()) }
 
 // check verifies the pipeline with its archive at the given place.
-func (d *demo) check(ctx context.Context, archive string) (*verify.Report, error) {
+func (d *demo) check(ctx context.Context, archive string) (*finding.Report, error) {
 	w, err := workspace.Open(ctx, workspace.Options{Dir: d.Dir, Archive: archive})
 	if err != nil {
 		return nil, err
 	}
-	o, err := verify.OptionsFor(ctx, w, []string{d.publicKeyFile()}, false)
+	public, err := keyfile.LoadPublic(d.publicKeyFile())
 	if err != nil {
 		return nil, err
 	}
-	o.RequireAnchored = true
-	report, err := verify.Run(ctx, o)
+	report, err := verify.Run(ctx, verify.Options{Catalog: w.Catalog, Ledger: local.Open(w.Options.Path("ledger")), Keys: public, Pinned: true, RequireAnchored: true})
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/text"
-	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -52,8 +52,8 @@ func (d *demo) tamper(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(report.Findings(), func(f verify.Finding) bool {
-		return f.Kind == verify.Altered && f.Station == station && f.WindowStart == start
+	if !slices.ContainsFunc(report.Findings(), func(f finding.Finding) bool {
+		return f.Kind == finding.Altered && f.Station == station && f.WindowStart == start
 	}) {
 		return errors.New("verify did not name the forged window")
 	}

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -75,7 +74,7 @@ func (n *Node) CheckLedger(ctx context.Context) error {
 	if n.Signer.Public != "" {
 		public = append(public, n.Signer.Public)
 	}
-	trusted, err := keyfile.Verifiers(public...)
+	trusted, err := n.Catalog.TrustedKeys(ctx, public...)
 	if err != nil {
 		return err
 	}
@@ -103,7 +102,7 @@ func (n *Node) CheckLedger(ctx context.Context) error {
 func (n *Node) WaitForAnchor(ctx context.Context, progress func(done, total int64)) error {
 	var most int64
 	logged := n.Settings.Clock.Now()
-	return n.StartAnchor().Wait(ctx, n.Settings.Anchor.Patience, func(status control.AnchorStatus) {
+	return n.StartAnchor().Wait(ctx, n.Settings.Anchor.Timeout, func(status control.AnchorStatus) {
 		backlog := status.Unanchored + status.Unfiled
 		if most = max(most, backlog); progress != nil {
 			progress(most-backlog, most)

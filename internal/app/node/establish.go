@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"strings"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
 // Establish creates the pipeline with profile p and this node's key, or else checks that it
@@ -43,8 +43,8 @@ func (n *Node) loadSigner(ctx context.Context) error {
 			return err
 		}
 		if len(used) > 0 && !n.Settings.ReplaceKey {
-			return fault.Usagef("the pipeline is signed with the key %s, and there is no %s; give that key with --signing-key, or start a new one with --replace-key",
-				used[len(used)-1], path)
+			return fault.Usagef("the pipeline is signed with the key %s, and there is no %s; give that key%s",
+				used[len(used)-1], path, fault.CommandOnly(" with --signing-key, or start a new one with --replace-key"))
 		}
 		signer, err = keyfile.Generate(path)
 	}
@@ -67,14 +67,14 @@ func (n *Node) storeProfile(ctx context.Context, p profile.Profile) error {
 	if err != nil {
 		return err
 	}
-	if differences := profile.Differences(stored, p); len(differences) > 0 {
-		return fault.Usagef("the pipeline has another profile than this node: %s; use the same settings, or another --pipeline", strings.Join(differences, "; "))
+	if differences := profile.Differences(stored, p); differences != nil {
+		return fault.Usagef("the pipeline has another profile than this node: %s; use the same settings, or another %s", differences, fault.Flag("pipeline"))
 	}
 	return nil
 }
 
 func (n *Node) registerKey(ctx context.Context) error {
-	for range archive.MaxKeys {
+	for range trust.MaxKeys {
 		used, err := n.Catalog.Keys(ctx)
 		switch last := len(used) - 1; {
 		case err != nil:
@@ -82,10 +82,11 @@ func (n *Node) registerKey(ctx context.Context) error {
 		case last >= 0 && used[last] == n.Signer.Public:
 			return nil
 		case last >= 0 && !n.Settings.ReplaceKey:
-			return fault.Usagef("the pipeline is signed with the key %s, but %s is another key, %s; give the right one with --signing-key, or replace it with --replace-key",
-				used[last], n.Options.SigningKeyPath(), n.Signer.Public)
-		case len(used) == archive.MaxKeys:
-			return fault.Usagef("the pipeline has had %d keys, which is the most allowed; start another with --pipeline", len(used))
+			return fault.Usagef("the pipeline is signed with the key %s, but %s is another key, %s; give the right one%s",
+				used[last], fault.Wording{Command: n.Options.SigningKeyPath(), Library: "the signer"}, n.Signer.Public,
+				fault.CommandOnly(" with --signing-key, or replace it with --replace-key"))
+		case len(used) == trust.MaxKeys:
+			return fault.Usagef("the pipeline has had %d keys, which is the most allowed; start another%s", len(used), fault.CommandOnly(" with --pipeline"))
 		}
 		if err := n.createLine(ctx, format.KeyName(n.Catalog.Pipeline, len(used)), []byte(n.Signer.Public)); !errors.Is(err, fs.ErrExist) {
 			return err

@@ -81,7 +81,7 @@ func Open(ctx context.Context, w *workspace.Workspace, o Options) (*Node, error)
 
 func lock(o workspace.Options) (*flock.Flock, error) {
 	if err := disk.MkdirAll(o.Path(), 0o755); err != nil {
-		return nil, fault.Usagef("--dir: %w; name a folder that you may write to", err)
+		return nil, fault.Usagef("%s: %w; name a folder that you may write to", fault.Flag("dir"), err)
 	}
 	lock := flock.New(o.Path("lock"))
 	locked, err := lock.TryLock()
@@ -89,7 +89,7 @@ func lock(o workspace.Options) (*flock.Flock, error) {
 		return nil, err
 	}
 	if !locked {
-		return nil, fault.Usagef("another epochseal process is writing to %s; stop it first, or give this one its own --dir", o.Path())
+		return nil, fault.Usagef("another epochseal process is writing to %s; stop it first, or give this one its own %s", o.Path(), fault.Wording{Command: "--dir", Library: "folder"})
 	}
 	return lock, nil
 }
@@ -122,7 +122,7 @@ func (n *Node) UnfinishedImport(ctx context.Context) (*format.Import, error) {
 	if !exists {
 		return nil, err
 	}
-	j := logwriter.Journal{Log: n.FilesLog(), Profile: stored, Archive: n.Catalog.Archive, State: n.State}
+	j := logwriter.Writer{Log: n.FilesLog(), Profile: stored, Archive: n.Catalog.Archive, State: n.State}
 	tip, err := j.Recover(ctx)
 	return tip.Unfinished, err
 }

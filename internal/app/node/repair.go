@@ -38,7 +38,7 @@ func RebuildState(ctx context.Context, w *workspace.Workspace, o Options) (err e
 	defer func() { err = errors.Join(err, n.Close(ctx)) }()
 	logs, err := w.Catalog.Logs(ctx)
 	for i := 0; i < len(logs) && err == nil; i++ {
-		j := logwriter.Journal{Log: logs[i], Profile: p, Archive: w.Catalog.Archive, State: n.State}
+		j := logwriter.Writer{Log: logs[i], Profile: p, Archive: w.Catalog.Archive, State: n.State}
 		err = j.Rebuild(ctx)
 	}
 	return err

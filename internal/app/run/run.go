@@ -82,7 +82,7 @@ type Pipeline struct {
 	options    Options
 	logger     *slog.Logger
 	started    time.Time
-	outlet     *cluster.Outlet
+	outlet     *cluster.Publisher
 	topics     *topics
 	partitions *partitions
 	splits     *splitWatch

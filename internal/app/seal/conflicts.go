@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
@@ -97,7 +98,7 @@ func (c *conflictedWindows) add(commit control.Commit) {
 // conflictFinder reads payloads back to say what the conflicts are.
 type conflictFinder struct {
 	log      archive.Log
-	payloads *archive.Payloads
+	payloads *pack.Reader
 	rules    *window.Rules
 	profile  profile.Profile
 	groups   []ConflictGroup
@@ -110,7 +111,7 @@ func (c *conflictedWindows) explain(ctx context.Context, log archive.Log, p prof
 	if err != nil || c.count == 0 {
 		return report, err
 	}
-	f := conflictFinder{log: log, payloads: archive.NewPayloads(log.Archive), rules: rules, profile: p}
+	f := conflictFinder{log: log, payloads: pack.NewReader(log.Archive), rules: rules, profile: p}
 	for _, key := range slices.SortedFunc(maps.Keys(c.latest), record.Key.Compare) {
 		if f.compared == maxComparedConflicts {
 			break

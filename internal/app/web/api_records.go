@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
@@ -23,7 +24,7 @@ const (
 )
 
 func (p *Page) openPayload(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
-	r, err := p.Workspace.Catalog.Archive.Open(ctx, payload.Path, payload.Offset, payload.Bytes)
+	r, err := pack.Exact{Store: p.Workspace.Catalog.Archive}.Open(ctx, payload)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Evidencef("the pack %s is missing; run `epochseal verify`", payload.Path)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/receipt"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/listing"
+	"github.com/epochseal/epochseal/internal/read/prove"
 )
 
 // maxCount is the greatest count or offset that the format allows.
@@ -148,7 +149,7 @@ func (p *Page) proof(ctx context.Context, args *params) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	prover, err := receipt.NewProver(ctx, p.Workspace.Catalog.Log(w.Log))
+	prover, err := prove.NewProver(ctx, p.Workspace.Catalog.Log(w.Log))
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +171,7 @@ func (p *Page) receipt(ctx context.Context, args *params) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	made, err := receipt.Make(ctx, p.Workspace.Catalog, w, record, anchor)
+	made, err := prove.Receipt(ctx, p.Workspace.Catalog, w, record, anchor)
 	if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,9 @@
-// Package fault sorts errors by what the user should do about them, which decides the
-// exit status and whether trying again can help.
+// Package fault sorts errors by what the user should do about them. The class of an error
+// decides the exit status, and whether trying again can help.
 package fault
 
 import (
 	"errors"
-	"fmt"
 )
 
 // Class is a kind of failure. Its value is the command's exit status.
@@ -27,18 +26,14 @@ func (c classified) Unwrap() error { return c.error }
 
 // Evidencef reports stored evidence that does not hold.
 func Evidencef(format string, args ...any) error {
-	return classified{fmt.Errorf(format, args...), Evidence}
+	return classified{Errorf(format, args...), Evidence}
 }
 
 // Usagef reports wrong usage or input. The message names the cause and the fix.
-func Usagef(format string, args ...any) error {
-	return classified{fmt.Errorf(format, args...), Usage}
-}
+func Usagef(format string, args ...any) error { return classified{Errorf(format, args...), Usage} }
 
 // Haltf reports work that cannot go on until an operator acts.
-func Haltf(format string, args ...any) error {
-	return classified{fmt.Errorf(format, args...), Unfinished}
-}
+func Haltf(format string, args ...any) error { return classified{Errorf(format, args...), Unfinished} }
 
 // ClassOf returns the outermost class in err's chain.
 func ClassOf(err error) Class {

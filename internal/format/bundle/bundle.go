@@ -1,5 +1,5 @@
-// Package bundle writes and reads the file that carries chosen windows, with their proofs,
-// to someone without the archive. Package verify checks it, and docs/format.md specifies it.
+// Package bundle writes, reads and checks the file that carries chosen windows, with their
+// proofs, to someone without the archive. docs/format.md specifies it.
 //
 // A bundle is lines of JSON: a header, then for each log a Log line and its windows, each a
 // checkpoint line followed by its payload, and at the end a checksum of all but the payloads.
@@ -8,7 +8,7 @@ package bundle
 
 import (
 	"github.com/epochseal/epochseal/internal/format/receipt"
-	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/messages"
 )
 
 // The kinds of line.
@@ -40,9 +40,9 @@ type Log struct {
 
 // Anchored is the log's newest anchored head, and the proof that Log.Head extends it.
 type Anchored struct {
-	Head   string        `json:"head"`
-	Path   receipt.Path  `json:"path"`
-	Anchor ledger.Anchor `json:"anchor"`
+	Head   string          `json:"head"`
+	Path   receipt.Path    `json:"path"`
+	Anchor messages.Anchor `json:"anchor"`
 }
 
 type (

@@ -12,8 +12,9 @@ import (
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
-	"github.com/epochseal/epochseal/internal/format/bundle"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/testenv"
@@ -38,23 +39,23 @@ func sample(t *testing.T) (*archives.Site, *archives.Log) {
 	return site, log.Seal(reading("a", 120, "4")).Commit()
 }
 
-func export(t *testing.T, site *archives.Site, s bundle.Selection, anchored bool) ([]byte, error) {
+func export(t *testing.T, site *archives.Site, s prove.Selection, anchored bool) ([]byte, error) {
 	var heads *ledger.Heads
 	if anchored {
 		heads = must(ledger.ReadHeads(t.Context(), site.Ledger, archives.Pipeline, site.Keys()))
 	}
 	var file bytes.Buffer
-	_, err := bundle.Write(t.Context(), &file, site.Catalog, s, heads)
+	_, err := prove.Bundle(t.Context(), &file, site.Catalog, s, heads)
 	return file.Bytes(), err
 }
 
-func only(stations ...string) bundle.Selection { return bundle.Selection{Stations: stations} }
+func only(stations ...string) prove.Selection { return prove.Selection{Stations: stations} }
 
 func pinned() verify.Options {
 	return verify.Options{Keys: []string{archives.Key(1).Public}, Pinned: true}
 }
 
-func check(t *testing.T, file []byte, o verify.Options) (*verify.Report, error) {
+func check(t *testing.T, file []byte, o verify.Options) (*finding.Report, error) {
 	return verify.Bundle(t.Context(), bytes.NewReader(file), int64(len(file)), o)
 }
 
@@ -65,9 +66,9 @@ func passes(t *testing.T, file []byte) bool {
 
 func TestGolden(t *testing.T) {
 	site, _ := sample(t)
-	file := must(export(t, site, bundle.Selection{Filter: archive.At("a", archives.Start)}, false))
+	file := must(export(t, site, prove.Selection{Filter: archive.At("a", archives.Start)}, false))
 	testenv.Golden(t, golden, file)
-	if got := must(check(t, file, pinned())).Summary(); got.Verdict != verify.Passed || got.Totals != (verify.Totals{Windows: 1, Revisions: 2, Records: 2}) {
+	if got := must(check(t, file, pinned())).Summary(); got.Verdict != finding.Passed || got.Totals != (finding.Totals{Windows: 1, Revisions: 2, Records: 2}) {
 		t.Errorf("summary: %+v", got)
 	}
 }
@@ -76,17 +77,17 @@ func TestSelection(t *testing.T) {
 	site, _ := sample(t)
 	site.Log(1).Seal(reading("a", 9, "5")).Commit()
 	later := archive.Filter{From: new(archives.Start.Add(2 * time.Hour))}
-	for want, s := range map[int64]bundle.Selection{4: only("a"), 5: only("a", "b"), 2: {Filter: later}} {
+	for want, s := range map[int64]prove.Selection{4: only("a"), 5: only("a", "b"), 2: {Filter: later}} {
 		file := must(export(t, site, s, true))
 		got := must(check(t, file, verify.Options{})).Summary()
-		if got.Verdict != verify.Passed || got.Revisions != want || got.KeyPinned || (got.Findings[verify.Split] > 0) != (want > 2) {
+		if got.Verdict != finding.Passed || got.Revisions != want || got.KeyPinned || (got.Findings[finding.Split] > 0) != (want > 2) {
 			t.Errorf("%+v: %+v", s, got)
 		}
 		if bytes.Contains(file, []byte("secret")) || bytes.Contains(file, []byte("oops")) {
 			t.Errorf("%+v: the bundle holds what was not chosen", s)
 		}
 	}
-	for _, s := range []bundle.Selection{only("nobody"), only("a", "nobody")} {
+	for _, s := range []prove.Selection{only("nobody"), only("a", "nobody")} {
 		if _, err := export(t, site, s, true); fault.ClassOf(err) != fault.Usage {
 			t.Errorf("%+v: %v", s, err)
 		}
@@ -96,27 +97,27 @@ func TestSelection(t *testing.T) {
 func TestAgainstTheLedger(t *testing.T) {
 	site, log := sample(t)
 	file, o := must(export(t, site, only("a"), true)), pinned()
-	want := func(verdict verify.Verdict, anchored int64, kind verify.Kind) {
+	want := func(verdict finding.Verdict, anchored int64, kind finding.Kind) {
 		t.Helper()
 		if got := must(check(t, file, o)).Summary(); got.Verdict != verdict || got.Anchored != anchored || (kind != "") != (got.Findings[kind] > 0) {
 			t.Errorf("got %+v, want %s with %d anchored and %q", got, verdict, anchored, kind)
 		}
 	}
 	o.Ledger = site.Ledger
-	want(verify.Passed, 2, verify.NotAnchored)
+	want(finding.Passed, 2, finding.NotAnchored)
 	o.RequireAnchored = true
-	want(verify.Failed, 2, verify.NotAnchored)
+	want(finding.Failed, 2, finding.NotAnchored)
 	log.Anchor()
-	want(verify.Passed, 3, "")
+	want(finding.Passed, 3, "")
 
 	forked := log.Last().Head.Head
 	forked.Root[0]++
 	site.Publish(ledger.HeadItem(must(forked.Sign(site.Signer))))
-	want(verify.Failed, 0, verify.Forked)
+	want(finding.Failed, 0, finding.Forked)
 	o.Ledger = archives.New(t).Ledger
-	want(verify.Failed, 0, verify.Missing)
+	want(finding.Failed, 0, finding.Missing)
 	o.Keys = []string{archives.Key(2).Public}
-	want(verify.Failed, 0, verify.WrongKey)
+	want(finding.Failed, 0, finding.WrongKey)
 }
 
 func TestNoFlippedBitOrCutPasses(t *testing.T) {
@@ -170,7 +171,7 @@ func TestCarefulEdits(t *testing.T) {
 		"the line is too long":         {l[0], strings.Repeat(" ", 17<<20)},
 	} {
 		report := must(check(t, mended(lines), pinned()))
-		if got := fmt.Sprint(report.Findings()); report.Verdict() != verify.Failed || !strings.Contains(got, want) {
+		if got := fmt.Sprint(report.Findings()); report.Verdict() != finding.Failed || !strings.Contains(got, want) {
 			t.Errorf("got %s, want %q", got, want)
 		}
 	}

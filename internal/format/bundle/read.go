@@ -13,11 +13,11 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
 // Reader reads the structure of a bundle, and checks no proof or payload.
@@ -51,12 +51,14 @@ func Open(file io.ReaderAt, size int64) (*Reader, error) {
 		Version int `json:"version"`
 	}
 	if kind != kindHeader || json.Unmarshal(data, &label) != nil {
-		return nil, fault.Usagef("this is not a bundle; give the file that `epochseal export --format bundle` wrote, or a receipt to `epochseal verify-receipt`")
+		return nil, fault.Usagef("this is not a bundle; give the file that %s", fault.Wording{
+			Command: "`epochseal export --format bundle` wrote, or a receipt to `epochseal verify-receipt`", Library: "an export of a bundle wrote",
+		})
 	}
 	if label.Version != format.Version {
 		return nil, fault.Haltf("not checked: the bundle is of version %d: %w", label.Version, format.ErrVersion)
 	}
-	if err := decode(data, &r.Header); err != nil || profile.CheckName(r.Header.Pipeline) != nil || len(r.Header.Keys) > archive.MaxKeys {
+	if err := decode(data, &r.Header); err != nil || profile.CheckName(r.Header.Pipeline) != nil || len(r.Header.Keys) > trust.MaxKeys {
 		return nil, fault.Evidencef("altered: the bundle's header is malformed")
 	}
 	return r, nil

@@ -2,159 +2,44 @@ package bundle
 
 import (
 	"bufio"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
 	"io"
-	"slices"
 
-	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/base/fault"
-	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/receipt"
-	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// Selection chooses the windows of a bundle.
-type Selection struct {
-	// Stations, unless it is empty, takes the place of Filter.Station.
-	Stations []string
-	Filter   archive.Filter
+// Writer writes the parts of a bundle, which the caller gives in the order of the format.
+// Write takes the bytes of payloads. After a failure to write, Write and Close return the error.
+type Writer struct {
+	*bufio.Writer
+	lines hash.Hash
 }
 
-type writer struct {
-	out      *bufio.Writer
-	lines    hash.Hash
-	buffer   []byte
-	catalog  archive.Catalog
-	payloads *archive.Payloads
-	heads    *ledger.Heads
-	stations map[string]bool // chosen, and whether each had a window
-	windows  int
+// NewWriter returns a Writer that has written nothing yet.
+func NewWriter(out io.Writer) *Writer { return &Writer{bufio.NewWriterSize(out, 64<<10), sha256.New()} }
+
+// Header writes the first line.
+func (w *Writer) Header(pipeline string, keys []string) {
+	writeLine(w, kindHeader, Header{format.Version, pipeline, keys})
 }
 
-// Write writes every revision of the selected windows to out, and counts the windows.
-// Heads, which may be nil, must have been read before. It writes nothing if no window is selected.
-func Write(ctx context.Context, out io.Writer, c archive.Catalog, s Selection, heads *ledger.Heads) (int, error) {
-	w := &writer{
-		out: bufio.NewWriterSize(out, 64<<10), lines: sha256.New(), buffer: make([]byte, 64<<10),
-		catalog: c, payloads: archive.NewPayloads(c.Archive), heads: heads, stations: map[string]bool{},
-	}
-	for _, station := range s.Stations {
-		w.stations[station] = false
-	}
-	if len(w.stations) == 1 {
-		s.Filter.Station = s.Stations[0]
-	} else if len(w.stations) > 1 {
-		s.Filter.Station = ""
-	}
-	logs, err := c.Logs(ctx)
-	if err != nil {
-		return 0, err
-	}
-	for _, id := range logs {
-		if err := w.writeLog(ctx, c.Log(id), s.Filter); err != nil {
-			return 0, err
-		}
-	}
-	if w.windows == 0 {
-		return 0, fault.Usagef("no sealed window matches; `epochseal windows` lists them")
-	}
-	if i := slices.IndexFunc(s.Stations, func(station string) bool { return !w.stations[station] }); i >= 0 {
-		return 0, fault.Usagef("no sealed window of station %s matches; `epochseal windows` lists them", text.Safe(s.Stations[i]))
-	}
+// Log starts a log.
+func (w *Writer) Log(log Log) { writeLine(w, kindLog, log) }
+
+// Window starts a window. Its payload must be written next.
+func (w *Writer) Window(checkpoint receipt.Leaf) { writeLine(w, kindWindow, windowLine{checkpoint}) }
+
+// Close writes the last line.
+func (w *Writer) Close() error {
 	writeLine(w, kindEnd, endLine{hex.EncodeToString(w.lines.Sum(nil))})
-	return w.windows, w.out.Flush()
+	return w.Flush()
 }
 
-func writeLine[Body any](w *writer, kind string, body Body) {
+func writeLine[Body any](w *Writer, kind string, body Body) {
 	data := append(format.Canonical(line[Body]{kind, body}), '\n')
 	w.lines.Write(data)
-	_, _ = w.out.Write(data) // The next payload, or Flush, reports a failure.
-}
-
-func (w *writer) writeLog(ctx context.Context, log archive.Log, filter archive.Filter) error {
-	var prover *receipt.Prover
-	for window, err := range log.Windows(ctx, filter) {
-		if err != nil {
-			return err
-		}
-		if _, chosen := w.stations[window.Window.Station]; chosen {
-			w.stations[window.Window.Station] = true
-		} else if len(w.stations) > 0 {
-			continue
-		}
-		if prover == nil {
-			if prover, err = w.startLog(ctx, log); err != nil {
-				return err
-			}
-		}
-		leaf, err := prover.Leaf(&window.Entry, prover.Newest.Head)
-		if err != nil {
-			return err
-		}
-		writeLine(w, kindWindow, windowLine{leaf})
-		if err := w.writePayload(ctx, &window.Entry); err != nil {
-			return err
-		}
-		if window.Window.Revision == 0 {
-			w.windows++
-		}
-	}
-	return nil
-}
-
-// startLog comes after the log's segments were listed, so its head covers them all.
-func (w *writer) startLog(ctx context.Context, log archive.Log) (*receipt.Prover, error) {
-	if w.windows == 0 {
-		keys, err := w.catalog.Keys(ctx)
-		if err != nil {
-			return nil, err
-		}
-		writeLine(w, kindHeader, Header{format.Version, w.catalog.Pipeline, keys})
-	}
-	prover, err := receipt.NewProver(ctx, log)
-	if err != nil {
-		return nil, err
-	}
-	start := Log{Head: prover.Newest.Note}
-	if start.Profile, err = prover.Leaf(&prover.Profile, prover.Newest.Head); err != nil {
-		return nil, err
-	}
-	if w.heads != nil {
-		if anchor := w.heads.Newest(log.ID); anchor != nil {
-			path, err := prover.Extension(anchor.Head.Head)
-			if err != nil {
-				return nil, err
-			}
-			start.Anchored = &Anchored{anchor.Head.Note, path, *anchor}
-		}
-	}
-	writeLine(w, kindLog, start)
-	return prover, nil
-}
-
-func (w *writer) writePayload(ctx context.Context, e *format.Entry) error {
-	// A pack that was edited may hold a neighbor's records here, so the payload is checked
-	// before any of it goes out.
-	sum := sha256.New()
-	if err := w.copyPayload(ctx, sum, e.Payload); err != nil {
-		return err
-	}
-	if format.Hash(sum.Sum(nil)) != e.Payload.SHA256 {
-		return fault.Evidencef("the payload of station %s, window %s is not the one that was sealed; run `epochseal verify`", text.Safe(e.Window.Station), e.Window.Start)
-	}
-	return w.copyPayload(ctx, w.out, e.Payload)
-}
-
-func (w *writer) copyPayload(ctx context.Context, to io.Writer, payload format.Payload) error {
-	r, err := w.payloads.Open(ctx, payload)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	_, err = io.CopyBuffer(to, struct{ io.Reader }{r}, w.buffer) // Hiding WriteTo makes it use the buffer.
-	return err
+	_, _ = w.Write(data) // bufio keeps the error.
 }

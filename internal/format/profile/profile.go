@@ -80,7 +80,7 @@ var pipelineName = regexp.MustCompile(`^[a-z0-9-]{1,64}$`)
 // CheckName refuses what cannot name a pipeline.
 func CheckName(name string) error {
 	if !pipelineName.MatchString(name) {
-		return fault.Usagef("--pipeline %q: use 1 to 64 lower-case letters, digits and hyphens", name)
+		return fault.Usagef("%s %q: use 1 to 64 lower-case letters, digits and hyphens", fault.Flag("pipeline"), name)
 	}
 	return nil
 }
@@ -90,21 +90,21 @@ func (p *Profile) Validate() error {
 	maxMillis := MaxWindow.Milliseconds()
 	switch {
 	case p.WindowMillis < 1 || p.WindowMillis > maxMillis:
-		return fault.Usagef("--window %s: use a length from 1ms to %s", p.Window(), MaxWindow)
+		return fault.Usagef("%s %s: use a length from 1ms to %s", fault.Flag("window"), p.Window(), MaxWindow)
 	case p.GraceMillis < 0 || p.GraceMillis > maxMillis:
-		return fault.Usagef("--grace %s: use a length from 0s to %s", p.Grace(), MaxWindow)
+		return fault.Usagef("%s %s: use a length from 0s to %s", fault.Flag("grace"), p.Grace(), MaxWindow)
 	case p.StationFrom != FromRecord && p.StationFrom != FromKey:
-		return fault.Usagef("--station-from %q: use %s or %s", p.StationFrom, FromRecord, FromKey)
+		return fault.Usagef("%s %q: use %s or %s", fault.Flag("station-from"), p.StationFrom, FromRecord, FromKey)
 	case p.TimeFrom != FromRecord && p.TimeFrom != FromTimestamp:
-		return fault.Usagef("--time-from %q: use %s or %s", p.TimeFrom, FromRecord, FromTimestamp)
+		return fault.Usagef("%s %q: use %s or %s", fault.Flag("time-from"), p.TimeFrom, FromRecord, FromTimestamp)
 	case !slices.Contains([]string{"s", "ms", "us", "ns"}, p.EpochUnit):
-		return fault.Usagef("--epoch-unit %q: use s, ms, us or ns", p.EpochUnit)
+		return fault.Usagef("%s %q: use s, ms, us or ns", fault.Flag("epoch-unit"), p.EpochUnit)
 	case max(len(p.Drop), len(p.Aggregate), len(p.Missing)) > MaxFields:
-		return fault.Usagef("--drop, --aggregate and --missing take up to %d values each", MaxFields)
+		return fault.Usagef("%s, %s and %s take up to %d values each", fault.Flag("drop"), fault.Flag("aggregate"), fault.Flag("missing"), MaxFields)
 	}
 	for _, marker := range p.Missing {
 		if err := checkText(marker); err != nil {
-			return fault.Usagef("--missing: %w", err)
+			return fault.Usagef("%s: %w", fault.Flag("missing"), err)
 		}
 	}
 	if _, err := LoadZone(p.Timezone); err != nil {
@@ -123,7 +123,7 @@ func (p *Profile) validateFields() error {
 		kept = append(kept, path)
 	}
 	if kept[0].Contains(kept[1]) || kept[1].Contains(kept[0]) {
-		return fault.Usagef("--station-field %q and --time-field %q overlap; name two different fields", p.StationField, p.TimeField)
+		return fault.Usagef("%s %q and %s %q overlap; name two different fields", fault.Flag("station-field"), p.StationField, fault.Flag("time-field"), p.TimeField)
 	}
 	for _, field := range p.Drop {
 		dropped, err := ParsePath(field)
@@ -131,7 +131,7 @@ func (p *Profile) validateFields() error {
 			return err
 		}
 		if i := slices.IndexFunc(kept, dropped.Contains); i >= 0 {
-			return fault.Usagef("--drop %q would remove %q, which the profile uses; drop another field", field, kept[i])
+			return fault.Usagef("%s %q would remove %q, which the profile uses; drop another field", fault.Flag("drop"), field, kept[i])
 		}
 	}
 	return nil

@@ -3,7 +3,6 @@ package profile
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -41,9 +40,9 @@ func (s Settings) Confirm(stored Profile) error {
 	if len(s.Missing) > 0 && slices.Contains(stored.Missing, UsualMarker) {
 		wanted.Missing = slices.Compact(slices.Sorted(slices.Values(append(wanted.Missing, UsualMarker))))
 	}
-	if differences := Differences(stored, wanted); len(differences) > 0 {
-		return fault.Usagef("the pipeline's profile is fixed: %s; leave the setting out, or start another pipeline with --pipeline NAME",
-			strings.Join(differences, "; "))
+	if differences := Differences(stored, wanted); differences != nil {
+		return fault.Usagef("the pipeline's profile is fixed: %s; leave the setting out, or start another pipeline%s",
+			differences, fault.CommandOnly(" with --pipeline NAME"))
 	}
 	return nil
 }
@@ -58,7 +57,7 @@ func (s Settings) overlay(p Profile) (Profile, error) {
 			continue
 		}
 		if *d.given%time.Millisecond != 0 {
-			return p, fault.Usagef("--%s %s: use a whole number of milliseconds", d.flag, *d.given)
+			return p, fault.Usagef("%s %s: use a whole number of milliseconds", fault.Flag(d.flag), *d.given)
 		}
 		*d.into = d.given.Milliseconds()
 	}
@@ -105,14 +104,19 @@ func (p *Profile) Describe() []Setting {
 	}
 }
 
-// Differences names the settings in which other departs from stored.
-func Differences(stored, other Profile) []string {
-	var differences []string
+// Differences returns an error that names the settings in which other departs from stored, or
+// nil if there is none.
+func Differences(stored, other Profile) (differences error) {
 	others := other.Describe()
 	for i, setting := range stored.Describe() {
-		if setting != others[i] {
-			differences = append(differences, fmt.Sprintf("--%s is %s, not %s", setting.Flag, setting.Value, others[i].Value))
+		if setting == others[i] {
+			continue
 		}
+		next := fault.Errorf("%s is %s, not %s", fault.Flag(setting.Flag), setting.Value, others[i].Value)
+		if differences != nil {
+			next = fault.Errorf("%w; %w", differences, next)
+		}
+		differences = next
 	}
 	return differences
 }

@@ -37,5 +37,5 @@ func LoadZone(name string) (*time.Location, error) {
 			return zone, nil
 		}
 	}
-	return nil, fault.Usagef("--timezone %q: use a zone name such as Europe/Berlin, or a fixed offset such as +01:00", name)
+	return nil, fault.Usagef("%s %q: use a zone name such as Europe/Berlin, or a fixed offset such as +01:00", fault.Flag("timezone"), name)
 }

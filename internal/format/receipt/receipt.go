@@ -1,4 +1,4 @@
-// Package receipt makes and checks the proof that one record was sealed. A receipt needs
+// Package receipt reads and checks the proof that one record was sealed. A receipt needs
 // only a public key to be checked. docs/format.md specifies it.
 package receipt
 
@@ -14,13 +14,14 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/messages"
 )
 
 // MaxBytes bounds a receipt: the largest record, profile and checkpoint, escaped.
 const MaxBytes = 16 << 20
 
-const kind = "receipt"
+// Kind is the kind that every receipt names.
+const Kind = "receipt"
 
 // Receipt ties a record to a signed head.
 type Receipt struct {
@@ -32,7 +33,7 @@ type Receipt struct {
 	Profile    Leaf   `json:"profile"`
 	Head       string `json:"head"`
 	// Anchor says where Head is on a ledger. Nothing in the receipt vouches for it.
-	Anchor *ledger.Anchor `json:"anchor,omitzero"`
+	Anchor *messages.Anchor `json:"anchor,omitzero"`
 }
 
 // Leaf is a text with its inclusion proof. The text is a string, so that its bytes survive
@@ -101,7 +102,7 @@ func Read(file io.Reader) (*Receipt, error) {
 		Kind    string `json:"kind"`
 		Version int    `json:"version"`
 	}
-	if len(data) > MaxBytes || json.Unmarshal(data, &label) != nil || label.Kind != kind {
+	if len(data) > MaxBytes || json.Unmarshal(data, &label) != nil || label.Kind != Kind {
 		return nil, fault.Usagef("this is not a receipt; give the JSON file that `epochseal prove` printed")
 	}
 	if label.Version != format.Version {

@@ -10,13 +10,15 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/testenv"
+	"github.com/epochseal/epochseal/messages"
 )
 
 var reading = archives.Reading
@@ -49,8 +51,8 @@ func wantError(t *testing.T, err error, class fault.Class, phrase string) {
 
 func TestGolden(t *testing.T) {
 	site, log := sample(t)
-	anchor := &ledger.Anchor{Head: log.Last().Head, Ledger: ledger.MultiChain, TxID: strings.Repeat("ab", 32), Block: 7, BlockTime: archives.Start.Add(5 * time.Hour), HeadSize: 5}
-	testenv.Golden(t, "testdata/receipt.json", must(receipt.Make(t.Context(), site.Catalog, find(t, site)[0], 3, anchor)).Encode())
+	anchor := &ledger.Anchor{Head: log.Last().Head, Anchor: messages.Anchor{Ledger: ledger.MultiChain, TxID: strings.Repeat("ab", 32), Block: 7, BlockTime: archives.Start.Add(5 * time.Hour), HeadSize: 5}}
+	testenv.Golden(t, "testdata/receipt.json", must(prove.Receipt(t.Context(), site.Catalog, find(t, site)[0], 3, anchor)).Encode())
 	testenv.Golden(t, "testdata/signer.pub", []byte(site.Signer.Public+"\n"))
 }
 
@@ -58,19 +60,19 @@ func TestEveryRecordHasAReceipt(t *testing.T) {
 	site, _ := sample(t)
 	for _, w := range must(site.Catalog.Find(t.Context(), archive.Filter{}, true)) {
 		for i := range w.Window.Records {
-			r := must(receipt.Read(bytes.NewReader(must(receipt.Make(t.Context(), site.Catalog, w, i, nil)).Encode())))
+			r := must(receipt.Read(bytes.NewReader(must(prove.Receipt(t.Context(), site.Catalog, w, i, nil)).Encode())))
 			if proven, err := receipt.Check(r, site.Keys()); err != nil || proven.Checkpoint.Window.Key != w.Window.Key {
 				t.Errorf("record %d of %v: %+v, %v", i, w.Window.Key, proven, err)
 			}
 		}
-		_, err := receipt.Make(t.Context(), site.Catalog, w, w.Window.Records, nil)
+		_, err := prove.Receipt(t.Context(), site.Catalog, w, w.Window.Records, nil)
 		wantError(t, err, fault.Usage, "the window has")
 	}
 }
 
 func TestNoFlippedBitPasses(t *testing.T) {
 	site, _ := sample(t)
-	data := must(receipt.Make(t.Context(), site.Catalog, find(t, site)[0], 1, nil)).Encode()
+	data := must(prove.Receipt(t.Context(), site.Catalog, find(t, site)[0], 1, nil)).Encode()
 	original := must(receipt.Check(must(receipt.Read(bytes.NewReader(data))), site.Keys()))
 	for i := range data {
 		data[i] ^= 1
@@ -93,7 +95,7 @@ func TestSignedButFalse(t *testing.T) {
 		site := archives.New(t)
 		site.Log(0).Seal(reading("a", 0, "1")).Falsify(change).Commit()
 		w := must(site.Catalog.Find(t.Context(), archive.Filter{}, false))[0]
-		_, err := receipt.Check(must(receipt.Make(t.Context(), site.Catalog, w, 0, nil)), site.Keys())
+		_, err := receipt.Check(must(prove.Receipt(t.Context(), site.Catalog, w, 0, nil)), site.Keys())
 		wantError(t, err, fault.Evidence, phrase)
 	}
 }
@@ -101,8 +103,8 @@ func TestSignedButFalse(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	site, log := sample(t)
 	w := find(t, site)[0]
-	r := must(receipt.Make(t.Context(), site.Catalog, w, 0, nil))
-	_, err := receipt.Check(r, must(keyfile.Verifiers(archives.Key(2).Public)))
+	r := must(prove.Receipt(t.Context(), site.Catalog, w, 0, nil))
+	_, err := receipt.Check(r, must(trust.New(archives.Key(2).Public)))
 	wantError(t, err, fault.Evidence, "wrong key")
 
 	_, err = receipt.Read(strings.NewReader(`{"kind":"receipt","version":2}`))
@@ -116,7 +118,7 @@ func TestRefusals(t *testing.T) {
 	if err := os.WriteFile(pack, bytes.Replace(must(os.ReadFile(pack)), []byte("1.5"), []byte("1.6"), 1), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	_, err = receipt.Make(t.Context(), site.Catalog, w, 3, nil)
+	_, err = prove.Receipt(t.Context(), site.Catalog, w, 3, nil)
 	wantError(t, err, fault.Evidence, "is damaged")
 }
 
@@ -125,7 +127,7 @@ func TestNearest(t *testing.T) {
 	site.Log(1).Seal(reading("münster", 10, "8"), reading("münster", 60, "9")).Commit()
 	// Each choice is a partition and an index.
 	for minute, want := range map[int]string{0: "0:0 ", 10: "0:1 0:2 1:0 ", 20: "0:1 0:2 1:0 ", 21: "0:3 ", 119: "1:1 "} {
-		choices := must(receipt.Nearest(t.Context(), site.Catalog, find(t, site), archives.Start.Add(time.Duration(minute)*time.Minute)))
+		choices := must(prove.Nearest(t.Context(), site.Catalog, find(t, site), archives.Start.Add(time.Duration(minute)*time.Minute)))
 		var got string
 		for i := range choices.Count() {
 			c := must(choices.Nth(i + 1))
@@ -144,31 +146,31 @@ func TestNearest(t *testing.T) {
 func TestFindAnchor(t *testing.T) {
 	site, log := sample(t)
 	ctx, head := t.Context(), log.Last().Head
-	claimed := must(ledger.ReadHeads(ctx, site.Ledger, archives.Pipeline, site.Keys())).Covering(log.ID, 2)
-	for _, claim := range []*ledger.Anchor{claimed, nil} {
-		if found := must(receipt.FindAnchor(ctx, site.Ledger, head, claim, site.Keys())); found == nil || *found != *claimed {
+	claimed := &must(ledger.ReadHeads(ctx, site.Ledger, archives.Pipeline, site.Keys())).Covering(log.ID, 2).Anchor
+	for _, claim := range []*messages.Anchor{claimed, nil} {
+		if found := must(ledger.FindAnchor(ctx, site.Ledger, head, claim, site.Keys())); found == nil || *found != *claimed {
 			t.Errorf("found %+v, want %+v", found, claimed)
 		}
 	}
-	if found := must(receipt.FindAnchor(ctx, site.Ledger, log.Segments[1].Head, nil, site.Keys())); found != nil {
+	if found := must(ledger.FindAnchor(ctx, site.Ledger, log.Segments[1].Head, nil, site.Keys())); found != nil {
 		t.Errorf("found %+v for a head that was never published", found)
 	}
-	_, err := receipt.FindAnchor(ctx, site.Ledger, log.Segments[1].Head, claimed, site.Keys())
+	_, err := ledger.FindAnchor(ctx, site.Ledger, log.Segments[1].Head, claimed, site.Keys())
 	wantError(t, err, fault.Evidence, "no such transaction")
 
 	other := head.Head
 	other.Root[0]++
 	site.Publish(ledger.HeadItem(must(other.Sign(archives.Key(2)))))
-	must(receipt.FindAnchor(ctx, site.Ledger, head, claimed, site.Keys()))
+	must(ledger.FindAnchor(ctx, site.Ledger, head, claimed, site.Keys()))
 	site.Publish(ledger.HeadItem(must(other.Sign(site.Signer))))
-	_, err = receipt.FindAnchor(ctx, site.Ledger, head, claimed, site.Keys())
+	_, err = ledger.FindAnchor(ctx, site.Ledger, head, claimed, site.Keys())
 	wantError(t, err, fault.Evidence, "forked")
 }
 
 // Whatever holds under the golden key proves the golden record.
 func FuzzRead(f *testing.F) {
 	golden := must(os.ReadFile("testdata/receipt.json"))
-	want, trusted := must(receipt.Read(bytes.NewReader(golden))), must(keyfile.Verifiers(archives.Key(1).Public))
+	want, trusted := must(receipt.Read(bytes.NewReader(golden))), must(trust.New(archives.Key(1).Public))
 	f.Add(golden)
 	f.Add([]byte(`{"kind":"receipt","version":1,"record":{"index":-1,"path":["00"]}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {

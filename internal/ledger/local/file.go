@@ -30,7 +30,7 @@ func openFile(path string, flag int) (*file, error) {
 	preamble, err := f.read(0, preambleBytes)
 	id, known := strings.CutPrefix(string(preamble), localMagic)
 	if f.id = strings.TrimSpace(id); err == nil && (!known || len(f.id) != 2*idBytes) {
-		err = fault.Haltf("%s is not a local ledger of version 1; check --ledger, or upgrade epochseal", path)
+		err = fault.Haltf("%s is not a local ledger of version 1; check %s, or upgrade epochseal", path, fault.Wording{Command: "--ledger", Library: "the ledger's location"})
 	}
 	if err == nil {
 		f.size, err = f.Seek(0, io.SeekEnd)

@@ -33,7 +33,7 @@ func (c Config) endpoint() (endpoint, error) {
 	// The parser's error quotes the URL, and an @ further on means that a password spilled over.
 	u, err := url.Parse(c.URL)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.Path, "@") {
-		return endpoint{}, fault.Usagef("--ledger is neither a folder nor an RPC URL such as http://user:password@127.0.0.1:8570; percent-encode any of /?#%%@ in the password")
+		return endpoint{}, fault.Usagef("%s is neither a folder nor an RPC URL such as http://user:password@127.0.0.1:8570; percent-encode any of /?#%%@ in the password", fault.Flag("ledger"))
 	}
 	password, _ := u.User.Password()
 	e := endpoint{user: cmp.Or(u.User.Username(), c.User), password: cmp.Or(password, c.Password)}
@@ -42,7 +42,7 @@ func (c Config) endpoint() (endpoint, error) {
 	if c.ConfFile != "" {
 		conf, err := readConf(c.ConfFile)
 		if err != nil {
-			return endpoint{}, fault.Usagef("--ledger-conf: %w", err)
+			return endpoint{}, fault.Usagef("%s: %w", fault.Flag("ledger-conf"), err)
 		}
 		if e.user, e.password = cmp.Or(e.user, conf["rpcuser"]), cmp.Or(e.password, conf["rpcpassword"]); e.user == "" || e.password == "" {
 			return endpoint{}, fault.Usagef("%s lacks rpcuser or rpcpassword; give the multichain.conf in the chain's own folder", c.ConfFile)

@@ -120,7 +120,8 @@ func (c *Client) post(ctx context.Context, method string, params []any) (status 
 func decodeReply(status int, body []byte, result any) error {
 	switch status {
 	case http.StatusUnauthorized:
-		return fault.Usagef("the node refused the credentials; give its rpcuser and rpcpassword in the URL, in EPOCHSEAL_LEDGER_USER and EPOCHSEAL_LEDGER_PASSWORD, or with --ledger-conf multichain.conf")
+		return fault.Usagef("the node refused the credentials; give its rpcuser and rpcpassword in the URL%s",
+			fault.CommandOnly(", in EPOCHSEAL_LEDGER_USER and EPOCHSEAL_LEDGER_PASSWORD, or with --ledger-conf multichain.conf"))
 	case http.StatusForbidden:
 		return fault.Haltf("the node refuses this host; add it to rpcallowip in multichain.conf")
 	case http.StatusServiceUnavailable:

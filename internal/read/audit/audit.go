@@ -16,13 +16,13 @@ import (
 	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/mod/sumdb/note"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/messages"
@@ -49,11 +49,11 @@ type Config struct {
 	Logger   *slog.Logger
 }
 
-// News is the greatest confirmed head of a log, if one is known.
-type News struct{ Anchor *ledger.Anchor }
+// Update is the greatest confirmed head of a log, if one is known.
+type Update struct{ Anchor *ledger.Anchor }
 
 // Merge returns the greater.
-func (n News) Merge(other News) News {
+func (n Update) Merge(other Update) Update {
 	if n.Anchor == nil || other.Anchor != nil && other.Anchor.Head.Compare(n.Anchor.Head.Head) > 0 {
 		return other
 	}
@@ -65,7 +65,7 @@ func (n News) Merge(other News) News {
 type Auditor struct {
 	Config
 	report   func(context.Context, messages.Verdict) error
-	keys     note.Verifiers
+	keys     trust.Keys
 	checker  *verify.Checker
 	probes   *probeCache
 	consumer *bus.Consumer
@@ -84,16 +84,14 @@ func New(config Config, report func(context.Context, messages.Verdict) error) (*
 	if config.Group = cmp.Or(config.Group, DefaultGroup); !groupName.MatchString(config.Group) {
 		return nil, fault.Usagef("the audit group %.80q is not 1 to 64 letters, digits, - and _", config.Group)
 	}
-	if len(config.Keys) == 0 {
-		return nil, fault.Usagef("an auditor needs the operator's public key, signer.pub")
-	}
-	verifiers, err := keyfile.Verifiers(config.Keys...)
+	public, err := trust.Split(config.Keys...)
 	if err != nil {
-		return nil, fault.Usagef("%w", err)
+		return nil, err
 	}
+	keys, _ := trust.New(public...) // Split has checked them.
 	probes := newProbeCache(config.Catalog.Archive)
 	config.Catalog.Archive = probes
-	a := &Auditor{Config: config, probes: probes, report: report, keys: verifiers, checker: verify.NewChecker(config.Catalog, verifiers), member: []byte(rand.Text())}
+	a := &Auditor{Config: config, probes: probes, report: report, keys: keys, checker: verify.NewChecker(config.Catalog, keys), member: []byte(rand.Text())}
 	a.consumer = config.Bus.Consumer(a.reader(), messages.KindSealed, messages.KindRejected)
 	// These fail only for a size below 1.
 	a.witnessed, _ = lru.New[string, struct{}](remembered)
@@ -105,7 +103,7 @@ func New(config Config, report func(context.Context, messages.Verdict) error) (*
 func (a *Auditor) reader() string { return "auditor_" + a.Group }
 
 // Scan returns the logs that the archive has, and those that it once had.
-func (a *Auditor) Scan(ctx context.Context) (map[format.LogID]News, error) {
+func (a *Auditor) Scan(ctx context.Context) (map[format.LogID]Update, error) {
 	a.probes.forget()
 	if a.seen == nil {
 		logs, err := a.Bus.CursorLogs(ctx, a.reader())
@@ -118,9 +116,9 @@ func (a *Auditor) Scan(ctx context.Context) (map[format.LogID]News, error) {
 		}
 	}
 	logs, err := a.Catalog.Logs(ctx)
-	news := map[format.LogID]News{}
+	news := map[format.LogID]Update{}
 	for _, log := range slices.AppendSeq(logs, maps.Keys(a.seen)) {
-		news[log] = News{}
+		news[log] = Update{}
 	}
 	return news, err
 }
@@ -141,7 +139,7 @@ func (p place) behind() bool {
 
 // Step gives verdicts on a bounded number of entries. It returns bus.ErrHeld while another
 // member works on the log. A log that contradicts a signed head gets no further verdicts.
-func (a *Auditor) Step(ctx context.Context, log format.LogID, news News) (more bool, err error) {
+func (a *Auditor) Step(ctx context.Context, log format.LogID, news Update) (more bool, err error) {
 	// Looking first spares an idle log the writes of a lease.
 	at, err := a.locate(ctx, log, news.Anchor)
 	if err != nil || !at.behind() {
@@ -177,7 +175,7 @@ func (a *Auditor) locate(ctx context.Context, log format.LogID, anchor *ledger.A
 	}
 	stored := cursor
 	var earlier []format.Head
-	if head, err := format.OpenHead(cursor.Head, a.keys); err == nil && head.Log == log && cursor.Next <= head.Size {
+	if head, err := a.keys.Open(cursor.Head); err == nil && head.Log == log && cursor.Next <= head.Size {
 		earlier = append(earlier, head.Head)
 	} else {
 		cursor = bus.Cursor{}
@@ -201,7 +199,7 @@ func (a *Auditor) locate(ctx context.Context, log format.LogID, anchor *ledger.A
 // failure tells apart the ways in which whole logs fail.
 type failure struct {
 	log   format.LogID
-	kind  verify.Kind
+	kind  finding.Kind
 	index int64
 }
 
@@ -211,7 +209,7 @@ func (a *Auditor) newest(ctx context.Context, log format.LogID, earlier ...forma
 	if errors.Is(err, verify.ErrNoEntry) {
 		return newest, false, nil
 	}
-	finding, found := errors.AsType[verify.Finding](err)
+	f, found := errors.AsType[finding.Finding](err)
 	if !found {
 		return newest, err == nil, err
 	}
@@ -219,8 +217,8 @@ func (a *Auditor) newest(ctx context.Context, log format.LogID, earlier ...forma
 	for _, head := range earlier {
 		index = max(index, head.Size-1)
 	}
-	if what := (failure{log, finding.Kind, index}); !a.reported.Contains(what) {
-		if err := a.deliver(ctx, withFinding(a.verdict(log, index), finding)); err != nil {
+	if what := (failure{log, f.Kind, index}); !a.reported.Contains(what) {
+		if err := a.deliver(ctx, withFinding(a.verdict(log, index), f)); err != nil {
 			return newest, false, err
 		}
 		a.reported.Add(what, struct{}{})

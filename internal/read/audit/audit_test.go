@@ -93,7 +93,7 @@ func (s *scene) expect(want ...string) {
 
 // follow starts an auditor that goes on, and returns a check of its next verdict.
 func (s *scene) follow() (next func(want string)) {
-	ctx, cancel := context.WithTimeout(s.t.Context(), testproc.Patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), testproc.Timeout)
 	pull, stop := iter.Pull2(actors.Audit(ctx, s.config))
 	s.t.Cleanup(func() { cancel(); stop() })
 	seen := map[string]bool{}

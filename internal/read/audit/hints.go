@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -19,7 +18,7 @@ const maxRecentHeads = 256
 
 // Hear waits a moment for events, and calls wake for the logs that they are about. All that it
 // believes of an event is a head that a trusted key signed, which the archive must then hold.
-func (a *Auditor) Hear(ctx context.Context, wake func(format.LogID, News)) error {
+func (a *Auditor) Hear(ctx context.Context, wake func(format.LogID, Update)) error {
 	return a.consumer.Next(ctx, func(batch []bus.Message) error {
 		for _, message := range batch {
 			if err := a.hear(ctx, message, wake); err != nil {
@@ -35,7 +34,7 @@ func (a *Auditor) Hear(ctx context.Context, wake func(format.LogID, News)) error
 func (a *Auditor) Finish(ctx context.Context) error {
 	waiting, err := a.consumer.Waiting(ctx)
 	for batches := (waiting + bus.MaxBatch - 1) / bus.MaxBatch; err == nil && batches > 0; batches-- {
-		err = a.Hear(ctx, func(format.LogID, News) {})
+		err = a.Hear(ctx, func(format.LogID, Update) {})
 	}
 	if err != nil {
 		return err
@@ -47,7 +46,7 @@ func (a *Auditor) Finish(ctx context.Context) error {
 	return err
 }
 
-func (a *Auditor) hear(ctx context.Context, message bus.Message, wake func(format.LogID, News)) error {
+func (a *Auditor) hear(ctx context.Context, message bus.Message, wake func(format.LogID, Update)) error {
 	var event struct {
 		Head    string `json:"head"`
 		Segment int64  `json:"segment"`
@@ -71,42 +70,37 @@ func (a *Auditor) hear(ctx context.Context, message bus.Message, wake func(forma
 		}
 	}
 	a.witnessed.Add(head.Note, struct{}{})
-	wake(head.Log, News{})
+	wake(head.Log, Update{})
 	return nil
 }
 
 func (a *Auditor) open(signed string) (_ format.SignedHead, trusted bool) {
-	head, err := format.OpenHead(signed, a.keys)
+	head, err := a.keys.Open(signed)
 	return head, err == nil && head.Log.Pipeline == a.Catalog.Pipeline
 }
 
 // ReadLedger calls wake with each log's greatest head among those confirmed since the last
 // call. Unlike ledger.Heads it keeps none, so it can go on for ever.
-func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, News)) error {
+func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, Update)) error {
 	identity, err := a.Ledger.Identity(ctx)
 	if err != nil {
 		return err
 	}
-	greatest, newestTx := map[format.LogID]News{}, ""
+	greatest, newestTx := map[format.LogID]Update{}, ""
 	var recent []format.Head
-	for item, err := range a.Ledger.Newest(ctx, ledger.HeadKey(a.Catalog.Pipeline)) {
-		if err != nil {
-			return err
-		}
-		if item.TxID == a.lastTx {
-			break
-		}
-		head, trusted := a.open(item.Text)
-		if item.Confirmations < 1 || !trusted {
-			continue
-		}
-		newestTx = cmp.Or(newestTx, item.TxID)
-		greatest[head.Log] = greatest[head.Log].Merge(News{&ledger.Anchor{
-			Head: head, Ledger: identity.Kind, TxID: item.TxID, Block: item.Block, BlockTime: time.Unix(item.BlockTime, 0).UTC(), HeadSize: head.Size,
-		}})
+	err = ledger.Scan{
+		Reader: a.Ledger, Pipeline: a.Catalog.Pipeline, Keys: a.keys, NewestFirst: true,
+		Until: func(item ledger.Filed) bool { return item.TxID == a.lastTx },
+		Skip:  func(seen ledger.Sighting) bool { return !seen.Confirmed() },
+	}.Heads(ctx, func(seen ledger.Sighting) {
+		newestTx = cmp.Or(newestTx, seen.Item.TxID)
+		greatest[seen.Log] = greatest[seen.Log].Merge(Update{new(seen.Anchor(identity))})
 		if len(recent) < maxRecentHeads {
-			recent = append(recent, head.Head)
+			recent = append(recent, seen.Head)
 		}
+	})
+	if err != nil {
+		return err
 	}
 	// A fork need not be the greatest head, which is the only one that Step looks at.
 	for _, head := range recent {

@@ -7,8 +7,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/persistence"
 )
 
 const cachedProbes = 1024
@@ -16,7 +16,7 @@ const cachedProbes = 1024
 // probeCache keeps the sizes and headers that the search for a log's end and each proof ask
 // for again and again. It is emptied at every scan, which is when a removal is noticed.
 type probeCache struct {
-	persistence.Archive
+	archive.Store
 	sizes  *lru.Cache[string, int64]
 	starts *lru.Cache[objectStart, []byte]
 }
@@ -26,11 +26,11 @@ type objectStart struct {
 	length int64
 }
 
-func newProbeCache(archive persistence.Archive) *probeCache {
+func newProbeCache(store archive.Store) *probeCache {
 	// These fail only for a size below 1.
 	sizes, _ := lru.New[string, int64](cachedProbes)
 	starts, _ := lru.New[objectStart, []byte](cachedProbes)
-	return &probeCache{archive, sizes, starts}
+	return &probeCache{store, sizes, starts}
 }
 
 func (c *probeCache) forget() {
@@ -41,7 +41,7 @@ func (c *probeCache) forget() {
 func (c *probeCache) Size(ctx context.Context, name string) (size int64, err error) {
 	size, known := c.sizes.Get(name)
 	if !known {
-		if size, err = c.Archive.Size(ctx, name); err == nil {
+		if size, err = c.Store.Size(ctx, name); err == nil {
 			c.sizes.Add(name, size)
 		}
 	}
@@ -50,11 +50,11 @@ func (c *probeCache) Size(ctx context.Context, name string) (size int64, err err
 
 func (c *probeCache) Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
 	if offset > 0 || length < 0 || length > format.MaxHeaderBytes {
-		return c.Archive.Open(ctx, name, offset, length)
+		return c.Store.Open(ctx, name, offset, length)
 	}
 	start, known := c.starts.Get(objectStart{name, length})
 	if !known {
-		r, err := c.Archive.Open(ctx, name, 0, length)
+		r, err := c.Store.Open(ctx, name, 0, length)
 		if err != nil {
 			return nil, err
 		}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/messages"
 )
 
@@ -28,8 +28,8 @@ func (a *Auditor) judge(ctx context.Context, at *place) (verdicts []messages.Ver
 		}
 		checked, err := a.checker.Entry(ctx, log, at.cursor.Next, at.newest.Head)
 		verdict := describe(a.verdict(log, at.cursor.Next), &checked.Entry)
-		if finding, found := errors.AsType[verify.Finding](err); found {
-			verdict = withFinding(verdict, finding)
+		if f, found := errors.AsType[finding.Finding](err); found {
+			verdict = withFinding(verdict, f)
 		} else if err != nil {
 			return nil, err
 		}
@@ -60,22 +60,22 @@ func describe(v messages.Verdict, entry *format.Entry) messages.Verdict {
 		v.Scope, v.Rejects = messages.ScopeRejects, &rejects
 	} else if gap := entry.Gap; gap != nil {
 		detail := fmt.Sprintf("the operator accepted offsets %d to %d as lost (%s)", gap.OffsetStart, gap.OffsetEnd, gap.Reason)
-		v.Findings = []messages.Finding{{Kind: string(verify.Gap), Detail: detail}}
+		v.Findings = []messages.Finding{{Kind: string(finding.Gap), Detail: detail}}
 	}
 	return v
 }
 
-func withFinding(v messages.Verdict, finding verify.Finding) messages.Verdict {
-	if v.Outcome = messages.Failed; finding.Severity == verify.Unchecked {
+func withFinding(v messages.Verdict, f finding.Finding) messages.Verdict {
+	if v.Outcome = messages.Failed; f.Severity == finding.Unchecked {
 		v.Outcome = messages.Unchecked
 	}
-	v.Findings = append(v.Findings, messages.Finding{Kind: string(finding.Kind), Detail: finding.Detail})
+	v.Findings = append(v.Findings, messages.Finding{Kind: string(f.Kind), Detail: f.Detail})
 	return v
 }
 
 func withAnchor(v messages.Verdict, anchor *ledger.Anchor) messages.Verdict {
 	if anchor != nil && v.Index < anchor.HeadSize {
-		v.Anchor = &messages.Anchor{Ledger: anchor.Ledger, TxID: anchor.TxID, Block: anchor.Block, BlockTime: anchor.BlockTime, HeadSize: anchor.HeadSize}
+		v.Anchor = new(anchor.Anchor)
 	}
 	return v
 }

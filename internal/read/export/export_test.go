@@ -18,6 +18,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/read/export"
@@ -89,7 +90,7 @@ func TestCSVHasTheLatestRevisionOfEachWindow(t *testing.T) {
 	} {
 		same(t, column(table, name), want)
 	}
-	s.Heads = must(ledger.ReadHeads(t.Context(), local.Open(t.TempDir()), "weather", nil))
+	s.Heads = must(ledger.ReadHeads(t.Context(), local.Open(t.TempDir()), "weather", trust.Keys{}))
 	same(t, column(written(t, export.CSV, s, 3), "anchored"), []string{"no", "no", "no"})
 	s.Filter.Station = "none"
 	same(t, written(t, export.CSV, s, 0), table[:bytes.IndexByte(table, '\n')+1])

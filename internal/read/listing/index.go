@@ -217,7 +217,7 @@ func (x *Index) profileOf(segment *format.Segment) (*profile.Profile, error) {
 	if first.Version != format.Version {
 		return nil, fault.Haltf("version %d: %w", first.Version, format.ErrVersion)
 	}
-	if x.profile != nil && len(profile.Differences(*x.profile, first.Profile)) > 0 {
+	if x.profile != nil && profile.Differences(*x.profile, first.Profile) != nil {
 		return nil, fault.Evidencef("the log's profile is not that of the pipeline's other logs")
 	}
 	return &first.Profile, nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/window"
@@ -18,12 +19,12 @@ import (
 type reader struct {
 	ctx      context.Context
 	catalog  archive.Catalog
-	payloads *archive.Payloads
+	payloads *pack.Reader
 	rules    *window.Rules
 }
 
 func newReader(ctx context.Context, c archive.Catalog) *reader {
-	return &reader{ctx: ctx, catalog: c, payloads: archive.NewPayloads(c.Archive)}
+	return &reader{ctx: ctx, catalog: c, payloads: pack.NewReader(c.Archive)}
 }
 
 func (r *reader) copy(out io.Writer, payload format.Payload) error {

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/window"
-	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/source"
 )
 
@@ -80,9 +80,9 @@ func (c *comparison) compare(ctx context.Context, stretches []stretch) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.packs.lost)) {
 		if pack := c.packs.lost[name]; pack.filled < pack.size {
-			c.report.Add(verify.Findingf(verify.Missing, c.head.Log, "%s is lost, and the source does not give all of it; restore it from a backup", name))
+			c.report.Add(finding.Newf(finding.Missing, c.head.Log, "%s is lost, and the source does not give all of it; restore it from a backup", name))
 		} else if c.packs.restore == nil {
-			c.report.Add(verify.Findingf(verify.Missing, c.head.Log, "%s is lost; --rebuild restores it", name))
+			c.report.Add(finding.Newf(finding.Missing, c.head.Log, "%s is lost; --rebuild restores it", name))
 		}
 	}
 	return nil
@@ -116,7 +116,7 @@ func (c *comparison) read(ctx context.Context, s stretch, decoder *canon.Decoder
 		}
 	}
 	if s.exact && next > s.end {
-		c.report.Add(verify.Findingf(verify.Dropped, c.head.Log, "the file imported at offset %d has more than the %d records that the log took from it", s.base, s.end-s.base))
+		c.report.Add(finding.Newf(finding.Dropped, c.head.Log, "the file imported at offset %d has more than the %d records that the log took from it", s.base, s.end-s.base))
 	}
 	return nil
 }

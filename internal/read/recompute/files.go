@@ -6,7 +6,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/file"
 )
@@ -14,7 +14,7 @@ import (
 // fileStretches finds each import's file among those given, by its hash.
 func (c *comparison) fileStretches() (stretches []stretch) {
 	if len(c.imports) == 0 || c.imports[0].FirstOffset > c.FirstOffset {
-		c.report.Add(verify.Findingf(verify.Invalid, c.head.Log, "no import entry names the file of its first records"))
+		c.report.Add(finding.Newf(finding.Invalid, c.head.Log, "no import entry names the file of its first records"))
 	}
 	c.imported = c.imports
 	for i, imported := range c.imports {
@@ -28,7 +28,7 @@ func (c *comparison) fileStretches() (stretches []stretch) {
 			s.source = readAs{c.Files[at], imported}
 			stretches = append(stretches, s)
 		} else if c.blind = append(c.blind, s.span); s.end > c.start {
-			c.report.Add(verify.Findingf(verify.NotChecked, c.head.Log, "offsets %d to %d came from a file with SHA-256 %s; name it as an argument", s.start, s.end-1, imported.SHA256))
+			c.report.Add(finding.Newf(finding.NotChecked, c.head.Log, "offsets %d to %d came from a file with SHA-256 %s; name it as an argument", s.start, s.end-1, imported.SHA256))
 		}
 	}
 	return stretches
@@ -52,7 +52,7 @@ func (r *run) checkUnusedFiles(ctx context.Context, log format.LogID) {
 	for _, f := range r.Files {
 		// What a folder or ZIP holds beside observations was never meant to be sealed.
 		if !slices.ContainsFunc(r.imported, f.Import().SameFile) && (f.Named() || f.Sniff(ctx, file.Options{}) == nil) {
-			r.report.Add(verify.Findingf(verify.Dropped, log, "%s was never sealed: no import has its SHA-256, %s", text.Safe(f.Name), f.Import().SHA256))
+			r.report.Add(finding.Newf(finding.Dropped, log, "%s was never sealed: no import has its SHA-256, %s", text.Safe(f.Name), f.Import().SHA256))
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 )
 
@@ -37,7 +37,7 @@ func (c *comparison) kafkaStretches(ctx context.Context) ([]stretch, bool, error
 		return nil, false, err
 	}
 	if !slices.Contains(partitions, partition) {
-		c.report.Add(verify.Findingf(verify.NotChecked, log, "the brokers have no such topic or partition"))
+		c.report.Add(finding.Newf(finding.NotChecked, log, "the brokers have no such topic or partition"))
 		return nil, false, nil
 	}
 	src := client.Source(partition, kafka.Reading{Bounded: true})
@@ -46,7 +46,7 @@ func (c *comparison) kafkaStretches(ctx context.Context) ([]stretch, bool, error
 		return nil, false, err
 	}
 	if extent.First.TopicID != c.topicID {
-		c.report.Add(verify.Findingf(verify.NotChecked, log, "the topic has id %s, and was sealed with id %q: it was recreated, or these are other brokers", extent.First.TopicID, c.topicID))
+		c.report.Add(finding.Newf(finding.NotChecked, log, "the topic has id %s, and was sealed with id %q: it was recreated, or these are other brokers", extent.First.TopicID, c.topicID))
 		return nil, false, nil
 	}
 	s := stretch{source: src, topicID: c.topicID}
@@ -64,17 +64,17 @@ func (c *comparison) noteReach(earliest, end int64) {
 	log := c.head.Log
 	switch {
 	case earliest < c.FirstOffset:
-		c.report.Add(verify.Findingf(verify.Unsealed, log, "the log starts at offset %d; the source also has %d to %d", c.FirstOffset, earliest, c.FirstOffset-1))
+		c.report.Add(finding.Newf(finding.Unsealed, log, "the log starts at offset %d; the source also has %d to %d", c.FirstOffset, earliest, c.FirstOffset-1))
 	case earliest >= c.end && c.end > c.start:
-		c.report.Add(verify.Findingf(verify.NotChecked, log, "retention has put all of it out of reach: offsets %d to %d", c.start, c.end-1))
+		c.report.Add(finding.Newf(finding.NotChecked, log, "retention has put all of it out of reach: offsets %d to %d", c.start, c.end-1))
 	case earliest > c.start && c.end > c.start:
-		c.report.Add(verify.Findingf(verify.OutOfReach, log, "retention has removed offsets %d to %d, so what was sealed from them is not compared", c.start, earliest-1))
+		c.report.Add(finding.Newf(finding.OutOfReach, log, "retention has removed offsets %d to %d, so what was sealed from them is not compared", c.start, earliest-1))
 	}
 	if end > c.head.Settled {
-		c.report.Add(verify.Findingf(verify.Unsealed, log, "offsets %d to %d are not settled yet", c.head.Settled, end-1))
+		c.report.Add(finding.Newf(finding.Unsealed, log, "offsets %d to %d are not settled yet", c.head.Settled, end-1))
 	}
 	if end < c.end {
-		c.report.Add(verify.Findingf(verify.Invented, log, "it accounts for offsets up to %d, but the source's next offset is %d", c.end-1, end))
+		c.report.Add(finding.Newf(finding.Invented, log, "it accounts for offsets up to %d, but the source's next offset is %d", c.end-1, end))
 	}
 }
 
@@ -106,7 +106,7 @@ func (r *run) checkPartitions(ctx context.Context, logs []format.LogID) error {
 				return err
 			}
 			if extent.End > 0 {
-				r.report.Add(verify.Findingf(verify.Dropped, log, "the partition was never sealed: it has been written to up to offset %d, and has no log", extent.End-1))
+				r.report.Add(finding.Newf(finding.Dropped, log, "the partition was never sealed: it has been written to up to offset %d, and has no log", extent.End-1))
 			}
 		}
 	}

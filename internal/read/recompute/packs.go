@@ -9,15 +9,15 @@ import (
 	"os"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/persistence"
 )
 
 // packs serves a log's payloads: from the archive, or where a pack is lost, as recomputed.
 type packs struct {
 	ctx      context.Context
-	archive  persistence.Archive
-	payloads *archive.Payloads
+	archive  archive.Store
+	payloads *pack.Reader
 	lost     map[string]*lostPack
 	// spool holds the lost packs, one after another.
 	spool *os.File

@@ -3,8 +3,8 @@ package recompute
 import (
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/record"
-	"github.com/epochseal/epochseal/internal/read/verify"
 )
 
 // takeReject adds one of the source's rejects to the entry whose range it is in.
@@ -19,7 +19,7 @@ func (c *comparison) takeReject(r record.Reject) error {
 			c.rejected = append(c.rejected, r)
 		}
 	case r.Offset >= c.from && r.Offset < c.head.Settled:
-		c.report.Add(verify.Findingf(verify.Dropped, c.head.Log, "no entry accounts for the reject (%s) at offset %d", r.Reason, r.Offset))
+		c.report.Add(finding.Newf(finding.Dropped, c.head.Log, "no entry accounts for the reject (%s) at offset %d", r.Reason, r.Offset))
 	default:
 		return nil
 	}
@@ -51,9 +51,9 @@ func (c *comparison) compareRejects(claimed *claim, rejected []record.Reject) er
 			return c.packs.recomputed(claimed.payload)
 		}
 	}
-	f := verify.Findingf(verify.Invented, c.head.Log, "the entry's %s at offsets %d to %d are not the source's", text.Count(claimed.records, "reject"), claimed.offsetStart, claimed.offsetEnd)
+	f := finding.Newf(finding.Invented, c.head.Log, "the entry's %s at offsets %d to %d are not the source's", text.Count(claimed.records, "reject"), claimed.offsetStart, claimed.offsetEnd)
 	if int64(len(rejected)) > claimed.records {
-		f = verify.Findingf(verify.Dropped, c.head.Log, "the source has more rejects at offsets %d to %d than the entry's %d", claimed.offsetStart, claimed.offsetEnd, claimed.records)
+		f = finding.Newf(finding.Dropped, c.head.Log, "the source has more rejects at offsets %d to %d than the entry's %d", claimed.offsetStart, claimed.offsetEnd, claimed.records)
 	}
 	f.Index = new(claimed.index)
 	c.report.Add(f)

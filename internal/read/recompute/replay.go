@@ -12,10 +12,11 @@ import (
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/window"
-	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 )
@@ -52,7 +53,7 @@ type Result struct {
 
 type run struct {
 	Options
-	report   *verify.Report
+	report   *finding.Report
 	result   Result
 	client   *kafka.Client
 	imported []*format.Import
@@ -60,7 +61,7 @@ type run struct {
 
 // Verified compares the logs that report has checked, up to the heads at which it did, and
 // adds its findings to report.
-func Verified(ctx context.Context, o Options, report *verify.Report) (Result, error) {
+func Verified(ctx context.Context, o Options, report *finding.Report) (Result, error) {
 	var logs []format.LogID
 	heads := map[format.LogID]*format.Head{}
 	for _, log := range report.Logs {
@@ -71,7 +72,7 @@ func Verified(ctx context.Context, o Options, report *verify.Report) (Result, er
 
 // Archived compares the logs as they are in the archive, whose signatures it leaves to
 // package verify, and adds its findings to report.
-func Archived(ctx context.Context, o Options, report *verify.Report) (Result, error) {
+func Archived(ctx context.Context, o Options, report *finding.Report) (Result, error) {
 	logs, err := o.Catalog.Logs(ctx)
 	if err != nil {
 		return Result{}, err
@@ -95,7 +96,7 @@ func (r *run) compareAll(ctx context.Context, logs []format.LogID, heads map[for
 	for _, log := range logs {
 		err := r.compareLog(ctx, log, heads[log])
 		if fault.ClassOf(err) == fault.Evidence {
-			r.report.Add(verify.Findingf(verify.Altered, log, "it cannot be compared with the source: %v", err))
+			r.report.Add(finding.Newf(finding.Altered, log, "it cannot be compared with the source: %v", err))
 		} else if err != nil {
 			return r.result, err
 		}
@@ -116,7 +117,7 @@ func (r *run) compareLog(ctx context.Context, log format.LogID, head *format.Hea
 	if c.rules, err = window.NewRules(c.Profile); err != nil {
 		return err
 	}
-	c.packs = &packs{ctx: ctx, archive: r.Catalog.Archive, payloads: archive.NewPayloads(r.Catalog.Archive)}
+	c.packs = &packs{ctx: ctx, archive: r.Catalog.Archive, payloads: pack.NewReader(r.Catalog.Archive)}
 	defer c.packs.close()
 	if r.Restore {
 		c.packs.restore = func(name string) { r.result.Restored = append(r.result.Restored, name) }
@@ -126,7 +127,7 @@ func (r *run) compareLog(ctx context.Context, log format.LogID, head *format.Hea
 	}
 	c.selectWork()
 	if c.from >= c.end && c.from > c.FirstOffset {
-		r.report.Add(verify.Findingf(verify.Unsealed, log, "it ends at offset %d, before the %d that was asked for", c.end-1, c.from))
+		r.report.Add(finding.Newf(finding.Unsealed, log, "it ends at offset %d, before the %d that was asked for", c.end-1, c.from))
 	}
 	if log.Topic == format.FilesTopic {
 		return c.compare(ctx, c.fileStretches())

@@ -12,9 +12,9 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/window"
-	"github.com/epochseal/epochseal/internal/read/verify"
 )
 
 // pruneEvery is how many bytes of records are buffered between two sweeps for duplicates.
@@ -108,7 +108,7 @@ func (c *comparison) compareRevision(h *history) error {
 func (c *comparison) explain(h *history, number int, recomputed *format.Window) error {
 	claimed := &h.revisions[number]
 	if err := c.prune(h, claimed); fault.ClassOf(err) == fault.Evidence {
-		c.fail(h, number, verify.Invalid, "the source gives another checkpoint, with %s", text.Count(recomputed.Records, "record"))
+		c.fail(h, number, finding.Invalid, "the source gives another checkpoint, with %s", text.Count(recomputed.Records, "record"))
 		return nil
 	} else if err != nil {
 		return err
@@ -119,10 +119,10 @@ func (c *comparison) explain(h *history, number int, recomputed *format.Window) 
 		c.failDropped(h, number)
 	}
 	if invented > 0 {
-		c.fail(h, number, verify.Invented, "the payload has %s that the source does not have up to offset %d", text.Count(invented, "record"), claimed.offsetEnd)
+		c.fail(h, number, finding.Invented, "the payload has %s that the source does not have up to offset %d", text.Count(invented, "record"), claimed.offsetEnd)
 	}
 	if dropped == 0 && invented <= 0 {
-		c.fail(h, number, verify.Invalid, "the source gives another checkpoint: its records are at offsets %d to %d, and the entry says %d to %d",
+		c.fail(h, number, finding.Invalid, "the source gives another checkpoint: its records are at offsets %d to %d, and the entry says %d to %d",
 			h.first, h.last, claimed.offsetStart, claimed.offsetEnd)
 	}
 	return nil
@@ -211,9 +211,9 @@ func (c *comparison) unreadable(h *history, number int, err error) error {
 	if fault.ClassOf(err) != fault.Evidence {
 		return err
 	}
-	kind := verify.Altered
+	kind := finding.Altered
 	if errors.Is(err, fs.ErrNotExist) {
-		kind = verify.Missing
+		kind = finding.Missing
 	}
 	c.fail(h, number, kind, "it cannot be compared with the source: %v", err)
 	return nil
@@ -221,15 +221,15 @@ func (c *comparison) unreadable(h *history, number int, err error) error {
 
 func (c *comparison) failDropped(h *history, number int) {
 	for _, line := range h.buffer.All() {
-		c.fail(h, number, verify.Dropped, "the log lacks %s that the source has at offsets up to %d, such as %.200s",
+		c.fail(h, number, finding.Dropped, "the log lacks %s that the source has at offsets up to %d, such as %.200s",
 			text.Count(h.buffer.Len(), "record"), h.last, bytes.TrimSpace(line))
 		return
 	}
 }
 
-func (c *comparison) fail(h *history, number int, kind verify.Kind, detail string, args ...any) {
+func (c *comparison) fail(h *history, number int, kind finding.Kind, detail string, args ...any) {
 	h.failed = true
-	f := verify.Findingf(kind, c.head.Log, detail, args...)
+	f := finding.Newf(kind, c.head.Log, detail, args...)
 	f.Station, f.WindowStart = h.key.Station, h.key.Start.String()
 	if number >= 0 {
 		f.Index, f.Revision = new(h.revisions[number].index), new(int64(number))

@@ -4,9 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/mod/sumdb/note"
-
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
@@ -49,31 +48,29 @@ func (r *run) identifyLedger(ctx context.Context) error {
 	}
 	identity, err := r.Ledger.Identity(ctx)
 	if err == nil {
-		r.report.Ledger = &identity
+		r.report.Ledger = identity.Kind
 	}
 	return err
 }
 
 func (r *run) readAnchors(ctx context.Context) error {
 	if err := r.identifyLedger(ctx); err != nil || r.Ledger == nil {
-		return unreachable(err)
+		return LedgerUnreadable(err)
 	}
 	a := &anchors{map[format.LogID][]anchoredHead{}, map[signature]bool{}, map[format.LogID]bool{}, map[string]bool{}}
-	for item, err := range r.Ledger.Items(ctx, ledger.HeadKey(r.Catalog.Pipeline)) {
-		if err != nil {
-			return unreachable(err)
+	err := ledger.Scan{Reader: r.Ledger, Pipeline: r.Catalog.Pipeline, Keys: r.keys, Stranger: func(seen ledger.Sighting) {
+		a.claim(seen.Log)
+		if seen.Log.Pipeline != r.Catalog.Pipeline {
+			r.stranger(seen.Item, "is not a head of this pipeline")
+		} else {
+			r.stranger(seen.Item, "is a head of log "+seen.Log.String()+" that no trusted key signed")
 		}
-		head, err := format.OpenHead(item.Text, r.keys)
-		a.claim(head.Log)
-		switch {
-		case head.Log.Pipeline != r.Catalog.Pipeline:
-			r.stranger(item, "is not a head of this pipeline")
-		case err != nil:
-			r.stranger(item, "is a head of log "+head.Log.String()+" that no trusted key signed")
-		default:
-			a.heads[head.Log] = append(a.heads[head.Log], anchoredHead{head.Size, head.Settled, head.Root, item.TxID, item.Confirmations > 0})
-			r.noteSigners(a.signers, head)
-		}
+	}}.Heads(ctx, func(seen ledger.Sighting) {
+		a.heads[seen.Log] = append(a.heads[seen.Log], anchoredHead{seen.Size, seen.Settled, seen.Root, seen.Item.TxID, seen.Confirmed()})
+		r.noteSigners(a.signers, seen.SignedHead)
+	})
+	if err != nil {
+		return LedgerUnreadable(err)
 	}
 	for id, heads := range a.heads {
 		slices.SortStableFunc(heads, func(a, b anchoredHead) int { return a.of(id).Compare(b.of(id)) })
@@ -94,9 +91,9 @@ func (r *run) compareAnchors(id format.LogID, heads []anchoredHead) {
 	for i := 1; i < len(heads); i++ {
 		switch a, b := heads[i-1], heads[i]; {
 		case a.size == b.size && a.root != b.root:
-			r.report.Add(Findingf(Forked, id, "transactions %s and %s hold signed heads of size %d with different roots", a.txID, b.txID, a.size))
+			r.report.Add(finding.Newf(finding.Forked, id, "transactions %s and %s hold signed heads of size %d with different roots", a.txID, b.txID, a.size))
 		case a.settled > b.settled:
-			r.report.Add(Findingf(Invalid, id, "settled falls from %d in transaction %s to %d in transaction %s", a.settled, a.txID, b.settled, b.txID))
+			r.report.Add(finding.Newf(finding.Invalid, id, "settled falls from %d in transaction %s to %d in transaction %s", a.settled, a.txID, b.settled, b.txID))
 		}
 	}
 }
@@ -109,29 +106,10 @@ func (r *run) noteSigners(into map[signature]bool, head format.SignedHead) {
 	if !r.comparesSigners() {
 		return
 	}
-	if opened, err := note.Open([]byte(head.Note), r.keys); err == nil {
-		for _, sig := range opened.Sigs {
-			into[signature{head.Log, sig.Hash}] = true
-		}
+	ids, _ := r.keys.Signers(head) // The caller reports a head that no trusted key signed.
+	for _, id := range ids {
+		into[signature{head.Log, id}] = true
 	}
-}
-
-// countAnchored counts a checkpoint if it is among a log's first anchored entries.
-func (r *run) countAnchored(rules *logRules, e *format.Entry, anchored int64) bool {
-	if e.Index < anchored {
-		rules.totals.Anchored++
-	} else if r.RequireAnchored {
-		r.report.Add(r.notAnchored(rules.id, "no confirmed head covers it").At(e))
-	}
-	return e.Index < anchored
-}
-
-func (r *run) notAnchored(log format.LogID, detail string, args ...any) Finding {
-	f := Findingf(NotAnchored, log, detail, args...)
-	if r.RequireAnchored {
-		f.Severity = Failure
-	}
-	return f
 }
 
 func (r *run) stranger(item ledger.Filed, why string) {
@@ -139,5 +117,5 @@ func (r *run) stranger(item ledger.Filed, why string) {
 	if item.Publisher != "" {
 		by = " by " + item.Publisher
 	}
-	r.report.Add(Findingf(Stranger, format.LogID{}, "an item in transaction %s%s %s; it was ignored", item.TxID, by, why))
+	r.report.Add(finding.Newf(finding.Stranger, format.LogID{}, "an item in transaction %s%s %s; it was ignored", item.TxID, by, why))
 }

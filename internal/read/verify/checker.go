@@ -7,10 +7,13 @@ import (
 	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
-	"golang.org/x/mod/sumdb/note"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/rules"
+	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
 // How many segments, and how many small facts, a Checker keeps.
@@ -30,8 +33,8 @@ var ErrNoEntry = errors.New("the log has no such entry")
 // Finding, of class fault.Evidence or fault.Unfinished. Any other error is worth a retry.
 type Checker struct {
 	catalog  archive.Catalog
-	keys     note.Verifiers
-	payloads *archive.Payloads
+	keys     trust.Keys
+	payloads *pack.Reader
 	segments *lru.Cache[segmentID, *format.Segment] // with sound signatures
 	profiles *lru.Cache[format.LogID, *firstEntry]
 	proven   *lru.Cache[[2]format.Head, struct{}] // pairs of consistent heads
@@ -44,17 +47,17 @@ type segmentID struct {
 
 // firstEntry is a log's rules after entry 0, and a tree that is known to start with that entry.
 type firstEntry struct {
-	rules logRules
+	rules rules.Log
 	tree  format.Tree
 }
 
 // NewChecker returns a Checker that trusts keys.
-func NewChecker(c archive.Catalog, keys note.Verifiers) *Checker {
+func NewChecker(c archive.Catalog, keys trust.Keys) *Checker {
 	// These fail only for a size below 1.
 	segments, _ := lru.New[segmentID, *format.Segment](cachedSegments)
 	profiles, _ := lru.New[format.LogID, *firstEntry](cachedFacts)
 	proven, _ := lru.New[[2]format.Head, struct{}](cachedFacts)
-	return &Checker{c, keys, archive.NewPayloads(c.Archive), segments, profiles, proven}
+	return &Checker{c, keys, pack.NewReader(c.Archive), segments, profiles, proven}
 }
 
 // Newest returns the log's newest head in the archive, and checks that it extends each of
@@ -66,13 +69,13 @@ func (c *Checker) Newest(ctx context.Context, log format.LogID, earlier ...forma
 	case errors.Is(err, fs.ErrNotExist) && len(earlier) == 0:
 		return format.SignedHead{}, ErrNoEntry
 	case errors.Is(err, fs.ErrNotExist):
-		err = Findingf(Missing, log, "the archive has no such log, but a head of size %d was signed", earlier[0].Size)
+		err = finding.Newf(finding.Missing, log, "the archive has no such log, but a head of size %d was signed", earlier[0].Size)
 	case err == nil:
-		err = signatureError(newest.Head, c.keys)
+		err = rules.Signature(newest.Head, c.keys)
 	}
 	for _, head := range earlier {
 		if err == nil && head.Compare(newest.Head.Head) > 0 {
-			err = Findingf(RolledBack, log, "the archive's log ends at size %d, settled %d, but a head of size %d, settled %d was signed",
+			err = finding.Newf(finding.RolledBack, log, "the archive's log ends at size %d, settled %d, but a head of size %d, settled %d was signed",
 				newest.Head.Size, newest.Head.Settled, head.Size, head.Settled)
 		}
 		if err == nil {
@@ -83,8 +86,8 @@ func (c *Checker) Newest(ctx context.Context, log format.LogID, earlier ...forma
 }
 
 func classify(log format.LogID, err error) error {
-	if f, ok := asFinding(log, err); ok {
-		return f.classified()
+	if f, ok := finding.FromError(log, err); ok {
+		return f.Classified()
 	}
 	return err
 }
@@ -105,7 +108,7 @@ func (c *Checker) link(ctx context.Context, id format.LogID, a, b format.Head, k
 	}
 	consistent, err := extends(ctx, log, count, a, b, known...)
 	if err == nil && !consistent {
-		return Findingf(Forked, id, "its signed heads of sizes %d and %d are not consistent", a.Size, b.Size)
+		return finding.Newf(finding.Forked, id, "its signed heads of sizes %d and %d are not consistent", a.Size, b.Size)
 	}
 	if err == nil {
 		c.proven.Add([2]format.Head{a, b}, struct{}{})
@@ -126,11 +129,11 @@ type Checked struct {
 func (c *Checker) Entry(ctx context.Context, log format.LogID, index int64, heads ...format.Head) (Checked, error) {
 	var checked Checked
 	err := c.checkEntry(ctx, log, index, heads, &checked)
-	if f, ok := asFinding(log, err); ok {
+	if f, ok := finding.FromError(log, err); ok {
 		if checked.Raw != nil && f.Index == nil {
 			f = f.At(&checked.Entry)
 		}
-		err = f.classified()
+		err = f.Classified()
 	}
 	return checked, err
 }
@@ -155,45 +158,43 @@ func (c *Checker) checkEntry(ctx context.Context, log format.LogID, index int64,
 			return err
 		}
 	}
-	rules, err := c.rulesFor(ctx, segment)
+	logRules, err := c.rulesFor(ctx, segment)
 	if err != nil {
 		return err
 	}
-	previous, err := c.applyRules(ctx, rules, segment, e)
+	if e.Window != nil && e.Window.Revision > 0 {
+		before, err := c.revisionBefore(ctx, segment, e)
+		if err != nil {
+			return err
+		}
+		if before != nil {
+			logRules.Assume(before)
+		}
+	}
+	task, err := applyRules(logRules, e)
 	if err != nil || e.Payload.Bytes == 0 {
 		return err
 	}
-	f, err := checkPayload(ctx, c.payloads, rules.windows, task{e, previous})
-	if f.kind != "" {
-		return f.finding(log, e)
+	f, err := rules.CheckPayload(ctx, c.payloads, logRules.Windows, task)
+	if f.Kind != "" {
+		return f.Finding(log, e)
 	}
 	return err
 }
 
-func (c *Checker) applyRules(ctx context.Context, rules *logRules, segment *format.Segment, e *format.Entry) (*earlier, error) {
-	if e.Window != nil && e.Window.Revision > 0 {
-		before, err := c.revisionBefore(ctx, segment, e)
-		if err != nil {
-			return nil, err
-		}
-		if before != nil {
-			rules.chain.replace(before)
-		}
+// applyRules checks e, and returns the worst finding as an error, unless that is only a notice.
+func applyRules(log *rules.Log, e *format.Entry) (rules.Task, error) {
+	var report finding.Report
+	log.Report = report.Add
+	task := log.Check(e)
+	if report.Verdict() == finding.Passed {
+		return task, nil
 	}
-	previous := rules.check(e)
-	return previous, worst(rules.report)
-}
-
-// worst returns a report's worst finding, unless that is only a notice.
-func worst(r *Report) error {
-	if r.Verdict() == Passed {
-		return nil
-	}
-	return r.Findings()[0]
+	return task, report.Findings()[0]
 }
 
 // rulesFor returns fresh rules that have seen the entry 0 on which segment builds.
-func (c *Checker) rulesFor(ctx context.Context, segment *format.Segment) (*logRules, error) {
+func (c *Checker) rulesFor(ctx context.Context, segment *format.Segment) (*rules.Log, error) {
 	log := segment.Head.Log
 	first, ok := c.profiles.Get(log)
 	if !ok {
@@ -201,9 +202,8 @@ func (c *Checker) rulesFor(ctx context.Context, segment *format.Segment) (*logRu
 		if err != nil {
 			return nil, err
 		}
-		first = &firstEntry{logRules{id: log, report: new(Report)}, zero.Tree}
-		first.rules.check(&zero.Entries[0])
-		if err := worst(first.rules.report); err != nil {
+		first = &firstEntry{rules.Log{ID: log}, zero.Tree}
+		if _, err := applyRules(&first.rules, &zero.Entries[0]); err != nil {
 			return nil, err
 		}
 	}
@@ -214,9 +214,7 @@ func (c *Checker) rulesFor(ctx context.Context, segment *format.Segment) (*logRu
 	if !ok || segment.Tree.Size > first.tree.Size {
 		c.profiles.Add(log, &firstEntry{first.rules, segment.Tree})
 	}
-	rules := first.rules
-	rules.report = new(Report)
-	return &rules, nil
+	return new(first.rules), nil
 }
 
 // revisionBefore searches backward for the last entry of e's window before e.
@@ -272,7 +270,7 @@ func (c *Checker) segmentOf(ctx context.Context, id format.LogID, index int64) (
 	}
 	s, err := c.segment(ctx, id, number)
 	if err == nil && !holds(s) {
-		err = Findingf(Missing, id, "no segment holds entry %d", index)
+		err = finding.Newf(finding.Missing, id, "no segment holds entry %d", index)
 	}
 	return s, err
 }
@@ -283,7 +281,7 @@ func (c *Checker) segment(ctx context.Context, log format.LogID, number int64) (
 	}
 	s, err := c.catalog.Log(log).Segment(ctx, number)
 	if err == nil {
-		err = signatureError(s.Head, c.keys)
+		err = rules.Signature(s.Head, c.keys)
 	}
 	if err != nil {
 		return nil, err

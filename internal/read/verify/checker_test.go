@@ -4,17 +4,18 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
 )
 
-func wantFinding(t *testing.T, err error, kind verify.Kind, station string) {
+func wantFinding(t *testing.T, err error, kind finding.Kind, station string) {
 	t.Helper()
-	f, ok := errors.AsType[verify.Finding](err)
-	if !ok || f.Kind != kind || f.Station != station || (fault.ClassOf(err) == fault.Evidence) == (kind == verify.NotChecked) {
+	f, ok := errors.AsType[finding.Finding](err)
+	if !ok || f.Kind != kind || f.Station != station || (fault.ClassOf(err) == fault.Evidence) == (kind == finding.NotChecked) {
 		t.Errorf("got %v, want %s at station %q", err, kind, station)
 	}
 }
@@ -52,28 +53,28 @@ func TestCheckerFindings(t *testing.T) {
 		_, err := verify.NewChecker(site.Catalog, site.Keys()).Newest(ctx, id, head)
 		return err
 	}
-	_, err := verify.NewChecker(site.Catalog, must(keyfile.Verifiers(archives.Key(2).Public))).Entry(ctx, log.ID, 1)
-	wantFinding(t, err, verify.WrongKey, "")
+	_, err := verify.NewChecker(site.Catalog, must(trust.New(archives.Key(2).Public))).Entry(ctx, log.ID, 1)
+	wantFinding(t, err, finding.WrongKey, "")
 
 	forked := log.Segments[1].Head.Head
 	forked.Root[0]++
-	wantFinding(t, entry(1, forked), verify.Forked, "s0")
-	wantFinding(t, newest(log.ID, forked), verify.Forked, "")
-	wantFinding(t, newest(format.LogID{Pipeline: archives.Pipeline, Topic: "other"}, forked), verify.Missing, "")
+	wantFinding(t, entry(1, forked), finding.Forked, "s0")
+	wantFinding(t, newest(log.ID, forked), finding.Forked, "")
+	wantFinding(t, newest(format.LogID{Pipeline: archives.Pipeline, Topic: "other"}, forked), finding.Missing, "")
 
 	log.Seal(reading("x", 0, "1")).Falsify(wrongMean).Commit()
-	wantFinding(t, entry(26), verify.Invalid, "x")
+	wantFinding(t, entry(26), finding.Invalid, "x")
 	dropRecordInAmendment(log, "y").Commit()
-	wantFinding(t, entry(28), verify.Invalid, "y")
+	wantFinding(t, entry(28), finding.Invalid, "y")
 	log.Add(format.Entry{Raw: []byte(`{"kind":"future"}`)}, nil)
-	wantFinding(t, entry(log.Commit().Last().First), verify.NotChecked, "")
+	wantFinding(t, entry(log.Commit().Last().First), finding.NotChecked, "")
 
 	edit(t, site.Path(log.Segments[0].Pack), replace(`"temperature":1.5`, `"temperature":1.6`))
-	wantFinding(t, entry(1), verify.Altered, "s0")
+	wantFinding(t, entry(1), finding.Altered, "s0")
 
 	last := log.Last()
 	remove(t, site.Path(log.ID.SegmentName(last.Number)))
-	wantFinding(t, entry(last.First, last.Head.Head), verify.RolledBack, "")
-	wantFinding(t, entry(2, last.Head.Head), verify.RolledBack, "s1")
-	wantFinding(t, newest(log.ID, last.Head.Head), verify.RolledBack, "")
+	wantFinding(t, entry(last.First, last.Head.Head), finding.RolledBack, "")
+	wantFinding(t, entry(2, last.Head.Head), finding.RolledBack, "s1")
+	wantFinding(t, newest(log.ID, last.Head.Head), finding.RolledBack, "")
 }

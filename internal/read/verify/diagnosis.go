@@ -9,6 +9,8 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/rules"
 )
 
 // Bounds on the search for a payload that has moved.
@@ -16,7 +18,7 @@ const (
 	searchBytes = 16 << 10 // on either side of where it should be
 	searchLines = 32
 	// After so many payloads in a row are not found, the rest is looked for only in the likeliest places.
-	searchPatience = 8
+	maxMisses = 8
 )
 
 // diagnosis explains a pack that is not as sealed. An edit that changes a payload's length
@@ -46,9 +48,9 @@ func (d *diagnosis) explain(ctx context.Context) error {
 	}
 	switch {
 	case d.moved > 0:
-		d.report.Add(Findingf(Altered, d.log, "%s intact, but moved by an edit earlier in the pack", text.Count(d.moved, "payload")).in(d.name))
+		d.report.Add(finding.Newf(finding.Altered, d.log, "%s intact, but moved by an edit earlier in the pack", text.Count(d.moved, "payload")).In(d.name))
 	case !d.reported:
-		d.report.Add(Findingf(Altered, d.log, "the pack has %d bytes, not %d, or changed while it was read", d.size, d.bytes).in(d.name))
+		d.report.Add(finding.Newf(finding.Altered, d.log, "the pack has %d bytes, not %d, or changed while it was read", d.size, d.bytes).In(d.name))
 	}
 	return nil
 }
@@ -82,14 +84,14 @@ func (d *diagnosis) locate(ctx context.Context, e *format.Entry) (shift int64, f
 	try := func(shifts ...int64) {
 		for _, s := range shifts {
 			if !found && err == nil && !tried[s] && e.Payload.Offset+s >= 0 && end(e)+s <= d.size {
-				var f flaw
-				f, err = inspect(ctx, d.payloads, nil, moved(e, s))
-				tried[s], shift, found = true, s, f.kind == ""
+				var f rules.Flaw
+				f, err = rules.Inspect(ctx, d.payloads, nil, moved(e, s))
+				tried[s], shift, found = true, s, f.Kind == ""
 			}
 		}
 	}
 	try(d.shift, d.size-d.bytes)
-	if !found && err == nil && d.misses < searchPatience && e.Payload.Bytes <= runBytes {
+	if !found && err == nil && d.misses < maxMisses && e.Payload.Bytes <= runBytes {
 		var nearby []int64
 		nearby, err = d.lineStarts(ctx, e)
 		try(nearby...)
@@ -133,13 +135,13 @@ func (d *diagnosis) changed(e *format.Entry) {
 	// Once lengths have changed, the cause that was found at the payload's old place misleads.
 	switch {
 	case e.Payload.Offset+d.shift >= d.size:
-		f = flaw{Missing, "the pack ends before the payload"}
+		f = rules.Flaw{Kind: finding.Missing, Cause: "the pack ends before the payload"}
 	case d.size != d.bytes:
-		f = flaw{Altered, fmt.Sprintf("%s, and its pack has %d bytes, not %d", notAsSealed, d.size, d.bytes)}
+		f = rules.Flaw{Kind: finding.Altered, Cause: fmt.Sprintf("%s, and its pack has %d bytes, not %d", rules.NotAsSealed, d.size, d.bytes)}
 	case d.shift != 0:
-		f = flaw{Altered, notAsSealed}
+		f = rules.Flaw{Kind: finding.Altered, Cause: rules.NotAsSealed}
 	}
-	d.report.Add(f.finding(d.log, e))
+	d.report.Add(f.Finding(d.log, e))
 	d.reported = true
 }
 
@@ -147,7 +149,7 @@ func (d *diagnosis) changed(e *format.Entry) {
 // window, it names that window.
 func (d *diagnosis) inserted(ctx context.Context, offset, length int64, where string, neighbors ...*format.Entry) error {
 	data, err := d.read(ctx, offset, min(length, runBytes))
-	f := Findingf(Altered, d.log, "%s added %s, at byte %d of the pack", text.Count(length, "byte"), where, offset).in(d.name)
+	f := finding.Newf(finding.Altered, d.log, "%s added %s, at byte %d of the pack", text.Count(length, "byte"), where, offset).In(d.name)
 	for _, e := range neighbors {
 		if e == nil || e.Window == nil || d.rules == nil {
 			continue

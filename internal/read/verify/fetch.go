@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
 )
@@ -50,12 +49,12 @@ type fetched struct {
 	number int64
 	size   int64 // of the object
 	// With no err, either segment is set, or the filter has passed it by on header's word.
-	segment   *format.Segment
-	header    format.Header
-	signature error
-	prints    []uint64 // of the ledger items of the selected windows
-	err       error
-	data      []byte // of a damaged segment
+	segment      *format.Segment
+	header       format.Header
+	signature    error
+	fingerprints []uint64 // of the ledger items of the selected windows
+	err          error
+	data         []byte // of a damaged segment
 }
 
 // fetchAll yields the segments in order, working on several at once. If length, that of a
@@ -108,7 +107,7 @@ func (r *run) measure(ctx context.Context, log archive.Log, f *fetched, length t
 	}
 	size, err := log.Archive.Size(ctx, log.ID.SegmentName(f.number))
 	if err == nil && size > format.MaxSegmentBytes {
-		err = fault.Evidencef("%s has %d bytes, more than the format allows", log.ID.SegmentName(f.number), size)
+		err = archive.Damaged(log.ID.SegmentName(f.number), "has %d bytes, more than the format allows", size)
 	}
 	if f.err = err; err == nil {
 		f.size = size
@@ -129,10 +128,10 @@ func (r *run) fetch(ctx context.Context, log archive.Log, f *fetched, mayPass bo
 		return
 	}
 	f.header = f.segment.Header
-	_, f.signature = format.OpenHead(f.header.Head.Note, r.keys)
+	_, f.signature = r.keys.Open(f.header.Head.Note)
 	for i := range f.segment.Entries {
 		if entry := &f.segment.Entries[i]; entry.Window != nil && r.selects(entry) {
-			f.prints = append(f.prints, itemPrint(ledger.CheckpointItem(log.ID, entry).Text))
+			f.fingerprints = append(f.fingerprints, itemFingerprint(ledger.CheckpointItem(log.ID, entry).Text))
 		}
 	}
 }

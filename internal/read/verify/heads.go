@@ -2,17 +2,14 @@ package verify
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"math/bits"
 	"slices"
 
-	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 )
 
 // compareHeads compares the ledger's heads that end within s with its entries.
@@ -32,7 +29,7 @@ func (w *walker) compareHeads(s *format.Segment) {
 // compareHead reports only a log's first fork, from which all later heads differ too.
 func (w *walker) compareHead(head anchoredHead, root format.Hash) {
 	if head.root != root && !w.forked {
-		w.add(Forked, "transaction %s holds a signed head of size %d whose root is not that of the archive's log", head.txID, head.size)
+		w.add(finding.Forked, "transaction %s holds a signed head of size %d whose root is not that of the archive's log", head.txID, head.size)
 	}
 }
 
@@ -44,12 +41,12 @@ func (w *walker) compareEnds() {
 	}
 	switch newest := all[len(all)-1]; {
 	case w.loss != "":
-		w.lost = append(w.lost, stretch{first: w.size, end: newest.size, kind: w.loss})
+		w.lost = append(w.lost, indexRange{first: w.size, end: newest.size, kind: w.loss})
 	case newest.size > w.size:
-		w.add(RolledBack, "the archive's log ends at size %d, but transaction %s holds a signed head of size %d", w.size, newest.txID, newest.size)
-		w.lost = append(w.lost, stretch{first: w.size, end: newest.size, kind: RolledBack})
+		w.add(finding.RolledBack, "the archive's log ends at size %d, but transaction %s holds a signed head of size %d", w.size, newest.txID, newest.size)
+		w.lost = append(w.lost, indexRange{first: w.size, end: newest.size, kind: finding.RolledBack})
 	case newest.size == w.size && newest.settled > w.head.Settled:
-		w.add(RolledBack, "the archive's log is settled to offset %d, but transaction %s holds a signed head settled to %d", w.head.Settled, newest.txID, newest.settled)
+		w.add(finding.RolledBack, "the archive's log is settled to offset %d, but transaction %s holds a signed head settled to %d", w.head.Settled, newest.txID, newest.settled)
 	}
 }
 
@@ -66,48 +63,10 @@ func (w *walker) linkToAnchor(ctx context.Context) error {
 	}
 	consistent, err := extends(ctx, w.log, w.next, headOf(w.matched), head.of(w.id), w.matched)
 	if err != nil {
-		return w.record(w.id, err)
+		return w.report.AddError(w.id, err)
 	}
 	if !consistent && !w.forked {
-		w.add(Forked, "transaction %s holds a signed head of size %d that does not extend the archive's log", head.txID, head.size)
-	}
-	return nil
-}
-
-// record adds the finding that err amounts to, and returns any other error.
-func (r *run) record(log format.LogID, err error) error {
-	f, ok := asFinding(log, err)
-	if !ok {
-		return err
-	}
-	r.report.Add(f)
-	return nil
-}
-
-// asFinding returns the finding in err, or the one that an error of package archive amounts to.
-func asFinding(log format.LogID, err error) (Finding, bool) {
-	if f, ok := errors.AsType[Finding](err); ok {
-		return f, true
-	}
-	switch {
-	case errors.Is(err, format.ErrVersion):
-		return Findingf(NotChecked, log, "%v", err), true
-	case errors.Is(err, fs.ErrNotExist):
-		return Findingf(Missing, log, "%v", err), true
-	case fault.ClassOf(err) == fault.Evidence:
-		return Findingf(Altered, log, "%v", err), true
-	}
-	return Finding{}, false
-}
-
-// signatureError returns a Finding unless one of keys signed head.
-func signatureError(head format.SignedHead, keys note.Verifiers) error {
-	_, err := format.OpenHead(head.Note, keys)
-	switch {
-	case errors.Is(err, format.ErrUnknownKey):
-		return Findingf(WrongKey, head.Log, "%v", err)
-	case err != nil:
-		return Findingf(Altered, head.Log, "%v", err)
+		w.add(finding.Forked, "transaction %s holds a signed head of size %d that does not extend the archive's log", head.txID, head.size)
 	}
 	return nil
 }

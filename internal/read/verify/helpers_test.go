@@ -13,6 +13,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
 )
@@ -64,7 +65,7 @@ func options(site *archives.Site) verify.Options {
 
 // check requires a run's exit status, and exactly the findings given as "kind" or "kind
 // station", in any order and however often.
-func check(t *testing.T, o verify.Options, status fault.Class, want ...string) *verify.Report {
+func check(t *testing.T, o verify.Options, status fault.Class, want ...string) *finding.Report {
 	t.Helper()
 	report, err := verify.Run(t.Context(), o)
 	if err != nil {
@@ -74,7 +75,7 @@ func check(t *testing.T, o verify.Options, status fault.Class, want ...string) *
 	return report
 }
 
-func expect(t *testing.T, report *verify.Report, status fault.Class, want ...string) {
+func expect(t *testing.T, report *finding.Report, status fault.Class, want ...string) {
 	t.Helper()
 	var got []string
 	var lines strings.Builder
@@ -89,7 +90,7 @@ func expect(t *testing.T, report *verify.Report, status fault.Class, want ...str
 }
 
 // each returns the findings of a kind for stations s<from> up to but excluding s<to>, and for none.
-func each(kind verify.Kind, from, to int) []string {
+func each(kind finding.Kind, from, to int) []string {
 	all := []string{string(kind)}
 	for i := from; i < to; i++ {
 		all = append(all, fmt.Sprintf("%s s%d", kind, i))

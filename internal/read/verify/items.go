@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/epochseal/epochseal/internal/base/fingerprint"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/rules"
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
@@ -19,14 +22,14 @@ func (r *run) compareItems(ctx context.Context) error {
 		return nil
 	}
 	for _, state := range r.logs {
-		state.salvaged.seal()
+		state.salvaged.Sort()
 	}
 	headKey := ledger.HeadKey(r.Catalog.Pipeline)
 	for item, err := range r.Ledger.Items(ctx, r.itemKey()) {
 		if err != nil {
-			return unreachable(err)
+			return LedgerUnreadable(err)
 		}
-		if r.sealed.has(itemPrint(item.Text)) || slices.Contains(item.Keys, headKey) || r.ofOtherPipeline(item) {
+		if r.sealed.Has(itemFingerprint(item.Text)) || slices.Contains(item.Keys, headKey) || r.ofOtherPipeline(item) {
 			continue
 		}
 		claim, err := ledger.ParseCheckpoint(item.Text)
@@ -39,13 +42,13 @@ func (r *run) compareItems(ctx context.Context) error {
 	return nil
 }
 
-// itemPrint stands for the checkpoint, index and origin in an item's text. It leaves out the
+// itemFingerprint stands for the checkpoint, index and origin in an item's text. It leaves out the
 // payload's place, which is not evidence and changes whenever a neighbor does.
-func itemPrint(text string) uint64 {
+func itemFingerprint(text string) uint64 {
 	if place := strings.LastIndex(text, `,"payloadOffset":`); place >= 0 {
 		text = text[:place]
 	}
-	return printOf(text)
+	return fingerprint.Of(text)
 }
 
 // itemKey returns the narrowest key under which all selected checkpoints are filed.
@@ -54,8 +57,8 @@ func (r *run) itemKey() string {
 	if f.Station == "" || len(f.Station) > record.MaxStationBytes {
 		return ""
 	}
-	if r.profile != nil && f.From != nil && f.To != nil {
-		p := &r.profile.Profile
+	if r.pipeline.Profile != nil && f.From != nil && f.To != nil {
+		p := &r.pipeline.Profile.Profile
 		if start := p.WindowStart(record.MillisOf(*f.From)); !f.To.After(p.WindowEnd(start).Time()) {
 			return ledger.WindowKey(r.Catalog.Pipeline, record.Key{Station: f.Station, Start: start})
 		}
@@ -96,7 +99,7 @@ func (r *run) judge(ctx context.Context, item ledger.Filed, claim *ledger.Checkp
 	if state == nil {
 		state = &logState{log: r.Catalog.Log(claim.Log)}
 	}
-	if state.salvaged.has(printOf(string(claim.Raw))) {
+	if state.salvaged.Has(fingerprint.Of(string(claim.Raw))) {
 		return nil
 	}
 	if passed := find(state.passed, claim.Index); passed != nil {
@@ -106,20 +109,20 @@ func (r *run) judge(ctx context.Context, item ledger.Filed, claim *ledger.Checkp
 	}
 	lost := find(state.lost, claim.Index)
 	switch {
-	case lost != nil && lost.kind == NotChecked:
+	case lost != nil && lost.kind == finding.NotChecked:
 	case lost != nil:
-		r.report.Add(Findingf(lost.kind, claim.Log, "transaction %s holds this checkpoint, and the archive does not", item.TxID).At(&claim.Entry))
+		r.report.Add(finding.Newf(lost.kind, claim.Log, "transaction %s holds this checkpoint, and the archive does not", item.TxID).At(&claim.Entry))
 	case state.forked && claim.Index < state.size:
-		r.report.Add(Findingf(Forked, claim.Log, "transaction %s holds a checkpoint that differs from the archive's", item.TxID).At(&claim.Entry))
+		r.report.Add(finding.Newf(finding.Forked, claim.Log, "transaction %s holds a checkpoint that differs from the archive's", item.TxID).At(&claim.Entry))
 	case claim.Log.Pipeline != r.Catalog.Pipeline || claim.Index < state.size || !sealedSince(ctx, state, claim.Index):
 		r.stranger(item, "is a checkpoint that the signed log does not hold")
 	}
 	return ctx.Err()
 }
 
-func find(stretches []stretch, index int64) *stretch {
-	for i := range stretches {
-		if s := &stretches[i]; s.first <= index && index < s.end {
+func find(ranges []indexRange, index int64) *indexRange {
+	for i := range ranges {
+		if s := &ranges[i]; s.first <= index && index < s.end {
 			return s
 		}
 	}
@@ -137,7 +140,7 @@ func sealedSince(ctx context.Context, state *logState, index int64) bool {
 
 // revisit reads a segment that was passed by on the word of bytes that nobody signed.
 // If it is sound, signed and under the ledger's newest head, that word was true.
-func (r *run) revisit(ctx context.Context, state *logState, passed *stretch) error {
+func (r *run) revisit(ctx context.Context, state *logState, passed *indexRange) error {
 	if passed.revisited {
 		return nil
 	}
@@ -145,7 +148,7 @@ func (r *run) revisit(ctx context.Context, state *logState, passed *stretch) err
 	id := state.log.ID
 	segment, err := state.log.Segment(ctx, passed.segment)
 	if err == nil {
-		err = signatureError(segment.Head, r.keys)
+		err = rules.Signature(segment.Head, r.keys)
 	}
 	if heads := r.anchors.heads[id]; err == nil && len(heads) > 0 {
 		newest, consistent := heads[len(heads)-1].of(id), true
@@ -153,14 +156,14 @@ func (r *run) revisit(ctx context.Context, state *logState, passed *stretch) err
 			consistent, err = extends(ctx, state.log, state.numbers[len(state.numbers)-1]+1, segment.Head.Head, newest, segment.Tree)
 		}
 		if err == nil && !consistent {
-			err = Findingf(Forked, id, "segment %d is not part of the log that the ledger's newest head signs", passed.segment)
+			err = finding.Newf(finding.Forked, id, "segment %d is not part of the log that the ledger's newest head signs", passed.segment)
 		}
 	}
-	f, damaged := asFinding(id, err)
+	f, damaged := finding.FromError(id, err)
 	if !damaged {
 		return err
 	}
 	r.report.Add(f)
-	state.lost = append(state.lost, stretch{first: passed.first, end: passed.end, kind: f.Kind})
+	state.lost = append(state.lost, indexRange{first: passed.first, end: passed.end, kind: f.Kind})
 	return nil
 }

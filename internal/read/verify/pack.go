@@ -1,14 +1,18 @@
 package verify
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"sync"
 	"sync/atomic"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/rules"
 	"github.com/epochseal/epochseal/internal/format/window"
 )
 
@@ -27,20 +31,19 @@ type packCheck struct {
 	log   format.LogID
 	name  string
 	bytes int64 // that the pack must have
-	tasks []task
+	tasks []rules.Task
 	rules *window.Rules
 
 	unfinished atomic.Int64 // runs
 	// flaws holds the tasks whose bytes are not as sealed. What became of them shows only
 	// in the pack as a whole.
 	mu    sync.Mutex
-	flaws map[*format.Entry]flaw
+	flaws map[*format.Entry]rules.Flaw
 }
 
 // start hands the tasks to the workers in runs of neighbors, which share a read.
-func (p *packCheck) start(ctx context.Context, rules *window.Rules) {
-	p.rules = rules
-	var runs [][]task
+func (p *packCheck) start(ctx context.Context) {
+	var runs [][]rules.Task
 	for rest := p.tasks; len(rest) > 0; {
 		n, start := 1, rest[0].Payload.Offset
 		for n < len(rest) && rest[n].Payload.Offset == end(rest[n-1].Entry) && end(rest[n].Entry)-start <= runBytes {
@@ -65,8 +68,8 @@ func (p *packCheck) start(ctx context.Context, rules *window.Rules) {
 
 func end(e *format.Entry) int64 { return e.Payload.Offset + e.Payload.Bytes }
 
-func (p *packCheck) checkRun(ctx context.Context, tasks []task) error {
-	from := &loaded{opener: p.payloads, pack: p.name, start: tasks[0].Payload.Offset}
+func (p *packCheck) checkRun(ctx context.Context, tasks []rules.Task) error {
+	from := &loaded{Opener: p.payloads, pack: p.name, start: tasks[0].Payload.Offset}
 	if size := end(tasks[len(tasks)-1].Entry) - from.start; size <= runBytes {
 		buffer := runBuffers.Get().(*[]byte)
 		defer runBuffers.Put(buffer)
@@ -80,9 +83,6 @@ func (p *packCheck) checkRun(ctx context.Context, tasks []task) error {
 	}
 	sound := p.screen(from, tasks)
 	for i, t := range tasks {
-		if sound[i] && t.previous == nil {
-			continue
-		}
 		if err := p.checkTask(ctx, from, t, sound[i]); err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func (p *packCheck) checkRun(ctx context.Context, tasks []task) error {
 }
 
 // screen is the fast path: it reports which tasks are windows in memory that fit their entries.
-func (p *packCheck) screen(from *loaded, tasks []task) []bool {
+func (p *packCheck) screen(from *loaded, tasks []rules.Task) []bool {
 	sound := make([]bool, len(tasks))
 	var jobs [screenedAtOnce]window.Job
 	var owners [screenedAtOnce]int
@@ -105,33 +105,29 @@ func (p *packCheck) screen(from *loaded, tasks []task) []bool {
 		}
 		p.rules.CheckMany(jobs[:n])
 		for j, owner := range owners[:n] {
-			sound[owner] = jobs[j].Err == nil && differences(tasks[owner].Entry, &jobs[j].Summary) == ""
+			sound[owner] = jobs[j].Err == nil && rules.Differences(tasks[owner].Entry, &jobs[j].Summary) == ""
 		}
 	}
 	return sound
 }
 
-func (p *packCheck) checkTask(ctx context.Context, from opener, t task, sound bool) (err error) {
-	var f flaw
+func (p *packCheck) checkTask(ctx context.Context, from rules.Opener, t rules.Task, sound bool) (err error) {
+	var f rules.Flaw
 	if sound {
-		f, err = contains(ctx, from, t.Entry, t.previous)
+		f, err = rules.CheckAmendment(ctx, from, t)
 	} else {
-		f, err = checkPayload(ctx, from, p.rules, t)
+		f, err = rules.CheckPayload(ctx, from, p.rules, t)
 	}
-	switch f.kind {
-	case "":
-	case NotChecked:
-		p.uncompared.Add(1)
-	case Invalid:
-		p.report.Add(f.finding(p.log, t.Entry))
-	default:
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		if p.flaws == nil {
-			p.flaws = map[*format.Entry]flaw{}
-		}
-		p.flaws[t.Entry] = f
+	if f.Kind != finding.Altered && f.Kind != finding.Missing {
+		p.pipeline.AddFlaw(p.log, t.Entry, f)
+		return err
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.flaws == nil {
+		p.flaws = map[*format.Entry]rules.Flaw{}
+	}
+	p.flaws[t.Entry] = f
 	return err
 }
 
@@ -143,11 +139,34 @@ func (p *packCheck) finish(ctx context.Context) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		for _, t := range p.tasks {
-			p.report.Add(flaw{Missing, "the pack that holds the payload is gone"}.finding(p.log, t.Entry))
+			p.report.Add(rules.Flaw{Kind: finding.Missing, Cause: "the pack that holds the payload is gone"}.Finding(p.log, t.Entry))
 		}
 		return nil
 	case err != nil || size == p.bytes && len(p.flaws) == 0:
 		return err
 	}
 	return (&diagnosis{packCheck: p, size: size}).explain(ctx)
+}
+
+// loaded serves the payloads in one part of a pack from memory, and all others from its Opener.
+type loaded struct {
+	rules.Opener
+	pack  string
+	start int64
+	data  []byte
+}
+
+func (l *loaded) bytes(p format.Payload) ([]byte, bool) {
+	at := p.Offset - l.start
+	if p.Path != l.pack || at < 0 || at+p.Bytes > int64(len(l.data)) {
+		return nil, false
+	}
+	return l.data[at : at+p.Bytes], true
+}
+
+func (l *loaded) Open(ctx context.Context, p format.Payload) (io.ReadCloser, error) {
+	if data, ok := l.bytes(p); ok {
+		return io.NopCloser(bytes.NewReader(data)), nil
+	}
+	return l.Opener.Open(ctx, p)
 }

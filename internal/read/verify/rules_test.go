@@ -9,6 +9,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
@@ -118,8 +119,8 @@ func TestSignedLies(t *testing.T) {
 			tell(site, log)
 			log.Commit().Anchor()
 			report := must(verify.Run(t.Context(), options(site)))
-			if report.Verdict() != verify.Failed || !slices.ContainsFunc(report.Findings(), func(f verify.Finding) bool {
-				return f.Kind == verify.Invalid && strings.Contains(f.Detail, phrase)
+			if report.Verdict() != finding.Failed || !slices.ContainsFunc(report.Findings(), func(f finding.Finding) bool {
+				return f.Kind == finding.Invalid && strings.Contains(f.Detail, phrase)
 			}) {
 				t.Errorf("findings: %v", report.Findings())
 			}
@@ -161,5 +162,5 @@ func TestSegmentsThatDoNotContinueEachOther(t *testing.T) {
 	edit(t, last, carefully(replace(`"segment":2`, `"segment":1`)))
 	edit(t, site.Path(log.ID.SegmentName(1)), func(string) string { return read(last) })
 	remove(t, last)
-	check(t, options(site), fault.Evidence, each(verify.Missing, 5, 10)...)
+	check(t, options(site), fault.Evidence, each(finding.Missing, 5, 10)...)
 }

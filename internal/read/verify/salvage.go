@@ -5,11 +5,13 @@ import (
 	"cmp"
 	"context"
 	"regexp"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/epochseal/epochseal/internal/base/fingerprint"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/rules"
 )
 
 var (
@@ -17,16 +19,11 @@ var (
 	startMember   = regexp.MustCompile(`"windowStart":"([0-9T:.Z-]{20,30})"`)
 )
 
-// damage returns the catalog's complaint about the segment name, without that name.
-func damage(err error, name string) string {
-	return "the segment" + strings.TrimPrefix(err.Error(), name) + "; nothing vouches for its entries"
-}
-
 // salvage names the windows whose entries in a damaged segment are malformed, or do not fit
 // their payloads. The run has failed by then, so unsigned bytes may guide it.
 func (w *walker) salvage(ctx context.Context, data []byte) error {
 	header, _ := format.ParseHeader(data) // Without a header the pack is not known.
-	rules := &logRules{id: w.id, report: new(Report), windows: w.rules.windows}
+	log := &rules.Log{ID: w.id, Report: func(finding.Finding) {}, Windows: w.rules.Windows}
 	pack, offset, index := header.Pack, int64(0), cmp.Or(header.First, w.size)
 	last := index + format.MaxSegmentEntries
 	_, body, _ := bytes.Cut(data, []byte("\n"))
@@ -42,18 +39,18 @@ func (w *walker) salvage(ctx context.Context, data []byte) error {
 			pack = "" // The places of later payloads are lost with this one's length.
 			w.nameMalformed(line, e.Index)
 		case e.Profile != nil:
-			rules.check(&e)
+			log.Check(&e)
 		case e.Window != nil:
-			w.salvaged = append(w.salvaged, printOf(string(e.Raw)))
+			w.salvaged = append(w.salvaged, fingerprint.Of(string(e.Raw)))
 			if pack == "" {
 				continue
 			}
 			// A pack's name is not to be trusted here, so failing to read it is no error.
-			f, err := inspect(ctx, w.payloads, rules.windows, &e)
-			if f.kind == Invalid || f.kind == Altered {
-				w.report.Add(Findingf(Altered, w.id, "the checkpoint, in a damaged segment, does not fit its payload").At(&e))
+			f, err := rules.Inspect(ctx, w.payloads, log.Windows, &e)
+			if f.Kind == finding.Invalid || f.Kind == finding.Altered {
+				w.report.Add(finding.Newf(finding.Altered, w.id, "the checkpoint, in a damaged segment, does not fit its payload").At(&e))
 			}
-			if err != nil || f.kind == Altered || f.kind == Missing {
+			if err != nil || f.Kind == finding.Altered || f.Kind == finding.Missing {
 				pack = ""
 			}
 		}
@@ -62,7 +59,7 @@ func (w *walker) salvage(ctx context.Context, data []byte) error {
 }
 
 func (w *walker) nameMalformed(line []byte, index int64) {
-	f := Findingf(Altered, w.id, "the checkpoint is malformed")
+	f := finding.Newf(finding.Altered, w.id, "the checkpoint is malformed")
 	station, start := stationMember.FindSubmatch(line), startMember.FindSubmatch(line)
 	if station != nil && start != nil && json.Unmarshal(station[1], &f.Station) == nil {
 		f.Index, f.WindowStart = &index, string(start[1])

@@ -10,6 +10,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
@@ -77,11 +78,11 @@ var tampers = map[string]func(*testing.T, victim) []string{
 	},
 	"a pack emptied": func(t *testing.T, v victim) []string {
 		edit(t, v.Path(v.log.Segments[0].Pack), func(string) string { return "" })
-		return each(verify.Missing, 0, min(5, v.windows))[1:]
+		return each(finding.Missing, 0, min(5, v.windows))[1:]
 	},
 	"a pack removed": func(t *testing.T, v victim) []string {
 		remove(t, v.Path(v.log.Segments[0].Pack))
-		return each(verify.Missing, 0, min(5, v.windows))[1:]
+		return each(finding.Missing, 0, min(5, v.windows))[1:]
 	},
 	"a mean changed in a segment": func(t *testing.T, v victim) []string {
 		edit(t, v.segment, carefully(func(s string) string {
@@ -117,9 +118,9 @@ var tampers = map[string]func(*testing.T, victim) []string{
 	"the newest segment removed": func(t *testing.T, v victim) []string {
 		remove(t, v.Path(v.log.ID.SegmentName(v.log.Last().Number)))
 		if v.windows == 1 {
-			return each(verify.Missing, 0, 1)
+			return each(finding.Missing, 0, 1)
 		}
-		return each(verify.RolledBack, v.windows-5, v.windows)
+		return each(finding.RolledBack, v.windows-5, v.windows)
 	},
 	"a newest segment without entries removed": func(t *testing.T, v victim) []string {
 		v.log.Next += 3
@@ -129,11 +130,11 @@ var tampers = map[string]func(*testing.T, victim) []string{
 	"a whole log removed": func(t *testing.T, v victim) []string {
 		v.Log(1).Seal(reading("x", 0, "1")).Commit().Anchor()
 		remove(t, v.Path(v.log.ID.Folder()))
-		return each(verify.Missing, 0, v.windows)
+		return each(finding.Missing, 0, v.windows)
 	},
 	"the whole archive removed": func(t *testing.T, v victim) []string {
 		remove(t, v.Path(""))
-		return each(verify.Missing, 0, v.windows)
+		return each(finding.Missing, 0, v.windows)
 	},
 	"an older archive restored": func(t *testing.T, v victim) []string {
 		backup := t.TempDir()
@@ -152,7 +153,7 @@ var tampers = map[string]func(*testing.T, victim) []string{
 			last := fmt.Sprint("s", v.windows-1)
 			fill(log, v.windows-1, false).Seal(reading(last, 0, "9"), reading(last, 10, "9"), reading(last, 20, "9")).Commit()
 		})
-		return each(verify.Forked, v.windows-1, v.windows)
+		return each(finding.Forked, v.windows-1, v.windows)
 	},
 	"a forked head on the ledger": func(_ *testing.T, v victim) []string {
 		head := v.log.Last().Head.Head
@@ -220,7 +221,7 @@ func flipEach(t *testing.T, site *archives.Site, log *archives.Log, o verify.Opt
 				report := must(verify.Run(t.Context(), o))
 				must(file.WriteAt(data[i:i+1], int64(i)))
 				found := report.Findings()
-				if report.Verdict() != verify.Failed || !slices.ContainsFunc(found, func(f verify.Finding) bool { return f.Kind == verify.Altered && f.Object == object }) {
+				if report.Verdict() != finding.Failed || !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Kind == finding.Altered && f.Object == object }) {
 					t.Fatalf("%s, byte %d: %v", object, i, found)
 				}
 				if object != s.Pack {

@@ -6,23 +6,22 @@
 package verify
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
-	"reflect"
 	"runtime"
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
-	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/base/fingerprint"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/rules"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
@@ -45,35 +44,37 @@ type Options struct {
 // run is the state that the checks of all logs share.
 type run struct {
 	Options
-	report   *Report
-	keys     note.Verifiers
+	report   *finding.Report
+	pipeline *rules.Pipeline
+	keys     trust.Keys
 	narrow   bool // whether Filter leaves anything out
-	payloads opener
+	payloads rules.Opener
 	workers  *errgroup.Group
 
 	anchors *anchors
 	logs    map[format.LogID]*logState
-	profile *format.ProfileEntry // of the first log that has one
-	sealed  printSet             // of the ledger item of each checkpoint that was looked at
-	splits  splits
+	sealed  fingerprint.Set // of the ledger item of each checkpoint that was looked at
 
 	done, total atomic.Int64
-	// uncompared counts revisions whose predecessor's payload was not to be had.
-	uncompared atomic.Int64
 }
 
 // Run checks a pipeline. An error means that it could not finish, or that there was nothing
 // to check; the report then holds what it had found, and never reads as passed.
-func Run(ctx context.Context, o Options) (*Report, error) {
+func Run(ctx context.Context, o Options) (*finding.Report, error) {
+	r := newRun(o)
+	return r.report, r.report.Finish(r.check(ctx))
+}
+
+func newRun(o Options) *run {
 	r := &run{
-		Options: o, narrow: o.Filter != archive.Filter{}, payloads: archive.NewPayloads(o.Catalog.Archive),
-		report: &Report{Pipeline: o.Catalog.Pipeline, KeyPinned: o.Pinned}, anchors: new(anchors), logs: map[format.LogID]*logState{},
+		Options: o, narrow: o.Filter != archive.Filter{}, payloads: pack.NewReader(o.Catalog.Archive),
+		report: &finding.Report{Pipeline: o.Catalog.Pipeline, KeyPinned: o.Pinned}, anchors: new(anchors), logs: map[format.LogID]*logState{},
 	}
+	r.pipeline = &rules.Pipeline{Report: r.report, RequireAnchored: o.RequireAnchored}
 	if r.narrow {
-		r.payloads = exact{o.Catalog.Archive}
+		r.payloads = pack.Exact{Store: o.Catalog.Archive}
 	}
-	r.report.unfinished = r.check(ctx)
-	return r.report, r.report.unfinished
+	return r
 }
 
 func (r *run) check(ctx context.Context) error {
@@ -103,14 +104,14 @@ func (r *run) check(ctx context.Context) error {
 func (r *run) trustKeys() (err error) {
 	if !r.Pinned {
 		r.Keys = slices.DeleteFunc(slices.Clone(r.Keys), func(key string) bool {
-			_, malformed := keyfile.Verifiers(key)
+			_, malformed := trust.New(key)
 			if malformed != nil {
-				r.report.Add(Findingf(Altered, format.LogID{}, "%v", malformed).in(r.Catalog.Pipeline + "/keys"))
+				r.report.Add(finding.Newf(finding.Altered, format.LogID{}, "%v", malformed).In(r.Catalog.Pipeline + "/keys"))
 			}
 			return malformed != nil
 		})
 	}
-	r.keys, err = keyfile.Verifiers(r.Keys...)
+	r.keys, err = trust.New(r.Keys...)
 	return err
 }
 
@@ -132,8 +133,8 @@ func (r *run) listLogs(ctx context.Context) error {
 		if len(numbers) == 0 && len(r.anchors.heads[id]) == 0 {
 			continue
 		}
-		if len(r.Keys) == 0 && r.report.Verdict() != Failed {
-			return fault.Usagef("there is no public key to check the archive with; give one with --key")
+		if len(r.Keys) == 0 && r.report.Verdict() != finding.Failed {
+			return fault.Usagef("there is no public key to check the archive with; give one%s", fault.CommandOnly(" with --key"))
 		}
 		r.logs[id] = &logState{log: log, numbers: numbers}
 		if r.Progress != nil && len(numbers) > 0 {
@@ -149,7 +150,7 @@ func (r *run) checkLogs(parent context.Context) error {
 	workers, ctx := errgroup.WithContext(parent)
 	// More workers than processors, since some wait for the archive.
 	workers.SetLimit(min(2*runtime.GOMAXPROCS(0), 64))
-	r.workers = workers
+	r.workers, r.pipeline.SeveralLogs = workers, len(r.logs) > 1
 	var walkErr error
 	for _, id := range slices.SortedFunc(maps.Keys(r.logs), format.LogID.Compare) {
 		if walkErr = r.walk(ctx, r.logs[id]); walkErr != nil {
@@ -160,23 +161,9 @@ func (r *run) checkLogs(parent context.Context) error {
 	if err := workers.Wait(); err != nil {
 		return err
 	}
-	r.sealed.seal()
-	r.noteUncompared()
+	r.sealed.Sort()
+	r.pipeline.ReportUncompared()
 	return nil
-}
-
-func (r *run) noteUncompared() {
-	if n := r.uncompared.Load(); n > 0 {
-		r.report.Add(Findingf(NotChecked, format.LogID{}, "%s could not be compared with the revision before, which is damaged", text.Count(n, "revision")))
-	}
-}
-
-// compareProfile checks that all logs start with the same profile.
-func (r *run) compareProfile(rules *logRules, first *format.Entry) {
-	r.profile = cmp.Or(r.profile, rules.profile)
-	if rules.profile != nil && !reflect.DeepEqual(rules.profile.Profile, r.profile.Profile) {
-		rules.add(Invalid, first, "its profile differs from that of log %s/%d", r.profile.Topic, r.profile.Partition)
-	}
 }
 
 func (r *run) advance(entries int64) {
@@ -194,30 +181,32 @@ func (r *run) checkScope(ctx context.Context) error {
 	if len(r.logs) == 0 {
 		for id := range r.anchors.claimed {
 			if id.Pipeline == r.Catalog.Pipeline || len(stored) == 0 {
-				r.report.Add(Findingf(Missing, id, "the ledger has heads of %s, and the archive has no log of that pipeline", id.Origin()))
+				r.report.Add(finding.Newf(finding.Missing, id, "the ledger has heads of %s, and the archive has no log of that pipeline", id.Origin()))
 			}
 		}
 	}
 	others := slices.Sorted(slices.Values(slices.AppendSeq(stored, maps.Keys(r.anchors.pipelines))))
 	for _, name := range slices.Compact(others) {
 		if name != r.Catalog.Pipeline {
-			r.report.Add(Findingf(OtherPipeline, format.LogID{}, "%s was not checked; check it with --pipeline %[1]s", name))
+			r.report.Add(finding.Newf(finding.OtherPipeline, format.LogID{}, "%s was not checked%s", name, fault.CommandOnly("; check it with --pipeline "+name)))
 		}
 	}
 	switch {
-	case r.report.Verdict() != Passed:
+	case r.report.Verdict() != finding.Passed:
 		return nil
 	case len(r.logs) == 0:
-		return fault.Usagef("nothing to verify: the archive has no log of pipeline %s; check --dir, --archive and --pipeline", r.Catalog.Pipeline)
+		return fault.Usagef("nothing to verify: the archive has no log of pipeline %s; check %s", r.Catalog.Pipeline,
+			fault.Wording{Command: "--dir, --archive and --pipeline", Library: "its location and the pipeline's name"})
 	case r.narrow && r.report.Summary().Revisions == 0:
 		return fault.Usagef("nothing to verify: no sealed window matches; `epochseal windows` lists them")
 	}
 	return nil
 }
 
-func unreachable(err error) error {
+// LedgerUnreadable adds advice to an error from reaching the ledger. Other errors are unchanged.
+func LedgerUnreadable(err error) error {
 	if fault.ClassOf(err) != fault.Unfinished {
 		return err
 	}
-	return fmt.Errorf("cannot read the ledger: %w; --offline checks the archive alone", err)
+	return fault.Errorf("cannot read the ledger: %w%s", err, fault.CommandOnly("; --offline checks the archive alone"))
 }

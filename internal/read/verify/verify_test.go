@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
@@ -39,7 +40,7 @@ func TestHonestArchive(t *testing.T) {
 		}
 	}
 	got := check(t, o, fault.None, "gap").Summary()
-	if want := (verify.Totals{Windows: 25, Revisions: 26, Records: 77, Conflicts: 1, Rejects: 2, Anchored: 26}); got.Totals != want || done.Load() != 29 {
+	if want := (finding.Totals{Windows: 25, Revisions: 26, Records: 77, Conflicts: 1, Rejects: 2, Anchored: 26}); got.Totals != want || done.Load() != 29 {
 		t.Errorf("got %+v after %d entries, want %+v", got.Totals, done.Load(), want)
 	}
 }
@@ -57,8 +58,7 @@ func TestWhatThePipelineSealsPasses(t *testing.T) {
 		batch := append([]string{reading("a", 0, "1")}, records.Example(seed)...)
 		topic = append(topic, batch...)
 		w := fixture.Seal(t, dir, fixture.Run{Records: batch}, fixture.Run{Topic: "weather", Records: topic})
-		o := must(verify.OptionsFor(t.Context(), w, nil, false))
-		o.RequireAnchored = true
+		o := verify.Options{Catalog: w.Catalog, Keys: must(w.OperatorKeys(t.Context())), Ledger: must(w.OpenLedger(t.Context())), RequireAnchored: true}
 		if report := must(verify.Run(t.Context(), o)); report.Err() != nil || report.Summary().Windows == report.Summary().Revisions {
 			t.Fatalf("%v: %v", report.Summary(), report.Findings())
 		}
@@ -92,7 +92,7 @@ func TestStrangersDoNotFailAnHonestArchive(t *testing.T) {
 	o := options(site)
 	o.RequireAnchored = true
 	// Two repeats are harmless. The strangers have 7 heads, 32 checkpoints and 3 other items.
-	if got := check(t, o, fault.None, "stranger", "other-pipeline").Summary(); got.Findings[verify.Stranger] != 42 || got.Omitted != 17 {
+	if got := check(t, o, fault.None, "stranger", "other-pipeline").Summary(); got.Findings[finding.Stranger] != 42 || got.Omitted != 17 {
 		t.Errorf("summary: %+v", got)
 	}
 	o.Filter = at("s7", 0)
@@ -117,7 +117,7 @@ func TestAReplacedKey(t *testing.T) {
 func TestNothingToVerifyIsNeverAPass(t *testing.T) {
 	refused := func(o verify.Options) {
 		t.Helper()
-		if report, err := verify.Run(t.Context(), o); fault.ClassOf(err) != fault.Usage || report.Verdict() == verify.Passed {
+		if report, err := verify.Run(t.Context(), o); fault.ClassOf(err) != fault.Usage || report.Verdict() == finding.Passed {
 			t.Errorf("%s, %v", report.Verdict(), err)
 		}
 	}
@@ -206,7 +206,7 @@ func TestAFailingStoreIsNoEvidence(t *testing.T) {
 	site, log := stream(t, 25)
 	o, spy := spied(site)
 	for _, spy.broken = range []string{log.Segments[2].Pack, log.ID.SegmentName(2)} {
-		if report, err := verify.Run(t.Context(), o); !errors.Is(err, errBroken) || report.Verdict() != verify.Incomplete {
+		if report, err := verify.Run(t.Context(), o); !errors.Is(err, errBroken) || report.Verdict() != finding.Incomplete {
 			t.Errorf("%s: %s, %v", spy.broken, report.Verdict(), err)
 		}
 	}
@@ -246,17 +246,17 @@ func TestBesideARunningPipeline(t *testing.T) {
 }
 
 func TestFindingsAreBounded(t *testing.T) {
-	var report verify.Report
+	var report finding.Report
 	var adding sync.WaitGroup
 	for range 3 {
 		adding.Go(func() {
 			for range 500 {
-				report.Add(verify.Findingf(verify.Altered, format.LogID{}, "%3000s", "\x1b"))
+				report.Add(finding.Newf(finding.Altered, format.LogID{}, "%3000s", "\x1b"))
 			}
 		})
 	}
 	adding.Wait()
-	if got, kept := report.Summary(), report.Findings(); got.Findings[verify.Altered] != 1500 || got.Omitted != 500 || len(kept) != 1000 || len(kept[0].Detail) > 2100 {
+	if got, kept := report.Summary(), report.Findings(); got.Findings[finding.Altered] != 1500 || got.Omitted != 500 || len(kept) != 1000 || len(kept[0].Detail) > 2100 {
 		t.Errorf("kept %d: %+v", len(kept), got)
 	}
 }

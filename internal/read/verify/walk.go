@@ -7,9 +7,12 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/fingerprint"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/rules"
+	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
 // logState is what a run keeps of a log, by which it later judges the ledger's items.
@@ -18,18 +21,18 @@ type logState struct {
 	numbers []int64
 	// size is the number of entries that the archive was seen to hold.
 	size     int64
-	grown    int64     // the same, when last asked after the walk
-	passed   []stretch // segments that the filter passed by
-	lost     []stretch // entries that are signed for, but that no sound segment holds
-	salvaged printSet  // of the entries that damaged segments still hold
+	grown    int64           // the same, when last asked after the walk
+	passed   []indexRange    // segments that the filter passed by
+	lost     []indexRange    // entries that are signed for, but that no sound segment holds
+	salvaged fingerprint.Set // of the entries that damaged segments still hold
 	forked   bool
 }
 
-// stretch is the entries from first up to but excluding end.
-type stretch struct {
+// indexRange is the entries from first up to but excluding end.
+type indexRange struct {
 	first, end int64
-	kind       Kind  // of their loss
-	segment    int64 // that was passed by
+	kind       finding.Kind // of their loss
+	segment    int64        // that was passed by
 	revisited  bool
 }
 
@@ -38,10 +41,8 @@ type walker struct {
 	*run
 	*logState
 	id    format.LogID
-	rules *logRules
+	rules *rules.Log
 	heads []anchoredHead // from the ledger, and not yet compared
-	// anchored is the number of entries under a confirmed head.
-	anchored int64
 
 	next int64 // the number of the segment that should come
 	// tree is the log up to the last segment that was read, and head the last head seen.
@@ -50,7 +51,7 @@ type walker struct {
 	// importing is what the last header said of the newest import.
 	importing bool
 	// loss is set while the segments before the next one are missing or damaged.
-	loss Kind
+	loss finding.Kind
 	// matched is the log up to the last segment with a selected, anchored window, and
 	// matchedIndex is that window's entry.
 	matched      format.Tree
@@ -62,19 +63,18 @@ type walker struct {
 
 func (r *run) walk(ctx context.Context, state *logState) error {
 	id := state.log.ID
-	w := &walker{run: r, logState: state, id: id, rules: &logRules{id: id, report: r.report}, heads: r.anchors.heads[id], signers: map[signature]bool{}}
+	w := &walker{run: r, logState: state, id: id, rules: r.pipeline.StartLog(id), heads: r.anchors.heads[id], signers: map[signature]bool{}}
 	for _, head := range w.heads {
 		if head.confirmed {
-			w.anchored = head.size
+			w.rules.Anchored = head.size
 		}
 	}
 	if len(w.numbers) == 0 {
 		newest := w.heads[len(w.heads)-1]
-		w.add(Missing, "the archive has no such log, but transaction %s holds its signed head of size %d", newest.txID, newest.size)
-		w.lost = append(w.lost, stretch{end: newest.size, kind: Missing})
+		w.add(finding.Missing, "the archive has no such log, but transaction %s holds its signed head of size %d", newest.txID, newest.size)
+		w.lost = append(w.lost, indexRange{end: newest.size, kind: finding.Missing})
 		return nil
 	}
-	r.splits.startLog(len(r.logs) > 1)
 	// Only entry 0 tells how long a window is, which the filter must know.
 	first := len(w.numbers)
 	if r.narrow {
@@ -82,8 +82,8 @@ func (r *run) walk(ctx context.Context, state *logState) error {
 	}
 	for _, numbers := range [][]int64{w.numbers[:first], w.numbers[first:]} {
 		var length time.Duration
-		if w.rules.profile != nil {
-			length = w.rules.profile.Profile.Window()
+		if w.rules.Profile != nil {
+			length = w.rules.Profile.Profile.Window()
 		}
 		for f := range r.fetchAll(ctx, w.log, numbers, length) {
 			if err := w.visit(ctx, f); err != nil {
@@ -92,31 +92,32 @@ func (r *run) walk(ctx context.Context, state *logState) error {
 		}
 	}
 	if w.importing {
-		w.add(Unsealed, "a file is sealed only up to offset %d; sealing it again finishes the import", w.head.Settled)
+		w.add(finding.Unsealed, "a file is sealed only up to offset %d; sealing it again finishes the import", w.head.Settled)
 	}
-	r.report.Logs = append(r.report.Logs, LogReport{id, w.head, w.next, w.rules.profile, w.rules.totals})
+	r.report.Logs = append(r.report.Logs, finding.LogReport{ID: id, Head: w.head, Segments: w.next, Profile: w.rules.Profile, Totals: w.rules.Totals})
 	return w.finish(ctx)
 }
 
-func (w *walker) add(kind Kind, detail string, args ...any) {
-	w.forked = w.forked || kind == Forked
-	w.report.Add(Findingf(kind, w.id, detail, args...))
+func (w *walker) add(kind finding.Kind, detail string, args ...any) {
+	w.forked = w.forked || kind == finding.Forked
+	w.report.Add(finding.Newf(kind, w.id, detail, args...))
 }
 
 func (w *walker) visit(ctx context.Context, f *fetched) error {
 	if f.number == w.next+1 {
-		w.lose(Missing, w.next, "the segment is gone, though later ones exist")
+		w.lose(finding.Missing, w.next, "the segment is gone, though later ones exist")
 	} else if f.number > w.next {
-		w.lose(Missing, w.next, "segments %d to %d are gone, though later ones exist", w.next, f.number-1)
+		w.lose(finding.Missing, w.next, "segments %d to %d are gone, though later ones exist", w.next, f.number-1)
 	}
 	w.next = f.number + 1
+	damage, damaged := errors.AsType[archive.Damage](f.err)
 	switch {
 	case errors.Is(f.err, format.ErrVersion):
-		w.lose(NotChecked, f.number, "%v", format.ErrVersion)
+		w.lose(finding.NotChecked, f.number, "%v", format.ErrVersion)
 	case errors.Is(f.err, fs.ErrNotExist):
-		w.lose(Missing, f.number, "the segment is gone")
-	case fault.ClassOf(f.err) == fault.Evidence:
-		w.lose(Altered, f.number, "%s", damage(f.err, w.id.SegmentName(f.number)))
+		w.lose(finding.Missing, f.number, "the segment is gone")
+	case damaged:
+		w.lose(finding.Altered, f.number, "the segment %v; nothing vouches for its entries", damage.Problem)
 		return w.salvage(ctx, f.data)
 	case f.err != nil:
 		return f.err
@@ -129,9 +130,9 @@ func (w *walker) visit(ctx context.Context, f *fetched) error {
 }
 
 // lose reports segments whose entries cannot be relied on.
-func (w *walker) lose(kind Kind, number int64, detail string, args ...any) {
-	w.report.Add(Findingf(kind, w.id, detail, args...).in(w.id.SegmentName(number)))
-	w.loss, w.rules.chain.holed = kind, true
+func (w *walker) lose(kind finding.Kind, number int64, detail string, args ...any) {
+	w.report.Add(finding.Newf(kind, w.id, detail, args...).In(w.id.SegmentName(number)))
+	w.loss, w.rules.EntriesLost = kind, true
 }
 
 // enter checks that a segment starts where the last one ended, and reports whether it does.
@@ -140,15 +141,15 @@ func (w *walker) enter(h *format.Header) (continues bool) {
 	switch {
 	case w.loss != "":
 	case h.First > w.size:
-		w.lose(Missing, h.Number, "entries %d to %d, before this segment, are gone", w.size, h.First-1)
+		w.lose(finding.Missing, h.Number, "entries %d to %d, before this segment, are gone", w.size, h.First-1)
 	case h.First < w.size:
-		w.lose(Altered, h.Number, "it starts at entry %d, but the segment before it ends at %d", h.First, w.size)
+		w.lose(finding.Altered, h.Number, "it starts at entry %d, but the segment before it ends at %d", h.First, w.size)
 	case h.Head.Settled < w.head.Settled:
-		w.report.Add(Findingf(Invalid, w.id, "settled falls from %d to %d", w.head.Settled, h.Head.Settled).in(w.id.SegmentName(h.Number)))
+		w.report.Add(finding.Newf(finding.Invalid, w.id, "settled falls from %d to %d", w.head.Settled, h.Head.Settled).In(w.id.SegmentName(h.Number)))
 	}
 	continues = w.loss == ""
 	if !continues {
-		w.lost = append(w.lost, stretch{first: w.size, end: h.First, kind: w.loss})
+		w.lost = append(w.lost, indexRange{first: w.size, end: h.First, kind: w.loss})
 	}
 	w.loss, w.size, w.head = "", h.Head.Size, h.Head
 	w.noteSigners(w.signers, h.Head)
@@ -159,7 +160,7 @@ func (w *walker) passBy(h *format.Header) {
 	if !w.enter(h) {
 		w.tree = format.Tree{}
 	}
-	w.passed = append(w.passed, stretch{first: h.First, end: h.Head.Size, segment: h.Number})
+	w.passed = append(w.passed, indexRange{first: h.First, end: h.Head.Size, segment: h.Number})
 	for ; len(w.heads) > 0 && w.heads[0].size <= h.Head.Size; w.heads = w.heads[1:] {
 		if w.heads[0].size == h.Head.Size {
 			w.compareHead(w.heads[0], h.Head.Root)
@@ -171,10 +172,10 @@ func (w *walker) passBy(h *format.Header) {
 func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 	s := f.segment
 	switch {
-	case errors.Is(f.signature, format.ErrUnknownKey):
+	case errors.Is(f.signature, trust.ErrUnknownKey):
 		w.untrusted++
 	case f.signature != nil:
-		w.report.Add(Findingf(Altered, w.id, "%v", f.signature).in(w.id.SegmentName(s.Number)))
+		w.report.Add(finding.Newf(finding.Altered, w.id, "%v", f.signature).In(w.id.SegmentName(s.Number)))
 	}
 	if w.enter(&s.Header) && w.tree.Size > 0 {
 		if err := w.checkContinuity(ctx, s); err != nil {
@@ -183,14 +184,15 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 	}
 	w.tree = s.Tree
 	w.compareHeads(s)
-	w.sealed = append(w.sealed, f.prints...)
+	w.sealed = append(w.sealed, f.fingerprints...)
 	pack := &packCheck{run: w.run, log: w.id, name: s.Pack, bytes: s.PackBytes()}
 	for i := range s.Entries {
 		w.visitEntry(s, &s.Entries[i], pack)
 	}
-	w.rules.settled = max(w.rules.settled, s.Head.Settled)
+	w.rules.Settled = max(w.rules.Settled, s.Head.Settled)
 	w.advance(int64(len(s.Entries) - len(pack.tasks)))
-	pack.start(ctx, w.rules.windows)
+	pack.rules = w.rules.Windows
+	pack.start(ctx)
 	return ctx.Err()
 }
 
@@ -200,12 +202,12 @@ func (w *walker) checkContinuity(ctx context.Context, s *format.Segment) error {
 	if w.tree.Size < s.First {
 		var err error
 		if consistent, err = extends(ctx, w.log, s.Number, headOf(w.tree), headOf(before), w.tree, before); err != nil {
-			return w.record(w.id, err)
+			return w.report.AddError(w.id, err)
 		}
 	}
 	if !consistent {
-		w.add(Forked, "segment %d does not continue the log that the segments before it hold", s.Number)
-		w.rules.chain.holed = true
+		w.add(finding.Forked, "segment %d does not continue the log that the segments before it hold", s.Number)
+		w.rules.EntriesLost = true
 	}
 	return nil
 }
@@ -214,18 +216,11 @@ func (w *walker) visitEntry(s *format.Segment, e *format.Entry, pack *packCheck)
 	if !w.selects(e) && e.Index > 0 && e.Gap == nil {
 		return
 	}
-	previous := w.rules.check(e)
+	task := w.pipeline.Check(w.rules, e)
 	if e.Payload.Bytes > 0 {
-		pack.tasks = append(pack.tasks, task{e, previous})
+		pack.tasks = append(pack.tasks, task)
 	}
-	if e.Index == 0 {
-		w.compareProfile(w.rules, e)
-	}
-	if e.Window == nil {
-		return
-	}
-	w.splits.see(e.Window)
-	if w.countAnchored(w.rules, e, w.anchored) {
+	if e.Window != nil && e.Index < w.rules.Anchored {
 		w.matched, w.matchedIndex = s.Tree, e.Index
 	}
 }
@@ -233,20 +228,20 @@ func (w *walker) visitEntry(s *format.Segment, e *format.Entry, pack *packCheck)
 // finish makes the checks that need the whole log.
 func (w *walker) finish(ctx context.Context) error {
 	if w.untrusted > 0 {
-		w.add(WrongKey, "no trusted key signed %s", text.Count(w.untrusted, "segment"))
+		w.add(finding.WrongKey, "no trusted key signed %s", text.Count(w.untrusted, "segment"))
 	}
 	if w.Ledger == nil {
 		return nil
 	}
 	for s := range w.anchors.signers {
 		if s.log == w.id && !w.signers[s] && len(w.signers) > 0 {
-			w.add(WrongKey, "key %08x signed its heads on the ledger, but none of its segments: the archive was sealed again with another key", s.key)
+			w.add(finding.WrongKey, "key %08x signed its heads on the ledger, but none of its segments: the archive was sealed again with another key", s.key)
 		}
 	}
 	w.compareEnds()
-	if waiting := w.rules.totals.Revisions - w.rules.totals.Anchored; waiting > 0 || !w.narrow && w.anchored < w.size {
-		w.report.Add(w.notAnchored(w.id, "confirmed heads cover %d of its %s, which leaves out %s; `epochseal anchor` finishes anchoring",
-			w.anchored, text.Count(w.size, "entry"), text.Count(waiting, "checkpoint")))
+	if waiting := w.rules.Totals.Revisions - w.rules.Totals.Anchored; waiting > 0 || !w.narrow && w.rules.Anchored < w.size {
+		w.report.Add(w.pipeline.NotAnchored(w.id, "confirmed heads cover %d of its %s, which leaves out %s; `epochseal anchor` finishes anchoring",
+			w.rules.Anchored, text.Count(w.size, "entry"), text.Count(waiting, "checkpoint")))
 	}
 	return w.linkToAnchor(ctx)
 }

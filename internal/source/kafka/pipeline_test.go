@@ -175,9 +175,12 @@ func (p *pipeline) entries(kind format.Kind) (entries []format.Entry) {
 
 func (p *pipeline) verifies() {
 	p.t.Helper()
-	options, err := verify.OptionsFor(p.t.Context(), p.workspace(), nil, false)
+	w := p.workspace()
+	keys, err := w.OperatorKeys(p.t.Context())
 	must(p.t, err)
-	report, err := verify.Run(p.t.Context(), options)
+	anchors, err := w.OpenLedger(p.t.Context())
+	must(p.t, err)
+	report, err := verify.Run(p.t.Context(), verify.Options{Catalog: w.Catalog, Keys: keys, Ledger: anchors})
 	must(p.t, err)
 	if err := report.Err(); err != nil {
 		p.t.Fatalf("%v: %v", err, report.Findings())

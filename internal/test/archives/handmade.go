@@ -11,14 +11,13 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/mod/sumdb/note"
-
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/format/window"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
@@ -72,8 +71,8 @@ func New(t testing.TB) *Site {
 func (s *Site) Path(object string) string { return filepath.Join(s.Dir, "archive", object) }
 
 // Keys returns the site's public key as a set.
-func (s *Site) Keys() note.Verifiers {
-	verifiers, err := keyfile.Verifiers(s.Signer.Public)
+func (s *Site) Keys() trust.Keys {
+	verifiers, err := trust.New(s.Signer.Public)
 	s.must(err)
 	return verifiers
 }

@@ -9,13 +9,12 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/mod/sumdb/note"
-
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/persistence"
 )
@@ -28,7 +27,7 @@ type Writer struct {
 	Catalog archive.Catalog
 	Signer  keyfile.Signer
 	// Keys trusts Signer.
-	Keys note.Verifiers
+	Keys trust.Keys
 	// Stations is how many stations the windows go round, a minute at a time.
 	Stations int64
 	// Prefix starts each station's name. Writers with different ones write different logs.
@@ -45,7 +44,7 @@ func NewWriter(t testing.TB) *Writer {
 	if err != nil {
 		t.Fatal(err)
 	}
-	trusted, err := keyfile.Verifiers(signer.Public)
+	trusted, err := trust.New(signer.Public)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -73,7 +73,7 @@ func (s *Server) must(err error) {
 // Stored returns the messages of one kind that the stream holds, as any NATS client sees them.
 func (s *Server) Stored(kind messages.Kind) (stored []bus.Message) {
 	s.t.Helper()
-	ctx, cancel := context.WithTimeout(s.t.Context(), testproc.Patience)
+	ctx, cancel := context.WithTimeout(s.t.Context(), testproc.Timeout)
 	defer cancel()
 	conn, err := nats.Connect(s.Address)
 	s.must(err)

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// Patience is how long a test waits for a condition, on however busy a machine.
-	Patience  = 2 * time.Minute
+	// Timeout is how long a test waits for a condition, on however busy a machine.
+	Timeout   = 2 * time.Minute
 	pollEvery = 50 * time.Millisecond
 	tailBytes = 3000
 	// Ports come from below the range that systems give to outgoing connections, so that
@@ -47,7 +47,7 @@ func FreePort(t testing.TB) string {
 // Eventually waits until condition returns nil, and fails the test with its last error.
 func Eventually(t testing.TB, what string, condition func(context.Context) error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), Patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), Timeout)
 	defer cancel()
 	for pause := time.Millisecond; ; pause = min(2*pause, pollEvery) {
 		err := condition(ctx)
@@ -111,12 +111,12 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
-// Wait returns the exit status, or an error if the process outlasts Patience.
+// Wait returns the exit status, or an error if the process outlasts Timeout.
 func (p *Process) Wait() (int, error) {
 	select {
 	case <-p.done:
 		return p.command.ProcessState.ExitCode(), nil
-	case <-time.After(Patience):
+	case <-time.After(Timeout):
 		return 0, errors.New("the process did not end")
 	}
 }

@@ -210,7 +210,7 @@ func (p *Plan) confirm(tx *transaction, found *ledger.Filed) {
 		if head.Compare(l.confirmed()) <= 0 {
 			continue
 		}
-		l.Cursor.Head, l.unsaved = new(ledger.AnchorOf(head, p.witness.Ledger, *found)), true
+		l.Cursor.Head, l.unsaved = new(ledger.Sighting{SignedHead: head, Item: *found}.Anchor(p.witness.Ledger)), true
 		p.anchored = append(p.anchored, *l.Cursor.Head)
 		if l.sent.Compare(head.Head) < 0 {
 			l.sent = head.Head

@@ -23,8 +23,8 @@ const (
 	segmentCost = 64
 )
 
-// News is what there is to announce of a log.
-type News struct {
+// Update is what there is to announce of a log.
+type Update struct {
 	// Segments is how many are known to be durable.
 	Segments int64
 	// Anchor is the greatest confirmed head, or nil.
@@ -32,7 +32,7 @@ type News struct {
 }
 
 // Merge returns the later of each part.
-func (n News) Merge(other News) News {
+func (n Update) Merge(other Update) Update {
 	n.Segments = max(n.Segments, other.Segments)
 	if n.Anchor == nil || other.Anchor != nil && other.Anchor.HeadSize > n.Anchor.HeadSize {
 		n.Anchor = other.Anchor
@@ -54,12 +54,12 @@ type Announcer struct {
 }
 
 // Scan finds in the archive what nobody told of.
-func (a *Announcer) Scan(ctx context.Context) (map[format.LogID]News, error) {
+func (a *Announcer) Scan(ctx context.Context) (map[format.LogID]Update, error) {
 	logs, err := a.Catalog.Logs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	news := map[format.LogID]News{}
+	news := map[format.LogID]Update{}
 	for _, id := range logs {
 		log, known := a.Catalog.Log(id), a.durable[id]
 		count, err := log.Count(ctx, known)
@@ -70,13 +70,13 @@ func (a *Announcer) Scan(ctx context.Context) (map[format.LogID]News, error) {
 		if err != nil {
 			return nil, err
 		}
-		news[id] = News{Segments: count}
+		news[id] = Update{Segments: count}
 	}
 	return news, nil
 }
 
 // Step publishes a bounded part of the news, and reports whether there may be more.
-func (a *Announcer) Step(ctx context.Context, id format.LogID, news News) (more bool, err error) {
+func (a *Announcer) Step(ctx context.Context, id format.LogID, news Update) (more bool, err error) {
 	if a.durable == nil {
 		a.durable, a.vetted = map[format.LogID]int64{}, map[string]string{}
 	}

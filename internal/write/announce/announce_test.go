@@ -48,7 +48,7 @@ func flushed(t testing.TB, c archive.Catalog, server *natstest.Server, anchors .
 
 func anchorOf(log *archives.Log) ledger.Anchor {
 	head := log.Last().Head
-	return ledger.Anchor{Head: head, Ledger: ledger.MultiChain, TxID: strings.Repeat("ab", 32), Block: 7, BlockTime: archives.Start.Add(3 * time.Hour), HeadSize: head.Size}
+	return ledger.Anchor{Head: head, Anchor: messages.Anchor{Ledger: ledger.MultiChain, TxID: strings.Repeat("ab", 32), Block: 7, BlockTime: archives.Start.Add(3 * time.Hour), HeadSize: head.Size}}
 }
 
 func indexes(server *natstest.Server, kind messages.Kind) (all []int64) {

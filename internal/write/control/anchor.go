@@ -14,8 +14,8 @@ import (
 	"github.com/epochseal/epochseal/persistence"
 )
 
-// DefaultPatience is how long a command waits for anchoring that makes no progress.
-const DefaultPatience = time.Minute
+// DefaultAnchorTimeout is how long a command waits for anchoring that makes no progress.
+const DefaultAnchorTimeout = time.Minute
 
 // AnchorConfig configures the actor that anchors all logs of a pipeline.
 type AnchorConfig struct {
@@ -56,6 +56,6 @@ type Anchor interface {
 // AnchorOptions are the user's settings for anchoring. The zero value has the defaults.
 type AnchorOptions struct {
 	anchoring.Policy
-	// Patience is how long a command that waits for anchoring goes without progress.
-	Patience time.Duration
+	// Timeout is how long a command that waits for anchoring goes without progress.
+	Timeout time.Duration
 }

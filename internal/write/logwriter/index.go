@@ -63,7 +63,7 @@ func decodeRevision(b []byte) (r Revision, ok bool) {
 }
 
 // Revisions returns the latest committed revision of each window.
-func (j *Journal) Revisions(windows ...record.Key) ([]Revision, error) {
+func (j *Writer) Revisions(windows ...record.Key) ([]Revision, error) {
 	keys := make([][]byte, len(windows))
 	for i, window := range windows {
 		keys[i] = appendWindowKey(make([]byte, 0, 9+len(window.Station)), window)

@@ -36,7 +36,7 @@ func (w *OpenWindow) numbers() [6]*int64 {
 
 // SaveSnapshot replaces the log's snapshot. Everything that was sealed below s.Next must be
 // committed, so that the state is never ahead of the archive.
-func (j *Journal) SaveSnapshot(s *Snapshot) error {
+func (j *Writer) SaveSnapshot(s *Snapshot) error {
 	return j.State.SaveSnapshot(j.scope(), func(w io.Writer) error {
 		e := encoder{bufio.NewWriter(w)}
 		e.numbers(s.Next, int64(len(s.Windows)), int64(len(s.Rejects)))
@@ -61,7 +61,7 @@ func (j *Journal) SaveSnapshot(s *Snapshot) error {
 
 // LoadSnapshot returns where to resume: the saved snapshot, or if there is none or the log has
 // passed it, an empty one at the settled offset. With an error it still returns the latter.
-func (j *Journal) LoadSnapshot(tip Tip) (*Snapshot, error) {
+func (j *Writer) LoadSnapshot(tip Tip) (*Snapshot, error) {
 	var s Snapshot
 	err := j.State.LoadSnapshot(j.scope(), func(r io.Reader) error {
 		d := &decoder{Reader: bufio.NewReader(r)}
@@ -82,7 +82,7 @@ func (j *Journal) LoadSnapshot(tip Tip) (*Snapshot, error) {
 	return &Snapshot{Next: tip.Settled}, err
 }
 
-func (j *Journal) lookUp(windows []OpenWindow) error {
+func (j *Writer) lookUp(windows []OpenWindow) error {
 	for part := range slices.Chunk(windows, 4096) {
 		keys := make([]record.Key, len(part))
 		for i := range part {

@@ -47,7 +47,7 @@ func (t Tip) Head(log format.LogID) format.Head {
 // MayHold reports whether the log can have a revision of the window.
 func (t Tip) MayHold(key record.Key) bool { return t.NewestStart != nil && key.Start <= *t.NewestStart }
 
-func (j *Journal) profileHash() format.Hash {
+func (j *Writer) profileHash() format.Hash {
 	if j.hashedProfile == (format.Hash{}) {
 		j.hashedProfile = sha256.Sum256(format.Canonical(j.Profile))
 	}
@@ -56,7 +56,7 @@ func (j *Journal) profileHash() format.Hash {
 
 // cachedTip returns the tip in the state if the archive bears it out. Otherwise the state
 // is of another history, or ahead of a restored archive, and is forgotten.
-func (j *Journal) cachedTip(ctx context.Context, log archive.Log) (Tip, error) {
+func (j *Writer) cachedTip(ctx context.Context, log archive.Log) (Tip, error) {
 	values, err := j.State.Get(j.scope(), tipKey)
 	if err != nil {
 		return Tip{}, err
@@ -76,7 +76,7 @@ func (j *Journal) cachedTip(ctx context.Context, log archive.Log) (Tip, error) {
 
 // absorb adds a durable segment to the state. The tip goes last, so that after a crash the
 // segment is absorbed again.
-func (j *Journal) absorb(tip Tip, segment *format.Segment) (Tip, error) {
+func (j *Writer) absorb(tip Tip, segment *format.Segment) (Tip, error) {
 	pairs := make([]persistence.Pair, 0, len(segment.Entries)+2)
 	for i := range segment.Entries {
 		switch entry := &segment.Entries[i]; entry.Kind {
@@ -110,7 +110,7 @@ func importKey(file *format.Import) []byte {
 }
 
 // Imported reports whether the log holds a finished import of the file.
-func (j *Journal) Imported(file *format.Import) (bool, error) {
+func (j *Writer) Imported(file *format.Import) (bool, error) {
 	values, err := j.State.Get(j.scope(), importKey(file))
 	return err == nil && values[0] != nil, err
 }

@@ -172,7 +172,7 @@ func (r *rig) rollingRestart() {
 	for _, name := range r.names() {
 		r.nodes[name].Signal(syscall.SIGTERM)
 		if code, err := r.nodes[name].Wait(); code != 0 || err != nil {
-			r.t.Fatalf("%s ended with %d, %v", name, seen, err)
+			r.t.Fatalf("%s ended with %d, %v", name, code, err)
 		}
 		r.start(name)
 		r.settleAll()

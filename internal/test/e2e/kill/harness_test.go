@@ -106,7 +106,7 @@ func (s *site) awaitFiles(process *testproc.Process, n int) {
 	s.t.Helper()
 	began := time.Now()
 	for want := s.files() + n; s.files() < want && process.Running() == nil; time.Sleep(2 * time.Millisecond) {
-		if time.Since(began) > testproc.Patience {
+		if time.Since(began) > testproc.Timeout {
 			s.t.Fatal("the process writes nothing")
 		}
 	}

@@ -1,4 +1,5 @@
-package archive
+// Package pack reads payloads out of the packs of an archive.
+package pack
 
 import (
 	"bytes"
@@ -13,9 +14,9 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/persistence"
 )
 
 const (
@@ -23,10 +24,18 @@ const (
 	cachedBlocks = 32
 )
 
-// Payloads reads payloads out of packs. Small ones come from a cache of blocks, so that
+// Exact reads a payload with one request for exactly its bytes.
+type Exact struct{ Store archive.Store }
+
+// Open returns the bytes at the payload's place, unchecked: fewer if the pack ends early.
+func (e Exact) Open(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
+	return e.Store.Open(ctx, payload.Path, payload.Offset, payload.Bytes)
+}
+
+// Reader reads many payloads. Small ones come from a cache of blocks, so that
 // neighbors share a request. It is safe for concurrent use.
-type Payloads struct {
-	archive persistence.Archive
+type Reader struct {
+	store   archive.Store
 	blocks  *lru.Cache[blockID, []byte]
 	loading singleflight.Group
 }
@@ -36,25 +45,25 @@ type blockID struct {
 	number int64
 }
 
-// NewPayloads returns a reader with an empty cache.
-func NewPayloads(archive persistence.Archive) *Payloads {
+// NewReader returns a reader with an empty cache.
+func NewReader(store archive.Store) *Reader {
 	blocks, _ := lru.New[blockID, []byte](cachedBlocks) // Fails only for a size below 1.
-	return &Payloads{archive: archive, blocks: blocks}
+	return &Reader{store: store, blocks: blocks}
 }
 
 // Open returns the bytes at the payload's place, unchecked: fewer if the pack ends early.
 // If the pack is missing, the error is of class fault.Evidence and wraps fs.ErrNotExist.
-func (p *Payloads) Open(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
+func (p *Reader) Open(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
 	r, err := p.open(ctx, payload)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.Evidencef("pack %s: %w; restore it from a backup or with `epochseal replay --rebuild`", payload.Path, fs.ErrNotExist)
+		return nil, fault.Evidencef("pack %s: %w; restore it from a backup%s", payload.Path, fs.ErrNotExist, fault.CommandOnly(" or with `epochseal replay --rebuild`"))
 	}
 	return r, err
 }
 
-func (p *Payloads) open(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
+func (p *Reader) open(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
 	if payload.Bytes > blockBytes {
-		return p.archive.Open(ctx, payload.Path, payload.Offset, payload.Bytes)
+		return Exact{p.store}.Open(ctx, payload)
 	}
 	var parts []io.Reader
 	for at, end := payload.Offset, payload.Offset+payload.Bytes; at < end; at += blockBytes - at%blockBytes {
@@ -67,12 +76,12 @@ func (p *Payloads) open(ctx context.Context, payload format.Payload) (io.ReadClo
 	return io.NopCloser(io.MultiReader(parts...)), nil
 }
 
-func (p *Payloads) block(ctx context.Context, id blockID) ([]byte, error) {
+func (p *Reader) block(ctx context.Context, id blockID) ([]byte, error) {
 	if block, ok := p.blocks.Get(id); ok {
 		return block, nil
 	}
 	loaded, err, _ := p.loading.Do(fmt.Sprint(id), func() (any, error) {
-		block, err := ReadRange(ctx, p.archive, id.pack, id.number*blockBytes, make([]byte, blockBytes))
+		block, err := archive.ReadRange(ctx, p.store, id.pack, id.number*blockBytes, make([]byte, blockBytes))
 		if err == nil {
 			p.blocks.Add(id, block)
 		}
@@ -84,7 +93,7 @@ func (p *Payloads) block(ctx context.Context, id blockID) ([]byte, error) {
 
 // OpenChecked is Open, except that in place of the end of a payload that is not the
 // committed one, the reader gives an error of class fault.Evidence.
-func (p *Payloads) OpenChecked(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
+func (p *Reader) OpenChecked(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
 	r, err := p.Open(ctx, payload)
 	if err != nil {
 		return nil, err
@@ -102,7 +111,8 @@ func (r *checkedReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
 	r.hash.Write(p[:n])
 	if errors.Is(err, io.EOF) && format.Hash(r.hash.Sum(nil)) != r.payload.SHA256 {
-		err = fault.Evidencef("the payload at byte %d of %s is altered; restore that pack, or remove it and run `epochseal replay --rebuild`", r.payload.Offset, r.payload.Path)
+		err = fault.Evidencef("the payload at byte %d of %s is altered; restore that pack%s",
+			r.payload.Offset, r.payload.Path, fault.CommandOnly(", or remove it and run `epochseal replay --rebuild`"))
 	}
 	return n, err
 }

@@ -1,9 +1,15 @@
-package verify
+// Package finding holds what checks report: findings, and the report that collects them into a
+// verdict. docs/audit.md describes both.
+package finding
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -74,15 +80,46 @@ type Finding struct {
 	// Parts and Union describe a window of kind Split.
 	Parts []Part `json:"parts,omitempty"`
 	Union *Part  `json:"union,omitzero"`
+
+	libraryDetail string // Detail without the names of flags; empty if that is the same
 }
 
-// Findingf returns a finding about a log, or about none if log is zero.
-func Findingf(kind Kind, log format.LogID, detail string, args ...any) Finding {
-	f := Finding{Kind: kind, Severity: kind.severity(), Detail: fmt.Sprintf(detail, args...)}
+// Part is what one log holds of a window, or, without an origin, the union of all parts.
+type Part struct {
+	Origin      string         `json:"origin,omitempty"`
+	RecordCount int64          `json:"recordCount"`
+	Conflicts   int64          `json:"conflicts"`
+	MerkleRoot  string         `json:"merkleRoot"`
+	Aggregates  jsontext.Value `json:"aggregates"`
+}
+
+// Newf returns a finding about a log, or about none if log is zero.
+func Newf(kind Kind, log format.LogID, detail string, args ...any) Finding {
+	message := fault.Errorf(detail, args...)
+	f := Finding{Kind: kind, Severity: kind.severity(), Detail: message.Error()}
+	if library := fault.LibraryText(message); library != f.Detail {
+		f.libraryDetail = library
+	}
 	if log != (format.LogID{}) {
 		f.Origin = log.Origin()
 	}
 	return f
+}
+
+// FromError returns the finding in err, or the one that an error from reading evidence amounts to.
+func FromError(log format.LogID, err error) (Finding, bool) {
+	if f, ok := errors.AsType[Finding](err); ok {
+		return f, true
+	}
+	switch {
+	case errors.Is(err, format.ErrVersion):
+		return Newf(NotChecked, log, "%v", err), true
+	case errors.Is(err, fs.ErrNotExist):
+		return Newf(Missing, log, "%v", err), true
+	case fault.ClassOf(err) == fault.Evidence:
+		return Newf(Altered, log, "%v", err), true
+	}
+	return Finding{}, false
 }
 
 // At narrows f to an entry, and so to its window if it has one.
@@ -94,7 +131,8 @@ func (f Finding) At(e *format.Entry) Finding {
 	return f
 }
 
-func (f Finding) in(object string) Finding {
+// In names the object of the archive that f is about.
+func (f Finding) In(object string) Finding {
 	f.Object = object
 	return f
 }
@@ -134,8 +172,8 @@ func (k Kind) label() string {
 	return strings.ReplaceAll(string(k), "-", " ")
 }
 
-// classified returns f as an error of the class that its severity calls for.
-func (f Finding) classified() error {
+// Classified returns f as an error of the class that its severity calls for.
+func (f Finding) Classified() error {
 	if f.Severity == Failure {
 		return fault.Evidencef("%w", f)
 	}

@@ -1,4 +1,5 @@
-package receipt
+// Package prove makes receipts and bundles from an archive. Packages receipt and bundle check them.
+package prove
 
 import (
 	"bufio"
@@ -8,17 +9,19 @@ import (
 	"io/fs"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/merkle"
+	"github.com/epochseal/epochseal/internal/format/receipt"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// Make returns the receipt for the record at index, from 0, of w's payload. It leads to
+// Receipt returns the receipt for the record at index, from 0, of w's payload. It leads to
 // the head of anchor, which must cover w, or to the log's newest head if anchor is nil.
-func Make(ctx context.Context, c archive.Catalog, w archive.Window, index int64, anchor *ledger.Anchor) (*Receipt, error) {
+func Receipt(ctx context.Context, c archive.Catalog, w archive.Window, index int64, anchor *ledger.Anchor) (*receipt.Receipt, error) {
 	if index < 0 || index >= w.Window.Records {
 		return nil, fault.Usagef("the window has %s; choose among those", text.Count(w.Window.Records, "record"))
 	}
@@ -26,11 +29,11 @@ func Make(ctx context.Context, c archive.Catalog, w archive.Window, index int64,
 	if err != nil {
 		return nil, err
 	}
-	head := prover.Newest
+	r, head := &receipt.Receipt{Kind: receipt.Kind, Version: format.Version}, prover.Newest
 	if anchor != nil {
-		head = anchor.Head
+		head, r.Anchor = anchor.Head, new(anchor.Anchor)
 	}
-	r := &Receipt{Kind: kind, Version: format.Version, Head: head.Note, Anchor: anchor}
+	r.Head = head.Note
 	if r.Profile, err = prover.Leaf(&prover.Profile, head.Head); err != nil {
 		return nil, err
 	}
@@ -43,14 +46,14 @@ func Make(ctx context.Context, c archive.Catalog, w archive.Window, index int64,
 	return r, nil
 }
 
-func proveRecord(ctx context.Context, c archive.Catalog, w archive.Window, index int64) (Leaf, error) {
-	payload, err := c.Archive.Open(ctx, w.Payload.Path, w.Payload.Offset, w.Payload.Bytes)
+func proveRecord(ctx context.Context, c archive.Catalog, w archive.Window, index int64) (receipt.Leaf, error) {
+	payload, err := pack.Exact{Store: c.Archive}.Open(ctx, w.Payload)
 	if err != nil {
-		return Leaf{}, explain(w, err)
+		return receipt.Leaf{}, explain(w, err)
 	}
 	defer payload.Close()
 	var tree merkle.Prover
-	leaf, lines := Leaf{Index: index}, bufio.NewScanner(payload)
+	leaf, lines := receipt.Leaf{Index: index}, bufio.NewScanner(payload)
 	lines.Buffer(nil, record.MaxBytes+1)
 	for n := int64(0); lines.Scan(); n++ {
 		if n == index {
@@ -61,13 +64,13 @@ func proveRecord(ctx context.Context, c archive.Catalog, w archive.Window, index
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return Leaf{}, explain(w, err)
+		return receipt.Leaf{}, explain(w, err)
 	}
 	proof, err := tree.Proof()
 	if err != nil || proof.Root != w.Window.Root {
-		return Leaf{}, explain(w, fault.Evidencef("it does not give the checkpoint's root"))
+		return receipt.Leaf{}, explain(w, fault.Evidencef("it does not give the checkpoint's root"))
 	}
-	leaf.Path = Path(proof.Path)
+	leaf.Path = receipt.Path(proof.Path)
 	return leaf, nil
 }
 

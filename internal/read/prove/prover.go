@@ -1,4 +1,4 @@
-package receipt
+package prove
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/receipt"
 )
 
 // Prover makes proofs about one log as it was when the Prover was made. It checks each proof
@@ -64,20 +65,20 @@ func profileEntry(ctx context.Context, log archive.Log) (format.Entry, error) {
 }
 
 // Leaf proves that entry is under head.
-func (p *Prover) Leaf(entry *format.Entry, head format.Head) (Leaf, error) {
+func (p *Prover) Leaf(entry *format.Entry, head format.Head) (receipt.Leaf, error) {
 	path, err := tlog.ProveRecord(head.Size, entry.Index, p.hashes)
 	if err != nil {
-		return Leaf{}, asMissing(head.Log, err)
+		return receipt.Leaf{}, asMissing(head.Log, err)
 	}
-	leaf := Leaf{string(entry.Raw), entry.Index, Path(path)}
+	leaf := receipt.Leaf{Text: string(entry.Raw), Index: entry.Index, Path: receipt.Path(path)}
 	if !leaf.In(head.Size, head.Root) {
-		return Leaf{}, forked(head)
+		return receipt.Leaf{}, forked(head)
 	}
 	return leaf, nil
 }
 
 // Extension proves that the newest head extends older.
-func (p *Prover) Extension(older format.Head) (Path, error) {
+func (p *Prover) Extension(older format.Head) (receipt.Path, error) {
 	if older.Size > p.Newest.Size {
 		return nil, asMissing(older.Log, fs.ErrNotExist)
 	}
@@ -88,7 +89,7 @@ func (p *Prover) Extension(older format.Head) (Path, error) {
 	if tlog.CheckTree(path, p.Newest.Size, p.Newest.Root, older.Size, older.Root) != nil {
 		return nil, forked(older)
 	}
-	return Path(path), nil
+	return receipt.Path(path), nil
 }
 
 func forked(head format.Head) error {

@@ -1,6 +1,7 @@
-package verify
+package finding
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/ledger"
 )
 
 // A report counts all findings, but keeps only so many of each kind.
@@ -34,8 +34,8 @@ const (
 // and calls Add. Its methods are safe for concurrent use.
 type Report struct {
 	Pipeline string
-	// Ledger is nil if none was read.
-	Ledger    *ledger.Identity
+	// Ledger is the kind of ledger that was read, or empty.
+	Ledger    string
 	KeyPinned bool
 	Logs      []LogReport
 
@@ -84,6 +84,23 @@ func (r *Report) Add(f Finding) {
 		}
 		r.kept[f.Kind] = append(r.kept[f.Kind], f)
 	}
+}
+
+// AddError records the finding that err amounts to. It returns any other error.
+func (r *Report) AddError(log format.LogID, err error) error {
+	f, ok := FromError(log, err)
+	if !ok {
+		return err
+	}
+	r.Add(f)
+	return nil
+}
+
+// Finish records the error that ended the check, if any, and returns it. After an error the
+// verdict is never Passed.
+func (r *Report) Finish(err error) error {
+	r.unfinished = err
+	return err
 }
 
 // Findings returns the findings that were kept, the worst first.
@@ -139,10 +156,7 @@ const NoLedger = "none"
 
 // Summary sums up the report.
 func (r *Report) Summary() Summary {
-	s := Summary{Kind: "summary", Verdict: r.Verdict(), Pipeline: r.Pipeline, Logs: len(r.Logs), KeyPinned: r.KeyPinned, Ledger: NoLedger}
-	if r.Ledger != nil {
-		s.Ledger = r.Ledger.Kind
-	}
+	s := Summary{Kind: "summary", Verdict: r.Verdict(), Pipeline: r.Pipeline, Logs: len(r.Logs), KeyPinned: r.KeyPinned, Ledger: cmp.Or(r.Ledger, NoLedger)}
 	for _, l := range r.Logs {
 		s.Totals = Totals{
 			s.Windows + l.Windows, s.Revisions + l.Revisions, s.Records + l.Records,
@@ -188,7 +202,7 @@ func (s Summary) anchoring() string {
 		return text.Count(s.Revisions-s.Anchored, "checkpoint") + " not yet anchored"
 	case s.Findings[NotAnchored] > 0:
 		return "some entries not yet anchored"
-	case s.Ledger == ledger.Local:
+	case s.Ledger == format.LocalLedger:
 		return "all anchored on the local ledger"
 	}
 	return "all anchored on MultiChain"

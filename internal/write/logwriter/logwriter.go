@@ -12,21 +12,23 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"strings"
+	"sync"
 
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/rules"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/persistence"
 )
 
-// Journal is one log, and where its writer keeps it. Its methods block, and are safe for
+// Writer is one log, and where its writer keeps it. Its methods block, and are safe for
 // concurrent use, except that only one of Recover and Commit may run at a time.
-type Journal struct {
+type Writer struct {
 	Log     format.LogID
 	Profile profile.Profile
 	Signer  note.Signer
@@ -39,20 +41,22 @@ type Journal struct {
 // ErrOvertaken means that another writer created the segment first.
 var ErrOvertaken = errors.New("another writer has extended the log")
 
-func (j *Journal) scope() string { return "log/" + j.Log.Origin() }
+func (j *Writer) scope() string { return "log/" + j.Log.Origin() }
 
 // Recover returns the log's tip, after adding to the state the segments that it has not seen.
-func (j *Journal) Recover(ctx context.Context) (Tip, error) {
+func (j *Writer) Recover(ctx context.Context) (Tip, error) {
 	pipeline := archive.Catalog{Archive: j.Archive, Pipeline: j.Log.Pipeline}
 	log := pipeline.Log(j.Log)
 	tip, err := j.cachedTip(ctx, log)
 	if err != nil {
 		return Tip{}, err
 	}
-	var trusted note.Verifiers
+	// The keys are read after the segments are listed, so they include every key that signed one.
+	keys := sync.OnceValues(func() (trust.Keys, error) { return pipeline.TrustedKeys(ctx) })
 	for segment, err := range log.Segments(ctx, tip.Segments) {
-		if err == nil && trusted == nil {
-			trusted, err = trustedKeys(ctx, pipeline)
+		var trusted trust.Keys
+		if err == nil {
+			trusted, err = keys()
 		}
 		if err == nil {
 			err = j.admit(tip, segment, trusted)
@@ -68,7 +72,7 @@ func (j *Journal) Recover(ctx context.Context) (Tip, error) {
 }
 
 // Rebuild forgets what the state holds of the log, and reads all of it again from the archive.
-func (j *Journal) Rebuild(ctx context.Context) error {
+func (j *Writer) Rebuild(ctx context.Context) error {
 	if err := j.State.Forget(j.scope()); err != nil {
 		return err
 	}
@@ -76,37 +80,27 @@ func (j *Journal) Rebuild(ctx context.Context) error {
 	return err
 }
 
-func trustedKeys(ctx context.Context, pipeline archive.Catalog) (note.Verifiers, error) {
-	public, err := pipeline.Keys(ctx)
-	if err != nil {
-		return nil, err
-	}
-	trusted, err := keyfile.Verifiers(public...)
-	if err != nil {
-		return nil, fault.Evidencef("the archive's %s/keys is damaged: %w", pipeline.Pipeline, err)
-	}
-	return trusted, nil
-}
-
 // admit refuses a segment that we would vouch for by building on it, but should not.
-func (j *Journal) admit(tip Tip, segment *format.Segment, trusted note.Verifiers) error {
+func (j *Writer) admit(tip Tip, segment *format.Segment, trusted trust.Keys) error {
 	name := j.Log.SegmentName(segment.Number)
-	if _, err := format.OpenHead(segment.Head.Note, trusted); err != nil {
+	if _, err := trusted.Open(segment.Head.Note); err != nil {
 		return fault.Evidencef("%s: %w; run `epochseal verify`", name, err)
 	}
 	if !segment.Follows(tip.Tree) {
 		return fault.Evidencef("%s does not continue the segment before it; run `epochseal verify`", name)
 	}
-	for _, entry := range segment.Entries {
-		switch {
-		case (entry.Index == 0) != (entry.Profile != nil):
-			return fault.Evidencef("%s: entry 0, and no other, must be the profile", name)
-		case entry.Profile != nil && entry.Profile.Version == format.Version:
-			if differences := profile.Differences(entry.Profile.Profile, j.Profile); len(differences) > 0 {
-				return fault.Evidencef("log %s has another profile than %s: %s", j.Log, format.ProfileName(j.Log.Pipeline), strings.Join(differences, "; "))
-			}
-		case entry.Window == nil && entry.Rejects == nil && entry.Gap == nil && entry.Import == nil:
+	for i := range segment.Entries {
+		entry := &segment.Entries[i]
+		if f, broken := errors.AsType[finding.Finding](rules.Entry(j.Log, &j.Profile, entry)); broken && f.Kind == finding.NotChecked {
 			return fault.Haltf("%s, entry %d: %w", name, entry.Index, format.ErrVersion)
+		} else if broken {
+			return fault.Evidencef("%s: %s", name, f.Detail)
+		}
+		if entry.Profile == nil {
+			continue
+		}
+		if differences := profile.Differences(entry.Profile.Profile, j.Profile); differences != nil {
+			return fault.Evidencef("log %s has another profile than %s: %s", j.Log, format.ProfileName(j.Log.Pipeline), differences)
 		}
 	}
 	return nil
@@ -123,7 +117,7 @@ type Commit struct {
 
 // Commit appends a segment to the log at tip. It calls durable as soon as the segment is.
 // After any error the caller must throw away what it knows and recover.
-func (j *Journal) Commit(ctx context.Context, tip Tip, c Commit, durable func(*format.Segment)) (Tip, error) {
+func (j *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*format.Segment)) (Tip, error) {
 	segment, err := format.Draft{
 		Log: j.Log, Number: tip.Segments, Before: tip.Tree, Entries: c.Entries, Settled: c.Settled, Progress: c.Progress,
 	}.Sign(j.Signer)

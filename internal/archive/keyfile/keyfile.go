@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/disk"
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
 const (
@@ -57,7 +57,7 @@ func Generate(path string) (Signer, error) {
 	}
 	for _, taken := range []string{path, PublicPath(path)} {
 		if _, err := os.Lstat(taken); err == nil {
-			return Signer{}, fault.Usagef("%s exists, and a key is never overwritten; name another file with --signing-key", taken)
+			return Signer{}, fault.Usagef("%s exists, and a key is never overwritten; name another file%s", taken, fault.CommandOnly(" with --signing-key"))
 		}
 	}
 	if err := createLine(path, private, 0o600); err != nil {
@@ -120,30 +120,13 @@ func LoadPublic(paths ...string) ([]string, error) {
 		if strings.Contains(text, privatePrefix) {
 			return nil, fault.Usagef("%s is a private key, which must stay with the operator; give the public one, signer.pub", path)
 		}
-		lines := strings.Fields(text)
-		if _, err := Verifiers(lines...); err != nil || len(lines) == 0 {
+		lines, err := trust.Split(text)
+		if err != nil {
 			return nil, fault.Usagef("%s is not a public key; give the signer.pub that `epochseal keygen` wrote", path)
 		}
 		public = append(public, lines...)
 	}
 	return public, nil
-}
-
-// Verifiers returns the set of the given public keys, which may repeat.
-func Verifiers(public ...string) (note.Verifiers, error) {
-	var verifiers []note.Verifier
-	seen := map[string]bool{}
-	for _, key := range public {
-		verifier, err := note.NewVerifier(key)
-		if err != nil {
-			// The text is left out, since it may be a secret in the wrong place.
-			return nil, errors.New("a public key is malformed; it has the form name+hash+base64")
-		}
-		if !seen[key] {
-			verifiers, seen[key] = append(verifiers, verifier), true
-		}
-	}
-	return note.VerifierList(verifiers...), nil
 }
 
 func readText(path string) (string, error) {

@@ -1,10 +1,11 @@
-package receipt
+package prove
 
 import (
 	"context"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/window"
@@ -44,7 +45,7 @@ func (c Choices) Nth(nth int64) (Choice, error) {
 		}
 		skip -= r.count
 	}
-	return Choice{}, fault.Usagef("--nth %d: the window has %s at %s", nth, text.Count(c.Count(), "record"), c.Time.Format(time.RFC3339Nano))
+	return Choice{}, fault.Usagef("%s %d: the window has %s at %s", fault.Flag("nth"), nth, text.Count(c.Count(), "record"), c.Time.Format(time.RFC3339Nano))
 }
 
 // Nearest returns the records whose time is nearest to at, or the earlier of two times that
@@ -68,7 +69,7 @@ func (c *Choices) improve(ctx context.Context, from archive.Catalog, w archive.W
 	if err != nil {
 		return err
 	}
-	payload, err := from.Archive.Open(ctx, w.Payload.Path, w.Payload.Offset, w.Payload.Bytes)
+	payload, err := pack.Exact{Store: from.Archive}.Open(ctx, w.Payload)
 	if err != nil {
 		return explain(w, err)
 	}

@@ -1,0 +1,186 @@
+package bundle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"runtime"
+
+	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/format/rules"
+	"github.com/epochseal/epochseal/internal/format/trust"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// Options say what a bundle is checked against.
+type Options struct {
+	Keys            trust.Keys
+	RequireAnchored bool
+	// FindAnchor returns where a ledger holds head, or nil. Claimed is the anchor that the bundle
+	// names, or nil. If the ledger contradicts either, the error is a finding.Finding.
+	// FindAnchor is nil for an offline check.
+	FindAnchor func(ctx context.Context, head format.SignedHead, claimed *messages.Anchor) (*messages.Anchor, error)
+	// Progress, if set, is called from several goroutines with the size of each payload checked.
+	Progress func(bytes int64)
+}
+
+// check reads a bundle in order, while workers check the payloads.
+type check struct {
+	Options
+	reader   *Reader
+	report   *finding.Report
+	pipeline *rules.Pipeline
+	workers  *errgroup.Group
+
+	log   *rules.Log        // the current log
+	head  format.SignedHead // of the current log
+	index int64             // of the last entry read
+}
+
+// Check reads the rest of the bundle, checks its signatures, proofs, entries and payloads, and
+// adds what it finds to report. An error means that it could not finish.
+func (r *Reader) Check(parent context.Context, o Options, report *finding.Report) error {
+	workers, ctx := errgroup.WithContext(parent)
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	c := &check{Options: o, reader: r, report: report, workers: workers}
+	c.pipeline = &rules.Pipeline{Report: report, RequireAnchored: o.RequireAnchored, SeveralLogs: true}
+	err := c.read(ctx)
+	c.endLog()
+	if err := workers.Wait(); err != nil {
+		return err
+	}
+	if err == nil && report.Summary().Revisions == 0 && report.Verdict() == finding.Passed {
+		report.Add(finding.Newf(finding.Missing, format.LogID{}, "the bundle holds no window"))
+	}
+	c.pipeline.ReportUncompared()
+	c.pipeline.ReportSplits()
+	return report.AddError(format.LogID{}, err)
+}
+
+// read stops early at damage after which the rest could not be relied on.
+func (c *check) read(ctx context.Context) error {
+	for ctx.Err() == nil {
+		part, err := c.reader.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+		case part.Log != nil:
+			err = c.startLog(ctx, part.Log)
+		case c.log == nil:
+			err = fault.Evidencef("a window comes before any log")
+		default:
+			c.checkWindow(ctx, part.Window, part.Checkpoint)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (c *check) openHead(signed string) (format.SignedHead, error) {
+	head, err := format.ParseHead(signed)
+	if err != nil {
+		return head, fault.Evidencef("%w", err)
+	}
+	return head, rules.Signature(head, c.Keys)
+}
+
+func (c *check) startLog(ctx context.Context, log *Log) error {
+	c.endLog()
+	head, err := c.openHead(log.Head)
+	if err != nil {
+		return err
+	}
+	first, err := format.ParseEntry([]byte(log.Profile.Text))
+	switch {
+	case head.Log.Pipeline != c.reader.Header.Pipeline || head.Log.Compare(c.head.Log) <= 0:
+		return finding.Newf(finding.Altered, head.Log, "the log is repeated, out of order or of another pipeline")
+	case log.Profile.Index != 0 || !log.Profile.In(head.Size, head.Root):
+		return finding.Newf(finding.Altered, head.Log, "the profile is not entry 0 of the signed log")
+	case err != nil:
+		return finding.Newf(finding.Invalid, head.Log, "entry 0: %v", err)
+	}
+	c.log, c.head, c.index = c.pipeline.StartLog(head.Log), head, 0
+	c.pipeline.Check(c.log, &first)
+	return c.checkAnchor(ctx, log.Anchored)
+}
+
+func (c *check) checkAnchor(ctx context.Context, claim *Anchored) error {
+	older, claimed := c.head, (*messages.Anchor)(nil)
+	if claim != nil {
+		var err error
+		if older, err = c.openHead(claim.Head); err != nil {
+			return err
+		}
+		if older.Log != c.head.Log || tlog.CheckTree(tlog.TreeProof(claim.Path), c.head.Size, c.head.Root, older.Size, older.Root) != nil {
+			return finding.Newf(finding.Altered, c.head.Log, "its head does not extend the one that is said to be anchored")
+		}
+		claimed = &claim.Anchor
+	}
+	if c.FindAnchor == nil {
+		return nil
+	}
+	found, err := c.FindAnchor(ctx, older, claimed)
+	// The newer head may have been anchored, or forked, since the export.
+	if err == nil && older.Size < c.head.Size {
+		var newer *messages.Anchor
+		newer, err = c.FindAnchor(ctx, c.head, nil)
+		found = cmp.Or(newer, found)
+	}
+	if contradiction, ok := errors.AsType[finding.Finding](err); ok {
+		c.report.Add(contradiction)
+		return nil
+	}
+	if err == nil && found != nil {
+		c.log.Anchored = found.HeadSize
+	}
+	return err
+}
+
+func (c *check) checkWindow(ctx context.Context, e *format.Entry, leaf receipt.Leaf) {
+	log := c.log
+	if e.Index <= c.index || !leaf.In(c.head.Size, c.head.Root) {
+		c.report.Add(finding.Newf(finding.Altered, log.ID, "the checkpoint is out of order, or not in the signed log").At(e))
+		log.EntriesLost = true
+		return
+	}
+	c.index = e.Index
+	task := c.pipeline.Check(log, e)
+	c.workers.Go(func() error {
+		flaw, err := rules.CheckPayload(ctx, payloads{c.reader.file}, log.Windows, task)
+		c.pipeline.AddFlaw(log.ID, e, flaw)
+		if c.Progress != nil {
+			c.Progress(e.Payload.Bytes)
+		}
+		return err
+	})
+}
+
+func (c *check) endLog() {
+	if c.log == nil {
+		return
+	}
+	totals := c.log.Totals
+	c.report.Logs = append(c.report.Logs, finding.LogReport{ID: c.head.Log, Head: c.head, Profile: c.log.Profile, Totals: totals})
+	if waiting := totals.Revisions - totals.Anchored; waiting > 0 && c.FindAnchor != nil {
+		c.report.Add(c.pipeline.NotAnchored(c.head.Log, "no head in the bundle anchors %s; a later export may", text.Count(waiting, "checkpoint")))
+	}
+	c.log = nil
+}
+
+// payloads opens the payloads in a bundle's file.
+type payloads struct{ file io.ReaderAt }
+
+func (p payloads) Open(_ context.Context, at format.Payload) (io.ReadCloser, error) {
+	return io.NopCloser(io.NewSectionReader(p.file, at.Offset, at.Bytes)), nil
+}

@@ -1,0 +1,140 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/window"
+)
+
+// Log checks the entries of one log, in order. The rules hold for any selection of entries that
+// has entry 0, and all revisions of each of its windows.
+type Log struct {
+	ID     format.LogID
+	Report func(finding.Finding)
+	// Settled is the settled offset of the head before the next entry.
+	Settled int64
+	// Anchored is the number of entries that a confirmed head covers.
+	Anchored int64
+	// EntriesLost is set once entries could not be read. Revisions then need not be consecutive.
+	EntriesLost bool
+
+	// Check sets Profile and Windows from entry 0. They stay nil if that is unusable.
+	Profile *format.ProfileEntry
+	Windows *window.Rules
+	Totals  finding.Totals
+
+	revisions  revisions
+	used       int64 // the offset after the highest that any record has
+	rejected   int64 // the offset after the last reject
+	offsetBase int64
+}
+
+func (l *Log) add(kind finding.Kind, e *format.Entry, detail string, args ...any) {
+	l.Report(finding.Newf(kind, l.ID, detail, args...).At(e))
+}
+
+// Check reports the rules that e breaks, and returns what is left to check of its payload.
+func (l *Log) Check(e *format.Entry) Task {
+	var p *profile.Profile
+	if l.Profile != nil {
+		p = &l.Profile.Profile
+	}
+	if f, broken := errors.AsType[finding.Finding](Entry(l.ID, p, e)); broken {
+		l.Report(f)
+	}
+	switch {
+	case e.Window != nil:
+		return Task{e, l.checkWindow(e)}
+	case e.Profile != nil && e.Index == 0 && e.Profile.Version == format.Version:
+		l.Profile, l.used = e.Profile, e.Profile.FirstOffset
+		l.Windows, _ = window.NewRules(e.Profile.Profile) // format.ParseEntry has validated the profile.
+	case e.Rejects != nil:
+		l.checkRejects(e)
+	case e.Gap != nil:
+		l.checkGap(e)
+	case e.Import != nil && e.Import.FirstOffset < l.used:
+		l.add(finding.Invalid, e, "the file starts at offset %d, which earlier entries have used", e.Import.FirstOffset)
+	}
+	return Task{Entry: e}
+}
+
+// Assume takes the checkpoint e as its window's latest revision, without checking it.
+func (l *Log) Assume(e *format.Entry) { l.revisions.replace(e) }
+
+func (l *Log) checkWindow(e *format.Entry) *earlier {
+	w := e.Window
+	l.Totals.Revisions++
+	// An amendment starts at its window's first record, which may be long settled.
+	newest := w.OffsetStart
+	if w.Revision > 0 {
+		newest = w.OffsetEnd
+	}
+	l.checkOffsets(e, w.OffsetStart, newest, w.OffsetEnd, w.Records)
+
+	before, known := l.revisions.replace(e)
+	if problem := succession(before, known, w); problem != "" && !l.EntriesLost {
+		l.add(finding.Invalid, e, "%s", problem)
+	}
+	l.Totals.Records += w.Records - before.records
+	l.Totals.Conflicts += w.Conflicts - int64(before.conflicts)
+	if !known {
+		l.Totals.Windows++
+		return nil
+	}
+	return l.revisions.payloadOf(before)
+}
+
+// succession says why w cannot follow the revision before, or why it cannot be its window's first
+// if none is known. It returns "" if w can.
+func succession(before revision, known bool, w *format.Window) string {
+	switch {
+	case !known && w.Revision > 0:
+		return "no earlier revision of the window is in the log"
+	case !known:
+		return ""
+	case uint32(w.Revision) != before.number+1 || w.Revision>>32 != 0:
+		return fmt.Sprintf("it is numbered %d, and follows revision %d", w.Revision, before.number)
+	case w.OffsetStart != before.offsetStart || w.OffsetEnd <= before.offsetEnd:
+		return fmt.Sprintf("its offsets, %d to %d, do not extend those of the revision before, %d to %d", w.OffsetStart, w.OffsetEnd, before.offsetStart, before.offsetEnd)
+	case w.Records <= before.records:
+		return "it has no more records than the revision before"
+	}
+	return ""
+}
+
+// checkOffsets checks the offsets of an entry's records. The record at offset newest is one that
+// no earlier entry holds.
+func (l *Log) checkOffsets(e *format.Entry, start, newest, end, records int64) {
+	switch {
+	case l.Profile != nil && start < l.Profile.FirstOffset:
+		l.add(finding.Invalid, e, "offset %d lies before the log's first, %d", start, l.Profile.FirstOffset)
+	case newest < l.Settled:
+		l.add(finding.Invalid, e, "offset %d was sealed after a head had declared all below %d settled", newest, l.Settled)
+	case records > end-start+1:
+		l.add(finding.Invalid, e, "%d records do not fit offsets %d to %d", records, start, end)
+	}
+	l.used = max(l.used, end+1)
+}
+
+func (l *Log) checkRejects(e *format.Entry) {
+	r := e.Rejects
+	l.Totals.Rejects += r.RecordCount
+	l.checkOffsets(e, r.OffsetStart, r.OffsetStart, r.OffsetEnd, r.RecordCount)
+	if r.OffsetStart < l.rejected {
+		l.add(finding.Invalid, e, "the rejects start at offset %d, and earlier ones reach %d", r.OffsetStart, l.rejected-1)
+	}
+	l.rejected = r.OffsetEnd + 1
+}
+
+func (l *Log) checkGap(e *format.Entry) {
+	g := e.Gap
+	l.add(finding.Gap, e, "the operator accepted offsets %d to %d as lost (%.40s)", g.OffsetStart, g.OffsetEnd, g.Reason)
+	if g.OffsetBase < l.offsetBase {
+		l.add(finding.Invalid, e, "offsetBase falls from %d to %d", l.offsetBase, g.OffsetBase)
+	}
+	l.offsetBase = g.OffsetBase
+}

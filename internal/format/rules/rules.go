@@ -1,0 +1,60 @@
+// Package rules is the one copy of the rules that a checkpoint log must keep, which
+// docs/format.md specifies. The log writer applies them before it builds on a segment, and the
+// checkers of archives, bundles, receipts and live events apply them to evidence.
+//
+// The functions in this file judge one head or entry by itself. Log adds the rules between the
+// entries of a log, Pipeline those between logs, and CheckPayload those for a payload's bytes.
+// An error from this package that is a finding.Finding says which rule is broken.
+package rules
+
+import (
+	"errors"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/trust"
+)
+
+// Signature checks that one of keys signed head.
+func Signature(head format.SignedHead, keys trust.Keys) error {
+	_, err := keys.Signers(head)
+	switch {
+	case errors.Is(err, trust.ErrUnknownKey):
+		return finding.Newf(finding.WrongKey, head.Log, "%v", err)
+	case err != nil:
+		return finding.Newf(finding.Altered, head.Log, "%v", err)
+	}
+	return nil
+}
+
+// Entry checks that e may stand at its index in a log with profile p. If the log's profile is
+// not known, p is nil, and a checkpoint's topic and bounds are not checked.
+func Entry(log format.LogID, p *profile.Profile, e *format.Entry) error {
+	broken := func(kind finding.Kind, detail string, args ...any) error {
+		return finding.Newf(kind, log, detail, args...).At(e)
+	}
+	if (e.Index == 0) != (e.Kind == format.KindProfile) {
+		return broken(finding.Invalid, "entry 0, and no other, must be the profile")
+	}
+	switch w := e.Window; e.Kind {
+	case format.KindProfile:
+		if e.Profile.Version != format.Version {
+			return broken(finding.NotChecked, "version %d: %v", e.Profile.Version, format.ErrVersion)
+		}
+		if named := (format.LogID{Pipeline: e.Profile.Pipeline, Topic: e.Profile.Topic, Partition: e.Profile.Partition}); named != log {
+			return broken(finding.Invalid, "the profile is that of log %.400q", named.Origin())
+		}
+	case format.KindWindow:
+		if p != nil && (w.Topic != log.Topic || w.Partition != log.Partition) {
+			return broken(finding.Invalid, "the checkpoint is of topic %.300q, partition %d", w.Topic, w.Partition)
+		}
+		if p != nil && (p.WindowStart(w.Start) != w.Start || p.WindowEnd(w.Start) != w.End) {
+			return broken(finding.Invalid, "the profile has no window from %s to %s", w.Start, w.End)
+		}
+	case format.KindRejects, format.KindGap, format.KindImport:
+	default:
+		return broken(finding.NotChecked, "the entry is of the unknown kind %.40q; use a newer epochseal", e.Kind)
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/trust"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// Sighting is a head with the item that carries it.
+type Sighting struct {
+	format.SignedHead
+	Item Filed
+}
+
+// Confirmed reports whether a block holds the head.
+func (s Sighting) Confirmed() bool { return s.Item.Confirmations > 0 }
+
+// Anchor is a head in a transaction. Its JSON form is that of messages.Anchor.
+type Anchor struct {
+	Head format.SignedHead `json:"-"`
+	messages.Anchor
+}
+
+// Anchor says where the head is on the given ledger.
+func (s Sighting) Anchor(on Identity) Anchor {
+	return Anchor{s.SignedHead, messages.Anchor{
+		Ledger: on.Kind, TxID: s.Item.TxID, Block: s.Item.Block, BlockTime: time.Unix(s.Item.BlockTime, 0).UTC(), HeadSize: s.Size,
+	}}
+}
+
+// Scan is a search of a ledger for one pipeline's heads. It holds the rule for which items
+// count: heads of that pipeline that a trusted key signed. Any other item is a stranger.
+type Scan struct {
+	Reader      Reader
+	Pipeline    string
+	Keys        trust.Keys
+	NewestFirst bool
+	// Until, if set, sees every item first, and ends the scan by returning true.
+	Until func(Filed) bool
+	// Skip, if set, drops a head before its signature is checked, which is the costly step.
+	Skip func(Sighting) bool
+	// Stranger, if set, is called for each stranger. Its head is what the item claims, or zero.
+	Stranger func(Sighting)
+}
+
+// Heads calls visit for each head that counts, confirmed or not.
+func (s Scan) Heads(ctx context.Context, visit func(Sighting)) error {
+	items := s.Reader.Items
+	if s.NewestFirst {
+		items = s.Reader.Newest
+	}
+	for item, err := range items(ctx, HeadKey(s.Pipeline)) {
+		if err != nil || s.Until != nil && s.Until(item) {
+			return err
+		}
+		head, _ := format.ParseHead(item.Text) // What is not a head is of no pipeline.
+		seen, ours := Sighting{head, item}, head.Log.Pipeline == s.Pipeline
+		if ours && s.Skip != nil && s.Skip(seen) {
+			continue
+		}
+		if ours {
+			_, unsigned := s.Keys.Signers(head)
+			ours = unsigned == nil
+		}
+		if ours {
+			visit(seen)
+		} else if s.Stranger != nil {
+			s.Stranger(seen)
+		}
+	}
+	return nil
+}
+
+// The ways in which a ledger can contradict a head.
+var (
+	ErrNoTransaction = errors.New("the ledger has no such transaction that holds the head")
+	ErrForked        = errors.New("the log is forked")
+)
+
+// FindAnchor returns where a block of the ledger holds head, or nil if none does yet.
+// It is an error of class fault.Evidence if claimed, which may be nil, names a transaction
+// that does not hold head, or if keys signed another root for a log of that size.
+func FindAnchor(ctx context.Context, reader Reader, head format.SignedHead, claimed *messages.Anchor, keys trust.Keys) (*messages.Anchor, error) {
+	identity, err := reader.Identity(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if claimed != nil {
+		items, err := reader.Transaction(ctx, claimed.TxID)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(items, func(item Filed) bool { return item.Equal(HeadItem(head)) }) {
+			return nil, fault.Evidencef("transaction %.80q is missing: %w", claimed.TxID, ErrNoTransaction)
+		}
+	}
+	var found *messages.Anchor
+	var fork error
+	err = Scan{
+		Reader: reader, Pipeline: head.Log.Pipeline, Keys: keys,
+		Until: func(Filed) bool { return fork != nil },
+		Skip:  func(other Sighting) bool { return other.Log != head.Log || other.Size != head.Size },
+	}.Heads(ctx, func(other Sighting) {
+		if other.Root != head.Root {
+			fork = fault.Evidencef("%w: transaction %s holds a signed head of the same size with another root", ErrForked, other.Item.TxID)
+		} else if found == nil && other.Confirmed() {
+			found = new(other.Anchor(identity).Anchor)
+		}
+	})
+	if err := cmp.Or(fork, err); err != nil {
+		return nil, err
+	}
+	return found, nil
+}
