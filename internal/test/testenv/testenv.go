@@ -1,5 +1,5 @@
-// Package testenv holds what all of this module's tests share: the outside data, a fixed
-// seed, and golden files.
+// Package testenv holds what all of this module's tests share: the switch for slow tests, the
+// outside data, a fixed seed, and golden files.
 package testenv
 
 import (
@@ -12,6 +12,26 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 )
+
+// Thorough reports whether EPOCHSEAL_TEST_SLOW is set, as it is by make test-slow. A test can
+// use it to choose a larger number of cases.
+func Thorough() bool { return os.Getenv("EPOCHSEAL_TEST_SLOW") != "" }
+
+// Slow skips the test unless Thorough is true.
+func Slow(t testing.TB) {
+	t.Helper()
+	if !Thorough() {
+		t.Skip("slow: run make test-slow, or set EPOCHSEAL_TEST_SLOW=1")
+	}
+}
+
+// Must returns v, and panics if err is not nil. It is for calls that only prepare a test.
+func Must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
 
 // Data returns the path of name among the outside test data, and skips the test without it.
 func Data(t testing.TB, name string) string {
