@@ -42,7 +42,7 @@ type Outcome string
 const (
 	Passed    Outcome = "passed"
 	Failed    Outcome = "failed"
-	Unchecked Outcome = "unchecked" // the auditor is older than the format
+	Unchecked Outcome = "unchecked" // something could not be checked, such as an entry of a newer format
 )
 
 // Finding is one thing that does not hold or was not checked.

@@ -208,11 +208,6 @@ func verifyOptions(ctx context.Context, w *workspace.Workspace, keyFiles []strin
 	if err != nil || offline {
 		return o, err
 	}
-	if w.Options.Ledger != "" {
-		if _, err := w.Options.NamedLedger(); err != nil {
-			return o, verify.LedgerUnreadable(err)
-		}
-	}
-	o.Ledger, err = w.OpenLedger(ctx)
-	return o, err
+	o.Ledger, err = w.OpenExistingLedger(ctx)
+	return o, verify.LedgerUnreadable(err)
 }

@@ -33,6 +33,16 @@ func (w *Workspace) OpenLedger(ctx context.Context) (ledger.Ledger, error) {
 	return ledger.Bound(opened, w.Catalog), nil
 }
 
+// OpenExistingLedger is OpenLedger for checkers: a folder that Ledger names must exist.
+func (w *Workspace) OpenExistingLedger(ctx context.Context) (ledger.Ledger, error) {
+	if w.Options.Ledger != "" {
+		if _, err := w.Options.NamedLedger(); err != nil {
+			return nil, err
+		}
+	}
+	return w.OpenLedger(ctx)
+}
+
 // NamedLedger returns the ledger that Ledger names, whatever any archive is anchored on.
 // A folder must exist, lest a typo pass for an empty ledger.
 func (o Options) NamedLedger() (ledger.Ledger, error) {

@@ -32,6 +32,9 @@ type Options struct {
 	Ledger     string // may hold credentials
 	SigningKey string
 	Pipeline   string
+	// Store, if set, is the archive, already open. Archive is then ignored.
+	Store persistence.Archive
+
 	// Credentials for a ledger whose URL has none. LedgerConf names a multichain.conf.
 	LedgerUser, LedgerPassword, LedgerConf string
 }
@@ -61,6 +64,9 @@ func Open(ctx context.Context, o Options) (*Workspace, error) {
 	}
 	if info, err := os.Stat(o.Path()); err == nil && !info.IsDir() {
 		return nil, fault.Usagef("%s %s is a file; name a folder", fault.Flag("dir"), o.Path())
+	}
+	if o.Store != nil {
+		return &Workspace{o, archive.Catalog{Archive: o.Store, Pipeline: o.Pipeline}}, nil
 	}
 	if info, err := os.Stat(o.ArchiveLocation()); err == nil && !info.IsDir() {
 		return nil, fault.Usagef("%s %s is a file; name a folder or an s3:// URL%s",

@@ -35,6 +35,10 @@ func (n *Node) Establish(ctx context.Context, p profile.Profile) error {
 
 // loadSigner makes a key only in the default place, and only for a pipeline that has none.
 func (n *Node) loadSigner(ctx context.Context) error {
+	if n.Settings.Signer != nil {
+		n.Signer = *n.Settings.Signer
+		return nil
+	}
 	path := n.Options.SigningKeyPath()
 	signer, err := keyfile.LoadSigner(path)
 	if errors.Is(err, fs.ErrNotExist) && n.Options.SigningKey == "" {

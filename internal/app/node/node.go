@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/jonboulle/clockwork"
@@ -32,6 +33,8 @@ type Options struct {
 	// Memory is what open windows may cost. They fill half of it, and the garbage collector
 	// works in the rest.
 	Memory int64
+	// Signer, if set, is used in place of the key file.
+	Signer *keyfile.Signer
 	// ReplaceKey lets this node's key succeed the one that the pipeline is signed with.
 	ReplaceKey bool
 	Anchor     control.AnchorOptions
@@ -108,6 +111,23 @@ func (n *Node) StartPartition(job control.Job) control.Partition {
 		Job: job, Profile: n.Profile, Signer: n.Signer, Archive: n.Catalog.Archive, State: n.State, Budget: n.budget,
 		SpoolDir: n.Options.Path(), Admit: n.waitForDisk, Pace: *n.Settings.Pace, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
 	})
+}
+
+// Seal runs a job whose source has an end, and returns the partition's last status. If ctx ends
+// first, Seal commits what is sealed and returns the cause.
+func (n *Node) Seal(ctx context.Context, job control.Job) (control.PartitionStatus, error) {
+	const retries, stopTimeout = 3, 8 * time.Second
+	job.Retries = cmp.Or(job.Retries, retries)
+	partition := n.StartPartition(job)
+	select {
+	case <-partition.Done():
+		return partition.Status(), partition.Err()
+	case <-ctx.Done():
+		stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+		defer cancel()
+		err := partition.Stop(stopping)
+		return partition.Status(), errors.Join(context.Cause(ctx), err)
+	}
 }
 
 // FilesLog names the log into which files are sealed.

@@ -120,11 +120,11 @@ func LoadPublic(paths ...string) ([]string, error) {
 		if strings.Contains(text, privatePrefix) {
 			return nil, fault.Usagef("%s is a private key, which must stay with the operator; give the public one, signer.pub", path)
 		}
-		lines, err := trust.Split(text)
+		keys, err := trust.Parse(text)
 		if err != nil {
 			return nil, fault.Usagef("%s is not a public key; give the signer.pub that `epochseal keygen` wrote", path)
 		}
-		public = append(public, lines...)
+		public = append(public, keys.Public()...)
 	}
 	return public, nil
 }

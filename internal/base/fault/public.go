@@ -26,11 +26,17 @@ func Public(err error) error {
 type public struct{ cause error }
 
 func (p public) Error() string { return LibraryText(p.cause) }
-func (p public) Unwrap() error { return p.cause }
 
+// Is and As take the place of Unwrap, which would let a class further down the chain match too.
 func (p public) Is(target error) bool {
-	return target == [...]error{Evidence: ErrEvidence, Usage: ErrUsage, Unfinished: ErrUnfinished}[ClassOf(p.cause)]
+	classes := []error{Evidence: ErrEvidence, Usage: ErrUsage, Unfinished: ErrUnfinished}
+	if slices.Contains(classes, target) {
+		return target == classes[ClassOf(p.cause)] //nolint:errorlint // The classes wrap nothing.
+	}
+	return errors.Is(p.cause, target)
 }
+
+func (p public) As(target any) bool { return errors.As(p.cause, target) }
 
 // Wording is an argument of a message that reads differently in the command and in a library,
 // whose callers have no flags to set. Pass it to Errorf or its variants with the verb %s.

@@ -52,7 +52,7 @@ func Open(file io.ReaderAt, size int64) (*Reader, error) {
 	}
 	if kind != kindHeader || json.Unmarshal(data, &label) != nil {
 		return nil, fault.Usagef("this is not a bundle; give the file that %s", fault.Wording{
-			Command: "`epochseal export --format bundle` wrote, or a receipt to `epochseal verify-receipt`", Library: "an export of a bundle wrote",
+			Command: "`epochseal export --format bundle` wrote, or a receipt to `epochseal verify-receipt`", Library: "`epochseal export` wrote as a bundle",
 		})
 	}
 	if label.Version != format.Version {

@@ -187,11 +187,16 @@ func (s Summary) String() string {
 	if s.Verdict == Passed {
 		return fmt.Sprintf("PASSED: %s; %s.", looked, s.anchoring())
 	}
+	return fmt.Sprintf("%s: %s. Looked at %s.", strings.ToUpper(string(s.Verdict)), s.counts(), looked)
+}
+
+// counts lists how many findings there are of each kind.
+func (s Summary) counts() string {
 	var found []string
 	for _, kind := range slices.Sorted(maps.Keys(s.Findings)) {
 		found = append(found, fmt.Sprintf("%d %s", s.Findings[kind], kind.label()))
 	}
-	return fmt.Sprintf("%s: %s. Looked at %s.", strings.ToUpper(string(s.Verdict)), strings.Join(found, ", "), looked)
+	return strings.Join(found, ", ")
 }
 
 func (s Summary) anchoring() string {

@@ -24,12 +24,15 @@ var (
 )
 
 // Keys is a set of trusted public keys. The zero Keys trusts nobody.
-type Keys struct{ verifiers []note.Verifier }
+type Keys struct {
+	public    []string
+	verifiers []note.Verifier
+}
 
 // New returns the set of the given public keys, which may repeat.
 func New(public ...string) (Keys, error) {
-	var keys Keys
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(public))) {
+	keys := Keys{public: slices.Compact(slices.Sorted(slices.Values(public)))}
+	for _, key := range keys.public {
 		verifier, err := note.NewVerifier(key)
 		if err != nil {
 			// The text is left out, since it may be a secret in the wrong place.
@@ -40,18 +43,21 @@ func New(public ...string) (Keys, error) {
 	return keys, nil
 }
 
-// Split returns the public keys in the texts of key files, which hold one to a line.
-// There must be at least one, and all must be well formed.
-func Split(texts ...string) ([]string, error) {
-	public := strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), "\ufeff", ""))
-	if len(public) == 0 {
-		return nil, fault.Usagef("an auditor needs the operator's public key, signer.pub")
+// Parse returns the keys in the texts of key files, which hold one to a line. There must be at
+// least one.
+func Parse(texts ...string) (Keys, error) {
+	keys, err := New(strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), "\ufeff", ""))...)
+	if err != nil {
+		return Keys{}, fault.Usagef("%w", err)
 	}
-	if _, err := New(public...); err != nil {
-		return nil, fault.Usagef("%w", err)
+	if len(keys.public) == 0 {
+		return Keys{}, fault.Usagef("an auditor needs the operator's public key, signer.pub")
 	}
-	return public, nil
+	return keys, nil
 }
+
+// Public returns the keys as lines of text, sorted.
+func (k Keys) Public() []string { return k.public }
 
 // Open reads a signed head and checks that a trusted key signed it. With ErrUnknownKey and
 // ErrBadSignature it still returns what the head claims.

@@ -39,16 +39,16 @@ func TestHeadsOpenOnlyUnderTheirKey(t *testing.T) {
 	}
 }
 
-func TestSplitTakesKeyFilesAsPeopleSaveThem(t *testing.T) {
+func TestParseTakesKeyFilesAsPeopleSaveThem(t *testing.T) {
 	a, b := archives.Key(1).Public, archives.Key(2).Public
-	if got, err := trust.Split("\ufeff"+a+"\r\n\r\n"+b+"\r\n", " "+a); err != nil || !slices.Equal(got, []string{a, b, a}) {
-		t.Errorf("got %q, %v", got, err)
+	if got, err := trust.Parse("\ufeff"+a+"\r\n\r\n"+b+"\r\n", " "+a); err != nil || !slices.Equal(got.Public(), slices.Sorted(slices.Values([]string{a, b}))) {
+		t.Errorf("got %q, %v", got.Public(), err)
 	}
 }
 
-func TestSplitRefusesAllElseWithoutRepeatingIt(t *testing.T) {
+func TestParseRefusesAllElseWithoutRepeatingIt(t *testing.T) {
 	for _, texts := range [][]string{nil, {" \n"}, {"PRIVATE+KEY+epochseal+00000000+hush"}, {archives.Key(1).Public, "hush"}} {
-		if _, err := trust.Split(texts...); fault.ClassOf(err) != fault.Usage || strings.Contains(err.Error(), "hush") {
+		if _, err := trust.Parse(texts...); fault.ClassOf(err) != fault.Usage || strings.Contains(err.Error(), "hush") {
 			t.Errorf("%q: %v", texts, err)
 		}
 	}

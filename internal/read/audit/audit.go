@@ -84,11 +84,10 @@ func New(config Config, report func(context.Context, messages.Verdict) error) (*
 	if config.Group = cmp.Or(config.Group, DefaultGroup); !groupName.MatchString(config.Group) {
 		return nil, fault.Usagef("the audit group %.80q is not 1 to 64 letters, digits, - and _", config.Group)
 	}
-	public, err := trust.Split(config.Keys...)
+	keys, err := trust.Parse(config.Keys...)
 	if err != nil {
 		return nil, err
 	}
-	keys, _ := trust.New(public...) // Split has checked them.
 	probes := newProbeCache(config.Catalog.Archive)
 	config.Catalog.Archive = probes
 	a := &Auditor{Config: config, probes: probes, report: report, keys: keys, checker: verify.NewChecker(config.Catalog, keys), member: []byte(rand.Text())}
