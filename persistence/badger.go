@@ -20,18 +20,18 @@ import (
 // badgerState is a State in one Badger folder.
 type badgerState struct {
 	dir string
-	// exclusive is held to drop keys or to close, during which Badger refuses other calls.
+	// exclusive is write-locked to drop keys or to close, because Badger refuses other calls then.
 	exclusive sync.RWMutex
 	db        *badger.DB
 }
 
-// OpenState opens the Badger folder dir, which the caller must have to itself.
-// A folder that Badger cannot open is emptied, since it is only a cache.
+// OpenState opens the Badger folder dir, which no one else may be using. If Badger cannot open the
+// folder, OpenState empties it, because it is only a cache.
 func OpenState(dir string, logger *slog.Logger) (State, error) {
 	if err := disk.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	// Badger's own error for this could not be told from damage.
+	// Check the permission first, because Badger's own error for it would look like damage.
 	if err := unix.Access(dir, unix.W_OK); err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w; allow that, or use another folder", dir, err)
 	}
@@ -66,8 +66,8 @@ func openBadger(dir string) (db *badger.DB, err error) {
 	if err := checkTables(dir); err != nil {
 		return nil, err
 	}
-	// Every value stays below the threshold and so in the tree, whose compactions reclaim
-	// old snapshots unaided. The value log's own collection would not.
+	// Every value is below the value threshold, so it stays in the LSM tree. Compaction then
+	// reclaims old snapshots automatically, which would not happen in the value log.
 	return badger.Open(badger.DefaultOptions(dir).WithLogger(nil).WithMetricsEnabled(false).
 		WithSyncWrites(true).WithDetectConflicts(false).WithCompression(options.Snappy).
 		WithMemTableSize(16 << 20).WithNumMemtables(3).WithNumCompactors(2).
@@ -76,7 +76,7 @@ func openBadger(dir string) (db *badger.DB, err error) {
 		WithChecksumVerificationMode(options.OnBlockRead))
 }
 
-// removeBadgerFiles leaves alone whatever else a user has put in the folder.
+// removeBadgerFiles removes Badger's files from dir, and keeps all others.
 func removeBadgerFiles(dir string) error {
 	files, err := os.ReadDir(dir)
 	for _, file := range files {
@@ -94,7 +94,8 @@ const (
 	pieceKey
 )
 
-// scopePrefix starts with the scope's length, so that no scope's keys begin like another's.
+// scopePrefix returns the prefix of a scope's keys. It starts with the scope's length, so that it
+// is never a prefix of another scope's keys.
 func scopePrefix(scope string) []byte {
 	return append(binary.AppendUvarint(nil, uint64(len(scope))), scope...)
 }
@@ -183,7 +184,7 @@ func (s *badgerState) Forget(scope string) error {
 func (s *badgerState) Close() error {
 	s.exclusive.Lock()
 	defer s.exclusive.Unlock()
-	// Closing writes out the memtable. Without room for that, the next start replays it instead.
+	// Closing flushes the memtable. If there is no room, leave it for the next start to replay.
 	if err := disk.Require(s.dir, disk.Reserve/2); err != nil {
 		return err
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/dgraph-io/ristretto/v2/z"
 )
 
-// checkTables verifies every table's checksums before Badger sees them. Badger opens tables
-// on goroutines of its own, where damage ends the process, and it answers a lookup in a
-// damaged block with "not found", which would make a sealed window look new.
+// checkTables verifies the checksums of all tables before Badger opens them, for two reasons.
+// Badger opens tables on its own goroutines, where a panic would end the process. It also answers
+// "not found" for a key in a damaged block, which would make a sealed window look new.
 func checkTables(dir string) error {
 	files, err := os.ReadDir(dir)
 	if err != nil {

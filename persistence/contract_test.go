@@ -26,7 +26,8 @@ func TestFolderKeepsTheContract(t *testing.T) {
 	archiveContract(t, 1<<20, func(t *testing.T) string { return t.TempDir() })
 }
 
-// archiveContract is what every Archive must do. Each call of fresh names an empty one.
+// archiveContract tests what every Archive must do. Each call of fresh returns a new, empty
+// location.
 func archiveContract(t *testing.T, large int64, fresh func(*testing.T) string) {
 	for name, check := range map[string]func(*testing.T, persistence.Archive){
 		"a name is created once": createsOnce,
@@ -200,7 +201,8 @@ const (
 
 func racerContent(racer string) string { return strings.Repeat(racer, 20_000) }
 
-// TestRacer is a child of raceProcesses. It starts when its input ends, and prints the names it won.
+// TestRacer runs in the child processes of raceProcesses. It starts when its standard input closes,
+// and prints the names that it created.
 func TestRacer(t *testing.T) {
 	racer, location, found := strings.Cut(os.Getenv(racerVariable), " ")
 	if !found {
@@ -249,7 +251,8 @@ func raceProcesses(t *testing.T, location string) {
 	for i, output := range outputs {
 		for line := range strings.SplitSeq(string(output), "\n") {
 			if name, won := strings.CutPrefix(line, "won "); won {
-				if wins++; readText(t, a, name, 0, -1) != racerContent(fmt.Sprint(i)) {
+				wins++
+				if readText(t, a, name, 0, -1) != racerContent(fmt.Sprint(i)) {
 					t.Errorf("racer %d was told that it won %s, which holds other bytes", i, name)
 				}
 			}

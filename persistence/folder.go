@@ -20,7 +20,7 @@ import (
 
 const (
 	stagingFolder = ".staging"
-	// A staged file this old belongs to a writer that died.
+	// A staged file that is older than stagingLifetime was left by a crashed writer.
 	stagingLifetime = time.Hour
 )
 
@@ -48,7 +48,7 @@ func (a *folderArchive) Create(ctx context.Context, name string, content io.Read
 	return disk.Create(path, staging, content, size, 0o644)
 }
 
-// sweep removes what dead writers left in staging. A failure only costs disk space.
+// sweep removes the files that crashed writers left in staging. A failure only wastes disk space.
 func sweep(staging string) {
 	files, _ := os.ReadDir(staging)
 	for _, file := range files {
@@ -104,7 +104,8 @@ func (a *folderArchive) List(ctx context.Context, folder, after string) ([]strin
 	if err == nil {
 		defer dir.Close()
 		names, err = dir.Readdirnames(0)
-		// A name shows just before its writer syncs it. A read-only copy may refuse, and has no writer.
+		// A name is visible shortly before its writer syncs the folder, and List promises
+		// durability. The sync may fail on a read-only copy, but such a copy has no writer.
 		_ = dir.Sync()
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {

@@ -21,16 +21,16 @@ import (
 
 const (
 	s3Attempts = 4
-	// A connection that carries nothing for this long is given up.
-	s3Silence = time.Minute
+	// s3IdleTimeout is how long a connection may transfer nothing before it fails.
+	s3IdleTimeout = time.Minute
 )
 
 // s3Archive keeps objects in a bucket of a store that honors If-None-Match on writes.
 type s3Archive struct {
 	s3Location
 	client *minio.Core
-	// worked is set by the first success. Until then a refusal means wrong settings; after
-	// it, a refusal may be the store's trouble, and is worth trying again.
+	// worked is set by the first successful request. Before that, a refused request means wrong
+	// settings. After that, it may be a temporary fault of the store, and is worth retrying.
 	worked atomic.Bool
 }
 
@@ -53,7 +53,7 @@ func openS3(location string) (Archive, error) {
 		if err != nil {
 			return nil, err
 		}
-		return impatientConn{conn}, nil
+		return idleTimeoutConn{conn}, nil
 	}
 	client, err := minio.NewCore(l.host, &minio.Options{
 		Creds: creds, Secure: l.secure, Region: l.region, BucketLookup: l.lookup, Transport: transport, MaxRetries: s3Attempts,
@@ -64,16 +64,17 @@ func openS3(location string) (Archive, error) {
 	return &s3Archive{s3Location: l, client: client}, nil
 }
 
-// impatientConn bounds silence rather than a whole transfer, which may be of many gigabytes.
-type impatientConn struct{ net.Conn }
+// idleTimeoutConn fails after s3IdleTimeout without traffic. It does not limit a whole transfer,
+// which may have many gigabytes.
+type idleTimeoutConn struct{ net.Conn }
 
-func (c impatientConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(s3Silence)) // Fails only if Read will.
+func (c idleTimeoutConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(s3IdleTimeout)) // Fails only if Read will.
 	return c.Conn.Read(p)
 }
 
-func (c impatientConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(s3Silence)) // Fails only if Write will.
+func (c idleTimeoutConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(s3IdleTimeout)) // Fails only if Write will.
 	return c.Conn.Write(p)
 }
 
@@ -84,7 +85,7 @@ func (a *s3Archive) key(name string) (string, error) {
 	return a.prefix + name, nil
 }
 
-// explain names the object, and turns the store's codes into the errors that Archive promises.
+// explain adds the object's URL to err, and maps S3's error codes to the errors of Archive.
 func (a *s3Archive) explain(key string, err error) error {
 	if err == nil {
 		a.worked.Store(true)
@@ -158,7 +159,8 @@ func (a *s3Archive) List(ctx context.Context, folder, after string) ([]string, e
 		options.Prefix = key + "/"
 	}
 	if after != "" {
-		// The store orders a folder as its name and a slash, which is never earlier.
+		// The store sorts a folder as its name plus a slash, so StartAfter never skips a wanted
+		// folder.
 		options.StartAfter = options.Prefix + after
 	}
 	var names []string

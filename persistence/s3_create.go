@@ -16,12 +16,13 @@ import (
 )
 
 const (
-	// Any segment fits one request, so that safety rests only on the kind of conditional
-	// write that a writer tests when it starts. Larger objects are packs, named by content.
+	// maxSingleBytes lets any segment fit in one request. Safety then depends only on the kind of
+	// conditional write that a writer tests at startup. Larger objects are packs, which are named
+	// by their content.
 	maxSingleBytes = 64 << 20
 	minPartBytes   = 16 << 20
 	maxParts       = 10_000
-	// writeTag is metadata that is unique to one call of Create.
+	// writeTag names a metadata entry whose value is unique to one call of Create.
 	writeTag     = "Epochseal-Write"
 	abortTimeout = 10 * time.Second
 )
@@ -41,8 +42,8 @@ func (a *s3Archive) Create(ctx context.Context, name string, content io.Reader, 
 	if minio.ToErrorResponse(err).StatusCode == 0 {
 		return a.explain(key, err)
 	}
-	// The client repeats a request whose answer was lost, and may then be refused because
-	// of its own first try.
+	// The client retries a request whose response was lost, and the retry fails if the first
+	// attempt created the object. The tag shows whether this call created it.
 	info, statErr := a.client.StatObject(ctx, a.bucket, key, minio.StatObjectOptions{})
 	switch err = a.explain(key, err); {
 	case statErr == nil && info.UserMetadata[writeTag] == tag:
@@ -65,7 +66,7 @@ type s3Upload struct {
 }
 
 func (u *s3Upload) options() minio.PutObjectOptions {
-	// Content-MD5 protects the body, and unlike a streaming signature every store knows it.
+	// Content-MD5 protects the body. Unlike streaming signatures, it works with every store.
 	return minio.PutObjectOptions{UserMetadata: map[string]string{writeTag: u.tag}, DisableContentSha256: true}
 }
 
@@ -74,7 +75,7 @@ func ifAbsent(options minio.PutObjectOptions) minio.PutObjectOptions {
 	return options
 }
 
-// next reads the next part into buffer, and checks after the last that content ends.
+// next reads the next part into buffer. After the last part, it checks that content has ended.
 func (u *s3Upload) next(buffer []byte) (part *bytes.Reader, checksum string, err error) {
 	buffer = buffer[:min(int64(len(buffer)), u.left)]
 	if _, err := io.ReadFull(u.content, buffer); err != nil {
@@ -99,7 +100,8 @@ func (u *s3Upload) whole(ctx context.Context) error {
 	return err
 }
 
-// inParts does not leave this to the client, which drops the condition from the last request.
+// inParts runs a multipart upload. minio's own multipart upload would omit If-None-Match from the
+// final request.
 func (u *s3Upload) inParts(ctx context.Context) (err error) {
 	id, err := u.client.NewMultipartUpload(ctx, u.bucket, u.key, u.options())
 	if err != nil {

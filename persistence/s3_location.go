@@ -63,14 +63,16 @@ func parseS3Location(location string, getenv func(string) string) (s3Location, e
 
 func (l *s3Location) takeOptions(query url.Values) (valid bool) {
 	for key := range query {
-		switch value := query.Get(key); key {
+		value := query.Get(key)
+		switch key {
 		case "endpoint", "region":
 		case "path-style":
 			pathStyle, err := strconv.ParseBool(value)
 			if err != nil {
 				return false
 			}
-			if l.lookup = minio.BucketLookupDNS; pathStyle {
+			l.lookup = minio.BucketLookupDNS
+			if pathStyle {
 				l.lookup = minio.BucketLookupPath
 			}
 		case "credentials":
@@ -93,7 +95,8 @@ func (l *s3Location) takeEndpoint(endpoint string) error {
 	return nil
 }
 
-// credentials asks the machine's metadata service only if the URL says so.
+// credentials finds the credentials. It asks the machine's metadata service only if the URL has
+// credentials=role.
 func (l s3Location) credentials() (*credentials.Credentials, error) {
 	if l.role {
 		return credentials.NewIAM(""), nil

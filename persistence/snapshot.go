@@ -11,8 +11,8 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// A snapshot may be far larger than a transaction. It is written in pieces into whichever
-// of two slots is not in use, and a manifest then switches to that slot in one write.
+// A snapshot may be far larger than a Badger transaction, so it is written in pieces. There are two
+// slots. The pieces go into the unused one, and one write of the manifest then switches to it.
 const pieceBytes = 512 << 10
 
 type manifest struct {

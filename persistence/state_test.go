@@ -59,7 +59,7 @@ func manyPairs(count int) (pairs []persistence.Pair, keys [][]byte) {
 	return pairs, keys
 }
 
-// The simulation runs on the state in memory, so both must keep the same contract.
+// The simulation uses the in-memory State, so it must keep the same contract as the Badger one.
 func TestStateContract(t *testing.T) {
 	for name, state := range map[string]persistence.State{"badger": openState(t, t.TempDir()), "memory": new(memstore.State)} {
 		t.Run(name, func(t *testing.T) {
@@ -151,7 +151,8 @@ func TestOldSnapshotsAreReclaimed(t *testing.T) {
 		check(t, err)
 		total += info.Size()
 	}
-	if t.Logf("%d MiB remain", total>>20); total > 200<<20 {
+	t.Logf("%d MiB remain", total>>20)
+	if total > 200<<20 {
 		t.Error("old snapshots pile up")
 	}
 }

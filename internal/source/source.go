@@ -1,5 +1,9 @@
-// Package source defines how a partition actor reads its journal, be it a Kafka partition
-// or a file. Offsets here are the source's own; a file counts its data records from 0.
+// Package source defines how a partition actor reads its input, which is a Kafka partition or a
+// file. Offsets are those of the source. A file counts its data records from 0.
+//
+// The packages below it are where records come from. They implement Source for Kafka and for
+// files, and detect the settings by which records are read. They know nothing of the archive
+// or the ledger, and import only base, format and messages.
 package source
 
 import (
@@ -31,8 +35,8 @@ type Reader interface {
 	Close() error
 }
 
-// ChunkBytes is about how much a chunk should hold when that much is waiting: enough to
-// make the cost per chunk vanish, and little enough to stay in the processor's cache.
+// ChunkBytes is the target size of a chunk. It is large enough to make the cost per chunk
+// negligible, and small enough to stay in the CPU cache.
 const ChunkBytes = 1 << 20
 
 // GapError says that a source no longer holds the position that is needed.
@@ -43,8 +47,8 @@ type GapError struct {
 	End  int64
 }
 
-// Restarted reports whether the source's offsets began anew, as opposed to retention
-// having passed the needed one.
+// Restarted reports whether the topic was recreated or truncated. Otherwise, retention has removed
+// the needed offset.
 func (e *GapError) Restarted() bool {
 	return e.Need.TopicID != e.Have.TopicID || e.End < e.Need.Offset
 }

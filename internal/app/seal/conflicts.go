@@ -21,7 +21,8 @@ import (
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// Bounds on the work and the length of a report. The counts of its heading have none.
+// These constants limit the work spent on the conflict report, and its length. They do not limit
+// the totals in Conflicts.Count and Conflicts.Windows.
 const (
 	maxConflictedWindows = 20_000
 	maxComparedConflicts = 50_000
@@ -29,28 +30,30 @@ const (
 	examplesPerGroup     = 3
 )
 
-// Conflicts is the records, in the windows just sealed, that share their station and time
-// with another record.
+// Conflicts reports the records that have the same station and time as another record, in the
+// windows that were just sealed.
 type Conflicts struct {
 	Count   int64 `json:"count"`
 	Windows int64 `json:"windows"`
-	// Groups has first those in which an aggregated field differs. It may not cover Count.
+	// Groups starts with the groups in which an aggregated field differs. Because of the limits
+	// above, their counts may add up to less than Count.
 	Groups []ConflictGroup `json:"groups"`
 }
 
-// ConflictGroup is the conflicts in which the same fields differ.
+// ConflictGroup collects the conflicts whose records differ in the same fields.
 type ConflictGroup struct {
 	Fields     []string   `json:"fields"`
-	Aggregated bool       `json:"aggregated"` // whether any of them is
+	Aggregated bool       `json:"aggregated"` // whether the profile aggregates any of Fields
 	Count      int64      `json:"count"`
 	Examples   []Conflict `json:"examples"`
 }
 
-// Conflict is two records of one station and time.
+// Conflict is a pair of different records with the same station and time.
 type Conflict struct {
 	Station string `json:"station"`
 	Time    string `json:"time"`
-	// Revised tells that one record was sealed before the other, whose values are then second.
+	// Revised reports whether the two records were sealed in different revisions. If so,
+	// FieldDifference.Second holds the values of the later one.
 	Revised     bool              `json:"revised"`
 	Differences []FieldDifference `json:"differences"`
 
@@ -58,14 +61,15 @@ type Conflict struct {
 	records [2][]byte
 }
 
-// FieldDifference is a field's two values. One is absent if a record lacks the field.
+// FieldDifference holds a field's value in both records. It is nil for a record that lacks the
+// field.
 type FieldDifference struct {
 	Field  string         `json:"field"`
 	First  jsontext.Value `json:"first,omitzero"`
 	Second jsontext.Value `json:"second,omitzero"`
 }
 
-// conflictedWindows remembers the latest revisions that have conflicts.
+// conflictedWindows tracks the latest revision of each window that has conflicts.
 type conflictedWindows struct {
 	latest         map[record.Key]conflictedWindow
 	count, windows int64
@@ -83,7 +87,8 @@ func (c *conflictedWindows) add(commit control.Commit) {
 			continue
 		}
 		before, known := c.latest[entry.Window.Key]
-		if c.count += entry.Window.Conflicts - before.conflicts; !known {
+		c.count += entry.Window.Conflicts - before.conflicts
+		if !known {
 			c.windows++
 		}
 		if c.latest == nil {
@@ -95,7 +100,7 @@ func (c *conflictedWindows) add(commit control.Commit) {
 	}
 }
 
-// conflictFinder reads payloads back to say what the conflicts are.
+// conflictFinder reads payloads from the archive to find the conflicting records.
 type conflictFinder struct {
 	log      archive.Log
 	payloads *pack.Reader
@@ -127,7 +132,7 @@ func (c *conflictedWindows) explain(ctx context.Context, log archive.Log, p prof
 	report.Groups = f.groups[:min(len(f.groups), maxConflictGroups)]
 	for _, group := range report.Groups {
 		for i := range group.Examples {
-			if err := f.order(ctx, &group.Examples[i]); err != nil {
+			if err := f.orderBySealing(ctx, &group.Examples[i]); err != nil {
 				return report, err
 			}
 		}
@@ -177,7 +182,8 @@ func (f *conflictFinder) addPair(station string, a, b window.Line) {
 		}
 		i, f.groups = len(f.groups), append(f.groups, group)
 	}
-	if f.groups[i].Count++; len(f.groups[i].Examples) < examplesPerGroup {
+	f.groups[i].Count++
+	if len(f.groups[i].Examples) < examplesPerGroup {
 		f.groups[i].Examples = append(f.groups[i].Examples, Conflict{
 			Station: station, Time: a.Time.Time().Format(time.RFC3339Nano), Differences: differences,
 			instant: a.Time, records: [2][]byte{bytes.Clone(a.Text), bytes.Clone(b.Text)},
@@ -185,7 +191,8 @@ func (f *conflictFinder) addPair(station string, a, b window.Line) {
 	}
 }
 
-// differingFields compares two canonical values, which are equal only if their text is.
+// differingFields lists the fields in which a and b differ. Both are canonical, so equal values
+// have equal text.
 func differingFields(path profile.Path, a, b jsontext.Value) (differences []FieldDifference) {
 	if bytes.Equal(a, b) {
 		return nil
@@ -202,8 +209,9 @@ func differingFields(path profile.Path, a, b jsontext.Value) (differences []Fiel
 	return differences
 }
 
-// order finds out which of a conflict's records was sealed first.
-func (f *conflictFinder) order(ctx context.Context, c *Conflict) error {
+// orderBySealing finds out which of a conflict's records was sealed first. It sets c.Revised, and
+// puts the earlier record first in c.Differences.
+func (f *conflictFinder) orderBySealing(ctx context.Context, c *Conflict) error {
 	for revision, err := range f.log.Windows(ctx, archive.At(c.Station, c.instant.Time())) {
 		if err != nil {
 			return err
@@ -218,7 +226,8 @@ func (f *conflictFinder) order(ctx context.Context, c *Conflict) error {
 			}
 			has = [2]bool{has[0] || bytes.Equal(line.Text, c.records[0]), has[1] || bytes.Equal(line.Text, c.records[1])}
 		}
-		if c.Revised = has[0] != has[1]; c.Revised && has[1] {
+		c.Revised = has[0] != has[1]
+		if c.Revised && has[1] {
 			c.Differences = differingFields(nil, c.records[1], c.records[0])
 		}
 		if has[0] || has[1] {

@@ -15,7 +15,7 @@ func (j *job) makePlan(ctx context.Context) error {
 	if err := j.Reading.Check(); err != nil {
 		return err
 	}
-	// The zone belongs to each import, so that a later file may have another.
+	// Each import records its own time zone, so the zone need not match the stored profile.
 	given := j.Reading.Given
 	given.Timezone = ""
 	stored, exists, err := j.workspace.StoredProfile(ctx)
@@ -30,7 +30,8 @@ func (j *job) makePlan(ctx context.Context) error {
 	if j.set, err = file.Gather(ctx, j.Arguments); err != nil {
 		return err
 	}
-	if j.plan.Profile, j.plan.New = stored, !exists; exists {
+	j.plan.Profile, j.plan.New = stored, !exists
+	if exists {
 		err = j.planForExisting(ctx)
 	} else {
 		err = j.planForNew(ctx, given)
@@ -65,7 +66,8 @@ func (j *job) planForExisting(ctx context.Context) error {
 	})
 }
 
-// resumeImport puts first the file whose import is unfinished, to be read as it was then.
+// resumeImport looks for a file whose import is unfinished. It moves that file to the front, and
+// gives it the Reading with which its import began.
 func (j *job) resumeImport(ctx context.Context) (*file.File, error) {
 	if j.DryRun {
 		return nil, nil
@@ -90,8 +92,9 @@ func (j *job) resumeImport(ctx context.Context) (*file.File, error) {
 	return f, f.Use(unfinished.Reading)
 }
 
-// planForNew takes station, time and unit from the first file, and holds the others to
-// them. The fields to aggregate come from all.
+// planForNew detects the profile of a new pipeline. The first file decides the station field, the
+// time field and the epoch unit, and the other files must agree. The fields to aggregate are
+// detected from all sampled files.
 func (j *job) planForNew(ctx context.Context, given profile.Settings) error {
 	const sampledFiles, recordsEach = 100, 50
 	var values [][]byte

@@ -19,17 +19,17 @@ const (
 	previewRecords = 3
 )
 
-// RejectGroup is a file's rejects for one reason.
+// RejectGroup counts the records of a file that were rejected for one reason.
 type RejectGroup struct {
 	Reason record.Reason `json:"reason"`
 	Count  int64         `json:"count"`
-	Lines  []int64       `json:"lines"` // of the first few
+	Lines  []int64       `json:"lines"` // the line numbers of the first few
 }
 
 // rejectTally groups rejects in the order in which their reasons first appear.
 type rejectTally struct {
 	groups []RejectGroup
-	next   int64 // Offsets below it come again only after a recovery.
+	next   int64 // Offsets below next are already counted. A recovery may read them again.
 }
 
 func (t *rejectTally) add(batch *record.Batch) {
@@ -41,15 +41,16 @@ func (t *rejectTally) add(batch *record.Batch) {
 		if i < 0 {
 			i, t.groups = len(t.groups), append(t.groups, RejectGroup{Reason: reject.Reason})
 		}
-		if t.groups[i].Count++; len(t.groups[i].Lines) < linesPerReason {
+		t.groups[i].Count++
+		if len(t.groups[i].Lines) < linesPerReason {
 			t.groups[i].Lines = append(t.groups[i].Lines, reject.Line)
 		}
 	}
 	t.next = max(t.next, batch.Next)
 }
 
-// rehearseFile decodes a file as sealing would, and keeps only what there is to report.
-func rehearseFile(ctx context.Context, f *file.File, p profile.Profile, progress func(done, total int64)) (SealedFile, error) {
+// checkFile decodes a file as sealing would, but only counts and previews its records.
+func checkFile(ctx context.Context, f *file.File, p profile.Profile, progress func(done, total int64)) (SealedFile, error) {
 	report := SealedFile{File: f}
 	decoder, err := canon.NewDecoder(p)
 	if err != nil {

@@ -26,36 +26,36 @@ const (
 // Options say which files to seal, and how.
 type Options struct {
 	Arguments file.Arguments
-	// Reading has the profile flags in its Given. Files sets its Profile.
+	// Reading.Given holds the profile flags. The function Files sets Reading.Profile.
 	Reading file.Options
 	Node    node.Options
 	// DryRun reads everything and writes nothing. Strict refuses files that have any reject.
 	DryRun, Strict bool
-	// AcceptGap gives up another file's unfinished import.
+	// AcceptGap abandons an unfinished import of another file, and logs it as a gap.
 	AcceptGap bool
 }
 
-// Observer hears of each step of Files, on the goroutine that called it.
+// Observer is notified of each step of Files, on the goroutine that called Files.
 type Observer interface {
 	Planned(Plan)
-	// Working begins a long step. It returns what to call as that proceeds, and when it ends.
+	// Working announces a long step. Files calls progress during the step, and end after it.
 	Working(label string) (progress func(done, total int64), end func())
 	Finished(SealedFile)
-	// Summed comes once all is committed, before the wait for the ledger.
+	// Summed is called when everything is committed, before Files waits for the ledger.
 	Summed(control.Totals, Conflicts)
 	Anchored()
 }
 
-// SealedFile is what became of one file, or in a dry run what it holds.
+// SealedFile is the result of sealing one file, or of checking it in a dry run.
 type SealedFile struct {
 	*file.File
 	// Totals has only Read and Rejected in a dry run.
 	Totals        control.Totals
 	Rejects       []RejectGroup
 	AlreadySealed bool
-	// Touched tells that the file was written to meanwhile; what was added is not sealed.
+	// Touched reports whether the file was modified during the import. Added data is not sealed.
 	Touched bool
-	// Preview is the first canonical records, in a dry run.
+	// Preview holds the first canonical records. It is set only by checkFile.
 	Preview [][]byte
 }
 
@@ -64,12 +64,12 @@ type job struct {
 	workspace *workspace.Workspace
 	observer  Observer
 	set       *file.Set
-	node      *node.Node // opened as late as possible, since that creates the data folder
+	node      *node.Node // opened as late as possible, because opening creates the data folder
 	plan      Plan
 }
 
-// Files imports files into the pipeline, creating it if need be, and waits until they are
-// anchored. It looks at every file before it writes anything.
+// Files imports files into the pipeline, and waits until they are anchored. It creates the pipeline
+// if it does not exist. It inspects every file before it writes anything.
 func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Observer) (err error) {
 	j := &job{Options: o, workspace: w, observer: observer}
 	defer func() { err = errors.Join(err, j.close(ctx)) }()
@@ -78,7 +78,7 @@ func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Obse
 	}
 	observer.Planned(j.plan)
 	if o.DryRun || o.Strict {
-		if err := j.rehearse(ctx); err != nil || o.DryRun {
+		if err := j.checkFiles(ctx); err != nil || o.DryRun {
 			return err
 		}
 	}
@@ -114,16 +114,18 @@ func (j *job) close(ctx context.Context) (err error) {
 	return err
 }
 
-// rehearse reads the files without sealing them.
-func (j *job) rehearse(ctx context.Context) error {
+// checkFiles reads the files without sealing them, for DryRun and Strict.
+func (j *job) checkFiles(ctx context.Context) error {
 	var totals control.Totals
 	for _, f := range j.plan.Files {
 		progress, end := j.observer.Working("Checking " + f.Name)
-		report, err := rehearseFile(ctx, f, j.plan.Profile, progress)
-		if end(); err != nil {
+		report, err := checkFile(ctx, f, j.plan.Profile, progress)
+		end()
+		if err != nil {
 			return err
 		}
-		if totals.Add(report.Totals); j.DryRun || report.Totals.Rejected > 0 {
+		totals.Add(report.Totals)
+		if j.DryRun || report.Totals.Rejected > 0 {
 			j.observer.Finished(report)
 		}
 	}
@@ -180,18 +182,19 @@ func (j *job) sealFile(ctx context.Context, f *file.File, onCommit func(control.
 func (j *job) waitForLedger(ctx context.Context) error {
 	progress, end := j.observer.Working("Anchoring")
 	err := j.node.WaitForAnchor(ctx, progress)
-	if end(); err != nil {
+	end()
+	if err != nil {
 		return err
 	}
 	j.observer.Anchored()
 	return nil
 }
 
-// Plan is how each file will be read, and under which profile.
+// Plan says how each file will be read, and under which profile.
 type Plan struct {
 	Files   []*file.File
 	Profile profile.Profile
-	// New tells that the pipeline does not exist yet.
+	// New reports whether the pipeline has yet to be created.
 	New bool
 	// Notices are about the plan as a whole, and are safe to print.
 	Notices []string

@@ -16,32 +16,33 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
-// maxReaders bounds the requests that read the archive at once, each of which may hold segments.
+// maxReaders limits how many requests read the archive at once, because each may hold whole
+// segments in memory.
 const maxReaders = 4
 
-// query answers a request with a value for JSON, or with a download.
-type query func(context.Context, *params) (any, error)
+// endpoint handles one API route. It returns a download, or a value to encode as JSON.
+type endpoint func(context.Context, *params) (any, error)
 
-// download is an answer that writes itself.
+// download is a result that writes its own HTTP response.
 type download func(http.ResponseWriter)
 
 func (p *Page) api() http.Handler {
-	routes := map[string]query{
+	routes := map[string]endpoint{
 		"/api/v1/status":     p.status,
 		"/api/v1/stations":   p.stations,
 		"/api/v1/windows":    p.windows,
 		"/api/v1/series":     p.series,
 		"/api/v1/window":     p.window,
-		"/api/v1/checkpoint": p.inTurn(p.checkpoint),
-		"/api/v1/union":      p.inTurn(p.union),
-		"/api/v1/records":    p.inTurn(p.records),
-		"/api/v1/payload":    p.inTurn(p.payload),
-		"/api/v1/proof":      p.inTurn(p.proof),
-		"/api/v1/receipt":    p.inTurn(p.receipt),
+		"/api/v1/checkpoint": p.limited(p.checkpoint),
+		"/api/v1/union":      p.limited(p.union),
+		"/api/v1/records":    p.limited(p.records),
+		"/api/v1/payload":    p.limited(p.payload),
+		"/api/v1/proof":      p.limited(p.proof),
+		"/api/v1/receipt":    p.limited(p.receipt),
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		p.follow()
-		answer, err := ask(routes[r.URL.Path], r)
+		p.startPolling()
+		answer, err := callEndpoint(routes[r.URL.Path], r)
 		if err != nil {
 			writeError(w, err)
 		} else if write, ok := answer.(download); ok {
@@ -52,9 +53,9 @@ func (p *Page) api() http.Handler {
 	})
 }
 
-func ask(q query, r *http.Request) (any, error) {
+func callEndpoint(q endpoint, r *http.Request) (any, error) {
 	if q == nil {
-		return nil, refusef(http.StatusNotFound, "there is no such route; start at /api/v1/status")
+		return nil, statusErrorf(http.StatusNotFound, "there is no such route; start at /api/v1/status")
 	}
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
@@ -65,8 +66,8 @@ func ask(q query, r *http.Request) (any, error) {
 	return q(ctx, &params{Values: values})
 }
 
-// inTurn makes q wait while maxReaders others run.
-func (p *Page) inTurn(q query) query {
+// limited wraps q so that it waits while maxReaders other requests are reading the archive.
+func (p *Page) limited(q endpoint) endpoint {
 	return func(ctx context.Context, args *params) (any, error) {
 		select {
 		case p.readers <- struct{}{}:
@@ -78,21 +79,21 @@ func (p *Page) inTurn(q query) query {
 	}
 }
 
-// refusal is an error with its own HTTP status.
-type refusal struct {
-	status  int
-	message string
+// statusError is an error that carries its HTTP status.
+type statusError struct {
+	status    int
+	errorText string
 }
 
-func (r refusal) Error() string { return r.message }
+func (r statusError) Error() string { return r.errorText }
 
-func refusef(status int, format string, args ...any) error {
-	return refusal{status, fmt.Sprintf(format, args...)}
+func statusErrorf(status int, format string, args ...any) error {
+	return statusError{status, fmt.Sprintf(format, args...)}
 }
 
 func writeError(w http.ResponseWriter, err error) {
 	status := http.StatusServiceUnavailable
-	if r, ok := errors.AsType[refusal](err); ok {
+	if r, ok := errors.AsType[statusError](err); ok {
 		status = r.status
 	} else if class := fault.ClassOf(err); class == fault.Usage {
 		status = http.StatusBadRequest
@@ -110,10 +111,10 @@ func writeJSON(w http.ResponseWriter, status int, v any) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(append(body, '\n')) // The client has gone.
+	_, _ = w.Write(append(body, '\n')) // This fails only if the client has disconnected.
 }
 
-// params reads a request's query, and keeps the first thing that is wrong with it.
+// params parses the query parameters of a request. It keeps the first error in err.
 type params struct {
 	url.Values
 	err error
@@ -154,7 +155,7 @@ func (p *params) time(name string) *time.Time {
 	return &t
 }
 
-// filter reads station, from and to.
+// filter parses the parameters station, from and to.
 func (p *params) filter() archive.Filter {
 	f := archive.Filter{Station: p.required("station"), From: p.time("from"), To: p.time("to")}
 	if f.From != nil && f.To != nil && !f.From.Before(*f.To) {

@@ -53,12 +53,12 @@ type ledgerStatus struct {
 func (p *Page) status(context.Context, *params) (any, error) {
 	summary, view := p.index.Summary(), p.ledger.Load()
 	answer := statusAnswer{
-		Pipeline: p.Workspace.Catalog.Pipeline, Profile: summary.Profile, Loaded: summary.Loaded, Problem: message(summary.Problem),
+		Pipeline: p.Workspace.Catalog.Pipeline, Profile: summary.Profile, Loaded: summary.Loaded, Problem: errorText(summary.Problem),
 		Stations: summary.Stations, Totals: summary.Totals, Rejects: summary.Rejects, Keys: view.keys,
-		Ledger: ledgerStatus{Kind: ledger.MultiChain, Read: view.heads != nil, Problem: message(view.problem)},
+		Ledger: ledgerStatus{Kind: ledger.MultiChain, Read: view.heads != nil, Problem: errorText(view.problem)},
 	}
 	for _, l := range summary.Logs {
-		answer.Logs = append(answer.Logs, logStatus{l.ID.String(), l.Entries, l.Anchored, l.Settled, message(l.Problem)})
+		answer.Logs = append(answer.Logs, logStatus{l.ID.String(), l.Entries, l.Anchored, l.Settled, errorText(l.Problem)})
 	}
 	if p.Workspace.Options.LocalLedger() {
 		answer.Ledger.Kind, answer.Ledger.Notice = ledger.Local, ledger.LocalNotice
@@ -77,7 +77,7 @@ func (p *Page) status(context.Context, *params) (any, error) {
 	return answer, nil
 }
 
-func message(err error) string {
+func errorText(err error) string {
 	if err == nil {
 		return ""
 	}

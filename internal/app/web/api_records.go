@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// maxPageBytes ends a page of records early.
+	// A page of records ends before its limit once it holds maxPageBytes.
 	maxPageBytes   = 2 << 20
 	payloadTimeout = 10 * time.Minute
 )
@@ -58,7 +58,8 @@ func (p *Page) merge(ctx context.Context, parts []listing.Revision, out io.Write
 	return summary.Content, err
 }
 
-// openRecords reads one part as it is stored, unchecked, or the union of several.
+// openRecords opens the records of a window. A single part is returned as stored, without checks.
+// Several parts are merged into their union.
 func (p *Page) openRecords(ctx context.Context, parts []listing.Revision) (io.ReadCloser, error) {
 	if len(parts) == 1 {
 		return p.openRevision(ctx, parts[0])
@@ -119,10 +120,11 @@ func (p *Page) payload(ctx context.Context, args *params) (any, error) {
 			return
 		}
 		defer payload.Close()
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(payloadTimeout)) // Else the usual one holds.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(payloadTimeout)) // If this fails, requestTimeout still applies.
 		attach(w, "application/x-ndjson", "payload.ndjson")
 		if _, err := io.Copy(w, payload); err != nil {
-			// Breaking the connection keeps a failed read from passing for a short payload.
+			// Abort the connection, so that the client cannot mistake a failed read for a short
+			// payload.
 			panic(http.ErrAbortHandler)
 		}
 	}), nil

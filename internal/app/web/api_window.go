@@ -21,7 +21,7 @@ import (
 // maxCount is the greatest count or offset that the format allows.
 const maxCount = 1<<53 - 1
 
-// target reads station and at, which name a window.
+// target parses the parameters station and at, which identify a window.
 func (p *params) target() (station string, at time.Time) {
 	station = p.required("station")
 	if p.required("at") != "" {
@@ -57,12 +57,13 @@ func (p *Page) window(ctx context.Context, args *params) (any, error) {
 
 func (p *Page) noWindow() error {
 	if err := p.ready(); err != nil {
-		return refusef(http.StatusServiceUnavailable, "%v", err)
+		return statusErrorf(http.StatusServiceUnavailable, "%v", err)
 	}
-	return refusef(http.StatusNotFound, "that station has no sealed window at that time")
+	return statusErrorf(http.StatusNotFound, "that station has no sealed window at that time")
 }
 
-// choose returns one revision for each part of a window that station, at, log and revision select.
+// choose returns one revision of each window part that matches the parameters station, at, log and
+// revision.
 func (p *Page) choose(args *params) (chosen []listing.Revision, err error) {
 	station, at := args.target()
 	log, revision := args.Get("log"), args.number("revision", -1, 0, maxCount)
@@ -82,12 +83,13 @@ func (p *Page) choose(args *params) (chosen []listing.Revision, err error) {
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, refusef(http.StatusNotFound, "the window has no such log or revision")
+		return nil, statusErrorf(http.StatusNotFound, "the window has no such log or revision")
 	}
 	return chosen, nil
 }
 
-// chooseOne is choose for what only a single checkpoint has. The anchor is nil if there is none yet.
+// chooseOne is like choose, but requires that exactly one checkpoint matches. The anchor is nil if
+// that checkpoint is not anchored yet.
 func (p *Page) chooseOne(ctx context.Context, args *params) (w archive.Window, anchor *ledger.Anchor, err error) {
 	chosen, err := p.choose(args)
 	if err != nil {
@@ -177,11 +179,12 @@ func (p *Page) receipt(ctx context.Context, args *params) (any, error) {
 	}
 	return download(func(out http.ResponseWriter) {
 		attach(out, "application/json", "receipt.json")
-		_, _ = out.Write(made.Encode()) // The client has gone.
+		_, _ = out.Write(made.Encode()) // This fails only if the client has disconnected.
 	}), nil
 }
 
-// attach makes a browser save the answer. The name is ours, never a station's.
+// attach makes a browser save the response as a file. name is not escaped, so it must never come
+// from user data such as a station.
 func attach(w http.ResponseWriter, contentType, name string) {
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)

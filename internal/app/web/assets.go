@@ -19,7 +19,8 @@ var static embed.FS
 
 const checkerName = "receipt-checker.html"
 
-// contentTypes is our own, since a machine's table may be wrong about modules.
+// contentTypes replaces package mime, because the system's MIME table may give JavaScript modules a
+// type that browsers refuse.
 var contentTypes = map[string]string{
 	".html": "text/html; charset=utf-8",
 	".css":  "text/css; charset=utf-8",
@@ -36,7 +37,7 @@ func assets() http.Handler {
 		}
 		content, err := fs.ReadFile(static, "static/"+name)
 		if err != nil {
-			writeError(w, refusef(http.StatusNotFound, "there is no such page"))
+			writeError(w, statusErrorf(http.StatusNotFound, "there is no such page"))
 			return
 		}
 		w.Header().Set("Content-Type", contentTypes[path.Ext(name)])
@@ -63,8 +64,8 @@ func source(name string) string {
 	return string(content)
 }
 
-// receiptChecker returns the checker as one file, since a page at file:// cannot import
-// modules. Its policy lets it run its own script and reach nothing.
+// receiptChecker builds the checker as a single HTML file, because a page at file:// cannot import
+// modules. Its content security policy allows its own script and style, and no network access.
 func receiptChecker() []byte {
 	script, style := "\n"+inline("checker.js", new([]string)), "\n"+source("base.css")
 	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; " +
@@ -77,8 +78,8 @@ var (
 	exportWord = regexp.MustCompile(`(?m)^export `)
 )
 
-// inline returns a module behind those that it imports and that are not yet done. They end
-// up in one scope, so their top-level names must differ.
+// inline returns the source of a module, preceded by its imports that are not yet listed in done.
+// All modules end up in one scope, so their top-level names must be unique.
 func inline(name string, done *[]string) string {
 	if slices.Contains(*done, name) {
 		return ""

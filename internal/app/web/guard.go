@@ -14,10 +14,10 @@ import (
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// guard decides who is answered.
+// guard checks the Host header and the bearer token of each request.
 type guard struct {
 	hosts []string
-	token *[sha256.Size]byte // hashed, so that comparing does not show its length
+	token *[sha256.Size]byte // hashed, so that the time of a comparison does not reveal the token's length
 }
 
 func newGuard(o Options) guard {
@@ -37,15 +37,15 @@ func hostName(hostPort string) string {
 	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: hostPort}).Hostname(), "."))
 }
 
-// knows refuses a name that a stranger's site may have pointed at this machine. An IP address
-// cannot be pointed elsewhere.
-func (g guard) knows(host string) bool {
+// allowsHost accepts only configured host names, to prevent DNS rebinding. It accepts any IP
+// address, because an address cannot be rebound.
+func (g guard) allowsHost(host string) bool {
 	name := hostName(host)
 	_, err := netip.ParseAddr(name)
 	return err == nil || slices.Contains(g.hosts, name)
 }
 
-func (g guard) admits(r *http.Request) bool {
+func (g guard) authorized(r *http.Request) bool {
 	if g.token == nil {
 		return true
 	}
@@ -54,25 +54,25 @@ func (g guard) admits(r *http.Request) bool {
 	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(given[:], g.token[:]) == 1
 }
 
-func (g guard) private(next http.Handler) http.Handler {
+func (g guard) requireToken(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !g.admits(r) {
+		if !g.authorized(r) {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="epochseal"`)
-			writeError(w, refusef(http.StatusUnauthorized, "send the server's token as `Authorization: Bearer TOKEN`"))
+			writeError(w, statusErrorf(http.StatusUnauthorized, "send the server's token as `Authorization: Bearer TOKEN`"))
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
 }
 
-// handler routes site. The page's own files hold no data, so they need no token.
+// handler returns the router for site. The static files hold no data, so they need no token.
 func (g guard) handler(site Site) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/healthz", g.probe(func() error { return nil }))
 	mux.Handle("/readyz", g.probe(site.Ready))
-	mux.Handle("/metrics", g.private(site.Metrics.Handler()))
+	mux.Handle("/metrics", g.requireToken(site.Metrics.Handler()))
 	if site.Page != nil {
-		mux.Handle("/api/", g.private(site.Page.api()))
+		mux.Handle("/api/", g.requireToken(site.Page.api()))
 		mux.Handle("/", assets())
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -83,24 +83,24 @@ func (g guard) handler(site Site) http.Handler {
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
 		switch {
-		case !g.knows(r.Host):
-			writeError(w, refusef(http.StatusMisdirectedRequest, "this server does not go by that name; if it should, add the name with --http-host"))
+		case !g.allowsHost(r.Host):
+			writeError(w, statusErrorf(http.StatusMisdirectedRequest, "this server does not go by that name; if it should, add the name with --http-host"))
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:
 			header.Set("Allow", "GET, HEAD")
-			writeError(w, refusef(http.StatusMethodNotAllowed, "this server only reads; use GET"))
+			writeError(w, statusErrorf(http.StatusMethodNotAllowed, "this server only reads; use GET"))
 		default:
 			mux.ServeHTTP(w, r)
 		}
 	})
 }
 
-// probe answers anyone, but gives the reason only to those who may see the data.
+// probe serves a health check without a token. Only authorized clients see why the check failed.
 func (g guard) probe(check func() error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch err := check(); {
 		case err == nil:
 			fmt.Fprintln(w, "ok")
-		case g.admits(r):
+		case g.authorized(r):
 			http.Error(w, "not ready: "+err.Error(), http.StatusServiceUnavailable)
 		default:
 			http.Error(w, "not ready", http.StatusServiceUnavailable)

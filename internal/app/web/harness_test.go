@@ -29,13 +29,13 @@ func newClient(t *testing.T, site *archives.Site, o Options, ledgerURL string) *
 	c := &client{t: t, clock: clockwork.NewFakeClock()}
 	page, registry := NewPage(PageConfig{Workspace: w, Clock: c.clock}), metrics.NewRegistry()
 	t.Cleanup(page.Close)
-	page.follow()
+	page.startPolling()
 	registry.WatchArchive(page.archiveMetrics)
 	c.handler = newGuard(o).handler(Site{Page: page, Metrics: registry, Ready: page.ready})
 	return c
 }
 
-// catchUp lets the page look at the ledger, and after that at the archive.
+// catchUp advances the clock so that the page polls the ledger, and then the archive.
 func (c *client) catchUp() *client {
 	for round := 0; ; round++ {
 		if err := c.clock.BlockUntilContext(c.t.Context(), 2); err != nil {
@@ -48,7 +48,7 @@ func (c *client) catchUp() *client {
 	}
 }
 
-// do requires the status of the answer, and each phrase in its body.
+// do sends a request, and checks the response's status and that its body contains each phrase.
 func (c *client) do(r *http.Request, status int, phrases ...string) *httptest.ResponseRecorder {
 	c.t.Helper()
 	answer := httptest.NewRecorder()
@@ -69,7 +69,7 @@ func (c *client) get(route string, status int, phrases ...string) string {
 	return c.do(request("", "/api/v1/"+route, ""), status, phrases...).Body.String()
 }
 
-// request makes a request that never leaves the process.
+// request builds a request that is served in-process.
 func request(host, path, authorization string) *http.Request {
 	r := httptest.NewRequest(http.MethodGet, path, nil)
 	r.Host = cmp.Or(host, DefaultAddress)

@@ -9,10 +9,10 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 )
 
-// openTimeout bounds the wait for partitions that are too busy to list their open windows.
+// openTimeout limits how long a request waits for busy partitions to list their open windows.
 const openTimeout = 2 * time.Second
 
-// openWindow holds records that are not sealed yet.
+// openWindow describes a window whose records are not sealed yet.
 type openWindow struct {
 	station  string
 	Log      string    `json:"log"`
@@ -22,8 +22,8 @@ type openWindow struct {
 	Records  int64     `json:"records"`
 }
 
-// openWindows lists those of a station, or of all if it is empty, newest first. What a
-// partition does not tell in time is left out, since what is sealed must still be shown.
+// openWindows lists a station's open windows, newest first. An empty station selects all stations.
+// It skips partitions that do not answer in time, so that the sealed windows can still be shown.
 func (p *Page) openWindows(ctx context.Context, station string) (windows []openWindow) {
 	if p.Partitions == nil {
 		return nil

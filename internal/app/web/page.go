@@ -17,36 +17,37 @@ import (
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// pollEvery is the pause between looks at the archive, and between looks at the ledger.
+// pollEvery is the pause between polls. The archive and the ledger are polled separately.
 const pollEvery = time.Second
 
 // PageConfig says what a page shows.
 type PageConfig struct {
 	Workspace *workspace.Workspace
-	// Partitions lists those that this process runs. If it is nil, open windows cannot be seen.
+	// Partitions lists the partitions that this process runs. If it is nil, the page shows no open
+	// windows.
 	Partitions func() []control.Partition
 	Clock      clockwork.Clock // may be nil
 }
 
-// Page follows one pipeline's archive and ledger. It begins with the first request to its
-// API, so a process that serves only metrics pays nothing for it.
+// Page serves one pipeline, and polls its archive and ledger. Polling starts with the first API
+// request, so a process that serves only metrics does not pay for it.
 type Page struct {
 	PageConfig
 	index    *listing.Index
 	ledger   atomic.Pointer[ledgerView]
 	segments *segmentCache
-	// readers holds a token for each request that is reading the archive.
+	// readers is a semaphore for the requests that read the archive.
 	readers chan struct{}
 
-	follow    func()
-	stop      context.CancelFunc
-	followers sync.WaitGroup
+	startPolling func()
+	stop         context.CancelFunc
+	pollers      sync.WaitGroup
 }
 
-// ledgerView is the last that was learned of the ledger.
+// ledgerView is the result of the latest poll of the ledger.
 type ledgerView struct {
-	heads   *ledger.Heads // nil until it has been read
-	keys    []string      // by which heads were told from strangers'
+	heads   *ledger.Heads // nil until the ledger has been read
+	keys    []string      // the trusted keys with which heads was read
 	problem error
 }
 
@@ -60,25 +61,25 @@ func NewPage(config PageConfig) *Page {
 	p.ledger.Store(new(ledgerView))
 	var ctx context.Context
 	ctx, p.stop = context.WithCancel(context.Background())
-	p.follow = sync.OnceFunc(func() {
-		// Apart, so that a ledger that is away holds up nothing else.
+	p.startPolling = sync.OnceFunc(func() {
+		// The ledger has its own goroutine, so that an unreachable ledger does not delay the index.
 		firstHeads := make(chan struct{}, 1)
 		announce := sync.OnceFunc(func() { firstHeads <- struct{}{} })
-		p.followers.Go(func() { p.poll(ctx, nil, func() { p.readLedger(ctx); announce() }) })
-		p.followers.Go(func() { p.poll(ctx, firstHeads, func() { p.index.Refresh(ctx, p.ledger.Load().heads) }) })
+		p.pollers.Go(func() { p.poll(ctx, nil, func() { p.readLedger(ctx); announce() }) })
+		p.pollers.Go(func() { p.poll(ctx, firstHeads, func() { p.index.Refresh(ctx, p.ledger.Load().heads) }) })
 	})
 	return p
 }
 
-// Close stops following.
+// Close stops polling.
 func (p *Page) Close() {
 	p.stop()
-	p.followers.Wait()
+	p.pollers.Wait()
 }
 
-func (p *Page) poll(ctx context.Context, wake <-chan struct{}, look func()) {
+func (p *Page) poll(ctx context.Context, wake <-chan struct{}, refresh func()) {
 	for ctx.Err() == nil {
-		look()
+		refresh()
 		pause := p.Clock.NewTimer(pollEvery)
 		select {
 		case <-pause.Chan():

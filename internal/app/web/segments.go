@@ -12,10 +12,11 @@ import (
 	"github.com/epochseal/epochseal/internal/read/listing"
 )
 
-// cachedSegments is small, since a segment may have 64 MiB.
+// cachedSegments is small, because one segment can take 64 MiB.
 const cachedSegments = 2
 
-// segmentCache lets the requests for one window, and for its neighbors, share a segment.
+// segmentCache keeps recently read segments, because the requests for a window and its neighbors
+// need the same one.
 type segmentCache struct {
 	catalog  archive.Catalog
 	segments *lru.Cache[string, *format.Segment]
@@ -34,7 +35,8 @@ func (c *segmentCache) entry(ctx context.Context, r listing.Revision) (archive.W
 		if segment, ok := c.segments.Get(name); ok {
 			return segment, nil
 		}
-		// Others may be waiting for it when this request is given up.
+		// Ignore this request's cancellation, because other requests may be waiting for the
+		// segment.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 		defer cancel()
 		segment, err := c.catalog.Log(r.LogID).Segment(ctx, r.Segment)

@@ -22,27 +22,27 @@ import (
 	"github.com/epochseal/epochseal/messages"
 )
 
-// DefaultAddress is where `serve` listens unless it is told otherwise.
+// DefaultAddress is the address on which `serve` listens by default.
 const DefaultAddress = "127.0.0.1:8080"
 
 const (
 	maxConnections = 512
 	maxHeaderBytes = 32 << 10
 	readTimeout    = 10 * time.Second
-	// requestTimeout bounds the work on an answer and its sending, except for payloads.
+	// requestTimeout limits the time to compute and send a response. Payloads have payloadTimeout.
 	requestTimeout  = time.Minute
 	idleTimeout     = time.Minute
 	shutdownTimeout = 2 * time.Second
 )
 
-// Options say where a server listens, and for whom.
+// Options say where a server listens, and which requests it accepts.
 type Options struct {
-	// Address is HOST:PORT. Without a host it is on loopback.
+	// Address is HOST:PORT. An empty host means loopback.
 	Address string
 	// Token, if set, is required as a bearer token for the API and the metrics.
 	Token string
-	// Hosts are the names by which clients may ask, beside localhost, IP addresses and the
-	// host of Address.
+	// Hosts lists further names to accept in the Host header. localhost, IP addresses and the host
+	// of Address are always accepted.
 	Hosts  []string
 	Logger *slog.Logger
 }
@@ -51,11 +51,11 @@ type Options struct {
 type Site struct {
 	Page    *Page // nil for none
 	Metrics *metrics.Registry
-	// Ready returns why the process cannot do its work now, or nil.
+	// Ready returns nil if the process can do its work now, and otherwise the reason.
 	Ready func() error
 }
 
-// Server is a bound port.
+// Server is an HTTP server. Listen binds its port, and Start begins serving.
 type Server struct {
 	options  Options
 	listener net.Listener
@@ -63,7 +63,7 @@ type Server struct {
 	page     *Page
 }
 
-// Listen takes the port, so that a process can fail on it before it starts other work.
+// Listen binds the port without serving yet, so that a bad address fails before other work starts.
 func Listen(ctx context.Context, o Options) (*Server, error) {
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	host, port, err := net.SplitHostPort(o.Address)
@@ -111,7 +111,7 @@ func (s *Server) Start(site Site) {
 	}()
 }
 
-// Close gives answers under way a moment to finish, frees the port and closes the page.
+// Close waits up to shutdownTimeout for running requests, then frees the port and closes the page.
 func (s *Server) Close() {
 	if s.http != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownTimeout)
@@ -126,7 +126,7 @@ func (s *Server) Close() {
 	}
 }
 
-// Serve shows a workspace until ctx ends. It calls listening with the page's address.
+// Serve serves the page for a workspace until ctx ends. It calls listening with the page's URL.
 func Serve(ctx context.Context, w *workspace.Workspace, o Options, listening func(url string)) error {
 	server, err := Listen(ctx, o)
 	if err != nil {
@@ -134,7 +134,7 @@ func Serve(ctx context.Context, w *workspace.Workspace, o Options, listening fun
 	}
 	defer server.Close()
 	page, registry := NewPage(PageConfig{Workspace: w}), metrics.NewRegistry()
-	page.follow()
+	page.startPolling()
 	registry.WatchArchive(page.archiveMetrics)
 	server.Start(Site{Page: page, Metrics: registry, Ready: page.ready})
 	listening(server.URL())
@@ -142,8 +142,8 @@ func Serve(ctx context.Context, w *workspace.Workspace, o Options, listening fun
 	return nil
 }
 
-// ServeVerdicts serves an auditor's metrics and probes until stop is called, or nothing if
-// o has no address. The auditor calls count with each verdict.
+// ServeVerdicts serves an auditor's metrics and health checks until stop is called. It serves
+// nothing if o.Address is empty. The auditor calls count with each verdict.
 func ServeVerdicts(ctx context.Context, o Options, ready func() error) (count func(messages.Verdict), stop func(), err error) {
 	if o.Address == "" {
 		return func(messages.Verdict) {}, func() {}, nil

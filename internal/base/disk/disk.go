@@ -1,5 +1,5 @@
-// Package disk has the file operations whose result must survive a power cut. It also watches
-// free space, because Badger crashes on a full disk instead of returning an error.
+// Package disk provides file operations that survive a power failure. It also checks free space,
+// because Badger crashes on a full disk instead of returning an error.
 package disk
 
 import (
@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Reserve is the free space below which Badger is not written to: room for its memtables
-// and for one compaction.
+// Reserve is the free space that a write to Badger requires: enough for its memtables and one
+// compaction.
 const Reserve = 128 << 20
 
-// Require returns an error unless the file system of dir has bytes free.
+// Require returns an error unless the file system of dir has at least the given bytes free.
 func Require(dir string, bytes uint64) error {
 	var stat unix.Statfs_t
 	if err := unix.Statfs(dir, &stat); err != nil {

@@ -8,7 +8,8 @@ import (
 	"github.com/jonboulle/clockwork"
 )
 
-// Wait pauses intake for as long as room returns an error, and says so.
+// Wait blocks until room returns nil, and calls it again after each poll interval. It logs when the
+// pause begins and when it ends.
 func Wait(ctx context.Context, clock clockwork.Clock, poll time.Duration, logger *slog.Logger, room func() error) error {
 	err := room()
 	if err == nil {

@@ -8,22 +8,22 @@ import (
 	"github.com/klauspost/cpuid/v2"
 )
 
-// state is the eight words of every lane, in the order that the kernel likes.
+// state holds the eight hash words of every lane. Their layout depends on the kernel.
 type state = [8][lanes]uint32
 
-// kernel is one way to hash several lanes at once.
+// kernel is an assembly routine that hashes several messages at once, one in each lane.
 type kernel struct {
 	name     string
 	runsHere bool
-	// stepCost is how many blocks crypto/sha256 hashes while the kernel hashes one in each lane
-	// that it runs at once. BenchmarkFill measures it.
+	// stepCost is the time that the kernel takes for one block in each of its parallel lanes. Its
+	// unit is the time of one block in crypto/sha256. BenchmarkFill measures it.
 	stepCost int64
 	initial  state
-	// compress hashes what is staged in the first used lanes, of which the longest has steps blocks.
+	// compress hashes r.input in the first used lanes. The longest of them has steps blocks.
 	compress func(r *registers, used, steps int)
 }
 
-// kernels has the fastest first.
+// kernels lists the kernels, fastest first.
 var kernels = []kernel{avx512(), shaExtensions()}
 
 var chosen = func() kernel {
@@ -35,8 +35,9 @@ var chosen = func() kernel {
 	return kernel{}
 }()
 
-// wins tells whether some messages, of so many blocks in all and in the longest, leave few
-// enough lanes idle. Each message costs crypto/sha256 about one block more than it has.
+// wins reports whether the kernel is faster than crypto/sha256 for a group of messages. blocks is
+// their total length, and longest that of the longest message. crypto/sha256 has an overhead of
+// about one block per message.
 func (k *kernel) wins(messages, blocks, longest int) bool {
 	return k.runsHere && int64(messages+blocks) >= int64(longest)*k.stepCost
 }
@@ -66,7 +67,7 @@ func shaExtensions() kernel {
 		}
 	}
 	k.compress = func(r *registers, used, _ int) {
-		clear(r.blocks[used:]) // or an odd last lane would wait for an earlier message's blocks
+		clear(r.blocks[used:]) // If used is odd, the last lane's partner still has an old block count.
 		for lane := 0; lane < used; lane += 2 {
 			if blocks := (*[2]uint32)(r.blocks[lane:]); *blocks != [2]uint32{} {
 				compress2(&r.state[lane/2], (*[2][laneBytes]byte)(r.input[lane:]), blocks,

@@ -1,8 +1,9 @@
 // Package multisha computes the SHA-256 of many messages at once.
 //
-// With AVX-512 it hashes 16 messages side by side, and with only the SHA extensions two. An idle
-// lane takes as long as a busy one, so a group that would leave too many idle goes to
-// crypto/sha256, as does everything on other processors and under the purego build tag.
+// With AVX-512 it hashes 16 messages in parallel, and with only the SHA extensions it hashes two.
+// An idle lane takes as long as a busy one, so groups that would leave too many lanes idle fall
+// back to crypto/sha256. Other processors, and builds with the purego tag, always use
+// crypto/sha256.
 package multisha
 
 import (
@@ -16,13 +17,14 @@ import (
 
 const lanes = 16
 
-// Hasher holds scratch memory. The zero value is ready, and one goroutine uses it.
+// Hasher holds scratch memory. Its zero value is ready to use. It is not safe for concurrent use.
 type Hasher struct {
 	single hash.Hash
 	vector vector
 }
 
-// Sum sets sums[i] to the SHA-256 of prefix, which is shorter than a block, followed by messages[i].
+// Sum sets sums[i] to the SHA-256 of prefix followed by messages[i]. prefix must be shorter than a
+// SHA-256 block.
 func (h *Hasher) Sum(sums []tlog.Hash, prefix []byte, messages [][]byte) {
 	for len(messages) > 0 {
 		n := min(len(messages), lanes)
@@ -47,8 +49,8 @@ func (h *Hasher) sumEach(sums []tlog.Hash, prefix []byte, messages [][]byte) {
 
 const pairBytes = 1 + 2*sha256.Size
 
-// SumPairs sets sums[i] to the SHA-256 of prefix, pairs[2i] and pairs[2i+1], for each whole
-// pair. The two slices may begin at the same place.
+// SumPairs sets sums[i] to the SHA-256 of prefix, pairs[2i] and pairs[2i+1], for each whole pair.
+// sums and pairs may be the same slice.
 func (h *Hasher) SumPairs(sums []tlog.Hash, prefix byte, pairs []tlog.Hash) {
 	message := [pairBytes]byte{prefix}
 	for i := h.vector.sumPairs(sums, prefix, pairs); i < len(pairs)/2; i++ {

@@ -15,11 +15,11 @@ const (
 	lengthBytes = 8
 )
 
-// vector feeds the kernel. Messages are copied into its lanes a piece at a time, which joins
-// prefix and padding to them and keeps the kernel from reading anyone else's memory.
+// vector prepares the kernel's input. It copies messages into the lanes piece by piece. The copy
+// adds the prefix and the padding, and keeps the kernel from reading past the end of a message.
 type vector struct{ *registers }
 
-// registers is allocated on its own, which aligns it for vector loads.
+// registers is allocated separately, so that it is aligned for vector loads.
 type registers struct {
 	state  state
 	input  [lanes][laneBytes]byte
@@ -38,7 +38,7 @@ func paddedBlocks(size int) int {
 	return int(uint(size+lengthBytes)/sha256.BlockSize) + 1
 }
 
-// trySum hashes up to 16 messages, unless they would leave too many lanes idle.
+// trySum hashes up to 16 messages. It returns false instead if too many lanes would be idle.
 func (v *vector) trySum(sums []tlog.Hash, prefix []byte, messages [][]byte) bool {
 	total, longest := 0, 0
 	for _, message := range messages {
@@ -63,8 +63,8 @@ func (v *vector) sum(sums []tlog.Hash, prefix []byte, messages [][]byte, longest
 	v.copySums(sums)
 }
 
-// stage fills lane with what follows the first done blocks of the padded message, and returns
-// how many blocks that is.
+// stage copies the next blocks of the padded message into lane, and returns their number. The first
+// done blocks are already hashed.
 func stage(lane *[laneBytes]byte, prefix, message []byte, done int) uint32 {
 	size := len(prefix) + len(message)
 	remaining := paddedBlocks(size) - done
@@ -72,7 +72,7 @@ func stage(lane *[laneBytes]byte, prefix, message []byte, done int) uint32 {
 		return 0
 	}
 	blocks, start := min(remaining, laneBlocks), done*sha256.BlockSize
-	end := size - start // of the message, within lane
+	end := size - start // where the message ends, relative to lane
 	if end < laneBytes {
 		pad(lane[:blocks*sha256.BlockSize], end, size, blocks == remaining)
 	}
@@ -84,8 +84,8 @@ func stage(lane *[laneBytes]byte, prefix, message []byte, done int) uint32 {
 	return uint32(blocks)
 }
 
-// pad writes the padding of a message of size bytes that ends at piece[end], which is negative
-// if it ended in the piece before. It may also clear bytes before end.
+// pad writes the SHA-256 padding for a message of size bytes that ends at piece[end]. end is
+// negative if the message ended in the previous piece. pad may also clear bytes before end.
 func pad(piece []byte, end, size int, last bool) {
 	for at := max(end, 0) &^ (sha256.BlockSize - 1); at < len(piece); at += sha256.BlockSize {
 		*(*[sha256.BlockSize]byte)(piece[at:]) = [sha256.BlockSize]byte{}
@@ -98,7 +98,7 @@ func pad(piece []byte, end, size int, last bool) {
 	}
 }
 
-// sumPairs hashes pairs for as long as they fill enough lanes, and returns how many it did.
+// sumPairs hashes pairs as long as they fill enough lanes, and returns how many it hashed.
 func (v *vector) sumPairs(sums []tlog.Hash, prefix byte, pairs []tlog.Hash) (done int) {
 	const blocks = 2
 	for {

@@ -38,7 +38,7 @@ func checkEveryLength(t *testing.T) {
 	data := noise(4 * laneBytes)
 	for _, prefix := range [][]byte{nil, {0}, noise(63)} {
 		for length := range 2*laneBytes + 130 {
-			// Each length passes through every lane, beside its neighbors.
+			// Try each length in every lane, next to messages of similar length.
 			lengths := make([]int, lanes)
 			for lane := range lengths {
 				lengths[lane] = length + lane
@@ -82,7 +82,7 @@ func checkEveryFill(t *testing.T) {
 	checkPairs(t, &h)
 }
 
-// BenchmarkFill shows from how many busy lanes on the kernel wins.
+// BenchmarkFill shows how many busy lanes the kernel needs to beat crypto/sha256.
 func BenchmarkFill(b *testing.B) {
 	force(b, chosen)
 	var h Hasher

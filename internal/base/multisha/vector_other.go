@@ -4,7 +4,7 @@ package multisha
 
 import "golang.org/x/mod/sumdb/tlog"
 
-// vector declines all work where there is no kernel.
+// vector hashes nothing on platforms without a kernel, so Hasher falls back to crypto/sha256.
 type vector struct{}
 
 func (*vector) trySum([]tlog.Hash, []byte, [][]byte) bool { return false }

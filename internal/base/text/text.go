@@ -1,4 +1,4 @@
-// Package text makes users' text safe to show.
+// Package text formats counts, and escapes untrusted text for terminals.
 package text
 
 import (
@@ -29,7 +29,7 @@ func Count[N ~int | ~int64](n N, noun string) string {
 	return humanize.Comma(int64(n)) + " " + noun
 }
 
-// SafeLines escapes what is not printable in a message of ours, except its line breaks and tabs.
+// SafeLines escapes the unprintable characters in s, except for line breaks and tabs.
 func SafeLines(s string) string {
 	var safe strings.Builder
 	for _, r := range s {

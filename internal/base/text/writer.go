@@ -8,7 +8,7 @@ import (
 // SafeWriter applies SafeLines to a stream.
 type SafeWriter struct {
 	To io.Writer
-	// partial is the start of a character that the next write completes.
+	// partial holds an incomplete UTF-8 sequence until the next write completes it.
 	partial []byte
 }
 
@@ -25,7 +25,7 @@ func (w *SafeWriter) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-// Close writes what is left of a character that never ended.
+// Close writes any incomplete UTF-8 sequence that remains.
 func (w *SafeWriter) Close() error {
 	_, err := io.WriteString(w.To, SafeLines(string(w.partial)))
 	return err

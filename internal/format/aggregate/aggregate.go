@@ -1,8 +1,8 @@
 // Package aggregate computes the exact count, minimum, maximum, sum and mean of a window's
 // fields. docs/format.md says which values count and how the results are written.
 //
-// Values of up to 18 digits on either side of the point are added in fixed point. Others,
-// and sums that outgrow it, are added as fractions with math/big.
+// Values with up to 18 digits on each side of the point take a fast path in fixed point. Longer
+// values, and sums that would overflow, are added as fractions with math/big.
 package aggregate
 
 import (
@@ -17,16 +17,16 @@ import (
 )
 
 const (
-	maxStringBytes = 40 // of a string that counts, without its quotes
+	maxStringBytes = 40 // the longest string that counts as a number, without its quotes
 	meanPlaces     = 6
 )
 
-// Accumulator sums up the records of one window at a time. One goroutine uses it.
+// Accumulator aggregates the records of one window at a time. It is not safe for concurrent use.
 type Accumulator struct {
 	fields       []field
-	order        []int // of fields in the output
+	order        []int // indexes into fields, in output order
 	missing      []*big.Rat
-	missingFixed []fixed // those of missing that fit
+	missingFixed []fixed // the markers in missing that fit in fixed point
 }
 
 type field struct {
@@ -35,7 +35,8 @@ type field struct {
 	large exactTotals
 }
 
-// numericMarker bounds the exponent, so that a marker cannot ask for a huge number.
+// numericMarker limits the exponent to three digits, so that a marker cannot allocate a huge
+// number.
 var numericMarker = regexp.MustCompile(`^[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?$`)
 
 // New returns an Accumulator for the named fields. Markers that are not numbers match nothing.
@@ -61,14 +62,14 @@ func New(fields, missing []string) *Accumulator {
 	return a
 }
 
-// Reset forgets all that was added.
+// Reset clears the totals.
 func (a *Accumulator) Reset() {
 	for i := range a.fields {
 		a.fields[i] = field{label: a.fields[i].label}
 	}
 }
 
-// Add takes one record: the canonical JSON text of each field, or nil where it is absent.
+// Add adds one record. values holds the canonical JSON text of each field, or nil if it is absent.
 func (a *Accumulator) Add(values [][]byte) {
 	for i, value := range values {
 		if len(value) == 0 {
@@ -91,7 +92,7 @@ func (a *Accumulator) Add(values [][]byte) {
 
 var countingValue = regexp.MustCompile(`^(?:-?[0-9].*|"-?[0-9]+(?:\.[0-9]+)?")$`)
 
-// addExact is the general way to add a value.
+// addExact adds a value that does not fit in fixed point, unless it does not count.
 func (a *Accumulator) addExact(f *field, value []byte) {
 	if value[0] == 'n' || !countingValue.Match(value) {
 		return

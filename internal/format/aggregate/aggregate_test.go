@@ -68,8 +68,8 @@ func TestFieldsAreInUTF16Order(t *testing.T) {
 
 var decimalString = regexp.MustCompile(`^"-?[0-9]+(\.[0-9]+)?"$`)
 
-// rationalTwin computes the result from the definition, with -999 as the marker.
-func rationalTwin(values []string) string {
+// referenceResult is the reference implementation, with math/big. It uses -999 as the marker.
+func referenceResult(values []string) string {
 	var numbers []*big.Rat
 	sum := new(big.Rat)
 	for _, value := range values {
@@ -96,7 +96,7 @@ func rationalTwin(values []string) string {
 	return result(len(numbers), plain(slices.MaxFunc(numbers, (*big.Rat).Cmp)), plain(mean), plain(slices.MinFunc(numbers, (*big.Rat).Cmp)), plain(sum))
 }
 
-func TestMatchesRationalTwin(t *testing.T) {
+func TestMatchesReference(t *testing.T) {
 	kinds := []*rapid.Generator[string]{
 		rapid.StringMatching(`-?[0-9]{1,2}(\.[0-9]{1,2})?|-999`),
 		rapid.StringMatching(`-?0\.00000[0-9]5?`),
@@ -108,14 +108,14 @@ func TestMatchesRationalTwin(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		for _, kind := range append(kinds, rapid.OneOf(kinds...)) {
 			values := rapid.SliceOfN(kind, 0, 40).Draw(t, "values")
-			if got, want := sumUp([]string{"-999"}, values...), rationalTwin(values); got != want {
+			if got, want := sumUp([]string{"-999"}, values...), referenceResult(values); got != want {
 				t.Fatalf("%s\n gave %s\n want %s", values, got, want)
 			}
 		}
 	})
 }
 
-func FuzzMatchesRationalTwin(f *testing.F) {
+func FuzzMatchesReference(f *testing.F) {
 	f.Add("1.5 -0.0000025 -999.0 x 999999999999999999.999999999999999999", uint8(9))
 	f.Fuzz(func(t *testing.T, text string, repeats uint8) {
 		var values []string
@@ -123,7 +123,7 @@ func FuzzMatchesRationalTwin(f *testing.F) {
 			values = append(values, `"`+word+`"`)
 		}
 		values = slices.Repeat(values, int(repeats%16))
-		if got, want := sumUp([]string{"-999"}, values...), rationalTwin(values); got != want {
+		if got, want := sumUp([]string{"-999"}, values...), referenceResult(values); got != want {
 			t.Fatalf("%s\n gave %s\n want %s", values, got, want)
 		}
 	})

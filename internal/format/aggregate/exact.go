@@ -2,7 +2,7 @@ package aggregate
 
 import "math/big"
 
-// exactTotals sums up values of any size. It never changes a number that it holds.
+// exactTotals aggregates values of any size. It never modifies a big.Rat, so they can be shared.
 type exactTotals struct {
 	count         int64
 	min, max, sum *big.Rat
@@ -23,7 +23,7 @@ func (t *exactTotals) merge(other exactTotals) {
 	t.count += other.count
 }
 
-// mean rounds half to even.
+// mean returns the mean, rounded half to even at meanPlaces.
 func (t *exactTotals) mean() *big.Rat {
 	scale := new(big.Int).SetUint64(powersOfTen[meanPlaces])
 	divisor := new(big.Int).Mul(t.sum.Denom(), big.NewInt(t.count))
@@ -34,7 +34,7 @@ func (t *exactTotals) mean() *big.Rat {
 	return new(big.Rat).SetFrac(floor, scale)
 }
 
-// appendExact appends a finite decimal in full.
+// appendExact appends all digits of n, which must be a finite decimal.
 func appendExact(dst []byte, n *big.Rat) []byte {
 	places, _ := n.FloatPrec()
 	return append(dst, n.FloatString(places)...)

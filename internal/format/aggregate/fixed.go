@@ -8,8 +8,8 @@ import (
 
 const (
 	fixedDigits = 18
-	one         = 1_000_000_000_000_000_000 // in units of a fraction
-	// spillAt leaves room in an int64 for one more value.
+	one         = 1_000_000_000_000_000_000 // the number 1, in the units of fixed.fraction
+	// spillAt is the largest sum to which one more value can be added without overflow.
 	spillAt = 8 * one
 )
 
@@ -92,13 +92,13 @@ func appendFixed(dst []byte, n fixed) []byte {
 	return dst
 }
 
-// fixedTotals is the fast twin of exactTotals.
+// fixedTotals is the fast path of exactTotals, for values that fit in fixed point.
 type fixedTotals struct {
 	count         int64
 	min, max, sum fixed
 }
 
-// add reports whether the sum has become so large that it must be spilled before the next value.
+// add adds n. It returns true if the sum must be spilled before the next value is added.
 func (t *fixedTotals) add(n fixed) (full bool) {
 	if t.count == 0 || n.less(t.min) {
 		t.min = n
@@ -111,7 +111,7 @@ func (t *fixedTotals) add(n fixed) (full bool) {
 	return t.sum.floor > spillAt || t.sum.floor < -spillAt
 }
 
-// mean rounds half to even.
+// mean returns the mean, rounded half to even at meanPlaces.
 func (t *fixedTotals) mean() fixed {
 	size, count := t.sum, uint64(t.count)
 	if t.sum.floor < 0 {
@@ -121,7 +121,7 @@ func (t *fixedTotals) mean() fixed {
 	low, carry := bits.Add64(low, size.fraction, 0)
 	fraction, inexact := bits.Div64(high+carry, low, count)
 
-	const step = one / 1_000_000 // the last of meanPlaces
+	const step = one / 1_000_000 // one unit in the last of the meanPlaces
 	steps, rest := fraction/step, fraction%step
 	mean := fixed{size.floor / t.count, steps * step}
 	if rest > step/2 || rest == step/2 && (inexact > 0 || steps%2 == 1) {

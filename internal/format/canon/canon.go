@@ -1,9 +1,10 @@
 // Package canon turns source records into canonical records, and recognizes canonical ones.
 // docs/format.md defines the form, and the order in which reject codes apply.
 //
-// The general path parses a record into a tree, edits it and writes it out. It alone decides
-// rejects. The fast paths learn from it what becomes of records of each shape, then handle
-// further ones in one pass, and decline anything unusual.
+// The general path is the reference implementation: it parses a record into a tree, edits the tree
+// and writes it out. Only the general path rejects records. Each record that it accepts leaves a
+// template for that record's shape (see shape.go). The fast paths use the templates to handle
+// further records in one pass, and fall back to the general path for anything unusual.
 package canon
 
 import (
@@ -14,25 +15,25 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// Fields is what places a record in its window.
+// Fields holds the station and time of a record, which determine its window.
 type Fields struct {
-	Station []byte // valid until the next record is read, and while its bytes are unchanged
+	Station []byte // valid until the next record is read, or the input is modified
 	Time    record.Instant
 }
 
-// Canonicalizer applies one profile to records. One goroutine uses it.
+// Canonicalizer applies one profile to records. It is not safe for concurrent use.
 type Canonicalizer struct {
 	rules
-	fields  Fields // of the last record; returning them through each call would cost a tenth of the time
+	fields  Fields // of the last record; kept here because returning them from each call is 10% slower
 	tree    tree
 	shapes  shapes
 	sorter  memberSorter
-	sources sources // under which shapes were learned
+	sources sources // the envelope settings for which shapes is valid
 
 	station, stamp, unescaped []byte // scratch
 }
 
-// rules is a profile, parsed.
+// rules is the parsed form of a profile.
 type rules struct {
 	stationPath, timePath profile.Path
 	drop, aggregate       []profile.Path
@@ -40,7 +41,8 @@ type rules struct {
 	unit                  string
 }
 
-// envelope holds what a Kafka message puts in place of a record's own station and time.
+// envelope holds a Kafka message's key and timestamp, which may replace a record's station and
+// time.
 type envelope struct {
 	sources
 	key       []byte
@@ -60,7 +62,7 @@ func New(p profile.Profile) (*Canonicalizer, error) {
 	}
 	own := parsePaths(p.StationField, p.TimeField)
 	if profile.IsDWDTime(own[1][len(own[1])-1]) {
-		p.EpochUnit = "" // so that every number is a bad time
+		p.EpochUnit = "" // Without a unit, every number is rejected as a bad time.
 	}
 	return &Canonicalizer{rules: rules{
 		stationPath: own[0], timePath: own[1],
@@ -72,7 +74,7 @@ func New(p profile.Profile) (*Canonicalizer, error) {
 func parsePaths(fields ...string) []profile.Path {
 	paths := make([]profile.Path, len(fields))
 	for i, field := range fields {
-		paths[i], _ = profile.ParsePath(field) // Validate has parsed it before.
+		paths[i], _ = profile.ParsePath(field) // Validate has already checked the field.
 	}
 	return paths
 }
@@ -90,7 +92,7 @@ func (c *Canonicalizer) appendMessage(dst, raw []byte, env *envelope) ([]byte, r
 	if c.sources != env.sources {
 		c.sources, c.shapes = env.sources, shapes{}
 	}
-	if c.shapes.crowded {
+	if c.shapes.overflowed {
 		raw = c.sorter.sorted(raw)
 	}
 	if out, ok := c.appendFast(dst, raw, env); ok {
@@ -129,7 +131,8 @@ func (c *Canonicalizer) appendGeneral(dst, raw []byte, env *envelope) (out []byt
 	return out, ""
 }
 
-// resolveStation returns the station of the parsed record, first writing the key into it if need be.
+// resolveStation returns the station of the parsed record. With env.useKey, it first writes the key
+// into the station field.
 func (c *Canonicalizer) resolveStation(env *envelope) ([]byte, record.Reason) {
 	if env.useKey {
 		if reason := checkKey(env.key); reason != "" {

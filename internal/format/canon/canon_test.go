@@ -27,7 +27,8 @@ func withValue(value string) string {
 
 func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 
-// expect checks raw twice, so that the second time its shape is known, and then its canonical form.
+// expect checks raw twice, so that the second check takes the fast path. It then checks the
+// canonical form.
 func expect(t *testing.T, c *Canonicalizer, raw, want string) Fields {
 	t.Helper()
 	var fields Fields

@@ -8,7 +8,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/profile"
 )
 
-// Checker reads records that should already be canonical. One goroutine uses it.
+// Checker checks that records are canonical. It is not safe for concurrent use.
 type Checker struct {
 	// Values holds, for the last record read, the canonical text of each field that the
 	// profile aggregates. It is nil for a field that is absent, an array or an object.
@@ -29,8 +29,8 @@ func NewChecker(p profile.Profile) (*Checker, error) {
 
 var errNotCanonical = errors.New("the record is not in canonical form")
 
-// Check returns the fields of a canonical record, given without "\n", and sets Values. Both
-// are valid until the next call. For any other text it says what is wrong.
+// Check checks that line, without its "\n", is a canonical record. It returns the record's fields
+// and sets Values. Both are valid until the next call.
 func (c *Checker) Check(line []byte) (*Fields, error) {
 	if !c.checkFast(line) {
 		if err := c.checkGeneral(line); err != nil {
@@ -41,7 +41,8 @@ func (c *Checker) Check(line []byte) (*Fields, error) {
 	return &c.canon.fields, nil
 }
 
-// Extract sets Values from a record that is known to be canonical, checking no more than it must.
+// Extract sets Values from a record that is known to be canonical. It skips the checks if it knows
+// the record's shape.
 func (c *Checker) Extract(line []byte) error {
 	if t := c.canon.shapes.match(line); t != nil {
 		c.setValues(line, t)
@@ -64,7 +65,7 @@ func (c *Checker) checkGeneral(line []byte) error {
 		c.Values[i] = nil
 		if field := c.canon.tree.find(path); field != nil && field.scalar != none {
 			start := len(out)
-			out, _ = field.appendTo(out) // It was written once already.
+			out, _ = field.appendTo(out) // This cannot fail: appendGeneral has already written the field.
 			c.Values[i] = out[start:]
 		}
 	}

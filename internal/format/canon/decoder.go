@@ -8,7 +8,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// Decoder turns chunks of source messages into batches. One goroutine uses it.
+// Decoder turns chunks of source messages into batches. It is not safe for concurrent use.
 type Decoder struct {
 	canon   *Canonicalizer
 	profile profile.Profile

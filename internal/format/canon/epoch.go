@@ -6,8 +6,8 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// ParseEpoch reads a count of units (s, ms, us or ns) since the Unix epoch from its digits.
-// It may have a minus sign, leading zeros, a fraction and an exponent.
+// ParseEpoch parses a number of units (s, ms, us or ns) since the Unix epoch, without rounding. The
+// number may have a minus sign, leading zeros, a fraction and an exponent.
 func ParseEpoch(number []byte, unit string) (record.Instant, record.Reason) {
 	n, ok := splitNumber(number)
 	if !ok {
@@ -28,7 +28,7 @@ func (n decimal) epoch(unit string) (record.Instant, record.Reason) {
 	default:
 		return record.Instant{}, record.BadTime
 	}
-	const secondDigits = 12 // of endSecond
+	const secondDigits = 12 // the number of digits in endSecond
 	high, low := n.span()
 	switch {
 	case high < low:

@@ -8,8 +8,8 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// appendFast is the twin of appendGeneral for a record of a known shape. It declines whatever
-// might be a reject.
+// appendFast is the fast path of appendGeneral, for a record of a known shape. It returns false for
+// any record that might be rejected.
 func (c *Canonicalizer) appendFast(dst, raw []byte, env *envelope) (out []byte, ok bool) {
 	t := c.shapes.match(raw)
 	if t == nil || len(raw) > record.MaxBytes || !c.droppedAreValid(raw, t) {
@@ -50,8 +50,8 @@ func (c *Canonicalizer) appendFast(dst, raw []byte, env *envelope) (out []byte, 
 	return nil, false
 }
 
-// appendPlainPieces appends pieces for as long as they are short and plain, and returns how
-// many it did. It copies whole words, and makes no call, which is what makes it fast.
+// appendPlainPieces appends pieces until it meets one that is long or whose scalar is not plain. It
+// returns how many it appended. For speed, it copies fixed-size blocks and calls no function.
 func appendPlainPieces(dst []byte, pieces []piece, scalars []scalar, raw []byte) ([]byte, int) {
 	type words = [shortBytes]byte
 	room, at, i := dst[:cap(dst)], len(dst), 0
@@ -109,7 +109,7 @@ func (c *Canonicalizer) fastStation(raw []byte, t *template) (station []byte, ok
 	return station, checkStation(station) == ""
 }
 
-// fastTime returns the record's time, and its JSON text if that is canonical already.
+// fastTime returns the record's time. It also returns the time's JSON text if that is canonical.
 func (c *Canonicalizer) fastTime(raw []byte, t *template, env *envelope) (instant record.Instant, stamp []byte, ok bool) {
 	var reason record.Reason
 	if env.useTimestamp {
@@ -122,7 +122,7 @@ func (c *Canonicalizer) fastTime(raw []byte, t *template, env *envelope) (instan
 		instant, reason = ParseEpoch(value, c.unit)
 		return instant, nil, reason == ""
 	}
-	text := unquoted(value) // With an escape in it, it is no time.
+	text := unquoted(value) // Text with an escape does not parse as a time, so it needs no unescaping.
 	instant, reason = c.parseTimeString(text)
 	if isCanonicalTime(text) {
 		stamp = value
@@ -137,8 +137,8 @@ func isCanonicalTime(text []byte) bool {
 	return n >= plainBytes && text[n-1] == 'Z' && text[10] == 'T' && (n == plainBytes || text[n-2] != '0')
 }
 
-// checkFast is the twin of checkGeneral for a record of a known shape. A Checker learns only
-// from canonical records, so it is only the scalars that can be wrong.
+// checkFast is the fast path of checkGeneral, for a record of a known shape. A Checker learns
+// shapes only from canonical records, so checkFast needs to check only the scalars.
 func (c *Checker) checkFast(line []byte) (ok bool) {
 	f, t := &c.canon.fields, c.canon.shapes.match(line)
 	if t == nil || len(line) > record.MaxBytes {

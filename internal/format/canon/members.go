@@ -7,22 +7,22 @@ import (
 	"slices"
 )
 
-// memberSorter rewrites flat objects with their members in one order and without spaces. That
-// leaves few shapes of a stream whose producer writes keys in any order.
+// memberSorter rewrites flat objects with their members in a fixed order and without spaces. A
+// stream whose producer writes keys in random order then has only a few shapes.
 type memberSorter struct {
 	members []member
 	out     []byte
 }
 
-// member locates a key with its quotes, and its value.
+// member holds the positions of a quoted key and its value.
 type member struct {
 	rank            uint64 // a hash of the key; any fixed order will do
 	key, keyEnd     int32
 	value, valueEnd int32
 }
 
-// sorted returns a record that the general path treats as it does raw, valid until the next
-// call. It is raw itself unless that is a small object of scalars.
+// sorted returns raw with its members sorted, which does not change its canonical form or reject
+// code. The result is valid until the next call. A large or nested record is returned unchanged.
 func (s *memberSorter) sorted(raw []byte) []byte {
 	if len(raw) > maxShapeBytes || !s.scan(raw) {
 		return raw
@@ -61,8 +61,8 @@ func (s *memberSorter) scan(raw []byte) bool {
 
 var rankSeed = maphash.MakeSeed()
 
-// skipPast returns where text goes on after the given mark and any spaces around it. It
-// returns 0 if the mark is not next, or is last.
+// skipPast returns the position after mark and the spaces around it. It returns 0 if mark is not
+// the next character, or if nothing follows it.
 func skipPast(text []byte, at int, mark byte) int {
 	for found := false; at < len(text); at++ {
 		switch b := text[at]; {

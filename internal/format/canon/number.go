@@ -7,8 +7,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// appendNumber appends the canonical form of a JSON number, which is a string for an integer
-// literal that RFC 8785 would change. It reports false for any other number beyond a double.
+// appendNumber appends the canonical form of a JSON number. An integer literal whose value RFC 8785
+// would change becomes a string. For any other number that overflows a double, it returns false.
 func appendNumber(dst, literal []byte) ([]byte, bool) {
 	integer := !bytes.ContainsAny(literal, ".eE")
 	value, err := strconv.ParseFloat(string(literal), 64)
@@ -27,7 +27,7 @@ func appendNumber(dst, literal []byte) ([]byte, bool) {
 	return append(append(append(dst, '"'), literal...), '"'), true
 }
 
-// decimal is a number as it was written.
+// decimal is a number literal, split into its parts.
 type decimal struct {
 	negative        bool
 	whole, fraction []byte
@@ -35,10 +35,11 @@ type decimal struct {
 	exponent        int
 }
 
-// maxExponent is where exponents saturate. No record has enough digits to make up for it.
+// maxExponent caps the exponents that splitNumber parses. No record has enough digits to bring a
+// number with a larger exponent back into range.
 const maxExponent = 1 << 24
 
-// splitNumber reads a JSON number, in which it also allows leading zeros.
+// splitNumber parses a JSON number. It also allows leading zeros.
 func splitNumber(text []byte) (n decimal, ok bool) {
 	text, n.negative = cutByte(text, '-')
 	if n.whole, text = cutDigits(text); len(n.whole) == 0 {
@@ -67,7 +68,7 @@ func splitNumber(text []byte) (n decimal, ok bool) {
 	return n, len(digits) > 0 && len(rest) == 0
 }
 
-// digit returns the digit that is worth ten to the given power.
+// digit returns the digit whose place value is 10^power.
 func (n *decimal) digit(power int) int64 {
 	switch i := len(n.whole) - 1 - (power - n.exponent); {
 	case i < 0 || i >= len(n.whole)+len(n.fraction):
@@ -79,8 +80,7 @@ func (n *decimal) digit(power int) int64 {
 	}
 }
 
-// span returns the powers of ten of the first and last digits that are not zero. For zero,
-// high is below low.
+// span returns the powers of ten of the first and last nonzero digits. For zero, high < low.
 func (n *decimal) span() (high, low int) {
 	high, low = n.exponent+len(n.whole)-1, n.exponent-len(n.fraction)
 	for high >= low && n.digit(high) == 0 {

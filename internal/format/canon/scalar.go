@@ -10,15 +10,15 @@ import (
 // scalar locates a string, number, boolean or null in a record.
 type scalar struct {
 	start, end int
-	// plain is the end of its canonical text if that is the whole of it or its start, as 2.5
-	// is of 2.50. It is 0 if the scalar needs a closer look.
+	// A scalar is plain if its canonical text is a prefix of its text, as 2.5 is of 2.50. plain is
+	// then the end of that prefix. It is 0 if the scalar must be validated and rewritten.
 	plain int
 }
 
-// scanScalar reads the scalar at text[start]. Its end is 0 if there is none.
+// scanScalar scans the scalar at text[start]. It returns an end of 0 if there is none.
 func scanScalar(text []byte, start int) (end, plain int) { return scanners[text[start]](text, start) }
 
-// scanners holds the function for each first byte.
+// scanners maps the first byte of a scalar to the function that scans it.
 var scanners = func() (table [256]func(text []byte, start int) (end, plain int)) {
 	for b := range table {
 		table[b] = scanNumber
@@ -36,15 +36,15 @@ func scanWord(text []byte, start int) (end, plain int) {
 	return 0, 0
 }
 
-// scanString looks at eight bytes at a time for anything but printable ASCII. It leaves escapes
-// unchecked, so a string that is not plain may yet be invalid.
+// scanString scans a string, eight bytes at a time while they are printable ASCII. It does not
+// check escapes, so a string that is not plain may still be invalid.
 func scanString(text []byte, start int) (end, plain int) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	i := start + 1
 	for ; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[i:])
-		// A subtraction sets a byte's high bit if it is a quote, a backslash or a control
-		// character. Its borrow can mark only later bytes.
+		// The subtractions set the high bit of each byte that is a quote, a backslash or a control
+		// character. A borrow can mark only later bytes, so the first mark is always right.
 		if marks := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ') | word) & highs; marks != 0 {
 			i += bits.TrailingZeros64(marks) / 8
 			if text[i] == '"' {
@@ -73,7 +73,7 @@ func scanString(text []byte, start int) (end, plain int) {
 	return 0, 0
 }
 
-// exactDigits is how many decimal digits always survive the trip through a double.
+// exactDigits is the number of decimal digits that a double always preserves.
 const exactDigits = 15
 
 func scanNumber(text []byte, start int) (end, plain int) {
@@ -103,7 +103,7 @@ func scanNumber(text []byte, start int) (end, plain int) {
 	case plain-first > exactDigits:
 		return end, 0
 	case text[first] == '0' && (plain == point && first > start || bytes.HasPrefix(text[first:plain], []byte("0.000000"))):
-		return end, 0 // It is -0, or is written with an exponent.
+		return end, 0 // The number is -0, or its canonical form has an exponent.
 	}
 	return end, plain
 }

@@ -5,18 +5,19 @@ import (
 	"slices"
 )
 
-// A stream's records differ in their scalars, and hardly ever in the text between them: keys,
-// brackets, commas and spaces. That text is a record's shape. Whatever the general path made
-// of one record, it would make of another of that shape, save for the scalars.
+// A record's shape is the text between its scalars: keys, brackets, commas and spaces. The records
+// of a stream differ in their scalars, but rarely in their shape. The general path treats all
+// records of one shape alike, so its output for one is a template for the others.
 
-// Bounds on what is learned, for streams in which shapes do not repeat.
+// These limits bound the memory for shapes, in case a stream's shapes never repeat.
 const (
-	maxShapeBytes = 16 << 10 // of a record
-	maxBranches   = 32       // from one step
+	maxShapeBytes = 16 << 10 // the largest record whose shape is learned
+	maxBranches   = 32       // the most successors of one step
 	maxKnownBytes = 4 << 20
-	// forgetAfter is how many shapes find no room before all are forgotten, to follow a stream that has changed.
+	// The trie is cleared after forgetAfter shapes did not fit, so that it adapts to a changed
+	// stream.
 	forgetAfter = 1 << 16
-	// overheadBytes is roughly what a step or a piece takes beside its text.
+	// overheadBytes estimates the memory of a step or piece, without its text.
 	overheadBytes = 96
 )
 
@@ -24,16 +25,16 @@ const (
 type shapes struct {
 	root           step
 	bytes, refused int
-	crowded        bool     // whether they have ever outgrown their bounds
+	overflowed     bool     // whether the trie has ever hit a limit; members are then sorted first
 	scalars        []scalar // of the record that was last matched
 }
 
-// step is the text before a scalar, or after the last one.
+// step is a node of the trie. It holds the text before a scalar, or after the last scalar.
 type step struct {
 	text     string
 	next     []step
 	template *template // set on a last step
-	// words and masks hold the start of text, which compares faster in this form.
+	// words and masks hold the first shortBytes of text, which are faster to compare as two words.
 	words, masks [2]uint64
 }
 
@@ -54,22 +55,23 @@ func (s *step) begins(rest []byte) bool {
 	return binary.LittleEndian.Uint64(rest)&s.masks[0] == s.words[0] && binary.LittleEndian.Uint64(rest[8:])&s.masks[1] == s.words[1]
 }
 
-// template is the canonical form of the records of one shape. Its numbers index their scalars.
+// template describes the canonical form of all records of one shape. Its integers are indexes into
+// a record's scalars.
 type template struct {
-	pieces        []piece // of which only the last has no scalar
+	pieces        []piece // only the last piece has no scalar
 	station, time int
-	aggregate     []int // none where the field is absent or no scalar
+	aggregate     []int // none if the field is absent or is not a scalar
 	dropped       []int
 }
 
-// piece is text, and the scalar that follows it.
+// piece is a fixed text of a template, and the index of the scalar that follows it.
 type piece struct {
 	text   string
 	short  [shortBytes]byte // the start of text
 	scalar int
 }
 
-// shortBytes is how much text is compared or copied as two words.
+// shortBytes is the length of two machine words. Shorter text is compared and copied as words.
 const shortBytes = 16
 
 func newPiece(text []byte, scalar int) piece {
@@ -78,14 +80,15 @@ func newPiece(text []byte, scalar int) piece {
 	return p
 }
 
-// What stands in a template in place of a scalar's index.
+// These special values can take the place of a scalar's index in a template.
 const (
 	none = -1 - iota
 	theKey
 	theTime
 )
 
-// match returns the template for raw and locates its scalars, or returns nil.
+// match returns the template for raw, and stores the positions of its scalars in s.scalars. It
+// returns nil if the shape is unknown.
 func (s *shapes) match(raw []byte) *template {
 	scalars, at, steps := s.scalars[:0], 0, s.root.next
 	for i := 0; i < len(steps); i++ {
@@ -101,7 +104,7 @@ func (s *shapes) match(raw []byte) *template {
 		if start == len(raw) || next.template != nil {
 			continue
 		}
-		// Where no scalar follows, this step may be the start of a longer one.
+		// If no scalar follows, try the other steps: this step's text may be a prefix of theirs.
 		if end, plain := scanScalar(raw, start); end > 0 {
 			scalars = append(scalars, scalar{start, end, plain})
 			at, steps, i = end, next.next, -1
@@ -110,8 +113,8 @@ func (s *shapes) match(raw []byte) *template {
 	return nil
 }
 
-// add makes room for the shape of raw, which has the given scalars. It returns the last step
-// if that needs a template.
+// add inserts the shape of raw, which has the given scalars, into the trie. It returns the shape's
+// last step, or nil if the shape does not fit or already has a template.
 func (s *shapes) add(raw []byte, scalars []scalar) *step {
 	if len(raw) > maxShapeBytes {
 		return nil
@@ -125,8 +128,8 @@ func (s *shapes) add(raw []byte, scalars []scalar) *step {
 		current, at = s.branch(current, raw[at:next.start]), next.end
 	}
 	if current == nil {
-		if s.refused++; s.refused == forgetAfter || !s.crowded {
-			*s = shapes{crowded: true}
+		if s.refused++; s.refused == forgetAfter || !s.overflowed {
+			*s = shapes{overflowed: true}
 		}
 		return nil
 	}
@@ -149,7 +152,7 @@ func (s *shapes) branch(from *step, text []byte) *step {
 	return &from.next[len(from.next)-1]
 }
 
-// learn remembers the shape of raw, which the general path has just accepted.
+// learn stores a template for the shape of raw, which the general path has just accepted.
 func (c *Canonicalizer) learn(raw []byte, env *envelope) {
 	last := c.shapes.add(raw, c.tree.scalars)
 	if last == nil {

@@ -40,9 +40,9 @@ func AppendTime(dst []byte, t record.Instant) []byte {
 
 func putTwoDigits(text []byte, n uint) { text[1], text[0] = '0'+byte(n%10), '0'+byte(n/10) }
 
-// ParseTime reads an RFC 3339 time or a close relative: a space may part date and time,
-// letters may be lower case, seconds may be left out, and the offset may be +01 or +0100.
-// A time without an offset is read in zone. For numbers there is ParseEpoch.
+// ParseTime parses an RFC 3339 time. It also accepts a space between date and time, lower-case
+// letters, a missing second, and offsets such as +01 and +0100. A time without an offset is read in
+// zone. Use ParseEpoch for numbers.
 func ParseTime(text []byte, zone *time.Location) (record.Instant, record.Reason) {
 	if len(text) < len("2006-01-02T15:04") || text[13] != ':' || text[10]|0x20 != 't' && text[10] != ' ' {
 		return record.Instant{}, record.BadTime
@@ -61,12 +61,12 @@ func ParseTime(text []byte, zone *time.Location) (record.Instant, record.Reason)
 	}
 	t := record.Instant{Sec: midnight + int64(hour*3600+minute*60+second-offset), Nsec: nanoseconds(fraction)}
 	if !isOffset {
-		return LocalTime(t.Time(), zone)
+		return localTime(t.Time(), zone)
 	}
 	return checkYear(t)
 }
 
-// notDigits is what twoDigits returns for other text. It is out of range for every field.
+// notDigits is what twoDigits returns on failure. It is out of range for every field of a time.
 const notDigits = 10000
 
 func twoDigits(text []byte) int {
@@ -88,7 +88,8 @@ func parseDate(text []byte) (midnight int64, ok bool) {
 
 // dayNumber returns the days from the Unix epoch to the first of a month, which may be 13.
 func dayNumber(year, month uint) int {
-	// Years are counted from March, which puts leap days last, and from -400, which keeps them positive.
+	// Count years from March, so that leap days come last, and from -400, so that they are
+	// positive.
 	const epoch = 719468 + 146097
 	year += 400
 	if month < 3 {
@@ -138,13 +139,14 @@ func parseOffset(text []byte) (seconds int, ok bool) {
 	return seconds, (text[0] == '+' || text[0] == '-') && hours <= 23 && minutes <= 59
 }
 
-// LocalTime returns the one instant at which clocks in zone show what wall shows in UTC.
-func LocalTime(wall time.Time, zone *time.Location) (record.Instant, record.Reason) {
+// localTime returns the instant at which clocks in zone show the date and time of wall, which is
+// given in UTC. It rejects a time that a clock change skips or repeats.
+func localTime(wall time.Time, zone *time.Location) (record.Instant, record.Reason) {
 	t := record.InstantOf(wall)
 	if zone == time.UTC {
 		return checkYear(t)
 	}
-	// No offset reaches a day, so the right one is in force within a day of wall.
+	// Every offset is less than a day, so the right one applies at some time within a day of wall.
 	shown, matches, tried := t.Sec, 0, int64(secondsPerDay)
 	for _, probe := range [...]int64{shown - secondsPerDay, shown, shown + secondsPerDay} {
 		offset := offsetAt(probe, zone)

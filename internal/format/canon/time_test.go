@@ -116,8 +116,8 @@ func TestTimesMatchPackageTime(t *testing.T) {
 
 var timeGrammar = regexp.MustCompile(`^(\d{4}-\d\d-\d\d)[Tt ](\d\d:\d\d)(:\d\d(?:\.\d{1,9})?)?(?:[Zz]|([-+](?:[01]\d|2[0-3]))(?::?([0-5]\d))?)?$`)
 
-// plainTime is the twin of ParseTime in UTC.
-func plainTime(text string) (time.Time, bool) {
+// referenceTime is the reference implementation of ParseTime in UTC.
+func referenceTime(text string) (time.Time, bool) {
 	m := timeGrammar.FindStringSubmatch(text)
 	if m == nil {
 		return time.Time{}, false
@@ -138,7 +138,7 @@ func FuzzTime(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		instant, reason := ParseTime([]byte(text), time.UTC)
 		got := outcome(instant, reason)
-		if want, ok := plainTime(text); ok != (reason == "") || ok && got != want.Format(time.RFC3339Nano) {
+		if want, ok := referenceTime(text); ok != (reason == "") || ok && got != want.Format(time.RFC3339Nano) {
 			t.Fatalf("%q gave %s, want %s, %t", text, got, want, ok)
 		}
 		if reason == "" && isCanonicalTime([]byte(text)) != (got == text) {

@@ -22,7 +22,7 @@ const (
 	kindNull   jsontext.Kind = 'n'
 )
 
-// maxIdleNodes bounds the memory that one unusually wide record leaves behind.
+// maxIdleNodes limits the memory that a tree keeps after an unusually wide record.
 const maxIdleNodes = 1 << 14
 
 // node is a JSON value, and its key if it is a member of an object.
@@ -30,25 +30,26 @@ type node struct {
 	key      []byte
 	kind     jsontext.Kind
 	text     []byte // a string's content, or any other scalar as it was written
-	children []node // an object's are in the order of RFC 8785
+	children []node // sorted as in RFC 8785 if the node is an object
 	scalar   int    // its index in the tree's scalars, or none
 }
 
 // tree is a parsed record. Its memory is reused for the next one.
 type tree struct {
 	root    node
-	scalars []scalar // where the values that are no objects or arrays were read
+	scalars []scalar // the position of each scalar in the input
 
 	input   bytes.Reader
 	decoder jsontext.Decoder
 	open    []node // the children of containers that are still being read
-	closed  []node // backs every children
-	texts   []byte // backs every key and text
+	closed  []node // the backing array of every node's children
+	texts   []byte // the backing array of every node's key and text
 
 	badString, duplicate bool
 }
 
-// The decoder checks only the grammar, so that the order of reject codes is ours to choose.
+// lenient makes the decoder check only the grammar, so that parse can apply the reject codes in the
+// order of docs/format.md.
 var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
 func (t *tree) parse(raw []byte) (reason record.Reason) {
@@ -99,7 +100,7 @@ func (t *tree) readValue(depth int) (node, record.Reason) {
 	return node{kind: value.Kind(), text: t.keepText(value), scalar: len(t.scalars) - 1}, ""
 }
 
-// keepText returns a copy of a scalar, and of a string only its content.
+// keepText copies a scalar into t.texts and returns the copy. It unquotes strings.
 func (t *tree) keepText(value jsontext.Value) []byte {
 	start := len(t.texts)
 	var err error
@@ -170,8 +171,8 @@ func CompareKeys(a, b []byte) int {
 	return cmp.Compare(len(a), len(b))
 }
 
-// utf16Rank moves U+E000 to U+FFFF, which begin with these two bytes, behind the characters
-// that need surrogates. In all else UTF-8 and UTF-16 sort alike.
+// utf16Rank sorts U+E000 to U+FFFF, which begin with 0xEE or 0xEF, after the characters that need
+// surrogates. That is the only difference between the orders of UTF-8 and UTF-16.
 func utf16Rank(b byte) int {
 	if b == 0xEE || b == 0xEF {
 		return int(b) + 0x100
@@ -179,7 +180,8 @@ func utf16Rank(b byte) int {
 	return int(b)
 }
 
-// index returns the place of a member of n, or -1 if n is no object that has it.
+// index returns the index of the member key in n.children. It returns -1 if n is not an object or
+// has no such member.
 func (n *node) index(key string) int {
 	if n == nil || n.kind != kindObject {
 		return -1
@@ -218,8 +220,8 @@ func (t *tree) remove(path profile.Path) {
 	}
 }
 
-// setString puts text at path, making the objects that lead there. It reports false if
-// another kind of value is in the way.
+// setString stores text at path, and creates any missing objects on the way. It returns false if
+// the path leads through a value that is not an object.
 func (t *tree) setString(path profile.Path, text []byte) bool {
 	n := &t.root
 	for _, key := range path {

@@ -5,7 +5,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// maxStations is how many stations a Decoder carries from one batch to the next.
+// maxStations limits the interned stations that a Decoder keeps from one batch to the next.
 const maxStations = 1 << 15
 
 // windowIndex numbers the windows of a batch, and interns the names of their stations.
@@ -13,10 +13,10 @@ type windowIndex struct {
 	stations map[string]*station
 	last     *station
 	batch    uint64
-	// numbers holds the windows of stations whose records have gone back in time. All others
-	// need only their latest window, which is cheaper to find.
+	// numbers holds the windows of stations whose records have gone back in time. For other
+	// stations only the latest window can match, and station.number finds it without a map lookup.
 	numbers map[stationWindow]int32
-	earlier []int32 // for each window, the one that its station opened before it, or -1
+	earlier []int32 // for each window, the previous window of its station, or -1
 }
 
 type stationWindow struct {
@@ -24,10 +24,10 @@ type stationWindow struct {
 	start   record.Millis
 }
 
-// station is a name, and what the current batch has seen of it.
+// station is an interned station name, and its state in the current batch.
 type station struct {
 	name   string
-	next   *station // the one that followed last time: stations often report in turn
+	next   *station // the station that followed this one last time; stations often report in turn
 	batch  uint64
 	start  record.Millis // of the window of its last record
 	number int32         // of that window

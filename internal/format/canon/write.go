@@ -5,7 +5,7 @@ import "github.com/go-json-experiment/json/jsontext"
 // appendTo appends the canonical text of n. It reports false if a number is out of range.
 func (n *node) appendTo(dst []byte) ([]byte, bool) { return n.appendWith(dst, (*node).appendScalar) }
 
-// appendWith writes objects and arrays, and leaves the scalars in them to appendScalar.
+// appendWith appends n. It writes objects and arrays itself, and calls appendScalar for the rest.
 func (n *node) appendWith(dst []byte, appendScalar func(*node, []byte) ([]byte, bool)) ([]byte, bool) {
 	brackets := "{}"
 	if n.kind == kindArray {
@@ -40,6 +40,6 @@ func (n *node) appendScalar(dst []byte) ([]byte, bool) {
 }
 
 func appendString(dst, text []byte) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // Fails only for invalid UTF-8, which is a reject.
+	dst, _ = jsontext.AppendQuote(dst, text) // This fails only for invalid UTF-8, which is rejected earlier.
 	return dst
 }

@@ -6,17 +6,17 @@ import (
 	"github.com/epochseal/epochseal/internal/base/multisha"
 )
 
-// Forest computes the roots of many small trees together, since one alone has too few nodes
-// on a level to keep multisha busy. The zero value is ready.
+// Forest computes the roots of many small trees together, because one small tree has too few nodes
+// per level to fill multisha's lanes. The zero value is ready to use.
 type Forest struct {
 	hasher multisha.Hasher
 	level  []Hash // the current level of each tree, one after another
-	widths []int  // of each tree at that level
+	widths []int  // the number of nodes that each tree has in level
 	pairs  []Hash
 }
 
-// Roots returns the root of each tree, where the first has the first sizes[0] of leaves, and
-// so on. No tree may be empty. The result is valid until the next call.
+// Roots returns the root of each tree. leaves holds the leaves of all trees in order, and tree i
+// has sizes[i] of them. No tree may be empty. The result is valid until the next call.
 func (f *Forest) Roots(leaves [][]byte, sizes []int) []Hash {
 	f.level = slices.Grow(f.level[:0], len(leaves))[:len(leaves)]
 	f.hasher.Sum(f.level, leafPrefix, leaves)

@@ -1,6 +1,6 @@
-// Package merkle computes the RFC 6962 trees over the records of windows. It hashes a level
-// at a time, so that multisha has many messages to work on, and it streams: memory grows
-// with the logarithm of the number of leaves.
+// Package merkle computes the RFC 6962 trees over the records of windows. It hashes one level at a
+// time, so that multisha gets many messages at once. Leaves are streamed: memory grows with the
+// logarithm of their number.
 package merkle
 
 import (
@@ -20,8 +20,8 @@ var leafPrefix = []byte{0}
 
 const nodePrefix = 1
 
-// runLeaves is how many leaves are reduced together. It is a power of two, so that a full
-// run is a full subtree.
+// runLeaves is the number of leaves in a run, which is reduced to one root in a single pass. It is
+// a power of two, so that a full run is a full subtree.
 const runLeaves = 2048
 
 // Builder computes a root from a stream of leaves. The zero value is ready.
@@ -32,7 +32,7 @@ type Builder struct {
 	frontier []Hash // the roots of the full subtrees over those runs, largest first
 }
 
-// Add appends leaves, and keeps none of their bytes. Many at once are faster.
+// Add appends leaves, and does not retain them. It is faster with many leaves in one call.
 func (b *Builder) Add(leaves ...[]byte) {
 	for len(leaves) > 0 {
 		have := len(b.run)
@@ -56,8 +56,8 @@ func (b *Builder) closeRun() {
 	b.runs++
 }
 
-// reduceRun empties the run and returns its root. Pairing nodes from the left, and moving an
-// odd one up as it is, gives the same tree as the RFC's split at a power of two.
+// reduceRun empties the run and returns its root. It pairs nodes from the left, and moves an odd
+// last node up unchanged. That gives the same tree as the RFC's split at a power of two.
 func (b *Builder) reduceRun() Hash {
 	level := b.run
 	for len(level) > 1 {

@@ -24,7 +24,7 @@ func makeLeaves(n int) [][]byte {
 	return leaves
 }
 
-// libraryRoot is the plain twin.
+// libraryRoot is the reference implementation, from another library.
 func libraryRoot(leaves [][]byte) Hash {
 	hasher := rfc6962.DefaultHasher
 	if len(leaves) == 0 {

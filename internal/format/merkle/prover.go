@@ -7,8 +7,8 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 )
 
-// Prover finds the inclusion path of one leaf in a stream of leaves. Neither the leaf's index
-// nor the size of the tree need be known beforehand. The zero value is ready.
+// Prover computes the inclusion path of one leaf in a stream of leaves. It needs neither the leaf's
+// index nor the tree's size in advance. The zero value is ready to use.
 type Prover struct {
 	size   int64
 	index  int64
@@ -18,7 +18,7 @@ type Prover struct {
 	path []Hash // from the chosen leaf up to the root of its full subtree
 }
 
-// Add appends a leaf, and keeps none of its bytes.
+// Add appends a leaf, and does not retain it.
 func (p *Prover) Add(leaf []byte) {
 	hash, height := tlog.RecordHash(leaf), 0
 	for ; p.size>>height&1 == 1; height++ {
@@ -36,20 +36,20 @@ func (p *Prover) Add(leaf []byte) {
 	p.size++
 }
 
-// AddChosen appends the leaf whose path is wanted, in place of any that was chosen before.
+// AddChosen appends the leaf whose path is wanted. It replaces any earlier choice.
 func (p *Prover) AddChosen(leaf []byte) {
 	p.index, p.chosen, p.path = p.size, true, nil
 	p.Add(leaf)
 }
 
-// Proof places a leaf in a tree. tlog.CheckRecord checks it.
+// Proof is an inclusion proof for a leaf. tlog.CheckRecord checks it.
 type Proof struct {
 	Index, Size int64
 	Path        tlog.RecordProof // from the leaf upward
 	Root        Hash
 }
 
-// Proof returns the chosen leaf's place among the leaves added so far.
+// Proof returns the chosen leaf's inclusion proof in the tree of the leaves added so far.
 func (p *Prover) Proof() (Proof, error) {
 	if !p.chosen {
 		return Proof{}, fmt.Errorf("none of the %d leaves was chosen", p.size)

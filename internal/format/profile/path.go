@@ -10,7 +10,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// Path is the keys that lead from a record to a field. It never passes through an array.
+// Path lists the keys that lead from a record to a field. It never passes through an array.
 type Path []string
 
 // ParsePath reads a dotted path, in which `\.` is a dot and `\\` a backslash inside a key.
@@ -57,8 +57,8 @@ func (p Path) String() string {
 // Contains reports whether q is p or lies inside it.
 func (p Path) Contains(q Path) bool { return len(p) <= len(q) && slices.Equal(p, q[:len(p)]) }
 
-// IsDWDTime reports whether key is where the Deutscher Wetterdienst writes times such as
-// 2018092400, which must never pass for Unix time.
+// IsDWDTime reports whether key is the time field of the Deutscher Wetterdienst (DWD). It holds
+// times such as 2018092400, which must never be read as Unix time.
 func IsDWDTime(key string) bool { return strings.EqualFold(key, "MESS_DATUM") }
 
 func checkText(s string) error {

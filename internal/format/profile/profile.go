@@ -11,7 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// Bounds on a profile. MaxWindow keeps every window bound within four-digit years.
+// Limits on a profile. MaxWindow keeps the start and end of every window within four-digit years.
 const (
 	MaxWindow = 365 * 24 * time.Hour
 	MaxFields = 256
@@ -34,7 +34,7 @@ type Profile struct {
 	TimeField    string   `json:"timeField"`
 	TimeFrom     string   `json:"timeFrom"`
 	EpochUnit    string   `json:"epochUnit"` // s, ms, us or ns
-	Timezone     string   `json:"timezone"`  // for times that carry none
+	Timezone     string   `json:"timezone"`  // for times without an offset
 	Drop         []string `json:"drop"`
 	Aggregate    []string `json:"aggregate"`
 	Missing      []string `json:"missing"` // markers that aggregates leave out
@@ -77,7 +77,7 @@ func (p *Profile) WindowEnd(start record.Millis) record.Millis {
 
 var pipelineName = regexp.MustCompile(`^[a-z0-9-]{1,64}$`)
 
-// CheckName refuses what cannot name a pipeline.
+// CheckName returns an error if name is not a valid pipeline name.
 func CheckName(name string) error {
 	if !pipelineName.MatchString(name) {
 		return fault.Usagef("%s %q: use 1 to 64 lower-case letters, digits and hyphens", fault.Flag("pipeline"), name)
@@ -85,7 +85,7 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Validate refuses a profile under which records could not be sealed.
+// Validate returns an error if records could not be sealed under p.
 func (p *Profile) Validate() error {
 	maxMillis := MaxWindow.Milliseconds()
 	switch {

@@ -11,8 +11,8 @@ import (
 // UsualMarker is the missing-value marker that detection always includes.
 const UsualMarker = "-999"
 
-// Settings is the part of a profile that a user gave or that was detected.
-// A nil or empty string field was not given; an empty list that is not nil was.
+// Settings holds the parts of a profile that a user gave or that were detected. A nil or "" field
+// was not given. An empty list that is not nil was given, and means "none".
 type Settings struct {
 	Window, Grace             *time.Duration
 	StationField, StationFrom string
@@ -21,7 +21,7 @@ type Settings struct {
 	Drop, Aggregate, Missing  []string
 }
 
-// Apply returns base with the given settings in place of its own, validated.
+// Apply overrides base with the given settings, and validates the result.
 func (s Settings) Apply(base Profile) (Profile, error) {
 	p, err := s.overlay(base)
 	if err != nil {
@@ -30,13 +30,14 @@ func (s Settings) Apply(base Profile) (Profile, error) {
 	return p, p.Validate()
 }
 
-// Confirm refuses settings that contradict a stored profile, naming each difference.
+// Confirm returns an error that names each setting that contradicts the stored profile.
 func (s Settings) Confirm(stored Profile) error {
 	wanted, err := s.overlay(stored)
 	if err != nil {
 		return err
 	}
-	// Detection adds the usual marker to those given, so the same flags must still agree.
+	// Detection added UsualMarker to the given markers when the pipeline was created. Add it here
+	// too, so that repeating the same flags is no contradiction.
 	if len(s.Missing) > 0 && slices.Contains(stored.Missing, UsualMarker) {
 		wanted.Missing = slices.Compact(slices.Sorted(slices.Values(append(wanted.Missing, UsualMarker))))
 	}
@@ -84,7 +85,7 @@ func (s Settings) overlay(p Profile) (Profile, error) {
 	return p, nil
 }
 
-// Setting is one line of a profile as users know it.
+// Setting is one setting of a profile, under the name of its flag.
 type Setting struct{ Flag, Value string }
 
 // Describe lists p under the names of its flags, with values that are safe to print.

@@ -31,7 +31,7 @@ func LoadZone(name string) (*time.Location, error) {
 	if strings.EqualFold(name, "UTC") || name == "Z" {
 		return time.UTC, nil
 	}
-	// These names mean whatever the host is set to.
+	// Refuse these names, because their meaning depends on the host's configuration.
 	if name != "" && name != "Local" && name != "localtime" && name != "posixrules" {
 		if zone, err := time.LoadLocation(name); err == nil {
 			return zone, nil

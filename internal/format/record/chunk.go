@@ -9,12 +9,12 @@ type Chunk struct {
 	Next int64
 	// End is the source's end offset as last seen, or 0 if it is not known.
 	End int64
-	// CaughtUp, if set, is a recent moment at which the source held nothing past Next.
-	// It is the only way in which the clock reaches sealing. An endless source sets it about
-	// once a second while it has no backlog, on an empty chunk if need be; others never do.
+	// CaughtUp, if set, is a recent time at which the source had no records past Next. Sealing
+	// learns the wall-clock time only from this field. An endless source sets it about once a
+	// second while it has no backlog, on an empty chunk if necessary. Other sources never set it.
 	CaughtUp time.Time
-	// Kafka tells that values may carry the Schema Registry prefix, and that keys and
-	// timestamps are meaningful.
+	// Kafka is set if the messages come from Kafka. Their values may then have the Schema Registry
+	// prefix, and their keys and timestamps are meaningful.
 	Kafka bool
 	// Release, if set, is called once, from any goroutine, when the chunk is no longer used.
 	Release func()
@@ -26,14 +26,14 @@ type Message struct {
 	Value     []byte // JSON; nil is a tombstone
 	Key       []byte
 	Timestamp Millis
-	// Origin is set when Value is not simply the bytes that were read.
+	// Origin is set if Value was converted from the bytes that were read.
 	Origin *Origin
 	Line   int64 // in the file, from 1
 }
 
-// Origin is what a file held, which is what a reject keeps.
+// Origin holds a record's original bytes in its file. A reject keeps these, not Message.Value.
 type Origin struct {
 	Bytes    []byte    // the row or line; only its start if Oversize is set
-	Reject   Reason    // set if the reader could not make a record of it
-	Oversize *Oversize // set if it was longer than MaxBytes
+	Reject   Reason    // set if the reader could not convert Bytes to a record
+	Oversize *Oversize // set if the row or line was longer than MaxBytes
 }

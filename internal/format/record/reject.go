@@ -83,7 +83,7 @@ type Reject struct {
 	// Oversize is set.
 	Data     []byte
 	Oversize *Oversize
-	// Line locates the record in its file for the user. It is never committed.
+	// Line is the record's line in its file, for messages to the user. It is never committed.
 	Line int64
 }
 

@@ -1,5 +1,5 @@
-// Package record holds the vocabulary that every stage shares: instants, window keys,
-// rejects and the batches in which records travel.
+// Package record defines the types that sources, decoders and windows share: instants, window keys,
+// chunks of source messages, batches of canonical records, and rejects.
 package record
 
 import (

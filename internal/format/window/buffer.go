@@ -9,15 +9,15 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// Buffer holds the records of one open window in order of arrival, repeats included.
-// The zero value is ready. It grows a chunk at a time, and never moves what it holds.
+// Buffer holds the records of one open window in order of arrival, including duplicates. It grows
+// one chunk at a time, and never moves its records. The zero value is ready to use.
 type Buffer struct {
 	head, tail *chunk
 	records    int
 	bytes      int64
 }
 
-// chunk holds whole entries: a header and then a line with its "\n".
+// chunk holds whole entries. An entry is a header, followed by a line with its "\n".
 type chunk struct {
 	data []byte
 	next *chunk
@@ -26,7 +26,7 @@ type chunk struct {
 // An entry's header is the line's length, and the nanoseconds and seconds of its time.
 const headerBytes = 4 + 4 + 8
 
-// Chunks come in powers of two between these, except for a line that needs more.
+// The size of a chunk is a power of two between these limits. A longer line gets its own chunk.
 const (
 	minChunkBits = 8
 	maxChunkBits = 16
@@ -45,7 +45,7 @@ func newChunk(size int) *chunk {
 	return &chunk{data: make([]byte, 0, 1<<class)}
 }
 
-// release gives up c, and returns the chunk after it.
+// release returns c to its pool, and returns the next chunk.
 func (c *chunk) release() *chunk {
 	next := c.next
 	if cap(c.data) <= 1<<maxChunkBits {
@@ -62,7 +62,7 @@ func readEntry(data []byte) (t record.Instant, line []byte) {
 	return t, data[headerBytes:][:binary.LittleEndian.Uint32(header)]
 }
 
-// Add copies the records of batch that picks indexes.
+// Add copies the records of batch whose indexes are in picks.
 func (b *Buffer) Add(batch *record.Batch, picks []int32) {
 	for i, pick := range picks {
 		r := &batch.Records[pick]
@@ -73,7 +73,8 @@ func (b *Buffer) Add(batch *record.Batch, picks []int32) {
 // AddLine copies one canonical record, with its "\n", as All yields it.
 func (b *Buffer) AddLine(t record.Instant, line []byte) { b.add(t, line, 1) }
 
-// add takes a line that is the first of so many to come.
+// add appends a line. coming is the number of lines that the caller is about to add, including this
+// one, and helps to size a new chunk.
 func (b *Buffer) add(t record.Instant, line []byte, coming int) {
 	need := headerBytes + len(line)
 	if b.tail == nil || cap(b.tail.data)-len(b.tail.data) < need {
@@ -123,7 +124,7 @@ func (b *Buffer) All() iter.Seq2[record.Instant, []byte] {
 	}
 }
 
-// Release empties b, and lets other buffers have its memory.
+// Release empties b, and returns its memory to the pools.
 func (b *Buffer) Release() {
 	for c := b.head; c != nil; {
 		c = c.release()
@@ -131,8 +132,8 @@ func (b *Buffer) Release() {
 	*b = Buffer{}
 }
 
-// retain drops all records but those at places, which are in order of arrival. It frees each
-// chunk as soon as it is copied, so that a large buffer is never held twice.
+// retain keeps only the records at places, which must be in order of arrival. It frees each chunk
+// as soon as it is copied, so that a large buffer is never held twice.
 func (b *Buffer) retain(places []place) {
 	var kept Buffer
 	for c, number := b.head, uint32(0); c != nil; c, number = c.release(), number+1 {

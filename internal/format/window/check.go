@@ -8,9 +8,9 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// Check streams the payload of the window key and recomputes its Summary. If the records are
-// not canonical, sorted, distinct and of that window, the error holds a *Violation. Any other
-// error is the reader's.
+// Check streams the payload of the window key and recomputes its Summary. The error wraps a
+// *Violation unless the records are canonical, sorted, distinct and of that window. Any other error
+// comes from reading payload.
 func (r *Rules) Check(key record.Key, payload io.Reader) (Summary, error) {
 	c := cursor{rules: r, worker: r.acquire(), input: payload}
 	defer c.close()
@@ -42,8 +42,9 @@ func (c *cursor) countAll(key record.Key, hash func(block []byte)) error {
 	return c.err
 }
 
-// countBlock checks and counts the whole lines that are unread, and returns their bytes.
-// It takes no more than stays in the processor's cache until it is hashed.
+// countBlock checks and counts the complete lines in c.unread, and returns their bytes. For a
+// payload in memory it stops after blockBytes, so that the block is still in the CPU cache when it
+// is hashed.
 func (c *cursor) countBlock(key record.Key) []byte {
 	block, size := c.unread, 0
 	end := c.rules.profile.WindowEnd(key.Start)

@@ -102,15 +102,16 @@ func TestCheckManyMatchesCheck(t *testing.T) {
 	compareChecks(t, jobs)
 }
 
-// FuzzCheck shows that whatever passes as a payload is the one that its records seal to.
+// FuzzCheck checks that sealing the records of any accepted payload gives that payload again.
 func FuzzCheck(f *testing.F) {
 	f.Add(payloadOf(reading(0, 1, 0), reading(0, -999, 3), reading(1500, 20, 9)))
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		jobs := []Job{{Key: testKey, Payload: payload}}
-		if compareChecks(t, jobs); jobs[0].Err != nil {
+		compareChecks(t, jobs)
+		if jobs[0].Err != nil {
 			return
 		}
-		if _, sealed := plainSeal(strings.Split(string(payload), "\n")); !bytes.Equal(sealed, payload) {
+		if _, sealed := referenceSeal(strings.Split(string(payload), "\n")); !bytes.Equal(sealed, payload) {
 			t.Errorf("%q passed, but seals to %q", payload, sealed)
 		}
 	})

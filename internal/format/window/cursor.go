@@ -10,7 +10,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// The causes of violations that do not depend on the record.
+// These causes of violations have a fixed text.
 const (
 	causeEmpty    = "the payload has no records"
 	causeUnended  = "the last line has no newline"
@@ -38,13 +38,13 @@ func (r *Rules) Lines(payload io.Reader) iter.Seq2[Line, error] {
 
 // cursor reads a payload line by line, checking the form and order of its records.
 type cursor struct {
-	line    Line // with no Text at the end
+	line    Line // the current line; its Text is nil after the last one
 	station []byte
-	number  int64 // of line
+	number  int64 // the number of the current line, from 1
 	err     error
 
 	rules  *Rules
-	worker *worker   // lends its checker and memory
+	worker *worker   // provides the checker and the buffers
 	input  io.Reader // nil once it has ended
 	unread []byte
 }
@@ -75,7 +75,7 @@ func (c *cursor) next() bool {
 	return false
 }
 
-// advance moves to the next line if all of it has been read.
+// advance moves to the next line if c.unread holds all of it.
 func (c *cursor) advance() bool {
 	end := bytes.IndexByte(c.unread, '\n')
 	if end < 0 {
@@ -98,7 +98,7 @@ func (c *cursor) advance() bool {
 	return true
 }
 
-// fill reads until a whole line is unread, and reports whether one is.
+// fill reads until c.unread holds a complete line, and reports whether it does.
 func (c *cursor) fill() bool {
 	if c.input != nil {
 		w := c.worker
@@ -124,7 +124,7 @@ func (c *cursor) fill() bool {
 	return c.fail(causeUnended)
 }
 
-// read extends the worker's block, and returns what is new in it.
+// read appends input to the worker's block, and returns the new bytes.
 func (c *cursor) read() []byte {
 	w, start := c.worker, len(c.worker.block)
 	w.block = slices.Grow(w.block, max(blockBytes-start, blockBytes/2))

@@ -14,7 +14,7 @@ const (
 	smallPayloadBytes = 32 << 10
 )
 
-// Job is a payload for CheckMany, and then what CheckBytes would return for it.
+// Job is one payload for CheckMany, which fills in Summary and Err.
 type Job struct {
 	Key     record.Key
 	Payload []byte
@@ -23,8 +23,8 @@ type Job struct {
 	Err     error
 }
 
-// CheckMany is CheckBytes for each of jobs. It is faster from about eight payloads of similar
-// size on, and more so for small ones, because it hashes them side by side.
+// CheckMany does the work of CheckBytes for each job, but hashes the payloads in parallel lanes. It
+// is faster for about eight or more payloads of similar size, especially small ones.
 func (r *Rules) CheckMany(jobs []Job) {
 	w := r.acquire()
 	defer r.release(w)
@@ -45,7 +45,7 @@ func (r *Rules) CheckMany(jobs []Job) {
 	}
 }
 
-// group is the hashing that CheckMany has put off.
+// group collects the payloads and leaves that CheckMany hashes together after checking them.
 type group struct {
 	passed   []*Job
 	payloads [][]byte // of passed
@@ -61,7 +61,7 @@ func (g *group) reset() {
 	g.small, g.leaves, g.sizes = emptied(g.small), emptied(g.leaves), g.sizes[:0]
 }
 
-// emptied returns s with no elements, and none that keep other memory alive.
+// emptied truncates s. It clears the elements first, so that they keep no memory alive.
 func emptied[E any](s []E) []E {
 	clear(s)
 	return s[:0]

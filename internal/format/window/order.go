@@ -8,7 +8,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// maxIdlePlaces bounds the memory that one huge window leaves in the pool.
+// maxIdlePlaces limits the memory that a pooled worker keeps after a huge window.
 const maxIdlePlaces = 1 << 17
 
 // ordering lists the distinct records of a Buffer in the order of its payload.
@@ -19,7 +19,7 @@ type ordering struct {
 
 // place locates an entry of a Buffer.
 type place struct {
-	nanos         int64 // since the second of the first record; no window is long enough to overflow it
+	nanos         int64 // since the first record's second; no window is long enough to overflow this
 	chunk, offset uint32
 }
 

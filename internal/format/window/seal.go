@@ -8,8 +8,8 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// Seal writes to out the payload of the records in b together with those in previous, which
-// is nil or the payload of the last revision. It leaves b as it is.
+// Seal merges the records in b with those in previous, and writes the payload to out. previous is
+// the payload of the last revision, or nil. b is not modified.
 func (r *Rules) Seal(b *Buffer, previous io.Reader, out io.Writer) (Summary, error) {
 	w := r.acquire()
 	defer r.release(w)
@@ -49,8 +49,8 @@ func (r *Rules) Seal(b *Buffer, previous io.Reader, out io.Writer) (Summary, err
 	return w.finishOutput(out)
 }
 
-// Prune drops from b its own repeats, and the records in previous, which is nil or a payload.
-// It reads no further than it must. On an error, b is unchanged.
+// Prune removes from b all duplicates, and all records that are in the payload previous, which may
+// be nil. It reads only as much of previous as it needs. On an error, b is unchanged.
 func (r *Rules) Prune(b *Buffer, previous io.Reader) error {
 	w := r.acquire()
 	defer r.release(w)
@@ -78,8 +78,8 @@ func (r *Rules) Prune(b *Buffer, previous io.Reader) error {
 	return nil
 }
 
-// Union writes to out the payload of all the records in payloads, which are the parts that
-// several partitions hold of one window.
+// Union merges payloads, which are one window's parts in several partitions. It writes the payload
+// of all their distinct records to out.
 func Union(rules *Rules, payloads []io.Reader, out io.Writer) (Summary, error) {
 	w := rules.acquire()
 	defer rules.release(w)

@@ -37,7 +37,7 @@ func NewRules(p profile.Profile) (*Rules, error) {
 	return &Rules{profile: p}, nil
 }
 
-// Summary is all that a checkpoint says of a payload, except where it is stored.
+// Summary holds the values that a checkpoint commits to for a payload. It has no storage location.
 type Summary struct {
 	Payload format.Payload
 	Content format.Content
@@ -52,8 +52,8 @@ type Line struct {
 // Compare orders lines as a payload does.
 func (l Line) Compare(m Line) int { return l.compare(m.Time, m.Text) }
 
-// compare takes a line in two parts, as the other functions that run once a record do: a whole
-// Line is too large for the compiler to keep in registers.
+// compare takes the other line as two arguments, like the other functions that run for each record.
+// A whole Line is too large for the compiler to keep in registers.
 func (l *Line) compare(t record.Instant, text []byte) int {
 	if c := l.Time.Compare(t); c != 0 {
 		return c
@@ -61,7 +61,7 @@ func (l *Line) compare(t record.Instant, text []byte) int {
 	return bytes.Compare(l.Text, text)
 }
 
-// Violation says why bytes are not a window's payload. It comes wrapped as fault.Evidence.
+// Violation says why some bytes are not a valid payload. It is wrapped in a fault.Evidence error.
 type Violation struct {
 	Line  int64 // from 1
 	Cause string
@@ -127,7 +127,7 @@ func (w *worker) count(t record.Instant, text []byte, values [][]byte) {
 	w.leaves = append(w.leaves, text)
 }
 
-// hash takes in a block of the payload, all of whose lines have been counted.
+// hash adds a block of the payload to the hashes. All its lines must have been counted.
 func (w *worker) hash(block []byte) {
 	w.hashLeaves()
 	w.sha.Write(block)

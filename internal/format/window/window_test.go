@@ -82,8 +82,8 @@ func payloadOf(records ...string) []byte {
 	return payload
 }
 
-// plainSeal is the twin of Seal, from the definition. It leaves out the aggregates.
-func plainSeal(records []string) (s Summary, payload []byte) {
+// referenceSeal is the reference implementation of Seal. It leaves out the aggregates.
+func referenceSeal(records []string) (s Summary, payload []byte) {
 	batch := decode(records...)
 	text := func(r record.Record) []byte { return batch.Data[r.Start:r.End] }
 	slices.SortFunc(batch.Records, func(a, b record.Record) int { return bytes.Compare(text(a), text(b)) })
@@ -103,10 +103,10 @@ func plainSeal(records []string) (s Summary, payload []byte) {
 
 type failer interface{ Fatalf(string, ...any) }
 
-// checkEveryWay seals old and then fresh in each way that there is, and checks the result in each way.
+// checkEveryWay seals old and then fresh through every API that can, and checks each result.
 func checkEveryWay(t failer, old, fresh []string) {
 	all := slices.Concat(old, fresh)
-	want, wantPayload := plainSeal(all)
+	want, wantPayload := referenceSeal(all)
 	same := func(way string, got Summary, payload []byte) {
 		if want.Content.Aggregates == nil {
 			want.Content.Aggregates = got.Content.Aggregates
@@ -232,7 +232,8 @@ func TestBufferKeepsOrderOfArrival(t *testing.T) {
 	if want := decode(late, early).Data; !bytes.Equal(got, want) {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if b.Release(); b.Len() != 0 || b.Bytes() != 0 {
+	b.Release()
+	if b.Len() != 0 || b.Bytes() != 0 {
 		t.Errorf("a released buffer has %d records", b.Len())
 	}
 	if _, payload := seal(&copied, nil); !bytes.Equal(payload, payloadOf(early, late)) {

@@ -32,7 +32,8 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err erro
 		}
 		return nil
 	})
-	if table.Flush(); err == nil {
+	table.Flush()
+	if err == nil {
 		err = table.Error()
 	}
 	return windows, err
@@ -42,7 +43,7 @@ func csvHeader(fields []string) []string {
 	cells := []string{"station", "windowStart", "windowEnd", "revision", "recordCount", "conflicts"}
 	for _, field := range fields {
 		for _, measure := range [...]string{".count", ".min", ".mean", ".max", ".sum"} {
-			cells = append(cells, inert(field+measure))
+			cells = append(cells, escapeCell(field+measure))
 		}
 	}
 	return append(cells, "topic", "partition", "parts", "index", "offsetStart", "offsetEnd", "merkleRoot",
@@ -50,16 +51,16 @@ func csvHeader(fields []string) []string {
 }
 
 func csvRow(row *query.Row, parts int, fields []string, knowAnchors bool) []string {
-	cells := []string{inert(row.Station), timeText(row.WindowStart), timeText(row.WindowEnd), decimal(row.Revision), decimal(row.RecordCount), decimal(row.Conflicts)}
+	cells := []string{escapeCell(row.Station), timeText(row.WindowStart), timeText(row.WindowEnd), decimal(row.Revision), decimal(row.RecordCount), decimal(row.Conflicts)}
 	for _, field := range fields {
 		sum := row.Aggregates[field]
-		cells = append(cells, decimal(sum.Count), inert(sum.Min), inert(sum.Mean), inert(sum.Max), inert(sum.Sum))
+		cells = append(cells, decimal(sum.Count), escapeCell(sum.Min), escapeCell(sum.Mean), escapeCell(sum.Max), escapeCell(sum.Sum))
 	}
-	cells = append(cells, inert(row.Topic), decimal(row.Partition), decimal(parts), decimal(row.Index), decimal(row.OffsetStart), decimal(row.OffsetEnd), row.MerkleRoot,
-		row.PayloadSHA256, decimal(row.PayloadBytes), inert(row.PayloadPath), decimal(row.PayloadOffset))
+	cells = append(cells, escapeCell(row.Topic), decimal(row.Partition), decimal(parts), decimal(row.Index), decimal(row.OffsetStart), decimal(row.OffsetEnd), row.MerkleRoot,
+		row.PayloadSHA256, decimal(row.PayloadBytes), escapeCell(row.PayloadPath), decimal(row.PayloadOffset))
 	switch anchor := row.Anchor; {
 	case anchor != nil:
-		return append(cells, "yes", anchor.Ledger, inert(anchor.TxID), decimal(anchor.Block), timeText(anchor.BlockTime))
+		return append(cells, "yes", anchor.Ledger, escapeCell(anchor.TxID), decimal(anchor.Block), timeText(anchor.BlockTime))
 	case knowAnchors:
 		return append(cells, "no", "", "", "", "")
 	}
@@ -76,9 +77,9 @@ var (
 	formulaStart = regexp.MustCompile(`(^|;)([\pZ"]*[=+\-@＝＋－＠])`)
 )
 
-// inert returns a cell that no spreadsheet takes for a formula and no terminal for a
-// command. A plain number is left as it is.
-func inert(cell string) string {
+// escapeCell escapes a cell so that no spreadsheet reads it as a formula, and no terminal as a
+// control sequence. It leaves plain numbers unchanged.
+func escapeCell(cell string) string {
 	if plainDecimal.MatchString(cell) {
 		return cell
 	}

@@ -1,5 +1,5 @@
-// Package export writes what an archive says of its windows in forms that other tools
-// read. docs/exports.md specifies them. An export is a report, not evidence.
+// Package export writes an archive's checkpoints in formats that other tools read. docs/exports.md
+// specifies them. An export is a report, not evidence.
 package export
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/epochseal/epochseal/internal/read/query"
 )
 
-// Selection is the windows to export.
+// Selection says which windows to export.
 type Selection struct {
 	Catalog archive.Catalog
 	Filter  archive.Filter
@@ -26,7 +26,7 @@ type Selection struct {
 	Heads *ledger.Heads
 }
 
-// each passes write the rows of each station and start, and counts the windows.
+// each calls write with the rows of each station and window start, and counts the windows.
 func (s Selection) each(ctx context.Context, allRevisions bool, write func([]query.Row) error) (windows int, err error) {
 	for rows, err := range query.Windows(ctx, s.Catalog, s.Filter, allRevisions, s.Heads) {
 		if err == nil {
@@ -44,7 +44,7 @@ func (s Selection) each(ctx context.Context, allRevisions bool, write func([]que
 	return windows, nil
 }
 
-// ToFile gives path what write writes, or leaves it as it was if that fails.
+// ToFile replaces the file at path with the output of write. If that fails, the file is unchanged.
 func ToFile(path string, write func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -78,7 +78,7 @@ func ToFile(path string, write func(io.Writer) error) error {
 	return os.Rename(f.Name(), path)
 }
 
-// createBeside makes the file that will replace path, no more readable than the old one.
+// createBeside creates the temporary file that will replace path, with at most the old permissions.
 func createBeside(path string, old fs.FileInfo) (*os.File, error) {
 	perm := fs.FileMode(0o666)
 	if old != nil {

@@ -96,7 +96,7 @@ func TestCSVHasTheLatestRevisionOfEachWindow(t *testing.T) {
 	same(t, written(t, export.CSV, s, 0), table[:bytes.IndexByte(table, '\n')+1])
 }
 
-// awkward maps stations to their cells.
+// awkward maps station names that need escaping to their CSV cells.
 var awkward = map[string]string{
 	"=1+1": "'=1+1", "+A1": "'+A1", "-1+2": "'-1+2", "@SUM(A1)": "'@SUM(A1)", " =1": "' =1", "＝1": "'＝1", "a;=1": "a;'=1", "-5": "-5",
 	"\t=1": `"\t=1"`, "a\r\n=1": `"a\r\n=1"`, "\x1b[2J": `"\x1b[2J"`, "=\n": `'"=\n"`,
@@ -189,7 +189,8 @@ func TestProvKeepsToTheDomainsAndRangesOfItsVocabularies(t *testing.T) {
 		domain, rangeOf := g.all(terms[0]), g.all(terms[2])
 		for _, triple := range g {
 			if triple.Predicate.GetValue() == terms[1] {
-				if uses++; !slices.Contains(domain, triple.Subject.GetValue()) || !slices.Contains(rangeOf, triple.Object.GetValue()) {
+				uses++
+				if !slices.Contains(domain, triple.Subject.GetValue()) || !slices.Contains(rangeOf, triple.Object.GetValue()) {
 					t.Errorf("%v breaks %s", triple, rule)
 				}
 			}

@@ -9,23 +9,25 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// node is the IRI of a thing. In JSON it is a reference to that thing.
+// node is the IRI of a resource. It is encoded as a JSON-LD reference to that resource.
 type node struct {
 	ID string `json:"@id"`
 }
 
-// named returns the node at a path, each part of which may be any text.
+// named returns the node for a path. It escapes the parts, so they may hold any text.
 func named(path ...string) node {
 	parts := make([]string, len(path))
 	for i, part := range path {
-		if parts[i] = url.PathEscape(part); strings.Trim(part, ".") == "" {
-			parts[i] = strings.ReplaceAll(part, ".", "%2E") // or a parser may resolve it
+		parts[i] = url.PathEscape(part)
+		if strings.Trim(part, ".") == "" {
+			parts[i] = strings.ReplaceAll(part, ".", "%2E") // An IRI parser may resolve "." and "..".
 		}
 	}
 	return node{"urn:epochseal:" + strings.Join(parts, "/")}
 }
 
-// typed is a literal of an XML Schema type. As a JSON number, a decimal would become a double.
+// typed is a literal with an XML Schema type. Decimals need it, because a JSON number would be read
+// as a double.
 type typed struct {
 	Value string `json:"@value"`
 	Type  string `json:"@type"`
@@ -33,7 +35,7 @@ type typed struct {
 
 type properties map[string]any
 
-// graph streams a JSON-LD document, a node to a line, and keeps its first error.
+// graph streams a JSON-LD document with one node per line. It keeps the first error in err.
 type graph struct {
 	out       io.Writer
 	separator string
@@ -53,16 +55,17 @@ func (g *graph) write(s string) {
 	}
 }
 
-// describe writes a node, whose classes are separated by spaces, and returns it.
+// describe writes subject with its properties, and returns it. classes is separated by spaces.
 func (g *graph) describe(subject node, classes string, p properties) node {
 	p["@id"], p["@type"] = subject.ID, strings.Fields(classes)
-	if g.write(g.separator); g.err == nil {
+	g.write(g.separator)
+	if g.err == nil {
 		g.separator, g.err = ",\n", json.MarshalWrite(g.out, p, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	}
 	return subject
 }
 
-// once is describe for what many windows share.
+// once is like describe, but writes each subject only once. It is for nodes that windows share.
 func (g *graph) once(subject node, classes string, p properties) node {
 	if !g.described[subject] {
 		g.described[g.describe(subject, classes, p)] = true

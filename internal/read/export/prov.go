@@ -50,17 +50,17 @@ type lineage struct {
 
 func (l *lineage) name(path ...string) node { return named(append([]string{l.pipeline}, path...)...) }
 
-// inLog names something of a row's log.
+// inLog returns a node that belongs to the row's log.
 func (l *lineage) inLog(row *query.Row, path ...string) node {
 	return l.name(append([]string{"log", row.Topic, decimal(row.Partition)}, path...)...)
 }
 
-// ofEntry names a row's revision, or something that belongs to it.
+// ofEntry returns the node of the row's revision, or with a path a node that belongs to it.
 func (l *lineage) ofEntry(row *query.Row, path ...string) node {
 	return l.inLog(row, append([]string{"entry", decimal(row.Index)}, path...)...)
 }
 
-// windows takes all revisions of one station and start, log by log.
+// windows describes all revisions of one station and window start. rows is grouped by log.
 func (l *lineage) windows(rows []query.Row) {
 	name, start := rows[0].Station, timeText(rows[0].WindowStart)
 	instant := func(bound string, t time.Time) node {
@@ -128,6 +128,6 @@ func (l *lineage) anchor(row *query.Row) {
 		"prov:wasAttributedTo": l.agent, "prov:generatedAtTime": typed{timeText(a.BlockTime), "xsd:dateTime"},
 		"es:txId": a.TxID, "es:block": a.Block, "es:headSize": a.HeadSize, "es:signedHead": a.Head.Note,
 	})
-	// Objects with one id are one node, so an anchor's many revisions need not be gathered first.
+	// JSON-LD merges objects with the same id, so each revision can add its own link to the anchor.
 	l.describe(anchor, "es:Anchor", properties{"prov:wasDerivedFrom": l.ofEntry(row)})
 }

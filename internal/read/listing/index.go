@@ -1,5 +1,5 @@
-// Package listing keeps in memory what it takes to list and chart a pipeline's windows, and
-// extends that as segments appear. Checkpoints and records stay in the archive.
+// Package listing keeps an in-memory index for listing and charting a pipeline's windows, and
+// extends it as segments appear. Checkpoints and records stay in the archive.
 package listing
 
 import (
@@ -23,10 +23,10 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// damageRetry is how long a damaged log is left alone, since reading it again is dear.
+// damageRetry is the pause before a damaged log is read again, because that is expensive.
 const damageRetry = 30 * time.Second
 
-// Index is one pipeline's windows. One goroutine may call Refresh while others read.
+// Index lists the windows of one pipeline. One goroutine may call Refresh while others read.
 type Index struct {
 	catalog archive.Catalog
 	clock   clockwork.Clock
@@ -43,10 +43,10 @@ type Index struct {
 	changes  int64
 }
 
-// log is what is known of one checkpoint log.
+// log is the index's state for one checkpoint log.
 type log struct {
 	id       format.LogID
-	number   int32 // its place in Index.logs
+	number   int32 // its index in Index.logs
 	tree     format.Tree
 	settled  int64
 	segments []segmentEnd
@@ -66,10 +66,11 @@ func New(c archive.Catalog, clock clockwork.Clock) *Index {
 	return &Index{catalog: c, clock: clock, stations: map[string]*station{}, rejects: map[record.Reason]int64{}}
 }
 
-// Refresh reads the segments that are new, and compares each log with heads, which may be
-// nil. What goes wrong is kept for Summary, and holds up only the log that it concerns.
+// Refresh reads new segments, and compares each log with heads, which may be nil. Errors are
+// reported by Summary. An error in one log does not stop the others.
 func (x *Index) Refresh(ctx context.Context, heads *ledger.Heads) {
-	// Heads are taken first: one that is read later may be ahead of an honest archive.
+	// Take the heads before reading the archive. A head that is taken later may cover segments that
+	// this pass missed, and an intact archive would look truncated.
 	anchors := map[format.LogID]*ledger.Anchor{}
 	if heads != nil {
 		for _, id := range heads.Logs() {
@@ -108,7 +109,8 @@ func (x *Index) refreshLog(ctx context.Context, l *log, anchor *ledger.Anchor) {
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if l.problem = err; err != nil || anchor == nil {
+	l.problem = err
+	if err != nil || anchor == nil {
 		return
 	}
 	if l.problem = l.compare(anchor.Head.Head); l.problem == nil && l.anchored != anchor.HeadSize {
@@ -120,7 +122,8 @@ func (x *Index) refreshLog(ctx context.Context, l *log, anchor *ledger.Anchor) {
 func (x *Index) readSegments(ctx context.Context, l *log) error {
 	reader, next := x.catalog.Log(l.id), int64(len(l.segments))
 	if next == 0 || l.problem != nil {
-		// Only a listing shows holes, but its cost grows with the log.
+		// Only Segments, which lists the folder, detects a missing segment. Its cost grows with the
+		// log, so a healthy log is polled by segment number instead.
 		for segment, err := range reader.Segments(ctx, next) {
 			if err == nil {
 				err = x.add(l, segment)
@@ -145,7 +148,7 @@ func (x *Index) readSegments(ctx context.Context, l *log) error {
 	}
 }
 
-// compare checks that a head from the ledger is one of the log's.
+// compare checks that a head from the ledger matches the head of one of the log's segments.
 func (l *log) compare(head format.Head) error {
 	if head.Size > l.tree.Size {
 		return fault.Evidencef("the ledger holds a head of %d entries, but the archive has %d", head.Size, l.tree.Size)
@@ -160,7 +163,7 @@ func (l *log) segmentOf(entry int64) int {
 	return sort.Search(len(l.segments), func(n int) bool { return l.segments[n].size > entry })
 }
 
-// add extends the index by a whole segment, or not at all.
+// add adds a segment to the index. On an error, the index is unchanged.
 func (x *Index) add(l *log, segment *format.Segment) error {
 	name := l.id.SegmentName(segment.Number)
 	if !segment.Follows(l.tree) {

@@ -47,7 +47,7 @@ type latest struct {
 	value    int
 }
 
-// generate fills an index from segments in any order of time, and a map with the same.
+// generate builds an index from segments in random time order, and a map of the same windows.
 func generate(t *rapid.T) (*Index, map[part]latest) {
 	x, model := New(archive.Catalog{}, nil), map[part]latest{}
 	p := profile.Default()
@@ -99,7 +99,8 @@ func TestPagesHoldEachLatestRevisionOnceInEitherDirection(t *testing.T) {
 						t.Fatalf("row %d+%d of %d is %s, want %q", page.Skipped, i, page.Total, got, want)
 					}
 				}
-				if seen += len(page.Windows); forward {
+				seen += len(page.Windows)
+				if forward {
 					q.After = &page.Windows[0].Start
 				} else {
 					q.Before = &page.Windows[len(page.Windows)-1].Start

@@ -17,18 +17,18 @@ type Series struct {
 	Points []Point `json:"points"`
 }
 
-// Point sums up the windows of one step.
+// Point aggregates the windows of one step.
 type Point struct {
 	Start time.Time `json:"start"`
-	// Windows counts those that are sealed, and Valued those in which the field has a value.
+	// Windows counts the sealed windows. Valued counts those in which the field has a value.
 	Windows int64 `json:"windows"`
 	Valued  int64 `json:"valued"`
-	// Values is zero if Valued is.
+	// Values is zero if Valued is 0.
 	Values Values `json:"values,omitzero"`
 }
 
-// Series returns at most points steps over the windows that f selects. Gaps at either end
-// of f's range are part of it. A field that is not aggregated has no values.
+// Series returns at most points steps over the windows that f selects. The series spans all of f's
+// range, even if its ends have no windows. A field that is not aggregated has no values.
 func (x *Index) Series(f archive.Filter, field string, points int64) Series {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
@@ -82,7 +82,8 @@ func (v *Values) merge(other Values) {
 		return
 	}
 	v.Count += other.Count
-	// Weighing the means cannot overflow as a sum can, except by rounding, which the bounds undo.
+	// A weighted mean avoids the overflow that a sum could cause. Rounding can still push it out of
+	// range, so clamp it to Min and Max.
 	share := float64(other.Count) / float64(v.Count)
 	v.Min, v.Max = min(v.Min, other.Min), max(v.Max, other.Max)
 	v.Mean = min(max(v.Mean*(1-share)+other.Mean*share, v.Min), v.Max)

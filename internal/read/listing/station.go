@@ -20,14 +20,14 @@ import (
 // garbage collector has nothing to scan.
 type row struct {
 	place
-	slot      uint32 // of its values in the station's
+	slot      uint32 // selects the row's values in station.values
 	entry     int64
 	records   int64
 	revision  uint32
 	conflicts uint32
 }
 
-// place orders a station's rows. Its start is split so that a row needs no padding.
+// place is the sort key of a station's rows. The start is split in two so that row has no padding.
 type place struct {
 	startHigh int32
 	startLow  uint32
@@ -46,7 +46,7 @@ func (p place) compare(q place) int {
 	return cmp.Or(cmp.Compare(p.start(), q.start()), cmp.Compare(p.log, q.log))
 }
 
-// Values is an aggregate as doubles. The exact one is in the checkpoint.
+// Values is an aggregate, rounded to doubles. The checkpoint has the exact values.
 type Values struct {
 	Count int64   `json:"count"`
 	Min   float64 `json:"min"`
@@ -54,7 +54,7 @@ type Values struct {
 	Max   float64 `json:"max"`
 }
 
-// Totals count latest revisions. Each part of a window counts on its own.
+// Totals counts the latest revisions. Each part of a window counts separately.
 type Totals struct {
 	Windows    int64 `json:"windows"`
 	Records    int64 `json:"records"`
@@ -78,7 +78,7 @@ type station struct {
 	rows    []row // the latest revisions, in order
 	earlier map[place][]row
 	fields  int
-	values  []Values // fields of them for each slot
+	values  []Values // one for each slot and field
 	totals  Totals
 	logs    []int32
 }
@@ -90,8 +90,8 @@ func (s *station) from(t record.Millis) int {
 	return sort.Search(len(s.rows), func(i int) bool { return s.rows[i].start() >= t })
 }
 
-// add takes in one segment's rows for the station. They are merged in one pass, so a file
-// that runs backward in time costs no more than another.
+// add adds one segment's rows to the station. It merges them in one pass, so that it is just as
+// fast for a file that runs backward in time.
 func (s *station) add(arrivals *station) {
 	slices.SortStableFunc(arrivals.rows, func(a, b row) int { return a.compare(b.place) })
 	fresh := arrivals.rows[:0]
@@ -160,7 +160,7 @@ func gather(entries []format.Entry, log int32, fields []string) (map[string]*sta
 
 func saturate(n int64) uint32 { return uint32(min(n, math.MaxUint32)) }
 
-// readValues reads a checkpoint's aggregates into the place that each field has in fields.
+// readValues parses a checkpoint's aggregates. It stores those of fields[i] in into[i].
 func readValues(d *jsontext.Decoder, fields []string, into []Values) error {
 	var target *Values
 	var member string
@@ -191,7 +191,7 @@ func readValues(d *jsontext.Decoder, fields []string, into []Values) error {
 }
 
 func (v *Values) set(member, text string) error {
-	if member == "sum" { // It may exceed a double.
+	if member == "sum" { // The sum is not needed, and may overflow a double.
 		return nil
 	}
 	number, err := strconv.ParseFloat(text, 64)

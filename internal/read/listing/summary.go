@@ -17,7 +17,7 @@ type Summary struct {
 	Loaded bool
 	// Problem is why the archive could not be listed.
 	Problem error
-	// Changes rises whenever a query may have a new answer.
+	// Changes increases whenever the result of a query may have changed.
 	Changes int64
 	// Profile is nil until a log has been read.
 	Profile  *profile.Profile
@@ -34,7 +34,7 @@ type Log struct {
 	Problem                    error
 }
 
-// Summary returns a view that shares nothing that changes.
+// Summary returns a snapshot that later refreshes do not modify.
 func (x *Index) Summary() Summary {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
@@ -46,17 +46,17 @@ func (x *Index) Summary() Summary {
 	return s
 }
 
-// Station sums up one station's sealed windows.
+// Station summarizes one station's sealed windows.
 type Station struct {
 	Name string `json:"station"`
 	Totals
-	// From and To bound the windows.
+	// From is the start of the first window, and To is the end of the last.
 	From time.Time `json:"from,omitzero"`
 	To   time.Time `json:"to,omitzero"`
 	Logs []string  `json:"logs"`
 }
 
-// Station returns the station with this name, which is empty if nothing of it is sealed.
+// Station returns the summary of a station. It has only Name if the station has no sealed window.
 func (x *Index) Station(name string) Station {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
@@ -72,7 +72,7 @@ func (x *Index) Station(name string) Station {
 	return view
 }
 
-// Search selects the stations after a name that contain a text, in any case.
+// Search selects the stations whose names sort after After and contain Text, ignoring case.
 type Search struct{ After, Text string }
 
 // Matches reports whether s selects the station.

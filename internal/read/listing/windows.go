@@ -9,7 +9,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// State is something that can be said of a window.
+// State is a property of a window, by which a Query can filter.
 type State string
 
 // A committed window is Sealed or Anchored, and may also be Amended or InConflict.
@@ -59,8 +59,8 @@ func (x *Index) revision(r *row) Revision {
 	}
 }
 
-// Parts returns the station's window that holds t: for each log that has a part of it,
-// all revisions, oldest first.
+// Parts returns the revisions of the station's window that contains t. It has one slice for each
+// log that holds a part of the window, with the oldest revision first.
 func (x *Index) Parts(name string, t time.Time) (parts [][]Revision) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
@@ -102,10 +102,10 @@ type Query struct {
 	Limit int
 }
 
-// Page is windows, newest first.
+// Page is one page of windows, newest first.
 type Page struct {
 	Windows []Window `json:"windows"`
-	// Total counts what the query selects on all pages, and Skipped on the newer ones.
+	// Total counts the matching windows on all pages. Skipped counts those on newer pages.
 	Total   int `json:"total"`
 	Skipped int `json:"skipped"`
 }
@@ -115,11 +115,11 @@ type Window struct {
 	Revision
 	// Parts counts the logs that have a part of this window.
 	Parts int `json:"parts"`
-	// Values leaves out the fields that have nothing to count.
+	// Values omits the fields that have no value in this window.
 	Values map[string]Values `json:"values"`
 }
 
-// Windows answers q.
+// Windows returns the page that q selects.
 func (x *Index) Windows(q Query) (page Page) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()

@@ -69,7 +69,7 @@ type Place struct {
 	Revision int64
 }
 
-// Locate returns the parts of the window at p, of which there is at least one.
+// Locate returns the parts of the window at p. It returns an error if there is none.
 func Locate(ctx context.Context, c archive.Catalog, p Place) ([]archive.Window, error) {
 	revisions, err := c.Find(ctx, archive.At(p.Station, p.At), true)
 	if err != nil {

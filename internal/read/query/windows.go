@@ -1,5 +1,5 @@
-// Package query answers the commands that show what an archive holds. It checks payloads
-// against their checkpoints as it reads them, but it is no audit: that is package verify.
+// Package query reads windows and payloads for the commands that show an archive's contents. It
+// checks each payload against its checkpoint while reading. For a full audit, see package verify.
 package query
 
 import (
@@ -28,7 +28,7 @@ type Row struct {
 	Union *Union `json:"union,omitzero"`
 }
 
-// Union sums up the latest revisions of all parts of a window. No log commits to it.
+// Union summarizes the latest revisions of all parts of a window. No log commits to it.
 type Union struct {
 	Parts       int                           `json:"parts"`
 	RecordCount int64                         `json:"recordCount"`
@@ -37,8 +37,8 @@ type Union struct {
 	Aggregates  map[string]messages.Aggregate `json:"aggregates"`
 }
 
-// Windows yields the rows of each window that f selects, in order of station and start: the
-// latest revision of each part, or all revisions. heads may be nil.
+// Windows yields the rows of each window that f selects, ordered by station and start. It yields
+// all revisions if all is set, and otherwise the latest revision of each part. heads may be nil.
 func Windows(ctx context.Context, c archive.Catalog, f archive.Filter, all bool, heads *ledger.Heads) iter.Seq2[[]Row, error] {
 	return func(yield func([]Row, error) bool) {
 		found, err := c.Find(ctx, f, all)

@@ -1,5 +1,5 @@
-// Package detect works out a new pipeline's profile from its first records. It is pure:
-// the same sample gives the same settings, whether it came from a file or from Kafka.
+// Package detect derives a new pipeline's profile from its first records. It does no I/O: the same
+// sample gives the same settings, whether it came from a file or from Kafka.
 package detect
 
 import (
@@ -16,11 +16,11 @@ import (
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
-// Settings returns given, completed from sample, ready to be applied to profile.Default.
-// The sample is message values: each may carry the Schema Registry prefix, and nil is a
-// tombstone. It is a usage error if the settings would accept none of them.
+// Settings completes given with what it detects in sample. Apply the result to profile.Default.
+// sample holds message values: each may have the Schema Registry prefix, and nil is a tombstone.
+// Settings returns a usage error if the result would reject the whole sample.
 func Settings(sample [][]byte, given profile.Settings) (profile.Settings, error) {
-	fields := Survey(unframed(sample))
+	fields := Survey(stripRegistryPrefix(sample))
 	s, defaults := given, profile.Default()
 	if s.StationField == "" {
 		s.StationField = defaults.StationField
@@ -57,8 +57,8 @@ func Settings(sample [][]byte, given profile.Settings) (profile.Settings, error)
 	return s, checkAccepted(sample, p, fields)
 }
 
-// unframed takes off the Schema Registry's prefix: a zero byte and a schema id.
-func unframed(sample [][]byte) [][]byte {
+// stripRegistryPrefix removes the Schema Registry's zero byte and schema id from each value.
+func stripRegistryPrefix(sample [][]byte) [][]byte {
 	const prefixBytes = 5
 	bare := slices.Clone(sample)
 	for i, value := range bare {
@@ -69,7 +69,7 @@ func unframed(sample [][]byte) [][]byte {
 	return bare
 }
 
-// epochUnit returns the unit of the numbers in a time field, or given if it has none.
+// epochUnit returns the unit of the numbers in a time field. It returns given if there are none.
 func (f *Field) epochUnit(given string) (string, error) {
 	if f.Numbers == 0 && f.shape() != timeformat.Number {
 		return given, nil
@@ -95,14 +95,14 @@ var quantity = regexp.MustCompile(`^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?
 func (fs *Fields) measured(s profile.Settings) []string {
 	var taken []profile.Path
 	for _, name := range append([]string{s.StationField, s.TimeField}, s.Drop...) {
-		if path, err := profile.ParsePath(name); err == nil { // Apply reports the others.
+		if path, err := profile.ParsePath(name); err == nil { // Apply reports invalid paths.
 			taken = append(taken, path)
 		}
 	}
 	names := []string{}
 	for _, f := range fs.list {
 		free := !slices.ContainsFunc(taken, func(path profile.Path) bool { return path.Contains(f.Path) })
-		if free && len(names) < profile.MaxFields && !f.describes() && f.isNumeric(s.Missing) {
+		if free && len(names) < profile.MaxFields && !f.isMetadata() && f.isNumeric(s.Missing) {
 			names = append(names, f.Name)
 		}
 	}
@@ -125,7 +125,8 @@ func (f *Field) isNumeric(missing []string) bool {
 	return quantities > 0 && quantities >= others
 }
 
-// checkAccepted keeps a typo, or a topic of something else, from becoming a permanent profile.
+// checkAccepted returns an error if p rejects the whole sample. A profile is permanent, so it must
+// not be created from a mistyped field name or from the wrong topic.
 func checkAccepted(sample [][]byte, p profile.Profile, fields *Fields) error {
 	if len(sample) == 0 {
 		return nil
@@ -136,7 +137,7 @@ func checkAccepted(sample [][]byte, p profile.Profile, fields *Fields) error {
 	}
 	chunk := record.Chunk{Kafka: true, Next: int64(len(sample))}
 	for i, value := range sample {
-		// The sample has no keys and timestamps, so take them to be in order.
+		// The sample has no keys or timestamps, so use valid placeholders.
 		chunk.Messages = append(chunk.Messages, record.Message{Offset: int64(i), Value: value, Key: []byte("key"), Timestamp: 1})
 	}
 	var batch record.Batch
@@ -147,7 +148,8 @@ func checkAccepted(sample [][]byte, p profile.Profile, fields *Fields) error {
 	return AllRejected(batch.Rejects, p.StationField, p.TimeField, fields)
 }
 
-// AllRejected explains why a new pipeline is not created from records that are all rejects.
+// AllRejected returns the error for a sample that has only rejects, from which no pipeline is
+// created. It explains the most frequent reason.
 func AllRejected(rejects []record.Reject, stationField, timeField string, fields *Fields) error {
 	counts := map[record.Reason]int{}
 	var reason record.Reason

@@ -12,7 +12,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// SampleSize is how many records are enough to detect from.
+// SampleSize is the number of records that detection needs.
 const SampleSize = 1000
 
 const (
@@ -21,17 +21,17 @@ const (
 	maxListed     = 40
 )
 
-// Field is what a sample holds under one path.
+// Field holds the values that a sample has at one path.
 type Field struct {
 	Path profile.Path
 	Name string // Path in dotted form
-	// Values holds the text of each string and number that is not empty, cut short if long.
+	// Values holds the text of each number and each nonempty string, truncated to maxValueBytes.
 	Values  [][]byte
-	Numbers int // of Values, the JSON numbers
-	others  int // booleans and arrays
+	Numbers int // how many of Values are JSON numbers
+	others  int // the number of booleans and arrays
 }
 
-// Fields is the fields of a sample, in order of first appearance.
+// Fields lists the fields of a sample, in order of first appearance.
 type Fields struct {
 	list   []*Field
 	byName map[string]*Field
@@ -75,7 +75,7 @@ func (fs *Fields) ensure(path profile.Path) *Field {
 	name := path.String()
 	field := fs.byName[name]
 	if field == nil && len(fs.list) < maxFields {
-		if _, err := profile.ParsePath(name); err == nil { // or no profile could name it
+		if _, err := profile.ParsePath(name); err == nil { // Skip fields that a profile cannot name.
 			field = &Field{Path: path, Name: name}
 			fs.list, fs.byName[name] = append(fs.list, field), field
 		}
@@ -123,9 +123,9 @@ func (fs *Fields) String() string {
 	return strings.Join(names, ", ")
 }
 
-// called returns the fields that have one of names, in the order of names, outermost first.
-// A nested field answers to its whole path (device.id) as well as to its own key.
-func (fs *Fields) called(names []string) []*Field {
+// withNames returns the fields that have one of names. It sorts them by depth, and then in the
+// order of names. A nested field matches by its own key, or together with its parent's (device.id).
+func (fs *Fields) withNames(names []string) []*Field {
 	ranks := map[*Field]int{}
 	var found []*Field
 	for _, f := range fs.list {
@@ -143,12 +143,12 @@ func (fs *Fields) called(names []string) []*Field {
 
 // Station returns the field with a usual name for a station, or nil.
 func (fs *Fields) Station() *Field {
-	return first(fs.called(stationNames), func(f *Field) bool { return len(f.Values) > 0 })
+	return first(fs.withNames(stationNames), func(f *Field) bool { return len(f.Values) > 0 })
 }
 
 // VagueStation returns a field such as "id" or "location" whose values repeat, or nil.
 func (fs *Fields) VagueStation() *Field {
-	return first(fs.called(vagueStationNames), func(f *Field) bool {
+	return first(fs.withNames(vagueStationNames), func(f *Field) bool {
 		distinct := map[string]bool{}
 		for _, value := range f.Values {
 			distinct[string(value)] = true

@@ -7,12 +7,12 @@ import (
 	"unicode"
 )
 
-// Usual names, folded, the likeliest first.
+// These are the usual field names, normalized by fold, with the most likely first.
 var (
 	stationNames = strings.Fields(`station stationid stationsid stationcode stationnumber stationno stationnr stn stnid stid
 		sensorid deviceid deveui devid sourceid siteid nodeid loggerid meterid locationid wmo wmoid icao
 		stationname stationsname sensor device site node logger sensorname devicename sitename messstation messstelle standort`)
-	// These name a station only if their values repeat.
+	// A field with one of these names is a station only if its values repeat.
 	vagueStationNames = strings.Fields(`location city place ort name source host serial mac id`)
 
 	timeNames = strings.Fields(`messdatum timeutc timestamputc datetimeutc dateutc utctime utc time timestamp datetime eventtime
@@ -20,7 +20,7 @@ var (
 		zeitstempel zeitpunkt datumzeit datumuhrzeit zeit epoch unixtime unixtimestamp epochtime timestampms timems tsms epochms
 		timestampus timestampns timelocal localtime date datum fecha yyyymmdd day t uhrzeit heure hora createdat created`)
 
-	// calendarNames are the parts of a time that has a column for each, the largest first.
+	// calendarNames lists the column names for each part of a time, from year to second.
 	calendarNames = [][]string{
 		{"year", "yr", "yyyy", "jahr"}, {"month", "mo", "monat"}, {"day", "dy", "dd", "tag"},
 		{"hour", "hr", "hh", "stunde"}, {"minute", "minutes"}, {"second", "sec", "seconds", "sekunde"},
@@ -29,7 +29,8 @@ var (
 
 var (
 	unitSuffix = regexp.MustCompile(`\s*[(\[].*$|,? *(?:GMT|UTC) ?[+-].*$`)
-	// Numbers that describe a record rather than measure anything: whole names, and words in names.
+	// These match numeric fields that are metadata, not measurements. describingNames matches whole
+	// names, and describingWords matches words in names.
 	describingNames = regexp.MustCompile(`^(?:alt|altitude|elevation|elev|height|hoehe|stationshoehe|geobreite|geolaenge|long|` +
 		`eor|index|idx|row|no|nr|num|number|offset|partition|key|version|status|type|timezone|tz|utcoffset\w*|zip|plz|cod|` +
 		`received\w*|ingested\w*|sentat|updated\w*|sunrise|sunset|presentweather|pastweather\d?|column\d+|unnamed\d*)$`)
@@ -44,7 +45,7 @@ func fold(name string) string {
 	return strings.Join(words(unitSuffix.ReplaceAllString(name, "")), "")
 }
 
-// words splits snake_case, camelCase and prose alike.
+// words splits a name in snake_case, camelCase or prose into lower-case words.
 func words(name string) []string {
 	var spaced strings.Builder
 	var previous rune
@@ -67,8 +68,8 @@ func IsTimeName(name string) bool {
 	return folded != "t" && slices.Contains(timeNames, folded) || slices.Contains(calendarNames[0], folded)
 }
 
-// describes reports whether f is, by its name, an identifier, a place, a time or a flag.
-func (f *Field) describes() bool {
+// isMetadata reports whether f's name is that of an identifier, a place, a time or a flag.
+func (f *Field) isMetadata() bool {
 	name := fold(f.Path[len(f.Path)-1])
 	all := words(strings.Join(f.Path, " "))
 	switch {

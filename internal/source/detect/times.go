@@ -7,7 +7,8 @@ import (
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
-// shape returns the commonest shape among the first values that look like any part of a time.
+// shape returns the most common time shape among f's first values. It returns Other if less than a
+// quarter of them look like any part of a time.
 func (f *Field) shape() timeformat.Shape {
 	const enough = 50
 	values := f.Values[:min(len(f.Values), enough)]
@@ -26,10 +27,11 @@ func shaped(shapes ...timeformat.Shape) func(*Field) bool {
 	return func(f *Field) bool { return slices.Contains(shapes, f.shape()) }
 }
 
-// Time returns the field that holds the time, or the fields that spell it together, the
-// largest part first. It returns nil if there is none, or several and no name to choose by.
+// Time returns the field that holds the time, or the fields that hold its parts, largest part
+// first. It returns nil if there is no candidate, or if there are several and none has a usual
+// name.
 func (fs *Fields) Time() []*Field {
-	named := fs.called(timeNames)
+	named := fs.withNames(timeNames)
 	if f := first(named, shaped(timeformat.DateTime, timeformat.Number)); f != nil {
 		return []*Field{f}
 	}
@@ -57,7 +59,7 @@ func (fs *Fields) Time() []*Field {
 // TimeWith returns f together with the fields that complete it, if it holds only a date
 // or only a time of day.
 func (fs *Fields) TimeWith(f *Field) []*Field {
-	likeliest := slices.Concat(fs.called(timeNames), fs.list)
+	likeliest := slices.Concat(fs.withNames(timeNames), fs.list)
 	switch f.shape() {
 	case timeformat.Clock:
 		if date := first(likeliest, shaped(timeformat.Date)); date != nil {
@@ -72,29 +74,31 @@ func (fs *Fields) TimeWith(f *Field) []*Field {
 	return []*Field{f}
 }
 
-// mayBeTimeOfDay tells the hour of a record from a value such as the time of sunrise.
+// mayBeTimeOfDay reports whether f is named like a record's own time of day. That rules out values
+// such as the time of sunrise.
 func (f *Field) mayBeTimeOfDay() bool {
 	name := fold(f.Path[len(f.Path)-1])
 	return slices.Contains(timeNames, name) || slices.Contains(calendarNames[3], name) ||
 		slices.Contains([]string{"clock", "timeofday", "hhmm", "tid", "tijd", "ora"}, name)
 }
 
-// UnreadClock returns a field that seems to hold the time of day which parts lack, in a
-// form that was not understood, or nil.
+// UnreadClock looks for a time of day in an unrecognized format, if parts holds only a date. It
+// returns the field that seems to hold it, or nil.
 func (fs *Fields) UnreadClock(parts []*Field) *Field {
 	if len(parts) != 3 && (len(parts) != 1 || parts[0].shape() != timeformat.Date) {
 		return nil
 	}
 	names := slices.Concat([]string{"time", "timeutc", "zeit", "uhrzeit", "hhmm", "hrmn", "heure", "hora"}, calendarNames[3])
-	return first(fs.called(names), func(f *Field) bool { return len(f.Values) > 0 && !slices.Contains(parts, f) })
+	return first(fs.withNames(names), func(f *Field) bool { return len(f.Values) > 0 && !slices.Contains(parts, f) })
 }
 
-// calendarParts returns the fields named like calendarNames[from:], up to the first that is absent.
+// calendarParts returns the fields named in calendarNames[from:]. It stops at the first missing
+// one.
 func (fs *Fields) calendarParts(from int) []*Field {
 	largest := [...]int{9999, 12, 31, 24, 59, 60}
 	var parts []*Field
 	for i := from; i < len(calendarNames); i++ {
-		part := first(fs.called(calendarNames[i]), func(f *Field) bool { return f.countsUpTo(largest[i]) })
+		part := first(fs.withNames(calendarNames[i]), func(f *Field) bool { return f.countsUpTo(largest[i]) })
 		if part == nil {
 			break
 		}

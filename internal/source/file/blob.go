@@ -22,18 +22,19 @@ var (
 	errChanged = fault.Haltf("the file changed while it was being read; wait until it is complete, or give a copy")
 )
 
-// blob is the bytes of a file as they were when it was hashed. Every later read is checked
-// against that state page by page, so no record of a changed file passes under the old hash.
+// blob represents the bytes of a file at the time it was hashed. Every later read is checked
+// against the checksum of each page, so records of a modified file are never sealed under the old
+// hash.
 type blob struct {
 	path  string
-	spool *os.File // instead of path
+	spool *os.File // a temporary copy of a stream, read instead of path
 
-	sha256 string
-	size   int64
-	pages  []uint32 // CRC-32C
-	magic  []byte   // the first bytes
-	census census   // of the stored bytes, which saves a plain file another pass
-	info   fs.FileInfo
+	sha256        string
+	size          int64
+	pages         []uint32      // CRC-32C
+	magic         []byte        // the first bytes
+	encodingStats encodingStats // of the stored bytes; saves an uncompressed file a second pass
+	info          fs.FileInfo
 }
 
 func (b *blob) isZIP() bool {
@@ -62,7 +63,7 @@ func (b *blob) fingerprint(ctx context.Context) error {
 			b.magic = bytes.Clone(page[:min(len(page), 4)])
 		}
 		hash.Write(page)
-		b.census.add(page)
+		b.encodingStats.add(page)
 		b.pages = append(b.pages, crc32.Checksum(page, castagnoli()))
 		b.size += int64(len(page))
 	}
@@ -96,14 +97,14 @@ func (b *blob) open() (*storedReader, error) {
 	return r, err
 }
 
-// storedReader is an io.ReaderAt over a blob, for one goroutine.
+// storedReader is an io.ReaderAt over a blob. It is not safe for concurrent use.
 type storedReader struct {
 	*blob
 	file     *os.File
 	cached   []byte // the page at cachedAt
 	cachedAt int64
 	furthest int64 // the end of the last read
-	// failure tells our own errors from those of a decompressor above.
+	// failure is the last error of ReadAt, kept to tell it from a decompressor's own errors.
 	failure error
 }
 

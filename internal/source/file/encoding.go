@@ -35,8 +35,8 @@ func encodingName(label string) (string, error) {
 	return "", fault.Usagef("--encoding %q: use a name such as utf-8, utf-16le, latin1, windows-1250 or shift_jis", label)
 }
 
-// decoded returns content as UTF-8. Content that claims to be UTF-8 is left as it is, so
-// that its faults become rejects.
+// decoded converts content from the named encoding to UTF-8. It does not touch UTF-8 content, so
+// that records with invalid bytes are rejected instead of repaired.
 func decoded(content io.Reader, name string) (io.Reader, error) {
 	if name == utf8Name {
 		return content, nil
@@ -48,8 +48,9 @@ func decoded(content io.Reader, name string) (io.Reader, error) {
 	return transform.NewReader(content, encoding.NewDecoder()), nil
 }
 
-// announcedEncoding returns the encoding that a file's first bytes show, if any.
-func announcedEncoding(head []byte) string {
+// encodingOfHead detects an encoding from a byte order mark, or from the zero bytes of UTF-16.
+// It returns "" if head has neither.
+func encodingOfHead(head []byte) string {
 	var zeros [2]int
 	for i, c := range head {
 		if c == 0 {
@@ -67,15 +68,16 @@ func announcedEncoding(head []byte) string {
 	return ""
 }
 
-// census tells UTF-8 from Latin-1 by all of a file, whose first umlaut may come last.
-type census struct {
-	multibyte int64 // characters in UTF-8
+// encodingStats counts non-ASCII bytes to distinguish UTF-8 from Latin-1. It must see the whole
+// file, because the first such byte may be at the end.
+type encodingStats struct {
+	multibyte int64 // valid multi-byte UTF-8 characters
 	stray     int64 // other bytes above ASCII
-	binary    bool  // a stray byte is not one of Latin-1 text
+	binary    bool  // whether a stray byte is implausible in Latin-1 text
 	partial   []byte
 }
 
-func (c *census) add(p []byte) {
+func (c *encodingStats) add(p []byte) {
 	if len(c.partial) > 0 {
 		p, c.partial = append(c.partial, p...), nil
 	}
@@ -102,15 +104,16 @@ func (c *census) add(p []byte) {
 	}
 }
 
-// encoding takes a mixture for damaged UTF-8, whose bad records are rejected rather than garbled.
-func (c *census) encoding() string {
+// encoding returns the likely encoding. A mix of valid and invalid UTF-8 counts as damaged UTF-8,
+// so that its bad records are rejected instead of garbled.
+func (c *encodingStats) encoding() string {
 	if c.stray > 0 && c.multibyte == 0 && !c.binary {
 		return latin1Name
 	}
 	return utf8Name
 }
 
-var foreignMagic = []struct{ prefix, advice string }{
+var unsupportedFormats = []struct{ prefix, advice string }{
 	{"PK\x03\x04", "it is a ZIP archive inside another archive; unpack it first"},
 	{"\x1f\x8b", "it is compressed twice; unpack it first"},
 	{"BZh91AY", "it is compressed with bzip2; unpack it, or pipe `bzcat` into -"},
@@ -124,11 +127,11 @@ var foreignMagic = []struct{ prefix, advice string }{
 	{"%PDF", "it is a PDF document, not CSV or JSON"},
 }
 
-// checkIsText refuses a file that is something else, by its first bytes.
+// checkIsText returns an error if head, the start of a file, shows a binary format.
 func checkIsText(head []byte, encoding string) error {
-	for _, foreign := range foreignMagic {
-		if bytes.HasPrefix(head, []byte(foreign.prefix)) {
-			return fault.Usagef("%s", foreign.advice)
+	for _, unsupported := range unsupportedFormats {
+		if bytes.HasPrefix(head, []byte(unsupported.prefix)) {
+			return fault.Usagef("%s", unsupported.advice)
 		}
 	}
 	const tarMagicAt = 257

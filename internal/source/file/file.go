@@ -1,3 +1,10 @@
+// Package file reads sensor data files in the formats that people download and save. Both `seal`
+// and `produce` use it.
+//
+// Gather expands arguments into files and hashes each. Sniff detects how a file must be read. If
+// that is ambiguous, its error names the flag that decides it. Use applies a stored Reading
+// instead. After Sniff or Use, a File is a source.Source of JSON records, whose offsets count data
+// records from 0. The records that a Reading yields are part of the stored format.
 package file
 
 import (
@@ -18,9 +25,9 @@ import (
 	"github.com/epochseal/epochseal/internal/source/detect"
 )
 
-// File is one data file, or one member of a ZIP archive. It holds nothing open.
+// File is one data file, or one member of a ZIP archive. It keeps no file descriptor open.
 type File struct {
-	// Name is for people, and is not safe to print as it is.
+	// Name is for messages. Escape it with text.Safe before printing.
 	Name string
 	// Reading is set by Sniff or Use.
 	Reading Reading
@@ -30,7 +37,7 @@ type File struct {
 
 	blob       *blob
 	member     int
-	found      bool // in a folder or archive, rather than named
+	found      bool // whether the file was found in a folder or archive, not named by the user
 	stored     jsontext.Value
 	size, done atomic.Int64 // of the content, unpacked
 }
@@ -38,13 +45,13 @@ type File struct {
 // Named reports whether the user named f, as opposed to a folder or archive that holds it.
 func (f *File) Named() bool { return !f.found }
 
-// Import returns the file's import entry, without its first offset. Before Sniff or Use it
-// has no reading, and serves only to recognize the file.
+// Import returns the file's import entry, without its first offset. Before Sniff or Use, the entry
+// has no reading and only identifies the file.
 func (f *File) Import() *format.Import {
 	return &format.Import{SHA256: f.blob.sha256, Member: f.member, Reading: f.stored}
 }
 
-// Use makes f yield the records that it did in an import with this reading.
+// Use applies the stored reading of an import, so that f yields the same records as it did then.
 func (f *File) Use(reading jsontext.Value) error {
 	r, err := parseReading(reading)
 	if err != nil {
@@ -57,11 +64,11 @@ func (f *File) Use(reading jsontext.Value) error {
 	return nil
 }
 
-// Progress returns how far the latest reader has come. The total is 0 if it is not known.
+// Progress returns how many bytes the latest reader has read. total is 0 if it is unknown.
 func (f *File) Progress() (done, total int64) { return f.done.Load(), f.size.Load() }
 
-// Touched reports whether the file has been written to since it was hashed. Readers never
-// yield what was changed or added.
+// Touched reports whether the file was modified after it was hashed. Readers never yield modified
+// or added data.
 func (f *File) Touched() bool { return f.blob.touched() }
 
 func (f *File) named(err error) error {
@@ -84,13 +91,13 @@ func (f *File) Open(_ context.Context, from source.Position) (source.Reader, err
 	return r, nil
 }
 
-// Sample is a file's first records.
+// Sample holds a file's first records.
 type Sample struct {
 	Values  [][]byte
-	Rejects []record.Reject // of which no JSON could be made; without their bytes
+	Rejects []record.Reject // the records that could not be converted to JSON, without their bytes
 }
 
-// Explain returns why a new pipeline is not created from a sample that has only rejects.
+// Explain returns the error for a sample that has only rejects, from which no pipeline is created.
 func (f *File) Explain(ctx context.Context, s Sample) error {
 	asWritten := f.Reading
 	asWritten.TimeParts = nil
@@ -102,7 +109,7 @@ func (f *File) Explain(ctx context.Context, s Sample) error {
 	return detect.AllRejected(s.Rejects, f.Reading.StationField, timeField, detect.Survey(raw.Values))
 }
 
-// Sample returns enough records to detect from.
+// Sample returns the first records of f, as many as detection needs.
 func (f *File) Sample(ctx context.Context) (Sample, error) { return f.sample(ctx, &f.Reading) }
 
 func (f *File) sample(ctx context.Context, reading *Reading) (s Sample, err error) {
@@ -133,7 +140,7 @@ func (f *File) sample(ctx context.Context, reading *Reading) (s Sample, err erro
 	return s, nil
 }
 
-// openText returns the content as UTF-8, and what must be closed after it.
+// openText returns the content as UTF-8, and the underlying reader, which the caller must close.
 func (f *File) openText(encoding string) (io.Reader, *unpacked, error) {
 	content, err := f.unpack()
 	if err != nil {

@@ -44,7 +44,7 @@ var (
 	indented   = edited(jsonArray, "{", "\n  {\n    ", `,"`, ",\n    \"", "}", "\n  }", "]", "\n]\n")
 )
 
-// sameData is the three records above, saved in every way that must make no difference.
+// sameData holds the three records above in every file format. All must give the same records.
 var sameData = map[string]sample{
 	"csv":                  {content: plainCSV},
 	"semicolons":           {content: semicolons},

@@ -140,8 +140,8 @@ func TestRowsAgreeWithEncodingCSV(t *testing.T) {
 		var got [][]string
 		for data := text.Bytes(); len(data) > 0; {
 			c := p.split(data, true)
-			// A part of the text must give the same row, or ask for more.
-			if early := p.split(data[:rapid.IntRange(1, len(data)).Draw(t, "seen")], false); early != (cut{}) && early != c {
+			// For a prefix of the text, split must return the same row or ask for more text.
+			if early := p.split(data[:rapid.IntRange(1, len(data)).Draw(t, "seen")], false); early != (extent{}) && early != c {
 				t.Fatalf("cut %+v early, and %+v in the end", early, c)
 			}
 			cells, _ := p.parse(data[:c.length])
@@ -157,14 +157,14 @@ func TestRowsAgreeWithEncodingCSV(t *testing.T) {
 	})
 }
 
-func TestFastScansAgreeWithPlainOnes(t *testing.T) {
+func TestFastScansAgreeWithReference(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		pieces := rapid.SampledFrom([]string{strings.Repeat("a", 31), strings.Repeat("a", 480), "b", "ö", "€", "\xe4", "\n", "\r"})
 		data := []byte(strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "") + "...")
 		if want := slices.IndexFunc(append(slices.Clip(data), '\n'), func(c byte) bool { return c == '\r' || c == '\n' }); lineEnd(data) != want {
 			t.Fatalf("the line ends at %d, not %d", want, lineEnd(data))
 		}
-		var got, want census
+		var got, want encodingStats
 		for part := range slices.Chunk(data, rapid.IntRange(1, 100).Draw(t, "page")) {
 			got.add(part)
 		}

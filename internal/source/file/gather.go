@@ -21,11 +21,11 @@ const maxFiles = 100_000
 
 var dataExtensions = []string{"", ".csv", ".tsv", ".tab", ".txt", ".dat", ".log", ".json", ".ndjson", ".jsonl", ".gz", ".zst", ".zstd", ".zip"}
 
-// Gather expands folders and ZIP archives, spools standard input and pipes, and hashes
-// every file. It writes nothing else. The caller closes the result.
+// Gather expands folders and ZIP archives, and hashes every file. It copies standard input and
+// pipes to temporary files, and writes nothing else. The caller must close the result.
 func Gather(ctx context.Context, arguments Arguments) (*Set, error) {
 	g := gatherer{Set: new(Set), stdin: arguments.Stdin}
-	g.except, _ = os.Stat(arguments.Except) // If it does not exist, no folder is the same.
+	g.except, _ = os.Stat(arguments.Except) // On an error, except is nil and matches no folder.
 	for _, name := range arguments.Paths {
 		before := len(g.Files)
 		err := g.addArgument(ctx, name)
@@ -88,9 +88,9 @@ func (g *gatherer) addStream(ctx context.Context, name string, stream io.Reader)
 		return fmt.Errorf("spooling %s (TMPDIR says where): %w", text.Safe(name), err)
 	}
 	g.spools = append(g.spools, spool)
-	_ = os.Remove(spool.Name()) // So that a kill leaves nothing. Windows refuses, and Close tries again.
+	_ = os.Remove(spool.Name()) // Unlink the open file now, so that it disappears even if the process is killed.
 	copied := make(chan error, 1)
-	go func() { // A read from a terminal cannot be interrupted.
+	go func() { // Copy in the background, because a read from a terminal cannot be interrupted.
 		_, err := io.Copy(spool, stream)
 		copied <- err
 	}()
@@ -140,7 +140,7 @@ func isClutter(base string) bool {
 	return len(base) > 1 && base != ".." && base[0] == '.' || base == "__MACOSX" || strings.HasPrefix(base, "~$")
 }
 
-// wanted decides by its name about a file that the user did not name.
+// wanted decides by name whether to read a file that was found in a folder or archive.
 func (g *gatherer) wanted(name, base string) bool {
 	base = strings.ToLower(base)
 	stem := strings.TrimSuffix(base, path.Ext(base))

@@ -13,8 +13,8 @@ import (
 // notANumber is what Python and others write into JSON for a missing value.
 var notANumber = []byte("NaN")
 
-// objectConverter writes a station and a canonical time into JSON records. It judges
-// nothing else: what is not an object goes on as it is, to be rejected like any other.
+// objectConverter writes a station and a canonical time into JSON records. It does not validate
+// them: text that is not an object passes through, and package canon rejects it.
 type objectConverter struct {
 	station, time profile.Path
 	stationValue  []byte
@@ -34,7 +34,7 @@ func (c *objectConverter) convert(dst, text []byte) ([]byte, record.Reason) {
 	start := len(dst)
 	dst = appendWithoutNaN(dst, text)
 	if c.stationValue != nil {
-		if m := c.finder.find(dst[start:], c.station); m.lacking(dst[start:]) {
+		if m := c.finder.find(dst[start:], c.station); m.isBlank(dst[start:]) {
 			dst = m.set(dst, start, c.stationValue)
 		}
 	}
@@ -57,8 +57,8 @@ func (c *objectConverter) convert(dst, text []byte) ([]byte, record.Reason) {
 	return c.finder.find(dst[start:], c.time).set(dst, start, c.value), ""
 }
 
-// timeTexts returns the text of each part of the time, which is empty for an absent one.
-// It fails if object is not one.
+// timeTexts returns the text of each part of the time. An absent part is empty. It returns false if
+// object is not a JSON object.
 func (c *objectConverter) timeTexts(object []byte) ([][]byte, bool) {
 	c.texts = slices.Grow(c.texts[:0], len(c.parts))[:len(c.parts)]
 	for i, part := range c.parts {
@@ -67,10 +67,11 @@ func (c *objectConverter) timeTexts(object []byte) ([][]byte, bool) {
 			return nil, false
 		}
 		value := object[m.start:m.end]
-		switch c.texts[i] = c.texts[i][:0]; {
-		case m.lacking(object):
+		c.texts[i] = c.texts[i][:0]
+		switch {
+		case m.isBlank(object):
 		case value[0] == '"':
-			c.texts[i], _ = jsontext.AppendUnquote(c.texts[i], value) // What it cannot read is no time.
+			c.texts[i], _ = jsontext.AppendUnquote(c.texts[i], value) // An invalid string later fails to parse as a time.
 		default:
 			c.texts[i] = append(c.texts[i], value...)
 		}
@@ -111,16 +112,16 @@ func stringEnd(text []byte) int {
 	return len(text)
 }
 
-// member is where a field's value lies in an object, or where it would go.
+// member locates a field's value in an object, or the position at which to insert it.
 type member struct {
-	after      int // the end of what precedes its name
+	after      int // the end of the token before the field's name
 	start, end int
-	absent     profile.Path // the keys still to be written at start
-	alone      bool         // the object that lacks them is empty
-	broken     bool         // the text is no object, or the path leads through something else
+	absent     profile.Path // the missing keys, which set inserts at start
+	alone      bool         // whether the object that lacks those keys is empty
+	broken     bool         // whether the text, or a value on the path, is not an object
 }
 
-func (m member) lacking(object []byte) bool {
+func (m member) isBlank(object []byte) bool {
 	value := string(object[m.start:m.end])
 	return !m.broken && (m.absent != nil || value == "null" || value == `""`)
 }
@@ -177,11 +178,12 @@ func (f *memberFinder) find(object []byte, path profile.Path) member {
 		}
 		inside := int(d.InputOffset())
 		for found := false; !found; {
-			if after = int(d.InputOffset()); d.PeekKind() == '}' {
+			after = int(d.InputOffset())
+			if d.PeekKind() == '}' {
 				return member{start: inside, end: inside, absent: path[i:], alone: after == inside}
 			}
 			name, err := d.ReadValue()
-			f.key, _ = jsontext.AppendUnquote(f.key[:0], name) // What it cannot read is no key of ours.
+			f.key, _ = jsontext.AppendUnquote(f.key[:0], name) // An invalid name matches no key.
 			if found = string(f.key) == key; err != nil || !found && d.SkipValue() != nil {
 				return member{broken: true}
 			}
@@ -198,10 +200,11 @@ func appendString(dst, text []byte) []byte {
 	return dst
 }
 
-// jsonSplitter frames values by their brackets alone, so that one bad record, a trailing
-// comma or a comment does not cost the others. In an array, the closing bracket ends it all.
+// jsonSplitter returns a splitter that finds values by their brackets alone. A bad record, a
+// trailing comma or a comment therefore does not affect other records. With inArray, the array's
+// closing bracket ends the input.
 func jsonSplitter(inArray bool) splitter {
-	return func(data []byte, atEOF bool) cut {
+	return func(data []byte, atEOF bool) extent {
 		between := " \t\r\n,[]\x1a\ufeff"
 		if inArray {
 			between = " \t\r\n,"
@@ -210,14 +213,14 @@ func jsonSplitter(inArray bool) splitter {
 		next := len(data) - len(bytes.TrimLeft(data, between))
 		if next == 0 {
 			if data[0] == ']' {
-				return cut{last: true}
+				return extent{last: true}
 			}
 			if length = valueEnd(data); length == len(data) && !atEOF {
-				return cut{}
+				return extent{}
 			}
 			next = length
 		}
-		return cut{length: length, next: next, breaks: bytes.Count(data[:next], []byte("\n"))}
+		return extent{length: length, next: next, breaks: bytes.Count(data[:next], []byte("\n"))}
 	}
 }
 

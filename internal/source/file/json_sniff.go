@@ -17,7 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/source/detect"
 )
 
-// jsonLines counts the lines of a file's start by what they look like.
+// jsonLines classifies the first lines of a file.
 type jsonLines struct {
 	all, objects int
 	joined       bool // some line holds an object and then a comma or another object
@@ -28,10 +28,12 @@ func countJSONLines(head []byte) (n jsonLines) {
 	for len(head) > 0 && n.all < enough {
 		c := splitLine(head, true)
 		line := bytes.TrimRight(head[:c.length], " \t")
-		if head = head[c.next:]; len(line) == 0 {
+		head = head[c.next:]
+		if len(line) == 0 {
 			continue
 		}
-		if n.all++; line[0] == '{' {
+		n.all++
+		if line[0] == '{' {
 			rest := bytes.TrimSpace(line[valueEnd(line):])
 			switch {
 			case len(rest) == 0 && line[len(line)-1] == '}' && jsontext.Value(appendWithoutNaN(nil, line)).IsValid(lenient...):
@@ -44,7 +46,7 @@ func countJSONLines(head []byte) (n jsonLines) {
 	return n
 }
 
-// sniffJSON decides the form if the file is JSON of any kind.
+// sniffJSON reports whether the file is JSON of any kind, and if so sets the reading's Form.
 func (s *sniffer) sniffJSON(ctx context.Context, head []byte) (isJSON bool, err error) {
 	lines := countJSONLines(head)
 	start := bytes.TrimLeft(head, " \t\r\n")
@@ -75,20 +77,20 @@ func (s *sniffer) sniffJSON(ctx context.Context, head []byte) (isJSON bool, err 
 // array is an array of objects inside a document.
 type array struct {
 	path  string
-	start int64 // just inside its bracket
+	start int64 // the position after its opening bracket
 	first *detect.Fields
 }
 
-// document is what lies in a single JSON value, apart from the elements of its arrays.
+// document summarizes a file that is one JSON value. It looks only at the first element of arrays.
 type document struct {
 	decoder  *jsontext.Decoder
-	feed     *tokenFeed
+	input    *boundedReader
 	arrays   []array
-	outside  []byte // an object of its short strings and numbers, with station.id as station_id
-	columnar bool   // it has an array of times
+	outside  []byte // a JSON object of the short scalars outside arrays; station.id becomes station_id
+	columnar bool   // whether the document has an array of times
 }
 
-// sniffDocument looks whether the file is one object with the records in an array inside it.
+// sniffDocument checks whether the file is a single object that holds its records in an array.
 func (s *sniffer) sniffDocument(ctx context.Context, mayBeCutShort bool) error {
 	text, content, err := s.file.openText(s.reading.Encoding)
 	if err != nil {
@@ -98,15 +100,15 @@ func (s *sniffer) sniffDocument(ctx context.Context, mayBeCutShort bool) error {
 	if _, err := io.CopyN(io.Discard, text, s.reading.Start); err != nil {
 		return err
 	}
-	d := document{feed: &tokenFeed{ctx: ctx, text: text}, outside: []byte("{")}
-	d.decoder = jsontext.NewDecoder(d.feed, lenient...)
+	d := document{input: &boundedReader{ctx: ctx, text: text}, outside: []byte("{")}
+	d.decoder = jsontext.NewDecoder(d.input, lenient...)
 	walkErr := d.walk(nil)
-	if d.feed.failure != nil {
-		return d.feed.failure
+	if d.input.failure != nil {
+		return d.input.failure
 	}
 	if walkErr == nil {
 		if _, err := d.decoder.ReadToken(); !errors.Is(err, io.EOF) {
-			return d.feed.failure // More follows, so the first value is just a record.
+			return d.input.failure // More follows, so the first value is just a record.
 		}
 	}
 	outside := detect.Survey([][]byte{append(bytes.TrimSuffix(d.outside, []byte(",")), '}')})
@@ -122,11 +124,11 @@ func (s *sniffer) sniffDocument(ctx context.Context, mayBeCutShort bool) error {
 	s.reading.Form, s.reading.Start = JSONArray, s.reading.Start+chosen.start
 	s.detected("the records are in %q", chosen.path)
 	if f := outside.Station(); f != nil {
-		s.stated.station = string(f.Values[0])
+		s.metadata.station = string(f.Values[0])
 	}
 	for _, name := range []string{"timezone", "utc_offset_seconds"} {
 		if f := outside.Named(name); f != nil && len(f.Values) > 0 {
-			s.stated.add(name, string(f.Values[0]))
+			s.metadata.add(name, string(f.Values[0]))
 		}
 	}
 	return nil
@@ -183,7 +185,7 @@ func (d *document) walk(path profile.Path) error {
 		case err != nil:
 			return err
 		case kind == '{':
-			key, _ := jsontext.AppendUnquote(nil, value) // What it cannot read is no key of ours.
+			key, _ := jsontext.AppendUnquote(nil, value) // An invalid name matches no key.
 			if err := d.walk(append(slices.Clip(path), string(key))); err != nil {
 				return err
 			}
@@ -198,19 +200,19 @@ func (d *document) walk(path profile.Path) error {
 }
 
 func (d *document) value() (jsontext.Value, error) {
-	d.feed.sinceValue = 0
+	d.input.sinceValue = 0
 	return d.decoder.ReadValue()
 }
 
-// tokenFeed keeps a decoder from buffering a value of any size.
-type tokenFeed struct {
+// boundedReader fails when one JSON value grows too long, so that the decoder's buffer is bounded.
+type boundedReader struct {
 	ctx        context.Context
 	text       io.Reader
 	sinceValue int
-	failure    error // of the file, not of its syntax
+	failure    error // a read error or cancellation, as opposed to a syntax error
 }
 
-func (f *tokenFeed) Read(p []byte) (int, error) {
+func (f *boundedReader) Read(p []byte) (int, error) {
 	if f.sinceValue > 2*record.MaxBytes {
 		return 0, errors.New("a value in it is over 1 MiB")
 	}
@@ -218,7 +220,8 @@ func (f *tokenFeed) Read(p []byte) (int, error) {
 		return 0, f.failure
 	}
 	n, err := f.text.Read(p[:min(len(p), pageBytes)])
-	if f.sinceValue += n; !errors.Is(err, io.EOF) {
+	f.sinceValue += n
+	if !errors.Is(err, io.EOF) {
 		f.failure = err
 	}
 	return n, err

@@ -17,11 +17,11 @@ import (
 // maxChunkRecords bounds a chunk of very short records.
 const maxChunkRecords = 16 << 10
 
-// block is a chunk with all the memory that it points into.
+// block holds a chunk and all the memory that the chunk points into.
 type block struct {
 	record.Chunk
 	text    []byte
-	made    []byte // the records that are not simply text
+	made    []byte // the converted records; the others point into text
 	origins []record.Origin
 }
 
@@ -39,8 +39,8 @@ func newBlock() *block {
 
 // converter makes JSON records from frames.
 type converter interface {
-	// convert appends the record to dst, or says why there is none. If it does neither, the
-	// frame is not a data record.
+	// convert appends the record to dst, or returns a reject reason. If it appends nothing and
+	// returns no reason, the frame is not a data record.
 	convert(dst, text []byte) ([]byte, record.Reason)
 }
 
@@ -88,7 +88,7 @@ type reader struct {
 	content   *unpacked
 	scanner   *scanner
 	converter converter
-	// verbatim tells that a line which looks like an object needs no converting.
+	// verbatim is set if a line that looks like an object can be used without conversion.
 	verbatim bool
 	perChunk int
 	offset   int64
@@ -175,7 +175,7 @@ func (r *reader) convert(b *block, f frame, m *record.Message) bool {
 
 func (r *reader) Close() error { return r.content.Close() }
 
-// walk shows visit every frame of a file, until it returns an error.
+// walk calls visit for every frame of the file, and stops at the first error.
 func (f *File) walk(ctx context.Context, reading *Reading, visit func(frame) error) error {
 	r, err := f.newReader(reading)
 	if err != nil {

@@ -31,14 +31,15 @@ const (
 	Table     Form = "table"
 )
 
-// Reading says how a file is read. With the file's bytes it decides every record, so it is
-// committed in the import entry. docs/format.md defines it.
+// Reading says how a file is read. Together with the file's bytes it determines every record, so it
+// is committed in the import entry. docs/format.md defines it.
 type Reading struct {
 	Version     int    `json:"version"`
 	Compression string `json:"compression,omitzero"`
 	Encoding    string `json:"encoding"`
 	Form        Form   `json:"form"`
-	// Start and End bound the records, in bytes of the text as UTF-8. End is 0 for the text's own.
+	// Start and End delimit the records, in bytes of the UTF-8 text. An End of 0 means the text's
+	// end.
 	Start int64 `json:"start,omitzero"`
 	End   int64 `json:"end,omitzero"`
 
@@ -49,8 +50,8 @@ type Reading struct {
 	StationField string `json:"stationField"`
 	Station      string `json:"station,omitzero"` // for records that have none
 	TimeField    string `json:"timeField"`
-	// TimeParts are the fields that TimeField is made from. Without any, times are left for
-	// the profile to read.
+	// TimeParts lists the fields from which TimeField is built. If it is empty, times pass through
+	// unchanged and the profile parses them.
 	TimeParts  []string          `json:"timeParts,omitempty"`
 	TimeFormat timeformat.Format `json:"timeFormat,omitzero"`
 	Timezone   string            `json:"timezone,omitzero"`

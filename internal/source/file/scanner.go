@@ -18,15 +18,16 @@ const (
 	bufferBytes = viewBytes + source.ChunkBytes
 )
 
-// cut says where the record at the start of some text ends. The zero cut asks for more text.
-type cut struct {
+// extent says where the first record in some text ends. The zero value means that more text is
+// needed.
+type extent struct {
 	length int  // of the record; 0 for text between records
 	next   int  // where the following text begins
-	breaks int  // line ends before next
+	breaks int  // the number of line ends before next
 	last   bool // no record follows
 }
 
-type splitter func(data []byte, atEOF bool) cut
+type splitter func(data []byte, atEOF bool) extent
 
 // frame is the text of one record.
 type frame struct {
@@ -36,12 +37,12 @@ type frame struct {
 	oversize *record.Oversize // if set, text is only the start
 }
 
-// scanner divides text into frames, in buffers that its caller provides and keeps.
+// scanner divides text into frames. The frames point into buffers that the caller owns.
 type scanner struct {
 	text     io.Reader
 	split    splitter
 	form     Form
-	carry    []byte // read, and not yet framed
+	carry    []byte // text that was read but is not in a frame yet
 	line     int64
 	position int64
 	eof      bool
@@ -59,7 +60,8 @@ func newScanner(text io.Reader, r *Reading) (*scanner, error) {
 	}
 	if r.Start > 0 {
 		lines, err := countLines(io.LimitReader(text, r.Start))
-		if s.line += lines; err != nil {
+		s.line += lines
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -86,14 +88,14 @@ func countLines(text io.Reader) (lines int64, err error) {
 	}
 }
 
-// fill returns the next text, in buffer, or io.EOF. It reads in full, so what it returns
-// does not depend on how the text arrives.
+// fill reads the next text into buffer and returns it, or returns io.EOF. It continues after short
+// reads, so the chunks do not depend on how the text arrives.
 func (s *scanner) fill(buffer []byte) ([]byte, error) {
 	data := buffer[:copy(buffer[:bufferBytes], s.carry)]
 	for end := len(data) + source.ChunkBytes; !s.eof && end <= bufferBytes && len(data) < end; {
 		n, err := s.text.Read(data[len(data):end])
 		data = data[:len(data)+n]
-		if s.eof = err == io.EOF; err != nil && !s.eof { // Only a bare EOF is a clean end.
+		if s.eof = err == io.EOF; err != nil && !s.eof { // A wrapped EOF means that the input is truncated.
 			return nil, err
 		}
 	}
@@ -103,8 +105,8 @@ func (s *scanner) fill(buffer []byte) ([]byte, error) {
 	return data, nil
 }
 
-// scan yields the frames in data, which came from fill, until yield returns false, and
-// carries the rest over.
+// scan yields the frames in data, which came from fill, until yield returns false. It saves the
+// remaining text for the next fill.
 func (s *scanner) scan(data []byte, yield func(frame) bool) error {
 	rest, more := data, true
 	for more && len(rest) > 0 {
@@ -115,7 +117,7 @@ func (s *scanner) scan(data []byte, yield func(frame) bool) error {
 			s.carry, s.eof = s.carry[:0], true
 			return nil
 		case c.length > record.MaxBytes || c.next == 0 && len(view) == viewBytes:
-			if len(rest) == len(data) { // and so nothing else in the buffer is in use
+			if len(rest) == len(data) { // No earlier frame points into the buffer, so it can be reused.
 				return s.scanOversize(data, yield)
 			}
 			more = false
@@ -131,8 +133,8 @@ func (s *scanner) scan(data []byte, yield func(frame) bool) error {
 	return nil
 }
 
-// scanOversize passes over a line that is too long to keep, hashing it. In the other forms
-// there is no telling where such a record ends.
+// scanOversize skips and hashes an NDJSON line that is too long to keep. In the other forms it
+// returns an error, because the end of such a record cannot be found reliably.
 func (s *scanner) scanOversize(data []byte, yield func(frame) bool) error {
 	if s.form != NDJSON {
 		return fault.Usagef("the record that begins on line %d is over 1 MiB; look there for a quote or bracket that is not closed", s.line)
@@ -158,12 +160,12 @@ func (s *scanner) scanOversize(data []byte, yield func(frame) bool) error {
 	return nil
 }
 
-// lineEnd returns the index of the first CR or LF, or len(data). It searches in short
-// stretches, since a file may lack either character altogether.
+// lineEnd returns the index of the first CR or LF, or len(data). It searches in small steps,
+// because a search for a character that the file never uses would scan all of data.
 func lineEnd(data []byte) int {
-	const stretch = 512
-	for start := 0; start < len(data); start += stretch {
-		part := data[start:min(start+stretch, len(data))]
+	const step = 512
+	for start := 0; start < len(data); start += step {
+		part := data[start:min(start+step, len(data))]
 		lf := bytes.IndexByte(part, '\n')
 		if lf >= 0 {
 			part = part[:lf]
@@ -178,17 +180,17 @@ func lineEnd(data []byte) int {
 	return len(data)
 }
 
-// cutAt ends a record at end, which is a line end or the end of data.
-func cutAt(data []byte, end int, atEOF bool) cut {
+// extentAt returns the extent of a record that stops at end, which is a line end or len(data).
+func extentAt(data []byte, end int, atEOF bool) extent {
 	switch {
 	case end < len(data) && data[end] == '\n':
-		return cut{length: end, next: end + 1, breaks: 1}
+		return extent{length: end, next: end + 1, breaks: 1}
 	case end+1 < len(data) && data[end+1] == '\n':
-		return cut{length: end, next: end + 2, breaks: 1}
+		return extent{length: end, next: end + 2, breaks: 1}
 	case end+1 < len(data) || atEOF:
-		return cut{length: end, next: min(end+1, len(data)), breaks: 1}
+		return extent{length: end, next: min(end+1, len(data)), breaks: 1}
 	}
-	return cut{}
+	return extent{}
 }
 
-func splitLine(data []byte, atEOF bool) cut { return cutAt(data, lineEnd(data), atEOF) }
+func splitLine(data []byte, atEOF bool) extent { return extentAt(data, lineEnd(data), atEOF) }

@@ -22,22 +22,22 @@ var errNoRecords = fault.Usagef("it holds no records")
 
 // sniffer builds a Reading step by step.
 type sniffer struct {
-	file    *File
-	options Options
-	reading Reading
-	stated  stated
+	file     *File
+	options  Options
+	reading  Reading
+	metadata metadata
 
 	times   timeformat.Evidence
-	first   example // of the times
+	first   example // the first time in the file
 	oldDWD  example // times from years in which DWD's zone was not always UTC
 	joined  []byte
 	facts   []string
 	notices []string
 }
 
-// Sniff works out how to read f. Whatever could make it unreadable or ambiguous, however
-// late in the file, is found now; only plain NDJSON is judged by its start, because there
-// a line that differs becomes a reject.
+// Sniff detects how to read f. It scans the whole file, so that anything unreadable or ambiguous is
+// found before sealing starts. Only plain NDJSON is judged by its first records, because a later
+// line that differs simply becomes a reject.
 func (f *File) Sniff(ctx context.Context, options Options) error {
 	defaults := profile.Default()
 	s := sniffer{file: f, options: options}
@@ -79,7 +79,7 @@ func (s *sniffer) sniffEncoding(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.reading.Compression, s.reading.Encoding = content.compression, announcedEncoding(head)
+	s.reading.Compression, s.reading.Encoding = content.compression, encodingOfHead(head)
 	if s.options.Encoding != "" && !bytes.HasPrefix(head, byteOrderMark) {
 		if s.reading.Encoding, err = encodingName(s.options.Encoding); err != nil {
 			return err
@@ -88,9 +88,9 @@ func (s *sniffer) sniffEncoding(ctx context.Context) error {
 	if err := checkIsText(head, s.reading.Encoding); err != nil {
 		return err
 	}
-	all := s.file.blob.census
-	if content.compression != "" { // This pass also shows that it unpacks to its end.
-		all = census{}
+	all := s.file.blob.encodingStats
+	if content.compression != "" { // This pass also checks that the whole file decompresses.
+		all = encodingStats{}
 		all.add(head)
 		for page := make([]byte, pageBytes); err == nil; err = cmp.Or(err, context.Cause(ctx)) {
 			var n int
@@ -165,7 +165,8 @@ func (s *sniffer) sniffFields(ctx context.Context) error {
 	if err := s.sniffTimes(ctx, parts); err != nil || s.reading.Form != Table {
 		return err
 	}
-	// A file is imported only once, so a table whose times just need a flag must not become rejects.
+	// A file can be imported only once. If a flag would make its times readable, fail now instead
+	// of sealing all its rows as rejects.
 	sample, err = s.file.sample(ctx, &s.reading)
 	if err == nil && len(sample.Values) == 0 && slices.ContainsFunc(sample.Rejects, func(r record.Reject) bool { return r.Reason == record.BadTime }) {
 		return fault.Usagef("its times, such as %q (line %d), are not in the format %q; say how they are spelled with --time-format, or where they are with --time-field\nFields seen: %s",

@@ -17,7 +17,7 @@ func (s *sniffer) stationField() string {
 	return s.options.Given.StationField
 }
 
-// timeField is like stationField.
+// timeField returns the field that the time must be in, or "" if any will do.
 func (s *sniffer) timeField() string {
 	if s.options.Profile != nil {
 		return s.options.Profile.TimeField
@@ -25,19 +25,20 @@ func (s *sniffer) timeField() string {
 	return s.options.Given.TimeField
 }
 
-// keepsRejects reports whether a file may go on although it seems to lack a field. JSON is
-// what a topic would hold too, and an existing pipeline keeps whatever it is sent. Without
-// any object the reason is best given by the rejects themselves.
+// keepsRejects reports whether to accept a file that seems to lack a station or time field. An
+// existing pipeline accepts any NDJSON and keeps the rejects, as it would from a topic. JSON
+// without any object is accepted too, because its reject codes explain the problem best.
 func (s *sniffer) keepsRejects(fields *detect.Fields) bool {
 	return s.reading.Form != Table && (fields.Len() == 0 || s.options.Profile != nil && s.reading.Form == NDJSON)
 }
 
-// find also takes a name whose dots are not escaped, as a column's would rarely be.
+// find looks up a field by name. It also tries name as one key, because users rarely escape the
+// dots in a column's name.
 func find(fields *detect.Fields, name string) *detect.Field {
 	return cmp.Or(fields.Named(name), fields.Named(profile.Path{name}.String()))
 }
 
-// mismatch refuses a file whose station or time is elsewhere than it must be.
+// mismatch returns the error for a station or time that is not in the required field.
 func (s *sniffer) mismatch(what, found, wanted string) error {
 	if s.options.Profile == nil {
 		return fault.Usagef("--%s-field %q names no field of its first records; did you mean %q?", what, wanted, found)
@@ -45,7 +46,7 @@ func (s *sniffer) mismatch(what, found, wanted string) error {
 	return fault.Usagef("its %s is in %q, but the pipeline's is in %q; seal it into another pipeline with --pipeline NAME", what, found, wanted)
 }
 
-// writable refuses to put a nested field into a table's flat records.
+// writable returns an error if field is nested and the file is a table, whose records are flat.
 func (s *sniffer) writable(what, field string) error {
 	path, err := profile.ParsePath(field)
 	if err == nil && len(path) > 1 && s.reading.Form == Table {
@@ -57,7 +58,7 @@ func (s *sniffer) writable(what, field string) error {
 func (s *sniffer) chooseStation(fields *detect.Fields) error {
 	r, wanted := &s.reading, s.stationField()
 	r.StationField, r.Station = cmp.Or(wanted, r.StationField), s.options.Station
-	supplied := cmp.Or(s.options.Station, s.stated.stationName())
+	supplied := cmp.Or(s.options.Station, s.metadata.stationName())
 	own := find(fields, wanted)
 	if own == nil {
 		if own = fields.Station(); own == nil && supplied == "" {
@@ -71,7 +72,8 @@ func (s *sniffer) chooseStation(fields *detect.Fields) error {
 	case own != nil && s.options.Profile != nil && own.Name != wanted:
 		return s.mismatch("station", own.Name, wanted)
 	case own != nil && len(own.Values) > 0:
-		if r.StationField = own.Name; r.Station != "" {
+		r.StationField = own.Name
+		if r.Station != "" {
 			s.noticef("Its records name their station in %q; --station applies only to those that do not.", own.Name)
 		}
 	case supplied != "":
@@ -85,7 +87,7 @@ func (s *sniffer) chooseStation(fields *detect.Fields) error {
 	return nil
 }
 
-// chooseTime sets the time field, and returns the fields that it is made from.
+// chooseTime sets the reading's TimeField, and returns the fields from which the time is built.
 func (s *sniffer) chooseTime(fields *detect.Fields) ([]*detect.Field, error) {
 	r, wanted := &s.reading, s.timeField()
 	r.TimeField = cmp.Or(wanted, r.TimeField)

@@ -25,10 +25,10 @@ func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field) error {
 	r := &s.reading
 	for _, part := range parts {
 		r.TimeParts = append(r.TimeParts, part.Name)
-		s.stated.addTimeName(part.Name)
+		s.metadata.addTimeName(part.Name)
 	}
 	r.TimeFormat = cmp.Or(timeformat.Format(s.options.TimeFormat), timeformat.ISO)
-	zone, err := profile.LoadZone(cmp.Or(s.options.Given.Timezone, s.stated.zoneName(), s.profileZone()))
+	zone, err := profile.LoadZone(cmp.Or(s.options.Given.Timezone, s.metadata.zoneName(), s.profileZone()))
 	if err != nil {
 		return err
 	}
@@ -70,15 +70,15 @@ func (s *sniffer) hints() timeformat.Hints {
 	return hints
 }
 
-// isProfileFormat reports whether the profile reads numbers as format does. A profile that
-// is yet to be detected will.
+// isProfileFormat reports whether the profile parses times as format does. A profile that is not
+// detected yet will adopt the file's epoch unit.
 func (s *sniffer) isProfileFormat(format timeformat.Format) bool {
 	unit := format.EpochUnit()
 	return format == timeformat.ISO || unit != "" && (s.options.Profile == nil || unit == s.options.Profile.EpochUnit)
 }
 
-// profileReads reports whether most of the sampled times mean to the profile what they mean
-// in this file. It leaves their evidence in s.times.
+// profileReads reports whether the profile would correctly parse at least half of f's sampled times
+// without rewriting. It adds those times to s.times.
 func (s *sniffer) profileReads(f *detect.Field) bool {
 	readable := f.Numbers
 	for _, value := range f.Values {
@@ -121,7 +121,8 @@ func (s *sniffer) addTime(parts [][]byte, line int64) {
 	}
 }
 
-// explainTimes shows one time as it is read, and says what was assumed.
+// explainTimes reports how the first time is read, and what was assumed about years and the zone.
+// It returns an error if the file's zone is ambiguous.
 func (s *sniffer) explainTimes(zone *time.Location) error {
 	r := &s.reading
 	if t, reason := timeformat.NewParser(r.TimeFormat, zone).Parse([]byte(s.first.text)); reason == "" {
@@ -134,12 +135,12 @@ func (s *sniffer) explainTimes(zone *time.Location) error {
 	}
 	switch {
 	case !s.times.Zoneless(r.TimeFormat) || s.options.Given.Timezone != "":
-	case s.stated.several:
+	case s.metadata.several:
 		return fault.Usagef("it states several zones; download it in UTC, or each place in a file of its own")
-	case s.stated.zoneName() != "":
+	case s.metadata.zoneName() != "":
 		s.detected("it states the zone %s", zone)
-	case s.stated.unclearZone != "":
-		return fault.Usagef("it gives its zone as %.40q, which does not settle the offset; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", s.stated.unclearZone)
+	case s.metadata.unclearZone != "":
+		return fault.Usagef("it gives its zone as %.40q, which does not settle the offset; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", s.metadata.unclearZone)
 	default:
 		s.noticef("Its times carry no zone, and are read as %s; --timezone gives another.", zone)
 		if s.oldDWD.count > 0 {
@@ -150,7 +151,7 @@ func (s *sniffer) explainTimes(zone *time.Location) error {
 	return nil
 }
 
-// describe puts r into words.
+// describe returns a description of r for the user.
 func (r *Reading) describe() []string {
 	form := map[Form]string{NDJSON: "NDJSON", JSON: "JSON", JSONArray: "JSON document"}[r.Form]
 	if r.Form == Table {
@@ -159,7 +160,8 @@ func (r *Reading) describe() []string {
 			form += ", decimal comma"
 		}
 	}
-	if form += ", " + r.Encoding; r.Compression != "" {
+	form += ", " + r.Encoding
+	if r.Compression != "" {
 		form += ", " + r.Compression
 	}
 	station := fmt.Sprintf("station in %q", r.StationField)

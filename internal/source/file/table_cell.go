@@ -11,8 +11,8 @@ func isMissing(cell []byte) bool {
 	return len(cell) == 0 || len(cell) == 3 && (string(cell) == "---" || strings.EqualFold(string(cell), "nan"))
 }
 
-// appendCell appends a cell as JSON. What it becomes depends on the cell and the decimal
-// mark alone, so that a row gives the same record in every file that has it.
+// appendCell appends a cell as JSON. The result depends only on the cell and the decimal mark, so
+// that a row gives the same record in every file.
 func appendCell(dst, cell []byte, mark byte) []byte {
 	if isMissing(cell) {
 		return append(dst, "null"...)
@@ -23,7 +23,7 @@ func appendCell(dst, cell []byte, mark byte) []byte {
 	return appendString(dst, norm.NFC.Bytes(cell))
 }
 
-// appendQuantity is appendNumber, but also takes 12.5 among decimal commas.
+// appendQuantity is like appendNumber, but also accepts 12.5 in a column with decimal commas.
 func appendQuantity(dst, cell []byte, mark byte) ([]byte, bool) {
 	number, ok := appendNumber(dst, cell, mark)
 	if !ok && mark == ',' {
@@ -32,7 +32,8 @@ func appendQuantity(dst, cell []byte, mark byte) ([]byte, bool) {
 	return number, ok
 }
 
-// timeCell returns a part of a time, without the marks that a spreadsheet puts into numbers.
+// timeCell returns the text of a cell that holds part of a time. It removes the thousands
+// separators and decimal commas that a spreadsheet puts into numbers.
 func timeCell(cell []byte) []byte {
 	if isMissing(cell) {
 		return nil
@@ -47,8 +48,8 @@ func timeCell(cell []byte) []byte {
 	return cell
 }
 
-// appendStation makes a number only of a plain integer, which a spreadsheet may have given
-// a ".0". Stations such as 00433, 1.10 and 12E3 stay text.
+// appendStation appends a station as JSON. Only a plain integer becomes a number, even with the
+// ".0" that a spreadsheet may add. Stations such as 00433, 1.10 and 12E3 become strings.
 func appendStation(dst, cell []byte) []byte {
 	digits := bytes.TrimSuffix(cell, []byte(".0"))
 	if n := countDigits(digits); n > 0 && n == len(digits) && (digits[0] != '0' || n == 1) {
@@ -64,8 +65,8 @@ func countDigits(text []byte) (n int) {
 	return n
 }
 
-// appendNumber appends cell as a JSON number with the same digits, if it is one with this
-// decimal mark. Digits alone with a leading zero are an identifier, not a number.
+// appendNumber appends cell as a JSON number with the same digits. It returns false if cell is not
+// a number with this decimal mark. Digits with a leading zero, such as 007, are an identifier.
 func appendNumber(dst, cell []byte, mark byte) ([]byte, bool) {
 	out, rest := dst, cell
 	if unsigned, negative := cutAny(rest, "-", "\u2212"); negative != "" {
@@ -77,15 +78,20 @@ func appendNumber(dst, cell []byte, mark byte) ([]byte, bool) {
 	if len(whole) == len(cell) && len(whole) > 1 && whole[0] == '0' {
 		return dst, false
 	}
-	if rest = rest[len(whole):]; len(bytes.TrimLeft(whole, "0")) == 0 {
+	rest = rest[len(whole):]
+	if len(bytes.TrimLeft(whole, "0")) == 0 {
 		out = append(out, '0')
-	} else if out = append(out, bytes.TrimLeft(whole, "0")...); len(whole) <= 3 && whole[0] != '0' && len(rest) > 3 {
-		out, rest = appendThousands(out, rest, mark)
+	} else {
+		out = append(out, bytes.TrimLeft(whole, "0")...)
+		if len(whole) <= 3 && whole[0] != '0' && len(rest) > 3 {
+			out, rest = appendThousands(out, rest, mark)
+		}
 	}
 	var fraction []byte
 	if len(rest) > 0 && rest[0] == mark {
 		fraction = rest[1:][:countDigits(rest[1:])]
-		if rest = rest[1+len(fraction):]; len(fraction) > 0 {
+		rest = rest[1+len(fraction):]
+		if len(fraction) > 0 {
 			out = append(append(out, '.'), fraction...)
 		}
 	}
@@ -95,7 +101,8 @@ func appendNumber(dst, cell []byte, mark byte) ([]byte, bool) {
 	return append(out, rest...), true
 }
 
-// appendThousands takes groups of three digits that all follow the same separator.
+// appendThousands appends the leading three-digit groups of text, without their thousands
+// separator. All groups must use the same separator.
 func appendThousands(dst, text []byte, mark byte) (out, rest []byte) {
 	other := ","
 	if mark == ',' {
@@ -111,7 +118,8 @@ func appendThousands(dst, text []byte, mark byte) (out, rest []byte) {
 	}
 }
 
-// isExponent leaves out long unsigned exponents, as in the hexadecimal identifier 12e456.
+// isExponent reports whether text is an exponent. It refuses three digits without a sign, as in the
+// hexadecimal identifier 12e456.
 func isExponent(text []byte) bool {
 	digits, sign := cutAny(text[1:], "+", "-")
 	return text[0]|0x20 == 'e' && len(digits) > 0 && countDigits(digits) == len(digits) && len(digits) <= 2+len(sign)

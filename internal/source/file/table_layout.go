@@ -15,16 +15,16 @@ import (
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
-// The header must lie within this many rows that are not empty.
+// headRows is the number of nonempty rows that are searched for the header.
 const headRows = 600
 
 // headRow is a row near the start of a file.
 type headRow struct {
 	cells []string // without empty ones at the end
-	width int      // with them
+	width int      // the number of cells, including those empty ones
 	end   int64
 	line  int64
-	// timed and numeric tell whether any cell is a time or a number.
+	// timed and numeric report whether any cell is a time or a number.
 	timed, numeric bool
 }
 
@@ -33,9 +33,10 @@ type layout struct {
 	separator byte
 	rows      []headRow
 	header    int
-	// merit compares layouts: whether data fits the header, whether it names a time, how many
-	// rows fit, whether it names a station, and how many names it has.
-	merit [5]int
+	// score ranks layouts. Its elements are, most important first: whether any data fits the
+	// header, whether the header names a time, how many rows fit, whether it names a station, and
+	// how many names it has.
+	score [5]int
 }
 
 var separatorLine = regexp.MustCompile(`^"?(?i:sep)=(.)"?[\r\n]`)
@@ -51,12 +52,12 @@ func (s *sniffer) sniffTable(head []byte, complete bool) (isTable bool, err erro
 	}
 	var best layout
 	for i := range len(separators) {
-		if l := s.bestLayout(head, complete, separators[i]); slices.Compare(l.merit[:], best.merit[:]) > 0 {
+		if l := s.bestLayout(head, complete, separators[i]); slices.Compare(l.score[:], best.score[:]) > 0 {
 			best = l
 		}
 	}
-	if best.merit[0] == 0 && len(separators) > 1 { // Spaces are everywhere, so they must prove more.
-		if l := s.bestLayout(head, complete, ' '); l.merit[0] > 0 && l.merit[2]*3 >= len(l.rows) {
+	if best.score[0] == 0 && len(separators) > 1 { // Any text has spaces, so a third of the rows must fit.
+		if l := s.bestLayout(head, complete, ' '); l.score[0] > 0 && l.score[2]*3 >= len(l.rows) {
 			best = l
 		}
 	}
@@ -74,16 +75,16 @@ func (s *sniffer) bestLayout(head []byte, complete bool, separator byte) (best l
 	rows := s.splitHead(head, complete, separator)
 	if len(s.options.Columns) > 0 {
 		header := headRow{cells: s.options.Columns}
-		return layout{separator: separator, rows: rows, merit: s.merit(header, rows)}
+		return layout{separator: separator, rows: rows, score: s.score(header, rows)}
 	}
 	for i, row := range rows {
 		if len(row.cells) < 2 || row.timed {
 			continue
 		}
-		merit := s.merit(row, rows[i+1:])
-		named := merit[1]+merit[3] > 0
-		if (named || !row.numeric) && slices.Compare(merit[:], best.merit[:]) > 0 && (named || merit[0] > 0 || i == 0 && len(rows) > 1 && row.holds(rows[1])) {
-			best = layout{separator, rows, i, merit}
+		score := s.score(row, rows[i+1:])
+		named := score[1]+score[3] > 0
+		if (named || !row.numeric) && slices.Compare(score[:], best.score[:]) > 0 && (named || score[0] > 0 || i == 0 && len(rows) > 1 && row.holds(rows[1])) {
+			best = layout{separator, rows, i, score}
 		}
 	}
 	return best
@@ -93,24 +94,24 @@ func (header headRow) holds(row headRow) bool {
 	return row.width >= len(header.cells) && len(row.cells) <= len(header.cells)
 }
 
-func (s *sniffer) merit(header headRow, below []headRow) (merit [5]int) {
+func (s *sniffer) score(header headRow, below []headRow) (score [5]int) {
 	for _, row := range below {
 		if (row.timed || row.numeric) && header.holds(row) {
-			merit[0], merit[2] = 1, merit[2]+1
+			score[0], score[2] = 1, score[2]+1
 		}
 	}
 	for _, name := range header.cells[:min(len(header.cells), 100)] {
 		if name != "" {
-			merit[4]++
+			score[4]++
 		}
 		if detect.IsTimeName(name) || name != "" && strings.EqualFold(name, s.timeField()) {
-			merit[1] = 1
+			score[1] = 1
 		}
 		if detect.IsStationName(name) {
-			merit[3] = 1
+			score[3] = 1
 		}
 	}
-	return merit
+	return score
 }
 
 func (s *sniffer) splitHead(head []byte, complete bool, separator byte) (rows []headRow) {
@@ -142,7 +143,7 @@ func (s *sniffer) takeLayout(l layout) error {
 	if isPOI(rows) {
 		names, above = slices.Concat([]string{"date", "time"}, rows[0].cells[2:]), nil
 		header, l.header = rows[2], 2
-		s.stated.station, s.stated.zone = rows[1].cells[0], "UTC"
+		s.metadata.station, s.metadata.zone = rows[1].cells[0], "UTC"
 	}
 	if strings.EqualFold(strings.Join(names[:2], ";"), "Stations_ID;Von_Datum") {
 		return fault.Usagef("it is DWD metadata, not observations; give the produkt_* file that came with it")
@@ -154,26 +155,27 @@ func (s *sniffer) takeLayout(l layout) error {
 		}
 		last = row // units, or the names in another language
 	}
-	// Titles may well hold a date or two, but nothing that looks like records is passed over.
+	// Title rows may contain a date or two, but never skip rows that look like records.
 	data := slices.DeleteFunc(slices.Clone(above), func(row headRow) bool { return !row.timed || !row.numeric })
 	if len(data) > 2 || len(names) > 2 && slices.ContainsFunc(data, func(row headRow) bool { return len(row.cells) == len(names) }) {
 		return fault.Usagef("line %d looks like data, but lies above the header on line %d; save each table in a file of its own, or name the columns with --columns", data[0].line, header.line)
 	}
 	s.reading.Start = last.end
-	s.stated.addRows(above)
+	s.metadata.addRows(above)
 	if last.line > 1 {
 		s.detected("the header is on line %d, and the records begin after line %d", header.line, last.line)
 	}
 	return s.setColumns(names)
 }
 
-// isPOI recognizes DWD's current-weather reports: English names, then the station and units,
-// then German names.
+// isPOI recognizes DWD's current-weather reports. Their three header rows hold English names, the
+// station and units, and German names.
 func isPOI(rows []headRow) bool {
 	return len(rows) >= 3 && len(rows[0].cells) > 2 && rows[0].cells[0] == "surface observations" && rows[2].cells[0] == "Datum"
 }
 
-// setColumns makes keys of names. It spells them as the profile does, and numbers repeats.
+// setColumns turns column names into keys. It adopts the letter case of the profile's fields, and
+// adds a number to repeated names.
 func (s *sniffer) setColumns(names []string) error {
 	if len(names) > maxColumns || len(strings.Join(names, "")) > maxHeaderBytes {
 		return fault.Usagef("its header has over %d columns or %d KiB; leave out the columns that are not needed", maxColumns, maxHeaderBytes>>10)
@@ -192,7 +194,8 @@ func (s *sniffer) setColumns(names []string) error {
 		if k := slices.IndexFunc(known, func(key string) bool { return strings.EqualFold(key, name) }); k >= 0 && !slices.Contains(names, known[k]) {
 			name = known[k]
 		}
-		if columns[i] = name; name != "" && taken[name] {
+		columns[i] = name
+		if name != "" && taken[name] {
 			for n := 2; taken[columns[i]] || slices.Contains(names, columns[i]); n++ {
 				columns[i] = fmt.Sprintf("%s_%d", name, n)
 			}

@@ -17,9 +17,9 @@ func validSeparator(s string) bool {
 	return len(s) == 1 && s[0] < utf8.RuneSelf && !strings.ContainsAny(s, "\"\r\n") && !unicode.IsLetter(rune(s[0])) && !unicode.IsDigit(rune(s[0]))
 }
 
-// rowParser reads RFC 4180 with any separator and line end, and with padding around cells.
-// encoding/csv knows neither bare CR nor padded quotes, and cannot bound a row or return its
-// bytes. The separator " " stands for any run of spaces and tabs.
+// rowParser parses RFC 4180 rows with any separator, any line end, and padding around cells. The
+// separator " " stands for any run of spaces and tabs. encoding/csv does not fit: it supports
+// neither bare CR nor padded quotes, and it cannot limit a row's size or return its bytes.
 type rowParser struct {
 	separator byte
 	cells     [][]byte
@@ -40,8 +40,8 @@ func (p *rowParser) endsCell(c byte) bool {
 	return c == p.separator || c == '\n' || c == '\r' || c == '\t' && p.separator == ' '
 }
 
-// cell finds the cell at or after i: its text with any quotes, and the index of what ends
-// it. It fails on a quote that is not closed, or is followed by more text.
+// cell finds the cell at or after i. It returns the cell's text with any quotes, and the index of
+// the byte that ends it. It fails on a quote that is not closed, or that is followed by more text.
 func (p *rowParser) cell(data []byte, i int) (text []byte, end int, ok bool) {
 	start := p.skipPadding(data, i)
 	if start == len(data) || data[start] != '"' {
@@ -66,9 +66,9 @@ func (p *rowParser) cell(data []byte, i int) (text []byte, end int, ok bool) {
 	return text, end, end == len(data) || p.endsCell(data[end])
 }
 
-// split lets a row span lines only inside well-formed quotes, so that a stray quote costs
-// one row and not all that follow.
-func (p *rowParser) split(data []byte, atEOF bool) cut {
+// split finds the end of the first row. A row spans lines only inside well-formed quotes, so a
+// stray quote spoils one row and not all that follow.
+func (p *rowParser) split(data []byte, atEOF bool) extent {
 	line := splitLine(data, atEOF)
 	if bytes.IndexByte(data[:line.length], '"') < 0 {
 		return line
@@ -77,12 +77,13 @@ func (p *rowParser) split(data []byte, atEOF bool) cut {
 		_, end, ok := p.cell(data, i)
 		switch {
 		case end == len(data) && !atEOF:
-			return cut{}
+			return extent{}
 		case !ok:
 			return line
 		case end == len(data) || data[end] == '\n' || data[end] == '\r':
-			c := cutAt(data, end, atEOF)
-			if row := data[:c.length]; c.length > line.length {
+			c := extentAt(data, end, atEOF)
+			if c.length > line.length {
+				row := data[:c.length]
 				c.breaks += bytes.Count(row, []byte("\n")) + bytes.Count(row, []byte("\r")) - bytes.Count(row, []byte("\r\n"))
 			}
 			return c
@@ -91,8 +92,8 @@ func (p *rowParser) split(data []byte, atEOF bool) cut {
 	}
 }
 
-// parse returns a row's cells, unquoted and trimmed, until the next call. It fails on bad
-// quotes. Past maxColumns it keeps only the first cell that is not empty.
+// parse returns a row's cells, unquoted and trimmed. They are valid until the next call. It fails
+// on bad quotes. Past maxColumns, it keeps only the first nonempty cell.
 func (p *rowParser) parse(row []byte) ([][]byte, bool) {
 	row = bytes.TrimPrefix(row, byteOrderMark)
 	p.cells = p.cells[:0]
@@ -116,7 +117,7 @@ func unquote(text []byte) []byte {
 		}
 	}
 	text = bytes.Trim(bytes.TrimSpace(text), "\x00\x1a")
-	if len(text) >= 3 && text[0] == '=' && text[1] == '"' && text[len(text)-1] == '"' { // how exports make Excel keep leading zeros
+	if len(text) >= 3 && text[0] == '=' && text[1] == '"' && text[len(text)-1] == '"' { // Exports write ="007" so that Excel keeps the zeros.
 		return text[2 : len(text)-1]
 	}
 	return text
@@ -145,7 +146,7 @@ type rowConverter struct {
 	rowParser
 	columns []string
 	keys    [][]byte // each quoted, with its colon
-	marks   []byte   // decimal
+	marks   []byte   // the decimal mark of each column
 
 	stationAt    int // -1 if no column has it
 	stationKey   []byte
@@ -170,7 +171,8 @@ func newRowConverter(r *Reading, station, time profile.Path, parts []profile.Pat
 	for _, i := range r.DecimalComma {
 		c.marks[i] = ','
 	}
-	if c.stationAt = slices.Index(names, station[0]); r.Station != "" {
+	c.stationAt = slices.Index(names, station[0])
+	if r.Station != "" {
 		c.stationValue = appendStation(nil, []byte(r.Station))
 	}
 	for _, part := range parts {
@@ -183,7 +185,7 @@ func newRowConverter(r *Reading, station, time profile.Path, parts []profile.Pat
 	return c, nil
 }
 
-// isHeader reports whether cells repeat the header, as they do where files were joined.
+// isHeader reports whether cells repeat the header, which happens in concatenated files.
 func (c *rowConverter) isHeader(cells [][]byte) bool {
 	return slices.EqualFunc(filled(cells), c.columns, func(cell []byte, name string) bool { return strings.EqualFold(string(cell), name) })
 }
@@ -192,7 +194,7 @@ func (c *rowConverter) fits(cells [][]byte) bool {
 	return len(cells) >= len(c.columns) && len(filled(cells)) <= len(c.columns)
 }
 
-// timeTexts returns the parts of the time in a row that fits.
+// timeTexts returns the cells that hold the time. The row must have passed fits.
 func (c *rowConverter) timeTexts(cells [][]byte) [][]byte {
 	c.texts = c.texts[:0]
 	for _, i := range c.timeAt {

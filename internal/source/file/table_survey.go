@@ -27,7 +27,7 @@ func (e *example) add(cell []byte, line int64) {
 	}
 }
 
-// columnSurvey sorts a column's cells by the decimal marks that they could have.
+// columnSurvey counts a column's cells by the decimal mark that they could have.
 type columnSurvey struct {
 	plain        int64
 	point, comma example
@@ -35,14 +35,15 @@ type columnSurvey struct {
 	others       example
 }
 
-// tableSurvey is one pass over a whole table, for what its first rows cannot settle.
+// tableSurvey scans a whole table for what its first rows cannot show: decimal marks, the time
+// format and a footer.
 type tableSurvey struct {
 	*sniffer
 	rows    *rowConverter
 	columns []columnSurvey
 	missing []string
 	last    [][]byte // the cells of the last data row
-	footer  frame    // the first of the rows since then that all look like a footer
+	footer  frame    // the first row after last, if all rows from it on look like a footer
 	number  []byte
 }
 
@@ -79,7 +80,8 @@ func (t *tableSurvey) addRow(f frame) error {
 		}
 		return nil
 	}
-	if t.footer = (frame{}); !ok || !t.rows.fits(cells) {
+	t.footer = frame{}
+	if !ok || !t.rows.fits(cells) {
 		return nil
 	}
 	texts := t.rows.timeTexts(cells)
@@ -98,7 +100,7 @@ func (t *tableSurvey) addRow(f frame) error {
 
 var scientific = regexp.MustCompile(`^\d\.?(\d*)[eE]\+?(\d+)$`)
 
-// isShortened recognizes a number such as 1.7051E+09, whose last digits are not written.
+// isShortened recognizes a number such as 1.7051E+09, which has lost its last digits.
 func isShortened(number []byte) bool {
 	if !bytes.ContainsAny(number, "eE") {
 		return false
@@ -130,7 +132,8 @@ func isValue(cell []byte) bool {
 
 var summaryWord = regexp.MustCompile(`(?i)^(?:grand )?(?:totals?|sum|summe|gesamt|mean|average|avg|mittel(?:wert)?|min(?:imum)?|max(?:imum)?|count)\b`)
 
-// isFooter errs toward records, since a row that is one is kept as a reject.
+// isFooter reports whether a row looks like a footer. In doubt it returns false, because a footer
+// that is read as a record is only kept as a reject.
 func (t *tableSurvey) isFooter(cells [][]byte) bool {
 	first := slices.IndexFunc(cells, func(cell []byte) bool { return len(cell) > 0 })
 	switch {
@@ -169,7 +172,8 @@ func (t *tableSurvey) addCell(c *columnSurvey, cell []byte, line int64) {
 	}
 }
 
-// chooseMarks gives each column its decimal mark, by its own cells or else by the other columns'.
+// chooseMarks chooses each column's decimal mark. If a column's own cells are ambiguous, the other
+// columns decide.
 func (t *tableSurvey) chooseMarks() error {
 	var points, commas int64
 	for _, c := range t.columns {

@@ -14,7 +14,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
-// Sensor data shrinks to a fiftieth at best; a decompression bomb does far better.
+// These limits stop decompression bombs. Real sensor data compresses by a factor of 50 at most.
 const (
 	freeExpansion = 256 << 20
 	maxExpansion  = 500
@@ -27,15 +27,15 @@ func expansionLimit(stored int64) int64 { return freeExpansion + maxExpansion*st
 
 func openZIP(stored *storedReader) (*zip.Reader, error) {
 	archive, err := zip.NewReader(stored, stored.size)
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // Names are only shown, never opened.
-		return nil, stored.blame(err)
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // Member names are never used as paths.
+		return nil, stored.explain(err)
 	}
 	archive.RegisterDecompressor(zstd.ZipMethodWinZip, zstd.ZipDecompressor(zstd.WithDecoderMaxWindow(maxZstdWindow)))
 	return archive, nil
 }
 
-// blame explains an error that arose while unpacking.
-func (r *storedReader) blame(err error) error {
+// explain converts an error from a decompressor. If reading the file failed, it returns that error.
+func (r *storedReader) explain(err error) error {
 	if r.failure != nil {
 		return r.failure
 	}
@@ -77,23 +77,23 @@ func (u *unpacked) openLayers(member int) error {
 		}
 		content, err := archive.File[member].Open()
 		if err != nil {
-			return u.stored.blame(err)
+			return u.stored.explain(err)
 		}
 		buffered := bufio.NewReader(content)
-		magic, _ = buffered.Peek(4) // An error comes again with the first read.
+		magic, _ = buffered.Peek(4) // The first Read reports any error again.
 		u.push("zip", buffered, content)
 	}
 	switch {
 	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
 		content, err := gzip.NewReader(u.content)
 		if err != nil {
-			return u.stored.blame(err)
+			return u.stored.explain(err)
 		}
 		u.push("gzip", content, content)
 	case string(magic) == "\x28\xb5\x2f\xfd" || string(magic) == "\x50\x2a\x4d\x18": // pzstd begins with a skippable frame
 		content, err := zstd.NewReader(u.content, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
-			return u.stored.blame(err)
+			return u.stored.explain(err)
 		}
 		u.push("zstd", content, content.IOReadCloser())
 	}
@@ -107,21 +107,22 @@ func (u *unpacked) push(layer string, content io.Reader, closer io.Closer) {
 
 func (u *unpacked) Read(p []byte) (int, error) {
 	n, err := u.content.Read(p)
-	if u.count += int64(n); u.observe != nil {
+	u.count += int64(n)
+	if u.observe != nil {
 		u.observe(u.count)
 	}
 	switch {
 	case u.count > expansionLimit(u.stored.furthest):
 		return 0, errExpansion
-	case err != nil && err != io.EOF: // Only a bare EOF is a clean end.
-		return n, u.stored.blame(err)
+	case err != nil && err != io.EOF: // A wrapped EOF means that the input is truncated.
+		return n, u.stored.explain(err)
 	}
 	return n, err
 }
 
 func (u *unpacked) Close() error {
 	for _, layer := range u.closers[1:] {
-		_ = layer.Close() // It would repeat what Read has reported.
+		_ = layer.Close() // Close would only repeat an error from Read.
 	}
 	return u.stored.Close()
 }

@@ -11,7 +11,7 @@ import (
 // maxText is longer than any real time, and bounds the work spent on other text.
 const maxText = 96
 
-// stamp is a time taken apart, and not yet checked against the calendar.
+// stamp holds the parts of a parsed time. They are not yet checked against the calendar.
 type stamp struct {
 	year, month, day     int
 	hour, minute, second int
@@ -59,7 +59,8 @@ func (s *stamp) setHalfDay(letter byte) bool {
 	if s.hour > 12 {
 		return false
 	}
-	if s.hour %= 12; letter|0x20 == 'p' {
+	s.hour %= 12
+	if letter|0x20 == 'p' {
 		s.hour += 12
 	}
 	return true
@@ -75,7 +76,7 @@ var (
 	offsetText  = regexp.MustCompile(`(?i)^ ?(?:(?:utc|gmt)?([+-])(\d\d?)(?::?(\d\d))?|z|utc|gmt)(?: utc|\[[\w/+-]+\])?`)
 )
 
-// scanCalendar reads a date in any usual spelling, then perhaps a time of day and an offset.
+// scanCalendar parses a date in any usual format, with an optional time of day and offset.
 func scanCalendar(text []byte) (s stamp, ok bool) {
 	rest, ok := s.scanDate(text)
 	if !ok || len(rest) == 0 {
@@ -163,8 +164,8 @@ func monthNamed(name []byte) int {
 	return 0
 }
 
-// isCompact reports whether text is YYYYMMDD[HH[MM[SS]]], or YYYYMMDDHH:MM as in DWD's
-// solar data, by its shape alone.
+// isCompact reports whether text has the shape YYYYMMDD[HH[MM[SS]]], or YYYYMMDDHH:MM as in DWD's
+// solar data. It does not check that the date exists.
 func isCompact(text []byte) bool {
 	if len(text) == 13 {
 		return fits(text, "0000000000:00")
@@ -183,8 +184,8 @@ func scanCompact(text []byte) (stamp, bool) {
 	return s, true
 }
 
-// scanExcel rounds to a second, since a serial date cannot spell most times exactly.
-// Days before March 1900 are refused: spreadsheets disagree about them.
+// scanExcel parses a spreadsheet's serial date. It rounds to a second, because such a number cannot
+// represent most times exactly. It refuses days before March 1900, on which spreadsheets disagree.
 func scanExcel(text []byte) (stamp, bool) {
 	days, err := strconv.ParseFloat(string(text), 64)
 	if err != nil || days < 61 || days > 2_958_000 {
@@ -224,7 +225,7 @@ func atoi(digits []byte) (n int) {
 	return n
 }
 
-// withoutPointZero undoes what a column of floats does to 2018092400.
+// withoutPointZero removes the ".0" that a column of floats adds to a time such as 2018092400.
 func withoutPointZero(text []byte) []byte {
 	if n := leadingDigits(text); n > 0 && fits(text[n:], ".0") && len(bytes.Trim(text[n+1:], "0")) == 0 {
 		return text[:n]

@@ -23,7 +23,7 @@ const (
 	Number         // digits that could be a compact or an epoch time
 )
 
-// ShapeOf looks at one value.
+// ShapeOf classifies one value.
 func ShapeOf(text []byte) Shape {
 	if len(text) > maxText {
 		return Other
@@ -53,8 +53,8 @@ func ShapeOf(text []byte) Shape {
 	return Other
 }
 
-// plausibleCompact reads digits that spell a real date in the years of weather records.
-// As Unix seconds, ten such digits would lie between 2028 and 2036.
+// plausibleCompact parses a compact time, and reports whether it is a real date from 1850 to 2100.
+// Read as Unix seconds, ten such digits would be a time between 2028 and 2036.
 func plausibleCompact(text []byte) (stamp, bool) {
 	if !isCompact(text) {
 		return stamp{}, false
@@ -63,8 +63,8 @@ func plausibleCompact(text []byte) (stamp, bool) {
 	return s, s.year >= 1850 && s.year <= 2100 && s.isDate() && s.hour <= 24 && s.minute < 60 && s.second < 60
 }
 
-// epochClass returns the index of the one unit in which a number is between three and
-// 133 years from 1970, or -1.
+// epochClass returns the index in epochUnits of the unit that puts number between 3 and 133 years
+// from 1970. At most one unit does. If none does, it returns -1.
 func epochClass(number []byte) int {
 	size, _ := strconv.ParseFloat(string(number), 64)
 	size = math.Abs(size)
@@ -77,43 +77,43 @@ func epochClass(number []byte) int {
 	return -1
 }
 
-// witness counts the values of one kind, and remembers the first.
-type witness struct {
+// example counts the values of one kind, and remembers the first.
+type example struct {
 	count int64
 	text  string
 	line  int64
 }
 
-func (w *witness) add(text []byte, line int64) {
+func (w *example) add(text []byte, line int64) {
 	if w.count++; w.count == 1 {
 		w.text, w.line = string(text), line
 	}
 }
 
-func (w witness) String() string {
+func (w example) String() string {
 	if w.line == 0 {
 		return strconv.Quote(w.text)
 	}
 	return fmt.Sprintf("%q (line %d)", w.text, w.line)
 }
 
-// Evidence gathers what the values of a time field say about their format, in constant
-// memory. The zero value is ready.
+// Evidence collects statistics on the values of a time field, from which Decide infers their
+// format. It uses constant memory. The zero value is ready to use.
 type Evidence struct {
 	ordered, unordered int64 // dates as text
-	dayFirst           witness
-	monthFirst         witness
-	undecided          witness // could be either
-	threeShort         witness // 24-01-13, which could also begin with the year
-	numbers            witness
-	compact            witness
+	dayFirst           example
+	monthFirst         example
+	undecided          example // could be day-first or month-first
+	threeShort         example // 24-01-13, which could also begin with the year
+	numbers            example
+	compact            example
 	variedCompact      bool
-	epoch              [4]witness // by unit
+	epoch              [4]example // by unit
 	zoneless           int64      // of the dates as text
 	shortYears         int64
 }
 
-// Add takes one value. Its line is for messages, and 0 if there is none.
+// Add adds one value. line is its line number for messages, or 0 if it has none.
 func (e *Evidence) Add(text []byte, line int64) {
 	if len(text) > maxText {
 		return
@@ -175,10 +175,10 @@ func (e *Evidence) ShortYears() bool { return e.shortYears > 0 }
 // Hints is what is known about a time field besides its values.
 type Hints struct {
 	Field string
-	// Unit is the epoch unit that the user gave, and Fallback the one to take for numbers
-	// whose size fits no unit. Either may be empty.
+	// Unit is the epoch unit that the user gave. Fallback is the unit for numbers whose magnitude
+	// suggests none. Either may be empty.
 	Unit, Fallback string
-	// UnitFlag is how the user can name an epoch unit, up to the unit itself.
+	// UnitFlag is the text before the unit in the flag that sets it, such as "--epoch-unit ".
 	UnitFlag string
 }
 
@@ -210,7 +210,7 @@ func (e *Evidence) decideOrder() (Format, error) {
 	case e.dayFirst.count == 0 && e.undecided.count > 0:
 		return "", fault.Usagef("the date %s may have its day or its month first, and no other date tells; %s", e.undecided, settle)
 	}
-	return DayFirst, nil // as is every date written with dots
+	return DayFirst, nil // Dates written with dots are always day-first.
 }
 
 func (e *Evidence) decideNumbers(hints Hints) (Format, error) {
@@ -242,7 +242,8 @@ func (e *Evidence) decideUnit(hints Hints) (Format, error) {
 		return "", fault.Usagef("the time %s is a number whose unit its size does not tell; give %[2]ss, %[2]sms, %[2]sus or %[2]sns, or read a file of spreadsheet dates with --time-format excel",
 			e.numbers, hints.UnitFlag)
 	}
-	// A finer unit among the values overflows the year and is rejected. A coarser one would pass as 1970.
+	// Values in a finer unit would be rejected for their year. Values in a coarser unit would be
+	// accepted as times in 1970, so refuse them here.
 	for class, w := range e.epoch[:best] {
 		if w.count > 0 {
 			return "", fault.Usagef("the time %s looks like Unix time in %s, but %s in %s; separate those records, or give %s%s",

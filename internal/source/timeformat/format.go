@@ -1,6 +1,6 @@
-// Package timeformat reads times as files spell them, and works out from a file's values
-// which spelling it uses. Each spelling is rewritten as RFC 3339 and then read by package
-// canon, so zones, clock changes and reject codes are the same as for any other record.
+// Package timeformat parses the time formats that files use, and infers a file's format from its
+// values. Each time is rewritten as RFC 3339 and then parsed by package canon, so zones, clock
+// changes and reject codes work as for any other record.
 package timeformat
 
 import (
@@ -17,7 +17,7 @@ import (
 // Format is one of the names below, or a strftime pattern such as "%d.%m.%Y %H:%M".
 type Format string
 
-// The named formats. Each also reads what ISO reads.
+// The named formats. Each also accepts the times that ISO accepts.
 const (
 	ISO        Format = "iso" // the year comes first, or the month has a name
 	DayFirst   Format = "day-first"
@@ -43,7 +43,7 @@ func (f Format) EpochUnit() string {
 
 func (f Format) isPattern() bool { return strings.Contains(string(f), "%") }
 
-// Check refuses what is neither a name nor a usable pattern.
+// Check returns an error unless f is a named format or a valid pattern.
 func (f Format) Check() error {
 	switch {
 	case f.isPattern():
@@ -54,7 +54,7 @@ func (f Format) Check() error {
 	return fault.Usagef("--time-format %q: use iso, day-first, month-first, compact, epoch-s, epoch-ms, epoch-us, epoch-ns, excel, or a pattern such as '%%d.%%m.%%Y %%H:%%M'", f)
 }
 
-// Parser reads times of one format. One goroutine uses it.
+// Parser parses times of one format. It is not safe for concurrent use.
 type Parser struct {
 	format  Format
 	unit    string
@@ -62,7 +62,7 @@ type Parser struct {
 	scratch []byte
 }
 
-// NewParser returns a parser that takes times without an offset to be in zone.
+// NewParser returns a parser that reads times without an offset in zone.
 func NewParser(format Format, zone *time.Location) *Parser {
 	return &Parser{format: format, unit: format.EpochUnit(), zone: zone}
 }
@@ -99,9 +99,9 @@ func (p *Parser) Parse(text []byte) (record.Instant, record.Reason) {
 	return canon.ParseTime(p.scratch, p.zone)
 }
 
-// Join appends the one time that several columns spell: a date and a time of day, or
-// year, month and day, in either case with hour, minute and second possibly apart.
-// A pattern sees the parts with a space between them.
+// Join appends the time that several columns hold together. parts starts with a date, or with year,
+// month and day. A time of day, or hour, minute and second, may follow. For a pattern, Join
+// separates the parts with spaces.
 func (f Format) Join(dst []byte, parts [][]byte) []byte {
 	if slices.ContainsFunc(parts, func(part []byte) bool { return len(part) == 0 }) {
 		return dst

@@ -24,7 +24,7 @@ func read(format Format, zone *time.Location, text string) string {
 
 var examples = []struct {
 	format     Format
-	text, want string // | parts columns
+	text, want string // | separates columns
 }{
 	{ISO, "2024-02-03", "2024-02-02T23:00:00Z"},
 	{ISO, "2024/2/3 4:05", "2024-02-03T03:05:00Z"},
@@ -127,7 +127,7 @@ func TestDecide(t *testing.T) {
 	}
 }
 
-// FuzzParse holds that a time means the same here as it does to package canon.
+// FuzzParse checks that this package and package canon read a time as the same instant.
 func FuzzParse(f *testing.F) {
 	for _, c := range examples {
 		f.Add(string(c.format), []byte(c.text))

@@ -100,7 +100,8 @@ func (p *patternScan) literal(c byte) {
 	if p.failed = len(p.rest) == 0 || p.rest[0] != c; p.failed {
 		return
 	}
-	if p.rest = p.rest[1:]; c == ' ' {
+	p.rest = p.rest[1:]
+	if c == ' ' {
 		p.rest = bytes.TrimLeft(p.rest, " ")
 	}
 }

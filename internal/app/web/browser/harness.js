@@ -1,4 +1,4 @@
-// Runs the real program on generated data, and a headless Chromium to look at it.
+// Runs the real program on generated data, and opens its page in headless Chromium.
 
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
@@ -97,15 +97,15 @@ export async function visit(t, browser, url, options) {
   const page = await browser.newPage({ viewport: { width: 1100, height: 800 }, ...options });
   page.setDefaultTimeout(PATIENCE_MILLIS);
   /** @type {string[]} */
-  const trouble = [];
+  const problems = [];
   const home = url.split("#")[0];
-  page.on("pageerror", (error) => trouble.push(String(error)));
-  page.on("dialog", (dialog) => (trouble.push("a script opened a dialog"), dialog.dismiss()));
-  page.on("console", (message) => message.type() === "error" && !message.text().startsWith("Failed to load") && trouble.push(message.text()));
-  page.on("request", (request) => request.url().replace(/^blob:/, "").startsWith(home) || trouble.push(`it asked for ${request.url()}`));
+  page.on("pageerror", (error) => problems.push(String(error)));
+  page.on("dialog", (dialog) => (problems.push("a script opened a dialog"), dialog.dismiss()));
+  page.on("console", (message) => message.type() === "error" && !message.text().startsWith("Failed to load") && problems.push(message.text()));
+  page.on("request", (request) => request.url().replace(/^blob:/, "").startsWith(home) || problems.push(`it asked for ${request.url()}`));
   t.after(async () => {
     await page.close();
-    assert.deepEqual(trouble, []);
+    assert.deepEqual(problems, []);
   });
   await page.goto(url);
   return page;

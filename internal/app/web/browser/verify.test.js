@@ -1,4 +1,4 @@
-// The verifier's rules, on evidence that a dishonest signer could make.
+// Tests the verifier's rules with evidence that a dishonest signer could make.
 
 import assert from "node:assert/strict";
 import { createHash, generateKeyPairSync, sign } from "node:crypto";
@@ -40,22 +40,22 @@ async function payloadComplaints(lines, checkpoint) {
 /** @param {...(Buffer | string)} parts */
 const hash = (...parts) => parts.reduce((sum, part) => sum.update(part), createHash("sha256")).digest();
 
-/** RFC 6962's definitions, as they are written. @param {string[]} leaves @returns {Buffer} */
-function plainRoot(leaves) {
+/** A reference implementation that follows RFC 6962 literally. @param {string[]} leaves @returns {Buffer} */
+function referenceRoot(leaves) {
   const split = 2 ** Math.ceil(Math.log2(leaves.length) - 1);
-  return leaves.length === 1 ? hash("\0", leaves[0]) : hash("\x01", plainRoot(leaves.slice(0, split)), plainRoot(leaves.slice(split)));
+  return leaves.length === 1 ? hash("\0", leaves[0]) : hash("\x01", referenceRoot(leaves.slice(0, split)), referenceRoot(leaves.slice(split)));
 }
 
 /** @param {string[]} leaves @param {number} index @returns {string[]} */
-function plainPath(leaves, index) {
+function referencePath(leaves, index) {
   if (leaves.length === 1) return [];
   const split = 2 ** Math.ceil(Math.log2(leaves.length) - 1);
   const [left, right] = [leaves.slice(0, split), leaves.slice(split)];
-  return index < split ? [...plainPath(left, index), plainRoot(right).toString("hex")] : [...plainPath(right, index - split), plainRoot(left).toString("hex")];
+  return index < split ? [...referencePath(left, index), referenceRoot(right).toString("hex")] : [...referencePath(right, index - split), referenceRoot(left).toString("hex")];
 }
 
 /** @param {string[]} leaves @param {number} index */
-const leafOf = (leaves, index) => ({ text: leaves[index], index, path: plainPath(leaves, index) });
+const leafOf = (leaves, index) => ({ text: leaves[index], index, path: referencePath(leaves, index) });
 
 test("each vector's payload gives its checkpoint, and no other value of any member", async () => {
   const payloads = linesOf("payloads.ndjson");
@@ -113,7 +113,7 @@ test("aggregates are exact", () => {
 test("trees agree with the RFC's definitions", async () => {
   for (const size of [1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 1024, 2049]) {
     const leaves = Array.from({ length: size }, (_, i) => `leaf ${i}`);
-    const root = plainRoot(leaves).toString("hex");
+    const root = referenceRoot(leaves).toString("hex");
     assert.equal(await treeRoot(leaves.map(utf8)), root);
     for (let index = size > 13 ? size - 1 : 0; index < size; index++) {
       const leaf = leafOf(leaves, index);
@@ -144,7 +144,7 @@ test("a signature does not make a false receipt hold", async () => {
   const golden = JSON.parse(GOLDEN);
   const signed = async (/** @type {object} */ inProfile, /** @type {object} */ inCheckpoint) => {
     const log = [{ ...JSON.parse(golden.profile.text), ...inProfile }, { ...JSON.parse(golden.checkpoint.text), ...inCheckpoint }].map((entry) => canonicalJson(entry));
-    const text = `epochseal/weather/readings/0\n2\n${plainRoot(log).toString("base64")}\nsettled 8\n`;
+    const text = `epochseal/weather/readings/0\n2\n${referenceRoot(log).toString("base64")}\nsettled 8\n`;
     const head = `${text}\n— forger ${Buffer.concat([id, sign(null, Buffer.from(text), privateKey)]).toString("base64")}\n`;
     const receipt = { ...golden, profile: leafOf(log, 0), checkpoint: leafOf(log, 1), head, anchor: undefined };
     return complaints((await checkReceipt(utf8(JSON.stringify(receipt)), `${GOLDEN_KEY}\nforger+${id.toString("hex")}+${key.toString("base64")}`)).report);

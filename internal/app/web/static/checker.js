@@ -6,8 +6,8 @@ import { checkReceipt, MAX_RECEIPT_BYTES } from "./verify/receipt.js";
 const fileInput = /** @type {HTMLInputElement} */ (document.getElementById("receipt"));
 const keyInput = /** @type {HTMLTextAreaElement} */ (document.getElementById("key"));
 const resultBox = /** @type {HTMLElement} */ (document.getElementById("result"));
-/** Rises with each change of the form, so that no result outlives its input. */
-let edition = 0;
+/** Increases with each change of the form, so that a stale result is never shown. */
+let formVersion = 0;
 
 /** @param {NonNullable<Awaited<ReturnType<typeof checkReceipt>>["proven"]>} proven */
 function showProven({ record, checkpoint, anchor }) {
@@ -23,7 +23,7 @@ function showProven({ record, checkpoint, anchor }) {
 }
 
 function clearResult() {
-  edition++;
+  formVersion++;
   resultBox.replaceChildren();
 }
 
@@ -31,10 +31,10 @@ document.forms[0].addEventListener("input", clearResult);
 document.forms[0].addEventListener("submit", async (event) => {
   event.preventDefault();
   clearResult();
-  const asked = edition;
+  const asked = formVersion;
   const file = await fileInput.files?.[0]?.slice(0, MAX_RECEIPT_BYTES + 1).arrayBuffer().catch(() => undefined);
   const { report, proven } = await checkReceipt(new Uint8Array(file ?? new ArrayBuffer(0)), keyInput.value);
-  if (asked !== edition) return;
+  if (asked !== formVersion) return;
   resultBox.append(showReport(report, {
     passed: "The receipt holds: this record was sealed under your key.",
     failed: "The receipt does not hold.",

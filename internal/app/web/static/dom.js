@@ -25,7 +25,7 @@ export function fill(element, attributes, children) {
  */
 export const h = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 
-/** Shows users' text, with escapes for the controls that could make it read as another. @param {string} text */
+/** Shows untrusted text. Escapes the control characters that could disguise it. @param {string} text */
 export function verbatim(text) {
   return h("bdi", {}, text.replace(/[\p{Cc}\p{Bidi_Control}\u200b\ufeff]/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`));
 }

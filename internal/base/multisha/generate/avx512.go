@@ -75,7 +75,7 @@ func loadState(state operand.Mem) (words [8]vector) {
 	return words
 }
 
-// countDown returns the mask of the lanes that have blocks remaining, and takes one from each.
+// countDown returns the mask of the lanes that have blocks remaining, and decrements their counts.
 func countDown(remaining vector) reg.OpmaskVirtual {
 	active, minusOne := asm.K(), load(remaining)
 	asm.VPTESTMD(remaining, remaining, active)
@@ -84,12 +84,14 @@ func countDown(remaining vector) reg.OpmaskVirtual {
 	return active
 }
 
-// transpose turns 16 vectors of one lane's words into 16 vectors of one word's lanes.
+// transpose turns 16 vectors that each hold one lane into 16 vectors that each hold one word of
+// every lane.
 func transpose(rows [lanes]vector) [lanes]vector {
-	// stage mixes each row with the one that is distance away.
+	// stage interleaves each row i with row i+distance.
 	stage := func(distance int, low, high func(...operand.Op)) {
 		for i := range rows {
-			if j := i + distance; i&distance == 0 {
+			if i&distance == 0 {
+				j := i + distance
 				first, second := asm.ZMM(), asm.ZMM()
 				low(rows[j], rows[i], first)
 				high(rows[j], rows[i], second)

@@ -1,5 +1,5 @@
-// Command generate writes the kernels of package multisha. It is a module of its own, so that
-// epochseal does not depend on avo.
+// Command generate writes the assembly kernels of package multisha. It is a separate module, so
+// that epochseal does not depend on avo.
 package main
 
 import (
@@ -11,7 +11,7 @@ import (
 
 const (
 	blockBytes = 64
-	laneBytes  = 512 // the kernels' signatures make the compiler check this
+	laneBytes  = 512 // must match the array sizes in the kernels' signatures, or multisha will not compile
 )
 
 func main() {

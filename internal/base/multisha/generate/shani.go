@@ -8,7 +8,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// stream is one message's registers. The SHA extensions keep the working variables in two
+// stream holds the registers for one message. The SHA extensions keep the working variables in two
 // halves, with a and c in the highest words.
 type stream struct {
 	abef, cdgh reg.VecPhysical
@@ -20,12 +20,12 @@ var (
 		{reg.X1, reg.X2, [4]reg.VecPhysical{reg.X3, reg.X4, reg.X5, reg.X6}},
 		{reg.X7, reg.X8, [4]reg.VecPhysical{reg.X9, reg.X10, reg.X11, reg.X12}},
 	}
-	roundInput = reg.X0 // SHA256RNDS2 takes no other
+	roundInput = reg.X0 // SHA256RNDS2 requires X0
 	scratch    = reg.X13
 )
 
-// compress2 interleaves two messages. Each round of the SHA extensions waits for the one before,
-// which leaves the processor time for another message's.
+// compress2 interleaves two messages. Each round depends on the previous one, so the processor can
+// run the other message's round while it waits.
 func compress2(constants, byteSwap operand.Mem) {
 	asm.TEXT("compress2", asm.NOSPLIT, "func(state *[16]uint32, input *[2][512]byte, blocks *[2]uint32, steps int, sums *[2][32]byte)")
 	asm.Pragma("noescape")
@@ -81,7 +81,7 @@ func (s stream) load(state operand.Mem) {
 	asm.VMOVDQU(state.Offset(16), s.cdgh)
 }
 
-// addTo leaves the sums both in state and in the registers.
+// addTo adds state to the working variables, and leaves the sums in both state and the registers.
 func (s stream) addTo(state operand.Mem) {
 	for i, half := range []reg.VecPhysical{s.abef, s.cdgh} {
 		asm.VPADDD(state.Offset(16*i), half, half)

@@ -38,7 +38,7 @@ export class ApiError extends Error {
   }
 }
 
-/** Keeps a text for as long as the tab lives, or the page where storage is forbidden. @param {string} name */
+/** Keeps a text in session storage, or only in memory if storage is forbidden. @param {string} name */
 export function tabSetting(name) {
   let text = "";
   try {
@@ -57,7 +57,7 @@ export function tabSetting(name) {
 
 export const token = tabSetting("epochseal-token");
 
-/** Leaves out what is empty. @param {Params} params */
+/** Builds a query string, and omits empty parameters. @param {Params} params */
 export function encode(params) {
   return String(new URLSearchParams(Object.entries(params).flatMap(([name, value]) => (value === undefined || value === "" ? [] : [[name, String(value)]]))));
 }

@@ -10,7 +10,7 @@ const MONTH_STEPS = [1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 6000, 12_000];
 
 /** Returns a few round values that enclose low and high. @param {number} low @param {number} high */
 export function valueTicks(low, high) {
-  // Quarters first, since the whole distance may exceed a double.
+  // Divide before subtracting, because high - low may overflow a double.
   const least = Math.max(high / 4 - low / 4, Math.abs(high) * 1e-9) || 1;
   const power = 10 ** Math.floor(Math.log10(least));
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);

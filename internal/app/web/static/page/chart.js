@@ -60,7 +60,7 @@ export class Chart {
     new ResizeObserver(() => this.#draw()).observe(this.#plot);
   }
 
-  /** How many steps are worth drawing. */
+  /** The number of steps that fit the chart's width. */
   capacity = () => Math.min(Math.max(Math.round(this.#plot.clientWidth / PIXELS_PER_STEP), 50), 1000);
 
   /** @param {Answers["series"]} series @param {string} field @param {number} windowMillis */
@@ -84,7 +84,7 @@ export class Chart {
   }
 
   /** @param {number} from @param {number} to */
-  #stretch = (from, to) => ({ x: this.#x(from), width: Math.max(this.#x(to) - this.#x(from), 1) });
+  #extent = (from, to) => ({ x: this.#x(from), width: Math.max(this.#x(to) - this.#x(from), 1) });
 
   #draw() {
     const { clientWidth: width, clientHeight: height } = this.#plot;
@@ -116,14 +116,14 @@ export class Chart {
     this.#choose(this.#steps.find((step) => step.from === this.#chosen));
   }
 
-  /** Shades the time without values, and marks below the plot each step that lacks some. @param {ValuedStep[][]} runs */
+  /** Shades the periods without values, and marks each incomplete step below the plot. @param {ValuedStep[][]} runs */
   #gaps(runs) {
     const edges = [this.#range.from, ...runs.flatMap((run) => [run[0].from, run[run.length - 1].to]), this.#range.to];
-    const mark = (/** @type {number} */ from, /** @type {number} */ to) => svg("rect", { class: "missing", ...this.#stretch(from, to), y: this.#box.bottom + 2, height: 3 });
+    const mark = (/** @type {number} */ from, /** @type {number} */ to) => svg("rect", { class: "missing", ...this.#extent(from, to), y: this.#box.bottom + 2, height: 3 });
     const shapes = runs.flat().filter((step) => step.valued < this.#windowsIn(step)).map((step) => mark(step.from, step.to));
     for (let i = 0; i < edges.length; i += 2) {
       if (edges[i] >= edges[i + 1]) continue;
-      shapes.push(svg("rect", { class: "gap", ...this.#stretch(edges[i], edges[i + 1]), y: MARGIN.top, height: this.#box.bottom - MARGIN.top }), mark(edges[i], edges[i + 1]));
+      shapes.push(svg("rect", { class: "gap", ...this.#extent(edges[i], edges[i + 1]), y: MARGIN.top, height: this.#box.bottom - MARGIN.top }), mark(edges[i], edges[i + 1]));
     }
     return shapes;
   }
@@ -131,7 +131,7 @@ export class Chart {
   /** @param {ValuedStep[]} run @param {(value: number) => number} y */
   #lines(run, y) {
     const [first, last] = [run[0], run[run.length - 1]];
-    /** Each run reaches to its ends, so that one lone step shows too. @param {"min" | "mean" | "max"} member */
+    /** Extends the line to both ends of the run, so that a single step is visible too. @param {"min" | "mean" | "max"} member */
     const points = (member) => [
       [this.#x(first.from), y(first.values[member])],
       ...run.map((step) => [this.#x((step.from + step.to) / 2), y(step.values[member])]),
@@ -149,7 +149,7 @@ export class Chart {
   /** @param {Step | undefined} step */
   #choose(step) {
     this.#chosen = step?.from;
-    fill(this.#cursor, step ? this.#stretch(step.from, step.to) : { width: 0 }, []);
+    fill(this.#cursor, step ? this.#extent(step.from, step.to) : { width: 0 }, []);
     const perStep = this.#range.stepMillis / this.#range.windowMillis;
     let text = perStep > 1 ? `Each step is ${count(perStep, "window")}. Choose one or drag to zoom in.` : "Choose a window to open it, or drag to zoom in.";
     if (step) {
@@ -199,11 +199,11 @@ export class Chart {
   /** @param {PointerEvent} event */
   #move(event) {
     const range = this.#dragged(event);
-    if (range) fill(this.#cursor, this.#stretch(range[0], range[1]), []);
+    if (range) fill(this.#cursor, this.#extent(range[0], range[1]), []);
     else if (event.pointerType !== "touch" && this.#steps.length > 0) this.#choose(this.#nearest(event));
   }
 
-  /** A finger cannot hover, so its first tap only chooses. @param {PointerEvent} event */
+  /** A touch screen has no hover, so the first tap only selects a step. @param {PointerEvent} event */
   #release(event) {
     if (this.#dragFrom === undefined) return;
     const [range, step, length] = [this.#dragged(event), this.#nearest(event), this.#range.windowMillis];

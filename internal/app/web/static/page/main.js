@@ -1,4 +1,4 @@
-// Chooses the view that the address names, and keeps it up to date.
+// Chooses the view that the URL names, and keeps it up to date.
 
 import { h, sentence } from "../dom.js";
 import { ApiError, get, token } from "./api.js";
@@ -84,26 +84,26 @@ async function update() {
   /** @type {Status | undefined} */
   let status;
   /** @type {unknown} */
-  let trouble;
+  let refreshError;
   try {
     status = await get("status", {}, signal);
     byId("pipeline").textContent = status.pipeline;
     pulse("passed", "Live");
     await refreshView(status, signal);
   } catch (error) {
-    trouble = error;
+    refreshError = error;
   }
   if (signal.aborted) return;
-  if (trouble instanceof ApiError && trouble.status === 401) {
+  if (refreshError instanceof ApiError && refreshError.status === 401) {
     pulse("unchecked", "Locked");
     askForToken();
     return;
   }
   if (!status) {
     pulse("failed", "Offline");
-    trouble = "the server does not answer; this page keeps trying";
+    refreshError = "the server does not answer; this page keeps trying";
   }
-  const all = [trouble !== undefined && failure(trouble), ...(status ? statusNotices(status) : [])];
+  const all = [refreshError !== undefined && failure(refreshError), ...(status ? statusNotices(status) : [])];
   notices.show(all.map((node) => node && node.textContent), () => all);
   if (!document.hidden) timer = window.setTimeout(update, status?.loaded === false ? LOADING_POLL_MILLIS : POLL_MILLIS);
 }

@@ -1,4 +1,4 @@
-// What the views are made of.
+// Components and formatting helpers that the views share.
 
 import { h, sentence, verbatim } from "../dom.js";
 import { encode, request } from "./api.js";
@@ -16,12 +16,12 @@ export const currentRoute = () => Object.fromEntries(new URLSearchParams(locatio
 /** @param {Params} route */
 export const href = (route) => `#${encode(route)}`;
 
-/** Changes some members of the address. @param {Params} changes */
+/** Changes some members of the route in the URL. @param {Params} changes */
 export function go(changes) {
   location.hash = href({ ...currentRoute(), ...changes });
 }
 
-/** A part of a view that is drawn again only when its data changes, and then keeps the focus. */
+/** A part of a view that is redrawn only when its data changes. A redraw keeps the focus. */
 export class Region {
   #shown = "";
 
@@ -95,7 +95,7 @@ export const failure = (error) => notice("failed", sentence(error instanceof Err
 /** @param {Params} route @param {string} text */
 export const link = (route, text) => h("a", { href: href(route), "data-key": href(route) }, verbatim(text));
 
-/** A link that stays in place, and so keeps the focus, where it leads nowhere. @param {string} label @param {Params | false | undefined} route */
+/** A link that is shown disabled if it has no route, so that it keeps its place and the focus. @param {string} label @param {Params | false | undefined} route */
 export function step(label, route) {
   return h("a", { class: "button", "data-key": label, ...(route ? { href: href(route) } : { role: "link", tabindex: -1, "aria-disabled": "true" }) }, label);
 }

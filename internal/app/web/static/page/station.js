@@ -65,7 +65,7 @@ function rangeForm() {
     node: h("form", { class: "row", submit },
       h("label", {}, "Field", field), h("label", {}, "From (UTC)", from), h("label", {}, "To", to), h("button", {}, "Apply"),
       h("button", { type: "button", click: () => go({ from: undefined, to: undefined, ...FIRST_PAGE }) }, "All time")),
-    /** What is being typed survives a live update. @param {Route} route @param {string[]} fields @param {string} chosen */
+    /** Updates the form. A live update does not overwrite what the user is typing. @param {Route} route @param {string[]} fields @param {string} chosen */
     show(route, fields, chosen) {
       options.show([fields, chosen], () => fields.map((name) => h("option", { value: name, selected: name === chosen }, name)));
       field.disabled = fields.length === 0;

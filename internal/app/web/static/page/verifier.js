@@ -11,7 +11,7 @@ import { card } from "./parts.js";
 /** @import { Checkpoint } from "../verify/log.js" */
 /** @import { Params } from "./api.js" */
 
-/** A payload is held in memory whole. */
+/** The largest payload to verify, because all of it is held in memory. */
 const MAX_PAYLOAD_BYTES = 128 << 20;
 
 const trustedKeys = tabSetting("epochseal-keys");
@@ -49,7 +49,7 @@ export function verifier(revision, checkpoint) {
     const waiting = h("p", { class: "muted" }, "Verifying…");
     result.replaceChildren(waiting);
     const report = await verify(revision, checkpoint, keys.value);
-    // It is gone if the key was changed meanwhile.
+    // The element is gone if the user changed the key in the meantime.
     if (!waiting.parentNode) return;
     result.replaceChildren(
       showReport(report, { passed: "This revision holds under your key.", failed: "This revision does not hold.", unchecked: "This revision could not be checked in full." }),

@@ -17,7 +17,7 @@ const NEAR_REVISIONS = 10;
 /** @param {string} text */
 const code = (text) => h("code", {}, verbatim(text));
 
-/** Returns no revision for the union of several parts. @param {Answers["window"]["parts"]} parts @param {Route} route */
+/** Returns the revision that the route selects, or none for the union of several parts. @param {Answers["window"]["parts"]} parts @param {Route} route */
 function chooseRevision(parts, { log, revision }) {
   if (parts.length === 0 || (parts.length > 1 && !log)) return undefined;
   const revisions = parts.find((part) => !log || part.log === log)?.revisions;
@@ -100,10 +100,10 @@ function recordTable({ records, next }, offset, route, revision, chosen) {
 export function windowView(station, at) {
   const [states, choosing, stated, verifying, listing] = Array.from({ length: 5 }, () => new Region());
   const title = h("span", {}, "Window");
-  /** What is committed never changes, so each of these is fetched once. @type {Map<Region, string>} */
+  /** The key that each region has loaded. Committed data never changes, so it is fetched once. @type {Map<Region, string>} */
   const fetched = new Map();
 
-  /** Damage in one region leaves the others standing. @param {Region} region @param {unknown} key @param {() => Promise<void>} load */
+  /** Loads a region. An error is shown in that region, and does not affect the others. @param {Region} region @param {unknown} key @param {() => Promise<void>} load */
   async function once(region, key, load) {
     if (fetched.get(region) === JSON.stringify(key)) return;
     fetched.delete(region);
@@ -134,7 +134,7 @@ export function windowView(station, at) {
 
       const revision = { ...place, log: chosen?.log, revision: chosen?.revision };
       const offset = Number(route.offset ?? 0);
-      // A verdict must not stand beside another revision.
+      // Clear the verdict, so that it is never shown beside another revision.
       if (!verifying.shows(revision)) verifying.show(null, () => undefined);
       await Promise.all([
         once(stated, [revision, chosen ?? latest, status.ledger], async () => {

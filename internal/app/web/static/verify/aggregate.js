@@ -77,7 +77,7 @@ export class Aggregate {
     this.count++;
   }
 
-  /** Returns it as a checkpoint states it. */
+  /** Returns the aggregate in the form that a checkpoint has. */
   result() {
     if (!this.totals) return { count: 0 };
     const { min, max, sum } = this.totals;

@@ -15,13 +15,13 @@ export const fromHex = (hex) => Uint8Array.from(hex.match(/../g) ?? [], (pair) =
 /** @param {unknown} value @returns {value is string} */
 export const isHash = (value) => typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
 
-/** Returns no bytes for what is not padded base64. @param {string} text @returns {Bytes} */
+/** Decodes padded base64. Returns no bytes for any other text. @param {string} text @returns {Bytes} */
 export function fromBase64(text) {
   const valid = /^[A-Za-z0-9+/]*={0,2}$/.test(text) && text.length % 4 === 0;
   return Uint8Array.from(valid ? atob(text) : "", (character) => character.charCodeAt(0));
 }
 
-/** Returns undefined for what is not UTF-8. @param {Bytes} bytes */
+/** Decodes UTF-8. Returns undefined for invalid bytes. @param {Bytes} bytes */
 export function fromUtf8(bytes) {
   try {
     return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);

@@ -34,7 +34,7 @@ export function parseHead(note) {
   return { pipeline, topic, partition: Number(partition), size: Number(size), root: toHex(fromBase64(root)), signed, signatures };
 }
 
-/** A key that cannot be read says nothing against the evidence. @param {string} line */
+/** Parses a public key. A bad key leaves the evidence unchecked, not failed. @param {string} line */
 async function parseKey(line) {
   if (line.startsWith("PRIVATE+KEY+")) throw new Error("that is a private key, which must stay secret; paste signer.pub");
   const [, name, id, encoded = ""] = /^([^+]+)\+([0-9a-f]{8})\+(.+)$/.exec(line) ?? [];
@@ -48,7 +48,7 @@ async function parseKey(line) {
   return { label: `${name}+${id}`, key };
 }
 
-/** Requires that one of the keys, which are one to a line, signed head. @param {Head} head @param {string} keyText */
+/** Throws unless one of the keys signed head. keyText has one key per line. @param {Head} head @param {string} keyText */
 export async function checkSignature(head, keyText) {
   const keys = await Promise.all((keyText.match(/\S+/g) ?? []).map(parseKey));
   if (keys.length === 0) throw new Error("no public key was given, so anyone could have made this head");

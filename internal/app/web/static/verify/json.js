@@ -41,7 +41,7 @@ export function parseCanonical(text, what) {
 
 /** @typedef {Record<string, (value: unknown) => boolean>} Shape */
 
-/** Requires exactly the members of shape, each as it says. @param {unknown} value @param {Shape} shape @param {string} what */
+/** Throws unless value has exactly the members of shape, and each passes its test. @param {unknown} value @param {Shape} shape @param {string} what */
 export function demandShape(value, shape, what) {
   demand(isObject(value), `${what} is not an object`);
   for (const key of Object.keys(value)) demand(Object.hasOwn(shape, key), `${what} has an unknown member ${JSON.stringify(key)}`);

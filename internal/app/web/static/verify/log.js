@@ -1,4 +1,4 @@
-// That a checkpoint is in a signed log: steps 1 to 4 of a receipt.
+// Checks that a checkpoint is in a signed log: steps 1 to 4 of a receipt in docs/format.md.
 
 import { isHash, utf8 } from "./bytes.js";
 import { checkSignature, parseHead } from "./head.js";

@@ -1,4 +1,4 @@
-// That a receipt holds.
+// Checks a receipt.
 
 import { fromUtf8 } from "./bytes.js";
 import { demandShape, isCount, isObject, isText } from "./json.js";
@@ -37,14 +37,14 @@ function parseReceipt(file) {
   if (receipt.anchor !== undefined) {
     demandShape(receipt.anchor, { ledger: oneOf("local", "multichain"), txId: isText, block: isCount, blockTime: isText, headSize: isCount }, "the anchor");
   }
-  // JSON.parse keeps the last of two members with one name, where a person may read the first.
+  // Refuse repeated names: JSON.parse keeps the last such member, but a person may read the first.
   const colons = text.replace(/\\./g, "").replace(/"[^"]*"/g, "").split(":").length - 1;
   demand(colons === countMembers(receipt), "the receipt has a member twice");
   return /** @type {Receipt} */ (/** @type {unknown} */ (receipt));
 }
 
 /**
- * Checks a receipt against public keys, one to a line. What it proves is returned only if it holds.
+ * Checks a receipt against public keys, one per line. Returns what it proves only if it is valid.
  * @param {Bytes} file @param {string} keyText
  */
 export async function checkReceipt(file, keyText) {

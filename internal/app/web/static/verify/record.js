@@ -19,18 +19,18 @@ export function valueAt(value, path) {
   return path.reduce((inside, key) => (isObject(inside) && Object.hasOwn(inside, key) ? inside[key] : undefined), value);
 }
 
-/** Returns nanoseconds since 1970, or undefined for what is not a canonical time. @param {unknown} text */
+/** Returns nanoseconds since 1970, or undefined if text is not a canonical time. @param {unknown} text */
 export function parseInstant(text) {
   const match = typeof text === "string" && /^(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{0,8}[1-9]))?Z$/.exec(text);
   if (!match) return undefined;
   const millis = Date.parse(`${match[1]}Z`);
-  // Date moves February 30 into March.
+  // Compare the round trip, because Date accepts February 30 as a day in March.
   if (Number.isNaN(millis) || !new Date(millis).toISOString().startsWith(match[1])) return undefined;
   return BigInt(millis) * NANOS_PER_MILLI + BigInt((match[2] ?? "").padEnd(9, "0"));
 }
 
 /**
- * Returns a function that requires a text to be a canonical record of the checkpoint's window.
+ * Returns a function that throws unless a text is a canonical record of the checkpoint's window.
  * @param {Checkpoint} checkpoint @param {Profile} profile
  */
 export function recordReader(checkpoint, profile) {

@@ -3,7 +3,7 @@
 /** @typedef {"passed" | "failed" | "unchecked"} Outcome */
 /** @typedef {{name: string, outcome: Outcome, detail: string}} Check */
 
-/** Evidence does not hold. Any other error leaves it unchecked. */
+/** Thrown when the evidence is invalid. Any other error leaves the evidence unchecked. */
 export class Failure extends Error {}
 
 /** @param {unknown} condition @param {string} otherwise @returns {asserts condition} */
@@ -16,7 +16,7 @@ export class Report {
   checks = [];
 
   /**
-   * Runs a check, which returns what it found, and tells whether it passed.
+   * Runs a check and reports whether it passed. The check returns a description of what it found.
    * @param {string} name @param {() => string | Promise<string>} check
    */
   async run(name, check) {

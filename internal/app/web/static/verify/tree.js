@@ -14,7 +14,7 @@ const leafHash = (bytes) => sha256([0], bytes);
 /** @param {Bytes} left @param {Bytes} right */
 const nodeHash = (left, right) => sha256([1], left, right);
 
-/** Pairing neighbors and carrying an odd one up gives the RFC's tree. @param {Bytes[]} level */
+/** Reduces a level to its root. Pairing neighbors and carrying an odd node up gives the RFC's tree. @param {Bytes[]} level */
 async function foldLevels(level) {
   while (level.length > 1) {
     const above = [];
@@ -38,7 +38,7 @@ export async function leadsToRoot(leaf, size, root) {
   if (leaf.index >= size) return false;
   const path = leaf.path.map(fromHex);
   let hash = await leafHash(utf8(leaf.text));
-  // Division, since shifts would cut these to 32 bits.
+  // Divide instead of shifting, because shifts truncate to 32 bits.
   for (let at = leaf.index, last = size - 1; last > 0; at = Math.floor(at / 2), last = Math.floor(last / 2)) {
     if (at === last && at % 2 === 0) continue;
     const sibling = path.shift();

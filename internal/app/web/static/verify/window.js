@@ -1,4 +1,4 @@
-// That a payload is the one that a checkpoint commits to.
+// Checks that a payload is the one that a checkpoint commits to.
 
 import { Aggregate } from "./aggregate.js";
 import { compareBytes, fromUtf8, sha256, toHex } from "./bytes.js";
@@ -12,7 +12,7 @@ import { treeRoot } from "./tree.js";
 /** @import { Report } from "./report.js" */
 
 const NEWLINE = 10;
-/** How many records are read before the browser gets a turn. */
+/** The number of records to check before yielding to the browser's event loop. */
 const RECORDS_PER_TURN = 4096;
 
 /** @param {Bytes} payload */

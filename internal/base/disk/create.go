@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 )
 
-// MkdirAll creates dir and its missing parents, and syncs the folder that names each.
+// MkdirAll creates dir and its missing parents, and syncs the parent of each new folder.
 func MkdirAll(dir string, perm fs.FileMode) error {
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		return nil
@@ -29,7 +29,7 @@ func MkdirAll(dir string, perm fs.FileMode) error {
 	return SyncDir(parent)
 }
 
-// SyncDir makes the names in dir durable.
+// SyncDir makes the directory entries of dir durable.
 func SyncDir(dir string) error {
 	f, err := os.Open(dir)
 	if err != nil {
@@ -38,12 +38,13 @@ func SyncDir(dir string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-// Create stores size bytes of content at path, whole or not at all. If path exists it is
-// left alone, and the error wraps fs.ErrExist. The bytes are staged in the folder staging,
-// which must be on the same file system.
+// Create atomically stores size bytes of content at path. If path exists, Create leaves it
+// unchanged and returns an error that wraps fs.ErrExist. The content is first written to a
+// temporary file in the folder staging, which must be on the same file system as path.
 func Create(path, staging string, content io.Reader, size int64, perm fs.FileMode) error {
 	if err := errors.Join(MkdirAll(filepath.Dir(path), 0o755), MkdirAll(staging, 0o755)); err != nil {
-		// Not wrapped: a file in a folder's place must not pass for "path exists".
+		// Do not wrap err. If a file is in a folder's place, err is fs.ErrExist, and the caller
+		// would conclude that path exists.
 		return fmt.Errorf("create %s: %s", path, err.Error())
 	}
 	f, err := os.CreateTemp(staging, ".new-*")
@@ -56,7 +57,8 @@ func Create(path, staging string, content io.Reader, size int64, perm fs.FileMod
 	}
 	// Unlike a rename, a link fails if the name is taken.
 	linkErr := os.Link(f.Name(), path)
-	// Sync even then: whoever made the file may have died before syncing its name.
+	// Sync even if the link failed: the file's creator may have crashed before it synced the
+	// folder.
 	if err := SyncDir(filepath.Dir(path)); err != nil {
 		return err
 	}
@@ -64,7 +66,8 @@ func Create(path, staging string, content io.Reader, size int64, perm fs.FileMod
 }
 
 func fill(f *os.File, content io.Reader, size int64, perm fs.FileMode) error {
-	// Content may come in many small parts. The wrapper keeps bufio from handing them to f one by one.
+	// Buffer the writes, because content may arrive in many small parts. The wrapper hides f's
+	// ReadFrom method, through which bufio would bypass its buffer.
 	buffered := bufio.NewWriterSize(struct{ io.Writer }{f}, int(min(size, 64<<10)))
 	written, err := io.Copy(buffered, content)
 	if err = errors.Join(err, buffered.Flush()); err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
-func twinProfile() profile.Profile {
+func comparisonProfile() profile.Profile {
 	p := profile.Default()
 	p.Timezone, p.Drop, p.Aggregate = "Europe/Berlin", []string{"a.b", "d"}, []string{"a", "a.a", "station", "v"}
 	return p
@@ -25,34 +25,35 @@ func twinProfile() profile.Profile {
 
 type failer interface{ Fatalf(string, ...any) }
 
-// compareTwins feeds records in turn to the fast paths, which learn from them, and to the general ones.
-func compareTwins(t failer, env *envelope, records ...[]byte) {
-	for _, crowded := range []bool{false, true} {
-		fast := must(New(twinProfile()))
-		fast.sources, fast.shapes.crowded = env.sources, crowded
+// compareWithReference checks that the fast paths, which learn from each record, agree with the
+// general path.
+func compareWithReference(t failer, env *envelope, records ...[]byte) {
+	for _, overflowed := range []bool{false, true} {
+		fast := must(New(comparisonProfile()))
+		fast.sources, fast.shapes.overflowed = env.sources, overflowed
 		compareWithGeneral(t, fast, env, records)
 	}
 }
 
 func compareWithGeneral(t failer, fast *Canonicalizer, env *envelope, records [][]byte) {
-	plain := must(New(twinProfile()))
-	checker, plainChecker := must(NewChecker(twinProfile())), must(NewChecker(twinProfile()))
+	reference := must(New(comparisonProfile()))
+	checker, referenceChecker := must(NewChecker(comparisonProfile())), must(NewChecker(comparisonProfile()))
 	check := func(line []byte) error {
-		want, wantErr := &plainChecker.canon.fields, plainChecker.checkGeneral(line)
+		want, wantErr := &referenceChecker.canon.fields, referenceChecker.checkGeneral(line)
 		got, err := checker.Check(line)
 		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Fatalf("Check(%q) = %v, %v; want %v, %v", line, got, err, want, wantErr)
 		}
-		if err == nil && !slices.EqualFunc(checker.Values, plainChecker.Values, bytes.Equal) {
-			t.Fatalf("Check(%q) found %q, want %q", line, checker.Values, plainChecker.Values)
+		if err == nil && !slices.EqualFunc(checker.Values, referenceChecker.Values, bytes.Equal) {
+			t.Fatalf("Check(%q) found %q, want %q", line, checker.Values, referenceChecker.Values)
 		}
 		return err
 	}
 	for _, raw := range records {
-		want, wantReason := plain.appendGeneral(nil, raw, env)
+		want, wantReason := reference.appendGeneral(nil, raw, env)
 		got, reason := fast.appendMessage(make([]byte, 0, 2*len(raw)), raw, env)
-		if !bytes.Equal(got, want) || reason != wantReason || reason == "" && fmt.Sprint(fast.fields) != fmt.Sprint(plain.fields) {
-			t.Fatalf("%q\n gave %q, %v, %q\n want %q, %v, %q", raw, got, fast.fields, reason, want, plain.fields, wantReason)
+		if !bytes.Equal(got, want) || reason != wantReason || reason == "" && fmt.Sprint(fast.fields) != fmt.Sprint(reference.fields) {
+			t.Fatalf("%q\n gave %q, %v, %q\n want %q, %v, %q", raw, got, fast.fields, reason, want, reference.fields, wantReason)
 		}
 		_ = check(raw)
 		if reason != "" {
@@ -62,8 +63,8 @@ func compareWithGeneral(t failer, fast *Canonicalizer, env *envelope, records []
 			t.Fatalf("%q gave %q, which is not canonical: %v", raw, got, err)
 		}
 		clear(checker.Values)
-		if err := checker.Extract(got); err != nil || !slices.EqualFunc(checker.Values, plainChecker.Values, bytes.Equal) {
-			t.Fatalf("Extract(%q) found %q, %v; want %q", got, checker.Values, err, plainChecker.Values)
+		if err := checker.Extract(got); err != nil || !slices.EqualFunc(checker.Values, referenceChecker.Values, bytes.Equal) {
+			t.Fatalf("Extract(%q) found %q, %v; want %q", got, checker.Values, err, referenceChecker.Values)
 		}
 	}
 }
@@ -135,7 +136,7 @@ func TestFastPathsMatchGeneral(t *testing.T) {
 		for i := range 15 {
 			records = append(records, fillShape(t, shapes[i%len(shapes)], true))
 		}
-		compareTwins(t, env, records...)
+		compareWithReference(t, env, records...)
 	})
 }
 
@@ -152,7 +153,7 @@ func TestEveryOneByteEditOfAKnownShape(t *testing.T) {
 				records = append(records, []byte(edit+known[i:]), []byte(edit+known[i+1:]))
 			}
 		}
-		compareTwins(t, &envelope{}, records...)
+		compareWithReference(t, &envelope{}, records...)
 	}
 }
 
@@ -191,7 +192,7 @@ func quoteInexact(value any) any {
 }
 
 func TestMatchesOtherLibraries(t *testing.T) {
-	c, accepted := must(New(twinProfile())), 0
+	c, accepted := must(New(comparisonProfile())), 0
 	testenv.Check(t, func(t *rapid.T) {
 		shape := drawShape(t)
 		for range 10 {
@@ -251,7 +252,7 @@ func FuzzRecord(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, first, second []byte, flags uint8) {
 		env := &envelope{sources: sources{flags&1 != 0, flags&2 != 0}, key: []byte("key")}
-		compareTwins(t, env, first, second, first, second)
+		compareWithReference(t, env, first, second, first, second)
 	})
 }
 
@@ -268,6 +269,6 @@ func FuzzScalar(f *testing.F) {
 				fmt.Appendf(nil, `{"d":%s,"station":%s,"time":%s}`, slots[0], slots[1], slots[2]),
 				fmt.Appendf(nil, `{"station":%s,"time":%s}`, slots[1], slots[2]))
 		}
-		compareTwins(t, &envelope{}, records...)
+		compareWithReference(t, &envelope{}, records...)
 	})
 }

@@ -12,18 +12,18 @@ import (
 	"github.com/epochseal/epochseal/internal/source/detect"
 )
 
-// stated is what a file says about all of its records, above or around them.
-type stated struct {
+// metadata is what a file states about all its records, in title rows or in the enclosing document.
+type metadata struct {
 	station             string
 	latitude, longitude string
 	zone                string
-	offset              string // wins over zone: Open-Meteo names a zone, yet keeps one offset all year
+	offset              string // overrides zone: Open-Meteo names a zone, but uses one offset all year
 	unclearZone         string // such as CET, which may or may not include summer time
-	several             bool   // offsets, one for each of several places
+	several             bool   // whether the file gives different offsets, for several places
 }
 
 // addRows reads title rows: "name: value", "name,value", or names above their values.
-func (s *stated) addRows(rows []headRow) {
+func (s *metadata) addRows(rows []headRow) {
 	for i := 0; i < len(rows); i++ {
 		cells := rows[i].cells
 		hasValues := func() bool { return i+1 < len(rows) && rows[i+1].numeric && len(rows[i+1].cells) == len(cells) }
@@ -41,7 +41,7 @@ func (s *stated) addRows(rows []headRow) {
 	}
 }
 
-func (s *stated) add(name, value string) {
+func (s *metadata) add(name, value string) {
 	name, value = strings.ToLower(strings.Trim(name, "#: ")), strings.TrimSpace(value)
 	switch name {
 	case "latitude":
@@ -63,7 +63,7 @@ func (s *stated) add(name, value string) {
 	}
 }
 
-func (s *stated) addZone(name string) {
+func (s *metadata) addZone(name string) {
 	if name == "GMT" {
 		name = "UTC"
 	}
@@ -77,7 +77,7 @@ func (s *stated) addZone(name string) {
 var zoneInName = regexp.MustCompile(`(?:^|[^A-Za-z])((?i:UTC|GMT)(?: ?[+-][0-9:]+)?|[A-Z][a-z]+/[A-Z][A-Za-z_/]+\)|CES?T|MES?Z|WOZ|BST|LST|[ECMP][SD]T|(?i:local))(?:$|[^A-Za-z])`)
 
 // addTimeName reads the zone in a name such as "Time (UTC+1)".
-func (s *stated) addTimeName(name string) {
+func (s *metadata) addTimeName(name string) {
 	m := zoneInName.FindStringSubmatch(name)
 	if m == nil {
 		return
@@ -94,8 +94,9 @@ func (s *stated) addTimeName(name string) {
 	s.addZone(zone)
 }
 
-// stationName falls back on the coordinates, which are all that names a grid point.
-func (s *stated) stationName() string {
+// stationName returns the stated station. It falls back to the coordinates, because a grid point
+// has no other name.
+func (s *metadata) stationName() string {
 	name := s.station
 	if name == "" && s.latitude != "" && s.longitude != "" {
 		name = s.latitude + "," + s.longitude
@@ -106,4 +107,4 @@ func (s *stated) stationName() string {
 	return strings.ToValidUTF8(name, "\ufffd")
 }
 
-func (s *stated) zoneName() string { return cmp.Or(s.offset, s.zone) }
+func (s *metadata) zoneName() string { return cmp.Or(s.offset, s.zone) }
