@@ -36,7 +36,8 @@ The first chain on which a pipeline is anchored is its chain for good.`,
 		}
 		bar := a.out.Progress("Anchoring")
 		status, err := node.FinishAnchoring(command.Context(), w, node.Options{Anchor: options, Logger: a.logger}, bar.Set)
-		if bar.Close(); err != nil {
+		bar.Close()
+		if err != nil {
 			return err
 		}
 		a.printAnchored(status)

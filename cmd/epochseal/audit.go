@@ -81,7 +81,8 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 		outcomes[verdict.Outcome]++
 		count(verdict)
 		a.out.Linef("%s", verdictLine(verdict))
-		if a.out.Object(verdict); a.out.Err() != nil {
+		a.out.Object(verdict)
+		if a.out.Err() != nil {
 			return a.out.Err()
 		}
 	}

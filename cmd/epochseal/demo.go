@@ -36,7 +36,8 @@ folder, or in --dir if that is given and empty. It never uses --archive, --ledge
 		if !command.Flags().Changed("log-level") {
 			o.Logger, _ = newLogger(a.out.stderr, a.logFormat, slog.LevelWarn.String())
 		}
-		if reading.Given = o.Settings; len(paths) > 0 {
+		reading.Given = o.Settings
+		if len(paths) > 0 {
 			set, err := file.Open(ctx, a.inputArguments(paths), *reading)
 			if err != nil {
 				return err
@@ -56,7 +57,8 @@ folder, or in --dir if that is given and empty. It never uses --archive, --ledge
 	return command
 }
 
-// inDemoDir keeps made-up readings out of any real pipeline.
+// inDemoDir calls run with a new or empty folder, so that generated readings never enter a real
+// pipeline.
 func (a *app) inDemoDir(given bool, run func(dir string) error) error {
 	if given {
 		if files, _ := os.ReadDir(a.workspace.Dir); len(files) > 0 {

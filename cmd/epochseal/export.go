@@ -91,7 +91,7 @@ func (a *app) export(ctx context.Context, write exporter, filter archive.Filter,
 	return nil
 }
 
-// reportExporter makes an exporter of a format that can do without the ledger.
+// reportExporter makes an exporter for a format that also works when the ledger cannot be read.
 func (a *app) reportExporter(write func(context.Context, io.Writer, export.Selection) (int, error)) exporter {
 	return func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter archive.Filter) (int, error) {
 		return write(ctx, out, export.Selection{Catalog: w.Catalog, Filter: filter, Heads: a.headsToShow(ctx, w)})

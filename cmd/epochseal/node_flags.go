@@ -16,16 +16,16 @@ const (
 	heapOverhead = 256 << 20
 )
 
-// collectSooner trades a little CPU for a service's resident size. Its heap is mostly records,
-// which the collector need not scan.
+// collectSooner makes the garbage collector run more often, which keeps a service's resident size
+// down. That costs little CPU, since the heap is mostly records, which the collector need not scan.
 func collectSooner() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
 }
 
-// addNodeFlags adds the flags of the commands that seal. The result checks them once they
-// are parsed, and holds the process to --memory.
+// addNodeFlags adds the flags of the commands that seal. The result checks them once they are parsed,
+// and sets the process's memory limit from --memory.
 func (a *app) addNodeFlags(command *cobra.Command) func() (node.Options, error) {
 	var o node.Options
 	memory := sizeFlag(node.DefaultMemory)

@@ -118,7 +118,7 @@ func (p *progress) Set(done, total int64) {
 	if p == nil || total <= 0 {
 		return
 	}
-	// One above the total, since a bar that is full once stays finished.
+	// The maximum is one above the total, because a bar that has been full once stays finished.
 	if p.bar.GetMax64() != total+1 {
 		p.bar.ChangeMax64(total + 1)
 	}

@@ -60,7 +60,8 @@ func (a *app) replay(ctx context.Context, o recompute.Options, sources sourceFla
 	if err != nil {
 		return err
 	}
-	if o.Catalog = w.Catalog; o.Restore {
+	o.Catalog = w.Catalog
+	if o.Restore {
 		if err := node.RebuildState(ctx, w, node.Options{Logger: a.logger}); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ type app struct {
 	logFormat string
 	logLevel  string
 	profiler  cpuProfile
-	// started tells errors of a command from errors in its command line.
+	// started is set once the command line has been accepted. Errors before that are usage errors.
 	started bool
 }
 
@@ -100,7 +100,7 @@ func (a *app) prepare(command *cobra.Command, _ []string) (err error) {
 	if err := fillFlags(command, &a.config); err != nil {
 		return err
 	}
-	// Cobra checks these only later, when they would pass for failures of the command.
+	// Cobra checks these only later, when their errors would look like failures of the command.
 	if err := command.ValidateRequiredFlags(); err != nil {
 		return err
 	}

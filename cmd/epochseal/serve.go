@@ -45,8 +45,8 @@ func (a *app) serve(ctx context.Context, w *workspace.Workspace, o web.Options) 
 	})
 }
 
-// addHTTPFlags adds the flags of a server of what. If the default address is empty, so is
-// the result's unless the user asks for a server.
+// addHTTPFlags adds the flags of an HTTP server. What says in the help what it serves. If the default
+// address is empty, there is no server unless the user gives one.
 func (a *app) addHTTPFlags(command *cobra.Command, address, what string) func() web.Options {
 	var o web.Options
 	flags := command.Flags()

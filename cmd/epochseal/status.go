@@ -15,7 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// staleStatus is the age from which a running process is pointed out as silent.
+// staleStatus is the age of a status file from which its process is reported as silent.
 const staleStatus = 10 * time.Second
 
 func (a *app) statusCommand() *cobra.Command {

@@ -16,7 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
-// trustFlags say what an auditor believes, and what is enough.
+// trustFlags say which keys an auditor trusts, and whether anchoring is required.
 type trustFlags struct {
 	keyFiles        []string
 	requireAnchored bool
@@ -102,7 +102,8 @@ func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*finding.Repor
 		return nil, err
 	}
 	options.RequireAnchored = f.requireAnchored
-	if dir := w.Options.Path("ledger"); !f.offline && w.Options.Ledger == "" {
+	dir := w.Options.Path("ledger")
+	if !f.offline && w.Options.Ledger == "" {
 		if _, err := os.Stat(dir); err != nil {
 			a.out.Noticef("Note: there is no ledger in %s, so nothing counts as anchored and a log that was cut short goes unnoticed; name the ledger with --ledger.", dir)
 		}

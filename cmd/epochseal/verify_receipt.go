@@ -136,8 +136,8 @@ func (a *app) receiptKeys(ctx context.Context, believed trustFlags) ([]string, e
 	return public, err
 }
 
-// namedLedger returns the ledger that --ledger names, or nil. A receipt or bundle stands by
-// itself, so the data folder has no say in which ledger is the right one.
+// namedLedger returns the ledger that --ledger names, or nil. A receipt or bundle is checked by
+// itself, so the chain that the data folder is anchored on does not matter.
 func (a *app) namedLedger(believed trustFlags) (ledger.Reader, error) {
 	if a.workspace.Ledger == "" && believed.requireAnchored {
 		return nil, fault.Usagef("--require-anchored needs the ledger; name it with --ledger")

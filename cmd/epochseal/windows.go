@@ -61,7 +61,8 @@ This shows what the archive says. To check it, use verify.`,
 	return command
 }
 
-// headsToShow returns nil if the ledger cannot be read. It tells the user what anchors are worth.
+// headsToShow returns the anchored heads, or nil if the ledger cannot be read. It prints a notice in
+// that case, and for the local ledger.
 func (a *app) headsToShow(ctx context.Context, w *workspace.Workspace) *ledger.Heads {
 	heads, err := w.ReadHeads(ctx)
 	if err != nil {
@@ -92,7 +93,8 @@ func newWindowTable(out *output, knowAnchors bool) *windowTable {
 }
 
 func (t *windowTable) add(rows []query.Row) {
-	if t.windows++; rows[0].Union != nil {
+	t.windows++
+	if rows[0].Union != nil {
 		t.split++
 	}
 	if t.out.json {

@@ -1,8 +1,9 @@
-// Package archive reads an archive: its pipelines, logs, segments, windows and proofs.
-// It needs no state and only read access, so it works beside a running pipeline.
+// Package archive reads an archive: its pipelines, logs, segments, windows and proofs. It needs no
+// state and only read access, so it works beside a running pipeline. Its sub-packages read the other
+// things that a pipeline stores: packs and key files.
 //
-// It checks that each segment is sound in itself, and reports damage as an error of class
-// fault.Evidence. Signatures are left to package verify.
+// It checks each segment by itself, and reports damage as an error of class fault.Evidence. Callers
+// check the signatures.
 package archive
 
 import (
@@ -82,7 +83,8 @@ func (c Catalog) Profile(ctx context.Context) (profile.Profile, error) {
 	return stored.Profile, nil
 }
 
-// Keys returns the public keys that the operator says the pipeline was signed with, oldest first.
+// Keys returns the public keys that the archive lists for the pipeline, oldest first. Whoever can
+// write to the archive can add one.
 func (c Catalog) Keys(ctx context.Context) ([]string, error) {
 	var keys []string
 	for len(keys) < trust.MaxKeys {
@@ -175,7 +177,7 @@ func ReadRange(ctx context.Context, archive Store, name string, offset int64, bu
 		return nil, err
 	}
 	defer r.Close()
-	// Not io.ReadFull, whose error for a short object is also that of a broken connection.
+	// io.ReadFull would report a short object with the same error as a broken connection.
 	filled := 0
 	for filled < len(buffer) && err == nil {
 		var n int

@@ -16,14 +16,8 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/memstore"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // build stores segments of 0 to 4 windows each: station "s<n%3>" in window n.
 func build(t *testing.T, segments int) (*memstore.Archive, archive.Log, []*format.Segment) {
@@ -38,7 +32,7 @@ func build(t *testing.T, segments int) (*memstore.Archive, archive.Log, []*forma
 			w.Records, w.Aggregates = 1, []byte("{}")
 			entries, windows = append(entries, w.Entry(format.Payload{Bytes: 1})), windows+1
 		}
-		segment := must(format.Draft{Log: id, Number: int64(n), Before: tree, Entries: entries}.Sign(archives.Key(1)))
+		segment := testenv.Must(format.Draft{Log: id, Number: int64(n), Before: tree, Entries: entries}.Sign(archives.Key(1)))
 		data := segment.Encode()
 		if err := store.Create(t.Context(), id.SegmentName(int64(n)), bytes.NewReader(data), int64(len(data))); err != nil {
 			t.Fatal(err)
@@ -50,14 +44,14 @@ func build(t *testing.T, segments int) (*memstore.Archive, archive.Log, []*forma
 
 func TestEveryProofHoldsUnderEveryHead(t *testing.T) {
 	_, log, segments := build(t, 9)
-	hashes := log.Hashes(t.Context(), must(log.Count(t.Context(), 0)))
+	hashes := log.Hashes(t.Context(), testenv.Must(log.Count(t.Context(), 0)))
 	for i, later := range segments {
 		for _, earlier := range segments[:i+1] {
-			if err := tlog.CheckTree(must(tlog.ProveTree(later.Head.Size, earlier.Head.Size, hashes)), later.Head.Size, later.Head.Root, earlier.Head.Size, earlier.Head.Root); err != nil {
+			if err := tlog.CheckTree(testenv.Must(tlog.ProveTree(later.Head.Size, earlier.Head.Size, hashes)), later.Head.Size, later.Head.Root, earlier.Head.Size, earlier.Head.Root); err != nil {
 				t.Fatalf("head %d under head %d: %v", earlier.Number, later.Number, err)
 			}
 			for _, e := range earlier.Entries {
-				if err := tlog.CheckRecord(must(tlog.ProveRecord(later.Head.Size, e.Index, hashes)), later.Head.Size, later.Head.Root, e.Index, tlog.RecordHash(e.Raw)); err != nil {
+				if err := tlog.CheckRecord(testenv.Must(tlog.ProveRecord(later.Head.Size, e.Index, hashes)), later.Head.Size, later.Head.Root, e.Index, tlog.RecordHash(e.Raw)); err != nil {
 					t.Fatalf("entry %d under head %d: %v", e.Index, later.Number, err)
 				}
 			}
@@ -69,7 +63,7 @@ func TestCountFindsTheEndFromAnyStart(t *testing.T) {
 	for count := range int64(10) {
 		_, log, _ := build(t, int(count))
 		for known := range count + 1 {
-			if got := must(log.Count(t.Context(), known)); got != count {
+			if got := testenv.Must(log.Count(t.Context(), known)); got != count {
 				t.Fatalf("from %d: got %d, want %d", known, got, count)
 			}
 		}
@@ -79,7 +73,7 @@ func TestCountFindsTheEndFromAnyStart(t *testing.T) {
 func TestASearchThatSkipsSegmentsFindsWhatAFullScanDoes(t *testing.T) {
 	store, _, _ := build(t, 12)
 	c := archive.Catalog{Archive: store, Pipeline: "weather"}
-	all := must(c.Find(t.Context(), archive.Filter{}, true))
+	all := testenv.Must(c.Find(t.Context(), archive.Filter{}, true))
 	for hour := -1; hour < 2*len(all)+1; hour++ {
 		from := time.Unix(int64(hour)*3600, 0)
 		for _, f := range []archive.Filter{archive.At("s1", from), {From: &from}, {Station: "s2", To: &from}} {
@@ -89,7 +83,7 @@ func TestASearchThatSkipsSegmentsFindsWhatAFullScanDoes(t *testing.T) {
 					want = append(want, w.Index)
 				}
 			}
-			for _, w := range must(c.Find(t.Context(), f, true)) {
+			for _, w := range testenv.Must(c.Find(t.Context(), f, true)) {
 				got = append(got, w.Index)
 			}
 			if fmt.Sprint(got) != fmt.Sprint(want) {

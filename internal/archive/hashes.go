@@ -16,7 +16,7 @@ const cachedNodeSets = 8
 // from the one segment that completes it, so a proof reads a few segments however long
 // the log is. It is safe for concurrent use.
 type Hashes struct {
-	ctx   context.Context // because tlog.HashReader takes none
+	ctx   context.Context // The methods of tlog.HashReader take no context.
 	log   Log
 	count int64
 	sets  *lru.Cache[int64, *nodeSet]

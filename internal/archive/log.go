@@ -34,8 +34,8 @@ func (l Log) Numbers(ctx context.Context, from int64) ([]int64, error) {
 	return numbers, err
 }
 
-// Count returns the number of segments, given that known of them exist. It probes rather
-// than lists, so its cost is logarithmic, and it does not notice holes.
+// Count returns the number of segments. The caller knows that the first known segments exist. Count
+// probes for names instead of listing them, so its cost is logarithmic, and it does not notice holes.
 func (l Log) Count(ctx context.Context, known int64) (int64, error) {
 	exists := func(n int64) (bool, error) {
 		_, err := l.Archive.Size(ctx, l.ID.SegmentName(n))
@@ -119,7 +119,7 @@ func (l Log) Parse(n int64, data []byte) (*format.Segment, error) {
 	return segment, nil
 }
 
-// check classifies the result of parsing segment n.
+// check returns the error, with its class, for a segment n that failed to parse or belongs elsewhere.
 func (l Log) check(n int64, header *format.Header, err error) error {
 	switch {
 	case errors.Is(err, format.ErrVersion):
@@ -147,7 +147,9 @@ func (l Log) Segments(ctx context.Context, from int64) iter.Seq2[*format.Segment
 				err = l.explainHole(n, err)
 			} else if before != nil && !segment.Follows(*before) {
 				err = fault.Evidencef("%s does not continue the segment before it", l.ID.SegmentName(n))
-			} else if before = new(segment.Tree); !yield(segment, nil) {
+			} else if yield(segment, nil) {
+				before = new(segment.Tree)
+			} else {
 				return
 			}
 		}

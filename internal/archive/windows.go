@@ -107,8 +107,8 @@ type segmentSearch struct {
 }
 
 func (s *segmentSearch) candidates(ctx context.Context, n int64) ([]format.Entry, error) {
-	narrow := s.filter != Filter{} && s.length > 0
-	if narrow {
+	filtered := s.filter != Filter{} && s.length > 0
+	if filtered {
 		header, err := s.log.Header(ctx, n)
 		if err != nil || !s.filter.MayMatch(header.Span, s.length) {
 			return nil, err
@@ -118,7 +118,7 @@ func (s *segmentSearch) candidates(ctx context.Context, n int64) ([]format.Entry
 	if err != nil {
 		return nil, err
 	}
-	if narrow && s.filter.Station != "" && !bytes.Contains(data, format.StationText(s.filter.Station)) {
+	if filtered && s.filter.Station != "" && !bytes.Contains(data, format.StationText(s.filter.Station)) {
 		return nil, nil
 	}
 	segment, err := s.log.Parse(n, data)

@@ -68,7 +68,7 @@ func (w *Window) Entry(payload Payload) Entry {
 	return Entry{Raw: w.appendTo(raw, payload), Kind: KindWindow, Payload: payload, Window: w}
 }
 
-// appendTo is the fast twin of Canonical(messages.Checkpoint).
+// appendTo is the fast path for Canonical(messages.Checkpoint).
 func (w *Window) appendTo(b []byte, payload Payload) []byte {
 	b = append(append(b, `{"aggregates":`...), w.Aggregates...)
 	b = strconv.AppendInt(append(b, `,"conflicts":`...), w.Conflicts, 10)

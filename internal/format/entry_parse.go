@@ -30,7 +30,7 @@ func ParseEntry(raw []byte) (Entry, error) {
 	return parseEntry(raw)
 }
 
-// parseEntry is the plain twin of ParseEntry.
+// parseEntry is the reference implementation of ParseEntry. It takes whatever scanWindow declines.
 func parseEntry(raw []byte) (Entry, error) {
 	var common envelope[struct {
 		Version jsontext.Value `json:"version"`

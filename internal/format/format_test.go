@@ -21,20 +21,13 @@ import (
 
 var filesLog = LogID{"weather", FilesTopic, 0}
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func testKey(seed byte) note.Signer {
 	private, _, _ := note.GenerateKey(bytes.NewReader(bytes.Repeat([]byte{seed}, 32)), "epochseal")
-	return must(note.NewSigner(private))
+	return testenv.Must(note.NewSigner(private))
 }
 
 func vectorCheckpoints() [][]byte {
-	return bytes.Split(bytes.TrimSpace(must(os.ReadFile("testdata/format-v1/checkpoints.ndjson"))), []byte("\n"))
+	return bytes.Split(bytes.TrimSpace(testenv.Must(os.ReadFile("testdata/format-v1/checkpoints.ndjson"))), []byte("\n"))
 }
 
 var sampleRejects = []record.Reject{
@@ -55,12 +48,12 @@ func sampleSegments() []*Segment {
 		Import{SHA256: strings.Repeat("ab", 32), Reading: []byte(`{"version": 1, "form": "ndjson"}`)}.Entry(),
 	}
 	for _, raw := range vectorCheckpoints()[:3] {
-		first = append(first, must(ParseEntry(raw)))
+		first = append(first, testenv.Must(ParseEntry(raw)))
 	}
 	rejects, _ := SealRejects(sampleRejects)
 	second := []Entry{rejects, Gap{OffsetStart: 19, OffsetEnd: 20, Reason: GapAbandoned}.Entry()}
-	a := must(Draft{Log: filesLog, Entries: first, Settled: 7, Progress: Progress{ReadTo: 19, Importing: true}}.Sign(signer))
-	b := must(Draft{Log: filesLog, Number: 1, Before: a.Tree, Entries: second, Settled: 21, Progress: Progress{ReadTo: 21}}.Sign(signer))
+	a := testenv.Must(Draft{Log: filesLog, Entries: first, Settled: 7, Progress: Progress{ReadTo: 19, Importing: true}}.Sign(signer))
+	b := testenv.Must(Draft{Log: filesLog, Number: 1, Before: a.Tree, Entries: second, Settled: 21, Progress: Progress{ReadTo: 21}}.Sign(signer))
 	return []*Segment{a, b}
 }
 
@@ -68,14 +61,14 @@ func TestGoldenSegmentsAndRejects(t *testing.T) {
 	for _, segment := range sampleSegments() {
 		data := segment.Encode()
 		testenv.Golden(t, "testdata/"+SegmentBase(segment.Number), data)
-		if diff := cmp.Diff(string(data), string(must(ParseSegment(data)).Encode())); diff != "" {
+		if diff := cmp.Diff(string(data), string(testenv.Must(ParseSegment(data)).Encode())); diff != "" {
 			t.Error(diff)
 		}
 	}
 	_, payload := SealRejects(sampleRejects)
 	testenv.Golden(t, "testdata/rejects.ndjson", payload)
 	for i, line := range bytes.Split(bytes.TrimSpace(payload), []byte("\n")) {
-		if diff := cmp.Diff(sampleRejects[i], must(ParseReject(line))); diff != "" {
+		if diff := cmp.Diff(sampleRejects[i], testenv.Must(ParseReject(line))); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -117,10 +110,10 @@ func TestARecomputedChecksumHidesNothingThatMatters(t *testing.T) {
 }
 
 func TestUnknownKindsAndVersionsAreKeptButNotUnderstood(t *testing.T) {
-	if e := must(ParseEntry([]byte(`{"kind":"note","text":"x"}`))); e.Kind != "note" || e.Window != nil {
+	if e := testenv.Must(ParseEntry([]byte(`{"kind":"note","text":"x"}`))); e.Kind != "note" || e.Window != nil {
 		t.Errorf("got %+v", e)
 	}
-	if e := must(ParseEntry([]byte(`{"kind":"profile","profile":7,"version":2}`))); e.Profile.Version != 2 {
+	if e := testenv.Must(ParseEntry([]byte(`{"kind":"profile","profile":7,"version":2}`))); e.Profile.Version != 2 {
 		t.Errorf("got %+v", e)
 	}
 }
@@ -128,7 +121,7 @@ func TestUnknownKindsAndVersionsAreKeptButNotUnderstood(t *testing.T) {
 func TestHeadsParseOnlyInTheirExactForm(t *testing.T) {
 	head := sampleSegments()[0].Head
 	testenv.Golden(t, "testdata/head.txt", []byte(head.Note))
-	if got := must(ParseHead(head.Note)); got != head {
+	if got := testenv.Must(ParseHead(head.Note)); got != head {
 		t.Errorf("got %+v", got)
 	}
 	for _, change := range [][2]string{{"settled 7", "settled 07"}, {"settled 7", "7"}, {"/0\n", "/00\n"}, {"/files/", "/../"}, {"\n5\n", "\n0\n"}} {
@@ -155,7 +148,7 @@ func TestFoldersNameTheirLogs(t *testing.T) {
 	for _, topic := range []string{"a", ".hidden", "..a", "a.b_C-1"} {
 		id := LogID{"p", topic, 7}
 		parts := strings.Split(id.Folder(), "/")
-		if got := must(ParseFolder("p", parts[2], parts[3])); got != id || strings.HasPrefix(parts[2], ".") {
+		if got := testenv.Must(ParseFolder("p", parts[2], parts[3])); got != id || strings.HasPrefix(parts[2], ".") {
 			t.Errorf("%s is read as %v", id.Folder(), got)
 		}
 	}
@@ -164,16 +157,16 @@ func TestFoldersNameTheirLogs(t *testing.T) {
 func TestCheckpointsAreWrittenAndReadAsThePlainTwinsDo(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		number := rapid.OneOf(rapid.Int64Range(1, 20), rapid.Int64Range(1, maxNumber))
-		entry := must(ParseEntry(rapid.SampledFrom(vectorCheckpoints()).Draw(t, "vector")))
+		entry := testenv.Must(ParseEntry(rapid.SampledFrom(vectorCheckpoints()).Draw(t, "vector")))
 		w := entry.Window
 		w.Station = rapid.OneOf(rapid.StringMatching(`[ -~]{1,9}`), rapid.StringN(1, 9, -1)).Draw(t, "station")
 		w.Start = record.Millis(rapid.Int64Range(-6e10, 2e11).Draw(t, "start") * rapid.SampledFrom([]int64{1, 1000}).Draw(t, "unit"))
 		w.End, w.Records, w.OffsetEnd = w.Start+7000, number.Draw(t, "records"), max(w.OffsetStart, number.Draw(t, "end"))
 		written := w.Entry(entry.Payload)
-		if plain := Canonical(must(written.Checkpoint())); !bytes.Equal(plain, written.Raw) {
+		if plain := Canonical(testenv.Must(written.Checkpoint())); !bytes.Equal(plain, written.Raw) {
 			t.Fatalf("wrote\n%s, want\n%s", written.Raw, plain)
 		}
-		if diff := cmp.Diff(written, must(ParseEntry(written.Raw)).Detach()); diff != "" {
+		if diff := cmp.Diff(written, testenv.Must(ParseEntry(written.Raw)).Detach()); diff != "" {
 			t.Fatal(diff)
 		}
 	})
@@ -212,15 +205,15 @@ func BenchmarkParseCheckpoint(b *testing.B) {
 	for name, parse := range map[string]func([]byte) (Entry, error){"scanner": ParseEntry, "plain": parseEntry} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				must(parse(raw))
+				testenv.Must(parse(raw))
 			}
 		})
 	}
 }
 
 func BenchmarkWriteCheckpoint(b *testing.B) {
-	entry := must(ParseEntry(vectorCheckpoints()[0]))
-	checkpoint := must(entry.Checkpoint())
+	entry := testenv.Must(ParseEntry(vectorCheckpoints()[0]))
+	checkpoint := testenv.Must(entry.Checkpoint())
 	b.Run("direct", func(b *testing.B) {
 		for b.Loop() {
 			entry.Window.Entry(entry.Payload)

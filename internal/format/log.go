@@ -1,6 +1,7 @@
-// Package format reads and writes what epochseal stores: log entries, signed heads,
-// segments, payloads of rejects, and the names of all these in an archive.
-// docs/format.md is its specification.
+// Package format reads and writes the bytes that epochseal hashes and signs: log entries, signed
+// heads, segments, payloads of rejects, and their names in an archive. docs/format.md is its
+// specification. Its sub-packages hold the rest of that specification: records, windows, keys, rules,
+// receipts and bundles. Nothing in this group opens a file or a connection.
 package format
 
 import (

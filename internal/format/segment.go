@@ -24,7 +24,7 @@ type Segment struct {
 	Tree Tree
 }
 
-// Draft is what a writer decides about its next segment.
+// Draft is a writer's next segment before it is signed.
 type Draft struct {
 	Log     LogID
 	Number  int64
@@ -34,7 +34,7 @@ type Draft struct {
 	Progress
 }
 
-// Sign turns d into a segment, which takes over its entries.
+// Sign turns d into a segment. The segment keeps d.Entries, and fills in their indexes.
 func (d Draft) Sign(signer note.Signer) (*Segment, error) {
 	s := &Segment{
 		Header:  Header{Number: d.Number, First: d.Before.Size, Frontier: d.Before.Frontier, Progress: d.Progress},
@@ -46,7 +46,7 @@ func (d Draft) Sign(signer note.Signer) (*Segment, error) {
 	return s, err
 }
 
-// derive fills in all that follows from the entries.
+// derive computes the pack name, the span, the tree, and each entry's index and payload location.
 func (s *Segment) derive(pipeline string) {
 	s.Pack, s.Span = packName(pipeline, s.Entries), spanOf(s.Entries)
 	s.Tree = Tree{s.First, s.Frontier}.Extend(s.Entries)
@@ -71,7 +71,8 @@ func (s *Segment) PackBytes() (total int64) {
 
 const checksumBytes = len(`{"sha256":""}`) + 2*sha256.Size + 1
 
-// The checksum catches damage to what no signature covers.
+// checksumLine returns a segment's last line. It catches damage to the header members that no
+// signature covers.
 func checksumLine(body []byte) []byte {
 	return fmt.Appendf(nil, "{\"sha256\":\"%x\"}\n", sha256.Sum256(body))
 }

@@ -27,8 +27,8 @@ type Header struct {
 	Frontier []Hash
 	// Pack holds the entries' payloads back to back. It is empty if they have none.
 	Pack string
-	// Span bounds the segment's windows, so that a search can pass it by. It is nil if
-	// there are none.
+	// Span bounds the segment's windows, so that a search can skip the segment. It is nil if there are
+	// none.
 	Span *Span
 	Progress
 }
@@ -88,8 +88,8 @@ func (h *Header) encode() []byte {
 	return Canonical(line)
 }
 
-// ParseHeader reads the header from the start of a segment. Without the rest of the
-// segment nothing vouches for it.
+// ParseHeader reads the header from the start of a segment. It cannot check the header against the
+// entries, as ParseSegment does.
 func ParseHeader(start []byte) (Header, error) {
 	text, _, found := bytes.Cut(start[:min(len(start), MaxHeaderBytes)], []byte("\n"))
 	var versioned struct {

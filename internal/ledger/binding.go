@@ -58,8 +58,8 @@ func CheckBinding(ctx context.Context, c archive.Catalog, ledger Identity) error
 		ErrWrongLedger, c.Pipeline, bound, ledger, fault.CommandOnly(" with --ledger"))
 }
 
-// Bound ties a ledger to a pipeline. Its Identity and Prepare apply CheckBinding, and the
-// first chain on which Prepare succeeds is the pipeline's chain for good.
+// Bound ties a ledger to a pipeline. The result's Identity and Prepare apply CheckBinding. The first
+// chain on which Prepare succeeds becomes the pipeline's chain permanently.
 func Bound(ledger Ledger, c archive.Catalog) Ledger {
 	if b, ok := ledger.(bound); ok {
 		ledger = b.Ledger
@@ -81,7 +81,7 @@ func (b bound) Identity(ctx context.Context) (Identity, error) {
 }
 
 func (b bound) Prepare(ctx context.Context) error {
-	// Look first, so that nothing is created on the wrong chain.
+	// Check the identity first, so that no stream is created on the wrong chain.
 	identity, err := b.Ledger.Identity(ctx)
 	if identity.Kind == "" {
 		return err

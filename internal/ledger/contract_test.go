@@ -17,6 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/ledger/multichain"
 	"github.com/epochseal/epochseal/internal/test/ledgertest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -85,17 +86,10 @@ func same(t *testing.T, got, want any) {
 	}
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func hasOneIdentity(t *testing.T, s subject) {
-	before := must(s.Identity(t.Context()))
+	before := testenv.Must(s.Identity(t.Context()))
 	ledgertest.Publish(t, s, s.item("x"))
-	if after := must(s.Identity(t.Context())); before.ID == "" || after != before {
+	if after := testenv.Must(s.Identity(t.Context())); before.ID == "" || after != before {
 		t.Fatalf("identity %v, then %v", before, after)
 	}
 }
@@ -110,7 +104,7 @@ func keepsBytes(t *testing.T, s subject) {
 	txID := ledgertest.Publish(t, s, items...)
 	same(t, bare(ledgertest.Read(t, s, s.key)), items)
 	same(t, bare(ledgertest.Read(t, s, longKey)), items[1:2])
-	same(t, bare(must(s.Transaction(t.Context(), txID))), items)
+	same(t, bare(testenv.Must(s.Transaction(t.Context(), txID))), items)
 }
 
 func pages(t *testing.T, s subject) {
@@ -128,7 +122,7 @@ func pages(t *testing.T, s subject) {
 		same(t, bare(ledgertest.Read(t, s, s.key)), want)
 		var newest []ledger.Item
 		for item, err := range s.Newest(t.Context(), s.key) {
-			newest = append(newest, must(item, err).Item)
+			newest = append(newest, testenv.Must(item, err).Item)
 		}
 		slices.Reverse(newest)
 		same(t, newest, want)
@@ -141,7 +135,7 @@ func confirms(t *testing.T, s subject) {
 	txID := ledgertest.Publish(t, s, s.item("x"))
 	for range 120 {
 		s.passTime()
-		if item := must(s.Transaction(t.Context(), txID))[0]; item.Confirmations > 0 {
+		if item := testenv.Must(s.Transaction(t.Context(), txID))[0]; item.Confirmations > 0 {
 			if item.TxID != txID || item.Block < 1 || item.BlockTime < 1 || item.Publisher == "" {
 				t.Fatalf("confirmed as %+v", item)
 			}
@@ -177,7 +171,7 @@ func knowsWhatItLacks(t *testing.T, s subject) {
 	ledgertest.Publish(t, s, s.item("x"))
 	same(t, len(ledgertest.Read(t, s, strings.ToUpper(s.key))), 0)
 	for _, txID := range []string{strings.Repeat("1", 64), strings.Repeat("f", 64), strings.Repeat("0", 64), "xyz", ""} {
-		same(t, len(must(s.Transaction(t.Context(), txID))), 0)
+		same(t, len(testenv.Must(s.Transaction(t.Context(), txID))), 0)
 	}
 }
 

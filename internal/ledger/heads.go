@@ -12,9 +12,8 @@ import (
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
-// Heads holds the confirmed heads that trusted keys signed for one pipeline. It knows what
-// the ledger says, and leaves it to package verify to compare that with an archive.
-// It is safe for concurrent use.
+// Heads holds the confirmed heads that trusted keys signed for one pipeline. It does not compare them
+// with an archive; package verify does. It is safe for concurrent use.
 type Heads struct {
 	// Ledger is where the heads were read.
 	Ledger Identity

@@ -29,7 +29,7 @@ func TestHeadsNameTheFirstConfirmedHeadOverAnEntry(t *testing.T) {
 	chain.Mine()
 	third := ledgertest.Publish(t, l, ledger.HeadItem(large))
 
-	heads := must(ledger.ReadHeads(t.Context(), l, ledgertest.Pipeline, w.Keys))
+	heads := testenv.Must(ledger.ReadHeads(t.Context(), l, ledgertest.Pipeline, w.Keys))
 	covering := func() (txIDs []string) {
 		for index := range large.Size + 1 {
 			if anchor := heads.Covering(log, index); anchor != nil {
@@ -88,11 +88,11 @@ func TestAPipelineStaysOnItsFirstChain(t *testing.T) {
 	c := ledgertest.NewWriter(t).Catalog
 	local, other := ledger.Bound(local.Open(t.TempDir()), c), newChain("other")
 	first, second := ledger.Bound(ledgertest.Client(t, newChain("first")), c), ledger.Bound(ledgertest.Client(t, other), c)
-	must(second.Identity(t.Context())) // Reading binds nothing.
+	testenv.Must(second.Identity(t.Context())) // Reading binds nothing.
 	for _, l := range []ledger.Ledger{local, first, first} {
 		same(t, l.Prepare(t.Context()), nil)
 	}
-	testenv.Golden(t, "testdata/chain-v1.json", must(c.ReadSmall(t.Context(), ledger.BindingName(c.Pipeline))))
+	testenv.Golden(t, "testdata/chain-v1.json", testenv.Must(c.ReadSmall(t.Context(), ledger.BindingName(c.Pipeline))))
 	for _, l := range []ledger.Ledger{local, second} {
 		_, readErr := l.Identity(t.Context())
 		for _, err := range []error{readErr, l.Prepare(t.Context())} {

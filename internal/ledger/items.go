@@ -48,8 +48,8 @@ func HeadItem(head format.SignedHead) Item {
 	return Item{Keys: []string{HeadKey(head.Log.Pipeline)}, Text: head.Note}
 }
 
-// CheckpointItem returns the item for a window entry that a segment of log has placed.
-// It is the fast twin of format.Canonical(checkpointJSON): no origin or pack name needs escaping.
+// CheckpointItem returns the item for a window entry from a segment of log. It is the fast path for
+// format.Canonical(checkpointJSON), and relies on origins and pack names needing no escapes.
 func CheckpointItem(log format.LogID, entry *format.Entry) Item {
 	b := appendStationKey(make([]byte, 0, 2048), log.Pipeline, entry.Window.Station)
 	windowKey := len(b)
@@ -72,9 +72,9 @@ type checkpointJSON struct {
 	PayloadPath   string         `json:"payloadPath"`
 }
 
-// Checkpoint is what a checkpoint item claims: that Log holds Entry at Entry.Index.
-// Nothing vouches for that until the entry is found under a signed head, and nothing but
-// the payload's hash vouches for its path and offset.
+// Checkpoint is what a checkpoint item claims: that Log holds Entry at Entry.Index. The claim is
+// unproven until the entry is found under a signed head. The payload's path and offset are not signed,
+// and only the payload's hash can confirm them.
 type Checkpoint struct {
 	Log format.LogID
 	format.Entry

@@ -19,7 +19,7 @@ import (
 
 func TestItemsGolden(t *testing.T) {
 	w := ledgertest.NewWriter(t)
-	w.Signer = must(keyfile.New(bytes.NewReader(make([]byte, 32))))
+	w.Signer = testenv.Must(keyfile.New(bytes.NewReader(make([]byte, 32))))
 	segment := w.Seal(0, 2)
 	var lines []byte
 	for _, item := range append(ledgertest.Items(segment), ledger.HeadItem(segment.Head)) {

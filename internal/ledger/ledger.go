@@ -1,5 +1,5 @@
-// Package ledger defines the append-only stream of items on which logs are anchored, and
-// the items that epochseal writes to it.
+// Package ledger defines the append-only stream of items on which logs are anchored, the items that
+// epochseal writes to it, and how heads are found there. Each kind of ledger is a sub-package.
 package ledger
 
 import (
@@ -58,7 +58,7 @@ type Limits struct {
 	BlockTime time.Duration
 }
 
-// ErrBusy means that the ledger turned a call away before acting on it. Try again later.
+// ErrBusy means that the ledger refused a call without acting on it. Try again later.
 var ErrBusy = errors.New("the ledger is overloaded")
 
 // The kinds of ledger.

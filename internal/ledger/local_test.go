@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/test/ledgertest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 func note(text string) ledger.Item { return ledger.Item{Keys: []string{"k"}, Text: text} }
@@ -25,7 +26,7 @@ func stored(t testing.TB, texts ...string) (files [][]byte) {
 	dir := t.TempDir()
 	for _, text := range texts {
 		ledgertest.Publish(t, local.Open(dir), note(text))
-		files = append(files, must(os.ReadFile(filepath.Join(dir, local.FileName))))
+		files = append(files, testenv.Must(os.ReadFile(filepath.Join(dir, local.FileName))))
 	}
 	return files
 }
@@ -40,8 +41,8 @@ func openBytes(t testing.TB, dir string, file []byte) ledger.Ledger {
 func TestReadingAnAbsentLocalLedgerCreatesNothing(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "ledger")
 	l := local.Open(dir)
-	same(t, must(l.Identity(t.Context())), ledger.Identity{Kind: ledger.Local, Name: dir})
-	same(t, len(ledgertest.Read(t, l, ""))+len(must(l.Transaction(t.Context(), strings.Repeat("0", 64)))), 0)
+	same(t, testenv.Must(l.Identity(t.Context())), ledger.Identity{Kind: ledger.Local, Name: dir})
+	same(t, len(ledgertest.Read(t, l, ""))+len(testenv.Must(l.Transaction(t.Context(), strings.Repeat("0", 64)))), 0)
 	if _, err := os.Stat(dir); !os.IsNotExist(err) {
 		t.Fatalf("the folder exists: %v", err)
 	}
@@ -84,15 +85,15 @@ func TestLocalLedgerLeavesAnotherFileAlone(t *testing.T) {
 	if _, err := openBytes(t, dir, foreign).Publish(t.Context(), []ledger.Item{note("x")}); err == nil || !strings.Contains(err.Error(), "version 1") {
 		t.Fatal(err)
 	}
-	same(t, must(os.ReadFile(filepath.Join(dir, local.FileName))), foreign)
+	same(t, testenv.Must(os.ReadFile(filepath.Join(dir, local.FileName))), foreign)
 }
 
 func TestLocalLedgerOfVersion1StaysReadable(t *testing.T) {
-	file := must(hex.DecodeString(strings.Join(strings.Fields(string(must(os.ReadFile("testdata/local-v1.hex")))), "")))
+	file := testenv.Must(hex.DecodeString(strings.Join(strings.Fields(string(testenv.Must(os.ReadFile("testdata/local-v1.hex")))), "")))
 	l := openBytes(t, t.TempDir(), file)
 	items := ledgertest.Read(t, l, "k")
 	same(t, bare(items), []ledger.Item{note("one"), note("two")})
-	same(t, must(l.Transaction(t.Context(), items[1].TxID)), items[1:])
+	same(t, testenv.Must(l.Transaction(t.Context(), items[1].TxID)), items[1:])
 	same(t, items[1].Block, int64(2))
 }
 

@@ -14,13 +14,13 @@ import (
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
-// A writer reads only this many of the newest items under a key, so that its start does
-// not slow with the ledger's age. Auditors read them all.
+// searchDepth is how many of the newest items under a key a writer reads, so that its start does not
+// get slower as the ledger grows. Auditors read all items.
 const searchDepth = 2048
 
-// Survey returns, of a pipeline's recent heads that keys signed, the greatest of each log,
-// and also the greatest with depth confirmations if that is another. It fails with class
-// fault.Evidence if the archive is behind one of them or has forked from it.
+// Survey returns each log's greatest recent head with at least depth confirmations, and its greatest
+// with fewer. It fails with class fault.Evidence if the archive is behind one of them or has forked
+// from it.
 func Survey(ctx context.Context, reader Reader, c archive.Catalog, keys trust.Keys, depth int64) ([]Sighting, error) {
 	type class struct {
 		log       format.LogID
@@ -96,7 +96,7 @@ func Find(ctx context.Context, reader Reader, items []Item) (found Filed, count 
 // FindOne returns the newest recent copy of item, or the zero Filed.
 func FindOne(ctx context.Context, reader Reader, item Item) (Filed, error) {
 	read := 0
-	// The last key is the narrowest.
+	// An item's last key has the fewest other items under it.
 	for candidate, err := range reader.Newest(ctx, item.Keys[len(item.Keys)-1]) {
 		if err != nil || candidate.Equal(item) {
 			return candidate, err

@@ -16,7 +16,8 @@ import (
 // would otherwise become a folder that passes for a chain.
 var address = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:/|^[^/]*:[0-9]+/?$|^[^/]*:.*@`)
 
-// LocalLedger reports whether the ledger is a folder, so that ledger.LocalNotice is due.
+// LocalLedger reports whether the ledger is a folder. A command that relies on one shows
+// ledger.LocalNotice.
 func (o Options) LocalLedger() bool { return !address.MatchString(o.Ledger) }
 
 // OpenLedger returns the pipeline's ledger. It writes nothing and does not reach a chain.
@@ -43,8 +44,8 @@ func (w *Workspace) OpenExistingLedger(ctx context.Context) (ledger.Ledger, erro
 	return w.OpenLedger(ctx)
 }
 
-// NamedLedger returns the ledger that Ledger names, whatever any archive is anchored on.
-// A folder must exist, lest a typo pass for an empty ledger.
+// NamedLedger returns the ledger that Ledger names, without checking which chain an archive is
+// anchored on. A folder must exist, so that a typo is not read as an empty ledger.
 func (o Options) NamedLedger() (ledger.Ledger, error) {
 	if o.LocalLedger() {
 		if _, err := os.Stat(o.Ledger); err != nil {

@@ -1,5 +1,5 @@
-// Package workspace resolves where a pipeline's archive, keys, ledger and state are.
-// Opening one writes nothing.
+// Package workspace turns locations, such as folders and URLs, into a pipeline's archive, ledger and
+// keys. Opening a workspace writes nothing.
 package workspace
 
 import (
@@ -50,7 +50,7 @@ func (o Options) ArchiveLocation() string { return cmp.Or(o.Archive, o.Path("arc
 // SigningKeyPath returns the file of the private key.
 func (o Options) SigningKeyPath() string { return cmp.Or(o.SigningKey, o.Path("keys", "signer.key")) }
 
-// Workspace is one pipeline's surroundings.
+// Workspace is a pipeline's archive, with the options that locate everything else.
 type Workspace struct {
 	Options Options
 	Catalog archive.Catalog
@@ -122,8 +122,8 @@ func (w *Workspace) StoredProfile(ctx context.Context) (p profile.Profile, exist
 	return p, err == nil, err
 }
 
-// OperatorKeys returns the public keys that the operator vouches for: those in the archive
-// and the one in the data folder. Unlike a pinned key they prove nothing against the operator.
+// OperatorKeys returns the public keys in the archive and the one in the data folder. The operator
+// controls both, so unlike a pinned key they prove nothing against the operator.
 func (w *Workspace) OperatorKeys(ctx context.Context) ([]string, error) {
 	public, err := w.Catalog.Keys(ctx)
 	if err != nil {

@@ -96,15 +96,15 @@ func (n *Node) CheckLedger(ctx context.Context) error {
 	return nil
 }
 
-// WaitForAnchor starts the anchor actor if need be, and waits until all that the archive
-// holds is anchored, or until the patience of the settings has passed without progress.
-// Progress may be nil.
+// WaitForAnchor starts the anchor actor if needed, and waits until all that the archive holds is
+// anchored. It gives up after Settings.Anchor.Timeout without progress. Progress may be nil.
 func (n *Node) WaitForAnchor(ctx context.Context, progress func(done, total int64)) error {
 	var most int64
 	logged := n.Settings.Clock.Now()
 	return n.StartAnchor().Wait(ctx, n.Settings.Anchor.Timeout, func(status control.AnchorStatus) {
 		backlog := status.Unanchored + status.Unfiled
-		if most = max(most, backlog); progress != nil {
+		most = max(most, backlog)
+		if progress != nil {
 			progress(most-backlog, most)
 		}
 		if now := n.Settings.Clock.Now(); now.Sub(logged) >= waitLogEvery {

@@ -10,9 +10,9 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 )
 
-// checkCreatesOnce makes sure that the archive refuses to create an object twice, which is all
-// that keeps two writers from forking a log. It offers the profile's own bytes again, so that
-// nothing is added to a sound store and nothing changes in an unsound one.
+// checkCreatesOnce makes sure that the archive refuses to create an object twice. Only that refusal
+// keeps two writers from forking a log. The check creates the profile again with the same bytes, so it
+// changes nothing even in a store that accepts the write.
 func (n *Node) checkCreatesOnce(ctx context.Context) error {
 	name := format.ProfileName(n.Catalog.Pipeline)
 	content, err := n.Catalog.ReadSmall(ctx, name)

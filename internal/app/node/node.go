@@ -30,8 +30,8 @@ const DefaultMemory = 1 << 30
 
 // Options are a node's settings. The zero value has the defaults.
 type Options struct {
-	// Memory is what open windows may cost. They fill half of it, and the garbage collector
-	// works in the rest.
+	// Memory bounds the memory for open windows. They may fill half of it, and the other half is room
+	// for the garbage collector.
 	Memory int64
 	// Signer, if set, is used in place of the key file.
 	Signer *keyfile.Signer
@@ -97,8 +97,8 @@ func lock(o workspace.Options) (*flock.Flock, error) {
 	return lock, nil
 }
 
-// StartPartition starts a partition actor, whose commits the anchor actor hears of.
-// The pipeline must be established.
+// StartPartition starts a partition actor, and notifies the anchor actor of its commits. The pipeline
+// must be established.
 func (n *Node) StartPartition(job control.Job) control.Partition {
 	observe := job.OnCommit
 	job.OnCommit = func(commit control.Commit) {
@@ -147,7 +147,7 @@ func (n *Node) UnfinishedImport(ctx context.Context) (*format.Import, error) {
 	return tip.Unfinished, err
 }
 
-// Close stops the anchor actor and lets go of the data folder. Partitions must have stopped.
+// Close stops the anchor actor and releases the data folder. The partition actors must have stopped.
 func (n *Node) Close(ctx context.Context) error {
 	err := n.StopAnchor(ctx)
 	n.Actors.Close()

@@ -1,4 +1,4 @@
-// Package keyfile makes and loads Ed25519 keys in the signed-note format.
+// Package keyfile makes, stores and loads Ed25519 keys in the signed-note format.
 package keyfile
 
 import (

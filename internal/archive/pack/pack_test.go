@@ -8,6 +8,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/test/memstore"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -21,7 +22,7 @@ func TestSmallPayloadsShareRequests(t *testing.T) {
 		return perform()
 	}))
 	for offset := 0; offset < len(data); offset += 7001 {
-		got := must(io.ReadAll(must(payloads.Open(t.Context(), format.Payload{Path: "pack", Offset: int64(offset), Bytes: 7001}))))
+		got := testenv.Must(io.ReadAll(testenv.Must(payloads.Open(t.Context(), format.Payload{Path: "pack", Offset: int64(offset), Bytes: 7001}))))
 		if !bytes.Equal(got, data[offset:min(len(data), offset+7001)]) {
 			t.Fatalf("wrong bytes at %d", offset)
 		}
@@ -29,11 +30,4 @@ func TestSmallPayloadsShareRequests(t *testing.T) {
 	if requests != 3 {
 		t.Errorf("%d requests, want one per block", requests)
 	}
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }

@@ -24,13 +24,6 @@ var reading = archives.Reading
 
 const golden = "testdata/weather.bundle"
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // sample has station a twice amended, the last time not yet anchored.
 func sample(t *testing.T) (*archives.Site, *archives.Log) {
 	site := archives.New(t)
@@ -42,7 +35,7 @@ func sample(t *testing.T) (*archives.Site, *archives.Log) {
 func export(t *testing.T, site *archives.Site, s prove.Selection, anchored bool) ([]byte, error) {
 	var heads *ledger.Heads
 	if anchored {
-		heads = must(ledger.ReadHeads(t.Context(), site.Ledger, archives.Pipeline, site.Keys()))
+		heads = testenv.Must(ledger.ReadHeads(t.Context(), site.Ledger, archives.Pipeline, site.Keys()))
 	}
 	var file bytes.Buffer
 	_, err := prove.Bundle(t.Context(), &file, site.Catalog, s, heads)
@@ -66,9 +59,9 @@ func passes(t *testing.T, file []byte) bool {
 
 func TestGolden(t *testing.T) {
 	site, _ := sample(t)
-	file := must(export(t, site, prove.Selection{Filter: archive.At("a", archives.Start)}, false))
+	file := testenv.Must(export(t, site, prove.Selection{Filter: archive.At("a", archives.Start)}, false))
 	testenv.Golden(t, golden, file)
-	if got := must(check(t, file, pinned())).Summary(); got.Verdict != finding.Passed || got.Totals != (finding.Totals{Windows: 1, Revisions: 2, Records: 2}) {
+	if got := testenv.Must(check(t, file, pinned())).Summary(); got.Verdict != finding.Passed || got.Totals != (finding.Totals{Windows: 1, Revisions: 2, Records: 2}) {
 		t.Errorf("summary: %+v", got)
 	}
 }
@@ -78,8 +71,8 @@ func TestSelection(t *testing.T) {
 	site.Log(1).Seal(reading("a", 9, "5")).Commit()
 	later := archive.Filter{From: new(archives.Start.Add(2 * time.Hour))}
 	for want, s := range map[int64]prove.Selection{4: only("a"), 5: only("a", "b"), 2: {Filter: later}} {
-		file := must(export(t, site, s, true))
-		got := must(check(t, file, verify.Options{})).Summary()
+		file := testenv.Must(export(t, site, s, true))
+		got := testenv.Must(check(t, file, verify.Options{})).Summary()
 		if got.Verdict != finding.Passed || got.Revisions != want || got.KeyPinned || (got.Findings[finding.Split] > 0) != (want > 2) {
 			t.Errorf("%+v: %+v", s, got)
 		}
@@ -96,10 +89,10 @@ func TestSelection(t *testing.T) {
 
 func TestAgainstTheLedger(t *testing.T) {
 	site, log := sample(t)
-	file, o := must(export(t, site, only("a"), true)), pinned()
+	file, o := testenv.Must(export(t, site, only("a"), true)), pinned()
 	want := func(verdict finding.Verdict, anchored int64, kind finding.Kind) {
 		t.Helper()
-		if got := must(check(t, file, o)).Summary(); got.Verdict != verdict || got.Anchored != anchored || (kind != "") != (got.Findings[kind] > 0) {
+		if got := testenv.Must(check(t, file, o)).Summary(); got.Verdict != verdict || got.Anchored != anchored || (kind != "") != (got.Findings[kind] > 0) {
 			t.Errorf("got %+v, want %s with %d anchored and %q", got, verdict, anchored, kind)
 		}
 	}
@@ -112,7 +105,7 @@ func TestAgainstTheLedger(t *testing.T) {
 
 	forked := log.Last().Head.Head
 	forked.Root[0]++
-	site.Publish(ledger.HeadItem(must(forked.Sign(site.Signer))))
+	site.Publish(ledger.HeadItem(testenv.Must(forked.Sign(site.Signer))))
 	want(finding.Failed, 0, finding.Forked)
 	o.Ledger = archives.New(t).Ledger
 	want(finding.Failed, 0, finding.Missing)
@@ -123,13 +116,14 @@ func TestAgainstTheLedger(t *testing.T) {
 func TestNoFlippedBitOrCutPasses(t *testing.T) {
 	site := archives.New(t)
 	site.Log(0).Seal(reading("a", 0, "1")).Commit()
-	file := must(export(t, site, only("a"), false))
+	file := testenv.Must(export(t, site, only("a"), false))
 	for i := range file {
 		file[i] ^= 1 << (i % 8)
 		if passes(t, file) {
 			t.Errorf("byte %d flipped, and the bundle passes", i)
 		}
-		if file[i] ^= 1 << (i % 8); file[i] == '\n' && passes(t, file[:i]) {
+		file[i] ^= 1 << (i % 8)
+		if file[i] == '\n' && passes(t, file[:i]) {
 			t.Errorf("cut to %d bytes, the bundle passes", i)
 		}
 	}
@@ -151,7 +145,7 @@ func mended(lines []string) []byte {
 
 func TestCarefulEdits(t *testing.T) {
 	// The header, the log, revision 0 with one record, and revision 1 with two.
-	l := slices.Collect(strings.Lines(string(must(os.ReadFile(golden)))))[:7]
+	l := slices.Collect(strings.Lines(string(testenv.Must(os.ReadFile(golden)))))[:7]
 	edited := func(i int, old, with string) []string {
 		return slices.Concat(l[:i], []string{strings.Replace(l[i], old, with, 1)}, l[i+1:])
 	}
@@ -170,7 +164,7 @@ func TestCarefulEdits(t *testing.T) {
 		"missing: the bundle holds no": l[:2],
 		"the line is too long":         {l[0], strings.Repeat(" ", 17<<20)},
 	} {
-		report := must(check(t, mended(lines), pinned()))
+		report := testenv.Must(check(t, mended(lines), pinned()))
 		if got := fmt.Sprint(report.Findings()); report.Verdict() != finding.Failed || !strings.Contains(got, want) {
 			t.Errorf("got %s, want %q", got, want)
 		}
@@ -185,7 +179,7 @@ func TestCarefulEdits(t *testing.T) {
 func TestADamagedPackLeaksNoNeighbor(t *testing.T) {
 	site, log := sample(t)
 	pack := site.Path(log.Segments[0].Pack)
-	_, rest, _ := bytes.Cut(must(os.ReadFile(pack)), []byte("\n"))
+	_, rest, _ := bytes.Cut(testenv.Must(os.ReadFile(pack)), []byte("\n"))
 	if err := os.WriteFile(pack, rest, 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -196,7 +190,7 @@ func TestADamagedPackLeaksNoNeighbor(t *testing.T) {
 
 // Whatever passes under the golden key holds only the golden records.
 func FuzzRead(f *testing.F) {
-	f.Add(must(os.ReadFile(golden)))
+	f.Add(testenv.Must(os.ReadFile(golden)))
 	f.Add([]byte(`{"keys":[],"kind":"bundle","pipeline":"a","version":1}` + "\n" + `{"anchored":{"anchor":{"blockTime":"0000-01-01T00:00:00+23:59"}},"kind":"log"}` + "\n"))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		if !passes(t, file) {

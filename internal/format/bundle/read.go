@@ -26,7 +26,7 @@ type Reader struct {
 
 	file   io.ReaderAt
 	size   int64
-	offset int64 // of what in yields next
+	offset int64 // of the next byte that the reader in returns
 	in     *bufio.Reader
 	lines  hash.Hash
 }
@@ -112,7 +112,7 @@ func (r *Reader) readWindow(data []byte) (Part, error) {
 func (r *Reader) skip(n int64) {
 	r.offset = min(r.offset+n, r.size)
 	if n <= int64(r.in.Buffered()) {
-		_, _ = r.in.Discard(int(n)) // Buffered bytes are there.
+		_, _ = r.in.Discard(int(n)) // Discarding buffered bytes cannot fail.
 	} else {
 		r.in.Reset(io.NewSectionReader(r.file, r.offset, r.size-r.offset))
 	}

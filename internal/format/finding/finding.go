@@ -31,7 +31,7 @@ const (
 	Invented   Kind = "invented"    // the log has records that the source does not
 )
 
-// NotChecked is something that this run could not judge.
+// NotChecked is the kind of finding for something that the check could not judge.
 const NotChecked Kind = "not-checked"
 
 // The kinds of finding that an honest archive can have.
@@ -180,7 +180,7 @@ func (f Finding) Classified() error {
 	return fault.Haltf("%w", f)
 }
 
-// compare puts the worst first, and then follows the logs.
+// compare orders findings by severity, the worst first, and then by their place in the logs.
 func (f Finding) compare(g Finding) int {
 	rank := map[Severity]int{Unchecked: 1, Notice: 2}
 	index := func(f Finding) int64 { return *cmp.Or(f.Index, new(int64(-1))) }

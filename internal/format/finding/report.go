@@ -39,7 +39,7 @@ type Report struct {
 	KeyPinned bool
 	Logs      []LogReport
 
-	unfinished error // that ended the run
+	unfinished error // the error that ended the check early
 
 	mu       sync.Mutex
 	kept     map[Kind][]Finding
@@ -154,7 +154,7 @@ type Summary struct {
 // NoLedger is Summary.Ledger if none was read.
 const NoLedger = "none"
 
-// Summary sums up the report.
+// Summary returns the report's verdict and counts.
 func (r *Report) Summary() Summary {
 	s := Summary{Kind: "summary", Verdict: r.Verdict(), Pipeline: r.Pipeline, Logs: len(r.Logs), KeyPinned: r.KeyPinned, Ledger: cmp.Or(r.Ledger, NoLedger)}
 	for _, l := range r.Logs {

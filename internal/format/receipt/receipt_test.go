@@ -31,15 +31,8 @@ func sample(t *testing.T) (*archives.Site, *archives.Log) {
 	return site, log
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func find(t *testing.T, site *archives.Site) []archive.Window {
-	return must(site.Catalog.Find(t.Context(), archive.At("münster", archives.Start), false))
+	return testenv.Must(site.Catalog.Find(t.Context(), archive.At("münster", archives.Start), false))
 }
 
 func wantError(t *testing.T, err error, class fault.Class, phrase string) {
@@ -52,15 +45,15 @@ func wantError(t *testing.T, err error, class fault.Class, phrase string) {
 func TestGolden(t *testing.T) {
 	site, log := sample(t)
 	anchor := &ledger.Anchor{Head: log.Last().Head, Anchor: messages.Anchor{Ledger: ledger.MultiChain, TxID: strings.Repeat("ab", 32), Block: 7, BlockTime: archives.Start.Add(5 * time.Hour), HeadSize: 5}}
-	testenv.Golden(t, "testdata/receipt.json", must(prove.Receipt(t.Context(), site.Catalog, find(t, site)[0], 3, anchor)).Encode())
+	testenv.Golden(t, "testdata/receipt.json", testenv.Must(prove.Receipt(t.Context(), site.Catalog, find(t, site)[0], 3, anchor)).Encode())
 	testenv.Golden(t, "testdata/signer.pub", []byte(site.Signer.Public+"\n"))
 }
 
 func TestEveryRecordHasAReceipt(t *testing.T) {
 	site, _ := sample(t)
-	for _, w := range must(site.Catalog.Find(t.Context(), archive.Filter{}, true)) {
+	for _, w := range testenv.Must(site.Catalog.Find(t.Context(), archive.Filter{}, true)) {
 		for i := range w.Window.Records {
-			r := must(receipt.Read(bytes.NewReader(must(prove.Receipt(t.Context(), site.Catalog, w, i, nil)).Encode())))
+			r := testenv.Must(receipt.Read(bytes.NewReader(testenv.Must(prove.Receipt(t.Context(), site.Catalog, w, i, nil)).Encode())))
 			if proven, err := receipt.Check(r, site.Keys()); err != nil || proven.Checkpoint.Window.Key != w.Window.Key {
 				t.Errorf("record %d of %v: %+v, %v", i, w.Window.Key, proven, err)
 			}
@@ -72,8 +65,8 @@ func TestEveryRecordHasAReceipt(t *testing.T) {
 
 func TestNoFlippedBitPasses(t *testing.T) {
 	site, _ := sample(t)
-	data := must(prove.Receipt(t.Context(), site.Catalog, find(t, site)[0], 1, nil)).Encode()
-	original := must(receipt.Check(must(receipt.Read(bytes.NewReader(data))), site.Keys()))
+	data := testenv.Must(prove.Receipt(t.Context(), site.Catalog, find(t, site)[0], 1, nil)).Encode()
+	original := testenv.Must(receipt.Check(testenv.Must(receipt.Read(bytes.NewReader(data))), site.Keys()))
 	for i := range data {
 		data[i] ^= 1
 		if r, err := receipt.Read(bytes.NewReader(data)); err == nil {
@@ -88,14 +81,14 @@ func TestNoFlippedBitPasses(t *testing.T) {
 
 func TestSignedButFalse(t *testing.T) {
 	for phrase, change := range map[string]func(*format.Window){
-		"does not belong": func(w *format.Window) { w.Start, w.End = w.End, w.End.Add(2*time.Hour) },
-		"bounds":          func(w *format.Window) { w.End++ },
-		"another log":     func(w *format.Window) { w.Partition++ },
+		"does not belong":           func(w *format.Window) { w.Start, w.End = w.End, w.End.Add(2*time.Hour) },
+		"the profile has no window": func(w *format.Window) { w.End++ },
+		"partition 1":               func(w *format.Window) { w.Partition++ },
 	} {
 		site := archives.New(t)
 		site.Log(0).Seal(reading("a", 0, "1")).Falsify(change).Commit()
-		w := must(site.Catalog.Find(t.Context(), archive.Filter{}, false))[0]
-		_, err := receipt.Check(must(prove.Receipt(t.Context(), site.Catalog, w, 0, nil)), site.Keys())
+		w := testenv.Must(site.Catalog.Find(t.Context(), archive.Filter{}, false))[0]
+		_, err := receipt.Check(testenv.Must(prove.Receipt(t.Context(), site.Catalog, w, 0, nil)), site.Keys())
 		wantError(t, err, fault.Evidence, phrase)
 	}
 }
@@ -103,8 +96,8 @@ func TestSignedButFalse(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	site, log := sample(t)
 	w := find(t, site)[0]
-	r := must(prove.Receipt(t.Context(), site.Catalog, w, 0, nil))
-	_, err := receipt.Check(r, must(trust.New(archives.Key(2).Public)))
+	r := testenv.Must(prove.Receipt(t.Context(), site.Catalog, w, 0, nil))
+	_, err := receipt.Check(r, testenv.Must(trust.New(archives.Key(2).Public)))
 	wantError(t, err, fault.Evidence, "wrong key")
 
 	_, err = receipt.Read(strings.NewReader(`{"kind":"receipt","version":2}`))
@@ -115,7 +108,7 @@ func TestRefusals(t *testing.T) {
 	wantError(t, err, fault.Usage, "not a receipt")
 
 	pack := site.Path(log.Segments[1].Pack)
-	if err := os.WriteFile(pack, bytes.Replace(must(os.ReadFile(pack)), []byte("1.5"), []byte("1.6"), 1), 0o644); err != nil {
+	if err := os.WriteFile(pack, bytes.Replace(testenv.Must(os.ReadFile(pack)), []byte("1.5"), []byte("1.6"), 1), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	_, err = prove.Receipt(t.Context(), site.Catalog, w, 3, nil)
@@ -127,10 +120,10 @@ func TestNearest(t *testing.T) {
 	site.Log(1).Seal(reading("münster", 10, "8"), reading("münster", 60, "9")).Commit()
 	// Each choice is a partition and an index.
 	for minute, want := range map[int]string{0: "0:0 ", 10: "0:1 0:2 1:0 ", 20: "0:1 0:2 1:0 ", 21: "0:3 ", 119: "1:1 "} {
-		choices := must(prove.Nearest(t.Context(), site.Catalog, find(t, site), archives.Start.Add(time.Duration(minute)*time.Minute)))
+		choices := testenv.Must(prove.Nearest(t.Context(), site.Catalog, find(t, site), archives.Start.Add(time.Duration(minute)*time.Minute)))
 		var got string
 		for i := range choices.Count() {
-			c := must(choices.Nth(i + 1))
+			c := testenv.Must(choices.Nth(i + 1))
 			got += fmt.Sprintf("%d:%d ", c.Window.Log.Partition, c.Index)
 		}
 		if got != want {
@@ -146,13 +139,13 @@ func TestNearest(t *testing.T) {
 func TestFindAnchor(t *testing.T) {
 	site, log := sample(t)
 	ctx, head := t.Context(), log.Last().Head
-	claimed := &must(ledger.ReadHeads(ctx, site.Ledger, archives.Pipeline, site.Keys())).Covering(log.ID, 2).Anchor
+	claimed := &testenv.Must(ledger.ReadHeads(ctx, site.Ledger, archives.Pipeline, site.Keys())).Covering(log.ID, 2).Anchor
 	for _, claim := range []*messages.Anchor{claimed, nil} {
-		if found := must(ledger.FindAnchor(ctx, site.Ledger, head, claim, site.Keys())); found == nil || *found != *claimed {
+		if found := testenv.Must(ledger.FindAnchor(ctx, site.Ledger, head, claim, site.Keys())); found == nil || *found != *claimed {
 			t.Errorf("found %+v, want %+v", found, claimed)
 		}
 	}
-	if found := must(ledger.FindAnchor(ctx, site.Ledger, log.Segments[1].Head, nil, site.Keys())); found != nil {
+	if found := testenv.Must(ledger.FindAnchor(ctx, site.Ledger, log.Segments[1].Head, nil, site.Keys())); found != nil {
 		t.Errorf("found %+v for a head that was never published", found)
 	}
 	_, err := ledger.FindAnchor(ctx, site.Ledger, log.Segments[1].Head, claimed, site.Keys())
@@ -160,17 +153,17 @@ func TestFindAnchor(t *testing.T) {
 
 	other := head.Head
 	other.Root[0]++
-	site.Publish(ledger.HeadItem(must(other.Sign(archives.Key(2)))))
-	must(ledger.FindAnchor(ctx, site.Ledger, head, claimed, site.Keys()))
-	site.Publish(ledger.HeadItem(must(other.Sign(site.Signer))))
+	site.Publish(ledger.HeadItem(testenv.Must(other.Sign(archives.Key(2)))))
+	testenv.Must(ledger.FindAnchor(ctx, site.Ledger, head, claimed, site.Keys()))
+	site.Publish(ledger.HeadItem(testenv.Must(other.Sign(site.Signer))))
 	_, err = ledger.FindAnchor(ctx, site.Ledger, head, claimed, site.Keys())
 	wantError(t, err, fault.Evidence, "forked")
 }
 
 // Whatever holds under the golden key proves the golden record.
 func FuzzRead(f *testing.F) {
-	golden := must(os.ReadFile("testdata/receipt.json"))
-	want, trusted := must(receipt.Read(bytes.NewReader(golden))), must(trust.New(archives.Key(1).Public))
+	golden := testenv.Must(os.ReadFile("testdata/receipt.json"))
+	want, trusted := testenv.Must(receipt.Read(bytes.NewReader(golden))), testenv.Must(trust.New(archives.Key(1).Public))
 	f.Add(golden)
 	f.Add([]byte(`{"kind":"receipt","version":1,"record":{"index":-1,"path":["00"]}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -34,7 +34,7 @@ const NotAsSealed = "the payload is not the one that was sealed"
 // Task is an entry whose payload is to be checked.
 type Task struct {
 	*format.Entry
-	previous *earlier // of an amendment
+	previous *earlier // nil unless the entry is an amendment
 }
 
 // CheckPayload makes all checks on a task's payload. The fast path for many small windows is

@@ -15,7 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// SplitExamples names up to this many stations, and this many windows of each.
+// Pipeline.SplitExamples names up to this many stations, and this many windows of each.
 const (
 	exampleStations = 4
 	exampleWindows  = 5

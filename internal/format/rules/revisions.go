@@ -28,7 +28,7 @@ type earlier struct {
 	hashFingerprint uint64
 }
 
-// replace makes e its window's latest revision, and returns the one that was.
+// replace makes e its window's latest revision. It returns the revision that was the latest before.
 func (c *revisions) replace(e *format.Entry) (before revision, known bool) {
 	w := e.Window
 	id := fingerprint.WideOf(w.Key)

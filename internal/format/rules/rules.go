@@ -37,7 +37,8 @@ func Entry(log format.LogID, p *profile.Profile, e *format.Entry) error {
 	if (e.Index == 0) != (e.Kind == format.KindProfile) {
 		return broken(finding.Invalid, "entry 0, and no other, must be the profile")
 	}
-	switch w := e.Window; e.Kind {
+	w := e.Window
+	switch e.Kind {
 	case format.KindProfile:
 		if e.Profile.Version != format.Version {
 			return broken(finding.NotChecked, "version %d: %v", e.Profile.Version, format.ErrVersion)

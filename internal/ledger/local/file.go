@@ -90,7 +90,8 @@ func (f *file) headerBefore(end int64) (header, error) {
 // tail is where the whole frames end, and how many there are.
 type tail struct{ end, count int64 }
 
-// findTail leaves out a last write that is torn or still under way.
+// findTail returns where the whole frames end. It leaves out a last frame that is torn or still being
+// written.
 func (f *file) findTail() (tail, error) {
 	last, err := f.headerBefore(f.size)
 	if errors.Is(err, errFrame) {

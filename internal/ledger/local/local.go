@@ -35,8 +35,8 @@ type fileLedger struct {
 
 	mu     sync.Mutex
 	buffer []byte
-	// written is the tail after this process's last write to the file with this id.
-	// While the file ends there, its last frame needs no check.
+	// written is where the file with this id ended after this process's last write. If the file still
+	// ends there, its last frame needs no check.
 	id      string
 	written tail
 }
@@ -182,7 +182,8 @@ func (l *fileLedger) append(items []ledger.Item) (string, error) {
 		if whole, err = f.findTail(); err != nil {
 			return "", err
 		}
-		// Drop what a dead writer left, and make what it finished durable before building on it.
+		// A writer may have died here. Cut off its torn frame, and sync its whole ones before
+		// appending.
 		if err := errors.Join(f.Truncate(whole.end), f.Sync()); err != nil {
 			return "", err
 		}

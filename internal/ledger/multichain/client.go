@@ -30,7 +30,7 @@ type Client struct {
 	chain atomic.Pointer[chain]
 }
 
-// chain is what the node last said of its chain.
+// chain holds the node's latest answer about its chain.
 type chain struct {
 	name   string
 	limits ledger.Limits
@@ -102,8 +102,8 @@ func (c *Client) stream(ctx context.Context) (*streamInfo, error) {
 	return streams[0], nil
 }
 
-// checkReadable matters because a node that is not subscribed answers some reads with
-// "nothing" rather than with an error.
+// checkReadable fails unless the node is subscribed to the stream. A node that is not subscribed
+// answers some reads with an empty result instead of an error.
 func (c *Client) checkReadable(ctx context.Context) error {
 	stream, err := c.stream(ctx)
 	switch {
@@ -150,8 +150,8 @@ func (c *Client) createStream(ctx context.Context) error {
 	return advise(err, "create", "create")
 }
 
-// advise adds what an operator can do about a refused transaction. If the node names no
-// other permission, it is the given one that is missing.
+// advise adds to a refused transaction's error what an operator can do about it. It assumes that
+// permission is the missing one, unless the node names another.
 func advise(err error, permission, grant string) error {
 	refusal, refused := errors.AsType[*rpcError](err)
 	switch {

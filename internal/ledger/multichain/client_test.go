@@ -22,6 +22,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/multichain"
 	"github.com/epochseal/epochseal/internal/test/ledgertest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -48,7 +49,7 @@ func wantError(t *testing.T, err error, class fault.Class, phrase string) {
 
 // answering returns a client whose node answers each method with a recorded exchange.
 func answering(t *testing.T, numbers map[string]string) *multichain.Client {
-	return must(multichain.New(multichain.Config{URL: serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return testenv.Must(multichain.New(multichain.Config{URL: serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var request struct {
 			Method string `json:"method"`
 		}
@@ -72,9 +73,9 @@ func rawCall(t *testing.T, chain *testkit.MultiChain, method, params string) {
 
 func TestClientReadsARealNodesAnswers(t *testing.T) {
 	client := answering(t, map[string]string{"getblockchainparams": "003", "liststreams": "053", "liststreamitems": "038", "liststreamtxitems": "027", "publishmulti": "025"})
-	identity := must(client.Identity(t.Context()))
-	txID := must(client.Publish(t.Context(), oneItem))
-	got := []any{identity, client.Limits(), ledgertest.Read(t, client, "")[1], len(must(client.Transaction(t.Context(), txID)))}
+	identity := testenv.Must(client.Identity(t.Context()))
+	txID := testenv.Must(client.Publish(t.Context(), oneItem))
+	got := []any{identity, client.Limits(), ledgertest.Read(t, client, "")[1], len(testenv.Must(client.Transaction(t.Context(), txID)))}
 	want := []any{
 		ledger.Identity{Kind: ledger.MultiChain, ID: "00cfa1e69341c79e3fcdd827af02aa5387ca31309ed3d4f873ad48419dcdbcb3", Name: "anchors"},
 		ledger.Limits{Items: 32, Bytes: 1 << 20, BlockTime: 2 * time.Second},
@@ -110,7 +111,7 @@ func TestPrepareSaysThatItMayNotCreateTheStream(t *testing.T) {
 	chain.SetFault(testkit.NodeMayNotCreate)
 	client := ledgertest.Client(t, chain)
 	wantError(t, client.Prepare(t.Context()), fault.Unfinished, "lacks the create permission")
-	if items := ledgertest.Read(t, client, "k"); must(client.Identity(t.Context())).ID == "" || len(items) > 0 {
+	if items := ledgertest.Read(t, client, "k"); testenv.Must(client.Identity(t.Context())).ID == "" || len(items) > 0 {
 		t.Error("a chain without the stream is not an empty ledger")
 	}
 }
@@ -153,7 +154,7 @@ func TestNewestSkipsNothingWhileItemsArrive(t *testing.T) {
 	}
 	next := 99
 	for item, err := range client.Newest(t.Context(), "k") {
-		if text := must(item, err).Text; text != "x" {
+		if text := testenv.Must(item, err).Text; text != "x" {
 			if text != fmt.Sprint(next) {
 				t.Fatalf("got %s, want %d", text, next)
 			}
@@ -226,7 +227,7 @@ func TestAServerThatIsNoNode(t *testing.T) {
 		{http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }), "getblockchainparams"},
 	} {
 		url := strings.Replace(serve(t, c.handler), "//", "//rpc:"+secret+"@", 1)
-		_, err := must(multichain.New(multichain.Config{URL: url})).Identity(t.Context())
+		_, err := testenv.Must(multichain.New(multichain.Config{URL: url})).Identity(t.Context())
 		wantError(t, err, fault.Unfinished, c.want)
 	}
 }
@@ -248,12 +249,12 @@ func (b *bloated) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestAPageThatIsTooLargeIsReadInParts(t *testing.T) {
 	node := &bloated{MultiChain: newChain()}
 	ledgertest.Publish(t, ledgertest.Prepared(t, node.MultiChain), slices.Repeat(oneItem, 20)...)
-	client := must(multichain.New(multichain.Config{URL: "http://127.0.0.1", Transport: node}))
+	client := testenv.Must(multichain.New(multichain.Config{URL: "http://127.0.0.1", Transport: node}))
 	for _, items := range []iter.Seq2[ledger.Filed, error]{client.Items(t.Context(), "k"), client.Newest(t.Context(), "k")} {
 		read := 0
 		node.pages = 0
 		for item, err := range items {
-			read += len(must(item, err).Text)
+			read += len(testenv.Must(item, err).Text)
 		}
 		if read != 20 {
 			t.Errorf("read %d items", read)

@@ -30,7 +30,8 @@ type Config struct {
 type endpoint struct{ url, user, password string }
 
 func (c Config) endpoint() (endpoint, error) {
-	// The parser's error quotes the URL, and an @ further on means that a password spilled over.
+	// The parser's error is left out, because it quotes the URL and so the password. An @ after the
+	// host means that the password had an unescaped character and was cut short.
 	u, err := url.Parse(c.URL)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.Path, "@") {
 		return endpoint{}, fault.Usagef("%s is neither a folder nor an RPC URL such as http://user:password@127.0.0.1:8570; percent-encode any of /?#%%@ in the password", fault.Flag("ledger"))

@@ -16,6 +16,7 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -38,7 +39,7 @@ func decode(t *testing.T, data []byte, v any) {
 
 func recorded(t *testing.T, number string) (e exchange) {
 	t.Helper()
-	decode(t, must(os.ReadFile(must(filepath.Glob("testdata/exchanges/" + number + "-*.json"))[0])), &e)
+	decode(t, testenv.Must(os.ReadFile(testenv.Must(filepath.Glob("testdata/exchanges/" + number + "-*.json"))[0])), &e)
 	return e
 }
 
@@ -47,14 +48,7 @@ func body(v any) string {
 	if text, ok := v.(string); ok {
 		return text
 	}
-	return string(must(json.Marshal(v)))
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
+	return string(testenv.Must(json.Marshal(v)))
 }
 
 // conditions sets up what the real node was in when it gave these answers.
@@ -68,7 +62,7 @@ func TestSimulatorAnswersAsARealNodeDid(t *testing.T) {
 	options := testkit.MultiChainOptions{BlockTime: 2 * time.Second, User: "rpc", Password: "secret", Clock: clock}
 	r := replay{t, testkit.NewMultiChain(options), map[string]string{}}
 	r.chain.Mine() // The recording starts at height 2.
-	files := must(filepath.Glob("testdata/exchanges/*.json"))
+	files := testenv.Must(filepath.Glob("testdata/exchanges/*.json"))
 	if len(files) < 80 {
 		t.Fatalf("only %d exchanges", len(files))
 	}
@@ -130,7 +124,7 @@ func (r replay) step(number string, e exchange) {
 		text = strings.ReplaceAll(text, theirs, ours)
 	}
 	if m := abbreviation.FindStringSubmatch(text); m != nil {
-		text = strings.Replace(text, m[0], strings.Repeat("x", must(strconv.Atoi(m[1]))), 1)
+		text = strings.Replace(text, m[0], strings.Repeat("x", testenv.Must(strconv.Atoi(m[1]))), 1)
 	}
 	password, wrong := map[string]string{"147": "wrong", "148": ""}[number]
 	if !wrong {
@@ -154,7 +148,8 @@ func (r replay) compare(path string, got, want any, subset bool) {
 		if got, ok := got.(map[string]any); ok && (len(got) == len(want) || subset && len(got) > 0) {
 			for name, value := range got {
 				member, known := want[name]
-				if isTime := strings.Contains(name, "time") && name != "target-block-time"; !known {
+				isTime := strings.Contains(name, "time") && name != "target-block-time"
+				if !known {
 					r.t.Errorf("%s: a real node has no member %s", path, name)
 				} else if !isTime {
 					r.compare(path+"."+name, value, member, subset)

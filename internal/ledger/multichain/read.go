@@ -36,7 +36,8 @@ type streamItem struct {
 	BlockTime     int64          `json:"blocktime"`
 }
 
-// conflicted reports a transaction that the wallet remembers but no block will take.
+// conflicted reports whether the item's transaction is in the node's wallet but can never enter a
+// block.
 func (s *streamItem) conflicted() bool { return s.Confirmations < 0 || s.Valid != nil && !*s.Valid }
 
 // filed converts an item. Its text is empty unless it is text that the chain itself holds.
@@ -112,9 +113,9 @@ func (c *Client) Items(ctx context.Context, key string) iter.Seq2[ledger.Filed, 
 	}
 }
 
-// Newest implements ledger.Reader. Pages that are counted from the end shift as items arrive,
-// and the node moves one that would start before the first item. Both only repeat items,
-// so it drops repeats, and ends at the first item.
+// Newest implements ledger.Reader. It counts pages from the end, so they shift as items arrive. The
+// node also shifts a page that would start before the first item. Both shifts only repeat items, so
+// Newest drops repeats, and stops at the first item.
 func (c *Client) Newest(ctx context.Context, key string) iter.Seq2[ledger.Filed, error] {
 	return func(yield func(ledger.Filed, error) bool) {
 		seen := map[place]bool{}

@@ -21,8 +21,8 @@ import (
 const (
 	callTimeout   = 30 * time.Second
 	maxReplyBytes = 64 << 20
-	// The node closes a connection after 30 idle seconds, and a publish that meets the
-	// closing one has an unknown outcome.
+	// The node closes a connection after 30 idle seconds. The client closes it sooner, because a
+	// publish on a closing connection has an unknown outcome.
 	idleTimeout = 20 * time.Second
 )
 

@@ -31,7 +31,7 @@ import (
 // DefaultGroup is the group of an auditor that names none.
 const DefaultGroup = "audit"
 
-// remembered bounds the heads and failures that are kept so as not to deal with them twice.
+// remembered is how many heads and failures an auditor keeps, so as not to check or report them twice.
 const remembered = 4096
 
 var groupName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
@@ -49,15 +49,15 @@ type Config struct {
 	Logger   *slog.Logger
 }
 
-// Update is the greatest confirmed head of a log, if one is known.
+// Update carries the greatest confirmed head of a log, if one is known.
 type Update struct{ Anchor *ledger.Anchor }
 
-// Merge returns the greater.
-func (n Update) Merge(other Update) Update {
-	if n.Anchor == nil || other.Anchor != nil && other.Anchor.Head.Compare(n.Anchor.Head.Head) > 0 {
+// Merge returns the update with the greater head.
+func (u Update) Merge(other Update) Update {
+	if u.Anchor == nil || other.Anchor != nil && other.Anchor.Head.Compare(u.Anchor.Head.Head) > 0 {
 		return other
 	}
-	return n
+	return u
 }
 
 // Auditor is one member of a group. Hear, ReadLedger and the pair of Scan and Step can run
@@ -71,11 +71,12 @@ type Auditor struct {
 	consumer *bus.Consumer
 	member   []byte
 
-	witnessed *lru.Cache[string, struct{}]  // signed notes
+	seenNotes *lru.Cache[string, struct{}]  // signed notes
 	reported  *lru.Cache[failure, struct{}] // of whole logs
 	ignored   atomic.Int64
 	lastTx    string // the newest confirmed transaction that was read
-	// seen is the greatest head of each log, in case NATS forgets it. It is nil before a Scan.
+	// seen is the greatest head of each log, in case NATS loses the cursor. It is nil before the first
+	// Scan.
 	seen map[format.LogID]format.Head
 }
 
@@ -93,7 +94,7 @@ func New(config Config, report func(context.Context, messages.Verdict) error) (*
 	a := &Auditor{Config: config, probes: probes, report: report, keys: keys, checker: verify.NewChecker(config.Catalog, keys), member: []byte(rand.Text())}
 	a.consumer = config.Bus.Consumer(a.reader(), messages.KindSealed, messages.KindRejected)
 	// These fail only for a size below 1.
-	a.witnessed, _ = lru.New[string, struct{}](remembered)
+	a.seenNotes, _ = lru.New[string, struct{}](remembered)
 	a.reported, _ = lru.New[failure, struct{}](remembered)
 	return a, nil
 }
@@ -115,14 +116,14 @@ func (a *Auditor) Scan(ctx context.Context) (map[format.LogID]Update, error) {
 		}
 	}
 	logs, err := a.Catalog.Logs(ctx)
-	news := map[format.LogID]Update{}
+	updates := map[format.LogID]Update{}
 	for _, log := range slices.AppendSeq(logs, maps.Keys(a.seen)) {
-		news[log] = Update{}
+		updates[log] = Update{}
 	}
-	return news, err
+	return updates, err
 }
 
-// place is where the group stands in a log, and where that log ends.
+// place is the group's cursor in a log, together with that log's newest head.
 type place struct {
 	// stored is the cursor as NATS had it, whether or not it can be trusted.
 	stored, cursor bus.Cursor
@@ -138,9 +139,9 @@ func (p place) behind() bool {
 
 // Step gives verdicts on a bounded number of entries. It returns bus.ErrHeld while another
 // member works on the log. A log that contradicts a signed head gets no further verdicts.
-func (a *Auditor) Step(ctx context.Context, log format.LogID, news Update) (more bool, err error) {
-	// Looking first spares an idle log the writes of a lease.
-	at, err := a.locate(ctx, log, news.Anchor)
+func (a *Auditor) Step(ctx context.Context, log format.LogID, update Update) (more bool, err error) {
+	// Check before taking the lease, so that an idle log costs no writes to NATS.
+	at, err := a.locate(ctx, log, update.Anchor)
 	if err != nil || !at.behind() {
 		return false, err
 	}
@@ -151,7 +152,7 @@ func (a *Auditor) Step(ctx context.Context, log format.LogID, news Update) (more
 	}
 	defer lease.Release()
 	ctx = lease.Context()
-	// Another member may have moved on between the look and the lease.
+	// Another member may have moved the cursor before this one got the lease.
 	if now, err := a.Bus.LoadCursor(ctx, key); err != nil || now != at.stored {
 		return true, err
 	}
@@ -165,8 +166,8 @@ func (a *Auditor) Step(ctx context.Context, log format.LogID, news Update) (more
 	return at.behind(), err
 }
 
-// locate holds the log's newest head against all earlier ones that are known. If the log is
-// absent or fails that, the place has nothing to do.
+// locate checks that the log's newest head extends all earlier ones that are known. If it does not, or
+// the log is absent, the result has nothing left to do.
 func (a *Auditor) locate(ctx context.Context, log format.LogID, anchor *ledger.Anchor) (place, error) {
 	cursor, err := a.Bus.LoadCursor(ctx, bus.Key(a.reader(), log))
 	if err != nil {
@@ -195,14 +196,15 @@ func (a *Auditor) locate(ctx context.Context, log format.LogID, anchor *ledger.A
 	return place{stored, cursor, newest, anchor}, nil
 }
 
-// failure tells apart the ways in which whole logs fail.
+// failure identifies a finding about a whole log, so that it is reported only once.
 type failure struct {
 	log   format.LogID
 	kind  finding.Kind
 	index int64
 }
 
-// newest is Checker.Newest, with a verdict in place of each new finding.
+// newest calls Checker.Newest. It delivers a verdict for each new finding, instead of returning an
+// error.
 func (a *Auditor) newest(ctx context.Context, log format.LogID, earlier ...format.Head) (_ format.SignedHead, holds bool, _ error) {
 	newest, err := a.checker.Newest(ctx, log, earlier...)
 	if errors.Is(err, verify.ErrNoEntry) {

@@ -103,7 +103,8 @@ func (s *scene) follow() (next func(want string)) {
 		for ok && seen[brief(verdict)] {
 			verdict, err, ok = pull()
 		}
-		if seen[want] = true; !ok || err != nil || brief(verdict) != want {
+		seen[want] = true
+		if !ok || err != nil || brief(verdict) != want {
 			s.t.Fatalf("got %+v, %v; want %s", verdict, err, want)
 		}
 	}
@@ -257,7 +258,8 @@ func TestGroupGivesEachVerdictOnce(t *testing.T) {
 	for _, verdict := range natstest.Read[messages.Verdict](s.server, messages.KindVerdict) {
 		got = append(got, verdict.Origin+" "+brief(verdict))
 	}
-	if slices.Sort(got); len(got) != 12 || len(slices.Compact(got)) != 12 {
+	slices.Sort(got)
+	if len(got) != 12 || len(slices.Compact(got)) != 12 {
 		t.Errorf("got %q", got)
 	}
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// maxRecentHeads bounds the heads of one reading of the ledger that are each held against the
-// archive. Of older ones, only each log's greatest is.
+// maxRecentHeads is how many heads from one reading of the ledger are each checked against the
+// archive. Of older heads, only each log's greatest is checked.
 const maxRecentHeads = 256
 
-// Hear waits a moment for events, and calls wake for the logs that they are about. All that it
-// believes of an event is a head that a trusted key signed, which the archive must then hold.
+// Hear waits a moment for events, and calls wake for the logs that they are about. It uses only an
+// event's head, and only if a trusted key signed it. The archive must then hold that head.
 func (a *Auditor) Hear(ctx context.Context, wake func(format.LogID, Update)) error {
 	return a.consumer.Next(ctx, func(batch []bus.Message) error {
 		for _, message := range batch {
@@ -29,8 +29,8 @@ func (a *Auditor) Hear(ctx context.Context, wake func(format.LogID, Update)) err
 	})
 }
 
-// Finish ends a bounded audit. It reads the events that wait, since one may hold a head that
-// the archive has lost, and refuses to let an empty archive pass.
+// Finish ends a bounded audit. It reads the remaining events, since one may carry a head that the
+// archive has lost. It fails for an empty archive.
 func (a *Auditor) Finish(ctx context.Context) error {
 	waiting, err := a.consumer.Waiting(ctx)
 	for batches := (waiting + bus.MaxBatch - 1) / bus.MaxBatch; err == nil && batches > 0; batches-- {
@@ -52,7 +52,7 @@ func (a *Auditor) hear(ctx context.Context, message bus.Message, wake func(forma
 		Segment int64  `json:"segment"`
 	}
 	malformed := json.Unmarshal(message.Data, &event)
-	if malformed == nil && a.witnessed.Contains(event.Head) {
+	if malformed == nil && a.seenNotes.Contains(event.Head) {
 		return nil
 	}
 	head, trusted := a.open(event.Head)
@@ -63,13 +63,14 @@ func (a *Auditor) hear(ctx context.Context, message bus.Message, wake func(forma
 		}
 		return nil
 	}
-	// A head that is where the event says needs no proof: its segment is checked in its turn.
+	// If the segment that the event names has this head, no proof is needed: Step checks that segment
+	// later.
 	if header, err := a.Catalog.Log(head.Log).Header(ctx, event.Segment); err != nil || header.Head.Note != head.Note {
 		if _, _, err := a.newest(ctx, head.Log, head.Head); err != nil {
 			return err
 		}
 	}
-	a.witnessed.Add(head.Note, struct{}{})
+	a.seenNotes.Add(head.Note, struct{}{})
 	wake(head.Log, Update{})
 	return nil
 }
@@ -79,8 +80,8 @@ func (a *Auditor) open(signed string) (_ format.SignedHead, trusted bool) {
 	return head, err == nil && head.Log.Pipeline == a.Catalog.Pipeline
 }
 
-// ReadLedger calls wake with each log's greatest head among those confirmed since the last
-// call. Unlike ledger.Heads it keeps none, so it can go on for ever.
+// ReadLedger calls wake with each log's greatest head among those confirmed since the last call.
+// Unlike ledger.Heads it keeps no heads, so its memory does not grow.
 func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, Update)) error {
 	identity, err := a.Ledger.Identity(ctx)
 	if err != nil {
@@ -102,14 +103,14 @@ func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, Update
 	if err != nil {
 		return err
 	}
-	// A fork need not be the greatest head, which is the only one that Step looks at.
+	// Step looks only at the greatest head, but a smaller one can show a fork too.
 	for _, head := range recent {
 		if _, _, err := a.newest(ctx, head.Log, head); err != nil {
 			return err
 		}
 	}
-	for log, news := range greatest {
-		wake(log, news)
+	for log, update := range greatest {
+		wake(log, update)
 	}
 	a.lastTx = cmp.Or(newestTx, a.lastTx)
 	return nil

@@ -13,8 +13,8 @@ import (
 
 const cachedProbes = 1024
 
-// probeCache keeps the sizes and headers that the search for a log's end and each proof ask
-// for again and again. It is emptied at every scan, which is when a removal is noticed.
+// probeCache caches object sizes and segment headers, which every proof and every search for a log's
+// end reads again. Each scan empties it, so a removed object is noticed by the next scan.
 type probeCache struct {
 	archive.Store
 	sizes  *lru.Cache[string, int64]

@@ -18,7 +18,8 @@ import (
 // stepBytes bounds the payloads of one step, unless a single one is larger.
 const stepBytes = 64 << 20
 
-// judge checks the next entries, and after the last of them the anchor. It moves the cursor.
+// judge checks the next entries and moves the cursor past them. Once it has reached the log's end, it
+// also gives a verdict on the anchor.
 func (a *Auditor) judge(ctx context.Context, at *place) (verdicts []messages.Verdict, _ error) {
 	log := at.newest.Log
 	at.cursor.Head = at.newest.Note
@@ -33,7 +34,8 @@ func (a *Auditor) judge(ctx context.Context, at *place) (verdicts []messages.Ver
 		} else if err != nil {
 			return nil, err
 		}
-		if bytes += checked.Payload.Bytes; verdict.Scope != messages.ScopeLog || len(verdict.Findings) > 0 {
+		bytes += checked.Payload.Bytes
+		if verdict.Scope != messages.ScopeLog || len(verdict.Findings) > 0 {
 			verdicts = append(verdicts, withAnchor(verdict, at.anchor))
 		}
 	}
@@ -51,7 +53,8 @@ func (a *Auditor) verdict(log format.LogID, index int64) messages.Verdict {
 	}
 }
 
-// describe says in v what entry is. An entry without a public form stays in the scope of its log.
+// describe adds the entry to v. An entry that is neither a checkpoint nor rejects leaves v in the
+// scope of its log.
 func describe(v messages.Verdict, entry *format.Entry) messages.Verdict {
 	var rejects messages.Rejects
 	if checkpoint, err := entry.Checkpoint(); err == nil {
@@ -66,7 +69,8 @@ func describe(v messages.Verdict, entry *format.Entry) messages.Verdict {
 }
 
 func withFinding(v messages.Verdict, f finding.Finding) messages.Verdict {
-	if v.Outcome = messages.Failed; f.Severity == finding.Unchecked {
+	v.Outcome = messages.Failed
+	if f.Severity == finding.Unchecked {
 		v.Outcome = messages.Unchecked
 	}
 	v.Findings = append(v.Findings, messages.Finding{Kind: string(f.Kind), Detail: f.Detail})

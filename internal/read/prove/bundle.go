@@ -28,7 +28,7 @@ type writer struct {
 	catalog  archive.Catalog
 	payloads *pack.Reader
 	heads    *ledger.Heads
-	stations map[string]bool // chosen, and whether each had a window
+	stations map[string]bool // the chosen stations, and whether each has had a window
 	windows  int
 }
 
@@ -96,7 +96,8 @@ func (w *writer) writeLog(ctx context.Context, log archive.Log, filter archive.F
 	return nil
 }
 
-// startLog comes after the log's segments were listed, so its head covers them all.
+// startLog writes the line that starts a log. It runs after the log's segments were listed, so the
+// head in that line covers them all.
 func (w *writer) startLog(ctx context.Context, log archive.Log) (*Prover, error) {
 	if w.windows == 0 {
 		keys, err := w.catalog.Keys(ctx)
@@ -145,6 +146,6 @@ func (w *writer) copyPayload(ctx context.Context, to io.Writer, payload format.P
 		return err
 	}
 	defer r.Close()
-	_, err = io.CopyBuffer(to, struct{ io.Reader }{r}, w.buffer) // Hiding WriteTo makes it use the buffer.
+	_, err = io.CopyBuffer(to, struct{ io.Reader }{r}, w.buffer) // The wrapper hides WriteTo, so that the buffer is used.
 	return err
 }

@@ -20,7 +20,7 @@ type Choice struct {
 // Choices is the records of a window that have one time.
 type Choices struct {
 	Time time.Time
-	runs []run // one in each part that has any
+	runs []run // one for each part that has records with that time
 }
 
 type run struct {
@@ -48,8 +48,8 @@ func (c Choices) Nth(nth int64) (Choice, error) {
 	return Choice{}, fault.Usagef("%s %d: the window has %s at %s", fault.Flag("nth"), nth, text.Count(c.Count(), "record"), c.Time.Format(time.RFC3339Nano))
 }
 
-// Nearest returns the records whose time is nearest to at, or the earlier of two times that
-// are equally near. Parts are what each log holds of one window.
+// Nearest returns the records whose time is nearest to at. Of two times that are equally near, it
+// takes the earlier. The parts are what each log holds of one window.
 func Nearest(ctx context.Context, c archive.Catalog, parts []archive.Window, at time.Time) (Choices, error) {
 	var best Choices
 	for _, w := range parts {

@@ -36,8 +36,8 @@ func NewProver(ctx context.Context, log archive.Log) (*Prover, error) {
 	return &Prover{newest.Head, first, remember(log.Hashes(ctx, newest.Number+1))}, nil
 }
 
-// remember keeps recent hashes. Neighboring proofs share their upper ones, each of which
-// lies in another segment.
+// remember caches recent hashes. Neighboring proofs share their upper hashes, and each of those would
+// take a read of another segment.
 func remember(stored tlog.HashReader) tlog.HashReaderFunc {
 	const kept = 1024
 	recent, _ := lru.New[int64, format.Hash](kept) // Fails only for a size below 1.

@@ -74,7 +74,8 @@ func proveRecord(ctx context.Context, c archive.Catalog, w archive.Window, index
 	return leaf, nil
 }
 
-// explain tells damage to w's payload from a failure to read it.
+// explain returns an error of class fault.Evidence if w's payload is damaged, and a plain error if it
+// could not be read.
 func explain(w archive.Window, err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, bufio.ErrTooLong) || fault.ClassOf(err) == fault.Evidence {
 		return fault.Evidencef("the payload of station %s, window %s is damaged: %w; run `epochseal verify`", text.Safe(w.Window.Station), w.Window.Start, err)

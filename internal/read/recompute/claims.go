@@ -25,7 +25,7 @@ type claims struct {
 	packSizes map[string]int64
 }
 
-// claim is an entry that commits to a payload, in few bytes.
+// claim is a compact form of an entry that commits to a payload.
 type claim struct {
 	index                  int64
 	hash                   format.Hash

@@ -15,8 +15,8 @@ import (
 	"github.com/epochseal/epochseal/internal/source"
 )
 
-// comparison holds one log against its source. It needs no knowledge of cuts: a revision is
-// right exactly if it is the set of its window's records up to its offsetEnd.
+// comparison checks one log against its source. It needs no knowledge of cuts: a revision is right
+// exactly if it is the set of its window's records up to its offsetEnd.
 type comparison struct {
 	*claims
 	*run
@@ -24,25 +24,25 @@ type comparison struct {
 	packs *packs
 	// from is the first offset asked for, and start the one that reading goes back to.
 	from, start int64
-	blind       spans
+	hidden      spans
 
 	holding  map[*history]bool
 	buffered int64
 	rejected []record.Reject // of the next entry of rejects
 }
 
-// stretch is a part of the log's offsets that one source holds.
-type stretch struct {
+// sourceRange is a part of the log's offsets that one source holds.
+type sourceRange struct {
 	span
 	source  source.Source
 	base    int64 // added to the source's offsets
 	topicID string
-	// exact tells that the source must end where the stretch does.
+	// exact is set if the source must end where the range does.
 	exact bool
 }
 
-// selectWork chooses the entries to recompute, which are those that reach from or have lost
-// their payload, and moves start back to the first record of any of them.
+// selectWork chooses the entries to recompute: those that reach the offset c.from, and those whose
+// pack is lost. It moves c.start back to the first record of any of them.
 func (c *comparison) selectWork() {
 	c.from = max(c.From, c.FirstOffset)
 	c.start = c.from
@@ -59,16 +59,16 @@ func (c *comparison) selectWork() {
 	}
 	c.start = max(c.start, c.FirstOffset)
 	for _, gap := range c.gaps {
-		c.blind = append(c.blind, span{gap.OffsetStart, gap.OffsetEnd + 1})
+		c.hidden = append(c.hidden, span{gap.OffsetStart, gap.OffsetEnd + 1})
 	}
 }
 
-func (c *comparison) compare(ctx context.Context, stretches []stretch) error {
+func (c *comparison) compare(ctx context.Context, ranges []sourceRange) error {
 	decoder, err := canon.NewDecoder(c.Profile)
 	if err != nil {
 		return err
 	}
-	for _, s := range stretches {
+	for _, s := range ranges {
 		if s.start = max(s.start, c.start); s.start < s.end || s.exact && s.start == s.end {
 			if err := c.read(ctx, s, decoder); err != nil {
 				return err
@@ -88,7 +88,7 @@ func (c *comparison) compare(ctx context.Context, stretches []stretch) error {
 	return nil
 }
 
-func (c *comparison) read(ctx context.Context, s stretch, decoder *canon.Decoder) error {
+func (c *comparison) read(ctx context.Context, s sourceRange, decoder *canon.Decoder) error {
 	reader, err := s.source.Open(ctx, source.Position{Offset: s.start - s.base, TopicID: s.topicID})
 	if err != nil {
 		return err
@@ -105,7 +105,8 @@ func (c *comparison) read(ctx context.Context, s stretch, decoder *canon.Decoder
 			return err
 		}
 		decoder.Decode(chunk, s.base, &batch)
-		if next = batch.Next; chunk.Release != nil {
+		next = batch.Next
+		if chunk.Release != nil {
 			chunk.Release()
 		}
 		if err := c.takeBatch(&batch, s.end); err != nil {
@@ -126,7 +127,7 @@ func (c *comparison) takeBatch(batch *record.Batch, end int64) error {
 	for i, key := range batch.Windows {
 		histories[i] = c.history(key)
 	}
-	visible := func(offset int64) bool { return offset < end && !c.blind.overlap(offset, offset+1) }
+	visible := func(offset int64) bool { return offset < end && !c.hidden.overlap(offset, offset+1) }
 	for i := range batch.Records {
 		if r := &batch.Records[i]; visible(r.Offset) {
 			if err := c.take(histories[r.Window], batch, r); err != nil {

@@ -23,9 +23,9 @@ func (r *run) connect(ctx context.Context) (client *kafka.Client, err error) {
 	return r.client, err
 }
 
-// kafkaStretches returns what the log's partition still holds, and reports what it does not.
+// kafkaRanges returns what the log's partition still holds, and reports what it does not.
 // It returns false if nothing can be compared.
-func (c *comparison) kafkaStretches(ctx context.Context) ([]stretch, bool, error) {
+func (c *comparison) kafkaRanges(ctx context.Context) ([]sourceRange, bool, error) {
 	log := c.head.Log
 	client, err := c.connect(ctx)
 	if err != nil {
@@ -49,17 +49,18 @@ func (c *comparison) kafkaStretches(ctx context.Context) ([]stretch, bool, error
 		c.report.Add(finding.Newf(finding.NotChecked, log, "the topic has id %s, and was sealed with id %q: it was recreated, or these are other brokers", extent.First.TopicID, c.topicID))
 		return nil, false, nil
 	}
-	s := stretch{source: src, topicID: c.topicID}
+	s := sourceRange{source: src, topicID: c.topicID}
 	if len(c.gaps) > 0 {
 		s.base = c.gaps[len(c.gaps)-1].OffsetBase
 	}
 	earliest, end := extent.First.Offset+s.base, extent.End+s.base
-	s.span, c.blind = span{earliest, min(end, c.end)}, append(c.blind, span{0, earliest})
+	s.span, c.hidden = span{earliest, min(end, c.end)}, append(c.hidden, span{0, earliest})
 	c.noteReach(earliest, end)
-	return []stretch{s}, true, nil
+	return []sourceRange{s}, true, nil
 }
 
-// noteReach reports where the log and a source that holds earliest up to end do not overlap.
+// noteReach reports the offsets that only the log or only the source has. The source holds the offsets
+// from earliest up to but excluding end.
 func (c *comparison) noteReach(earliest, end int64) {
 	log := c.head.Log
 	switch {

@@ -31,7 +31,7 @@ type lostPack struct {
 	have        map[int64]bool // the offsets of its payloads that are recomputed
 }
 
-// findLost looks for each of sizes' packs in the archive. The spool goes into dir.
+// findLost finds the packs in sizes that the archive lacks, and makes a spool file for them in dir.
 func (p *packs) findLost(sizes map[string]int64, dir string) error {
 	p.lost = map[string]*lostPack{}
 	var total int64
@@ -66,7 +66,7 @@ func (p *packs) open(payload format.Payload) (io.ReadCloser, error) {
 	return p.payloads.OpenChecked(p.ctx, payload)
 }
 
-// writer takes what is meant to be the payload, and keeps it if its pack is lost.
+// writer returns where to write the recomputed payload. The bytes are kept only if its pack is lost.
 func (p *packs) writer(payload format.Payload) io.Writer {
 	pack := p.lost[payload.Path]
 	if pack == nil {
@@ -75,7 +75,7 @@ func (p *packs) writer(payload format.Payload) io.Writer {
 	return &placeWriter{io.NewOffsetWriter(p.spool, pack.start+payload.Offset), payload.Bytes}
 }
 
-// placeWriter drops what would run into the next payload's place.
+// placeWriter drops the bytes past room, which would overwrite the next payload.
 type placeWriter struct {
 	io.Writer
 	room int64
@@ -87,7 +87,8 @@ func (w *placeWriter) Write(b []byte) (int, error) {
 	return len(b), err
 }
 
-// recomputed notes that what writer took has the payload's hash.
+// recomputed records that the bytes written for payload have its hash. Once a lost pack is complete,
+// it is restored.
 func (p *packs) recomputed(payload format.Payload) error {
 	pack := p.lost[payload.Path]
 	if pack == nil || pack.have[payload.Offset] {

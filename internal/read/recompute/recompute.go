@@ -59,8 +59,8 @@ type run struct {
 	imported []*format.Import
 }
 
-// Verified compares the logs that report has checked, up to the heads at which it did, and
-// adds its findings to report.
+// Verified compares the logs in report with their sources, up to the heads that were verified. It adds
+// its findings to report.
 func Verified(ctx context.Context, o Options, report *finding.Report) (Result, error) {
 	var logs []format.LogID
 	heads := map[format.LogID]*format.Head{}
@@ -70,8 +70,8 @@ func Verified(ctx context.Context, o Options, report *finding.Report) (Result, e
 	return (&run{Options: o, report: report}).compareAll(ctx, logs, heads)
 }
 
-// Archived compares the logs as they are in the archive, whose signatures it leaves to
-// package verify, and adds its findings to report.
+// Archived compares the archive's logs with their sources, and adds its findings to report. It checks
+// no signatures.
 func Archived(ctx context.Context, o Options, report *finding.Report) (Result, error) {
 	logs, err := o.Catalog.Logs(ctx)
 	if err != nil {
@@ -130,11 +130,11 @@ func (r *run) compareLog(ctx context.Context, log format.LogID, head *format.Hea
 		r.report.Add(finding.Newf(finding.Unsealed, log, "it ends at offset %d, before the %d that was asked for", c.end-1, c.from))
 	}
 	if log.Topic == format.FilesTopic {
-		return c.compare(ctx, c.fileStretches())
+		return c.compare(ctx, c.fileRanges())
 	}
-	stretches, reachable, err := c.kafkaStretches(ctx)
+	ranges, reachable, err := c.kafkaRanges(ctx)
 	if !reachable {
 		return err
 	}
-	return c.compare(ctx, stretches)
+	return c.compare(ctx, ranges)
 }

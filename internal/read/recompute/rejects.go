@@ -32,7 +32,7 @@ func (c *comparison) compareRejectsBelow(offset int64) error {
 	for len(c.rejects) > 0 && c.rejects[0].offsetEnd < offset {
 		claimed, rejected := &c.rejects[0], c.rejected
 		c.rejects, c.rejected = c.rejects[1:], nil
-		if claimed.offsetStart < c.start || c.blind.overlap(claimed.offsetStart, claimed.offsetEnd+1) {
+		if claimed.offsetStart < c.start || c.hidden.overlap(claimed.offsetStart, claimed.offsetEnd+1) {
 			continue
 		}
 		if err := c.compareRejects(claimed, rejected); err != nil {

@@ -17,8 +17,8 @@ import (
 	"github.com/epochseal/epochseal/internal/format/window"
 )
 
-// pruneEvery is how many bytes of records are buffered between two sweeps for duplicates.
-// Without its duplicates, the comparison holds no more than the writer once did.
+// pruneEvery is how many bytes of records are buffered between two sweeps for duplicates. With
+// duplicates removed, the comparison holds no more records than the writer once did.
 const pruneEvery = 256 << 20
 
 // history is one window: its revisions, and the source's records since the last one compared.
@@ -52,7 +52,8 @@ func (c *comparison) take(h *history, batch *record.Batch, r *record.Record) err
 	h.buffer.AddLine(r.Time, batch.Data[r.Start:r.End])
 	c.buffered += int64(r.End - r.Start)
 	c.result.Records++
-	if h.last = r.Offset; h.first < 0 {
+	h.last = r.Offset
+	if h.first < 0 {
 		h.first = r.Offset
 	}
 	if h.next < len(h.revisions) && h.revisions[h.next].offsetEnd == r.Offset {
@@ -80,8 +81,9 @@ func (c *comparison) compareRevision(h *history) error {
 		before = &h.revisions[number-1]
 		newFrom = before.offsetEnd + 1
 	}
-	if c.blind.overlap(newFrom, claimed.offsetEnd+1) {
-		// The records that can still be seen must at least be in it.
+	if c.hidden.overlap(newFrom, claimed.offsetEnd+1) {
+		// Part of the revision is out of reach. It must at least hold the records that the source
+		// still has.
 		h.first = claimed.offsetStart
 		return c.requireHeld(h, number)
 	}
@@ -128,7 +130,8 @@ func (c *comparison) explain(h *history, number int, recomputed *format.Window) 
 	return nil
 }
 
-// requireHeld checks that revision number, or -1 for none, has all that the window buffers.
+// requireHeld checks that the revision with this number has every record in h's buffer. For -1, which
+// means no revision, the buffer must be empty.
 func (c *comparison) requireHeld(h *history, number int) error {
 	var holder *claim
 	if number >= 0 {
@@ -171,7 +174,7 @@ func (c *comparison) sweep() error {
 	return nil
 }
 
-// finishWindows compares what the source's end leaves: revisions whose last record never
+// finishWindows compares what is left at the end of the source: revisions whose last record never
 // came, and records after a window's last revision.
 func (c *comparison) finishWindows() error {
 	for _, key := range slices.SortedFunc(maps.Keys(c.windows), record.Key.Compare) {
@@ -206,7 +209,8 @@ func (c *comparison) withPayload(of *claim, use func(io.Reader) error) error {
 	return cmp.Or(useErr, restErr)
 }
 
-// unreadable reports a damaged payload as the end of one window's comparison.
+// unreadable reports a damaged payload, which ends the comparison of its window. It returns any other
+// error.
 func (c *comparison) unreadable(h *history, number int, err error) error {
 	if fault.ClassOf(err) != fault.Evidence {
 		return err

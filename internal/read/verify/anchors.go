@@ -9,7 +9,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// maxClaims bounds what strangers can make a run remember.
+// maxClaims bounds how many log and pipeline names from strangers' items a run keeps.
 const maxClaims = 1000
 
 // anchors is what the ledger says of a pipeline's logs.
@@ -18,7 +18,7 @@ type anchors struct {
 	// it keeps those that are out of order or unconfirmed, which can prove a fork.
 	heads   map[format.LogID][]anchoredHead
 	signers map[signature]bool
-	// claimed and pipelines hold names that anyone may have put there.
+	// claimed and pipelines hold the names in items that no trusted key signed.
 	claimed   map[format.LogID]bool
 	pipelines map[string]bool
 }
@@ -40,8 +40,8 @@ func (h anchoredHead) of(log format.LogID) format.Head {
 	return format.Head{Log: log, Size: h.size, Root: h.root, Settled: h.settled}
 }
 
-// identifyLedger also shows that the ledger's items can be read: a MultiChain node that is
-// not subscribed would hide them.
+// identifyLedger records the kind of ledger. It also checks that the items can be read, since a
+// MultiChain node that is not subscribed would hide them.
 func (r *run) identifyLedger(ctx context.Context) error {
 	if r.Ledger == nil {
 		return nil
@@ -86,7 +86,7 @@ func (a *anchors) claim(log format.LogID) {
 	}
 }
 
-// compareAnchors checks what a log's heads show without the archive.
+// compareAnchors checks a log's heads on the ledger against each other.
 func (r *run) compareAnchors(id format.LogID, heads []anchoredHead) {
 	for i := 1; i < len(heads); i++ {
 		switch a, b := heads[i-1], heads[i]; {
@@ -98,8 +98,8 @@ func (r *run) compareAnchors(id format.LogID, heads []anchoredHead) {
 	}
 }
 
-// comparesSigners reports whether the operator may have slipped a second key in. Entries do
-// not depend on the key, so an archive that was sealed anew fits the old heads in all else.
+// comparesSigners reports whether the operator could have added a key of their own choice. Entries do
+// not depend on the key, so only the signers show that an archive was sealed again under another.
 func (r *run) comparesSigners() bool { return !r.Pinned && len(r.Keys) > 1 }
 
 func (r *run) noteSigners(into map[signature]bool, head format.SignedHead) {

@@ -45,7 +45,8 @@ type segmentID struct {
 	number int64
 }
 
-// firstEntry is a log's rules after entry 0, and a tree that is known to start with that entry.
+// firstEntry holds a log's rules as they are after entry 0, and a tree that is known to start with
+// that entry.
 type firstEntry struct {
 	rules rules.Log
 	tree  format.Tree
@@ -210,7 +211,7 @@ func (c *Checker) rulesFor(ctx context.Context, segment *format.Segment) (*rules
 	if err := c.link(ctx, log, headOf(first.tree), headOf(segment.Tree), first.tree, segment.Tree); err != nil {
 		return nil, err
 	}
-	// The newest tree that is known to hold entry 0 makes the next proof short.
+	// Keep the newest tree that is known to hold entry 0, which makes the next proof short.
 	if !ok || segment.Tree.Size > first.tree.Size {
 		c.profiles.Add(log, &firstEntry{first.rules, segment.Tree})
 	}

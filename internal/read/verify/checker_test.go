@@ -10,6 +10,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 func wantFinding(t *testing.T, err error, kind finding.Kind, station string) {
@@ -53,7 +54,7 @@ func TestCheckerFindings(t *testing.T) {
 		_, err := verify.NewChecker(site.Catalog, site.Keys()).Newest(ctx, id, head)
 		return err
 	}
-	_, err := verify.NewChecker(site.Catalog, must(trust.New(archives.Key(2).Public))).Entry(ctx, log.ID, 1)
+	_, err := verify.NewChecker(site.Catalog, testenv.Must(trust.New(archives.Key(2).Public))).Entry(ctx, log.ID, 1)
 	wantFinding(t, err, finding.WrongKey, "")
 
 	forked := log.Segments[1].Head.Head

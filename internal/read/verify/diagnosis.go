@@ -17,7 +17,8 @@ import (
 const (
 	searchBytes = 16 << 10 // on either side of where it should be
 	searchLines = 32
-	// After so many payloads in a row are not found, the rest is looked for only in the likeliest places.
+	// After maxMisses payloads in a row were not found, the rest are looked for only at the likeliest
+	// shifts.
 	maxMisses = 8
 )
 
@@ -25,10 +26,10 @@ const (
 // moves all later ones, so it looks for each, and names only those that really changed.
 type diagnosis struct {
 	*packCheck
-	size int64 // that the pack has
+	size int64 // the pack's actual size
 
-	shift int64 // of the last payload found
-	// last is the entry before the one in hand, if it was found.
+	shift int64 // how far the last payload that was found had moved
+	// last is the entry before the current one, if its payload was found.
 	last     *format.Entry
 	misses   int
 	moved    int64
@@ -41,7 +42,7 @@ func (d *diagnosis) explain(ctx context.Context) error {
 			return err
 		}
 	}
-	if extra := d.size - d.bytes - d.shift; !d.narrow && d.last != nil && extra > 0 {
+	if extra := d.size - d.bytes - d.shift; !d.filtered && d.last != nil && extra > 0 {
 		if err := d.inserted(ctx, d.bytes+d.shift, extra, "after the last payload", d.last); err != nil {
 			return err
 		}
@@ -68,7 +69,7 @@ func (d *diagnosis) place(ctx context.Context, i int, e *format.Entry) error {
 		d.changed(e)
 		return nil
 	}
-	if shift > d.shift && !d.narrow && (i == 0 || d.last != nil) {
+	if shift > d.shift && !d.filtered && (i == 0 || d.last != nil) {
 		err = d.inserted(ctx, e.Payload.Offset+d.shift, shift-d.shift, "between payloads", d.last, e)
 	}
 	if shift != 0 {
@@ -132,7 +133,8 @@ func (d *diagnosis) read(ctx context.Context, offset, length int64) ([]byte, err
 // changed reports a payload that is nowhere in the pack.
 func (d *diagnosis) changed(e *format.Entry) {
 	f := d.flaws[e]
-	// Once lengths have changed, the cause that was found at the payload's old place misleads.
+	// If the pack's length has changed, the flaw that was found at the payload's old place is
+	// misleading.
 	switch {
 	case e.Payload.Offset+d.shift >= d.size:
 		f = rules.Flaw{Kind: finding.Missing, Cause: "the pack ends before the payload"}

@@ -44,11 +44,11 @@ func listSegments(ctx context.Context, log archive.Log) ([]int64, error) {
 	return numbers, nil
 }
 
-// fetched is a segment after all the work on it that needs no other segment.
+// fetched is a segment that was read, parsed and checked by itself.
 type fetched struct {
 	number int64
 	size   int64 // of the object
-	// With no err, either segment is set, or the filter has passed it by on header's word.
+	// If err is nil, segment is set, unless the filter skipped it because of its header.
 	segment      *format.Segment
 	header       format.Header
 	signature    error
@@ -57,8 +57,8 @@ type fetched struct {
 	data         []byte // of a damaged segment
 }
 
-// fetchAll yields the segments in order, working on several at once. If length, that of a
-// window, is not 0, it passes by those in which the filter selects nothing.
+// fetchAll yields the segments in order, and works on several at once. Length is that of a window. If
+// it is not 0, fetchAll skips the segments in which the filter selects nothing.
 func (r *run) fetchAll(parent context.Context, log archive.Log, numbers []int64, length time.Duration) iter.Seq[*fetched] {
 	return func(yield func(*fetched) bool) {
 		var running sync.WaitGroup
@@ -74,7 +74,8 @@ func (r *run) fetchAll(parent context.Context, log archive.Log, numbers []int64,
 				queue, turn = append(queue, result), next
 				running.Go(func() {
 					wanted := r.measure(ctx, log, f, length)
-					// Room is taken in order, or later segments could keep it from the one awaited.
+					// Memory is reserved in order. Otherwise later segments could use up what the next
+					// one needs.
 					<-mine
 					if err := room.Acquire(ctx, min(f.size, aheadBytes)); err != nil {
 						f.size, f.err, wanted = 0, err, false
@@ -87,7 +88,8 @@ func (r *run) fetchAll(parent context.Context, log archive.Log, numbers []int64,
 				})
 			}
 			f := <-queue[0]
-			if queue = queue[1:]; !yield(f) {
+			queue = queue[1:]
+			if !yield(f) {
 				return
 			}
 			room.Release(min(f.size, aheadBytes))
@@ -100,7 +102,8 @@ func (r *run) measure(ctx context.Context, log archive.Log, f *fetched, length t
 	if length > 0 {
 		header, err := log.Header(ctx, f.number)
 		if err == nil {
-			if f.header = header; !r.Filter.MayMatch(header.Span, length) {
+			f.header = header
+			if !r.Filter.MayMatch(header.Span, length) {
 				return false
 			}
 		}
@@ -109,18 +112,20 @@ func (r *run) measure(ctx context.Context, log archive.Log, f *fetched, length t
 	if err == nil && size > format.MaxSegmentBytes {
 		err = archive.Damaged(log.ID.SegmentName(f.number), "has %d bytes, more than the format allows", size)
 	}
-	if f.err = err; err == nil {
+	f.err = err
+	if err == nil {
 		f.size = size
 	}
 	return err == nil
 }
 
-func (r *run) fetch(ctx context.Context, log archive.Log, f *fetched, mayPass bool) {
+func (r *run) fetch(ctx context.Context, log archive.Log, f *fetched, maySkip bool) {
 	data, err := archive.ReadRange(ctx, log.Archive, log.ID.SegmentName(f.number), 0, make([]byte, f.size))
-	if f.err = err; err != nil {
+	f.err = err
+	if err != nil {
 		return
 	}
-	if mayPass && f.header.Span != nil && r.Filter.Station != "" && !bytes.Contains(data, format.StationText(r.Filter.Station)) {
+	if maySkip && f.header.Span != nil && r.Filter.Station != "" && !bytes.Contains(data, format.StationText(r.Filter.Station)) {
 		return
 	}
 	if f.segment, f.err = log.Parse(f.number, data); f.err != nil {
@@ -138,5 +143,5 @@ func (r *run) fetch(ctx context.Context, log archive.Log, f *fetched, mayPass bo
 
 // selects reports whether the run is to check e.
 func (r *run) selects(e *format.Entry) bool {
-	return !r.narrow || e.Window != nil && r.Filter.Matches(e.Window)
+	return !r.filtered || e.Window != nil && r.Filter.Matches(e.Window)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 // hourly has one segment for each of ten windows of station a, beside a window of station b.
@@ -36,7 +37,7 @@ func TestOneWindowReadsNoOtherPayload(t *testing.T) {
 	check(t, o, fault.Evidence, "altered b")
 }
 
-func TestNarrowRunsSeeTampering(t *testing.T) {
+func TestFilteredRunsSeeTampering(t *testing.T) {
 	for name, tamper := range map[string]func(*testing.T, *archives.Site, *archives.Log) []string{
 		"an amendment hidden by its segment's span": func(t *testing.T, site *archives.Site, log *archives.Log) []string {
 			log.Seal(reading("a", 5*120+1, "2")).Commit().Anchor()
@@ -96,7 +97,7 @@ func BenchmarkRun(b *testing.B) {
 		site.Publish(ledger.HeadItem(log.Commit().Last().Head))
 		b.Run(fmt.Sprint(perWindow, " records a window"), func(b *testing.B) {
 			for b.Loop() {
-				if err := must(verify.Run(b.Context(), options(site))).Err(); err != nil {
+				if err := testenv.Must(verify.Run(b.Context(), options(site))).Err(); err != nil {
 					b.Fatal(err)
 				}
 			}

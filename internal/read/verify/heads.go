@@ -26,7 +26,7 @@ func (w *walker) compareHeads(s *format.Segment) {
 	}
 }
 
-// compareHead reports only a log's first fork, from which all later heads differ too.
+// compareHead reports a fork. It reports only a log's first, since all later heads differ too.
 func (w *walker) compareHead(head anchoredHead, root format.Hash) {
 	if head.root != root && !w.forked {
 		w.add(finding.Forked, "transaction %s holds a signed head of size %d whose root is not that of the archive's log", head.txID, head.size)
@@ -50,10 +50,10 @@ func (w *walker) compareEnds() {
 	}
 }
 
-// linkToAnchor proves that the selected windows are under a confirmed head, where that head
-// ends in a segment that the filter passed by.
+// linkToAnchor proves that the selected windows are under a confirmed head, if that head ends in a
+// segment that the filter skipped.
 func (w *walker) linkToAnchor(ctx context.Context) error {
-	if !w.narrow || w.matched.Size == 0 {
+	if !w.filtered || w.matched.Size == 0 {
 		return nil
 	}
 	all := w.anchors.heads[w.id]

@@ -16,16 +16,10 @@ import (
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 var reading = archives.Reading
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // stream seals and anchors one window each of stations s0, s1 and so on, five to a segment.
 // The window of s0 is entry 1.
@@ -39,7 +33,8 @@ func fill(log *archives.Log, windows int, anchor bool) *archives.Log {
 		station := fmt.Sprint("s", i)
 		log.Seal(reading(station, 0, "1.5"), reading(station, 10, "2.5"), reading(station, 20, "3.5"))
 		if i%5 == 4 || i == windows-1 {
-			if log.Commit(); anchor {
+			log.Commit()
+			if anchor {
 				log.Anchor()
 			}
 		}
@@ -125,7 +120,7 @@ func carefully(change func(string) string) func(string) string {
 func remove(t testing.TB, paths ...string) {
 	t.Helper()
 	for _, path := range paths {
-		must(os.Stat(path))
+		testenv.Must(os.Stat(path))
 		if err := os.RemoveAll(path); err != nil {
 			t.Fatal(err)
 		}
@@ -136,4 +131,4 @@ func at(station string, minute int) archive.Filter {
 	return archive.At(station, archives.Start.Add(time.Duration(minute)*time.Minute))
 }
 
-func read(path string) string { return string(must(os.ReadFile(path))) }
+func read(path string) string { return string(testenv.Must(os.ReadFile(path))) }

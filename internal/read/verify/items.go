@@ -14,9 +14,9 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// compareItems compares the checkpoint items on the ledger with the logs. Anyone can publish
-// an item, so none can fail an archive by itself: it names a window whose loss a signed head
-// has shown, or sends a narrow run to a segment that it had passed by.
+// compareItems compares the checkpoint items on the ledger with the logs. Anyone can publish an item,
+// so an item alone never fails an archive. It can name a window whose loss a signed head has proven,
+// or make a filtered run read a segment that it had skipped.
 func (r *run) compareItems(ctx context.Context) error {
 	if r.Ledger == nil {
 		return nil
@@ -42,7 +42,7 @@ func (r *run) compareItems(ctx context.Context) error {
 	return nil
 }
 
-// itemFingerprint stands for the checkpoint, index and origin in an item's text. It leaves out the
+// itemFingerprint covers the checkpoint, index and origin in an item's text. It leaves out the
 // payload's place, which is not evidence and changes whenever a neighbor does.
 func itemFingerprint(text string) uint64 {
 	if place := strings.LastIndex(text, `,"payloadOffset":`); place >= 0 {
@@ -90,7 +90,7 @@ func (r *run) ofOtherPipeline(item ledger.Filed) bool {
 	return true
 }
 
-// judge explains a checkpoint item that no entry of the walk has matched.
+// judge reports a checkpoint item that matches no entry of the archive.
 func (r *run) judge(ctx context.Context, item ledger.Filed, claim *ledger.Checkpoint) error {
 	if !r.selects(&claim.Entry) {
 		return nil
@@ -102,8 +102,8 @@ func (r *run) judge(ctx context.Context, item ledger.Filed, claim *ledger.Checkp
 	if state.salvaged.Has(fingerprint.Of(string(claim.Raw))) {
 		return nil
 	}
-	if passed := find(state.passed, claim.Index); passed != nil {
-		if err := r.revisit(ctx, state, passed); err != nil {
+	if skipped := find(state.skipped, claim.Index); skipped != nil {
+		if err := r.revisit(ctx, state, skipped); err != nil {
 			return err
 		}
 	}
@@ -138,15 +138,15 @@ func sealedSince(ctx context.Context, state *logState, index int64) bool {
 	return index < state.grown
 }
 
-// revisit reads a segment that was passed by on the word of bytes that nobody signed.
-// If it is sound, signed and under the ledger's newest head, that word was true.
-func (r *run) revisit(ctx context.Context, state *logState, passed *indexRange) error {
-	if passed.revisited {
+// revisit verifies a segment that the filter skipped because of its unsigned header. If the segment is
+// sound, signed and under the ledger's newest head, the header was right.
+func (r *run) revisit(ctx context.Context, state *logState, skipped *indexRange) error {
+	if skipped.revisited {
 		return nil
 	}
-	passed.revisited = true
+	skipped.revisited = true
 	id := state.log.ID
-	segment, err := state.log.Segment(ctx, passed.segment)
+	segment, err := state.log.Segment(ctx, skipped.segment)
 	if err == nil {
 		err = rules.Signature(segment.Head, r.keys)
 	}
@@ -156,7 +156,7 @@ func (r *run) revisit(ctx context.Context, state *logState, passed *indexRange) 
 			consistent, err = extends(ctx, state.log, state.numbers[len(state.numbers)-1]+1, segment.Head.Head, newest, segment.Tree)
 		}
 		if err == nil && !consistent {
-			err = finding.Newf(finding.Forked, id, "segment %d is not part of the log that the ledger's newest head signs", passed.segment)
+			err = finding.Newf(finding.Forked, id, "segment %d is not part of the log that the ledger's newest head signs", skipped.segment)
 		}
 	}
 	f, damaged := finding.FromError(id, err)
@@ -164,6 +164,6 @@ func (r *run) revisit(ctx context.Context, state *logState, passed *indexRange) 
 		return err
 	}
 	r.report.Add(f)
-	state.lost = append(state.lost, indexRange{first: passed.first, end: passed.end, kind: f.Kind})
+	state.lost = append(state.lost, indexRange{first: skipped.first, end: skipped.end, kind: f.Kind})
 	return nil
 }

@@ -30,13 +30,13 @@ type packCheck struct {
 	*run
 	log   format.LogID
 	name  string
-	bytes int64 // that the pack must have
+	bytes int64 // the size that the pack must have
 	tasks []rules.Task
 	rules *window.Rules
 
-	unfinished atomic.Int64 // runs
-	// flaws holds the tasks whose bytes are not as sealed. What became of them shows only
-	// in the pack as a whole.
+	unfinished atomic.Int64 // how many runs of tasks are still being checked
+	// flaws holds the entries whose payloads are not as sealed. They are reported only once the whole
+	// pack is checked, since one edit can move many payloads.
 	mu    sync.Mutex
 	flaws map[*format.Entry]rules.Flaw
 }
@@ -90,7 +90,8 @@ func (p *packCheck) checkRun(ctx context.Context, tasks []rules.Task) error {
 	return ctx.Err()
 }
 
-// screen is the fast path: it reports which tasks are windows in memory that fit their entries.
+// screen is the fast path. It checks the windows whose payloads are in memory, and reports which fit
+// their entries.
 func (p *packCheck) screen(from *loaded, tasks []rules.Task) []bool {
 	sound := make([]bool, len(tasks))
 	var jobs [screenedAtOnce]window.Job
@@ -132,7 +133,7 @@ func (p *packCheck) checkTask(ctx context.Context, from rules.Opener, t rules.Ta
 }
 
 func (p *packCheck) finish(ctx context.Context) error {
-	if p.narrow && len(p.flaws) == 0 {
+	if p.filtered && len(p.flaws) == 0 {
 		return nil
 	}
 	size, err := p.Catalog.Archive.Size(ctx, p.name)

@@ -13,6 +13,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 // lie makes a log, whose entry 0 is pending, say something false.
@@ -118,7 +119,7 @@ func TestSignedLies(t *testing.T) {
 			log := site.Log(0)
 			tell(site, log)
 			log.Commit().Anchor()
-			report := must(verify.Run(t.Context(), options(site)))
+			report := testenv.Must(verify.Run(t.Context(), options(site)))
 			if report.Verdict() != finding.Failed || !slices.ContainsFunc(report.Findings(), func(f finding.Finding) bool {
 				return f.Kind == finding.Invalid && strings.Contains(f.Detail, phrase)
 			}) {
@@ -131,7 +132,7 @@ func TestSignedLies(t *testing.T) {
 func TestWhatIsUnknownIsNotFine(t *testing.T) {
 	site, log := stream(t, 1)
 	payload := commitment("future\n")
-	log.Add(must(format.ParseEntry(fmt.Appendf(nil, `{"kind":"future","payloadBytes":%d,"payloadSha256":"%x"}`, payload.Bytes, payload.SHA256[:]))), []byte("future\n"))
+	log.Add(testenv.Must(format.ParseEntry(fmt.Appendf(nil, `{"kind":"future","payloadBytes":%d,"payloadSha256":"%x"}`, payload.Bytes, payload.SHA256[:]))), []byte("future\n"))
 	log.Seal(reading("a", 0, "1")).Commit().Anchor()
 	check(t, options(site), fault.Unfinished, "not-checked")
 	edit(t, site.Path(log.Last().Pack), replace("future", "futurE"))

@@ -19,8 +19,8 @@ var (
 	startMember   = regexp.MustCompile(`"windowStart":"([0-9T:.Z-]{20,30})"`)
 )
 
-// salvage names the windows whose entries in a damaged segment are malformed, or do not fit
-// their payloads. The run has failed by then, so unsigned bytes may guide it.
+// salvage names the windows of a damaged segment whose entries are malformed or do not fit their
+// payloads. The run has already failed, so it is safe to go by unsigned bytes.
 func (w *walker) salvage(ctx context.Context, data []byte) error {
 	header, _ := format.ParseHeader(data) // Without a header the pack is not known.
 	log := &rules.Log{ID: w.id, Report: func(finding.Finding) {}, Windows: w.rules.Windows}
@@ -36,7 +36,7 @@ func (w *walker) salvage(ctx context.Context, data []byte) error {
 		index, offset = index+1, offset+e.Payload.Bytes
 		switch {
 		case err != nil:
-			pack = "" // The places of later payloads are lost with this one's length.
+			pack = "" // Without this payload's length, the offsets of later ones are unknown.
 			w.nameMalformed(line, e.Index)
 		case e.Profile != nil:
 			log.Check(&e)
@@ -45,7 +45,8 @@ func (w *walker) salvage(ctx context.Context, data []byte) error {
 			if pack == "" {
 				continue
 			}
-			// A pack's name is not to be trusted here, so failing to read it is no error.
+			// The pack's name comes from the damaged header, so a failure to read the pack is no
+			// error.
 			f, err := rules.Inspect(ctx, w.payloads, log.Windows, &e)
 			if f.Kind == finding.Invalid || f.Kind == finding.Altered {
 				w.report.Add(finding.Newf(finding.Altered, w.id, "the checkpoint, in a damaged segment, does not fit its payload").At(&e))

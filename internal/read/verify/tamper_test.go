@@ -14,6 +14,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 // victim is an honest archive of so many windows, and the one that a tamperer picks.
@@ -158,11 +159,11 @@ var tampers = map[string]func(*testing.T, victim) []string{
 	"a forked head on the ledger": func(_ *testing.T, v victim) []string {
 		head := v.log.Last().Head.Head
 		head.Root[0]++
-		v.Publish(ledger.HeadItem(must(head.Sign(v.Signer))))
+		v.Publish(ledger.HeadItem(testenv.Must(head.Sign(v.Signer))))
 		return []string{"forked"}
 	},
 	"a forked head that ends within a segment": func(_ *testing.T, v victim) []string {
-		v.Publish(ledger.HeadItem(must(format.Head{Log: v.log.ID, Size: 1}.Sign(v.Signer))))
+		v.Publish(ledger.HeadItem(testenv.Must(format.Head{Log: v.log.ID, Size: 1}.Sign(v.Signer))))
 		return []string{"forked"}
 	},
 }
@@ -202,7 +203,11 @@ func TestAnyFlippedByte(t *testing.T) {
 	log := site.Log(0).Seal(reading("a", 0, "1"), reading("a", 1, "2")).Reject("?").Commit()
 	o := options(site)
 	o.Ledger = nil
-	flipEach(t, site, log, o, 1)
+	stride := 11
+	if testenv.Thorough() {
+		stride = 1
+	}
+	flipEach(t, site, log, o, stride)
 }
 
 func TestFlippedBytesAmong25(t *testing.T) {
@@ -215,11 +220,11 @@ func TestFlippedBytesAmong25(t *testing.T) {
 func flipEach(t *testing.T, site *archives.Site, log *archives.Log, o verify.Options, stride int) {
 	for _, s := range log.Segments {
 		for _, object := range []string{s.Pack, log.ID.SegmentName(s.Number)} {
-			data, file := must(os.ReadFile(site.Path(object))), must(os.OpenFile(site.Path(object), os.O_WRONLY, 0))
+			data, file := testenv.Must(os.ReadFile(site.Path(object))), testenv.Must(os.OpenFile(site.Path(object), os.O_WRONLY, 0))
 			for i := 0; i < len(data); i += stride {
-				must(file.WriteAt([]byte{data[i] ^ 1<<(i%8)}, int64(i)))
-				report := must(verify.Run(t.Context(), o))
-				must(file.WriteAt(data[i:i+1], int64(i)))
+				testenv.Must(file.WriteAt([]byte{data[i] ^ 1<<(i%8)}, int64(i)))
+				report := testenv.Must(verify.Run(t.Context(), o))
+				testenv.Must(file.WriteAt(data[i:i+1], int64(i)))
 				found := report.Findings()
 				if report.Verdict() != finding.Failed || !slices.ContainsFunc(found, func(f finding.Finding) bool { return f.Kind == finding.Altered && f.Object == object }) {
 					t.Fatalf("%s, byte %d: %v", object, i, found)

@@ -1,5 +1,5 @@
-// Package verify checks an archive against public keys and a ledger. It believes nothing
-// that a trusted key has not signed, needs no state, and works beside a running pipeline.
+// Package verify checks an archive against public keys and a ledger. It relies on nothing that a
+// trusted key has not signed, needs no state, and works beside a running pipeline.
 //
 // Run checks a pipeline or some of its windows, Bundle a file of exported windows, and a
 // Checker single entries as they are announced. docs/audit.md describes the findings.
@@ -30,11 +30,11 @@ type Options struct {
 	Catalog archive.Catalog
 	// Ledger is nil for an offline run, which cannot notice that a log was cut short.
 	Ledger ledger.Reader
-	// Keys are the public keys to trust. Pinned tells that they are the auditor's choice,
-	// and not merely what the operator states.
+	// Keys are the public keys to trust. Pinned is set if the auditor chose them, and not if they are
+	// only what the operator states.
 	Keys   []string
 	Pinned bool
-	// Filter narrows the run to some windows. Segments without any are passed by.
+	// Filter narrows the run to some windows. Segments without any of them are skipped.
 	Filter          archive.Filter
 	RequireAnchored bool
 	// Progress, if set, is told from several goroutines how many entries are done.
@@ -47,13 +47,13 @@ type run struct {
 	report   *finding.Report
 	pipeline *rules.Pipeline
 	keys     trust.Keys
-	narrow   bool // whether Filter leaves anything out
+	filtered bool // whether Filter leaves anything out
 	payloads rules.Opener
 	workers  *errgroup.Group
 
 	anchors *anchors
 	logs    map[format.LogID]*logState
-	sealed  fingerprint.Set // of the ledger item of each checkpoint that was looked at
+	sealed  fingerprint.Set // of the ledger item of each checkpoint that was checked
 
 	done, total atomic.Int64
 }
@@ -67,11 +67,11 @@ func Run(ctx context.Context, o Options) (*finding.Report, error) {
 
 func newRun(o Options) *run {
 	r := &run{
-		Options: o, narrow: o.Filter != archive.Filter{}, payloads: pack.NewReader(o.Catalog.Archive),
+		Options: o, filtered: o.Filter != archive.Filter{}, payloads: pack.NewReader(o.Catalog.Archive),
 		report: &finding.Report{Pipeline: o.Catalog.Pipeline, KeyPinned: o.Pinned}, anchors: new(anchors), logs: map[format.LogID]*logState{},
 	}
 	r.pipeline = &rules.Pipeline{Report: r.report, RequireAnchored: o.RequireAnchored}
-	if r.narrow {
+	if r.filtered {
 		r.payloads = pack.Exact{Store: o.Catalog.Archive}
 	}
 	return r
@@ -172,7 +172,8 @@ func (r *run) advance(entries int64) {
 	}
 }
 
-// checkScope mentions what was left out, and keeps a run that checked nothing from passing.
+// checkScope reports the pipelines that were not checked, and keeps a run that checked nothing from
+// passing.
 func (r *run) checkScope(ctx context.Context) error {
 	stored, err := archive.Pipelines(ctx, r.Catalog.Archive)
 	if err != nil {
@@ -197,7 +198,7 @@ func (r *run) checkScope(ctx context.Context) error {
 	case len(r.logs) == 0:
 		return fault.Usagef("nothing to verify: the archive has no log of pipeline %s; check %s", r.Catalog.Pipeline,
 			fault.Wording{Command: "--dir, --archive and --pipeline", Library: "its location and the pipeline's name"})
-	case r.narrow && r.report.Summary().Revisions == 0:
+	case r.filtered && r.report.Summary().Revisions == 0:
 		return fault.Usagef("nothing to verify: no sealed window matches; `epochseal windows` lists them")
 	}
 	return nil

@@ -58,8 +58,8 @@ func TestWhatThePipelineSealsPasses(t *testing.T) {
 		batch := append([]string{reading("a", 0, "1")}, records.Example(seed)...)
 		topic = append(topic, batch...)
 		w := fixture.Seal(t, dir, fixture.Run{Records: batch}, fixture.Run{Topic: "weather", Records: topic})
-		o := verify.Options{Catalog: w.Catalog, Keys: must(w.OperatorKeys(t.Context())), Ledger: must(w.OpenLedger(t.Context())), RequireAnchored: true}
-		if report := must(verify.Run(t.Context(), o)); report.Err() != nil || report.Summary().Windows == report.Summary().Revisions {
+		o := verify.Options{Catalog: w.Catalog, Keys: testenv.Must(w.OperatorKeys(t.Context())), Ledger: testenv.Must(w.OpenLedger(t.Context())), RequireAnchored: true}
+		if report := testenv.Must(verify.Run(t.Context(), o)); report.Err() != nil || report.Summary().Windows == report.Summary().Revisions {
 			t.Fatalf("%v: %v", report.Summary(), report.Findings())
 		}
 	}
@@ -197,7 +197,8 @@ func spied(site *archives.Site) (verify.Options, *spy) {
 func TestSmallWindowsShareARequest(t *testing.T) {
 	site, log := stream(t, 25)
 	o, spy := spied(site)
-	if check(t, o, fault.None); spy.reads.Load() != int64(len(log.Segments)) {
+	check(t, o, fault.None)
+	if spy.reads.Load() != int64(len(log.Segments)) {
 		t.Errorf("%d reads of %d packs", spy.reads.Load(), len(log.Segments))
 	}
 }
@@ -262,13 +263,14 @@ func TestFindingsAreBounded(t *testing.T) {
 }
 
 // A narrow run passes an honest archive however its heads were anchored, and counts what a search finds.
-func TestNarrowRunsAgreeWithASearch(t *testing.T) {
+func TestFilteredRunsAgreeWithASearch(t *testing.T) {
 	site := archives.New(t)
 	log := site.Log(0)
 	for i := range 40 {
 		log.Seal(reading(fmt.Sprint("s", i%3), i%17*120+i/17, "1"))
 		if i%3 == 0 {
-			if log.Commit(); i%12 == 0 {
+			log.Commit()
+			if i%12 == 0 {
 				log.Anchor()
 			}
 		}
@@ -280,7 +282,7 @@ func TestNarrowRunsAgreeWithASearch(t *testing.T) {
 		if rapid.Bool().Draw(rt, "open") {
 			o.Filter.To = nil
 		}
-		want := int64(len(must(site.Catalog.Find(t.Context(), o.Filter, true))))
+		want := int64(len(testenv.Must(site.Catalog.Find(t.Context(), o.Filter, true))))
 		report, err := verify.Run(t.Context(), o)
 		if got := report.Summary().Revisions; got != want || (err == nil) != (want > 0) || len(report.Findings()) > 0 {
 			rt.Fatalf("%d of %d revisions, %v, %v", got, want, err, report.Findings())

@@ -15,15 +15,15 @@ import (
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
-// logState is what a run keeps of a log, by which it later judges the ledger's items.
+// logState is what a run keeps of a log, to compare the ledger's items with afterwards.
 type logState struct {
 	log     archive.Log
 	numbers []int64
 	// size is the number of entries that the archive was seen to hold.
 	size     int64
-	grown    int64           // the same, when last asked after the walk
-	passed   []indexRange    // segments that the filter passed by
-	lost     []indexRange    // entries that are signed for, but that no sound segment holds
+	grown    int64           // the log's size when it was last read after the walk
+	skipped  []indexRange    // segments that the filter skipped
+	lost     []indexRange    // entries that a signed head covers, but no sound segment holds
 	salvaged fingerprint.Set // of the entries that damaged segments still hold
 	forked   bool
 }
@@ -31,8 +31,8 @@ type logState struct {
 // indexRange is the entries from first up to but excluding end.
 type indexRange struct {
 	first, end int64
-	kind       finding.Kind // of their loss
-	segment    int64        // that was passed by
+	kind       finding.Kind // why they are lost
+	segment    int64        // the number of the segment that was skipped
 	revisited  bool
 }
 
@@ -77,7 +77,7 @@ func (r *run) walk(ctx context.Context, state *logState) error {
 	}
 	// Only entry 0 tells how long a window is, which the filter must know.
 	first := len(w.numbers)
-	if r.narrow {
+	if r.filtered {
 		first = 1
 	}
 	for _, numbers := range [][]int64{w.numbers[:first], w.numbers[first:]} {
@@ -122,7 +122,7 @@ func (w *walker) visit(ctx context.Context, f *fetched) error {
 	case f.err != nil:
 		return f.err
 	case f.segment == nil:
-		w.passBy(&f.header)
+		w.skip(&f.header)
 	default:
 		return w.visitSegment(ctx, f)
 	}
@@ -156,11 +156,11 @@ func (w *walker) enter(h *format.Header) (continues bool) {
 	return continues
 }
 
-func (w *walker) passBy(h *format.Header) {
+func (w *walker) skip(h *format.Header) {
 	if !w.enter(h) {
 		w.tree = format.Tree{}
 	}
-	w.passed = append(w.passed, indexRange{first: h.First, end: h.Head.Size, segment: h.Number})
+	w.skipped = append(w.skipped, indexRange{first: h.First, end: h.Head.Size, segment: h.Number})
 	for ; len(w.heads) > 0 && w.heads[0].size <= h.Head.Size; w.heads = w.heads[1:] {
 		if w.heads[0].size == h.Head.Size {
 			w.compareHead(w.heads[0], h.Head.Root)
@@ -196,7 +196,8 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 	return ctx.Err()
 }
 
-// checkContinuity ties s to the last segment that was read, across any that were passed by.
+// checkContinuity checks that s continues the last segment that was read, even if some were skipped
+// between them.
 func (w *walker) checkContinuity(ctx context.Context, s *format.Segment) error {
 	before, consistent := format.Tree{Size: s.First, Frontier: s.Frontier}, s.Follows(w.tree)
 	if w.tree.Size < s.First {
@@ -239,7 +240,7 @@ func (w *walker) finish(ctx context.Context) error {
 		}
 	}
 	w.compareEnds()
-	if waiting := w.rules.Totals.Revisions - w.rules.Totals.Anchored; waiting > 0 || !w.narrow && w.rules.Anchored < w.size {
+	if waiting := w.rules.Totals.Revisions - w.rules.Totals.Anchored; waiting > 0 || !w.filtered && w.rules.Anchored < w.size {
 		w.report.Add(w.pipeline.NotAnchored(w.id, "confirmed heads cover %d of its %s, which leaves out %s; `epochseal anchor` finishes anchoring",
 			w.rules.Anchored, text.Count(w.size, "entry"), text.Count(waiting, "checkpoint")))
 	}
