@@ -14,29 +14,39 @@ import (
 
 const testToken = "open-sesame"
 
-// awaitHTTP waits until the server of a command answers a path with each phrase.
-func awaitHTTP(t *testing.T, address, path string, phrases ...string) {
+// get requests a path from the server of a command.
+func get(ctx context.Context, address, path string) (status int, body string, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
+	if err != nil {
+		return 0, "", err
+	}
+	request.Header.Set("Authorization", "Bearer "+testToken)
+	request.Close = true
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, "", err
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	return response.StatusCode, string(content), err
+}
+
+// awaitHTTP waits until the answer for a path contains every phrase, and returns that answer.
+func awaitHTTP(t *testing.T, address, path string, phrases ...string) (body string) {
 	t.Helper()
-	testproc.Eventually(t, path+" has "+strings.Join(phrases, ", "), func(ctx context.Context) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
-		if err != nil {
+	testproc.Eventually(t, path+" has "+strings.Join(phrases, ", "), func(ctx context.Context) (err error) {
+		var status int
+		if status, body, err = get(ctx, address, path); err != nil {
 			return err
 		}
-		request.Header.Set("Authorization", "Bearer "+testToken)
-		request.Close = true
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		body, err := io.ReadAll(response.Body)
 		for _, phrase := range phrases {
-			if response.StatusCode != http.StatusOK || !strings.Contains(string(body), phrase) {
-				return fmt.Errorf("%s without %s: %.3000s", response.Status, phrase, body)
+			if status != http.StatusOK || !strings.Contains(body, phrase) {
+				return fmt.Errorf("status %d without %s: %.3000s", status, phrase, body)
 			}
 		}
-		return err
+		return nil
 	})
+	return body
 }
 
 func TestRunAuditAndServeReportOverHTTP(t *testing.T) {
