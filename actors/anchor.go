@@ -10,6 +10,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/epochseal/epochseal/internal/write/anchoring"
+	"github.com/epochseal/epochseal/internal/write/anchoring/worker"
 )
 
 // A lasting problem is logged again this often.
@@ -32,7 +33,7 @@ type (
 type anchorActor struct {
 	*anchorHandle
 	plan   *anchoring.Plan
-	worker *anchorWorker
+	worker *worker.Worker
 	cancel context.CancelFunc
 	timer  clockwork.Timer
 	// warned is when the current problem was last logged, or zero if there is none.
@@ -49,7 +50,7 @@ func (a *anchorActor) Receive(c actor.Context) {
 	case *actor.Stopping:
 		a.end()
 		worker, cursors := a.worker, a.plan.Cursors()
-		go a.finish(func() error { return worker.save(cursors) })
+		go a.finish(func() error { return worker.Do(cursors) })
 		return
 	case anchorOutcome:
 		a.take(message)
@@ -62,7 +63,7 @@ func (a *anchorActor) Receive(c actor.Context) {
 
 func (a *anchorActor) begin() {
 	ctx, cancel := context.WithCancel(context.Background())
-	a.plan, a.worker, a.cancel = anchoring.NewPlan(a.config.Policy, rand.Float64), newAnchorWorker(ctx, a.config), cancel
+	a.plan, a.worker, a.cancel = anchoring.NewPlan(a.config.Policy, rand.Float64), worker.New(ctx, a.config), cancel
 }
 
 func (a *anchorActor) end() {
@@ -98,7 +99,7 @@ func (a *anchorActor) step(self *actor.PID) {
 		plan, worker := a.plan, a.worker
 		a.tasks.Go(func() {
 			// A panic fails the task rather than the process, so that sealing goes on.
-			err := guard(func() error { return worker.do(task) })
+			err := guard(func() error { return worker.Do(task) })
 			a.root.Send(self, anchorOutcome{plan, task, err})
 		})
 	}
@@ -122,24 +123,4 @@ func (a *anchorActor) report(status anchoring.Status, now time.Time) {
 		a.warned = time.Time{}
 		a.config.Logger.Info("anchoring has caught up")
 	}
-}
-
-func (w *anchorWorker) do(task anchoring.Task) (err error) {
-	switch task := task.(type) {
-	case *anchoring.Connect:
-		err = w.connect(task)
-	case *anchoring.Scan:
-		err = w.scan(task)
-	case *anchoring.Load:
-		err = w.load(task)
-	case *anchoring.Publish:
-		task.TxID, err = w.ledger.Publish(w.ctx, task.Items)
-	case *anchoring.Look:
-		err = w.look(task)
-	case *anchoring.Poll:
-		err = w.poll(task)
-	case *anchoring.Save:
-		err = w.save(task)
-	}
-	return err
 }

@@ -1,7 +1,7 @@
 // Package actors holds epochseal's Proto.Actor actors and their supervision.
 //
-// Audit is for other programs. System and its methods serve the epochseal command. They take internal types, and are
-// of no use to other programs.
+// Other programs can call Audit to check a pipeline as it is sealed, and can use package pipeline
+// to seal records of their own.
 package actors
 
 import (
@@ -12,12 +12,17 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 )
 
-// System is one process's actors.
+// System runs the actors of one process.
+//
+// Deprecated: The methods of System take internal types, so only the epochseal command can use
+// them. Other programs should use Audit or package pipeline.
 type System struct {
 	actors *actor.ActorSystem
 }
 
-// NewSystem starts a system without actors.
+// NewSystem starts a system that has no actors yet.
+//
+// Deprecated: Use Audit or package pipeline.
 func NewSystem(logger *slog.Logger) *System {
 	quiet := slog.New(warningsOnly{logger.Handler()})
 	actors := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return quiet }))

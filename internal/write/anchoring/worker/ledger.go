@@ -1,4 +1,6 @@
-package actors
+// Package worker performs the I/O that an anchoring.Plan asks for: it reads the archive, calls the
+// ledger, and stores cursors in the state.
+package worker
 
 import (
 	"context"
@@ -15,19 +17,43 @@ import (
 	"github.com/epochseal/epochseal/persistence"
 )
 
-// anchorWorker does the tasks of one plan.
-type anchorWorker struct {
-	ctx     context.Context // ends with the plan
-	config  control.AnchorConfig
-	ledger  ledger.Ledger
-	entries entryReader // used by one Load at a time
+// Worker does the tasks of one anchoring.Plan.
+type Worker struct {
+	ctx    context.Context
+	config control.AnchorConfig
+	ledger ledger.Ledger
+	// The plan runs one Load at a time, so these need no lock.
+	segment  *format.Segment        // the segment that Load read last
+	lastRead map[format.LogID]int64 // for each log, the number of the segment that Load read last
 }
 
-func newAnchorWorker(ctx context.Context, config control.AnchorConfig) *anchorWorker {
-	return &anchorWorker{ctx, config, ledger.Bound(config.Ledger, config.Catalog), entryReader{catalog: config.Catalog, last: map[format.LogID]int64{}}}
+// New returns a worker. Cancelling ctx abandons its calls to the ledger and the archive.
+func New(ctx context.Context, config control.AnchorConfig) *Worker {
+	return &Worker{ctx: ctx, config: config, ledger: ledger.Bound(config.Ledger, config.Catalog), lastRead: map[format.LogID]int64{}}
 }
 
-func (w *anchorWorker) connect(task *anchoring.Connect) (err error) {
+// Do performs task and fills in its results. It blocks, and tasks may run concurrently.
+func (w *Worker) Do(task anchoring.Task) (err error) {
+	switch task := task.(type) {
+	case *anchoring.Connect:
+		err = w.connect(task)
+	case *anchoring.Scan:
+		err = w.scan(task)
+	case *anchoring.Load:
+		err = w.load(task)
+	case *anchoring.Publish:
+		task.TxID, err = w.ledger.Publish(w.ctx, task.Items)
+	case *anchoring.Look:
+		err = w.look(task)
+	case *anchoring.Poll:
+		err = w.poll(task)
+	case *anchoring.Save:
+		err = w.save(task)
+	}
+	return err
+}
+
+func (w *Worker) connect(task *anchoring.Connect) (err error) {
 	if err := w.ledger.Prepare(w.ctx); err != nil {
 		return err
 	}
@@ -41,7 +67,7 @@ func (w *anchorWorker) connect(task *anchoring.Connect) (err error) {
 	return w.survey(task)
 }
 
-func (w *anchorWorker) checkWitness(witness anchoring.Witness) error {
+func (w *Worker) checkWitness(witness anchoring.Witness) error {
 	identity, err := w.ledger.Identity(w.ctx)
 	if err != nil {
 		return err
@@ -60,7 +86,7 @@ func (w *anchorWorker) checkWitness(witness anchoring.Witness) error {
 }
 
 // read returns the first item of a transaction, or nil if the ledger does not know it.
-func (w *anchorWorker) read(txID string) (*ledger.Filed, error) {
+func (w *Worker) read(txID string) (*ledger.Filed, error) {
 	items, err := w.ledger.Transaction(w.ctx, txID)
 	if len(items) == 0 {
 		return nil, err
@@ -69,7 +95,7 @@ func (w *anchorWorker) read(txID string) (*ledger.Filed, error) {
 }
 
 // survey combines the stored cursors that still hold with the heads on the ledger.
-func (w *anchorWorker) survey(task *anchoring.Connect) error {
+func (w *Worker) survey(task *anchoring.Connect) error {
 	trusted, err := w.config.Catalog.TrustedKeys(w.ctx, w.config.PublicKeys...)
 	if err != nil {
 		return err
@@ -114,7 +140,7 @@ func cursorScope(identity ledger.Identity) string {
 	return "anchor/" + identity.Kind + "/" + identity.ID
 }
 
-func (w *anchorWorker) save(task *anchoring.Save) error {
+func (w *Worker) save(task *anchoring.Save) error {
 	if w.config.State == nil || len(task.Cursors) == 0 {
 		return nil
 	}
@@ -130,7 +156,7 @@ func (w *anchorWorker) save(task *anchoring.Save) error {
 }
 
 // stored returns nothing for a cursor that cannot be read, since the state is only a cache.
-func (w *anchorWorker) stored(identity ledger.Identity, log format.LogID) (stored storedCursor) {
+func (w *Worker) stored(identity ledger.Identity, log format.LogID) (stored storedCursor) {
 	if w.config.State == nil {
 		return storedCursor{}
 	}
@@ -142,7 +168,7 @@ func (w *anchorWorker) stored(identity ledger.Identity, log format.LogID) (store
 }
 
 // restore returns as much of a log's stored cursor as the ledger and the archive bear out.
-func (w *anchorWorker) restore(identity ledger.Identity, log format.LogID, trusted trust.Keys, depth int64) (anchoring.Cursor, error) {
+func (w *Worker) restore(identity ledger.Identity, log format.LogID, trusted trust.Keys, depth int64) (anchoring.Cursor, error) {
 	cursor, stored := anchoring.Cursor{Log: log}, w.stored(identity, log)
 	head, unusable := trusted.Open(stored.Head)
 	if unusable != nil || head.Log != log {
@@ -164,7 +190,7 @@ func (w *anchorWorker) restore(identity ledger.Identity, log format.LogID, trust
 	return cursor, err
 }
 
-func (w *anchorWorker) look(task *anchoring.Look) error {
+func (w *Worker) look(task *anchoring.Look) error {
 	found, count, err := ledger.Find(w.ctx, w.ledger, task.Items)
 	if count == len(task.Items) {
 		task.TxID = found.TxID
@@ -172,7 +198,7 @@ func (w *anchorWorker) look(task *anchoring.Look) error {
 	return err
 }
 
-func (w *anchorWorker) poll(task *anchoring.Poll) error {
+func (w *Worker) poll(task *anchoring.Poll) error {
 	changed := false
 	for _, txID := range task.TxIDs {
 		item, err := w.read(txID)
