@@ -13,9 +13,6 @@ import (
 	"github.com/epochseal/epochseal/internal/write/anchoring/worker"
 )
 
-// A lasting problem is logged again this often.
-const anchorWarnEvery = time.Minute
-
 // The anchor actor's messages.
 type (
 	// anchorWake says that a time has come, or that the handle holds notifications.
@@ -116,7 +113,7 @@ func (a *anchorActor) step(self *actor.PID) {
 
 func (a *anchorActor) report(status anchoring.Status, now time.Time) {
 	switch {
-	case status.Problem != nil && now.Sub(a.warned) >= anchorWarnEvery:
+	case status.Problem != nil && now.Sub(a.warned) >= warnEvery:
 		a.warned = now
 		a.config.Logger.Warn("anchoring is delayed; sealing is not", "cause", status.Problem, "unanchored", status.Unanchored)
 	case status.Problem == nil && !a.warned.IsZero() && status.Since.IsZero():

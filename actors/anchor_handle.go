@@ -84,11 +84,11 @@ func (h *anchorHandle) show(status control.AnchorStatus) {
 
 func (h *anchorHandle) Status() control.AnchorStatus { return h.view.Load().status }
 
-func (h *anchorHandle) Wait(ctx context.Context, patience time.Duration, progress func(control.AnchorStatus)) error {
-	patience = cmp.Or(patience, control.DefaultAnchorTimeout)
+func (h *anchorHandle) Wait(ctx context.Context, timeout time.Duration, progress func(control.AnchorStatus)) error {
+	timeout = cmp.Or(timeout, control.DefaultAnchorTimeout)
 	ticket := h.tickets.Add(1)
 	h.root.Send(h.pid, anchorWake{})
-	timer := h.config.Clock.NewTimer(patience)
+	timer := h.config.Clock.NewTimer(timeout)
 	defer timer.Stop()
 	for before := h.Status(); ; {
 		view := h.view.Load()
@@ -102,13 +102,13 @@ func (h *anchorHandle) Wait(ctx context.Context, patience time.Duration, progres
 		case fault.Permanent(status.Problem):
 			return unanchored(status, status.Problem)
 		case status.Confirmed > before.Confirmed || status.Unfiled < before.Unfiled:
-			timer.Reset(patience)
+			timer.Reset(timeout)
 		}
 		before = status
 		select {
 		case <-view.replaced:
 		case <-timer.Chan():
-			return unanchored(status, cmp.Or(status.Problem, noProgress(status, patience)))
+			return unanchored(status, cmp.Or(status.Problem, noProgress(status, timeout)))
 		case <-h.stopped:
 			return unanchored(status, errors.New("the anchor actor was stopped"))
 		case <-ctx.Done():
@@ -117,12 +117,12 @@ func (h *anchorHandle) Wait(ctx context.Context, patience time.Duration, progres
 	}
 }
 
-func noProgress(status control.AnchorStatus, patience time.Duration) error {
+func noProgress(status control.AnchorStatus, timeout time.Duration) error {
 	if status.Unconfirmed == 0 {
-		return fault.Errorf("the ledger has not answered for %s; see that it runs%s", patience, raiseTimeout)
+		return fault.Errorf("the ledger has not answered for %s; see that it runs%s", timeout, raiseTimeout)
 	}
 	return fault.Errorf("no block has confirmed the waiting %s for %s, so the chain is slow or stalled; see that its miners run%s",
-		text.Count(status.Unconfirmed, "transaction"), patience, raiseTimeout)
+		text.Count(status.Unconfirmed, "transaction"), timeout, raiseTimeout)
 }
 
 // unanchored says what is left and what to do. Only causes that a later run would meet

@@ -19,7 +19,7 @@ const (
 func (s *System) StartAnnouncer(config control.AnnouncerConfig) control.Announcer {
 	a := &announcer{follower[announce.Update]{
 		work:    &announce.Announcer{Catalog: config.Catalog, Bus: config.Bus, Logger: config.Logger},
-		trouble: "events are delayed, and none will be lost", scanEvery: announcerScan, clock: config.Clock, logger: config.Logger,
+		warning: "events are delayed, and none will be lost", scanEvery: announcerScan, clock: config.Clock, logger: config.Logger,
 	}}
 	a.start(context.Background(), s)
 	return a
@@ -36,5 +36,3 @@ func (a *announcer) Anchored(anchor ledger.Anchor) {
 }
 
 func (a *announcer) Flush(ctx context.Context) error { return a.flush(ctx, announcerPatience) }
-
-func (a *announcer) Stop() { a.close() }

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
-	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/base/retry"
 	"github.com/epochseal/epochseal/internal/read/audit"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -81,7 +81,7 @@ func (a *auditor) report(ctx context.Context, verdict messages.Verdict) error {
 func (a *auditor) run(ctx context.Context, s *System) error {
 	a.reading = ctx
 	a.follower = follower[audit.Update]{
-		work: a.Auditor, trouble: "the audit is held up; trying again", scanEvery: auditorScan, clock: clockwork.NewRealClock(), logger: a.Logger,
+		work: a.Auditor, warning: "the audit is held up; trying again", scanEvery: auditorScan, clock: clockwork.NewRealClock(), logger: a.Logger,
 	}
 	if a.UntilEnd {
 		return a.runToEnd(ctx, s)
@@ -89,16 +89,14 @@ func (a *auditor) run(ctx context.Context, s *System) error {
 	ctx, halt := context.WithCancelCause(ctx)
 	defer halt(nil)
 	a.start(ctx, s)
-	defer a.close()
+	defer a.Stop()
 	var listening sync.WaitGroup
 	if a.Ledger != nil {
 		listening.Go(func() {
 			halt(a.repeat(ctx, auditorLedger, "the ledger cannot be read, so no verdict is held against it", func() error { return a.ReadLedger(ctx, a.tell) }))
 		})
 	}
-	halt(a.repeat(ctx, 0, "events cannot be followed; trying again", func() error {
-		return a.Hear(ctx, a.tell)
-	}))
+	halt(a.repeat(ctx, 0, "events cannot be followed; trying again", func() error { return a.Hear(ctx, a.tell) }))
 	listening.Wait()
 	return context.Cause(ctx)
 }
@@ -106,12 +104,12 @@ func (a *auditor) run(ctx context.Context, s *System) error {
 // runToEnd reads the ledger before any entry, so that each verdict names its anchor.
 func (a *auditor) runToEnd(ctx context.Context, s *System) error {
 	if a.Ledger != nil {
-		if err := a.ReadLedger(ctx, func(log format.LogID, news audit.Update) { a.hear(log, news) }); err != nil {
+		if err := a.ReadLedger(ctx, a.hear); err != nil {
 			return err
 		}
 	}
 	a.start(ctx, s)
-	defer a.close()
+	defer a.Stop()
 	if err := a.flush(ctx, auditorPatience); err != nil {
 		return err
 	}
@@ -119,20 +117,19 @@ func (a *auditor) runToEnd(ctx context.Context, s *System) error {
 }
 
 // repeat calls work until ctx ends or the settings turn out to be wrong.
-func (a *auditor) repeat(ctx context.Context, pause time.Duration, trouble string, work func() error) error {
-	warnings := rate.Sometimes{Interval: followWarnings}
+func (a *auditor) repeat(ctx context.Context, pause time.Duration, warning string, work func() error) error {
+	warnings := rate.Sometimes{Interval: warnEvery}
 	for {
 		wait, err := pause, work()
 		if ctx.Err() != nil || fault.ClassOf(err) == fault.Usage {
 			return err
 		}
 		if err != nil {
-			wait = max(pause, followRetry)
-			warnings.Do(func() { a.Logger.Warn(trouble, "error", err) })
+			wait = max(pause, followerRetry.Max)
+			warnings.Do(func() { a.Logger.Warn(warning, "error", err) })
 		}
-		select {
-		case <-a.clock.After(wait):
-		case <-ctx.Done():
+		if err := retry.Sleep(ctx, wait); err != nil {
+			return err
 		}
 	}
 }

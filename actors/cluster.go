@@ -50,7 +50,7 @@ func (s *System) StartRelay(config control.RelayConfig) (_ control.Relay, err er
 	}()
 	h.remote.Start()
 	h.pid, err = h.root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor {
-		return &relay{RelayConfig: config, waiting: map[format.LogID]control.Handoff{}, warnings: rate.Sometimes{Interval: time.Minute}}
+		return &relay{RelayConfig: config, waiting: map[format.LogID]control.Handoff{}, warnings: rate.Sometimes{Interval: warnEvery}}
 	}), relayName)
 	return h, err
 }

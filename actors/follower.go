@@ -12,111 +12,102 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/jonboulle/clockwork"
 
+	"github.com/epochseal/epochseal/internal/base/retry"
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
 )
 
-const (
-	followRetry    = 500 * time.Millisecond
-	followWarnings = time.Minute
-)
+var followerRetry = retry.Backoff{First: 250 * time.Millisecond, Max: 500 * time.Millisecond}
 
-// mergeable is news of a log, of which later news makes earlier news needless.
-type mergeable[N any] interface{ Merge(N) N }
+// mergeable is an update about one log. Merging two updates gives one that replaces both.
+type mergeable[U any] interface{ Merge(U) U }
 
-// followWork is the I/O of a follower. Its calls never overlap.
-type followWork[N any] interface {
-	// Scan returns news of every log, so that a lost message costs only time.
-	Scan(context.Context) (map[format.LogID]N, error)
+// followWork is the I/O of a follower. The follower makes one call at a time.
+type followWork[U any] interface {
+	// Scan returns an update for every log, so a lost notification only delays the work.
+	Scan(context.Context) (map[format.LogID]U, error)
 	// Step does a bounded part of the work on a log, and reports whether there may be more.
-	Step(context.Context, format.LogID, N) (more bool, err error)
+	Step(context.Context, format.LogID, U) (more bool, err error)
 }
 
-// follower is the actor behind the announcer and the auditor. It keeps the latest news of
-// each log, and works on those with news in turn, one step at a time. Its memory depends on
-// the number of logs, not on how far behind it is.
-type follower[N mergeable[N]] struct {
-	work      followWork[N]
-	trouble   string // what to log when the work fails
+// follower is the actor behind the announcer and the auditor. It keeps one merged update for each
+// log, and steps through the updated logs in turn. Its memory use depends on the number of logs,
+// not on its backlog.
+type follower[U mergeable[U]] struct {
+	work      followWork[U]
+	warning   string // what to log when the work fails
 	scanEvery time.Duration
 	clock     clockwork.Clock
 	logger    *slog.Logger
 
 	ctx     context.Context
 	cancel  context.CancelFunc
-	send    func(message any)
-	stop    func()
+	root    *actor.RootContext
+	pid     *actor.PID
 	running sync.WaitGroup
 
-	news    map[format.LogID]N
+	updates map[format.LogID]U
 	due     []format.LogID
-	resting []format.LogID // failed, and due again at the next retry
-	scanDue bool
-	busy    bool
-	ticks   int // since the last scan ended
-	// problem is the last failure, and failingSince the first since the last success.
-	problem        error
-	failingSince   time.Time
-	warned         time.Time
-	flushes        []followFlush
-	flushUnscanned bool
-	scanFailed     bool
+	failed  []format.LogID // logs that become due again at the next retry
+	busy    bool           // a Scan or Step is running
+	flushes []flushRequest
+
+	scanTimer           clockwork.Timer
+	scanDue, scanFailed bool
+	retries             int // since the follower last had nothing to do
+	retryScheduled      bool
+	problem             error     // the last failure
+	failingSince        time.Time // of the first failure since the last success
+	warned              time.Time
 }
 
+// The messages of a follower.
 type (
-	followNews[N any] struct {
-		log  format.LogID
-		news N
+	logUpdate[U any] struct {
+		log    format.LogID
+		update U
 	}
-	followTick           struct{}
-	followScanned[N any] struct {
-		news map[format.LogID]N
-		err  error
+	startScan       struct{}
+	startRetry      struct{}
+	scanDone[U any] struct {
+		updates map[format.LogID]U
+		err     error
 	}
-	followStepped struct {
+	stepDone struct {
 		log  format.LogID
 		more bool
 		err  error
 	}
-	// followFlush is answered once nothing is left to do, or the work has failed for patience.
-	followFlush struct {
-		patience time.Duration
-		done     chan<- error
+	// flushRequest is answered once nothing is left to do, or the work has failed for timeout.
+	flushRequest struct {
+		timeout time.Duration
+		done    chan<- error
 	}
 )
 
-func (f *follower[N]) start(ctx context.Context, s *System) {
+func (f *follower[U]) start(ctx context.Context, s *System) {
 	f.ctx, f.cancel = context.WithCancel(ctx)
-	f.scanDue = true
-	root := s.actors.Root
-	pid := root.Spawn(actor.PropsFromFunc(f.receive))
-	f.send = func(message any) { root.Send(pid, message) }
-	f.stop = func() { _ = root.StopFuture(pid).Wait() } // Receive never blocks, so this cannot time out.
-	f.running.Go(func() {
-		ticker := f.clock.NewTicker(followRetry)
-		defer ticker.Stop()
-		for f.ctx.Err() == nil {
-			f.send(followTick{})
-			select {
-			case <-ticker.Chan():
-			case <-f.ctx.Done():
-			}
-		}
-	})
+	f.root = s.actors.Root
+	f.pid = f.root.Spawn(actor.PropsFromFunc(f.receive))
+	f.scanTimer = f.clock.AfterFunc(f.scanEvery, func() { f.send(startScan{}) })
+	f.send(startScan{})
 }
 
-// close returns once no work is in flight.
-func (f *follower[N]) close() {
+// Stop returns once no Scan or Step is running.
+func (f *follower[U]) Stop() {
 	f.cancel()
-	f.stop()
+	_ = f.root.StopFuture(f.pid).Wait() // receive never blocks, so this cannot time out.
+	f.scanTimer.Stop()
 	f.running.Wait()
 }
 
-func (f *follower[N]) tell(log format.LogID, news N) { f.send(followNews[N]{log, news}) }
+func (f *follower[U]) send(message any) { f.root.Send(f.pid, message) }
 
-func (f *follower[N]) flush(ctx context.Context, patience time.Duration) error {
+func (f *follower[U]) tell(log format.LogID, update U) { f.send(logUpdate[U]{log, update}) }
+
+func (f *follower[U]) flush(ctx context.Context, timeout time.Duration) error {
 	done := make(chan error, 1)
-	f.send(followFlush{patience, done})
+	f.send(flushRequest{timeout, done})
 	select {
 	case err := <-done:
 		return err
@@ -127,61 +118,66 @@ func (f *follower[N]) flush(ctx context.Context, patience time.Duration) error {
 	}
 }
 
-func (f *follower[N]) receive(c actor.Context) {
+func (f *follower[U]) receive(c actor.Context) {
 	switch m := c.Message().(type) {
-	case followNews[N]:
-		f.hear(m.log, m.news)
-	case followTick:
-		f.ticks++
-		f.scanDue = f.scanDue || f.scanFailed || f.ticks >= int(f.scanEvery/followRetry)
-		f.due, f.resting = append(f.due, f.resting...), nil
-	case followFlush:
-		f.flushes, f.scanDue, f.flushUnscanned = append(f.flushes, m), true, true
-	case followScanned[N]:
-		// Counting from a scan's end keeps slow scans from crowding out the steps. A flush
-		// that came meanwhile still needs a scan of its own.
-		f.busy, f.scanFailed, f.ticks = false, m.err != nil, 0
-		f.scanDue = f.flushUnscanned
+	case logUpdate[U]:
+		f.hear(m.log, m.update)
+	case startScan:
+		f.scanDue = true
+	case startRetry:
+		f.retryScheduled, f.scanDue = false, f.scanDue || f.scanFailed
+		f.due, f.failed = append(f.due, f.failed...), nil
+	case flushRequest:
+		f.flushes, f.scanDue = append(f.flushes, m), true
+	case scanDone[U]:
+		// The interval starts when a scan ends, so that slow scans leave time for the steps.
+		f.scanTimer.Reset(f.scanEvery)
+		f.busy, f.scanFailed = false, m.err != nil
 		f.note(m.err)
-		for _, log := range slices.SortedFunc(maps.Keys(m.news), format.LogID.Compare) {
-			f.hear(log, m.news[log])
+		for _, log := range slices.SortedFunc(maps.Keys(m.updates), format.LogID.Compare) {
+			f.hear(log, m.updates[log])
 		}
-	case followStepped:
+	case stepDone:
 		f.stepped(m)
 	default:
 		return
 	}
 	f.proceed()
+	if !f.retryScheduled && (f.scanFailed || len(f.failed) > 0) {
+		f.retryScheduled = true
+		f.retries++
+		f.clock.AfterFunc(followerRetry.Pause(f.retries), func() { f.send(startRetry{}) })
+	}
 	f.answerFlushes()
 }
 
-func (f *follower[N]) hear(log format.LogID, news N) {
-	if f.news == nil {
-		f.news = map[format.LogID]N{}
+func (f *follower[U]) hear(log format.LogID, update U) {
+	if f.updates == nil {
+		f.updates = map[format.LogID]U{}
 	}
-	f.news[log] = f.news[log].Merge(news)
-	if !slices.Contains(f.due, log) && !slices.Contains(f.resting, log) {
+	f.updates[log] = f.updates[log].Merge(update)
+	if !slices.Contains(f.due, log) && !slices.Contains(f.failed, log) {
 		f.due = append(f.due, log)
 	}
 }
 
-func (f *follower[N]) stepped(m followStepped) {
+func (f *follower[U]) stepped(m stepDone) {
 	f.busy = false
 	switch {
 	case m.err != nil:
 		f.due = slices.DeleteFunc(f.due, func(log format.LogID) bool { return log == m.log })
-		f.resting = append(f.resting, m.log)
+		f.failed = append(f.failed, m.log)
 		if !errors.Is(m.err, bus.ErrHeld) {
 			f.note(m.err)
 		}
 	case m.more:
-		f.hear(m.log, f.news[m.log])
+		f.hear(m.log, f.updates[m.log])
 		f.failingSince = time.Time{}
 	}
 }
 
 // note keeps a failure, and warns of it now and then.
-func (f *follower[N]) note(err error) {
+func (f *follower[U]) note(err error) {
 	if err == nil || f.ctx.Err() != nil {
 		return
 	}
@@ -189,33 +185,34 @@ func (f *follower[N]) note(err error) {
 	if f.problem = err; f.failingSince.IsZero() {
 		f.failingSince = now
 	}
-	if now.Sub(f.warned) >= followWarnings {
+	if now.Sub(f.warned) >= warnEvery {
 		f.warned = now
-		f.logger.Warn(f.trouble, "error", err)
+		f.logger.Warn(f.warning, "error", err)
 	}
 }
 
 // proceed starts the next work. A panic in it is one more failure to try again after, since
 // the work keeps its place in NATS.
-func (f *follower[N]) proceed() {
+func (f *follower[U]) proceed() {
 	switch {
 	case f.busy || f.ctx.Err() != nil:
 	case f.scanDue:
-		f.busy, f.scanDue, f.flushUnscanned = true, false, false
+		f.scanTimer.Stop()
+		f.busy, f.scanDue, f.scanFailed = true, false, false
 		f.running.Go(func() {
-			var m followScanned[N]
+			var m scanDone[U]
 			m.err = guard(func() (err error) {
-				m.news, err = f.work.Scan(f.ctx)
+				m.updates, err = f.work.Scan(f.ctx)
 				return err
 			})
 			f.send(m)
 		})
 	case len(f.due) > 0:
-		m, news := followStepped{log: f.due[0]}, f.news[f.due[0]]
+		m, update := stepDone{log: f.due[0]}, f.updates[f.due[0]]
 		f.busy, f.due = true, f.due[1:]
 		f.running.Go(func() {
 			m.err = guard(func() (err error) {
-				m.more, err = f.work.Step(f.ctx, m.log, news)
+				m.more, err = f.work.Step(f.ctx, m.log, update)
 				return err
 			})
 			f.send(m)
@@ -223,16 +220,16 @@ func (f *follower[N]) proceed() {
 	}
 }
 
-func (f *follower[N]) answerFlushes() {
+func (f *follower[U]) answerFlushes() {
 	if f.busy || f.ctx.Err() != nil {
 		return
 	}
-	finished := len(f.resting) == 0 && !f.scanFailed
+	finished := len(f.failed) == 0 && !f.scanFailed
 	if finished {
-		f.problem, f.failingSince = nil, time.Time{}
+		f.problem, f.failingSince, f.retries = nil, time.Time{}, 0
 	}
-	f.flushes = slices.DeleteFunc(f.flushes, func(flush followFlush) bool {
-		over := finished || !f.failingSince.IsZero() && f.clock.Since(f.failingSince) >= flush.patience
+	f.flushes = slices.DeleteFunc(f.flushes, func(flush flushRequest) bool {
+		over := finished || !f.failingSince.IsZero() && f.clock.Since(f.failingSince) >= flush.timeout
 		if over {
 			flush.done <- f.problem
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/retry"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
@@ -188,7 +189,7 @@ func (s *partitionSupervisor) decide(ctx actor.Context, err error) {
 	case s.config.Retries > 0 && s.failures > s.config.Retries:
 		s.finish(ctx, fmt.Errorf("%s: %w; nothing is lost, and the same command goes on from here", s.config.Log, err))
 	default:
-		pause := s.config.Pace.Retry << min(s.failures-1, maxRetryDoublings)
+		pause := retry.Backoff{First: s.config.Pace.Retry, Max: s.config.Pace.Retry << maxRetryDoublings}.Pause(s.failures)
 		s.config.Logger.Warn("recovering from the log", "cause", err, "pause", pause)
 		s.update(func(status *control.PartitionStatus) {
 			status.Phase, status.Problem, status.Recoveries = control.Recovering, err.Error(), status.Recoveries+1

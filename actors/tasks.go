@@ -4,9 +4,13 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 )
+
+// warnEvery is how often an actor repeats the warning about a problem that lasts.
+const warnEvery = time.Minute
 
 // tasks runs the work that actors must not do in Receive, because it can block.
 type tasks struct{ running sync.WaitGroup }

@@ -1,11 +1,14 @@
 package anchoring
 
-import "time"
+import (
+	"time"
+
+	"github.com/epochseal/epochseal/internal/base/retry"
+)
+
+var retryPauses = retry.Backoff{First: 250 * time.Millisecond, Max: 10 * time.Second}
 
 const (
-	firstRetry = 250 * time.Millisecond
-	lastRetry  = 10 * time.Second
-
 	maxSlowdown = 16
 	// A call is slow if it takes this many times the usual, and more than minSlow.
 	slowFactor = 4
@@ -24,9 +27,8 @@ func (b *backoff) fail(now time.Time, jitter float64) {
 	if now.Before(b.until) {
 		return // Calls that were in flight together fail together.
 	}
-	pause := min(firstRetry<<min(b.failures, 16), lastRetry)
 	b.failures++
-	b.until = now.Add(time.Duration(float64(pause) * (1 + jitter) / 2))
+	b.until = now.Add(retry.Jitter(retryPauses.Pause(b.failures), jitter))
 }
 
 // pacer spaces transactions evenly, with no burst, and further apart while the chain strains.
@@ -40,7 +42,7 @@ type pacer struct {
 
 // spend records a transaction.
 func (p *pacer) spend(now time.Time, jitter float64) {
-	p.next = now.Add(p.interval + time.Duration(float64(p.interval)*p.extra*(1+jitter)/2))
+	p.next = now.Add(p.interval + retry.Jitter(time.Duration(float64(p.interval)*p.extra), jitter))
 }
 
 func (p *pacer) slowDown() { p.extra = min(2*p.extra+1, maxSlowdown-1) }

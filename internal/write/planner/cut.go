@@ -2,8 +2,8 @@ package planner
 
 import (
 	"slices"
-	"time"
 
+	"github.com/epochseal/epochseal/internal/base/retry"
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
@@ -46,7 +46,8 @@ func (p *Planner) Due(now record.Millis) Due {
 			return false
 		}
 		if w.Amends() {
-			return now >= w.Opened.Add(p.amendmentWait(w.Latest.Revisions))
+			// The wait doubles with each revision, because each one stores the whole window again.
+			return now >= w.Opened.Add(retry.Backoff{First: p.idle, Max: p.length}.Pause(int(w.Latest.Revisions)))
 		}
 		idle := now >= w.Touched.Add(p.idle)
 		if !idle {
@@ -55,13 +56,4 @@ func (p *Planner) Due(now record.Millis) Due {
 		return idle
 	})
 	return due
-}
-
-// amendmentWait doubles with each revision, since every revision stores the whole window again.
-func (p *Planner) amendmentWait(revisions int64) time.Duration {
-	wait := p.idle
-	for ; revisions > 1 && 0 < wait && wait < p.length; revisions-- {
-		wait *= 2
-	}
-	return min(wait, p.length)
 }
