@@ -45,7 +45,7 @@ func (s *System) StartRelay(config control.RelayConfig) (_ control.Relay, err er
 	defer func() {
 		// This is how Start reports an address that is taken.
 		if cause := recover(); cause != nil {
-			err = fault.Haltf("--cluster-listen: %v; choose another address", cause)
+			err = fault.Haltf("%s: %v; choose another address", fault.Flag("cluster-listen"), cause)
 		}
 	}()
 	h.remote.Start()

@@ -98,7 +98,8 @@ func (p *partitionActor) beginImport() error {
 	case unfinished == nil:
 	case unfinished.SameFile(p.Import):
 		if !bytes.Equal(format.Canonical(unfinished.Reading), format.Canonical(p.Import.Reading)) {
-			return fault.Usagef("the unfinished import of this file reads it as %s; seal it with the same flags", unfinished.Reading)
+			return fault.Usagef("the unfinished import of this file reads it as %s; seal it with the same %s",
+				unfinished.Reading, fault.Wording{Command: "flags", Library: "settings"})
 		}
 		p.base = unfinished.FirstOffset
 		return nil
@@ -125,7 +126,8 @@ func (p *partitionActor) endedEarly() error {
 // crossGap halts, or if the operator allows it, commits the loss and reads on after it.
 func (p *partitionActor) crossGap(ctx actor.Context, gap *source.GapError) error {
 	if !p.AcceptGap {
-		p.draining, p.cause = true, fault.Haltf("%s: %w; to go on, accept the loss with --accept-gap, which auditors will see", p.Log, gap)
+		p.draining, p.cause = true, fault.Haltf("%s: %w%s", p.Log, gap,
+			fault.CommandOnly("; to go on, accept the loss with --accept-gap, which auditors will see"))
 		return nil
 	}
 	// With nothing open, the settled offset passes the gap in the segment that holds it.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -187,7 +186,8 @@ func (s *partitionSupervisor) decide(ctx actor.Context, err error) {
 		s.config.Logger.Warn("stopped without a last commit; the next start reads those records again", "cause", err)
 		s.finish(ctx, nil)
 	case s.config.Retries > 0 && s.failures > s.config.Retries:
-		s.finish(ctx, fmt.Errorf("%s: %w; nothing is lost, and the same command goes on from here", s.config.Log, err))
+		s.finish(ctx, fault.Errorf("%s: %w; nothing is lost, and %s goes on from here", s.config.Log, err,
+			fault.Wording{Command: "the same command", Library: "sealing the same records again"}))
 	default:
 		pause := retry.Backoff{First: s.config.Pace.Retry, Max: s.config.Pace.Retry << maxRetryDoublings}.Pause(s.failures)
 		s.config.Logger.Warn("recovering from the log", "cause", err, "pause", pause)

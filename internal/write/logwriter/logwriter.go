@@ -41,6 +41,8 @@ type Writer struct {
 // ErrOvertaken means that another writer created the segment first.
 var ErrOvertaken = errors.New("another writer has extended the log")
 
+var runVerify = fault.Wording{Command: "run `epochseal verify`", Library: "verify the archive"}
+
 func (j *Writer) scope() string { return "log/" + j.Log.Origin() }
 
 // Recover returns the log's tip, after adding to the state the segments that it has not seen.
@@ -84,10 +86,10 @@ func (j *Writer) Rebuild(ctx context.Context) error {
 func (j *Writer) admit(tip Tip, segment *format.Segment, trusted trust.Keys) error {
 	name := j.Log.SegmentName(segment.Number)
 	if _, err := trusted.Open(segment.Head.Note); err != nil {
-		return fault.Evidencef("%s: %w; run `epochseal verify`", name, err)
+		return fault.Evidencef("%s: %w; %s", name, err, runVerify)
 	}
 	if !segment.Follows(tip.Tree) {
-		return fault.Evidencef("%s does not continue the segment before it; run `epochseal verify`", name)
+		return fault.Evidencef("%s does not continue the segment before it; %s", name, runVerify)
 	}
 	for i := range segment.Entries {
 		entry := &segment.Entries[i]

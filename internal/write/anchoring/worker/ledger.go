@@ -4,11 +4,11 @@ package worker
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -150,7 +150,7 @@ func (w *Worker) save(task *anchoring.Save) error {
 	}
 	if err := w.config.State.Put(cursorScope(task.Ledger), pairs...); err != nil {
 		// Not wrapped: whatever its class, it is no reason to give up anchoring.
-		return fmt.Errorf("store the anchoring cursors: %s", err.Error())
+		return fault.Errorf("store the anchoring cursors: %v", err)
 	}
 	return nil
 }
