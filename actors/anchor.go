@@ -15,7 +15,7 @@ import (
 
 // The anchor actor's messages.
 type (
-	// anchorWake says that a time has come, or that the handle holds notifications.
+	// anchorWake reports an expired timer, or a new notification or ticket in the handle.
 	anchorWake    struct{}
 	anchorOutcome struct {
 		plan *anchoring.Plan
@@ -24,9 +24,9 @@ type (
 	}
 )
 
-// anchorActor gives an anchoring.Plan its clock and runs its tasks, each in a goroutine.
-// All it knows is also in the archive and on the ledger, so after a panic, or when the
-// ledger changes, it starts over with a new plan.
+// anchorActor drives an anchoring.Plan: it supplies the time, and runs each task in a goroutine.
+// All of its state can be read again from the archive and the ledger. So after a panic, or when the
+// ledger changes, it simply starts a new plan.
 type anchorActor struct {
 	*anchorHandle
 	plan   *anchoring.Plan
@@ -40,17 +40,16 @@ type anchorActor struct {
 func (a *anchorActor) Receive(c actor.Context) {
 	switch message := c.Message().(type) {
 	case *actor.Started:
-		a.begin()
+		a.startPlan()
 	case *actor.Restarting:
-		a.end()
+		a.stopPlan()
 		return
 	case *actor.Stopping:
-		a.end()
-		worker, cursors := a.worker, a.plan.Cursors()
-		go a.finish(func() error { return worker.Do(cursors) })
+		a.stopPlan()
+		go a.finish(a.worker, a.plan.Cursors())
 		return
 	case anchorOutcome:
-		a.take(message)
+		a.finishTask(message)
 	case anchorWake:
 	default:
 		return
@@ -58,25 +57,35 @@ func (a *anchorActor) Receive(c actor.Context) {
 	a.step(c.Self())
 }
 
-func (a *anchorActor) begin() {
+func (a *anchorActor) startPlan() {
 	ctx, cancel := context.WithCancel(context.Background())
 	a.plan, a.worker, a.cancel = anchoring.NewPlan(a.config.Policy, rand.Float64), worker.New(ctx, a.config), cancel
 }
 
-func (a *anchorActor) end() {
-	if a.cancel(); a.timer != nil {
+func (a *anchorActor) stopPlan() {
+	a.cancel()
+	if a.timer != nil {
 		a.timer.Stop()
 	}
 }
 
-func (a *anchorActor) take(outcome anchorOutcome) {
+// finish runs after the actor has stopped. It waits for the running tasks, and stores the cursors.
+func (a *anchorActor) finish(w *worker.Worker, cursors *anchoring.Save) {
+	a.tasks.Wait()
+	if err := w.Do(cursors); err != nil {
+		a.config.Logger.Warn("the next start will read its place from the ledger", "cause", err)
+	}
+	close(a.stopped)
+}
+
+func (a *anchorActor) finishTask(outcome anchorOutcome) {
 	if outcome.plan != a.plan {
 		return
 	}
 	if errors.Is(outcome.err, anchoring.ErrChanged) {
 		a.config.Logger.Warn("anchoring starts over", "cause", outcome.err)
-		a.end()
-		a.begin()
+		a.stopPlan()
+		a.startPlan()
 		return
 	}
 	for _, anchor := range a.plan.Finish(outcome.task, outcome.err, a.config.Clock.Now()) {
@@ -87,8 +96,14 @@ func (a *anchorActor) take(outcome anchorOutcome) {
 	}
 }
 
+// step starts the tasks that the plan asks for, sets the timer, and publishes the status.
 func (a *anchorActor) step(self *actor.PID) {
-	a.drain(a.plan.Notify)
+	a.mu.Lock()
+	for log := range a.notified {
+		a.plan.Notify(log)
+	}
+	clear(a.notified)
+	a.mu.Unlock()
 	a.plan.Rescan(a.tickets.Load())
 	now := a.config.Clock.Now()
 	tasks, wake := a.plan.Next(now)
@@ -96,7 +111,7 @@ func (a *anchorActor) step(self *actor.PID) {
 		plan, worker := a.plan, a.worker
 		a.tasks.Go(func() {
 			// A panic fails the task rather than the process, so that sealing goes on.
-			err := guard(func() error { return worker.Do(task) })
+			_, err := guard(func() (any, error) { return nil, worker.Do(task) })
 			a.root.Send(self, anchorOutcome{plan, task, err})
 		})
 	}
@@ -107,11 +122,11 @@ func (a *anchorActor) step(self *actor.PID) {
 		a.timer = a.config.Clock.AfterFunc(wake.Sub(now), func() { a.root.Send(self, anchorWake{}) })
 	}
 	status := a.plan.Status(now)
-	a.report(status, now)
-	a.show(status)
+	a.logProblem(status, now)
+	close(a.view.Swap(&anchorView{status, make(chan struct{})}).replaced)
 }
 
-func (a *anchorActor) report(status anchoring.Status, now time.Time) {
+func (a *anchorActor) logProblem(status anchoring.Status, now time.Time) {
 	switch {
 	case status.Problem != nil && now.Sub(a.warned) >= warnEvery:
 		a.warned = now

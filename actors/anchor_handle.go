@@ -20,8 +20,8 @@ import (
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// StartAnchor starts the actor that anchors a pipeline. It returns without reaching the
-// ledger. Two at once are safe, but repeat items and exceed the rate.
+// StartAnchor starts the actor that anchors a pipeline. It does not wait for the ledger. Running
+// two for one pipeline is safe, but they publish items twice and together exceed the rate limit.
 func (s *System) StartAnchor(config control.AnchorConfig) control.Anchor {
 	if config.Clock == nil {
 		config.Clock = clockwork.NewRealClock()
@@ -33,17 +33,17 @@ func (s *System) StartAnchor(config control.AnchorConfig) control.Anchor {
 	return h
 }
 
-// anchorHandle is what the anchor actor shares with its callers. It outlives restarts.
+// anchorHandle is the state that the anchor actor shares with its callers. It survives restarts.
 type anchorHandle struct {
 	config control.AnchorConfig
 	root   *actor.RootContext
 	pid    *actor.PID
 
-	// Notifications gather here, so that the mailbox holds at most one message for them.
+	// Notify collects logs here, so the mailbox holds at most one message for all notifications.
 	mu       sync.Mutex
 	notified map[format.LogID]bool
 
-	tickets atomic.Int64
+	tickets atomic.Int64 // numbers the scans that Wait requests
 	view    atomic.Pointer[anchorView]
 
 	tasks    sync.WaitGroup
@@ -53,7 +53,7 @@ type anchorHandle struct {
 
 type anchorView struct {
 	status   control.AnchorStatus
-	replaced chan struct{}
+	replaced chan struct{} // closed when a newer view is available
 }
 
 func (h *anchorHandle) Notify(head format.Head) {
@@ -67,19 +67,6 @@ func (h *anchorHandle) Notify(head format.Head) {
 	if first {
 		h.root.Send(h.pid, anchorWake{})
 	}
-}
-
-func (h *anchorHandle) drain(notify func(format.LogID)) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for log := range h.notified {
-		notify(log)
-	}
-	clear(h.notified)
-}
-
-func (h *anchorHandle) show(status control.AnchorStatus) {
-	close(h.view.Swap(&anchorView{status, make(chan struct{})}).replaced)
 }
 
 func (h *anchorHandle) Status() control.AnchorStatus { return h.view.Load().status }
@@ -100,7 +87,7 @@ func (h *anchorHandle) Wait(ctx context.Context, timeout time.Duration, progress
 		case status.Complete && status.Scanned >= ticket:
 			return nil
 		case fault.Permanent(status.Problem):
-			return unanchored(status, status.Problem)
+			return unanchoredError(status, status.Problem)
 		case status.Confirmed > before.Confirmed || status.Unfiled < before.Unfiled:
 			timer.Reset(timeout)
 		}
@@ -108,16 +95,17 @@ func (h *anchorHandle) Wait(ctx context.Context, timeout time.Duration, progress
 		select {
 		case <-view.replaced:
 		case <-timer.Chan():
-			return unanchored(status, cmp.Or(status.Problem, noProgress(status, timeout)))
+			return unanchoredError(status, cmp.Or(status.Problem, timeoutError(status, timeout)))
 		case <-h.stopped:
-			return unanchored(status, errors.New("the anchor actor was stopped"))
+			return unanchoredError(status, errors.New("the anchor actor was stopped"))
 		case <-ctx.Done():
-			return unanchored(status, context.Cause(ctx))
+			return unanchoredError(status, context.Cause(ctx))
 		}
 	}
 }
 
-func noProgress(status control.AnchorStatus, timeout time.Duration) error {
+func timeoutError(status control.AnchorStatus, timeout time.Duration) error {
+	raiseTimeout := fault.CommandOnly(", or raise --anchor-timeout")
 	if status.Unconfirmed == 0 {
 		return fault.Errorf("the ledger has not answered for %s; see that it runs%s", timeout, raiseTimeout)
 	}
@@ -125,9 +113,9 @@ func noProgress(status control.AnchorStatus, timeout time.Duration) error {
 		text.Count(status.Unconfirmed, "transaction"), timeout, raiseTimeout)
 }
 
-// unanchored says what is left and what to do. Only causes that a later run would meet
-// again, whatever the ledger does, keep their class.
-func unanchored(status control.AnchorStatus, cause error) error {
+// unanchoredError says what is not anchored yet, and what to do about it. It returns cause itself
+// for broken evidence and for the wrong ledger, because a later run would fail in the same way.
+func unanchoredError(status control.AnchorStatus, cause error) error {
 	if fault.ClassOf(cause) == fault.Evidence || errors.Is(cause, ledger.ErrWrongLedger) {
 		return cause
 	}
@@ -152,14 +140,3 @@ func (h *anchorHandle) Stop(ctx context.Context) error {
 		return fmt.Errorf("stop the anchor actor: %w", context.Cause(ctx))
 	}
 }
-
-// finish runs once the actor has stopped.
-func (h *anchorHandle) finish(save func() error) {
-	h.tasks.Wait()
-	if err := save(); err != nil {
-		h.config.Logger.Warn("the next start will read its place from the ledger", "cause", err)
-	}
-	close(h.stopped)
-}
-
-var raiseTimeout = fault.CommandOnly(", or raise --anchor-timeout")

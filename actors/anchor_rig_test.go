@@ -23,7 +23,7 @@ import (
 
 const anchorBlockTime = 15 * time.Second
 
-// anchorRig is an anchor actor between an archive and a simulated chain, on synctest's clock.
+// anchorRig runs an anchor actor with an archive and a simulated chain, on synctest's fake clock.
 type anchorRig struct {
 	control.Anchor
 	t      *testing.T
@@ -49,7 +49,7 @@ func (r *anchorRig) useChain(chain *testkit.MultiChain) {
 	r.config.Ledger = r.spy
 }
 
-// start starts the actor, after stopping the one before.
+// start stops the running actor, if any, and starts a new one.
 func (r *anchorRig) start() {
 	r.stop()
 	system := actors.NewSystem(slog.New(slog.DiscardHandler))
@@ -91,8 +91,8 @@ func (r *anchorRig) fails(class fault.Class, phrases ...string) {
 	}
 }
 
-// anchored waits, checks that every entry is under a confirmed head and every window has a
-// confirmed item, and returns how many items are repeats.
+// anchored waits for the actor to finish. It checks that a confirmed head covers every entry, and
+// that every window has a confirmed item. It returns how many items were published twice.
 func (r *anchorRig) anchored() (repeats int) {
 	r.t.Helper()
 	r.finish()
@@ -135,7 +135,7 @@ func (r *anchorRig) anchoredOnce() {
 	}
 }
 
-// keptRate checks the gap between any two publishes that the node saw.
+// keptRate checks that no two publishes reached the node faster than rate allows.
 func (r *anchorRig) keptRate(rate float64) {
 	r.t.Helper()
 	times := r.chain.Stats().Publishes

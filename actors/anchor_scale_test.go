@@ -16,8 +16,9 @@ import (
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// Stations with one-minute windows report at their own second of the minute, on three partitions.
-// Their checkpoint items outrun the chain, so heads must pass a growing backlog.
+// Stations on three partitions have one-minute windows, and each reports at its own second of the
+// minute. The chain is too slow for their checkpoint items, so heads must overtake a growing
+// backlog.
 func TestAnchorKeepsUpWithManyStationsOnASlowChain(t *testing.T) {
 	const stations = 10_000
 	seconds := 18
@@ -49,7 +50,8 @@ func TestAnchorKeepsUpWithManyStationsOnASlowChain(t *testing.T) {
 			time.Sleep(time.Second)
 		}
 		for range 2*anchorBlockTime/time.Second - 1 {
-			if time.Sleep(time.Second); r.Status().Unanchored == 0 {
+			time.Sleep(time.Second)
+			if r.Status().Unanchored == 0 {
 				break
 			}
 		}
@@ -68,8 +70,8 @@ func TestAnchorKeepsUpWithManyStationsOnASlowChain(t *testing.T) {
 		if covered != stations*seconds/60 || len(waiting) > 0 || slowest > 2*anchorBlockTime {
 			r.t.Errorf("%d windows are under a confirmed head, the slowest after %s", covered, slowest)
 		}
-		// Half of two transactions a second, of 32 items each. Each log's first segment is read
-		// before there is a backlog, so it ends in a transaction that is not full.
+		// Items get one of the two transactions per second, with 32 items in each. Each log's first segment
+		// is read before there is a backlog, so one transaction per log is not full.
 		if filed := stats.Items - len(ledgertest.Read(r.t, r.spy, "weather/head")); filed < 32*(seconds-len(heads.Logs())) || status.Unfiled == 0 {
 			r.t.Errorf("%d checkpoint items were filed and %d wait", filed, status.Unfiled)
 		}
@@ -77,7 +79,7 @@ func TestAnchorKeepsUpWithManyStationsOnASlowChain(t *testing.T) {
 	})
 }
 
-// Far from any cursor, the actor must find its place without reading the ledger item by item.
+// Without a cursor, the actor must find its place in a long log without a search for every item.
 func TestAnchorFindsItsPlaceInALongLog(t *testing.T) {
 	anchorScenario(t, func(r *anchorRig) {
 		r.spy.Ledger, r.config.State = shortTransactions{local.Open(r.t.TempDir())}, nil
@@ -99,7 +101,7 @@ type shortTransactions struct{ ledger.Ledger }
 
 func (shortTransactions) Limits() ledger.Limits { return ledger.Limits{Items: 1024, Bytes: 4 << 20} }
 
-// The cost per window of reading segments back and filing their items.
+// This measures the time per window to read segments back and publish their checkpoint items.
 func BenchmarkAnchorOnTheLocalLedger(b *testing.B) {
 	const segments, windows = 10, 10_000
 	writer, system := ledgertest.NewWriter(b), actors.NewSystem(slog.New(slog.DiscardHandler))

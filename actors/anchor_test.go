@@ -131,7 +131,8 @@ func TestAnchorReportsAStalledChainAndPauses(t *testing.T) {
 		}
 		r.fails(fault.Unfinished, "stalled", "21 log entries", "epochseal anchor")
 		r.chain.SetMiners(3)
-		if r.anchoredOnce(); r.Status().Problem != nil {
+		r.anchoredOnce()
+		if r.Status().Problem != nil {
 			r.t.Error(r.Status().Problem)
 		}
 	})
@@ -167,7 +168,8 @@ func TestAnchorRepublishesWhatDisappears(t *testing.T) {
 		r.start()
 		time.Sleep(5 * time.Second)
 		r.chain.Lose(0)
-		if r.anchoredOnce(); r.Status().Republished != 5 {
+		r.anchoredOnce()
+		if r.Status().Republished != 5 {
 			r.t.Errorf("%+v", r.Status())
 		}
 		r.chain.Lose(1)
@@ -184,7 +186,8 @@ func TestAnchorResumes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			anchorScenario(t, func(r *anchorRig) {
 				restart := func() {
-					if r.stop(); forget {
+					r.stop()
+					if forget {
 						r.config.State = &cursorStore{}
 					}
 					r.start()
@@ -253,7 +256,8 @@ func TestAnchorNamesAMissingPermissionAndGoesOnOnceItIsGranted(t *testing.T) {
 			r.seal(0, 3)
 			r.start()
 			start := time.Now()
-			if r.fails(fault.Unfinished, phrase); time.Since(start) > time.Second {
+			r.fails(fault.Unfinished, phrase)
+			if time.Since(start) > time.Second {
 				r.t.Error("it waited in vain")
 			}
 			r.chain.SetFault(testkit.NodeHealthy)
@@ -263,7 +267,7 @@ func TestAnchorNamesAMissingPermissionAndGoesOnOnceItIsGranted(t *testing.T) {
 	}
 }
 
-// swappable is one URL behind which the node can change.
+// swappable is a transport that lets a test replace the node behind one URL.
 type swappable struct {
 	atomic.Pointer[testkit.MultiChain]
 }
@@ -289,7 +293,8 @@ func TestAnchorRefusesAnotherChain(t *testing.T) {
 		r.seal(0, 3)
 		r.fails(fault.Usage, "anchored on MultiChain chain anchors")
 		r.start()
-		if r.fails(fault.Usage, "not on MultiChain chain other"); other.Stats().Items > 0 {
+		r.fails(fault.Usage, "not on MultiChain chain other")
+		if other.Stats().Items > 0 {
 			r.t.Error("it published on the other chain")
 		}
 	})
@@ -333,10 +338,11 @@ func TestAnchorOnTheLocalLedgerAndThenOnAChain(t *testing.T) {
 		r.start()
 		r.seal(0, 40)
 		r.seal(1, 40)
-		if r.anchoredOnce(); time.Since(start) > 0 {
+		r.anchoredOnce()
+		if time.Since(start) > 0 {
 			r.t.Error("the local ledger has no rate limit and no blocks to wait for")
 		}
-		// A cursor is void once its ledger is gone.
+		// The actor must ignore its cursor once the ledger file is gone.
 		if err := os.Remove(filepath.Join(dir, local.FileName)); err != nil {
 			r.t.Fatal(err)
 		}
@@ -361,7 +367,8 @@ func TestAnchorSurvivesAPanic(t *testing.T) {
 		r.config.OnAnchored = func(ledger.Anchor) { once(&inActor) }
 		r.seal(0, 40)
 		r.start()
-		if r.anchoredOnce(); !inTask.Load() || !inActor.Load() {
+		r.anchoredOnce()
+		if !inTask.Load() || !inActor.Load() {
 			r.t.Error("no panic happened")
 		}
 	})

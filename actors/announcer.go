@@ -11,15 +11,15 @@ import (
 )
 
 const (
-	announcerScan     = 5 * time.Second
-	announcerPatience = 5 * time.Second
+	announcerScanEvery    = 5 * time.Second
+	announcerFlushTimeout = 5 * time.Second
 )
 
 // StartAnnouncer starts the actor that publishes a pipeline's events.
 func (s *System) StartAnnouncer(config control.AnnouncerConfig) control.Announcer {
 	a := &announcer{follower[announce.Update]{
 		work:    &announce.Announcer{Catalog: config.Catalog, Bus: config.Bus, Logger: config.Logger},
-		warning: "events are delayed, and none will be lost", scanEvery: announcerScan, clock: config.Clock, logger: config.Logger,
+		warning: "events are delayed, and none will be lost", scanEvery: announcerScanEvery, clock: config.Clock, logger: config.Logger,
 	}}
 	a.start(context.Background(), s)
 	return a
@@ -28,11 +28,11 @@ func (s *System) StartAnnouncer(config control.AnnouncerConfig) control.Announce
 type announcer struct{ follower[announce.Update] }
 
 func (a *announcer) Committed(log format.LogID, segment int64) {
-	a.tell(log, announce.Update{Segments: segment + 1})
+	a.notify(log, announce.Update{Segments: segment + 1})
 }
 
 func (a *announcer) Anchored(anchor ledger.Anchor) {
-	a.tell(anchor.Head.Log, announce.Update{Anchor: &anchor})
+	a.notify(anchor.Head.Log, announce.Update{Anchor: &anchor})
 }
 
-func (a *announcer) Flush(ctx context.Context) error { return a.flush(ctx, announcerPatience) }
+func (a *announcer) Flush(ctx context.Context) error { return a.flush(ctx, announcerFlushTimeout) }

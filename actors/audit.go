@@ -30,21 +30,21 @@ type AuditConfig struct {
 	Pipeline string
 	// PublicKeys are the keys to trust, each as the text of a signer.pub.
 	PublicKeys []string
-	// Group names the auditors that share the work and their place in each log. A new group
-	// starts at the first entry. It defaults to "audit".
+	// Group names a set of auditors that share the work and one position in each log. A new group
+	// starts at the first entry. The default is "audit".
 	Group string
-	// UntilEnd ends the audit once all that is in the archive has a verdict.
+	// UntilEnd ends the audit once every entry in the archive has a verdict.
 	UntilEnd bool
-	// Logger hears of outages and ignored events. It defaults to slog.Default.
+	// Logger receives warnings about outages and ignored events. The default is slog.Default.
 	Logger *slog.Logger
 }
 
-// Audit checks each entry of a pipeline as it is sealed, publishes a verdict on NATS, and
-// yields it. It believes nothing in an event that a trusted key has not signed.
+// Audit checks each entry of a pipeline as it is sealed, publishes a verdict on NATS, and yields
+// the verdict. It trusts only the parts of an event that a trusted key has signed.
 //
-// Verdicts come at least once: those near the point where an audit stopped may come again
-// when its group resumes. Outages are waited out, unless UntilEnd is set. An error ends the
-// sequence, and so does the end of ctx, without one.
+// Verdicts are delivered at least once: when a group resumes, it may repeat its last few. Audit
+// waits for an outage to end, unless UntilEnd is set. The sequence ends after an error. It ends
+// without an error when ctx is done.
 func Audit(ctx context.Context, config AuditConfig) iter.Seq2[messages.Verdict, error] {
 	return func(yield func(messages.Verdict, error) bool) {
 		opened, err := config.open(ctx)

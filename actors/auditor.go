@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	auditorScan     = 10 * time.Second
-	auditorLedger   = 2 * time.Second
-	auditorPatience = 5 * time.Second
+	auditorScanEvery       = 10 * time.Second
+	auditorReadLedgerEvery = 2 * time.Second
+	auditorFlushTimeout    = 5 * time.Second
 )
 
-// Audit runs an auditor actor for as long as its verdicts are read. The sequence ends without
-// an error when ctx does.
+// Audit runs an auditor actor for as long as the caller reads its verdicts. The sequence ends
+// without an error when ctx is done.
 func (s *System) Audit(ctx context.Context, config audit.Config) iter.Seq2[messages.Verdict, error] {
 	return func(yield func(messages.Verdict, error) bool) {
 		a := &auditor{verdicts: make(chan messages.Verdict), handled: make(chan struct{})}
@@ -60,10 +60,11 @@ type auditor struct {
 	follower[audit.Update]
 	verdicts chan messages.Verdict
 	handled  chan struct{}
-	reading  context.Context // ends when the reader leaves
+	reading  context.Context // ends when the caller stops reading verdicts
 }
 
-// report returns once the reader has dealt with verdict, so that none is lost with the reader.
+// report hands verdict to the caller's loop, and waits until the loop's body has returned. The
+// auditor's cursor therefore never passes a verdict that a crashing caller has not handled.
 func (a *auditor) report(ctx context.Context, verdict messages.Verdict) error {
 	select {
 	case a.verdicts <- verdict:
@@ -81,7 +82,7 @@ func (a *auditor) report(ctx context.Context, verdict messages.Verdict) error {
 func (a *auditor) run(ctx context.Context, s *System) error {
 	a.reading = ctx
 	a.follower = follower[audit.Update]{
-		work: a.Auditor, warning: "the audit is held up; trying again", scanEvery: auditorScan, clock: clockwork.NewRealClock(), logger: a.Logger,
+		work: a.Auditor, warning: "the audit is held up; trying again", scanEvery: auditorScanEvery, clock: clockwork.NewRealClock(), logger: a.Logger,
 	}
 	if a.UntilEnd {
 		return a.runToEnd(ctx, s)
@@ -93,10 +94,10 @@ func (a *auditor) run(ctx context.Context, s *System) error {
 	var listening sync.WaitGroup
 	if a.Ledger != nil {
 		listening.Go(func() {
-			halt(a.repeat(ctx, auditorLedger, "the ledger cannot be read, so no verdict is held against it", func() error { return a.ReadLedger(ctx, a.tell) }))
+			halt(a.repeat(ctx, auditorReadLedgerEvery, "the ledger cannot be read, so no verdict is held against it", func() error { return a.ReadLedger(ctx, a.notify) }))
 		})
 	}
-	halt(a.repeat(ctx, 0, "events cannot be followed; trying again", func() error { return a.Hear(ctx, a.tell) }))
+	halt(a.repeat(ctx, 0, "events cannot be followed; trying again", func() error { return a.Hear(ctx, a.notify) }))
 	listening.Wait()
 	return context.Cause(ctx)
 }
@@ -104,19 +105,19 @@ func (a *auditor) run(ctx context.Context, s *System) error {
 // runToEnd reads the ledger before any entry, so that each verdict names its anchor.
 func (a *auditor) runToEnd(ctx context.Context, s *System) error {
 	if a.Ledger != nil {
-		if err := a.ReadLedger(ctx, a.hear); err != nil {
+		if err := a.ReadLedger(ctx, a.enqueue); err != nil {
 			return err
 		}
 	}
 	a.start(ctx, s)
 	defer a.Stop()
-	if err := a.flush(ctx, auditorPatience); err != nil {
+	if err := a.flush(ctx, auditorFlushTimeout); err != nil {
 		return err
 	}
 	return a.Finish(ctx)
 }
 
-// repeat calls work until ctx ends or the settings turn out to be wrong.
+// repeat calls work, with a pause between calls, until ctx ends or work reports a usage error.
 func (a *auditor) repeat(ctx context.Context, pause time.Duration, warning string, work func() error) error {
 	warnings := rate.Sometimes{Interval: warnEvery}
 	for {

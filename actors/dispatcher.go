@@ -6,11 +6,11 @@ import (
 	"sync"
 )
 
-// dispatcher runs the mailboxes of one partition and its windows on a few goroutines.
-// Proto.Actor's own starts a goroutine each time that a mailbox wakes, and growing those
-// goroutines' stacks costs more than sealing a small window.
+// dispatcher runs the mailboxes of one partition actor and its windows on a few goroutines.
+// Proto.Actor's default dispatcher starts a goroutine each time a mailbox wakes, and growing that
+// goroutine's stack costs more than sealing a small window.
 //
-// Its queue holds each mailbox at most once. It relies on actors not blocking in Receive.
+// The queue holds each mailbox at most once. Actors must not block in Receive.
 type dispatcher struct {
 	mu      sync.Mutex
 	queue   []func()
@@ -27,23 +27,19 @@ func (d *dispatcher) Schedule(mailbox func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.queue = append(d.queue, mailbox)
-	d.staff()
+	d.startWorkers()
 }
 
-// hold lets the queue fill until release, so that a window wakes once for all of a round's
-// messages, and a worker does not end for lack of work in the middle of one.
-func (d *dispatcher) hold() { d.setHeld(true) }
-
-func (d *dispatcher) release() { d.setHeld(false) }
-
+// setHeld pauses or resumes the workers. The partition actor pauses them while it sends a round, so
+// that each window wakes once per round, and no worker exits on a briefly empty queue.
 func (d *dispatcher) setHeld(held bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.held = held
-	d.staff()
+	d.startWorkers()
 }
 
-func (d *dispatcher) staff() {
+func (d *dispatcher) startWorkers() {
 	for !d.held && d.workers < min(len(d.queue)-d.next, processors) {
 		d.workers++
 		go d.work()

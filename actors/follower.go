@@ -103,7 +103,7 @@ func (f *follower[U]) Stop() {
 
 func (f *follower[U]) send(message any) { f.root.Send(f.pid, message) }
 
-func (f *follower[U]) tell(log format.LogID, update U) { f.send(logUpdate[U]{log, update}) }
+func (f *follower[U]) notify(log format.LogID, update U) { f.send(logUpdate[U]{log, update}) }
 
 func (f *follower[U]) flush(ctx context.Context, timeout time.Duration) error {
 	done := make(chan error, 1)
@@ -121,7 +121,7 @@ func (f *follower[U]) flush(ctx context.Context, timeout time.Duration) error {
 func (f *follower[U]) receive(c actor.Context) {
 	switch m := c.Message().(type) {
 	case logUpdate[U]:
-		f.hear(m.log, m.update)
+		f.enqueue(m.log, m.update)
 	case startScan:
 		f.scanDue = true
 	case startRetry:
@@ -133,16 +133,16 @@ func (f *follower[U]) receive(c actor.Context) {
 		// The interval starts when a scan ends, so that slow scans leave time for the steps.
 		f.scanTimer.Reset(f.scanEvery)
 		f.busy, f.scanFailed = false, m.err != nil
-		f.note(m.err)
+		f.recordFailure(m.err)
 		for _, log := range slices.SortedFunc(maps.Keys(m.updates), format.LogID.Compare) {
-			f.hear(log, m.updates[log])
+			f.enqueue(log, m.updates[log])
 		}
 	case stepDone:
-		f.stepped(m)
+		f.finishStep(m)
 	default:
 		return
 	}
-	f.proceed()
+	f.startWork()
 	if !f.retryScheduled && (f.scanFailed || len(f.failed) > 0) {
 		f.retryScheduled = true
 		f.retries++
@@ -151,7 +151,7 @@ func (f *follower[U]) receive(c actor.Context) {
 	f.answerFlushes()
 }
 
-func (f *follower[U]) hear(log format.LogID, update U) {
+func (f *follower[U]) enqueue(log format.LogID, update U) {
 	if f.updates == nil {
 		f.updates = map[format.LogID]U{}
 	}
@@ -161,28 +161,29 @@ func (f *follower[U]) hear(log format.LogID, update U) {
 	}
 }
 
-func (f *follower[U]) stepped(m stepDone) {
+func (f *follower[U]) finishStep(m stepDone) {
 	f.busy = false
 	switch {
 	case m.err != nil:
 		f.due = slices.DeleteFunc(f.due, func(log format.LogID) bool { return log == m.log })
 		f.failed = append(f.failed, m.log)
 		if !errors.Is(m.err, bus.ErrHeld) {
-			f.note(m.err)
+			f.recordFailure(m.err)
 		}
 	case m.more:
-		f.hear(m.log, f.updates[m.log])
+		f.enqueue(m.log, f.updates[m.log])
 		f.failingSince = time.Time{}
 	}
 }
 
-// note keeps a failure, and warns of it now and then.
-func (f *follower[U]) note(err error) {
+// recordFailure remembers err, and logs it at most once in warnEvery.
+func (f *follower[U]) recordFailure(err error) {
 	if err == nil || f.ctx.Err() != nil {
 		return
 	}
 	now := f.clock.Now()
-	if f.problem = err; f.failingSince.IsZero() {
+	f.problem = err
+	if f.failingSince.IsZero() {
 		f.failingSince = now
 	}
 	if now.Sub(f.warned) >= warnEvery {
@@ -191,31 +192,24 @@ func (f *follower[U]) note(err error) {
 	}
 }
 
-// proceed starts the next work. A panic in it is one more failure to try again after, since
-// the work keeps its place in NATS.
-func (f *follower[U]) proceed() {
+// startWork starts the next Scan or Step. A panic in either is retried like any other failure,
+// which is safe because the work keeps its cursors in NATS.
+func (f *follower[U]) startWork() {
 	switch {
 	case f.busy || f.ctx.Err() != nil:
 	case f.scanDue:
 		f.scanTimer.Stop()
 		f.busy, f.scanDue, f.scanFailed = true, false, false
 		f.running.Go(func() {
-			var m scanDone[U]
-			m.err = guard(func() (err error) {
-				m.updates, err = f.work.Scan(f.ctx)
-				return err
-			})
-			f.send(m)
+			updates, err := guard(func() (map[format.LogID]U, error) { return f.work.Scan(f.ctx) })
+			f.send(scanDone[U]{updates, err})
 		})
 	case len(f.due) > 0:
-		m, update := stepDone{log: f.due[0]}, f.updates[f.due[0]]
+		log, update := f.due[0], f.updates[f.due[0]]
 		f.busy, f.due = true, f.due[1:]
 		f.running.Go(func() {
-			m.err = guard(func() (err error) {
-				m.more, err = f.work.Step(f.ctx, m.log, update)
-				return err
-			})
-			f.send(m)
+			more, err := guard(func() (bool, error) { return f.work.Step(f.ctx, log, update) })
+			f.send(stepDone{log, more, err})
 		})
 	}
 }

@@ -4,61 +4,64 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/internal/write/logwriter"
 	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
-// partitionActor routes one source partition to its window actors, supervises them, puts
-// their commitments in order, and commits them.
+// partitionActor routes the records of one source partition to window actors, and supervises those
+// actors. It puts the entries that they seal in the planner's order, and commits them.
 //
-// It does one step at a time, such as a lookup or a round with its windows, while the feed
-// decodes ahead of it and a commit runs behind it. On any failure it stops, and its
-// supervisor starts a new one, which recovers from the log.
+// The actor does one step at a time, such as a lookup or a round of messages to its windows.
+// Meanwhile the feed decodes later batches, and one commit may be running. After any failure the
+// actor stops, and its supervisor starts a new one that recovers from the log.
 type partitionActor struct {
 	*control.PartitionConfig
 	report *report
-	// ctx ends with this actor, and tasks are its goroutines.
+	// ctx is cancelled when this actor stops. tasks tracks the goroutines that it started.
 	ctx        context.Context
 	tasks      *tasks
 	dispatcher dispatcher
 
-	journal *logwriter.Writer
+	writer  *logwriter.Writer
 	sealer  *sealer
 	planner *planner.Planner
 	share   *control.Share
 
-	inbox []*intake // bounded by the feed
-	// busy is set while a step waits for a task or a round, and afterRound ends such a step.
-	busy       bool
-	afterRound func(actor.Context) error
-	// draining is set once the actor takes no more records, and cause is the error behind that.
+	inbox []*decodedBatch // the feed limits its length
+	// busy is set while a step waits for a task or a round.
+	busy bool
+	// draining is set once the actor takes no more records. cause is the error that led to it, if any.
 	draining bool
 	cause    error
 	ended    bool
 
-	cursor
+	base         int64 // a source offset plus base is a log offset
+	progress     format.Progress
+	snapshotAt   time.Time // when the last snapshot was saved or restored
+	snapshotNext int64     // that snapshot's Next
 	cutter
 	committer
-	snapshotter
 }
 
 // Messages between a partition actor and its supervisor.
 type (
 	drain struct{}
 	ended struct{ err error }
-	// listOpen's channel has room for the reply.
+	// listOpen asks for the open windows. Its channel is buffered, so replying never blocks.
 	listOpen struct {
 		station string
 		reply   chan []control.OpenWindow
 	}
 )
 
-// resume ends a step that waited for a task.
+// resume is the message that continues a step after its task or round has finished.
 type resume func(actor.Context) error
 
 func (p *partitionActor) Receive(ctx actor.Context) {
@@ -66,28 +69,25 @@ func (p *partitionActor) Receive(ctx actor.Context) {
 	if _, windowStopped := ctx.Message().(*actor.Terminated); windowStopped || p.ended {
 		return
 	}
-	p.dispatcher.hold()
-	defer p.dispatcher.release()
+	p.dispatcher.setHeld(true)
+	defer p.dispatcher.setHeld(false)
 	var err error
 	switch m := ctx.Message().(type) {
 	case *actor.Started:
-		p.recover(ctx)
+		p.startRecovery(ctx)
 	case *actor.Stopping:
-		// Messages still arrive while the windows stop, and a window spawned now never would.
+		// Messages still arrive while the windows stop. A window spawned now would never be stopped.
 		p.ended = true
 		return
-	case *intake:
+	case *decodedBatch:
 		p.inbox = append(p.inbox, m)
 	case resume:
 		p.busy = false
 		err = m(ctx)
-	case roundDone:
-		p.busy = false
-		err = p.afterRound(ctx)
 	case committed:
-		p.finishCommit(m)
+		p.tip, p.writing = m.tip, nil
 	case commitDue:
-		p.overdue = p.overdue || m.timer == p.timers
+		p.overdue = p.overdue || m.timer == p.timerID
 	case drain:
 		p.draining = true
 	case listOpen:
@@ -106,8 +106,8 @@ func (p *partitionActor) Receive(ctx actor.Context) {
 	}
 }
 
-// HandleFailure makes the actor its windows' supervisor. A failed window has lost its
-// records, which only the log can bring back.
+// HandleFailure is called when a window actor panics. That window's records are lost, and only a
+// recovery can read them again, so the partition actor ends.
 func (p *partitionActor) HandleFailure(_ *actor.ActorSystem, self actor.Supervisor, _ *actor.PID, _ *actor.RestartStatistics, cause, _ any) {
 	p.end(self.(actor.Context), withStack(cause))
 }
@@ -119,10 +119,10 @@ func (p *partitionActor) end(ctx actor.Context, err error) {
 	}
 }
 
-// await makes work, and after it then, the actor's current step.
-func (p *partitionActor) await(ctx actor.Context, work func() error, then resume) {
+// await blocks further steps, runs work in a goroutine, and then calls done inside the actor.
+func (p *partitionActor) await(ctx actor.Context, work func() error, done resume) {
 	p.busy = true
-	p.tasks.run(ctx, func() (any, error) { return then, work() })
+	p.tasks.run(ctx, func() (any, error) { return done, work() })
 }
 
 // errWait says that the next step must wait for a commit or for records.
@@ -139,17 +139,17 @@ func (p *partitionActor) advance(ctx actor.Context) error {
 		err = p.step(ctx)
 	}
 	p.considerCommit(ctx)
-	p.publish()
+	p.updateStatus()
 	if errors.Is(err, errWait) {
 		return nil
 	}
 	return err
 }
 
-// step starts the most urgent thing there is to do.
+// step starts the most urgent piece of work. The cases are in order of priority.
 func (p *partitionActor) step(ctx actor.Context) error {
 	switch {
-	case p.stageFull():
+	case p.pendingFull():
 		return errWait
 	case len(p.toSeal) > 0:
 		return p.sealSome(ctx)
@@ -172,7 +172,8 @@ func (p *partitionActor) step(ctx actor.Context) error {
 	return nil
 }
 
-// sourceEnded is the step after the feed's last batch. It is taken until there is another.
+// sourceEnded handles the error that ended the feed. The error stays in the inbox, so step calls
+// sourceEnded again after a cut, until the actor drains or starts a new feed.
 func (p *partitionActor) sourceEnded(ctx actor.Context, err error) error {
 	if gap, ok := errors.AsType[*source.GapError](err); ok {
 		return p.crossGap(ctx, gap)
@@ -191,7 +192,7 @@ func (p *partitionActor) sourceEnded(ctx actor.Context, err error) error {
 	return nil
 }
 
-// finishDrain commits, takes a snapshot and ends.
+// finishDrain commits what is sealed, takes a snapshot, and ends the actor.
 func (p *partitionActor) finishDrain(ctx actor.Context) error {
 	if p.snapshotStale() {
 		return p.snapshot(ctx)
@@ -199,7 +200,7 @@ func (p *partitionActor) finishDrain(ctx actor.Context) error {
 	if err := p.flush(ctx); err != nil {
 		return err
 	}
-	p.publish()
+	p.updateStatus()
 	p.end(ctx, p.cause)
 	return nil
 }

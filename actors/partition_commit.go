@@ -13,28 +13,29 @@ import (
 	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
-// A full stage is committed at once, and nothing more is sealed until it is on its way. A node's
-// partitions divide the greater size among them, down to the lesser.
+// A pending commit that reaches its size limit is written at once, and sealing pauses until that
+// write starts. Each partition's limit is maxPendingBytes / partitions, and at least
+// minPendingBytes.
 const (
-	maxStagedBytes = 16 << 20
-	minStagedBytes = 2 << 20
-	// entryWeight is how much more an entry counts than a payload, since a commit copies it.
+	maxPendingBytes = 16 << 20
+	minPendingBytes = 2 << 20
+	// An entry's bytes count entryWeight times toward the limit, because a commit copies them.
 	entryWeight = 4
 )
 
-// committer groups entries into segments: one is being written while the next fills.
+// committer groups entries into segments. One segment is written while the next one fills.
 type committer struct {
 	tip     logwriter.Tip
-	staged  staged
-	writing *staged
-	// overdue is set once the stage has waited long enough for company.
-	overdue bool
-	timing  bool
-	timers  int // tells the current timer's message from earlier ones'
+	pending pendingCommit
+	writing *pendingCommit
+	// overdue is set when pending must be committed without waiting for more entries.
+	overdue  bool
+	timerSet bool
+	timerID  int // identifies the current timer, so that messages from older ones are ignored
 }
 
-// staged is the content of a segment to be.
-type staged struct {
+// pendingCommit is the content of a segment that is not yet durable.
+type pendingCommit struct {
 	logwriter.Commit
 	latest                   map[record.Key]planner.Latest
 	entryBytes, payloadBytes int64
@@ -47,12 +48,12 @@ type (
 	committed struct{ tip logwriter.Tip }
 )
 
-func (p *partitionActor) stageFull() bool {
-	return max(entryWeight*p.staged.entryBytes, p.staged.payloadBytes) >= p.share.Part(maxStagedBytes, minStagedBytes)
+func (p *partitionActor) pendingFull() bool {
+	return max(entryWeight*p.pending.entryBytes, p.pending.payloadBytes) >= p.share.Part(maxPendingBytes, minPendingBytes)
 }
 
-func (p *partitionActor) stageEntry(entry format.Entry, payload io.Reader) {
-	s := &p.staged
+func (p *partitionActor) addEntry(entry format.Entry, payload io.Reader) {
+	s := &p.pending
 	if len(s.Entries) == 0 {
 		s.since, s.latest = p.Clock.Now(), map[record.Key]planner.Latest{}
 	}
@@ -71,33 +72,33 @@ func (p *partitionActor) stageEntry(entry format.Entry, payload io.Reader) {
 	}
 }
 
-// uncommitted returns the window's latest revision, if the journal does not know it yet.
+// uncommitted returns the window's latest revision if that is pending or being written.
 func (c *committer) uncommitted(key record.Key) (latest planner.Latest, found bool) {
-	if latest, found = c.staged.latest[key]; !found && c.writing != nil {
+	if latest, found = c.pending.latest[key]; !found && c.writing != nil {
 		latest, found = c.writing.latest[key]
 	}
 	return latest, found
 }
 
-// dirty reports whether a segment would say anything new. No commit may be under way.
+// dirty reports whether a new segment would change the log. No commit may be running.
 func (p *partitionActor) dirty() bool {
-	return len(p.staged.Entries) > 0 || p.planner.Settled() > p.tip.Settled || p.progress.Importing != p.tip.Progress.Importing
+	return len(p.pending.Entries) > 0 || p.planner.Settled() > p.tip.Settled || p.progress.Importing != p.tip.Progress.Importing
 }
 
-// considerCommit commits the stage if it is full or has waited long enough.
+// considerCommit starts a commit if pending is full or has waited for Pace.Commit.
 func (p *partitionActor) considerCommit(ctx actor.Context) {
 	switch {
 	case p.writing != nil || !p.dirty():
-	case p.overdue || p.stageFull() || p.Pace.Commit == 0:
+	case p.overdue || p.pendingFull() || p.Pace.Commit == 0:
 		p.commit(ctx)
-	case !p.timing:
-		p.timing = true
-		root, self, due := ctx.ActorSystem().Root, ctx.Self(), commitDue{p.timers}
+	case !p.timerSet:
+		p.timerSet = true
+		root, self, due := ctx.ActorSystem().Root, ctx.Self(), commitDue{p.timerID}
 		p.Clock.AfterFunc(p.Pace.Commit, func() { root.Send(self, due) })
 	}
 }
 
-// flush returns errWait until all that is sealed is durable.
+// flush starts a commit if one is needed, and returns errWait until everything sealed is durable.
 func (p *partitionActor) flush(ctx actor.Context) error {
 	if p.writing == nil && p.dirty() {
 		p.commit(ctx)
@@ -105,31 +106,34 @@ func (p *partitionActor) flush(ctx actor.Context) error {
 	if p.writing != nil {
 		return errWait
 	}
-	// What is left counts duplicates that no segment needs to mention.
-	p.report.add(p.staged.totals)
-	p.staged.totals = control.Totals{}
+	// Any remaining totals count duplicates, which needed no segment.
+	p.report.update(func(s *control.PartitionStatus) { s.Totals.Add(p.pending.totals) })
+	p.pending.totals = control.Totals{}
 	return nil
 }
 
 func (p *partitionActor) commit(ctx actor.Context) {
-	s, tip := p.staged, p.tip
-	// Windows in a round still hold Settled back, so this is right in the middle of a step too.
+	s, tip := p.pending, p.tip
+	// This is also correct during a round, because windows that are sealing still hold Settled back.
 	s.Settled, s.Progress = max(tip.Settled, p.planner.Settled()), p.progress
-	p.committer = committer{tip: tip, writing: &s, timers: p.timers + 1}
+	p.committer = committer{tip: tip, writing: &s, timerID: p.timerID + 1}
 	p.tasks.run(ctx, func() (any, error) {
 		defer func() {
 			for _, payload := range s.Payloads {
 				closePayload(payload)
 			}
 		}()
-		tip, err := p.journal.Commit(p.ctx, tip, s.Commit, func(segment *format.Segment) { p.announce(segment, &s) })
+		tip, err := p.writer.Commit(p.ctx, tip, s.Commit, func(segment *format.Segment) { p.reportCommit(segment, &s) })
 		return committed{tip}, err
 	})
 }
 
-// announce runs outside the actor, as soon as a segment is durable.
-func (p *partitionActor) announce(segment *format.Segment, s *staged) {
-	p.report.committed(segment.Head.Head, s.totals)
+// reportCommit runs on the commit's goroutine, as soon as the segment is durable.
+func (p *partitionActor) reportCommit(segment *format.Segment, s *pendingCommit) {
+	p.report.update(func(status *control.PartitionStatus) {
+		status.Head = segment.Head.Head
+		status.Totals.Add(s.totals)
+	})
 	if p.OnCommit == nil {
 		return
 	}
@@ -139,5 +143,3 @@ func (p *partitionActor) announce(segment *format.Segment, s *staged) {
 	}
 	p.OnCommit(commit)
 }
-
-func (p *partitionActor) finishCommit(m committed) { p.tip, p.writing = m.tip, nil }

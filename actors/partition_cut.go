@@ -11,29 +11,30 @@ import (
 	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
-// Bounds on one round of sealing. With those on a stage they keep a segment within its format's.
+// Limits on one round of sealing. Together with maxPendingBytes they keep a segment within
+// format.MaxSegmentBytes and format.MaxSegmentEntries.
 const (
 	maxRoundWindows      = 4096
 	maxRoundEntryBytes   = 32 << 20
 	maxRoundPayloadBytes = 16 << 20
 )
 
-// cutter is the windows that wait for a round. No batch is routed until it is empty.
+// cutter holds the windows that wait to be sealed or pruned. No batch is routed while any wait.
 type cutter struct {
 	toSeal []*planner.Window // in the order of the log
-	// cutting is set during a cut, which ends with the pending rejects.
+	// cutting is set during a cut. The last step of a cut seals the pending rejects.
 	cutting bool
 	toPrune []*planner.Window
-	// pruneAbove keeps a replay that is over its budget from pruning after every batch.
+	// A replay prunes again only above pruneAbove bytes, rather than after every batch.
 	pruneAbove int64
-	ripe       int64
+	ripe       int64 // the last planner.Due.Waiting, for the status
 }
 
 func (p *partitionActor) cut(windows []*planner.Window) {
 	p.toSeal, p.cutting = slices.Concat(p.toSeal, p.planner.Cut(windows)), true
 }
 
-// cutAll starts a cut of everything, and reports whether there was anything.
+// cutAll starts a cut of all open windows and pending rejects, and reports whether there were any.
 func (p *partitionActor) cutAll() bool {
 	open := p.planner.Open()
 	if len(open) == 0 && len(p.planner.Rejects()) == 0 {
@@ -43,20 +44,21 @@ func (p *partitionActor) cutAll() bool {
 	return true
 }
 
-// cutByClock cuts what is due, given that the source had no backlog at now.
+// cutByClock cuts the windows and rejects that are due. The source must have had no backlog at now.
 func (p *partitionActor) cutByClock(now record.Millis) {
 	if p.replaying() {
 		return
 	}
 	due := p.planner.Due(now)
-	if p.ripe = due.Waiting; len(due.Windows) > 0 || due.Rejects {
+	p.ripe = due.Waiting
+	if len(due.Windows) > 0 || due.Rejects {
 		p.cut(due.Windows)
 	}
 }
 
-// relieveMemory starts a cut if the partition holds too much, and reports whether it did.
-// A replay may not cut. All that it can hold beyond what the earlier actor held is
-// duplicates of sealed records, so it prunes those instead.
+// relieveMemory starts a cut if the partition is over its memory budget, and reports whether it
+// started any work. A replay must not cut, so it prunes amendments instead. That is enough, because
+// all that a replay holds beyond what the earlier actor held is duplicates of sealed records.
 func (p *partitionActor) relieveMemory() bool {
 	excess := p.share.Use(p.planner.Bytes())
 	if p.replaying() {
@@ -71,42 +73,44 @@ func (p *partitionActor) relieveMemory() bool {
 	return p.cutting
 }
 
-// sealable returns how many of windows fit one round, and whether one of those builds on
-// a revision that is not in the archive yet.
-func (p *partitionActor) sealable(windows []*planner.Window) (count int, early bool) {
+// nextRoundSize returns how many of windows fit in one round. needsFlush reports that one of them
+// amends a revision that is not in the archive yet.
+func (p *partitionActor) nextRoundSize(windows []*planner.Window) (count int, needsFlush bool) {
 	limit := min(len(windows), maxRoundWindows, maxRoundEntryBytes/format.MaxCheckpointBytes(&p.Profile))
 	for bytes := int64(0); count < limit; count++ {
 		w := windows[count]
 		if bytes += largestPayload(w); bytes > maxRoundPayloadBytes && count > 0 {
 			break
 		}
-		if w.Amends() && !early {
-			_, early = p.uncommitted(w.Key)
+		if w.Amends() && !needsFlush {
+			_, needsFlush = p.uncommitted(w.Key)
 		}
 	}
-	return count, early
+	return count, needsFlush
 }
 
-// take removes one round's windows from a queue, once they can read their latest revisions.
-func (p *partitionActor) take(ctx actor.Context, queue *[]*planner.Window) ([]*planner.Window, error) {
-	count, early := p.sealable(*queue)
-	if early {
+// takeRound removes one round's windows from queue. It returns errWait until the revisions that
+// they amend are in the archive.
+func (p *partitionActor) takeRound(ctx actor.Context, queue *[]*planner.Window) ([]*planner.Window, error) {
+	count, needsFlush := p.nextRoundSize(*queue)
+	if needsFlush {
 		return nil, p.flush(ctx)
 	}
 	taken := (*queue)[:count]
-	if *queue = (*queue)[count:]; len(*queue) == 0 {
+	*queue = (*queue)[count:]
+	if len(*queue) == 0 {
 		*queue = nil
 	}
 	return taken, nil
 }
 
 func (p *partitionActor) sealSome(ctx actor.Context) error {
-	windows, err := p.take(ctx, &p.toSeal)
+	windows, err := p.takeRound(ctx, &p.toSeal)
 	if err != nil {
 		return err
 	}
 	var seals []seal
-	r := p.beginRound(ctx, len(windows), func(actor.Context) error { return p.stageSeals(seals) })
+	r := p.beginRound(ctx, len(windows), func(actor.Context) error { return p.collectSeals(seals) })
 	seals = sendSeals(ctx, r, windows)
 	clear(windows)
 	return nil
@@ -116,29 +120,30 @@ func sendSeals(ctx actor.Context, r *round, windows []*planner.Window) []seal {
 	seals := make([]seal, len(windows))
 	for i, w := range windows {
 		seals[i] = seal{round: r, of: w}
-		tell(ctx, w, &seals[i])
+		sendToWindow(ctx, w, &seals[i])
 	}
 	return seals
 }
 
-// stageSeals takes commitments in the order in which they were asked for, however they finished.
-func (p *partitionActor) stageSeals(seals []seal) error {
+// collectSeals adds the sealed windows' entries to pending. It uses the order of the requests, so
+// the log does not depend on which window finished first.
+func (p *partitionActor) collectSeals(seals []seal) error {
 	for i := range seals {
 		w, result := seals[i].of, &seals[i].result
 		if result.err != nil {
 			return result.err
 		}
 		if result.payload != nil {
-			p.stageEntry(result.entry, result.payload)
+			p.addEntry(result.entry, result.payload)
 		}
-		p.staged.totals.Accepted += result.added
-		p.staged.totals.Duplicates += w.Records - result.added
+		p.pending.totals.Accepted += result.added
+		p.pending.totals.Duplicates += w.Records - result.added
 		p.planner.Account(w)
 	}
 	return nil
 }
 
-// sealRejects ends a cut.
+// sealRejects ends a cut by adding an entry for the pending rejects, if there are any.
 func (p *partitionActor) sealRejects(ctx actor.Context) {
 	p.cutting = false
 	rejects := p.planner.Rejects()
@@ -151,14 +156,14 @@ func (p *partitionActor) sealRejects(ctx actor.Context) {
 		entry, payload = format.SealRejects(rejects)
 		return nil
 	}, func(actor.Context) error {
-		p.stageEntry(entry, bytes.NewReader(payload))
+		p.addEntry(entry, bytes.NewReader(payload))
 		p.planner.AccountRejects()
 		return nil
 	})
 }
 
 func (p *partitionActor) pruneSome(ctx actor.Context) error {
-	windows, err := p.take(ctx, &p.toPrune)
+	windows, err := p.takeRound(ctx, &p.toPrune)
 	if err != nil {
 		return err
 	}
@@ -168,8 +173,9 @@ func (p *partitionActor) pruneSome(ctx actor.Context) error {
 			if prunes[i].err != nil {
 				return prunes[i].err
 			}
-			if p.planner.Resize(w, prunes[i].lines, prunes[i].bytes); prunes[i].lines == 0 {
-				p.staged.totals.Duplicates += w.Records
+			p.planner.Resize(w, prunes[i].lines, prunes[i].bytes)
+			if prunes[i].lines == 0 {
+				p.pending.totals.Duplicates += w.Records
 				p.planner.Account(w)
 			}
 		}
@@ -178,7 +184,7 @@ func (p *partitionActor) pruneSome(ctx actor.Context) error {
 	})
 	for i, w := range windows {
 		prunes[i].round = r
-		tell(ctx, w, &prunes[i])
+		sendToWindow(ctx, w, &prunes[i])
 	}
 	return nil
 }

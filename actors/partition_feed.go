@@ -14,22 +14,19 @@ import (
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// intake is one decoded chunk, or with err set, the feed's last message.
-type intake struct {
+// decodedBatch is one decoded chunk. The feed's last message has only err set.
+type decodedBatch struct {
 	batch    record.Batch
 	caughtUp time.Time
 	end      int64
 	err      error
 
 	decoder *canon.Decoder
-	free    chan<- *intake
+	free    chan<- *decodedBatch // returns the batch to the feed for reuse
 }
 
-// acknowledge lets the feed fill the intake again.
-func (in *intake) acknowledge() { in.free <- in }
-
-// feed reads a source, decodes its chunks in parallel, and sends them in order.
-// It has few intakes, and waits while the partition holds them all.
+// feed reads a source, decodes its chunks in parallel, and sends them to the partition actor in
+// order. It reuses a few batches and waits when none is free, which is the only back-pressure.
 type feed struct {
 	*control.PartitionConfig
 	from source.Position
@@ -39,24 +36,24 @@ type feed struct {
 	send   func(any)
 
 	share   *control.Share
-	intakes int64 // how many there are
-	free    chan *intake
+	batches int64 // how many the feed has allocated
+	free    chan *decodedBatch
 }
 
-// A node's partitions divide the greater number of intakes among them, down to the lesser.
-var maxIntakes, minIntakes = int64(min(processors, 6) + 2), int64(2)
+// Each partition gets maxBatches / partitions, and at least minBatches.
+var maxBatches, minBatches = int64(min(processors, 6) + 2), int64(2)
 
 func (p *partitionActor) startFeed(ctx actor.Context) {
 	root, self := ctx.ActorSystem().Root, ctx.Self()
 	f := &feed{
 		PartitionConfig: p.PartitionConfig, base: p.base, readTo: p.progress.ReadTo - p.base,
 		from: source.Position{Offset: p.planner.Next() - p.base, TopicID: p.progress.TopicID},
-		send: func(m any) { root.Send(self, m) }, share: p.share, free: make(chan *intake, maxIntakes),
+		send: func(m any) { root.Send(self, m) }, share: p.share, free: make(chan *decodedBatch, maxBatches),
 	}
-	p.tasks.run(ctx, func() (any, error) { return &intake{err: f.run(p.ctx)}, nil })
+	p.tasks.run(ctx, func() (any, error) { return &decodedBatch{err: f.run(p.ctx)}, nil })
 }
 
-// run returns why the source ended, once all that came before has been sent.
+// run returns the error that ended the source, after it has sent every earlier batch.
 func (f *feed) run(ctx context.Context) error {
 	reader, err := f.open(ctx)
 	if err != nil {
@@ -69,11 +66,16 @@ func (f *feed) run(ctx context.Context) error {
 	previousSent := make(chan struct{})
 	close(previousSent)
 	for {
-		in, err := f.takeIntake(ctx)
+		in, err := f.takeBatch(ctx)
 		if err != nil {
 			return err
 		}
-		chunk, err := f.read(ctx, reader)
+		if f.Admit != nil {
+			if err := f.Admit(ctx); err != nil {
+				return err
+			}
+		}
+		chunk, err := reader.Read(ctx)
 		if err != nil {
 			return err
 		}
@@ -88,18 +90,19 @@ func (f *feed) run(ctx context.Context) error {
 	}
 }
 
-// takeIntake makes intakes as they are needed, and drops some when other partitions have joined.
-func (f *feed) takeIntake(ctx context.Context) (*intake, error) {
-	allowed := f.share.Part(maxIntakes, minIntakes)
-	if len(f.free) == 0 && f.intakes < allowed {
-		f.intakes++
+// takeBatch returns a free batch, and allocates one if the partition's share allows. If other
+// partitions have joined and the share has shrunk, it drops the surplus batches.
+func (f *feed) takeBatch(ctx context.Context) (*decodedBatch, error) {
+	allowed := f.share.Part(maxBatches, minBatches)
+	if len(f.free) == 0 && f.batches < allowed {
+		f.batches++
 		decoder, err := canon.NewDecoder(f.Profile)
-		return &intake{decoder: decoder, free: f.free}, err
+		return &decodedBatch{decoder: decoder, free: f.free}, err
 	}
-	for ; ; f.intakes-- {
+	for ; ; f.batches-- {
 		select {
 		case in := <-f.free:
-			if f.intakes <= allowed {
+			if f.batches <= allowed {
 				return in, nil
 			}
 		case <-ctx.Done():
@@ -109,7 +112,7 @@ func (f *feed) takeIntake(ctx context.Context) (*intake, error) {
 }
 
 func (f *feed) open(ctx context.Context) (source.Reader, error) {
-	// A partition that was truncated may still hold the offset from which we replay.
+	// A truncated partition may still hold the offset where the replay starts, so probe readTo too.
 	if f.Import == nil && f.from.Offset < f.readTo {
 		probe, err := f.Source.Open(ctx, source.Position{Offset: f.readTo, TopicID: f.from.TopicID})
 		if err == nil {
@@ -122,23 +125,14 @@ func (f *feed) open(ctx context.Context) (source.Reader, error) {
 	return f.Source.Open(ctx, f.from)
 }
 
-func (f *feed) read(ctx context.Context, reader source.Reader) (*record.Chunk, error) {
-	if f.Admit != nil {
-		if err := f.Admit(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return reader.Read(ctx)
-}
-
-func (f *feed) decode(chunk *record.Chunk, in *intake) any {
-	err := guard(func() error {
+func (f *feed) decode(chunk *record.Chunk, in *decodedBatch) any {
+	_, err := guard(func() (any, error) {
 		in.decoder.Decode(chunk, f.base, &in.batch)
 		in.caughtUp, in.end = chunk.CaughtUp, chunk.End+f.base
 		if chunk.Release != nil {
 			chunk.Release()
 		}
-		return nil
+		return nil, nil
 	})
 	if err != nil {
 		return failed{err}

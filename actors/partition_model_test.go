@@ -37,7 +37,8 @@ func (o observation) spelled(random *rand.Rand) string {
 	return fmt.Sprintf(`{"time":%q, "temperature":%d.0, "station":%q}`, local.Format(time.RFC3339Nano), o.value, o.station)
 }
 
-// model is the plain twin of the actors: the sealing rules, one record at a time.
+// model is the reference implementation of the actors. It applies the sealing rules to one record
+// at a time.
 type model struct {
 	profile profile.Profile
 	windows map[modelKey]*modelWindow
@@ -110,7 +111,7 @@ func (m *model) cut() {
 	}
 }
 
-// described returns the rig's windows and rejects as the model writes them.
+// described returns the log's windows and rejects in the form of model.log.
 func (r *partitionRig) described() (log []string) {
 	for _, e := range r.entries() {
 		if w := e.Window; w != nil {

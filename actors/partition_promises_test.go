@@ -61,8 +61,8 @@ func TestLatestRootsDependOnlyOnTheSetOfRecords(t *testing.T) {
 	})
 }
 
-// The model holds each record in a window or among the rejects, so a log equal to its log
-// has dropped nothing.
+// The model puts every record in a window or among the rejects. A log that equals the model's has
+// therefore dropped no record.
 func TestEveryRecordIsAccountedForAndNothingCommittedChanges(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		p, all, random := drawStream(t)
@@ -73,7 +73,8 @@ func TestEveryRecordIsAccountedForAndNothingCommittedChanges(t *testing.T) {
 		totals := r.sealInFiles(random, all, func(first int64, file []observation) {
 			for i, o := range file {
 				m.add(first+int64(i), o)
-				switch want.Read++; {
+				want.Read++
+				switch {
 				case o.station == "":
 					want.Rejected++
 				case distinct[o]:

@@ -11,32 +11,27 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/window"
 	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/internal/write/logwriter"
 	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
-// cursor relates the log's offsets to the source's.
-type cursor struct {
-	base     int64 // added to a source offset
-	progress format.Progress
-}
-
-// replaying reports whether the actor is behind what an earlier one had read. Until it has
-// caught up it cuts nothing, since its windows may lack records that the earlier one had.
+// replaying reports whether the actor is reading records that an earlier actor had read. It cuts
+// nothing until it has caught up, because its windows may still lack some of those records.
 func (p *partitionActor) replaying() bool { return p.planner.Next() < p.progress.ReadTo }
 
-// recovery is what the log, the state and the source say at the start.
+// recovery is what a new actor loads from the log, the state and the source.
 type recovery struct {
 	tip           logwriter.Tip
 	snapshot      *logwriter.Snapshot
-	begin         source.Position // of a new log
+	begin         source.Position // where the source starts; set only for a new log
 	alreadySealed bool
 }
 
-func (p *partitionActor) recover(ctx actor.Context) {
-	p.journal = &logwriter.Writer{Log: p.Log, Profile: p.Profile, Signer: p.Signer, Archive: p.Archive, State: p.State}
+func (p *partitionActor) startRecovery(ctx actor.Context) {
+	p.writer = &logwriter.Writer{Log: p.Log, Profile: p.Profile, Signer: p.Signer, Archive: p.Archive, State: p.State}
 	p.sealer = &sealer{
-		ctx: p.ctx, tasks: p.tasks, journal: p.journal, payloads: pack.NewReader(p.Archive),
+		ctx: p.ctx, tasks: p.tasks, writer: p.writer, payloads: pack.NewReader(p.Archive),
 		spoolDir: p.SpoolDir, reads: make(chan struct{}, maxArchiveReads),
 	}
 	var r recovery
@@ -47,19 +42,19 @@ func (p *partitionActor) load(r *recovery) (err error) {
 	if p.sealer.rules, err = window.NewRules(p.Profile); err != nil {
 		return err
 	}
-	if r.tip, err = p.journal.Recover(p.ctx); err != nil {
+	if r.tip, err = p.writer.Recover(p.ctx); err != nil {
 		return err
 	}
 	r.snapshot = &logwriter.Snapshot{Next: r.tip.Settled}
 	switch {
 	case p.Import != nil:
-		r.alreadySealed, err = p.journal.Imported(p.Import)
+		r.alreadySealed, err = p.writer.Imported(p.Import)
 	case r.tip.Segments == 0:
 		r.begin, err = p.Source.Begin(p.ctx)
 		r.snapshot.Next = r.begin.Offset
 	default:
 		var unusable error
-		if r.snapshot, unusable = p.journal.LoadSnapshot(r.tip); unusable != nil {
+		if r.snapshot, unusable = p.writer.LoadSnapshot(r.tip); unusable != nil {
 			p.Logger.Warn("cannot use the snapshot; reading again from the settled offset", "cause", unusable)
 		}
 	}
@@ -67,20 +62,21 @@ func (p *partitionActor) load(r *recovery) (err error) {
 }
 
 func (p *partitionActor) start(ctx actor.Context, r *recovery) error {
-	p.tip, p.cursor = r.tip, cursor{r.tip.OffsetBase, r.tip.Progress}
+	p.tip, p.base, p.progress = r.tip, r.tip.OffsetBase, r.tip.Progress
 	p.planner = planner.NewPlanner(p.Profile, p.Idle, r.snapshot.Next, r.tip.RejectsThrough)
 	p.restore(ctx, r.snapshot)
 	if r.tip.Segments == 0 {
 		p.progress = format.Progress{ReadTo: r.begin.Offset, TopicID: r.begin.TopicID}
-		p.stageEntry(format.ProfileEntry{
+		p.addEntry(format.ProfileEntry{
 			Version: format.Version, Pipeline: p.Log.Pipeline, Topic: p.Log.Topic, Partition: p.Log.Partition,
 			FirstOffset: r.begin.Offset, Profile: p.Profile,
 		}.Entry(), nil)
-		// A Kafka log exists from the start, so that its first offset is fixed and auditors see it.
+		// Commit a Kafka log's profile at once, so that its first offset is fixed and auditors see it.
 		p.overdue = p.Import == nil
 	}
 	if r.alreadySealed {
-		p.report.foundSealed()
+		// If this job has read records, its own earlier actor finished the import.
+		p.report.update(func(s *control.PartitionStatus) { s.AlreadySealed = s.Totals.Read == 0 })
 		p.draining = true
 		return nil
 	}
@@ -107,15 +103,15 @@ func (p *partitionActor) beginImport() error {
 		return fault.Usagef("the import of the file with SHA-256 %s is unfinished; seal that file again to finish it%s",
 			unfinished.SHA256, fault.CommandOnly(", or give it up with --accept-gap, which auditors will see"))
 	default:
-		p.stageGap(format.GapAbandoned, max(p.progress.ReadTo, p.planner.Next()+1))
+		p.addGap(format.GapAbandoned, max(p.progress.ReadTo, p.planner.Next()+1))
 	}
 	file := *p.Import
 	file.FirstOffset, p.base, p.progress.Importing = p.planner.Next(), p.planner.Next(), true
-	p.stageEntry(file.Entry(), nil)
+	p.addEntry(file.Entry(), nil)
 	return nil
 }
 
-// endedEarly explains a source that ends before what an earlier actor had read.
+// endedEarly returns the error, if any, for a source that ends during a replay.
 func (p *partitionActor) endedEarly() error {
 	if p.Import == nil {
 		return nil // Another node has read past the end of this bounded run.
@@ -123,14 +119,15 @@ func (p *partitionActor) endedEarly() error {
 	return fault.Haltf("the file has %d records now, but %d were read from it before", p.planner.Next()-p.base, p.progress.ReadTo-p.base)
 }
 
-// crossGap halts, or if the operator allows it, commits the loss and reads on after it.
+// crossGap handles lost records. With AcceptGap it commits a gap entry and restarts the feed after
+// the gap. Otherwise it halts.
 func (p *partitionActor) crossGap(ctx actor.Context, gap *source.GapError) error {
 	if !p.AcceptGap {
 		p.draining, p.cause = true, fault.Haltf("%s: %w%s", p.Log, gap,
 			fault.CommandOnly("; to go on, accept the loss with --accept-gap, which auditors will see"))
 		return nil
 	}
-	// With nothing open, the settled offset passes the gap in the segment that holds it.
+	// Cut everything first, so that the segment with the gap entry also settles the gap's offsets.
 	if p.cutAll() {
 		return nil
 	}
@@ -142,15 +139,15 @@ func (p *partitionActor) crossGap(ctx actor.Context, gap *source.GapError) error
 		return fmt.Errorf("the source reports a gap of no offsets: %w", gap)
 	}
 	p.Logger.Warn("accepting a gap", "cause", gap)
-	p.stageGap(reason, p.base+gap.Have.Offset)
+	p.addGap(reason, p.base+gap.Have.Offset)
 	p.progress.TopicID, p.overdue, p.inbox = gap.Have.TopicID, true, nil
 	p.startFeed(ctx)
 	return nil
 }
 
-// stageGap gives up the offsets from here to just before next.
-func (p *partitionActor) stageGap(reason format.GapReason, next int64) {
-	p.stageEntry(format.Gap{OffsetStart: p.planner.Next(), OffsetEnd: next - 1, Reason: reason, OffsetBase: p.base}.Entry(), nil)
+// addGap adds a gap entry for the offsets in [planner.Next(), next), and skips them.
+func (p *partitionActor) addGap(reason format.GapReason, next int64) {
+	p.addEntry(format.Gap{OffsetStart: p.planner.Next(), OffsetEnd: next - 1, Reason: reason, OffsetBase: p.base}.Entry(), nil)
 	p.planner.SkipTo(next)
 	p.progress.ReadTo = max(p.progress.ReadTo, next)
 }

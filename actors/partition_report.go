@@ -4,17 +4,16 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// report is a partition's status. It outlives the actors that write it, and is read
-// without waiting for them.
+// report holds a partition's status. It survives restarts of the partition actor, and callers read
+// it without sending a message.
 type report struct {
 	mu     sync.Mutex
 	status control.PartitionStatus
-	// counted is the offset below which records are in the totals, and end the source's end.
+	// Records below the offset counted are already in the totals. end is the source's end offset.
 	counted, end int64
 }
 
@@ -33,8 +32,8 @@ func (r *report) update(change func(*control.PartitionStatus)) {
 	change(&r.status)
 }
 
-// read counts the records of a batch that no earlier actor has counted.
-func (r *report) read(batch *record.Batch, replayed []int64, end int64) {
+// countBatch adds a batch to the totals, except for records that an earlier actor has counted.
+func (r *report) countBatch(batch *record.Batch, replayed []int64, end int64) {
 	r.update(func(s *control.PartitionStatus) {
 		records := sort.Search(len(batch.Records), func(i int) bool { return batch.Records[i].Offset >= r.counted })
 		rejects := sort.Search(len(batch.Rejects), func(i int) bool { return batch.Rejects[i].Offset >= r.counted })
@@ -49,31 +48,16 @@ func (r *report) read(batch *record.Batch, replayed []int64, end int64) {
 	})
 }
 
-func (r *report) add(totals control.Totals) {
-	r.update(func(s *control.PartitionStatus) { s.Totals.Add(totals) })
-}
-
-func (r *report) committed(head format.Head, totals control.Totals) {
-	r.update(func(s *control.PartitionStatus) {
-		s.Head = head
-		s.Totals.Add(totals)
-	})
-}
-
-// foundSealed notes a finished import, unless it is one that an earlier actor finished.
-func (r *report) foundSealed() {
-	r.update(func(s *control.PartitionStatus) { s.AlreadySealed = s.Totals.Read == 0 })
-}
-
-// publish brings the report up to date.
-func (p *partitionActor) publish() {
+// updateStatus copies the actor's state to the report.
+func (p *partitionActor) updateStatus() {
 	open, amendments := p.planner.Count()
 	ripe := min(p.ripe, open-amendments)
 	p.report.update(func(s *control.PartitionStatus) {
-		if s.Phase = control.Running; p.replaying() {
+		s.Phase = control.Running
+		if p.replaying() {
 			s.Phase = control.Replaying
 		}
-		// During a commit the report may be ahead of the tip.
+		// During a commit, reportCommit may already have stored a head that is newer than the tip.
 		if p.writing == nil && (s.Head.Size != p.tip.Tree.Size || s.Head.Settled != p.tip.Settled) {
 			s.Head = p.tip.Head(p.Log)
 		}

@@ -79,7 +79,7 @@ func (r *partitionRig) config(job control.Job) control.PartitionConfig {
 	}
 }
 
-// run runs a job to its end, and tries nothing twice.
+// run runs a job to its end. It fails the test if the job succeeded only after a recovery.
 func (r *partitionRig) run(job control.Job) (control.PartitionStatus, error) {
 	job.Retries = 1
 	partition := partitionSystem().StartPartition(r.config(job))
@@ -120,11 +120,12 @@ func (r *partitionRig) payload(entry format.Entry) string {
 	return string(pack[entry.Payload.Offset:][:entry.Payload.Bytes])
 }
 
-// outline describes the log after entry 0 in a few words an entry.
+// outline describes each entry after entry 0 in a few words.
 func (r *partitionRig) outline() string {
 	var words []string
 	for _, e := range r.entries()[1:] {
-		switch w := e.Window; e.Kind {
+		w := e.Window
+		switch e.Kind {
 		case format.KindWindow:
 			words = append(words, fmt.Sprintf("%s@%s r%d %d-%d", w.Station, w.Start.Time().Format("2006T15"), w.Revision, w.OffsetStart, w.OffsetEnd))
 		case format.KindRejects:
@@ -146,7 +147,8 @@ func (r *partitionRig) expect(outline string, settled int64) {
 	}
 }
 
-// event is one step of a script: a record, a hole if it has no value, or a moment without backlog.
+// event is one step of a script: a record, an offset without a record if value is empty, or a time
+// at which the source has no backlog.
 type event struct {
 	value    string
 	caughtUp time.Time
@@ -156,14 +158,14 @@ type event struct {
 type script struct {
 	events []event
 	batch  int
-	// earliest and topicID are what the source holds.
+	// earliest is the first offset that the source still holds.
 	earliest int64
 	topicID  string
 	// atEnd, if set, is called in place of returning io.EOF.
 	atEnd func(context.Context) error
 	// failAt, if set, is an offset at which atEnd is called early.
 	failAt int64
-	// onOpen, if set, hears where each reader starts.
+	// onOpen, if set, is called with the offset at which each reader starts.
 	onOpen func(int64)
 }
 
@@ -188,7 +190,8 @@ func (s *script) Begin(context.Context) (source.Position, error) {
 }
 
 func (s *script) Open(ctx context.Context, from source.Position) (source.Reader, error) {
-	if have, _ := s.Begin(ctx); from.TopicID != s.topicID || from.Offset < s.earliest || from.Offset > s.end() {
+	have, _ := s.Begin(ctx)
+	if from.TopicID != s.topicID || from.Offset < s.earliest || from.Offset > s.end() {
 		return nil, &source.GapError{Need: from, Have: have, End: s.end()}
 	}
 	if s.onOpen != nil {
@@ -219,7 +222,8 @@ func (r *scriptReader) Read(ctx context.Context) (*record.Chunk, error) {
 	chunk := &record.Chunk{Kafka: true, End: r.end()}
 	for len(r.rest) > 0 && len(chunk.Messages) < max(r.batch, 1) && chunk.CaughtUp.IsZero() {
 		e := r.rest[0]
-		if r.rest, chunk.CaughtUp = r.rest[1:], e.caughtUp; e.value != "" {
+		r.rest, chunk.CaughtUp = r.rest[1:], e.caughtUp
+		if e.value != "" {
 			chunk.Messages = append(chunk.Messages, record.Message{Offset: r.next, Value: []byte(e.value)})
 		}
 		if e.caughtUp.IsZero() {

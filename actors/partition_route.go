@@ -5,12 +5,11 @@ import (
 
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/window"
-	"github.com/epochseal/epochseal/internal/write/logwriter"
 	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
-// lookUp finds the latest revision of each window that a batch may open, and then routes it.
-func (p *partitionActor) lookUp(ctx actor.Context, in *intake) {
+// lookUp finds the latest revision of each window that a batch may open, and then routes the batch.
+func (p *partitionActor) lookUp(ctx actor.Context, in *decodedBatch) {
 	p.inbox = p.inbox[1:]
 	latest := make([]planner.Latest, len(in.batch.Windows))
 	var keys []record.Key
@@ -25,36 +24,35 @@ func (p *partitionActor) lookUp(ctx actor.Context, in *intake) {
 		p.route(ctx, in, latest)
 		return
 	}
-	var revisions []logwriter.Revision
-	p.await(ctx, func() (err error) {
-		revisions, err = p.journal.Revisions(keys...)
+	p.await(ctx, func() error {
+		revisions, err := p.writer.Revisions(keys...)
+		for i, revision := range revisions {
+			latest[places[i]] = revision.Latest()
+		}
 		return err
 	}, func(ctx actor.Context) error {
-		for i, place := range places {
-			latest[place] = revisions[i].Latest()
-		}
 		p.route(ctx, in, latest)
 		return nil
 	})
 }
 
-// route is one round: each window gets its records, and those at their boundary seal.
-func (p *partitionActor) route(ctx actor.Context, in *intake, latest []planner.Latest) {
+// route starts a round in which each window gets its records, and windows at their boundary seal.
+func (p *partitionActor) route(ctx actor.Context, in *decodedBatch, latest []planner.Latest) {
 	if p.OnBatch != nil {
 		p.OnBatch(p.Log, &in.batch)
 	}
 	plan := p.planner.Route(&in.batch, latest, record.MillisOf(p.Clock.Now()))
 	p.progress.ReadTo = max(p.progress.ReadTo, p.planner.Next())
-	p.report.read(&in.batch, plan.Replayed, in.end)
+	p.report.countBatch(&in.batch, plan.Replayed, in.end)
 
-	// Windows that do not fit this round seal in rounds of their own.
-	count, _ := p.sealable(plan.Sealing)
+	// Windows that do not fit in this round seal in later rounds.
+	count, _ := p.nextRoundSize(plan.Sealing)
 	p.toSeal = plan.Sealing[count:]
 	var seals []seal
 	r := p.beginRound(ctx, len(plan.Deliveries)+count, func(actor.Context) error {
 		caughtUp := in.caughtUp
-		in.acknowledge()
-		if err := p.stageSeals(seals); err != nil {
+		in.free <- in // The feed may overwrite in from here on.
+		if err := p.collectSeals(seals); err != nil {
 			return err
 		}
 		if !caughtUp.IsZero() {
@@ -68,18 +66,19 @@ func (p *partitionActor) route(ctx actor.Context, in *intake, latest []planner.L
 			p.spawnWindow(ctx, d.Window, window.Buffer{})
 		}
 		deliveries[i] = deliver{r, &in.batch, d.Picks}
-		tell(ctx, d.Window, &deliveries[i])
+		sendToWindow(ctx, d.Window, &deliveries[i])
 	}
 	seals = sendSeals(ctx, r, plan.Sealing[:count])
 }
 
-// beginRound makes a round of so many messages, and after it then, the actor's current step.
-func (p *partitionActor) beginRound(ctx actor.Context, messages int, then func(actor.Context) error) *round {
-	p.busy, p.afterRound = true, then
-	r := &round{partition: ctx.Self()}
-	r.waiting.Store(int64(messages))
-	if messages == 0 {
-		ctx.Send(ctx.Self(), roundDone{})
+// beginRound blocks further steps until the windows have acknowledged n messages, and then calls
+// done.
+func (p *partitionActor) beginRound(ctx actor.Context, n int, done resume) *round {
+	p.busy = true
+	r := &round{partition: ctx.Self(), done: done}
+	r.waiting.Store(int64(n))
+	if n == 0 {
+		ctx.Send(ctx.Self(), done)
 	}
 	return r
 }
@@ -89,4 +88,6 @@ func (p *partitionActor) spawnWindow(ctx actor.Context, w *planner.Window, buffe
 	w.Owner = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return child }, actor.WithDispatcher(&p.dispatcher)))
 }
 
-func tell(ctx actor.Context, w *planner.Window, message any) { ctx.Send(w.Owner.(*actor.PID), message) }
+func sendToWindow(ctx actor.Context, w *planner.Window, message any) {
+	ctx.Send(w.Owner.(*actor.PID), message)
+}

@@ -22,24 +22,24 @@ import (
 	"github.com/epochseal/epochseal/testkit"
 )
 
-// mishap is what a schedule does to one operation.
-type mishap int
+// injectedFault is what a schedule does to one operation.
+type injectedFault int
 
 const (
-	failBefore mishap = iota + 1
-	failAfter         // the operation takes effect, and reports an error
+	failBefore injectedFault = iota + 1
+	failAfter                // the operation takes effect, and reports an error
 	crashBefore
 	crashAfter
 	panicking
 )
 
-var mishaps = []mishap{failBefore, failAfter, crashBefore, crashAfter, panicking}
+var injectedFaults = []injectedFault{failBefore, failAfter, crashBefore, crashAfter, panicking}
 
-// schedule maps the number of an operation to its mishap. Routing a batch counts as an
-// operation, at which the partition actor or a window actor panics.
-type schedule map[int]mishap
+// schedule maps the number of an operation to its fault. Routing a batch also counts as an
+// operation, and its fault is a panic in the partition actor or a window actor.
+type schedule map[int]injectedFault
 
-// scenario is a source with its cuts, and the log that the model makes of it.
+// scenario is a source with its cuts, and the log that the model expects from it.
 type scenario struct {
 	seed   uint64
 	file   bool
@@ -66,8 +66,8 @@ func newScenario(seed uint64) scenario {
 	return s
 }
 
-// disturbance runs one scenario under one schedule.
-type disturbance struct {
+// injector counts the operations of one run, and injects the faults of a schedule.
+type injector struct {
 	schedule
 	mu         sync.Mutex
 	operations int
@@ -78,14 +78,15 @@ type disturbance struct {
 
 var errInjected = errors.New("injected")
 
-func (d *disturbance) next() (mishap, error) {
+func (d *injector) next() (injectedFault, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if err := d.life.Err(); err != nil {
 		return 0, err // A dead process does nothing more.
 	}
 	m := d.schedule[d.operations]
-	if d.operations++; m != 0 {
+	d.operations++
+	if m != 0 {
 		d.happened++
 	}
 	if m == crashBefore || m == crashAfter {
@@ -94,7 +95,7 @@ func (d *disturbance) next() (mishap, error) {
 	return m, nil
 }
 
-func (d *disturbance) fault(_ string, perform func() error) error {
+func (d *injector) fault(_ string, perform func() error) error {
 	switch m, err := d.next(); {
 	case err != nil:
 		return err
@@ -108,7 +109,7 @@ func (d *disturbance) fault(_ string, perform func() error) error {
 	return errInjected
 }
 
-func (d *disturbance) onBatch(_ format.LogID, batch *record.Batch) {
+func (d *injector) onBatch(_ format.LogID, batch *record.Batch) {
 	if m, _ := d.next(); m == failAfter && len(batch.Records) > 0 {
 		batch.Data = nil // The window actor that copies from it panics.
 	} else if m == failBefore || m == panicking {
@@ -116,10 +117,10 @@ func (d *disturbance) onBatch(_ format.LogID, batch *record.Batch) {
 	}
 }
 
-// play restarts the process until the source is sealed. A restart may find its state
-// gone or stale, and reads in other batches with another key.
-func (s scenario) play(t *testing.T, plan schedule, budget int64) (*partitionRig, *disturbance) {
-	r, d := newPartitionRig(t, "readings"), &disturbance{schedule: plan}
+// play restarts the process after each crash until the source is sealed. Each restart uses another
+// batch size and another key, and may find its state missing or stale.
+func (s scenario) play(t *testing.T, plan schedule, budget int64) (*partitionRig, *injector) {
+	r, d := newPartitionRig(t, "readings"), &injector{schedule: plan}
 	r.budget = budget
 	random, batch := rand.New(rand.NewPCG(s.seed, uint64(slices.Max(append(slices.Collect(maps.Keys(plan)), 0))))), 4
 	job := control.Job{Retries: len(plan) + 1, Hooks: control.Hooks{OnBatch: d.onBatch}}
@@ -136,7 +137,8 @@ func (s scenario) play(t *testing.T, plan schedule, budget int64) (*partitionRig
 		case <-partition.Done():
 		case <-d.life.Done():
 		}
-		if err := partition.Stop(d.life); d.life.Err() == nil {
+		err := partition.Stop(d.life)
+		if d.life.Err() == nil {
 			r.must(err)
 			d.crash()
 			return r, d
@@ -146,8 +148,8 @@ func (s scenario) play(t *testing.T, plan schedule, budget int64) (*partitionRig
 	}
 }
 
-// checkHeads requires each head's promise: the entries under it account for every record
-// below its settled offset. So no later entry may be the first to hold one.
+// checkHeads checks that the entries under each head account for every record below its settled
+// offset. No later entry may be the first to hold such a record.
 func (r *partitionRig) checkHeads(s scenario) {
 	var settled int64
 	covered := map[record.Key]int64{}
@@ -175,7 +177,7 @@ func (r *partitionRig) checkHeads(s scenario) {
 func randomSchedule(random *rand.Rand, operations int) schedule {
 	plan := schedule{}
 	for range 2 + random.IntN(5) {
-		plan[random.IntN(operations)] = mishaps[random.IntN(len(mishaps))]
+		plan[random.IntN(operations)] = injectedFaults[random.IntN(len(injectedFaults))]
 	}
 	return plan
 }
@@ -195,44 +197,45 @@ func TestSimulatedFaultsLeaveTheSameLog(t *testing.T) {
 	disturbed := 0
 	for seed := range scenarios {
 		s := newScenario(seed)
-		calm, counted := s.play(t, nil, ample)
-		if diff := cmp.Diff(s.want, calm.described()); diff != "" {
+		baseline, counted := s.play(t, nil, ample)
+		if diff := cmp.Diff(s.want, baseline.described()); diff != "" {
 			t.Fatalf("scenario %d: the undisturbed log is not the model's:\n%s", seed, diff)
 		}
-		want := calm.entries()
+		want := baseline.entries()
 		var plans []schedule
 		for operation := range counted.operations {
-			for _, m := range mishaps {
+			for _, m := range injectedFaults {
 				plans = append(plans, schedule{operation: m})
 			}
 		}
-		for random := rand.New(rand.NewPCG(seed, 2)); len(plans) < counted.operations*(len(mishaps)+2); {
+		for random := rand.New(rand.NewPCG(seed, 2)); len(plans) < counted.operations*(len(injectedFaults)+2); {
 			plans = append(plans, randomSchedule(random, counted.operations))
 		}
 		for i := 0; i < len(plans); i += step {
 			plan := plans[i]
 			r, d := s.play(t, plan, ample)
 			if !slices.EqualFunc(want, r.entries(), func(a, b format.Entry) bool { return bytes.Equal(a.Raw, b.Raw) }) {
-				t.Fatalf("scenario %d under %v:\n%s\nundisturbed:\n%s", seed, plan, r.outline(), calm.outline())
+				t.Fatalf("scenario %d under %v:\n%s\nundisturbed:\n%s", seed, plan, r.outline(), baseline.outline())
 			}
 			r.checkHeads(s)
 			disturbed += min(d.happened, 1)
 		}
 	}
-	if t.Logf("%d schedules met at least one fault", disturbed); disturbed*step < 250*int(scenarios) {
+	t.Logf("%d schedules met at least one fault", disturbed)
+	if disturbed*step < 250*int(scenarios) {
 		t.Error("too few schedules were disturbed")
 	}
 }
 
-// Cuts for memory depend on what a recovery finds, so here the entries may differ.
+// Memory cuts depend on what a recovery finds, so the entries may differ but the roots may not.
 func TestSimulatedFaultsUnderMemoryPressureLeaveTheSameRoots(t *testing.T) {
 	_, step := simulationSize()
 	for seed := range uint64(150 / step) {
 		s, random := newScenario(seed), rand.New(rand.NewPCG(seed, 3))
-		calm, counted := s.play(t, nil, 1<<30)
+		baseline, counted := s.play(t, nil, 1<<30)
 		plan := randomSchedule(random, counted.operations)
 		r, _ := s.play(t, plan, 1+random.Int64N(12_000))
-		if !maps.Equal(calm.latestRoots(), r.latestRoots()) {
+		if !maps.Equal(baseline.latestRoots(), r.latestRoots()) {
 			t.Fatalf("scenario %d under %v: the roots differ", seed, plan)
 		}
 		r.checkHeads(s)

@@ -9,17 +9,12 @@ import (
 	"github.com/epochseal/epochseal/internal/write/logwriter"
 )
 
-// Intake waits for a snapshot, so each this many bytes of open windows make them rarer by
-// another Pace.Snapshot.
+// A snapshot pauses reading, so the interval grows by Pace.Snapshot for every 32 MiB of open
+// windows.
 const bytesPerSnapshotPace = 32 << 20
 
-// snapshotter remembers the last snapshot.
-type snapshotter struct {
-	snapshotAt   time.Time
-	snapshotNext int64
-}
-
-// snapshotStale reports whether a snapshot would save reading. A file is cheap to read again.
+// snapshotStale reports whether records were read since the last snapshot. Imports take no
+// snapshots, because a file is cheap to read again.
 func (p *partitionActor) snapshotStale() bool {
 	return p.Import == nil && p.planner.Next() > p.snapshotNext
 }
@@ -29,7 +24,7 @@ func (p *partitionActor) snapshotDue() bool {
 	return p.snapshotStale() && p.Clock.Since(p.snapshotAt) >= pause
 }
 
-// snapshot saves the open windows, once all that is sealed is durable.
+// snapshot saves the open windows and pending rejects, after everything sealed is durable.
 func (p *partitionActor) snapshot(ctx actor.Context) error {
 	if err := p.flush(ctx); err != nil {
 		return err
@@ -41,33 +36,33 @@ func (p *partitionActor) snapshot(ctx actor.Context) error {
 		return nil
 	})
 	for i, w := range open {
-		s.Windows[i].Key, s.Windows[i].Tally = w.Key, w.Tally
-		tell(ctx, w, &lend{r, &s.Windows[i].Buffer})
+		s.Windows[i].Key, s.Windows[i].History = w.Key, w.History
+		sendToWindow(ctx, w, &borrowBuffer{r, &s.Windows[i].Buffer})
 	}
 	return nil
 }
 
-// save treats a failure as a warning, since sealing does not depend on snapshots.
+// save stores s. A failure is only logged, because sealing does not depend on snapshots.
 func (p *partitionActor) save(ctx actor.Context, s *logwriter.Snapshot) {
 	p.await(ctx, func() error {
-		if err := p.journal.SaveSnapshot(s); err != nil {
+		if err := p.writer.SaveSnapshot(s); err != nil {
 			p.Logger.Warn("cannot save a snapshot; the next start will take longer", "cause", err)
 		}
 		return nil
 	}, func(actor.Context) error {
-		p.snapshotter = snapshotter{p.Clock.Now(), s.Next}
+		p.snapshotAt, p.snapshotNext = p.Clock.Now(), s.Next
 		return nil
 	})
 }
 
-// restore brings back the windows and rejects of a snapshot that the log has not taken since.
+// restore reopens the windows and rejects of a snapshot, except those that were committed later.
 func (p *partitionActor) restore(ctx actor.Context, s *logwriter.Snapshot) {
 	for _, saved := range s.Windows {
-		if w := p.planner.Restore(saved.Key, saved.Latest, saved.Tally, saved.Buffer.Len(), saved.Buffer.Bytes()); w != nil {
+		if w := p.planner.Restore(saved.Key, saved.Latest, saved.History, saved.Buffer.Len(), saved.Buffer.Bytes()); w != nil {
 			p.spawnWindow(ctx, w, *saved.Buffer)
 		}
 	}
 	p.planner.RestoreRejects(s.Rejects, record.MillisOf(p.Clock.Now()))
 	p.progress.ReadTo = max(p.progress.ReadTo, s.Next)
-	p.snapshotter = snapshotter{p.Clock.Now(), s.Next}
+	p.snapshotAt, p.snapshotNext = p.Clock.Now(), s.Next
 }

@@ -17,7 +17,7 @@ import (
 const (
 	// The pause before a recovery doubles up to this many times.
 	maxRetryDoublings = 7
-	questionTimeout   = 5 * time.Second
+	listOpenTimeout   = 5 * time.Second
 )
 
 // StartPartition starts sealing one source partition.
@@ -30,8 +30,8 @@ func (s *System) StartPartition(config control.PartitionConfig) control.Partitio
 	return supervisor
 }
 
-// partitionSupervisor keeps one partition actor running. It replaces a failed one rather
-// than restart it in place, so that no message or goroutine of the old one reaches the new.
+// partitionSupervisor keeps one partition actor running. It replaces a failed actor instead of
+// restarting it in place, so that no message or goroutine of the old actor reaches the new one.
 type partitionSupervisor struct {
 	report
 	config *control.PartitionConfig
@@ -40,28 +40,28 @@ type partitionSupervisor struct {
 	done   chan struct{}
 	err    error
 
-	child    *incarnation
+	child    *childState
 	waiting  tasks
 	stopping bool
-	// failures counts those in a row at the head failedAt.
+	// failures counts the failures since the log's head became failedAt.
 	failures int
 	failedAt format.Head
 }
 
-// incarnation is one partition actor and what it holds.
-type incarnation struct {
+// childState is the current partition actor and the resources to release when it stops.
+type childState struct {
 	pid      *actor.PID
 	cancel   context.CancelFunc
 	tasks    tasks
 	share    *control.Share
-	retiring bool
+	stopping bool
 	err      error
 }
 
 type (
-	respawn struct{}
-	abort   struct{}
-	retired struct{}
+	respawn      struct{}
+	abort        struct{}
+	childStopped struct{}
 )
 
 func (s *partitionSupervisor) Done() <-chan struct{} { return s.done }
@@ -76,13 +76,13 @@ func (s *partitionSupervisor) Err() error {
 }
 
 func (s *partitionSupervisor) OpenWindows(ctx context.Context, station string) ([]control.OpenWindow, error) {
-	question := listOpen{station, make(chan []control.OpenWindow, 1)}
-	// An actor that fails takes the question with it.
-	ctx, cancel := context.WithTimeout(ctx, questionTimeout)
+	request := listOpen{station, make(chan []control.OpenWindow, 1)}
+	// The request is lost if the partition actor fails before it replies.
+	ctx, cancel := context.WithTimeout(ctx, listOpenTimeout)
 	defer cancel()
-	s.root.Send(s.pid, question)
+	s.root.Send(s.pid, request)
 	select {
-	case windows := <-question.reply:
+	case windows := <-request.reply:
 		return windows, nil
 	case <-s.done:
 		return nil, nil
@@ -111,32 +111,32 @@ func (s *partitionSupervisor) Receive(ctx actor.Context) {
 	case drain, abort:
 		s.stop(ctx, m)
 	case listOpen:
-		if s.child == nil || s.child.retiring {
+		if s.child == nil || s.child.stopping {
 			m.reply <- nil
 		} else {
 			ctx.Forward(s.child.pid)
 		}
 	case ended:
 		if s.child != nil && s.child.pid.Equal(ctx.Sender()) {
-			s.retire(ctx, m.err)
+			s.stopChild(ctx, m.err)
 		}
 	case *actor.Terminated:
 		tasks := &s.child.tasks
 		s.waiting.run(ctx, func() (any, error) {
 			tasks.running.Wait()
-			return retired{}, nil
+			return childStopped{}, nil
 		})
-	case retired:
+	case childStopped:
 		err := s.child.err
 		s.child.share.Leave()
 		s.child = nil
-		s.decide(ctx, err)
+		s.restartOrFinish(ctx, err)
 	}
 }
 
 // HandleFailure is called when the partition actor panics.
 func (s *partitionSupervisor) HandleFailure(_ *actor.ActorSystem, self actor.Supervisor, _ *actor.PID, _ *actor.RestartStatistics, cause, _ any) {
-	s.retire(self.(actor.Context), withStack(cause))
+	s.stopChild(self.(actor.Context), withStack(cause))
 }
 
 func (s *partitionSupervisor) spawn(ctx actor.Context) {
@@ -144,7 +144,7 @@ func (s *partitionSupervisor) spawn(ctx actor.Context) {
 		return
 	}
 	life, cancel := context.WithCancel(context.Background())
-	s.child = &incarnation{cancel: cancel, share: s.config.Budget.Join()}
+	s.child = &childState{cancel: cancel, share: s.config.Budget.Join()}
 	child := &partitionActor{PartitionConfig: s.config, report: &s.report, ctx: life, tasks: &s.child.tasks, share: s.child.share}
 	s.child.pid = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return child }, actor.WithDispatcher(&child.dispatcher)))
 }
@@ -155,23 +155,23 @@ func (s *partitionSupervisor) stop(ctx actor.Context, how any) {
 	case s.child == nil:
 		s.finish(ctx, nil)
 	case how == abort{}:
-		s.retire(ctx, nil)
+		s.stopChild(ctx, nil)
 	default:
 		ctx.Send(s.child.pid, drain{})
 	}
 }
 
-// retire stops the partition actor, and with it its windows and tasks.
-func (s *partitionSupervisor) retire(ctx actor.Context, err error) {
-	if !s.child.retiring {
-		s.child.retiring, s.child.err = true, err
+// stopChild stops the partition actor, and with it its windows and tasks.
+func (s *partitionSupervisor) stopChild(ctx actor.Context, err error) {
+	if !s.child.stopping {
+		s.child.stopping, s.child.err = true, err
 		s.child.cancel()
 		ctx.Stop(s.child.pid)
 	}
 }
 
-// decide follows the end of a partition actor with another, if that can help.
-func (s *partitionSupervisor) decide(ctx actor.Context, err error) {
+// restartOrFinish starts a new partition actor if the last one failed and a retry can help.
+func (s *partitionSupervisor) restartOrFinish(ctx actor.Context, err error) {
 	if bug, ok := errors.AsType[*panicError](err); ok {
 		s.config.Logger.Error("an actor panicked", "cause", bug.cause, "stack", bug.stack)
 	}
@@ -194,7 +194,8 @@ func (s *partitionSupervisor) decide(ctx actor.Context, err error) {
 		s.update(func(status *control.PartitionStatus) {
 			status.Phase, status.Problem, status.Recoveries = control.Recovering, err.Error(), status.Recoveries+1
 		})
-		if self := ctx.Self(); pause > 0 {
+		if pause > 0 {
+			self := ctx.Self()
 			s.config.Clock.AfterFunc(pause, func() { s.root.Send(self, respawn{}) })
 		} else {
 			s.spawn(ctx)
@@ -205,7 +206,8 @@ func (s *partitionSupervisor) decide(ctx actor.Context, err error) {
 func (s *partitionSupervisor) finish(ctx actor.Context, err error) {
 	s.err, s.stopping = err, true
 	s.update(func(status *control.PartitionStatus) {
-		if status.Phase, status.Problem = control.Stopped, ""; err != nil {
+		status.Phase, status.Problem = control.Stopped, ""
+		if err != nil {
 			status.Phase, status.Problem = control.Halted, err.Error()
 		}
 	})

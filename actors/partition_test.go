@@ -114,7 +114,7 @@ func TestStopSnapshotsAndARestartReadsNothingAgain(t *testing.T) {
 	r.must(partition.Stop(t.Context()))
 	r.expect("", 0)
 
-	// Retention may even have taken what the snapshot holds.
+	// The restart works even if retention has deleted the records that the snapshot holds.
 	_, err := r.run(control.Job{Source: &script{events: append(events, records(at("a", 2))...), earliest: 4}})
 	r.must(err)
 	r.expect("a@2024T00 r0 0-4, b@2024T00 r0 2-2, rejects 1-1", 5)
@@ -132,7 +132,8 @@ func TestADamagedSnapshotCostsOnlyTime(t *testing.T) {
 	s.onOpen = func(offset int64) { from = offset }
 	_, err := r.run(control.Job{Source: &s})
 	r.must(err)
-	if r.expect("a@2024T00 r0 0-1", 2); from != 0 {
+	r.expect("a@2024T00 r0 0-1", 2)
+	if from != 0 {
 		t.Errorf("resumed from %d, want the settled offset", from)
 	}
 }
@@ -224,7 +225,8 @@ func TestAPausedOwnerCannotForkTheLog(t *testing.T) {
 	close(woken)
 	<-old.Done()
 	r.must(old.Err())
-	if r.expect("a@2024T00 r0 0-2", 3); old.Status().Recoveries != 1 {
+	r.expect("a@2024T00 r0 0-2", 3)
+	if old.Status().Recoveries != 1 {
 		t.Errorf("the old owner recovered %d times, want once", old.Status().Recoveries)
 	}
 }
@@ -324,7 +326,8 @@ func TestRetriesAreBounded(t *testing.T) {
 		}
 		r.clock.Advance(config.Pace.Retry << pause)
 	}
-	if <-partition.Done(); !errors.Is(partition.Err(), errInjected) || partition.Status().Phase != control.Halted {
+	<-partition.Done()
+	if !errors.Is(partition.Err(), errInjected) || partition.Status().Phase != control.Halted {
 		t.Errorf("got %v in phase %s", partition.Err(), partition.Status().Phase)
 	}
 }

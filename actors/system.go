@@ -32,8 +32,8 @@ func NewSystem(logger *slog.Logger) *System {
 	return &System{actors}
 }
 
-// mergeBuckets leaves the registry one bucket. Proto.Actor picks a bucket by
-// int(hash) % buckets, which in 32 bits is negative for half of all names, and panics.
+// mergeBuckets reduces the process registry to one bucket. Proto.Actor picks a bucket with
+// int(hash) % buckets. With 32-bit ints that is negative for half of all names, and it panics.
 func mergeBuckets(registry *actor.SliceMap) {
 	for _, bucket := range registry.LocalPIDs[1:] {
 		registry.LocalPIDs[0].MSet(bucket.Items())
@@ -44,7 +44,7 @@ func mergeBuckets(registry *actor.SliceMap) {
 // Close ends the system. Its actors must have been stopped.
 func (s *System) Close() { s.actors.Shutdown() }
 
-// warningsOnly keeps Proto.Actor's chatter out of the log. Our supervisors report failures.
+// warningsOnly drops Proto.Actor's log records below the level Warn. Our supervisors log failures.
 type warningsOnly struct{ slog.Handler }
 
 func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {

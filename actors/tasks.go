@@ -12,7 +12,7 @@ import (
 // warnEvery is how often an actor repeats the warning about a problem that lasts.
 const warnEvery = time.Minute
 
-// tasks runs the work that actors must not do in Receive, because it can block.
+// tasks runs blocking work, which an actor must not do in Receive.
 type tasks struct{ running sync.WaitGroup }
 
 // failed is the message that a task sends in place of its result.
@@ -22,11 +22,7 @@ type failed struct{ err error }
 func (t *tasks) run(ctx actor.Context, work func() (any, error)) {
 	root, self := ctx.ActorSystem().Root, ctx.Self()
 	t.running.Go(func() {
-		var result any
-		err := guard(func() (err error) {
-			result, err = work()
-			return err
-		})
+		result, err := guard(work)
 		if err != nil {
 			result = failed{err}
 		}
@@ -34,8 +30,8 @@ func (t *tasks) run(ctx actor.Context, work func() (any, error)) {
 	})
 }
 
-// guard turns a panic into an error, so that a goroutine fails as an actor does.
-func guard(work func() error) (err error) {
+// guard calls work and returns a panic as an error, so that a goroutine cannot crash the process.
+func guard[T any](work func() (T, error)) (_ T, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = withStack(cause)
@@ -44,7 +40,7 @@ func guard(work func() error) (err error) {
 	return work()
 }
 
-// panicError is a bug of ours.
+// panicError is a recovered panic, which always indicates a bug in epochseal.
 type panicError struct {
 	cause any
 	stack string
@@ -52,7 +48,7 @@ type panicError struct {
 
 func (e *panicError) Error() string { return fmt.Sprint("panic: ", e.cause) }
 
-// withStack must be called while panicking.
+// withStack adds the current stack to a panic's value. Call it before the stack has unwound.
 func withStack(cause any) *panicError {
 	if e, ok := cause.(*panicError); ok {
 		return e
@@ -60,7 +56,8 @@ func withStack(cause any) *panicError {
 	return &panicError{cause, string(debug.Stack())}
 }
 
-// addStack is deferred in Receive, since Proto.Actor tells a supervisor only the panic's value.
+// addStack panics again with the stack attached. Receive defers it, because Proto.Actor passes only
+// the panic's value to the supervisor.
 func addStack() {
 	if cause := recover(); cause != nil {
 		panic(withStack(cause))

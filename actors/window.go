@@ -10,49 +10,49 @@ import (
 	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
-// A round is the messages that a partition has in flight to its windows. It starts no other
-// until all are acknowledged, which bounds every mailbox. The acknowledgements are counted
-// here, so that they cost the partition one message.
+// round counts the messages that a partition actor has sent to its windows. The actor starts no
+// other round until all are acknowledged, which bounds every mailbox. The windows count down
+// waiting themselves, so the partition actor receives only one message per round.
 type round struct {
 	partition *actor.PID
+	done      resume // sent to the partition actor after the last acknowledgement
 	waiting   atomic.Int64
 }
 
-type roundDone struct{}
-
 func (r *round) acknowledge(ctx actor.Context) {
 	if r.waiting.Add(-1) == 0 {
-		ctx.Send(r.partition, roundDone{})
+		ctx.Send(r.partition, r.done)
 	}
 }
 
 // The messages of a window actor. Their results may be read once the round is done.
 type (
-	// deliver brings records. The window copies them, so that the batch can be used again.
+	// deliver carries records. The window copies them, so that the feed can reuse the batch.
 	deliver struct {
 		*round
 		batch *record.Batch
 		picks []int32
 	}
-	// seal says that the window's boundary or a cut has come. The window seals and stops.
+	// seal tells a window to seal and stop, because its boundary or a cut has come.
 	seal struct {
 		*round
 		of     *planner.Window
 		result sealed
 	}
-	// prune asks an amendment to drop what its latest revision has. If that is all, it stops.
+	// prune tells an amendment to drop the records that its latest revision already holds. The window
+	// stops if no record is left.
 	prune struct {
 		*round
 		lines int
 		bytes int64
 		err   error
 	}
-	// lend asks for the window's records, to read until the next round.
-	lend struct {
+	// borrowBuffer asks for the window's buffer, which the sender may read until the next round.
+	borrowBuffer struct {
 		*round
 		buffer **window.Buffer
 	}
-	// finished is a window's note to itself that work which could block is done.
+	// finished tells a window that its offloaded work is done.
 	finished struct {
 		*round
 		stop bool
@@ -88,7 +88,7 @@ func (w *windowActor) Receive(ctx actor.Context) {
 			m.lines, m.bytes = w.buffer.Len(), w.buffer.Bytes()
 			return m.lines == 0
 		})
-	case *lend:
+	case *borrowBuffer:
 		*m.buffer = &w.buffer
 		m.acknowledge(ctx)
 	case finished:
@@ -98,7 +98,8 @@ func (w *windowActor) Receive(ctx actor.Context) {
 	}
 }
 
-// offload runs work outside Receive. It has the buffer to itself, since its round is not done.
+// offload runs blocking work in a goroutine. The work needs no lock on the buffer, because no other
+// message reaches the window until its round is done.
 func (w *windowActor) offload(ctx actor.Context, r *round, work func() (stop bool)) {
 	w.sealer.tasks.run(ctx, func() (any, error) { return finished{r, work()}, nil })
 }

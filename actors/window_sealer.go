@@ -20,27 +20,27 @@ import (
 )
 
 const (
-	// A larger payload waits for its commit on disk.
+	// A payload above spoolAbove bytes waits for its commit in a temporary file.
 	spoolAbove = 16 << 20
-	// How many amendments read the archive at once.
+	// maxArchiveReads limits how many of a partition's amendments read the archive at once.
 	maxArchiveReads = 8
 )
 
-// sealer is the means that the windows of one partition share.
+// sealer holds what the windows of one partition share in order to seal.
 type sealer struct {
 	ctx      context.Context
 	tasks    *tasks
 	rules    *window.Rules
-	journal  *logwriter.Writer
+	writer   *logwriter.Writer
 	payloads *pack.Reader
 	spoolDir string
 	reads    chan struct{}
 }
 
-// sealed is a window's commitment.
+// sealed is the result of sealing a window.
 type sealed struct {
 	entry format.Entry
-	// payload is nil if the window brought nothing new, and is closed if it is an io.Closer.
+	// payload is nil if the window had no new record. Release it with closePayload.
 	payload io.Reader
 	added   int64 // records that no earlier revision has
 	err     error
@@ -71,7 +71,7 @@ func (s *sealer) seal(w *planner.Window, buffer *window.Buffer) sealed {
 		return sealed{err: err}
 	}
 	checkpoint := &format.Window{
-		Key: w.Key, End: s.journal.Profile.WindowEnd(w.Start), Topic: s.journal.Log.Topic, Partition: s.journal.Log.Partition,
+		Key: w.Key, End: s.writer.Profile.WindowEnd(w.Start), Topic: s.writer.Log.Topic, Partition: s.writer.Log.Partition,
 		Revision: previous.Count, OffsetStart: previous.OffsetStart, OffsetEnd: w.Last, Content: summary.Content,
 	}
 	return sealed{entry: checkpoint.Entry(summary.Payload), payload: payload, added: added}
@@ -88,7 +88,7 @@ func (s *sealer) write(buffer *window.Buffer, previous io.Reader, size int64) (w
 	if err != nil {
 		return window.Summary{}, nil, err
 	}
-	// Without a name it is gone after a crash too.
+	// Unlink the file at once, so that a crash leaves nothing behind.
 	unlinkErr := os.Remove(file.Name())
 	out := bufio.NewWriterSize(file, 256<<10)
 	summary, sealErr := s.rules.Seal(buffer, previous, out)
@@ -99,7 +99,7 @@ func (s *sealer) write(buffer *window.Buffer, previous io.Reader, size int64) (w
 
 func closePayload(payload io.Reader) {
 	if file, ok := payload.(io.Closer); ok {
-		_ = file.Close() // It is only read from here on.
+		_ = file.Close() // Nothing is written any more, so an error loses no data.
 	}
 }
 
@@ -107,8 +107,8 @@ func (s *sealer) prune(key record.Key, buffer *window.Buffer) error {
 	return s.withPrevious(key, new(logwriter.Revision), func(previous io.Reader) error { return s.rules.Prune(buffer, previous) })
 }
 
-// withPrevious sets revision to the window's latest, and lets use read its payload. It fails
-// if those are not the committed bytes, since the next revision would vouch for them.
+// withPrevious sets revision to the window's latest one, and passes its payload to use. It fails if
+// the payload does not match its hash, because the next revision would sign the altered records.
 func (s *sealer) withPrevious(key record.Key, revision *logwriter.Revision, use func(io.Reader) error) error {
 	select {
 	case s.reads <- struct{}{}:
@@ -116,20 +116,23 @@ func (s *sealer) withPrevious(key record.Key, revision *logwriter.Revision, use 
 	case <-s.ctx.Done():
 		return s.ctx.Err()
 	}
-	revisions, err := s.journal.Revisions(key)
+	revisions, err := s.writer.Revisions(key)
 	if err != nil {
 		return err
 	}
-	if *revision = revisions[0]; revision.Count == 0 {
+	*revision = revisions[0]
+	if revision.Count == 0 {
 		return fmt.Errorf("the state has lost the revision of station %q at %s", key.Station, key.Start)
 	}
 	payload, err := s.payloads.OpenChecked(s.ctx, revision.Payload)
 	if err == nil {
 		defer payload.Close()
 		useErr := use(payload)
-		// The hash is checked at the end, and explains a failure of use best.
+		// The hash is checked at the end of the payload, so read on. If use found broken evidence, a wrong
+		// hash is the better explanation.
 		_, restErr := io.Copy(io.Discard, payload)
-		if err = cmp.Or(useErr, restErr); fault.ClassOf(useErr) == fault.Evidence {
+		err = cmp.Or(useErr, restErr)
+		if fault.ClassOf(useErr) == fault.Evidence {
 			err = cmp.Or(restErr, useErr)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// Finish takes the outcome of a task, and returns the heads that it has confirmed.
+// Finish records the outcome of a task, and returns the heads that are newly confirmed.
 func (p *Plan) Finish(task Task, err error, now time.Time) []ledger.Anchor {
 	p.running[task.kind()]--
 	p.problems[task.kind()], p.anchored = err, nil
@@ -25,13 +25,13 @@ func (p *Plan) Finish(task Task, err error, now time.Time) []ledger.Anchor {
 		p.finishLoad(task, now)
 	case *Publish:
 		p.pacer.observe(now.Sub(task.tx.sentAt))
-		p.accept(task.tx, task.TxID)
-	case *Look:
+		p.recordAccepted(task.tx, task.TxID)
+	case *Lookup:
 		if task.TxID == "" {
 			p.resend(task.tx)
 		} else {
 			p.problems[publishing] = nil
-			p.accept(task.tx, task.TxID)
+			p.recordAccepted(task.tx, task.TxID)
 		}
 	case *Poll:
 		p.finishPoll(task, now)
@@ -59,10 +59,11 @@ func (p *Plan) fail(task Task, err error, now time.Time) {
 		p.due[saving], p.logs[0].unsaved = now.Add(saveEvery), true
 		return
 	case *Publish:
-		if task.tx.state = unknown; busy {
+		task.tx.state = unknown
+		if busy {
 			p.resend(task.tx)
 		}
-	case *Look:
+	case *Lookup:
 		task.tx.state = unknown
 	}
 	p.counts.Failures++
@@ -76,24 +77,26 @@ func (p *Plan) fail(task Task, err error, now time.Time) {
 
 func (p *Plan) finishConnect(task *Connect, now time.Time) {
 	p.connected, p.due[connecting] = true, now.Add(connectEvery)
-	if p.witness != nil {
+	if task.LastConfirmed.Ledger.Kind != "" {
 		return
 	}
-	p.witness, p.limits = &Witness{Ledger: task.Ledger}, task.Limits
+	p.lastConfirmed, p.limits = LastConfirmed{Ledger: task.Ledger}, task.Limits
 	if p.limits.BlockTime > 0 {
-		// The stream's creation, or the actor before this one, may have just spent the budget.
+		// Wait one interval first: creating the stream, or an earlier actor, may just have sent a
+		// transaction.
 		p.pacer.interval = time.Duration(float64(time.Second) / p.policy.Rate)
-		p.pacer.spend(now, 0)
+		p.pacer.recordSend(now, 0)
 	}
 	newestBlock := int64(-1)
 	for _, cursor := range task.Cursors {
 		l := p.log(cursor.Log)
 		l.Cursor, l.loaded = cursor, cursor.Filed
-		if l.sent = l.confirmed(); l.sent.Compare(l.Tip.Head.Head) >= 0 {
+		l.sent = l.confirmed()
+		if l.sent.Compare(l.Tip.Head.Head) >= 0 {
 			l.since = time.Time{}
 		}
 		if cursor.Head != nil && cursor.Head.Block > newestBlock {
-			newestBlock, p.witness.TxID = cursor.Head.Block, cursor.Head.TxID
+			newestBlock, p.lastConfirmed.TxID = cursor.Head.Block, cursor.Head.TxID
 		}
 	}
 	for _, pending := range task.Pending {
@@ -112,7 +115,8 @@ func (p *Plan) finishScan(task *Scan, now time.Time) {
 	}
 	for _, tip := range task.Tips {
 		l := p.log(tip.Head.Log)
-		if l.Tip = tip; l.since.IsZero() && tip.Head.Compare(l.confirmed()) > 0 {
+		l.Tip = tip
+		if l.since.IsZero() && tip.Head.Compare(l.confirmed()) > 0 {
 			l.since = now
 		}
 	}
@@ -121,7 +125,7 @@ func (p *Plan) finishScan(task *Scan, now time.Time) {
 func (p *Plan) finishLoad(task *Load, now time.Time) {
 	p.loadRetry.failures = 0
 	l := p.log(task.Head.Log)
-	l.located, l.doubt = true, task.Doubt
+	l.located, l.maybePublishedBelow = true, task.MaybePublishedBelow
 	for _, batch := range task.Batches {
 		tx := &transaction{Batch: batch, log: l}
 		switch {
@@ -138,7 +142,8 @@ func (p *Plan) finishLoad(task *Load, now time.Time) {
 // advance moves the cursor over confirmed batches.
 func (l *logState) advance() {
 	for len(l.batches) > 0 && l.batches[0].state == done {
-		if l.Filed, l.unsaved = l.batches[0].End, true; l.batches[0].TxID != "" {
+		l.Filed, l.unsaved = l.batches[0].End, true
+		if l.batches[0].TxID != "" {
 			l.FiledTx = l.batches[0].TxID
 		}
 		l.batches = slices.Delete(l.batches, 0, 1)
@@ -146,18 +151,20 @@ func (l *logState) advance() {
 }
 
 // accept records that the ledger has taken a transaction.
-func (p *Plan) accept(tx *transaction, txID string) {
+func (p *Plan) recordAccepted(tx *transaction, txID string) {
 	tx.state, tx.TxID = unmined, txID
 	p.counts.Transactions++
-	// Without blocks it is final. Heads are still read back, for the place that their anchors name.
+	// A ledger without blocks confirms at once. Heads are still polled, for their block and its time.
 	if p.limits.BlockTime == 0 && tx.log != nil {
 		p.confirm(tx, nil)
 	}
 }
 
-// resend makes a batch unsent again. Heads are taken anew, since there may be newer ones.
+// resend marks a batch as unsent. It drops a transaction of heads instead, so that takeHeads picks
+// the newest heads again.
 func (p *Plan) resend(tx *transaction) {
-	if tx.state, tx.TxID = unsent, ""; tx.log != nil {
+	tx.state, tx.TxID = unsent, ""
+	if tx.log != nil {
 		return
 	}
 	p.txs = slices.DeleteFunc(p.txs, func(other *transaction) bool { return other == tx })
@@ -172,8 +179,8 @@ func (p *Plan) finishPoll(task *Poll, now time.Time) {
 	if p.limits.BlockTime > 0 {
 		p.due[polling] = now.Add(pollEvery)
 	}
-	if task.Sweep {
-		p.sweepDue = now.Add(sweepEvery)
+	if task.All {
+		p.pollAllDue = now.Add(pollAllEvery)
 	}
 	for i, found := range task.Found {
 		tx := task.txs[i]
@@ -183,7 +190,7 @@ func (p *Plan) finishPoll(task *Poll, now time.Time) {
 	}
 	for i, found := range task.Found {
 		tx := task.txs[i]
-		// A transaction that the miners pass over would otherwise pause publishing for good.
+		// Resend a transaction that the miners pass over, or it would pause publishing forever.
 		passedOver := tx.sentAt.Before(p.lastMined) && now.Sub(tx.sentAt) > stallAfter(p.limits)
 		switch {
 		case found == nil, found.Confirmations == 0 && passedOver:
@@ -200,7 +207,7 @@ func (p *Plan) finishPoll(task *Poll, now time.Time) {
 }
 
 func (p *Plan) confirm(tx *transaction, found *ledger.Filed) {
-	tx.state, tx.Items, p.witness.TxID = done, nil, tx.TxID
+	tx.state, tx.Items, p.lastConfirmed.TxID = done, nil, tx.TxID
 	p.counts.Confirmed++
 	if tx.log != nil {
 		tx.log.advance()
@@ -210,13 +217,15 @@ func (p *Plan) confirm(tx *transaction, found *ledger.Filed) {
 		if head.Compare(l.confirmed()) <= 0 {
 			continue
 		}
-		l.Cursor.Head, l.unsaved = new(ledger.Sighting{SignedHead: head, Item: *found}.Anchor(p.witness.Ledger)), true
+		l.Cursor.Head, l.unsaved = new(ledger.Sighting{SignedHead: head, Item: *found}.Anchor(p.lastConfirmed.Ledger)), true
 		p.anchored = append(p.anchored, *l.Cursor.Head)
 		if l.sent.Compare(head.Head) < 0 {
 			l.sent = head.Head
 		}
-		// Any newer head was seen only after this one was sent.
-		if l.since = tx.sentAt; head.Compare(l.Tip.Head.Head) >= 0 {
+		// A newer head can only have been seen after this one was sent, so it has waited at most since
+		// then.
+		l.since = tx.sentAt
+		if head.Compare(l.Tip.Head.Head) >= 0 {
 			l.since = time.Time{}
 		}
 	}

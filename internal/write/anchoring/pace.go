@@ -10,7 +10,7 @@ var retryPauses = retry.Backoff{First: 250 * time.Millisecond, Max: 10 * time.Se
 
 const (
 	maxSlowdown = 16
-	// A call is slow if it takes this many times the usual, and more than minSlow.
+	// A call is slow if it takes over slowFactor times the usual latency, and over minSlow.
 	slowFactor = 4
 	minSlow    = 200 * time.Millisecond
 )
@@ -21,43 +21,46 @@ type backoff struct {
 	until    time.Time
 }
 
-// fail starts a pause that doubles with each failure. Jitter, in [0, 1), spreads it over
-// its upper half, so that the writers of a chain do not all return at once.
+// fail starts the pause after a failure. jitter is a random number in [0, 1).
 func (b *backoff) fail(now time.Time, jitter float64) {
 	if now.Before(b.until) {
-		return // Calls that were in flight together fail together.
+		return // Concurrent calls that fail together count as one failure.
 	}
 	b.failures++
 	b.until = now.Add(retry.Jitter(retryPauses.Pause(b.failures), jitter))
 }
 
-// pacer spaces transactions evenly, with no burst, and further apart while the chain strains.
+// pacer spaces transactions evenly, without bursts. It widens the gaps while the chain is
+// overloaded.
 type pacer struct {
 	interval time.Duration
 	next     time.Time
-	// extra is how many intervals are added to each gap.
-	extra float64
-	usual time.Duration
+	// slowdown is how many intervals are added to each gap.
+	slowdown     float64
+	usualLatency time.Duration
 }
 
-// spend records a transaction.
-func (p *pacer) spend(now time.Time, jitter float64) {
-	p.next = now.Add(p.interval + retry.Jitter(time.Duration(float64(p.interval)*p.extra), jitter))
+// recordSend sets the earliest time of the next transaction.
+func (p *pacer) recordSend(now time.Time, jitter float64) {
+	p.next = now.Add(p.interval + retry.Jitter(time.Duration(float64(p.interval)*p.slowdown), jitter))
 }
 
-func (p *pacer) slowDown() { p.extra = min(2*p.extra+1, maxSlowdown-1) }
+func (p *pacer) slowDown() { p.slowdown = min(2*p.slowdown+1, maxSlowdown-1) }
 
-// observe learns from an accepted transaction. The usual latency follows a fall at once and
-// a rise slowly, so a link that stays slow stops counting as strain.
+// observe adjusts the pace to the latency of an accepted transaction. usualLatency falls at once
+// and rises slowly, so a link that stays slow eventually stops counting as overload.
 func (p *pacer) observe(latency time.Duration) {
-	if p.usual > 0 && latency > max(minSlow, slowFactor*p.usual) {
+	if p.usualLatency > 0 && latency > max(minSlow, slowFactor*p.usualLatency) {
 		p.slowDown()
-	} else if p.extra *= 0.7; p.extra < 0.05 {
-		p.extra = 0
-	}
-	if p.usual == 0 || latency < p.usual {
-		p.usual = max(latency, time.Microsecond)
 	} else {
-		p.usual += (latency - p.usual) / 32
+		p.slowdown *= 0.7
+		if p.slowdown < 0.05 {
+			p.slowdown = 0
+		}
+	}
+	if p.usualLatency == 0 || latency < p.usualLatency {
+		p.usualLatency = max(latency, time.Microsecond)
+	} else {
+		p.usualLatency += (latency - p.usualLatency) / 32
 	}
 }

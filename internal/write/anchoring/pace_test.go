@@ -29,16 +29,17 @@ func TestPacerSlowsWhileLatencyIsUp(t *testing.T) {
 		gap     time.Duration
 	}{
 		{5 * time.Millisecond, 10, time.Second},
-		{100 * time.Millisecond, 1, time.Second}, // many times the usual, but still quick
+		{100 * time.Millisecond, 1, time.Second}, // many times the usual latency, but still quick
 		{2 * time.Second, 1, 2 * time.Second},
 		{2 * time.Second, 4, maxSlowdown * time.Second},
 		{5 * time.Millisecond, 20, time.Second},
-		{2 * time.Second, 40, time.Second}, // the new usual
+		{2 * time.Second, 40, time.Second}, // the new usual latency
 	} {
 		for range step.times {
 			p.observe(step.latency)
 		}
-		if p.spend(now, 1); p.next.Sub(now) != step.gap {
+		p.recordSend(now, 1)
+		if p.next.Sub(now) != step.gap {
 			t.Errorf("step %d: gap %s, want %s", i, p.next.Sub(now), step.gap)
 		}
 	}

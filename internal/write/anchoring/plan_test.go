@@ -17,14 +17,14 @@ import (
 
 var chainLimits = ledger.Limits{Items: 32, Bytes: 1 << 20, BlockTime: 15 * time.Second}
 
-// world does a plan's tasks at once, on logs whose entries are all windows.
-type world struct {
+// simulation performs a plan's tasks without delay, on logs whose entries are all windows.
+type simulation struct {
 	*Plan
 	now   time.Time
 	sizes []int64 // by partition
 	sent  []*sent
-	// trouble, if set, may fail a task. A publish that fails takes effect unless the ledger is busy.
-	trouble func(Task) error
+	// failure, if set, may fail a task. A publish that fails takes effect unless the ledger is busy.
+	failure func(Task) error
 }
 
 type sent struct {
@@ -35,18 +35,18 @@ type sent struct {
 
 func (s *sent) heads() bool { return s.Items[0].Keys != nil }
 
-func newWorld(policy Policy, sizes ...int64) *world {
-	return &world{Plan: NewPlan(policy, rand.New(rand.NewPCG(1, 2)).Float64), now: time.Unix(1e9, 0), sizes: sizes}
+func newSimulation(policy Policy, sizes ...int64) *simulation {
+	return &simulation{Plan: NewPlan(policy, rand.New(rand.NewPCG(1, 2)).Float64), now: time.Unix(1e9, 0), sizes: sizes}
 }
 
 func logOf(partition int) format.LogID { return format.LogID{Partition: int32(partition)} }
 
-func (w *world) grow(partition int, entries int64) {
+func (w *simulation) grow(partition int, entries int64) {
 	w.sizes[partition] += entries
 	w.Notify(logOf(partition))
 }
 
-func (w *world) mine() {
+func (w *simulation) mine() {
 	for _, tx := range w.sent {
 		if tx.depth >= 0 {
 			tx.depth++
@@ -54,13 +54,13 @@ func (w *world) mine() {
 	}
 }
 
-func (w *world) run(d time.Duration) {
+func (w *simulation) run(d time.Duration) {
 	for end := w.now.Add(d); ; {
 		tasks, wake := w.Next(w.now)
 		for _, task := range tasks {
 			var err error
-			if w.trouble != nil {
-				err = w.trouble(task)
+			if w.failure != nil {
+				err = w.failure(task)
 			}
 			if !errors.Is(err, ledger.ErrBusy) {
 				w.do(task)
@@ -68,7 +68,8 @@ func (w *world) run(d time.Duration) {
 			w.Finish(task, err, w.now)
 		}
 		if len(tasks) == 0 {
-			if w.now = wake; wake.After(end) {
+			w.now = wake
+			if wake.After(end) {
 				w.now = end
 				return
 			}
@@ -76,7 +77,7 @@ func (w *world) run(d time.Duration) {
 	}
 }
 
-func (w *world) do(task Task) {
+func (w *simulation) do(task Task) {
 	switch task := task.(type) {
 	case *Connect:
 		task.Ledger, task.Limits = ledger.Identity{Kind: ledger.MultiChain}, chainLimits
@@ -93,7 +94,7 @@ func (w *world) do(task Task) {
 	case *Publish:
 		task.TxID = fmt.Sprint(len(w.sent))
 		w.sent = append(w.sent, &sent{Publish: task, at: w.now})
-	case *Look:
+	case *Lookup:
 		for _, tx := range w.sent {
 			if tx.depth >= 0 && slices.EqualFunc(tx.Items, task.Items, ledger.Item.Equal) {
 				task.TxID = tx.TxID
@@ -111,7 +112,7 @@ func (w *world) do(task Task) {
 }
 
 func TestHeadsGoFirstAndInTurnAndItemsGetHalf(t *testing.T) {
-	w := newWorld(Policy{}, slices.Repeat([]int64{1000}, 80)...)
+	w := newSimulation(Policy{}, slices.Repeat([]int64{1000}, 80)...)
 	for range 100 {
 		w.run(100 * time.Millisecond)
 		for partition := range w.sizes {
@@ -137,9 +138,10 @@ func TestHeadsGoFirstAndInTurnAndItemsGetHalf(t *testing.T) {
 }
 
 func TestPublishingPausesWithTooManyUnconfirmed(t *testing.T) {
-	w := newWorld(Policy{Rate: 100}, 1e6, 1e6)
+	w := newSimulation(Policy{Rate: 100}, 1e6, 1e6)
 	for round := 1; round <= 2; round++ {
-		if w.run(10 * time.Second); len(w.sent) != round*maxUnmined {
+		w.run(10 * time.Second)
+		if len(w.sent) != round*maxUnmined {
 			t.Fatalf("%d transactions before block %d", len(w.sent), round)
 		}
 		w.mine()
@@ -147,7 +149,7 @@ func TestPublishingPausesWithTooManyUnconfirmed(t *testing.T) {
 }
 
 func TestAPlanDoesNotGrowWithItsBacklog(t *testing.T) {
-	for name, trouble := range map[string]func(Task) error{
+	for name, failure := range map[string]func(Task) error{
 		"stalled": nil,
 		"away": func(task Task) error {
 			if task.kind() == publishing {
@@ -156,8 +158,8 @@ func TestAPlanDoesNotGrowWithItsBacklog(t *testing.T) {
 			return nil
 		},
 	} {
-		w := newWorld(Policy{}, 1)
-		w.trouble = trouble
+		w := newSimulation(Policy{}, 1)
+		w.failure = failure
 		for range 60 {
 			w.grow(0, 1e6)
 			w.run(10 * time.Second)
@@ -169,7 +171,7 @@ func TestAPlanDoesNotGrowWithItsBacklog(t *testing.T) {
 }
 
 func TestATransactionThatMinersPassOverIsSentAgain(t *testing.T) {
-	w := newWorld(Policy{}, 64)
+	w := newSimulation(Policy{}, 64)
 	w.run(chainLimits.BlockTime)
 	w.mine()
 	w.sent[1].depth = 0
@@ -178,14 +180,15 @@ func TestATransactionThatMinersPassOverIsSentAgain(t *testing.T) {
 		t.Fatalf("%d transactions; %+v", len(w.sent), w.Status(w.now))
 	}
 	w.sent[3].depth = 1
-	if w.run(time.Second); !w.Status(w.now).Complete {
+	w.run(time.Second)
+	if !w.Status(w.now).Complete {
 		t.Errorf("%+v", w.Status(w.now))
 	}
 }
 
-func TestAnyTroubleEndsWithAllAnchoredWithinTheRate(t *testing.T) {
+func TestAnyFailuresEndWithAllAnchoredWithinTheRate(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
-		w := newWorld(Policy{InFlight: rapid.IntRange(1, 8).Draw(t, "inFlight"), Confirmations: rapid.Int64Range(1, 2).Draw(t, "depth")}, 1, 1)
+		w := newSimulation(Policy{InFlight: rapid.IntRange(1, 8).Draw(t, "inFlight"), Confirmations: rapid.Int64Range(1, 2).Draw(t, "depth")}, 1, 1)
 		t.Repeat(map[string]func(*rapid.T){
 			"seal": func(t *rapid.T) {
 				w.grow(rapid.IntRange(0, 1).Draw(t, "log"), rapid.Int64Range(1, 100).Draw(t, "entries"))
@@ -201,10 +204,10 @@ func TestAnyTroubleEndsWithAllAnchoredWithinTheRate(t *testing.T) {
 			},
 			"fail": func(t *rapid.T) {
 				failing, err := kind(rapid.IntRange(0, int(kinds)).Draw(t, "kind")), rapid.SampledFrom([]error{ledger.ErrBusy, errors.New("timeout")}).Draw(t, "error")
-				w.trouble = func(task Task) error { return map[kind]error{failing: err}[task.kind()] }
+				w.failure = func(task Task) error { return map[kind]error{failing: err}[task.kind()] }
 			},
 		})
-		w.trouble = nil
+		w.failure = nil
 		for blocks := 0; blocks < 2 || !w.Status(w.now).Complete; blocks++ {
 			if blocks == 100 {
 				t.Fatalf("stuck: %+v", w.Status(w.now))
@@ -216,7 +219,7 @@ func TestAnyTroubleEndsWithAllAnchoredWithinTheRate(t *testing.T) {
 	})
 }
 
-func (w *world) checkAnchored(t *rapid.T) {
+func (w *simulation) checkAnchored(t *rapid.T) {
 	confirmed := map[string]bool{}
 	var filed, entries int64
 	for i, tx := range w.sent {
@@ -236,7 +239,8 @@ func (w *world) checkAnchored(t *rapid.T) {
 		}
 	}
 	for partition, size := range w.sizes {
-		if entries += size; !confirmed[fmt.Sprint(partition, size)] {
+		entries += size
+		if !confirmed[fmt.Sprint(partition, size)] {
 			t.Fatalf("the head of log %d is not confirmed", partition)
 		}
 	}

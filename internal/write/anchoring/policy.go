@@ -1,5 +1,5 @@
-// Package anchoring decides what the anchor actor does next. It has no I/O and no clock:
-// a Plan hands out tasks, and is told the time and how each task ended.
+// Package anchoring decides what the anchor actor does next. It does no I/O and reads no clock: a
+// Plan returns tasks, and its caller passes in the time and each task's outcome.
 package anchoring
 
 import (
@@ -9,19 +9,19 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// Policy is how hard a chain may be pressed. A field that is 0 takes its default.
-// A ledger without blocks has no rate limit, and confirms at once.
+// Policy limits the load that anchoring puts on a chain. A zero field takes its default. A ledger
+// without blocks has no rate limit, and confirms at once.
 type Policy struct {
 	// HeadsOnly turns checkpoint items off.
 	HeadsOnly bool
-	// Rate bounds the transactions a second, and InFlight the calls under way.
+	// Rate limits the transactions per second, and InFlight the concurrent calls to the ledger.
 	Rate     float64
 	InFlight int
 	// Confirmations is the depth in blocks at which a transaction counts as anchored.
 	Confirmations int64
 }
 
-// The defaults of Policy. The first two are where the paper's chain saturated.
+// The defaults of Policy. The chain in the paper saturated at this rate and this many calls.
 const (
 	DefaultRate          = 2
 	DefaultInFlight      = 8
@@ -29,13 +29,13 @@ const (
 )
 
 const (
-	// Publishing pauses with this many transactions outside a block, or this many not yet deep enough.
+	// Publishing pauses when maxUnmined transactions wait for a block, or maxOpen are unconfirmed.
 	maxUnmined = 128
 	maxOpen    = 1024
 
-	pollEvery  = 500 * time.Millisecond // the oldest open transactions
-	sweepEvery = 10 * time.Second       // all of them
-	// scanEvery bounds what a lost notification costs.
+	pollEvery    = 500 * time.Millisecond // for the oldest unconfirmed transactions
+	pollAllEvery = 10 * time.Second       // for all unconfirmed transactions
+	// scanEvery is the longest delay that a lost notification causes.
 	scanEvery    = 5 * time.Second
 	connectEvery = 30 * time.Second
 	saveEvery    = 5 * time.Second
@@ -55,13 +55,14 @@ func (p Policy) Depth(limits ledger.Limits) int64 {
 
 // stallAfter is how long a transaction may wait for a block before the chain counts as stalled.
 func stallAfter(limits ledger.Limits) time.Duration {
-	return max(2*sweepEvery, 3*limits.BlockTime)
+	return max(2*pollAllEvery, 3*limits.BlockTime)
 }
 
 // loadEntries is how many entries are read from the archive at a time.
 func loadEntries(limits ledger.Limits) int64 { return int64(max(1024, limits.Items)) }
 
-// Lead bounds how far past a log's cursor its checkpoint items are sent. So all items more
-// than Lead before one that is on the ledger are confirmed, which lets an actor without a
-// cursor find its place. Lowering it would break that for ledgers already written.
-func Lead(limits ledger.Limits) int64 { return 4 * loadEntries(limits) }
+// MaxUnconfirmed limits how many entries past a log's cursor have their checkpoint items sent. So
+// if an item is on the ledger, all items more than MaxUnconfirmed entries before it are confirmed.
+// An actor without a cursor relies on this to find its place. Never lower the value: existing
+// ledgers were written with it.
+func MaxUnconfirmed(limits ledger.Limits) int64 { return 4 * loadEntries(limits) }

@@ -14,31 +14,31 @@ import (
 type Status struct {
 	// Ledger is zero until the ledger has been reached. Until then nothing counts as anchored.
 	Ledger ledger.Identity
-	// Problem is why anchoring is held up, or nil. The actor keeps trying.
+	// Problem is why anchoring is delayed, or nil. The actor keeps trying.
 	Problem error
 	// Stalled reports a chain that takes transactions but puts none in a block.
 	Stalled bool
-	// Unanchored counts the entries that no confirmed head covers, and Since is when the
-	// actor learned of the oldest head that waits. Since is zero if none does.
+	// Unanchored counts the entries that no confirmed head covers. Since is when the actor first saw
+	// the oldest unconfirmed head, or zero if there is none.
 	Unanchored int64
 	Since      time.Time
-	// Unfiled counts the entries past the cursors of checkpoint items. It is 0 if those are off.
+	// Unfiled counts the entries at or past each log's Filed. It is 0 with Policy.HeadsOnly.
 	Unfiled int64
-	// Unconfirmed counts the transactions that were sent and are not yet deep enough.
+	// Unconfirmed counts the sent transactions that do not have enough confirmations yet.
 	Unconfirmed int
-	// Complete reports that nothing is left to do for the logs as last scanned.
+	// Complete reports that everything found by the last scan is anchored.
 	Complete bool
-	Scanned  int64
+	Scanned  int64 // the last ticket of Rescan whose scan has finished
 	Counts
 	Logs []LogStatus
 }
 
-// Counts count since the Plan began.
+// Counts are totals since the Plan was created.
 type Counts struct {
-	Transactions int64 // that the ledger accepted
+	Transactions int64 // transactions that the ledger accepted
 	Confirmed    int64
-	Republished  int64 // because they vanished
-	Failures     int64 // of calls to the ledger
+	Republished  int64 // transactions that vanished or that miners passed over
+	Failures     int64 // calls to the ledger that failed
 }
 
 // LogStatus is how far one log is anchored.
@@ -48,13 +48,11 @@ type LogStatus struct {
 	Filed    int64          // the index below which all checkpoint items are confirmed
 }
 
-// Status returns a view that shares nothing that changes.
+// Status returns a view of the plan. Later calls of the plan's methods do not change it.
 func (p *Plan) Status(now time.Time) Status {
 	s := Status{Problem: cmp.Or(p.problems[:]...), Unconfirmed: p.count(unmined) + p.count(mined), Scanned: p.scanned, Counts: p.counts}
-	if p.witness != nil {
-		s.Ledger = p.witness.Ledger
-	}
-	if waited := p.overdue(now); waited > 0 && s.Problem == nil {
+	s.Ledger = p.lastConfirmed.Ledger
+	if waited := p.stalledFor(now); waited > 0 && s.Problem == nil {
 		s.Stalled = true
 		s.Problem = fmt.Errorf("the chain is stalled: it has accepted %s but put none in a block for %s; see that enough miners run, with `multichain-cli CHAIN listminers true`",
 			text.Count(p.count(unmined), "transaction"), waited.Round(time.Second))

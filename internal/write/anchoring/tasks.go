@@ -7,17 +7,18 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// Task is I/O that a Plan asks for. Whoever does it fills in the fields after the blank
-// line, and passes it to Finish. It makes at most one call to the ledger at a time.
+// Task is I/O that a Plan asks for. In each task's struct, the fields after the blank line are
+// results: the worker fills them in before the task is passed to Finish. A task makes at most one
+// call to the ledger at a time.
 type Task interface{ kind() kind }
 
 type kind int
 
-// In the order in which their problems are worth reporting.
+// The kinds of task. Status reports the problem of the first kind that has one.
 const (
 	connecting kind = iota
 	publishing
-	looking
+	lookingUp
 	polling
 	scanning
 	loading
@@ -25,20 +26,21 @@ const (
 	kinds
 )
 
-// ErrChanged ends a Plan: the ledger is another one, or has lost what it had confirmed.
+// ErrChanged means that the ledger was replaced, or lost a confirmed transaction. The caller must
+// start a new Plan.
 var ErrChanged = errors.New("the ledger no longer holds what it had confirmed")
 
-// Witness is what shows that the ledger is still the same. A task that finds otherwise
-// fails with ErrChanged.
-type Witness struct {
+// LastConfirmed identifies a ledger and the last transaction confirmed on it. A task that finds
+// another ledger, or misses that transaction, fails with ErrChanged.
+type LastConfirmed struct {
 	Ledger ledger.Identity
-	TxID   string // the transaction confirmed last, if any
+	TxID   string // empty if none is confirmed yet
 }
 
-// Connect prepares the ledger. The first time, when Witness is nil, it also finds out how
-// far each log is anchored, and fails if the archive is behind the ledger.
+// Connect prepares the ledger, and checks it against LastConfirmed. The first time, LastConfirmed
+// is zero. Connect then finds how far each log is anchored, and fails if the archive is behind.
 type Connect struct {
-	Witness *Witness
+	LastConfirmed LastConfirmed
 
 	Ledger  ledger.Identity
 	Limits  ledger.Limits
@@ -50,8 +52,8 @@ type Connect struct {
 // Cursor is how far a log is confirmed on one ledger.
 type Cursor struct {
 	Log  format.LogID
-	Head *ledger.Anchor // nil if none is
-	// Filed is the index below which every checkpoint item is confirmed, the last in FiledTx.
+	Head *ledger.Anchor // the newest confirmed head, or nil
+	// All checkpoint items below the index Filed are confirmed. The transaction FiledTx holds the last.
 	Filed   int64
 	FiledTx string
 }
@@ -62,8 +64,8 @@ type Tip struct {
 	Segments int64
 }
 
-// Scan reads the tips of logs, given how many segments each is known to have.
-// With All it also looks for other logs.
+// Scan reads the tips of the logs in Known, which maps each to its known number of segments. With
+// All, it also looks for other logs.
 type Scan struct {
 	Known  map[format.LogID]int64
 	All    bool
@@ -72,21 +74,21 @@ type Scan struct {
 	Tips []Tip
 }
 
-// Load turns the entries from From to at most To into batches. With Locate it first moves
-// From up to where the ledger shows that items may be missing. Items below Doubt may be on
-// the ledger already, and are looked up.
+// Load turns the entries in [From, To), or the first part of them, into batches. Items below the
+// index MaybePublishedBelow are looked up on the ledger, so that they are not sent twice. With
+// Locate, Load first searches the ledger to set that index, and skips what must be confirmed.
 type Load struct {
 	Tip
-	Limits   ledger.Limits
-	Locate   bool
-	From, To int64
-	Doubt    int64
+	Limits              ledger.Limits
+	Locate              bool
+	From, To            int64
+	MaybePublishedBelow int64
 
 	Batches []Batch
 }
 
-// Batch is the checkpoint items of the entries from the end of the batch before up to End.
-// One without items needs no transaction.
+// Batch holds the checkpoint items of the entries from the previous batch's End up to its own. A
+// batch without items needs no transaction.
 type Batch struct {
 	End   int64
 	Items []ledger.Item
@@ -102,22 +104,22 @@ type Publish struct {
 	TxID string
 }
 
-// Look searches for a transaction whose Publish had an unknown outcome.
-type Look struct {
+// Lookup searches for a transaction whose Publish had an unknown outcome.
+type Lookup struct {
 	Items []ledger.Item
 	tx    *transaction
 
-	TxID string // empty if it is not there
+	TxID string // empty if the ledger does not have the transaction
 }
 
-// Poll reads the state of transactions, oldest first. Unless Sweep is set it stops after
-// the first that is still waiting. If any has Depth, it checks the Witness.
+// Poll reads the confirmations of transactions, oldest first. Unless All is set, it stops at the
+// first with fewer than Depth. If any has reached Depth or vanished, it checks LastConfirmed.
 type Poll struct {
-	TxIDs   []string
-	Sweep   bool
-	Depth   int64
-	Witness Witness
-	txs     []*transaction
+	TxIDs         []string
+	All           bool
+	Depth         int64
+	LastConfirmed LastConfirmed
+	txs           []*transaction
 
 	// Found has one item of each transaction that was read, or nil if it has vanished.
 	Found []*ledger.Filed
@@ -133,6 +135,6 @@ func (*Connect) kind() kind { return connecting }
 func (*Scan) kind() kind    { return scanning }
 func (*Load) kind() kind    { return loading }
 func (*Publish) kind() kind { return publishing }
-func (*Look) kind() kind    { return looking }
+func (*Lookup) kind() kind  { return lookingUp }
 func (*Poll) kind() kind    { return polling }
 func (*Save) kind() kind    { return saving }

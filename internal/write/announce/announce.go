@@ -1,6 +1,6 @@
-// Package announce turns checkpoint logs into events. Its place in each log is a cursor in
-// NATS, which moves only after the events before it are stored. So whoever announces next,
-// after whatever failure, repeats a few events and loses none.
+// Package announce publishes the entries of checkpoint logs as events. It keeps a cursor for each
+// log in NATS, and moves the cursor only after NATS has stored the events before it. After a
+// failure, the next announcer may therefore repeat a few events, but it loses none.
 package announce
 
 import (
@@ -16,28 +16,28 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
-// stepEntries bounds the work between two saves of a cursor, and so the repeats after a crash.
-// Reading a segment counts as segmentCost entries.
+// stepEntries limits the entries between two saves of a cursor, and so the events that a crash
+// repeats. Reading a segment counts as segmentCost entries.
 const (
 	stepEntries = 4 * bus.MaxBatch
 	segmentCost = 64
 )
 
-// Update is what there is to announce of a log.
+// Update says how far a log can be announced.
 type Update struct {
-	// Segments is how many are known to be durable.
+	// Segments is the number of segments that are known to be durable.
 	Segments int64
 	// Anchor is the greatest confirmed head, or nil.
 	Anchor *ledger.Anchor
 }
 
-// Merge returns the later of each part.
-func (n Update) Merge(other Update) Update {
-	n.Segments = max(n.Segments, other.Segments)
-	if n.Anchor == nil || other.Anchor != nil && other.Anchor.HeadSize > n.Anchor.HeadSize {
-		n.Anchor = other.Anchor
+// Merge returns the higher segment count and the greater anchor of the two updates.
+func (u Update) Merge(other Update) Update {
+	u.Segments = max(u.Segments, other.Segments)
+	if u.Anchor == nil || other.Anchor != nil && other.Anchor.HeadSize > u.Anchor.HeadSize {
+		u.Anchor = other.Anchor
 	}
-	return n
+	return u
 }
 
 // Announcer publishes one pipeline's events. Its methods must not run at the same time.
@@ -47,50 +47,51 @@ type Announcer struct {
 	Logger  *slog.Logger
 
 	durable map[format.LogID]int64
-	// vetted is the head under each cursor key that is known to be in the archive.
-	vetted map[string]string
-	// segment is the last that was read, since a large one takes several steps.
+	// checkedHeads maps a cursor's key to a head that is known to be in the archive.
+	checkedHeads map[string]string
+	// segment caches the last segment read, because a large one takes several steps.
 	segment *format.Segment
 }
 
-// Scan finds in the archive what nobody told of.
+// Scan counts the segments of every log, and so finds commits whose notification was lost.
 func (a *Announcer) Scan(ctx context.Context) (map[format.LogID]Update, error) {
 	logs, err := a.Catalog.Logs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	news := map[format.LogID]Update{}
+	updates := map[format.LogID]Update{}
 	for _, id := range logs {
 		log, known := a.Catalog.Log(id), a.durable[id]
 		count, err := log.Count(ctx, known)
 		if err == nil && count > known {
-			// A probe can see a file whose name is not on disk yet, which a listing rules out.
+			// Count may see a file whose directory entry is not synced yet. Listing makes it durable.
 			_, err = log.Numbers(ctx, count-1)
 		}
 		if err != nil {
 			return nil, err
 		}
-		news[id] = Update{Segments: count}
+		updates[id] = Update{Segments: count}
 	}
-	return news, nil
+	return updates, nil
 }
 
-// Step publishes a bounded part of the news, and reports whether there may be more.
-func (a *Announcer) Step(ctx context.Context, id format.LogID, news Update) (more bool, err error) {
+// Step publishes a bounded number of a log's events, and reports whether there may be more.
+func (a *Announcer) Step(ctx context.Context, id format.LogID, update Update) (more bool, err error) {
 	if a.durable == nil {
-		a.durable, a.vetted = map[format.LogID]int64{}, map[string]string{}
+		a.durable, a.checkedHeads = map[format.LogID]int64{}, map[string]string{}
 	}
-	a.durable[id] = max(a.durable[id], news.Segments)
+	a.durable[id] = max(a.durable[id], update.Segments)
 	sealed, more, err := a.advance(ctx, id, "sealed", math.MaxInt64, nil)
-	if err != nil || news.Anchor == nil {
+	if err != nil || update.Anchor == nil {
 		return more, err
 	}
 	// An entry is announced as anchored only after it was announced as sealed.
-	_, moreAnchored, err := a.advance(ctx, id, "anchored", min(sealed, news.Anchor.HeadSize), news.Anchor)
+	_, moreAnchored, err := a.advance(ctx, id, "anchored", min(sealed, update.Anchor.HeadSize), update.Anchor)
 	return more || moreAnchored, err
 }
 
-// advance moves the named cursor by one step, but not past the entry at end.
+// advance publishes up to stepEntries entries from the named cursor, all below the index end, and
+// saves the cursor.
 func (a *Announcer) advance(ctx context.Context, id format.LogID, name string, end int64, anchor *ledger.Anchor) (next int64, more bool, err error) {
 	key := bus.Key(name, id)
 	cursor, err := a.load(ctx, id, key)
@@ -104,7 +105,7 @@ func (a *Announcer) advance(ctx context.Context, id format.LogID, name string, e
 	for left := int64(stepEntries); left > 0 && number < a.durable[id] && cursor.Next < end; left -= segmentCost {
 		segment, err := a.read(ctx, id, number)
 		if errors.Is(err, fs.ErrNotExist) && a.endsAt(ctx, id, number) {
-			// Another node's word was wrong.
+			// Another node reported a segment that the archive does not have.
 			a.durable[id] = number
 			break
 		}
@@ -125,7 +126,8 @@ func (a *Announcer) advance(ctx context.Context, id format.LogID, name string, e
 			number++
 		}
 	}
-	if a.vetted[key] = cursor.Head; cursor != start {
+	a.checkedHeads[key] = cursor.Head
+	if cursor != start {
 		err = a.Bus.SaveCursor(ctx, key, cursor)
 	}
 	return cursor.Next, number < a.durable[id] && cursor.Next < end, err
@@ -136,10 +138,11 @@ func (a *Announcer) endsAt(ctx context.Context, id format.LogID, number int64) b
 	return err == nil && len(later) == 0
 }
 
-// load returns the cursor under key, or the start if it was made for a log of other content.
+// load returns the cursor under key. If the cursor's head is not in the archive, it returns a
+// cursor at the start of the log.
 func (a *Announcer) load(ctx context.Context, id format.LogID, key string) (bus.Cursor, error) {
 	cursor, err := a.Bus.LoadCursor(ctx, key)
-	if err != nil || cursor.Head == "" || a.vetted[key] == cursor.Head {
+	if err != nil || cursor.Head == "" || a.checkedHeads[key] == cursor.Head {
 		return cursor, err
 	}
 	header, err := a.Catalog.Log(id).Header(ctx, cursor.Segment)

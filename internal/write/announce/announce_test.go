@@ -143,7 +143,8 @@ func TestOutageDelaysEventsAndLosesNone(t *testing.T) {
 	server.Resume()
 	testproc.Eventually(t, "all is announced", func(context.Context) error { return flush() })
 	got := indexes(server, messages.KindSealed)
-	if slices.Sort(got); !slices.Equal(slices.Compact(got), []int64{1, 2, 3}) {
+	slices.Sort(got)
+	if !slices.Equal(slices.Compact(got), []int64{1, 2, 3}) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -170,7 +171,7 @@ func TestCrashBeforeTheCursorIsSavedRepeatsEvents(t *testing.T) {
 	expect(t, server, messages.KindSealed, 1, 1, 2)
 }
 
-// slowArchive lets far more than the time between scans pass in each listing.
+// slowArchive advances the clock by several scan intervals during each listing.
 type slowArchive struct {
 	persistence.Archive
 	clock *clockwork.FakeClock

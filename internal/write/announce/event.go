@@ -10,7 +10,7 @@ import (
 	"github.com/epochseal/epochseal/messages"
 )
 
-// wireEvent is a messages.Event that carries its entry's bytes as they were hashed.
+// wireEvent is a messages.Event whose entry is encoded with exactly the bytes that were hashed.
 type wireEvent struct {
 	messages.Event
 	Checkpoint jsontext.Value `json:"checkpoint,omitzero"`
@@ -18,8 +18,8 @@ type wireEvent struct {
 	Anchor     *ledger.Anchor `json:"anchor,omitzero"`
 }
 
-// events returns the messages for entries of segment: that they are anchored if anchor is
-// set, and otherwise that they are sealed or rejected.
+// events returns the messages for some entries of segment. They are anchored events if anchor is
+// set, and otherwise sealed or rejected events.
 func events(segment *format.Segment, entries []format.Entry, anchor *ledger.Anchor) ([]bus.Message, error) {
 	log, all := segment.Head.Log, make([]bus.Message, 0, len(entries))
 	for i := range entries {

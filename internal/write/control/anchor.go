@@ -21,12 +21,12 @@ const DefaultAnchorTimeout = time.Minute
 type AnchorConfig struct {
 	Catalog archive.Catalog
 	Ledger  ledger.Ledger
-	// PublicKeys are trusted beside those in the archive, to tell our heads from strangers'.
+	// PublicKeys are trusted in addition to the archive's keys, to recognize our heads on the ledger.
 	PublicKeys []string
-	// State keeps the cursors. It may be stale, empty or nil, which costs only time.
+	// State stores the cursors. It may be stale, empty or nil, which only makes the start slower.
 	State  persistence.State
 	Policy anchoring.Policy
-	// OnAnchored, if set, hears of each head that this actor sees confirmed. It must not block.
+	// OnAnchored, if set, is called for each head that this actor sees confirmed. It must not block.
 	OnAnchored func(ledger.Anchor)
 	// Clock and Logger may be nil.
 	Clock  clockwork.Clock
@@ -36,18 +36,17 @@ type AnchorConfig struct {
 // AnchorStatus is a view of the anchor actor.
 type AnchorStatus = anchoring.Status
 
-// Anchor is a running anchor actor. No trouble stops it: it reports the trouble in its
-// status and keeps trying.
+// Anchor is a running anchor actor. It reports failures in its status and keeps retrying.
 type Anchor interface {
-	// Notify says that a head is durable. It never blocks. It is only a hint: the actor
-	// reads heads from the archive, where it also finds those that it was not told of.
+	// Notify reports a durable head, and never blocks. It is only a hint: the actor reads heads from
+	// the archive, and also scans the archive for heads that it was not told about.
 	Notify(format.Head)
 	// Status returns a recent view of the actor.
 	Status() AnchorStatus
-	// Wait returns nil once all that is in the archive now is anchored. It gives up on a
-	// problem that needs an operator, or after patience without progress, with an error that
-	// advises the user. It calls progress, if set, with each new status.
-	Wait(ctx context.Context, patience time.Duration, progress func(AnchorStatus)) error
+	// Wait returns nil once everything now in the archive is anchored. It fails on a problem that needs
+	// an operator, or after timeout without progress. Its error tells the user what to do. It calls
+	// progress, if set, with each new status.
+	Wait(ctx context.Context, timeout time.Duration, progress func(AnchorStatus)) error
 	// Stop abandons the calls under way and stores the cursors. Once it has returned nil,
 	// the actor sends nothing more. It may be called again.
 	Stop(ctx context.Context) error

@@ -22,12 +22,12 @@ type AnnouncerConfig struct {
 
 // Announcer is a running announcer actor. Only Flush and Stop block.
 type Announcer interface {
-	// Committed tells of a durable segment, which the announcer would otherwise find later.
+	// Committed reports a durable segment, so that the announcer need not wait for its next scan.
 	Committed(log format.LogID, segment int64)
-	// Anchored tells of a confirmed head.
+	// Anchored reports a confirmed head.
 	Anchored(ledger.Anchor)
-	// Flush returns once all that the archive holds is announced, or with the error that has
-	// kept it from that for some seconds.
+	// Flush returns nil once the whole archive is announced. If announcing keeps failing for a few
+	// seconds, it returns the last error.
 	Flush(context.Context) error
 	Stop()
 }

@@ -24,8 +24,8 @@ func (b *Budget) Join() *Share {
 	return &Share{budget: b}
 }
 
-// Use records how much the partition holds, and returns how much of that it must let go.
-// A partition may exceed its fair part for as long as the others leave room.
+// Use records how many bytes the partition holds, and returns how many it must free. A partition
+// may exceed its fair part for as long as the total stays within the limit.
 func (s *Share) Use(bytes int64) (excess int64) {
 	b := s.budget
 	total := b.used.Add(bytes - s.used)
@@ -34,12 +34,12 @@ func (s *Share) Use(bytes int64) (excess int64) {
 	if total <= b.limit || bytes <= fair {
 		return 0
 	}
-	// Going a quarter below keeps cuts rare.
+	// Free enough to end a quarter below the fair part, so that cuts are rare.
 	return bytes - fair + fair/4
 }
 
-// Part returns the partition's even part of something that the whole node has, but no less than least.
-func (s *Share) Part(whole, least int64) int64 { return max(whole/s.budget.holders.Load(), least) }
+// Part returns whole divided by the number of partitions, and at least floor.
+func (s *Share) Part(whole, floor int64) int64 { return max(whole/s.budget.holders.Load(), floor) }
 
 // Limit returns the whole budget.
 func (s *Share) Limit() int64 { return s.budget.limit }

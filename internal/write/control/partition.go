@@ -1,5 +1,5 @@
-// Package control is what the rest of epochseal knows of its actors: how each is configured,
-// steered and observed. It keeps these types out of the public API of package actors.
+// Package control declares the configuration, handle and status of each actor. The types are here
+// so that they stay out of the public API of package actors.
 package control
 
 import (
@@ -20,20 +20,20 @@ import (
 // DefaultIdle is how long a ripe window waits for another record.
 const DefaultIdle = time.Minute
 
-// Job says what one partition actor seals, and who hears of it.
+// Job says what one partition actor seals, and which hooks observe it.
 type Job struct {
 	Log    format.LogID
 	Source source.Source
-	// Import is set if Source is a file. Its FirstOffset is filled in by the actor. To
-	// finish an import, its Reading must be the one that is committed.
+	// Import is set if Source is a file. The actor fills in its FirstOffset. To resume an unfinished
+	// import, its Reading must equal the one in the log.
 	Import *format.Import
 	// Idle is DefaultIdle if it is 0.
 	Idle time.Duration
-	// AcceptGap lets the actor go on past lost records, or give up another file's unfinished
-	// import, by committing a gap entry.
+	// AcceptGap lets the actor commit a gap entry, either to skip lost records or to abandon the
+	// unfinished import of another file.
 	AcceptGap bool
-	// Retries bounds the failures in a row, without progress between them, after which the
-	// actor gives up. If it is 0 the actor keeps trying, with a pause of bounded length.
+	// Retries is how often the actor recovers from failures without a commit in between before it gives
+	// up. If it is 0, the actor never gives up.
 	Retries int
 	Hooks
 }
@@ -54,7 +54,7 @@ type Commit struct {
 	Latency time.Duration
 }
 
-// PartitionConfig is a Job with the node's means for it.
+// PartitionConfig is a Job and the node's resources for running it.
 type PartitionConfig struct {
 	Job
 	Profile profile.Profile
@@ -62,9 +62,9 @@ type PartitionConfig struct {
 	Archive persistence.Archive
 	State   persistence.State
 	Budget  *Budget
-	// SpoolDir takes payloads that are too large to hold in memory until they are committed.
+	// SpoolDir holds payloads that are too large for memory until they are committed.
 	SpoolDir string
-	// Admit, if set, is called before each chunk is read, and pauses intake by not returning.
+	// Admit, if set, is called before each chunk is read. It can pause reading by blocking.
 	Admit  func(context.Context) error
 	Pace   Pace
 	Clock  clockwork.Clock
@@ -74,7 +74,7 @@ type PartitionConfig struct {
 // Pace trades the number of writes against their delay. Neither affects a log's entries.
 // The zero Pace writes at every opportunity.
 type Pace struct {
-	Commit   time.Duration // how long entries may wait for others to share their segment
+	Commit   time.Duration // how long an entry may wait for others to join its segment
 	Snapshot time.Duration // the least time between snapshots
 	Retry    time.Duration // the first pause before a recovery
 }
@@ -84,8 +84,8 @@ var DefaultPace = Pace{Commit: 500 * time.Millisecond, Snapshot: 10 * time.Secon
 
 // Partition is a running partition actor.
 type Partition interface {
-	// Done is closed when the actor has stopped: at the end of a file or bounded run, after
-	// Stop, or on an error that it cannot recover from, which Err then returns.
+	// Done is closed when the actor has stopped: at the end of a file or bounded run, after Stop, or
+	// after an error that it cannot recover from. Err then returns that error.
 	Done() <-chan struct{}
 	Err() error
 	// Status returns a recent view of the actor, and after Done the final one.
@@ -93,8 +93,8 @@ type Partition interface {
 	// OpenWindows lists the oldest MaxListed open windows of a station, or of all if station
 	// is empty. An actor that is recovering or has stopped has none.
 	OpenWindows(ctx context.Context, station string) ([]OpenWindow, error)
-	// Stop commits what is sealed, takes a snapshot and returns Err. It cuts nothing. If ctx
-	// ends first, the actor stops at once, which costs only time at the next start.
+	// Stop commits what is sealed, takes a snapshot and returns Err. It does not cut open windows. If
+	// ctx ends first, the actor stops at once, and the next start reads more records again.
 	Stop(ctx context.Context) error
 }
 
@@ -105,7 +105,7 @@ const MaxListed = 10_000
 type OpenWindow struct {
 	record.Key
 	Records int64 // duplicates included
-	// Revision is the number under which it will seal; above 0 it is an amendment.
+	// Revision is the revision that the window will become. Above 0, the window is an amendment.
 	Revision int64
 }
 
@@ -121,8 +121,8 @@ const (
 	Halted     Phase = "halted" // stopped by an error
 )
 
-// PartitionStatus is a view of a partition actor. Offsets are the log's: subtract
-// OffsetBase for the source's own.
+// PartitionStatus is a view of a partition actor. Its offsets are log offsets: subtract OffsetBase
+// to get source offsets.
 type PartitionStatus struct {
 	Log   format.LogID
 	Phase Phase
@@ -137,9 +137,9 @@ type PartitionStatus struct {
 	ReadTo     int64
 	Lag        int64 // offsets between ReadTo and the source's end
 	Open       OpenWindows
-	// PendingRejects wait for a cut.
+	// PendingRejects counts the rejects that wait for a cut.
 	PendingRejects int64
-	// Totals count since the actor started.
+	// Totals count from the call of StartPartition.
 	Totals Totals
 }
 
@@ -158,9 +158,9 @@ type OpenWindows struct {
 // Count returns the number of open windows.
 func (o OpenWindows) Count() int64 { return o.Filling + o.Ripe + o.Amendments }
 
-// Totals account for source records. Read counts a record when it arrives, once even if it
-// is read again after a recovery. The others count it when it is committed, so they add
-// up to Read once nothing is open.
+// Totals count source records. Read counts a record when it first arrives, and not again after a
+// recovery. Accepted, Duplicates and Rejected count it when it is committed, so they add up to Read
+// once no window is open.
 type Totals struct {
 	Read       int64 `json:"read"`
 	Accepted   int64 `json:"accepted"`

@@ -1,8 +1,8 @@
-// Package logwriter is the writer's side of one checkpoint log: it recovers the log's tip,
-// commits segments to the archive, and keeps the node's state in step behind it.
+// Package logwriter appends to one checkpoint log. It recovers the log's tip, commits segments to
+// the archive, and then updates the node's state, which is a cache of the archive.
 //
-// The order of a commit is pack, segment, state. The segment is the commit point: it is
-// created only if its number is free, so of two writers one loses and must recover.
+// A commit writes the pack, then the segment, then the state. The segment is the commit point. It
+// is created only if its number is free, so of two writers one loses and must recover.
 package logwriter
 
 import (
@@ -26,16 +26,14 @@ import (
 	"github.com/epochseal/epochseal/persistence"
 )
 
-// Writer is one log, and where its writer keeps it. Its methods block, and are safe for
-// concurrent use, except that only one of Recover and Commit may run at a time.
+// Writer writes one log. Its methods block. They are safe for concurrent use, except that only one
+// call of Recover, Rebuild or Commit may run at a time.
 type Writer struct {
 	Log     format.LogID
 	Profile profile.Profile
 	Signer  note.Signer
 	Archive persistence.Archive
 	State   persistence.State
-
-	hashedProfile format.Hash
 }
 
 // ErrOvertaken means that another writer created the segment first.
@@ -43,28 +41,24 @@ var ErrOvertaken = errors.New("another writer has extended the log")
 
 var runVerify = fault.Wording{Command: "run `epochseal verify`", Library: "verify the archive"}
 
-func (j *Writer) scope() string { return "log/" + j.Log.Origin() }
+func (w *Writer) scope() string { return "log/" + w.Log.Origin() }
 
-// Recover returns the log's tip, after adding to the state the segments that it has not seen.
-func (j *Writer) Recover(ctx context.Context) (Tip, error) {
-	pipeline := archive.Catalog{Archive: j.Archive, Pipeline: j.Log.Pipeline}
-	log := pipeline.Log(j.Log)
-	tip, err := j.cachedTip(ctx, log)
+// Recover applies to the state the segments that it lacks, and returns the log's tip.
+func (w *Writer) Recover(ctx context.Context) (Tip, error) {
+	pipeline := archive.Catalog{Archive: w.Archive, Pipeline: w.Log.Pipeline}
+	log := pipeline.Log(w.Log)
+	tip, err := w.cachedTip(ctx, log)
 	if err != nil {
 		return Tip{}, err
 	}
 	// The keys are read after the segments are listed, so they include every key that signed one.
 	keys := sync.OnceValues(func() (trust.Keys, error) { return pipeline.TrustedKeys(ctx) })
 	for segment, err := range log.Segments(ctx, tip.Segments) {
-		var trusted trust.Keys
 		if err == nil {
-			trusted, err = keys()
+			err = w.checkSegment(tip, segment, keys)
 		}
 		if err == nil {
-			err = j.admit(tip, segment, trusted)
-		}
-		if err == nil {
-			tip, err = j.absorb(tip, segment)
+			tip, err = w.apply(tip, segment)
 		}
 		if err != nil {
 			return Tip{}, err
@@ -73,18 +67,23 @@ func (j *Writer) Recover(ctx context.Context) (Tip, error) {
 	return tip, nil
 }
 
-// Rebuild forgets what the state holds of the log, and reads all of it again from the archive.
-func (j *Writer) Rebuild(ctx context.Context) error {
-	if err := j.State.Forget(j.scope()); err != nil {
+// Rebuild deletes the log's state, and builds it again from the archive.
+func (w *Writer) Rebuild(ctx context.Context) error {
+	if err := w.State.Forget(w.scope()); err != nil {
 		return err
 	}
-	_, err := j.Recover(ctx)
+	_, err := w.Recover(ctx)
 	return err
 }
 
-// admit refuses a segment that we would vouch for by building on it, but should not.
-func (j *Writer) admit(tip Tip, segment *format.Segment, trusted trust.Keys) error {
-	name := j.Log.SegmentName(segment.Number)
+// checkSegment refuses a segment that no trusted key signed, that does not follow tip, or that
+// breaks the log's rules. The writer's next head would otherwise sign for its entries.
+func (w *Writer) checkSegment(tip Tip, segment *format.Segment, keys func() (trust.Keys, error)) error {
+	trusted, err := keys()
+	if err != nil {
+		return err
+	}
+	name := w.Log.SegmentName(segment.Number)
 	if _, err := trusted.Open(segment.Head.Note); err != nil {
 		return fault.Evidencef("%s: %w; %s", name, err, runVerify)
 	}
@@ -93,7 +92,7 @@ func (j *Writer) admit(tip Tip, segment *format.Segment, trusted trust.Keys) err
 	}
 	for i := range segment.Entries {
 		entry := &segment.Entries[i]
-		if f, broken := errors.AsType[finding.Finding](rules.Entry(j.Log, &j.Profile, entry)); broken && f.Kind == finding.NotChecked {
+		if f, broken := errors.AsType[finding.Finding](rules.Entry(w.Log, &w.Profile, entry)); broken && f.Kind == finding.NotChecked {
 			return fault.Haltf("%s, entry %d: %w", name, entry.Index, format.ErrVersion)
 		} else if broken {
 			return fault.Evidencef("%s: %s", name, f.Detail)
@@ -101,8 +100,8 @@ func (j *Writer) admit(tip Tip, segment *format.Segment, trusted trust.Keys) err
 		if entry.Profile == nil {
 			continue
 		}
-		if differences := profile.Differences(entry.Profile.Profile, j.Profile); differences != nil {
-			return fault.Evidencef("log %s has another profile than %s: %s", j.Log, format.ProfileName(j.Log.Pipeline), differences)
+		if differences := profile.Differences(entry.Profile.Profile, w.Profile); differences != nil {
+			return fault.Evidencef("log %s has another profile than %s: %s", w.Log, format.ProfileName(w.Log.Pipeline), differences)
 		}
 	}
 	return nil
@@ -117,24 +116,24 @@ type Commit struct {
 	format.Progress
 }
 
-// Commit appends a segment to the log at tip. It calls durable as soon as the segment is.
-// After any error the caller must throw away what it knows and recover.
-func (j *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*format.Segment)) (Tip, error) {
+// Commit appends a segment to the log at tip, and returns the new tip. It calls durable once the
+// segment is stored, before it updates the state. After an error the caller must call Recover.
+func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*format.Segment)) (Tip, error) {
 	segment, err := format.Draft{
-		Log: j.Log, Number: tip.Segments, Before: tip.Tree, Entries: c.Entries, Settled: c.Settled, Progress: c.Progress,
-	}.Sign(j.Signer)
+		Log: w.Log, Number: tip.Segments, Before: tip.Tree, Entries: c.Entries, Settled: c.Settled, Progress: c.Progress,
+	}.Sign(w.Signer)
 	if err != nil {
 		return Tip{}, err
 	}
 	if segment.Pack != "" {
-		// A pack's name follows from its content, so one that exists is the same pack.
-		err := j.Archive.Create(ctx, segment.Pack, io.MultiReader(c.Payloads...), segment.PackBytes())
+		// A pack is named by its content, so an existing pack of this name has the same bytes.
+		err := w.Archive.Create(ctx, segment.Pack, io.MultiReader(c.Payloads...), segment.PackBytes())
 		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return Tip{}, fmt.Errorf("store a pack: %w", err)
 		}
 	}
 	data := segment.Encode()
-	err = j.Archive.Create(ctx, j.Log.SegmentName(segment.Number), bytes.NewReader(data), int64(len(data)))
+	err = w.Archive.Create(ctx, w.Log.SegmentName(segment.Number), bytes.NewReader(data), int64(len(data)))
 	if errors.Is(err, fs.ErrExist) {
 		return Tip{}, fmt.Errorf("segment %d: %w", segment.Number, ErrOvertaken)
 	}
@@ -142,5 +141,5 @@ func (j *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 		return Tip{}, fmt.Errorf("store segment %d: %w", segment.Number, err)
 	}
 	durable(segment)
-	return j.absorb(tip, segment)
+	return w.apply(tip, segment)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
-// Snapshot is all that a partition has read below Next and the log does not account for.
+// Snapshot holds the records below the offset Next that the log does not account for yet.
 type Snapshot struct {
 	Next    int64
 	Windows []OpenWindow // oldest first
@@ -24,9 +24,9 @@ type Snapshot struct {
 // OpenWindow is one window of a snapshot.
 type OpenWindow struct {
 	record.Key
-	planner.Tally
+	planner.History
 	Buffer *window.Buffer
-	// Latest is not saved. LoadSnapshot looks it up, since the log may have moved on.
+	// Latest is not saved. LoadSnapshot looks it up, because later commits may have changed it.
 	Latest planner.Latest
 }
 
@@ -36,9 +36,9 @@ func (w *OpenWindow) numbers() [6]*int64 {
 
 // SaveSnapshot replaces the log's snapshot. Everything that was sealed below s.Next must be
 // committed, so that the state is never ahead of the archive.
-func (j *Writer) SaveSnapshot(s *Snapshot) error {
-	return j.State.SaveSnapshot(j.scope(), func(w io.Writer) error {
-		e := encoder{bufio.NewWriter(w)}
+func (w *Writer) SaveSnapshot(s *Snapshot) error {
+	return w.State.SaveSnapshot(w.scope(), func(out io.Writer) error {
+		e := encoder{bufio.NewWriter(out)}
 		e.numbers(s.Next, int64(len(s.Windows)), int64(len(s.Rejects)))
 		for i := range s.Windows {
 			open := &s.Windows[i]
@@ -59,11 +59,11 @@ func (j *Writer) SaveSnapshot(s *Snapshot) error {
 	})
 }
 
-// LoadSnapshot returns where to resume: the saved snapshot, or if there is none or the log has
-// passed it, an empty one at the settled offset. With an error it still returns the latter.
-func (j *Writer) LoadSnapshot(tip Tip) (*Snapshot, error) {
+// LoadSnapshot returns the snapshot to resume from. If none was saved, or tip.Settled has reached
+// it, the result is an empty snapshot at tip.Settled. An error also comes with that empty snapshot.
+func (w *Writer) LoadSnapshot(tip Tip) (*Snapshot, error) {
 	var s Snapshot
-	err := j.State.LoadSnapshot(j.scope(), func(r io.Reader) error {
+	err := w.State.LoadSnapshot(w.scope(), func(r io.Reader) error {
 		d := &decoder{Reader: bufio.NewReader(r)}
 		if s.Next = d.number(); s.Next > tip.Settled {
 			d.snapshot(&s)
@@ -71,7 +71,7 @@ func (j *Writer) LoadSnapshot(tip Tip) (*Snapshot, error) {
 		return d.err
 	})
 	if err == nil {
-		err = j.lookUp(s.Windows)
+		err = w.fillLatest(s.Windows)
 	}
 	if err == nil && s.Next > tip.Settled {
 		return &s, nil
@@ -82,13 +82,13 @@ func (j *Writer) LoadSnapshot(tip Tip) (*Snapshot, error) {
 	return &Snapshot{Next: tip.Settled}, err
 }
 
-func (j *Writer) lookUp(windows []OpenWindow) error {
+func (w *Writer) fillLatest(windows []OpenWindow) error {
 	for part := range slices.Chunk(windows, 4096) {
 		keys := make([]record.Key, len(part))
 		for i := range part {
 			keys[i] = part[i].Key
 		}
-		revisions, err := j.Revisions(keys...)
+		revisions, err := w.Revisions(keys...)
 		if err != nil {
 			return err
 		}
@@ -99,7 +99,7 @@ func (j *Writer) lookUp(windows []OpenWindow) error {
 	return nil
 }
 
-// encoder leaves errors to Flush, which reports the first.
+// encoder ignores write errors, because Flush reports the first one.
 type encoder struct{ *bufio.Writer }
 
 func (e encoder) numbers(numbers ...int64) {
@@ -129,14 +129,16 @@ func (d *decoder) snapshot(s *Snapshot) {
 		}
 		for lines := d.number(); lines > 0 && d.err == nil; lines-- {
 			t := record.Instant{Sec: d.number(), Nsec: int32(d.number())}
-			if line := d.bytes(); d.err == nil {
+			line := d.bytes()
+			if d.err == nil {
 				open.Buffer.AddLine(t, line)
 			}
 		}
 		s.Windows = append(s.Windows, open)
 	}
 	for ; rejects > 0 && d.err == nil; rejects-- {
-		if line := d.bytes(); d.err == nil {
+		line := d.bytes()
+		if d.err == nil {
 			var reject record.Reject
 			reject, d.err = format.ParseReject(line)
 			s.Rejects = append(s.Rejects, reject)

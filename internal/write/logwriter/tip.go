@@ -21,7 +21,7 @@ const stateVersion = 1
 
 var tipKey = []byte("tip")
 
-// Tip sums up a log for its writer. The zero Tip is a log that does not exist yet.
+// Tip is what a writer must know of a log to extend it. It is zero for a log that does not exist.
 type Tip struct {
 	Version int `json:"version"`
 	// Profile is the hash of the profile under which the state was built.
@@ -30,16 +30,17 @@ type Tip struct {
 	Tree     format.Tree     `json:"tree"`
 	Settled  int64           `json:"settled"`
 	Progress format.Progress `json:"progress"`
-	// OffsetBase turns a Kafka offset into the log's.
+	// OffsetBase is added to a Kafka offset to give a log offset.
 	OffsetBase int64 `json:"offsetBase"`
 	// RejectsThrough is the offset after the last committed reject.
 	RejectsThrough int64 `json:"rejectsThrough"`
-	// NewestStart is the latest start of any sealed window. Later ones need no lookup.
+	// NewestStart is the latest start of any sealed window. Windows that start later need no lookup.
 	NewestStart *record.Millis `json:"newestStart"`
-	Unfinished  *format.Import `json:"unfinished"`
+	// Unfinished is the import that is still in progress, or nil.
+	Unfinished *format.Import `json:"unfinished"`
 }
 
-// Head returns what the newest head of the log says.
+// Head returns the log's newest head, without its signature.
 func (t Tip) Head(log format.LogID) format.Head {
 	return format.Head{Log: log, Size: t.Tree.Size, Root: t.Tree.Root(), Settled: t.Settled}
 }
@@ -47,36 +48,31 @@ func (t Tip) Head(log format.LogID) format.Head {
 // MayHold reports whether the log can have a revision of the window.
 func (t Tip) MayHold(key record.Key) bool { return t.NewestStart != nil && key.Start <= *t.NewestStart }
 
-func (j *Writer) profileHash() format.Hash {
-	if j.hashedProfile == (format.Hash{}) {
-		j.hashedProfile = sha256.Sum256(format.Canonical(j.Profile))
-	}
-	return j.hashedProfile
-}
+func (w *Writer) profileHash() format.Hash { return sha256.Sum256(format.Canonical(w.Profile)) }
 
-// cachedTip returns the tip in the state if the archive bears it out. Otherwise the state
-// is of another history, or ahead of a restored archive, and is forgotten.
-func (j *Writer) cachedTip(ctx context.Context, log archive.Log) (Tip, error) {
-	values, err := j.State.Get(j.scope(), tipKey)
+// cachedTip returns the tip from the state if it matches its segment in the archive. Otherwise the
+// state is from another archive or ahead of a restored one, and cachedTip deletes it.
+func (w *Writer) cachedTip(ctx context.Context, log archive.Log) (Tip, error) {
+	values, err := w.State.Get(w.scope(), tipKey)
 	if err != nil {
 		return Tip{}, err
 	}
 	var tip Tip
-	if json.Unmarshal(values[0], &tip) == nil && tip.Version == stateVersion && tip.Profile == j.profileHash() && tip.Segments > 0 {
+	if json.Unmarshal(values[0], &tip) == nil && tip.Version == stateVersion && tip.Profile == w.profileHash() && tip.Segments > 0 {
 		header, err := log.Header(ctx, tip.Segments-1)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Tip{}, err
 		}
-		if err == nil && header.Head.Head == tip.Head(j.Log) && header.Progress == tip.Progress {
+		if err == nil && header.Head.Head == tip.Head(w.Log) && header.Progress == tip.Progress {
 			return tip, nil
 		}
 	}
-	return Tip{}, j.State.Forget(j.scope())
+	return Tip{}, w.State.Forget(w.scope())
 }
 
-// absorb adds a durable segment to the state. The tip goes last, so that after a crash the
-// segment is absorbed again.
-func (j *Writer) absorb(tip Tip, segment *format.Segment) (Tip, error) {
+// apply adds a durable segment to the state. It writes the tip last, so that Recover applies the
+// segment again after a crash.
+func (w *Writer) apply(tip Tip, segment *format.Segment) (Tip, error) {
 	pairs := make([]persistence.Pair, 0, len(segment.Entries)+2)
 	for i := range segment.Entries {
 		switch entry := &segment.Entries[i]; entry.Kind {
@@ -97,12 +93,12 @@ func (j *Writer) absorb(tip Tip, segment *format.Segment) (Tip, error) {
 		pairs, tip.Unfinished = append(pairs, persistence.Pair{Key: importKey(tip.Unfinished), Value: []byte{1}}), nil
 	}
 	tip.Version, tip.Segments, tip.Tree = stateVersion, segment.Number+1, segment.Tree
-	tip.Profile, tip.Settled, tip.Progress = j.profileHash(), segment.Head.Settled, segment.Progress
+	tip.Profile, tip.Settled, tip.Progress = w.profileHash(), segment.Head.Settled, segment.Progress
 	encoded, err := json.Marshal(tip)
 	if err != nil {
 		return Tip{}, err
 	}
-	return tip, j.State.Put(j.scope(), append(pairs, persistence.Pair{Key: tipKey, Value: encoded})...)
+	return tip, w.State.Put(w.scope(), append(pairs, persistence.Pair{Key: tipKey, Value: encoded})...)
 }
 
 func importKey(file *format.Import) []byte {
@@ -110,7 +106,7 @@ func importKey(file *format.Import) []byte {
 }
 
 // Imported reports whether the log holds a finished import of the file.
-func (j *Writer) Imported(file *format.Import) (bool, error) {
-	values, err := j.State.Get(j.scope(), importKey(file))
+func (w *Writer) Imported(file *format.Import) (bool, error) {
+	values, err := w.State.Get(w.scope(), importKey(file))
 	return err == nil && values[0] != nil, err
 }

@@ -16,7 +16,7 @@ func (p *Planner) Cut(windows []*Window) []*Window {
 	return windows
 }
 
-// Oldest returns the windows that have been open longest and together hold at least bytes.
+// Oldest returns the windows that have been open longest, just enough of them to free bytes.
 func (p *Planner) Oldest(bytes int64) []*Window {
 	return p.choose(func(w *Window) bool {
 		needed := bytes > 0
@@ -28,7 +28,7 @@ func (p *Planner) Oldest(bytes int64) []*Window {
 // Amendments returns the amendments that take records.
 func (p *Planner) Amendments() []*Window { return p.choose((*Window).Amends) }
 
-// Due is what the clock asks for at one moment.
+// Due is what a cut by the clock must seal.
 type Due struct {
 	Windows []*Window
 	Rejects bool
@@ -36,13 +36,13 @@ type Due struct {
 	Waiting int64
 }
 
-// Due returns what to cut, given that the partition had no backlog at now.
+// Due returns what to cut at now. The partition must have had no backlog at that time.
 func (p *Planner) Due(now record.Millis) Due {
 	due := Due{Rejects: len(p.rejects) > 0 && now >= p.rejectsSince.Add(p.idle)}
-	reach := p.length + p.grace
+	span := p.length + p.grace
 	due.Windows = p.choose(func(w *Window) bool {
-		// The second test keeps a record from 2099 from holding Settled back.
-		if ripe := now >= w.Start.Add(reach) || now >= w.Opened.Add(reach); !ripe {
+		// A window also ripens by age. Otherwise a record dated 2099 would hold Settled back for decades.
+		if ripe := now >= w.Start.Add(span) || now >= w.Opened.Add(span); !ripe {
 			return false
 		}
 		if w.Amends() {

@@ -1,10 +1,10 @@
-// Package planner decides which window each record goes to, and when and in which order
-// windows seal. It is a pure fold over a partition's records: it does no I/O, reads no
-// clock, and holds no records.
+// Package planner decides which window each record goes to, and when and in which order windows
+// seal. It is deterministic: it does no I/O, reads no clock, and leaves the bytes of records to the
+// window actors.
 //
-// A window that has never been sealed seals at its boundary: a later record of the same
-// station with a time at or past its end plus grace. Any open window seals at a cut, which
-// is the caller's decision; this package says which windows a cut should take.
+// A window that has never been sealed seals at its boundary, which is a later record of the same
+// station with a time at or past the window's end plus grace. Any open window can also seal at a
+// cut. The caller decides when to cut, and the planner says which windows to take.
 package planner
 
 import (
@@ -15,41 +15,40 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// What memory is assumed to cost beyond the records' own bytes.
+// Estimates of the bytes that a window, a record and a reject use beyond their data.
 const (
 	windowOverhead = 2000 // an idle actor, its buffer, and our bookkeeping
 	recordOverhead = 32
 	rejectOverhead = 96
 )
 
-// Latest is what sealing needs to know of a window's latest revision.
-// The zero Latest stands for a window that has never been sealed.
+// Latest describes a window's latest revision. It is zero for a window that was never sealed.
 type Latest struct {
-	Revisions    int64 // how many there are, which is the number of the next
+	Revisions    int64 // how many exist, which is also the number of the next one
 	OffsetEnd    int64
 	PayloadBytes int64
 }
 
-// Window is an open window: records that the log does not account for yet.
+// Window is an open window: a set of records that the log does not account for yet.
 type Window struct {
 	record.Key
 	Latest Latest
-	Tally
-	// Owner is the caller's to use.
+	History
+	// Owner belongs to the caller, which keeps the window's actor there.
 	Owner any
 
 	bytes   int64
-	closing bool // chosen to seal, so that it takes no more records
+	closing bool // the window was chosen to seal, and takes no more records
 
-	older, newer *Window  // in order of opening, which is the order of First
-	station      *station // nil unless it waits for its boundary
+	older, newer *Window  // neighbors in Planner.ring
+	station      *station // nil unless the window waits for its boundary
 	heapIndex    int
-	round        int64 // the last round whose batch holds this window's key
-	group        int32 // its index in that batch
+	round        int64 // the last round whose batch had this window's key
+	group        int32 // the key's index in that batch
 }
 
-// Tally is the history of an open window.
-type Tally struct {
+// History sums up the records that an open window has received.
+type History struct {
 	First, Last     int64 // offsets
 	Records         int64 // duplicates included
 	Opened, Touched record.Millis
@@ -65,11 +64,13 @@ func (w *Window) Bytes() int64 { return w.bytes }
 type Planner struct {
 	length, grace, idle time.Duration
 
-	open           map[record.Key]*Window // those that take records
-	stations       map[string]*station
-	oldest, newest *Window // closing ones too
-	amendments     int64
-	bytes          int64 // of open
+	open     map[record.Key]*Window // the windows that take records
+	stations map[string]*station
+	// ring is the sentinel of a circular list of all windows, closing ones included. ring.newer is the
+	// oldest. Windows are in order of opening, which is also the order of First.
+	ring       Window
+	amendments int64
+	bytes      int64 // held by the windows in open
 
 	rejects        []record.Reject
 	rejectsSince   record.Millis
@@ -80,12 +81,15 @@ type Planner struct {
 	route router
 }
 
-// NewPlanner starts at offset next. Rejects below rejectsThrough are already committed.
+// NewPlanner returns a planner that starts at offset next. The log already holds the rejects below
+// the offset rejectsThrough.
 func NewPlanner(p profile.Profile, idle time.Duration, next, rejectsThrough int64) *Planner {
-	return &Planner{
+	planner := &Planner{
 		length: p.Window(), grace: p.Grace(), idle: idle, next: next, rejectsThrough: rejectsThrough,
 		open: map[record.Key]*Window{}, stations: map[string]*station{},
 	}
+	planner.ring.older, planner.ring.newer = &planner.ring, &planner.ring
+	return planner
 }
 
 // Next returns the offset after the last record routed.
@@ -94,11 +98,11 @@ func (p *Planner) Next() int64 { return p.next }
 // SkipTo passes over offsets that a gap accounts for.
 func (p *Planner) SkipTo(next int64) { p.next = next }
 
-// Settled returns the offset below which nothing waits in a window or among the rejects.
+// Settled returns the lowest offset that waits in a window or as a reject, or else Next.
 func (p *Planner) Settled() int64 {
 	settled := p.next
-	if p.oldest != nil {
-		settled = min(settled, p.oldest.First)
+	if oldest := p.ring.newer; oldest != &p.ring {
+		settled = min(settled, oldest.First)
 	}
 	if len(p.rejects) > 0 {
 		settled = min(settled, p.rejects[0].Offset)
@@ -112,7 +116,7 @@ func (p *Planner) Bytes() int64 { return p.bytes + p.rejectBytes }
 // Count returns how many windows take records, and how many of those are amendments.
 func (p *Planner) Count() (open, amendments int64) { return int64(len(p.open)), p.amendments }
 
-// IsOpen reports whether the window takes records, so that Route needs no Latest for it.
+// IsOpen reports whether the window takes records. If so, Route needs no Latest for it.
 func (p *Planner) IsOpen(key record.Key) bool { return p.open[key] != nil }
 
 // Open returns the windows that take records, oldest first.
@@ -120,7 +124,7 @@ func (p *Planner) Open() []*Window { return p.choose(func(*Window) bool { return
 
 func (p *Planner) choose(wanted func(*Window) bool) []*Window {
 	var chosen []*Window
-	for w := p.oldest; w != nil; w = w.newer {
+	for w := p.ring.newer; w != &p.ring; w = w.newer {
 		if !w.closing && wanted(w) {
 			chosen = append(chosen, w)
 		}
@@ -128,33 +132,29 @@ func (p *Planner) choose(wanted func(*Window) bool) []*Window {
 	return chosen
 }
 
-// Restore reopens a window of a snapshot that holds records lines of lineBytes in all.
-// Windows must be restored oldest first. It returns nil if the log has since taken them.
-func (p *Planner) Restore(key record.Key, latest Latest, tally Tally, lines int, lineBytes int64) *Window {
-	if latest.Revisions > 0 && latest.OffsetEnd >= tally.Last {
+// Restore reopens a window from a snapshot, with the given number and total size of lines. Call it
+// for the oldest window first. It returns nil if latest already covers the window's records.
+func (p *Planner) Restore(key record.Key, latest Latest, history History, lines int, lineBytes int64) *Window {
+	if latest.Revisions > 0 && latest.OffsetEnd >= history.Last {
 		return nil
 	}
-	w := p.openWindow(key, latest, tally, nil)
+	w := p.openWindow(key, latest, history, nil)
 	p.Resize(w, lines, lineBytes)
 	return w
 }
 
-// Resize records that w, which takes records, now holds that many lines and bytes.
+// Resize sets the memory estimate of w from the number and size of its lines. w must be open.
 func (p *Planner) Resize(w *Window, lines int, lineBytes int64) {
 	bytes := windowOverhead + int64(lines)*recordOverhead + lineBytes
 	p.bytes += bytes - w.bytes
 	w.bytes = bytes
 }
 
-// openWindow takes the window's station if the caller has it at hand.
-func (p *Planner) openWindow(key record.Key, latest Latest, tally Tally, s *station) *Window {
-	w := &Window{Key: key, Latest: latest, Tally: tally, bytes: windowOverhead, older: p.newest}
-	if p.newest != nil {
-		p.newest.newer = w
-	} else {
-		p.oldest = w
-	}
-	p.newest, p.open[key] = w, w
+// openWindow adds a window. s is its station, or nil if the caller has not looked that up.
+func (p *Planner) openWindow(key record.Key, latest Latest, history History, s *station) *Window {
+	w := &Window{Key: key, Latest: latest, History: history, bytes: windowOverhead, older: p.ring.older, newer: &p.ring}
+	w.older.newer, w.newer.older = w, w
+	p.open[key] = w
 	p.bytes += w.bytes
 	if w.Amends() {
 		p.amendments++
@@ -168,7 +168,7 @@ func (p *Planner) openWindow(key record.Key, latest Latest, tally Tally, s *stat
 	return w
 }
 
-// close stops w from taking records. It holds Settled back until it is accounted for.
+// close stops w from taking records. w still holds Settled back until Account is called.
 func (p *Planner) close(w *Window) {
 	w.closing = true
 	delete(p.open, w.Key)
@@ -182,20 +182,11 @@ func (p *Planner) close(w *Window) {
 	w.station = nil
 }
 
-// Account forgets w, because its entry goes into the next segment or it brought nothing new.
+// Account forgets w. Call it once w's entry is in the next segment, or w had no new record.
 func (p *Planner) Account(w *Window) {
 	if !w.closing {
 		p.close(w)
 	}
-	if w.older != nil {
-		w.older.newer = w.newer
-	} else {
-		p.oldest = w.newer
-	}
-	if w.newer != nil {
-		w.newer.older = w.older
-	} else {
-		p.newest = w.older
-	}
+	w.older.newer, w.newer.older = w.newer, w.older
 	w.older, w.newer = nil, nil
 }

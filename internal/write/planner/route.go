@@ -6,7 +6,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// Plan is what one batch does. Its slices are valid until the next call of Route.
+// Plan is the result of routing one batch. Its slices are valid until the next call of Route.
 type Plan struct {
 	Deliveries []Delivery
 	// Sealing holds the windows whose boundary the batch passed, in the order of the log.
@@ -33,7 +33,7 @@ type group struct {
 
 const none = -1
 
-// router is the memory that Route uses again for each batch.
+// router holds the buffers that Route reuses for each batch.
 type router struct {
 	round        int64
 	plan         Plan
@@ -42,16 +42,16 @@ type router struct {
 	picks        []int32
 }
 
-// Route folds a batch into the state. For each of batch.Windows that is not open, latest
-// holds its latest revision, whether committed yet or not.
+// Route assigns a batch's records to windows. For each batch.Windows[i] that is not open, latest[i]
+// must be its latest revision, even if that is not committed yet.
 func (p *Planner) Route(batch *record.Batch, latest []Latest, now record.Millis) Plan {
 	r := &p.route
 	p.beginRound(batch, latest)
-	reach := record.Millis(0).Add(p.length + p.grace)
+	span := record.Millis(0).Add(p.length + p.grace)
 	for i := range batch.Records {
 		rec := &batch.Records[i]
 		g := &r.groups[rec.Window]
-		for s, t := g.station, rec.Time.Millis(); len(s.waiting) > 0 && s.waiting[0].Start+reach <= t; {
+		for s, t := g.station, rec.Time.Millis(); len(s.waiting) > 0 && s.waiting[0].Start+span <= t; {
 			p.passBoundary(s.waiting[0])
 		}
 		if g.window == nil {
@@ -59,7 +59,7 @@ func (p *Planner) Route(batch *record.Batch, latest []Latest, now record.Millis)
 				r.destinations[i], r.plan.Replayed = none, append(r.plan.Replayed, rec.Offset)
 				continue
 			}
-			g.window = p.openWindow(batch.Windows[rec.Window], g.latest, Tally{First: rec.Offset, Opened: now}, g.station)
+			g.window = p.openWindow(batch.Windows[rec.Window], g.latest, History{First: rec.Offset, Opened: now}, g.station)
 			g.window.round, g.window.group = r.round, rec.Window
 		}
 		w := g.window
@@ -104,13 +104,13 @@ func (p *Planner) passBoundary(w *Window) {
 	p.close(w)
 	r.plan.Sealing = append(r.plan.Sealing, w)
 	if w.round == r.round {
-		// A later record of this batch reopens it as an amendment.
+		// If this batch has another record for the window, that record opens an amendment.
 		g := &r.groups[w.group]
 		g.window, g.delivery, g.latest = nil, none, Latest{Revisions: 1, OffsetEnd: w.Last, PayloadBytes: w.bytes}
 	}
 }
 
-// endRound sorts the records' indexes by delivery, all in one array.
+// endRound fills in each delivery's Picks, which share one array, and drops unused stations.
 func (p *Planner) endRound() {
 	r := &p.route
 	r.picks = resized(r.picks, len(r.destinations))

@@ -1,7 +1,7 @@
 package planner
 
-// station is a heap, by start, of one station's windows that wait for their boundary.
-// It remembers no watermark, so that one record with a wrong time makes nothing late.
+// station holds one station's windows that wait for their boundary, as a heap ordered by start. It
+// keeps no watermark, so one record with a wrong time does not make later records late.
 type station struct {
 	name    string
 	waiting []*Window

@@ -43,13 +43,13 @@ func (w *Worker) scan(task *anchoring.Scan) error {
 
 func (w *Worker) load(task *anchoring.Load) error {
 	if task.Locate {
-		frontier, err := w.frontier(task)
+		publishedEnd, err := w.findPublishedEnd(task)
 		if err != nil {
 			return err
 		}
-		task.Doubt = frontier
-		if sure := frontier - anchoring.Lead(task.Limits); sure > task.From {
-			task.Batches = []anchoring.Batch{{End: sure}}
+		task.MaybePublishedBelow = publishedEnd
+		if confirmed := publishedEnd - anchoring.MaxUnconfirmed(task.Limits); confirmed > task.From {
+			task.Batches = []anchoring.Batch{{End: confirmed}}
 			return nil
 		}
 	}
@@ -69,14 +69,14 @@ func (w *Worker) load(task *anchoring.Load) error {
 	return nil
 }
 
-// nextBatch takes count items: those that one transaction holds already, or else those
-// for a new one.
+// nextBatch makes a batch of the first count items. These are either all in one transaction on the
+// ledger already, or all unpublished and within the limits of one transaction.
 func (w *Worker) nextBatch(task *anchoring.Load, items []ledger.Item, indexes []int64) (batch anchoring.Batch, count int, err error) {
 	for size := 0; count < min(len(items), task.Limits.Items); count++ {
 		if size += items[count].Size(); count > 0 && size > task.Limits.Bytes {
 			break
 		}
-		if indexes[count] >= task.Doubt {
+		if indexes[count] >= task.MaybePublishedBelow {
 			continue
 		}
 		found, held, err := ledger.Find(w.ctx, w.ledger, items[count:])
@@ -95,9 +95,9 @@ func (w *Worker) nextBatch(task *anchoring.Load, items []ledger.Item, indexes []
 	return anchoring.Batch{Items: items[:count]}, count, nil
 }
 
-// frontier finds by bisection an index before which an item is on the ledger and from
-// which the next is not. It tries From first, since a cursor is usually right.
-func (w *Worker) frontier(task *anchoring.Load) (int64, error) {
+// findPublishedEnd bisects for an index where the previous item is on the ledger and the next one
+// is not. It probes From first, because the cursor is usually right.
+func (w *Worker) findPublishedEnd(task *anchoring.Load) (int64, error) {
 	low, high := task.From, task.Head.Size
 	for probe := low; low < high; probe = low + (high-low)/2 {
 		found, end, err := w.findFirstItem(task.Tip, probe, high)

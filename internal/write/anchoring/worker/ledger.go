@@ -43,8 +43,8 @@ func (w *Worker) Do(task anchoring.Task) (err error) {
 		err = w.load(task)
 	case *anchoring.Publish:
 		task.TxID, err = w.ledger.Publish(w.ctx, task.Items)
-	case *anchoring.Look:
-		err = w.look(task)
+	case *anchoring.Lookup:
+		err = w.lookUp(task)
 	case *anchoring.Poll:
 		err = w.poll(task)
 	case *anchoring.Save:
@@ -57,36 +57,36 @@ func (w *Worker) connect(task *anchoring.Connect) (err error) {
 	if err := w.ledger.Prepare(w.ctx); err != nil {
 		return err
 	}
-	if task.Witness != nil {
-		return w.checkWitness(*task.Witness)
+	if task.LastConfirmed.Ledger.Kind != "" {
+		return w.checkUnchanged(task.LastConfirmed)
 	}
 	if task.Ledger, err = w.ledger.Identity(w.ctx); err != nil {
 		return err
 	}
 	task.Limits = w.ledger.Limits()
-	return w.survey(task)
+	return w.findCursors(task)
 }
 
-func (w *Worker) checkWitness(witness anchoring.Witness) error {
+func (w *Worker) checkUnchanged(lastConfirmed anchoring.LastConfirmed) error {
 	identity, err := w.ledger.Identity(w.ctx)
 	if err != nil {
 		return err
 	}
-	if !identity.Same(witness.Ledger) {
+	if !identity.Same(lastConfirmed.Ledger) {
 		return anchoring.ErrChanged
 	}
-	if witness.TxID == "" {
+	if lastConfirmed.TxID == "" {
 		return nil
 	}
-	item, err := w.read(witness.TxID)
+	item, err := w.firstItem(lastConfirmed.TxID)
 	if err == nil && (item == nil || item.Confirmations == 0) {
 		return anchoring.ErrChanged
 	}
 	return err
 }
 
-// read returns the first item of a transaction, or nil if the ledger does not know it.
-func (w *Worker) read(txID string) (*ledger.Filed, error) {
+// firstItem returns the first item of a transaction, or nil if the ledger does not have it.
+func (w *Worker) firstItem(txID string) (*ledger.Filed, error) {
 	items, err := w.ledger.Transaction(w.ctx, txID)
 	if len(items) == 0 {
 		return nil, err
@@ -94,8 +94,8 @@ func (w *Worker) read(txID string) (*ledger.Filed, error) {
 	return new(items[0]), err
 }
 
-// survey combines the stored cursors that still hold with the heads on the ledger.
-func (w *Worker) survey(task *anchoring.Connect) error {
+// findCursors combines the stored cursors that are still valid with the heads on the ledger.
+func (w *Worker) findCursors(task *anchoring.Connect) error {
 	trusted, err := w.config.Catalog.TrustedKeys(w.ctx, w.config.PublicKeys...)
 	if err != nil {
 		return err
@@ -110,12 +110,13 @@ func (w *Worker) survey(task *anchoring.Connect) error {
 		return err
 	}
 	for _, log := range logs {
-		cursor, err := w.restore(task.Ledger, log, trusted, depth)
+		cursor, err := w.restoreCursor(task.Ledger, log, trusted, depth)
 		if err != nil {
 			return err
 		}
 		for _, seen := range sightings {
-			switch anchor := seen.Anchor(task.Ledger); {
+			anchor := seen.Anchor(task.Ledger)
+			switch {
 			case seen.Log != log:
 			case seen.Item.Confirmations < depth:
 				task.Pending = append(task.Pending, anchor)
@@ -128,7 +129,7 @@ func (w *Worker) survey(task *anchoring.Connect) error {
 	return nil
 }
 
-// storedCursor is an anchoring.Cursor in the state, under its log's origin.
+// storedCursor is the form of an anchoring.Cursor in the state. Its key is the log's origin.
 type storedCursor struct {
 	Head    string `json:"head"`
 	HeadTx  string `json:"headTx"`
@@ -149,14 +150,15 @@ func (w *Worker) save(task *anchoring.Save) error {
 		pairs = append(pairs, persistence.Pair{Key: []byte(c.Log.Origin()), Value: format.Canonical(storedCursor{c.Head.Head.Note, c.Head.TxID, c.Filed, c.FiledTx})})
 	}
 	if err := w.config.State.Put(cursorScope(task.Ledger), pairs...); err != nil {
-		// Not wrapped: whatever its class, it is no reason to give up anchoring.
+		// %v drops the error's class on purpose: a failure to store cursors must not end anchoring.
 		return fault.Errorf("store the anchoring cursors: %v", err)
 	}
 	return nil
 }
 
-// stored returns nothing for a cursor that cannot be read, since the state is only a cache.
-func (w *Worker) stored(identity ledger.Identity, log format.LogID) (stored storedCursor) {
+// loadCursor returns a zero cursor if the stored one cannot be read, since the state is only a
+// cache.
+func (w *Worker) loadCursor(identity ledger.Identity, log format.LogID) (stored storedCursor) {
 	if w.config.State == nil {
 		return storedCursor{}
 	}
@@ -167,9 +169,9 @@ func (w *Worker) stored(identity ledger.Identity, log format.LogID) (stored stor
 	return stored
 }
 
-// restore returns as much of a log's stored cursor as the ledger and the archive bear out.
-func (w *Worker) restore(identity ledger.Identity, log format.LogID, trusted trust.Keys, depth int64) (anchoring.Cursor, error) {
-	cursor, stored := anchoring.Cursor{Log: log}, w.stored(identity, log)
+// restoreCursor returns the parts of a log's stored cursor that the ledger and the archive confirm.
+func (w *Worker) restoreCursor(identity ledger.Identity, log format.LogID, trusted trust.Keys, depth int64) (anchoring.Cursor, error) {
+	cursor, stored := anchoring.Cursor{Log: log}, w.loadCursor(identity, log)
 	head, unusable := trusted.Open(stored.Head)
 	if unusable != nil || head.Log != log {
 		return cursor, nil //nolint:nilerr // The ledger is searched instead.
@@ -182,15 +184,15 @@ func (w *Worker) restore(identity ledger.Identity, log format.LogID, trusted tru
 		return cursor, err
 	}
 	cursor.Head = new(ledger.Sighting{SignedHead: head, Item: held[0]}.Anchor(identity))
-	last, err := w.read(stored.FiledTx)
+	last, err := w.firstItem(stored.FiledTx)
 	if last != nil && last.Confirmations >= depth {
-		// Past the head nothing shows that the archive is the one that the cursor counted in.
+		// Cap Filed at the anchored size: later entries may differ if the archive was restored.
 		cursor.Filed, cursor.FiledTx = min(stored.Filed, head.Size), stored.FiledTx
 	}
 	return cursor, err
 }
 
-func (w *Worker) look(task *anchoring.Look) error {
+func (w *Worker) lookUp(task *anchoring.Lookup) error {
 	found, count, err := ledger.Find(w.ctx, w.ledger, task.Items)
 	if count == len(task.Items) {
 		task.TxID = found.TxID
@@ -201,18 +203,19 @@ func (w *Worker) look(task *anchoring.Look) error {
 func (w *Worker) poll(task *anchoring.Poll) error {
 	changed := false
 	for _, txID := range task.TxIDs {
-		item, err := w.read(txID)
+		item, err := w.firstItem(txID)
 		if err != nil {
 			return err
 		}
 		task.Found = append(task.Found, item)
 		waiting := item != nil && item.Confirmations < task.Depth
-		if changed = changed || !waiting; waiting && !task.Sweep {
+		changed = changed || !waiting
+		if waiting && !task.All {
 			break
 		}
 	}
-	if !changed || task.Witness.Ledger.Kind == ledger.Local {
+	if !changed || task.LastConfirmed.Ledger.Kind == ledger.Local {
 		return nil
 	}
-	return w.checkWitness(task.Witness)
+	return w.checkUnchanged(task.LastConfirmed)
 }

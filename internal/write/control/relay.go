@@ -7,7 +7,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 )
 
-// Handoff tells of a durable segment. It is only a hint: its receiver reads the archive.
+// Handoff reports a durable segment. It is only a hint, because its receiver reads the archive.
 type Handoff struct {
 	Head    format.SignedHead
 	Segment int64
@@ -19,9 +19,9 @@ type RelayConfig struct {
 	Port int
 	// Advertise is the address by which other nodes reach this one, if not Host and Port.
 	Advertise string
-	// TLS serves both ends of a connection. It is nil for plain text.
+	// TLS configures both the server and the client. It is nil for plain text.
 	TLS *tls.Config
-	// Receive takes the handoffs of other nodes. It must not block.
+	// Receive is called with each handoff from another node. It must not block.
 	Receive func(Handoff)
 	Logger  *slog.Logger
 }
@@ -30,9 +30,9 @@ type RelayConfig struct {
 type Relay interface {
 	// Address is where other nodes reach this one.
 	Address() string
-	// Aim names the address to which handoffs go. While it is empty they wait.
+	// Aim sets the address to which handoffs are sent. Handoffs wait while the address is empty.
 	Aim(address string)
-	// Send passes on a handoff, unless a later one of its log overtakes it.
+	// Send queues a handoff. It replaces a handoff of the same log that is still waiting.
 	Send(Handoff)
 	Stop()
 }

@@ -11,20 +11,20 @@ import (
 	"github.com/epochseal/epochseal/persistence"
 )
 
-// Revision is a window's latest committed revision. The zero Revision stands for none.
+// Revision is a window's latest committed revision. It is zero for a window that was never sealed.
 type Revision struct {
-	Count                  int64 // of the window's revisions
+	Count                  int64 // how many revisions the window has
 	OffsetStart, OffsetEnd int64
 	Records                int64
 	Payload                format.Payload
 }
 
-// Latest returns the part of r that sealing needs.
+// Latest returns the part of r that the planner needs.
 func (r Revision) Latest() planner.Latest {
 	return planner.Latest{Revisions: r.Count, OffsetEnd: r.OffsetEnd, PayloadBytes: r.Payload.Bytes}
 }
 
-// RevisionOf returns the revision that a window entry makes.
+// RevisionOf returns the revision that a window entry commits.
 func RevisionOf(entry *format.Entry) Revision {
 	w := entry.Window
 	return Revision{w.Revision + 1, w.OffsetStart, w.OffsetEnd, w.Records, entry.Payload}
@@ -34,7 +34,7 @@ func (r *Revision) numbers() [6]*int64 {
 	return [...]*int64{&r.Count, &r.OffsetStart, &r.OffsetEnd, &r.Records, &r.Payload.Bytes, &r.Payload.Offset}
 }
 
-// The start goes first, so that a live stream writes keys in rising order.
+// appendWindowKey puts the start before the station, so a live stream writes keys in rising order.
 func appendWindowKey(b []byte, key record.Key) []byte {
 	return append(binary.BigEndian.AppendUint64(append(b, 'w'), uint64(key.Start)), key.Station...)
 }
@@ -63,12 +63,12 @@ func decodeRevision(b []byte) (r Revision, ok bool) {
 }
 
 // Revisions returns the latest committed revision of each window.
-func (j *Writer) Revisions(windows ...record.Key) ([]Revision, error) {
+func (w *Writer) Revisions(windows ...record.Key) ([]Revision, error) {
 	keys := make([][]byte, len(windows))
 	for i, window := range windows {
 		keys[i] = appendWindowKey(make([]byte, 0, 9+len(window.Station)), window)
 	}
-	values, err := j.State.Get(j.scope(), keys...)
+	values, err := w.State.Get(w.scope(), keys...)
 	if err != nil {
 		return nil, err
 	}

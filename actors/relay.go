@@ -22,13 +22,14 @@ import (
 const (
 	relayName    = "relay"
 	relayTimeout = 3 * time.Second
-	// Remote packs messages into one of at most 4 MiB, whatever their size. These keep it below.
+	// Proto.Actor packs remoteBatch messages into one gRPC message without checking its limit of 4 MiB.
+	// With at most relayBatch handoffs in each message, they always fit.
 	relayBatch  = 100
 	remoteBatch = 8
 )
 
 // StartRelay makes the system reachable from other nodes, and starts the actor that carries
-// handoffs between them. It must come before any other actor, since it sets their address.
+// handoffs between nodes. Call it before starting any other actor, because it sets their address.
 func (s *System) StartRelay(config control.RelayConfig) (_ control.Relay, err error) {
 	transport := insecure.NewCredentials()
 	if config.TLS != nil {
@@ -43,7 +44,7 @@ func (s *System) StartRelay(config control.RelayConfig) (_ control.Relay, err er
 	settings.MaxRetryCount = 1
 	h := &relayHandle{root: s.actors.Root, remote: remote.NewRemote(s.actors, settings)}
 	defer func() {
-		// This is how Start reports an address that is taken.
+		// remote.Start panics if the address is in use.
 		if cause := recover(); cause != nil {
 			err = fault.Haltf("%s: %v; choose another address", fault.Flag("cluster-listen"), cause)
 		}
@@ -61,20 +62,20 @@ type relayHandle struct {
 	pid    *actor.PID
 }
 
-type relayAim string
+type relayTarget string
 
 func (h *relayHandle) Address() string              { return h.pid.Address }
-func (h *relayHandle) Aim(address string)           { h.root.Send(h.pid, relayAim(address)) }
+func (h *relayHandle) Aim(address string)           { h.root.Send(h.pid, relayTarget(address)) }
 func (h *relayHandle) Send(handoff control.Handoff) { h.root.Send(h.pid, handoff) }
 
 func (h *relayHandle) Stop() {
 	_ = h.root.StopFuture(h.pid).Wait() // Receive never blocks, so this cannot time out.
-	// A graceful shutdown waits for the other nodes, and there is nothing to lose.
+	// A graceful shutdown would wait for the other nodes. Handoffs are only hints, so it is not needed.
 	h.remote.Shutdown(false)
 }
 
-// relay keeps the newest handoff of each log, and has one batch of them in flight. A batch
-// that fails is dropped, since the node that anchors also scans the archive.
+// relay keeps the newest handoff of each log, and sends one batch of handoffs at a time. It drops a
+// batch that fails, because the node that anchors also scans the archive.
 type relay struct {
 	control.RelayConfig
 	target   string
@@ -83,7 +84,7 @@ type relay struct {
 	warnings rate.Sometimes
 }
 
-// wireHandoff is a member of the JSON array that nodes exchange. Members may be added.
+// wireHandoff is an element of the JSON array that nodes exchange. Later versions may add members.
 type wireHandoff struct {
 	Head    string `json:"head"`
 	Segment int64  `json:"segment"`
@@ -91,20 +92,20 @@ type wireHandoff struct {
 
 func (r *relay) Receive(c actor.Context) {
 	switch m := c.Message().(type) {
-	case relayAim:
+	case relayTarget:
 		r.target = string(m)
 	case control.Handoff:
 		r.waiting[m.Head.Log] = m
 	case *wrapperspb.BytesValue:
-		r.take(m.Value)
+		r.receiveBatch(m.Value)
 		c.Respond(new(emptypb.Empty))
 	default:
 		return
 	}
-	r.flush(c)
+	r.sendBatch(c)
 }
 
-func (r *relay) take(data []byte) {
+func (r *relay) receiveBatch(data []byte) {
 	var batch []wireHandoff
 	if json.Unmarshal(data, &batch) != nil {
 		return
@@ -116,14 +117,15 @@ func (r *relay) take(data []byte) {
 	}
 }
 
-func (r *relay) flush(c actor.Context) {
+func (r *relay) sendBatch(c actor.Context) {
 	if r.sending || r.target == "" || len(r.waiting) == 0 {
 		return
 	}
 	var batch []wireHandoff
 	for log, handoff := range r.waiting {
 		delete(r.waiting, log)
-		if batch = append(batch, wireHandoff{handoff.Head.Note, handoff.Segment}); len(batch) == relayBatch {
+		batch = append(batch, wireHandoff{handoff.Head.Note, handoff.Segment})
+		if len(batch) == relayBatch {
 			break
 		}
 	}
@@ -131,13 +133,14 @@ func (r *relay) flush(c actor.Context) {
 	target := r.target
 	answer := c.RequestFuture(actor.NewPID(target, relayName), wrapperspb.Bytes(format.Canonical(batch)), relayTimeout)
 	c.ReenterAfter(answer, func(_ any, err error) {
-		if r.sending = false; err != nil {
+		r.sending = false
+		if err != nil {
 			r.warnings.Do(func() {
 				r.Logger.Warn("the node that anchors does not answer, so it finds new segments some seconds later", "address", target, "error", err)
 			})
 		} else {
 			r.Logger.Debug("handed off", "address", target, "logs", len(batch))
 		}
-		r.flush(c)
+		r.sendBatch(c)
 	})
 }
