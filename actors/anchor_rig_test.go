@@ -84,6 +84,7 @@ func (r *anchorRig) finish() {
 func (r *anchorRig) fails(class fault.Class, phrases ...string) {
 	r.t.Helper()
 	err := r.Wait(r.t.Context(), 0, nil)
+	expectNoFlags(r.t, err)
 	for _, phrase := range phrases {
 		if fault.ClassOf(err) != class || !strings.Contains(err.Error(), phrase) {
 			r.t.Fatalf("got %v (class %d), want %q (class %d)", err, fault.ClassOf(err), phrase, class)

@@ -42,10 +42,19 @@ func (r *partitionRig) runUntilShutdown(s script) control.PartitionStatus {
 func (r *partitionRig) expectError(job control.Job, class fault.Class, phrases ...string) {
 	r.t.Helper()
 	_, err := r.run(job)
+	expectNoFlags(r.t, err)
 	for _, phrase := range phrases {
 		if fault.ClassOf(err) != class || !strings.Contains(err.Error(), phrase) {
 			r.t.Fatalf("got %v; want class %d and %q", err, class, phrase)
 		}
+	}
+}
+
+// expectNoFlags checks the message that a program which embeds the sealer would get.
+func expectNoFlags(t failer, err error) {
+	t.Helper()
+	if err != nil && strings.Contains(fault.LibraryText(err), " --") {
+		t.Fatalf("the message for libraries names a flag: %s", fault.LibraryText(err))
 	}
 }
 
