@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/fixture"
 	"github.com/epochseal/epochseal/internal/test/memstore"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/testkit"
 )
@@ -267,6 +268,7 @@ func TestTheOldestWindowsAreCutForMemory(t *testing.T) {
 }
 
 func TestAPayloadTooLargeForMemoryIsSpooledAndAmended(t *testing.T) {
+	testenv.Slow(t)
 	r := newPartitionRig(t, format.FilesTopic)
 	var lines []string
 	for minute := range 18 {

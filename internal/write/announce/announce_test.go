@@ -73,6 +73,7 @@ func sealStations(log *archives.Log, count int) *archives.Log {
 }
 
 func TestEventsAreAsSpecified(t *testing.T) {
+	t.Parallel()
 	site, server := archives.New(t), natstest.Start(t)
 	log := site.Log(0).Seal(archives.Reading("St. Anna", 0, "1.5"), archives.Reading("St. Anna", 10, "2")).Reject("junk").Commit()
 	flushed(t, site.Catalog, server, anchorOf(log))
@@ -88,6 +89,7 @@ func TestEventsAreAsSpecified(t *testing.T) {
 }
 
 func TestSuccessorGoesOnWhereTheLastStopped(t *testing.T) {
+	t.Parallel()
 	site, server := archives.New(t), natstest.Start(t)
 	log := sealStations(site.Log(0), 2)
 	first := anchorOf(log)
@@ -102,6 +104,7 @@ func TestSuccessorGoesOnWhereTheLastStopped(t *testing.T) {
 }
 
 func TestOnlyWhatTheArchiveHoldsIsAnnounced(t *testing.T) {
+	t.Parallel()
 	site, server := archives.New(t), natstest.Start(t)
 	log := sealStations(site.Log(0), 1).Seal(archives.Reading("pending", 0, "1"))
 	a := start(t, site.Catalog, server, clockwork.NewFakeClock())
@@ -120,6 +123,7 @@ func TestOnlyWhatTheArchiveHoldsIsAnnounced(t *testing.T) {
 }
 
 func TestOutageDelaysEventsAndLosesNone(t *testing.T) {
+	t.Parallel()
 	site, server, clock := archives.New(t), natstest.Start(t), clockwork.NewFakeClock()
 	log := sealStations(site.Log(0), 1)
 	a := start(t, site.Catalog, server, clock)
@@ -163,6 +167,7 @@ func (a *crashingArchive) Open(ctx context.Context, name string, offset, length 
 }
 
 func TestCrashBeforeTheCursorIsSavedRepeatsEvents(t *testing.T) {
+	t.Parallel()
 	site, server := archives.New(t), natstest.Start(t)
 	sealStations(sealStations(site.Log(0), 1), 1)
 	crashing := &crashingArchive{Archive: site.Catalog.Archive}
@@ -186,6 +191,7 @@ func (a slowArchive) List(ctx context.Context, folder, after string) ([]string, 
 }
 
 func TestSlowScansDoNotCrowdOutEvents(t *testing.T) {
+	t.Parallel()
 	site, server, clock := archives.New(t), natstest.Start(t), clockwork.NewFakeClock()
 	sealStations(site.Log(0), 1)
 	start(t, archive.Catalog{Archive: slowArchive{site.Catalog.Archive, clock}, Pipeline: archives.Pipeline}, server, clock)
@@ -198,6 +204,7 @@ func TestSlowScansDoNotCrowdOutEvents(t *testing.T) {
 }
 
 func TestCursorOfAnotherArchiveIsNotTrusted(t *testing.T) {
+	t.Parallel()
 	server := natstest.Start(t)
 	for _, stations := range []int{2, 1} {
 		site := archives.New(t)
