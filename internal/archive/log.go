@@ -145,11 +145,14 @@ func (l Log) Segments(ctx context.Context, from int64) iter.Seq2[*format.Segment
 			var segment *format.Segment
 			if segment, err = l.Segment(ctx, n); err != nil {
 				err = l.explainHole(n, err)
-			} else if before != nil && !segment.Follows(*before) {
+				break
+			}
+			if before != nil && !segment.Follows(*before) {
 				err = fault.Evidencef("%s does not continue the segment before it", l.ID.SegmentName(n))
-			} else if yield(segment, nil) {
-				before = new(segment.Tree)
-			} else {
+				break
+			}
+			before = new(segment.Tree)
+			if !yield(segment, nil) {
 				return
 			}
 		}

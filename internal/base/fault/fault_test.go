@@ -10,12 +10,12 @@ import (
 
 func TestPublicErrorsKeepTheirCauseAndLoseTheirFlags(t *testing.T) {
 	inner := Usagef("%s is wrong: %w%s", Flag("window"), fs.ErrNotExist, CommandOnly("; try --help"))
-	err := errors.Join(fmt.Errorf("first: %w.", Evidencef("outer: %w", inner)), io.EOF)
-	if want := "first: outer: --window is wrong: file does not exist; try --help.\nEOF"; err.Error() != want {
+	err := errors.Join(fmt.Errorf("first: %w, then", Evidencef("outer: %w", inner)), io.EOF)
+	if want := "first: outer: --window is wrong: file does not exist; try --help, then\nEOF"; err.Error() != want {
 		t.Errorf("the command's text is %q", err)
 	}
 	public := Public(err)
-	if want := "first: outer: window is wrong: file does not exist.\nEOF"; public.Error() != want {
+	if want := "first: outer: window is wrong: file does not exist, then\nEOF"; public.Error() != want {
 		t.Errorf("the library's text is %q", public)
 	}
 	for target, want := range map[error]bool{ErrEvidence: true, ErrUsage: false, ErrUnfinished: false, fs.ErrNotExist: true, io.EOF: true} {

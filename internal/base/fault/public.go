@@ -31,7 +31,7 @@ func (p public) Error() string { return LibraryText(p.cause) }
 func (p public) Is(target error) bool {
 	classes := []error{Evidence: ErrEvidence, Usage: ErrUsage, Unfinished: ErrUnfinished}
 	if slices.Contains(classes, target) {
-		return target == classes[ClassOf(p.cause)] //nolint:errorlint // The classes wrap nothing.
+		return target == classes[ClassOf(p.cause)]
 	}
 	return errors.Is(p.cause, target)
 }
