@@ -1,7 +1,7 @@
 GO ?= go
 WEB := internal/app/web
 
-.PHONY: build demo dist test lint lint-web lint-java bench evaluate generate receipt-checker
+.PHONY: build demo dist test test-slow lint lint-web lint-java bench evaluate generate receipt-checker freeze
 
 build:
 	$(GO) build -o bin/epochseal ./cmd/epochseal
@@ -12,8 +12,18 @@ demo: build
 # The race detector needs a C compiler; without one the tests run without it.
 RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
 
+# Many tests wait for servers or timers, so more packages run at once than a small machine has cores.
+PACKAGES_AT_ONCE ?= 4
+
+# The race runtime would sleep for a second at each exit. make lint runs go vet.
+# Both targets use the same flags, so test-slow reuses the results that its variable does not affect.
+TEST = GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -vet=off -p $(PACKAGES_AT_ONCE) -timeout 20m ./...
+
 test:
-	$(GO) test $(RACE) -timeout 20m ./...
+	$(TEST)
+
+test-slow:
+	EPOCHSEAL_TEST_SLOW=1 $(TEST)
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -35,7 +45,7 @@ dist:
 lint:
 	golangci-lint run ./...
 	cd internal/base/multisha/generate && golangci-lint run ./...
-	shellcheck .ci/run .ci/check-dist
+	shellcheck .ci/run .ci/check-dist cmd/epochseal/testdata/freeze.sh
 
 lint-web: $(WEB)/node_modules
 	cd $(WEB) && npm run --silent lint
@@ -59,9 +69,14 @@ generate:
 receipt-checker:
 	EPOCHSEAL_UPDATE_GOLDEN=1 $(GO) test -count=1 -run CommittedReceiptChecker ./$(WEB)
 
+freeze: build
+	$(if $(RELEASE),,$(error name the release, as in: make freeze RELEASE=v1.2.0))
+	cmd/epochseal/testdata/freeze.sh bin/epochseal cmd/epochseal/testdata/release-$(RELEASE)
+	EPOCHSEAL_TEST_FREEZE=$(RELEASE) $(GO) test -count=1 -run '^TestReleased' ./cmd/epochseal
+
 # docs/development.md says what each of these suites shows and needs.
 .PHONY: test-simulation test-kill test-data test-scale test-memory test-kafka test-s3 test-cluster
-.PHONY: test-web test-portable test-portable-full test-dist test-multichain
+.PHONY: test-web test-portable test-portable-full test-macos test-dist test-multichain
 
 test-simulation:
 	EPOCHSEAL_TEST_SIMULATION=1 $(GO) test -count=1 -v -run 'TestSimulated|TestOldSnapshots' ./actors ./persistence
@@ -79,7 +94,7 @@ test-memory:
 	$(GO) run ./testkit/bench -rows memory -size 0.2 -memory 128 -repeat 1 -strict
 
 test-kafka:
-	EPOCHSEAL_TEST_KAFKA=1 $(GO) test -count=1 ./internal/source/kafka
+	EPOCHSEAL_TEST_KAFKA=1 $(GO) test -count=1 -p 1 ./internal/source/kafka ./internal/app/run
 
 test-s3:
 	EPOCHSEAL_TEST_S3=1 $(GO) test -count=1 -run SeaweedFS ./persistence
@@ -90,15 +105,19 @@ test-cluster:
 test-web: build $(WEB)/node_modules
 	cd $(WEB) && npm run --silent test
 
-RULES := $(addprefix ./internal/,aggregate canon merkle multisha window)
+RULES := $(addprefix ./internal/format/,aggregate canon merkle window) ./internal/base/multisha ./testkit/portable/roots
 
 test-portable:
 	$(GO) test -tags purego $(RULES)
 	GOARCH=386 $(GO) test $(RULES)
+	GOARCH=arm64 $(GO) test -exec qemu-aarch64 ./testkit/portable/roots
 	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 30m -skip WholeProduct ./testkit/portable
 
 test-portable-full: test-portable
 	EPOCHSEAL_TEST_PORTABLE=1 $(GO) test -count=1 -timeout 2h -run WholeProduct ./testkit/portable
+
+test-macos:
+	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 $(GO) vet ./...
 
 test-dist:
 	.ci/check-dist

@@ -61,6 +61,7 @@ func TestSealExitsThreeWithoutItsChainAndAnchorFinishes(t *testing.T) {
 }
 
 func TestALedgerThatHangsDoesNotStopSealing(t *testing.T) {
+	t.Parallel()
 	release := make(chan struct{})
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
 	defer server.Close()
@@ -70,6 +71,7 @@ func TestALedgerThatHangsDoesNotStopSealing(t *testing.T) {
 }
 
 func TestAPipelineMovesToOneChainOnly(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	chain, first := simulatedNode(t, "first")
 	_, second := simulatedNode(t, "second")
@@ -86,6 +88,7 @@ func TestAPipelineMovesToOneChainOnly(t *testing.T) {
 }
 
 func TestSealRefusesAnArchiveThatIsBehindItsLedger(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	archive, backup := filepath.Join(c.dir, "archive"), filepath.Join(t.TempDir(), "backup")
 	c.ok("seal", c.oneDay(1))
@@ -100,6 +103,7 @@ func TestSealRefusesAnArchiveThatIsBehindItsLedger(t *testing.T) {
 }
 
 func TestAnchorRefusesBadSettings(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	c.exit(2, "anchor").says("nothing is sealed")
 	c.ok("seal", c.oneDay(1))

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAuditPrintsVerdictsAndResumes(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	pipeline, err := testkit.StartPipeline(t.Context(), c.dir)
 	if err != nil {
@@ -42,6 +43,7 @@ func TestAuditPrintsVerdictsAndResumes(t *testing.T) {
 }
 
 func TestBoundedAuditNeedsNoRun(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	c.exit(2, "audit", "--until-end").says("has no key of pipeline weather")
 	c.ok("seal", c.file("a.csv", "station,time\na,2024-01-01T00:10:00Z\n"))
@@ -61,6 +63,7 @@ type onWrite func()
 func (f onWrite) Write(p []byte) (int, error) { f(); return len(p), nil }
 
 func TestAuditWaitsForThePipeline(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()

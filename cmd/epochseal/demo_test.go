@@ -7,6 +7,7 @@ import (
 )
 
 func TestDemoTellsTheWholeStory(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	elsewhere := filepath.Join(t.TempDir(), "archive")
 	c.ok("demo", "--archive", elsewhere).says("made up", "14 duplicates", "revision 1, with the late reading", "13 checkpoints",
@@ -20,6 +21,7 @@ func TestDemoTellsTheWholeStory(t *testing.T) {
 }
 
 func TestDemoTakesFiles(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	c.ok("demo", c.file("garden.csv", "time;Temp\n2024-01-01 10:00;1,5\n2024-01-01 11:00;2,5\n2024-01-01 15:00;3,5\n"), "--station", "garden").
 		says("Sent 3 readings", "revision 1", `changed "Temp":3.5 to "Temp":3.6`)

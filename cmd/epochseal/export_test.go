@@ -8,6 +8,7 @@ import (
 )
 
 func TestExport(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	c.exit(2, "export").says("nothing is sealed")
 	c.ok("seal", c.oneDay(1), c.oneDay(2), c.oneDay(3))

@@ -10,6 +10,7 @@ import (
 )
 
 func TestKeygenKeepsTheSecretAndNeverOverwrites(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	made := c.ok("keygen")
 	public, _ := os.ReadFile(filepath.Join(c.dir, "keys", "signer.pub"))
@@ -21,6 +22,7 @@ func TestKeygenKeepsTheSecretAndNeverOverwrites(t *testing.T) {
 }
 
 func TestAKeyIsReplacedOnlyOnPurpose(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	first, second := c.file("1.ndjson", archives.Reading("a", 0, "1")), c.file("2.ndjson", archives.Reading("b", 0, "1"))
 	c.ok("seal", first)

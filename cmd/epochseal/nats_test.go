@@ -29,6 +29,7 @@ func TestBoundedRunAnnouncesOrSaysWhyNot(t *testing.T) {
 }
 
 func TestClusterSettingsThatCannotWork(t *testing.T) {
+	t.Parallel()
 	c, server := newCLI(t), natstest.Start(t)
 	brokers := "--brokers=" + testkit.NewKafka(t).Brokers()[0]
 	shared := []string{"run", brokers, "--nats", server.Address, "--archive", t.TempDir(), "--ledger", t.TempDir(), "--signing-key", "absent.key"}

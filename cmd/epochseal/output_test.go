@@ -3,6 +3,7 @@ package main
 import "testing"
 
 func TestAProgressLabelKeepsItsVerbAndTheEndOfItsPath(t *testing.T) {
+	t.Parallel()
 	for label, want := range map[string]string{
 		"Sealing readings.csv": "Sealing readings.csv",
 		"Sealing /données/météo/2024/juin/relevés-du-jardin.csv": "Sealing /d…/relevés-du-jardin.csv",

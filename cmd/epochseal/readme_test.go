@@ -20,6 +20,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestTheReadmesCommandsWork(t *testing.T) {
+	t.Parallel()
 	readme, err := os.ReadFile("../../README.md")
 	if err != nil {
 		t.Fatal(err)
@@ -48,6 +49,7 @@ func TestTheReadmesCommandsWork(t *testing.T) {
 }
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
+	t.Parallel()
 	pages, _ := filepath.Glob("../../docs/*.md")
 	for _, page := range append(pages, "../../README.md") {
 		content, err := os.ReadFile(page)

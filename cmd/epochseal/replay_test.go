@@ -51,6 +51,7 @@ func sourceTopic(t *testing.T) (topic *kafkatest.Topic, id string, brokers []str
 }
 
 func TestVerifySourceCatchesWhatHappenedBeforeSealing(t *testing.T) {
+	t.Parallel()
 	truth := sourceRecords()
 	topic, id, brokers := sourceTopic(t)
 	topic.Send(0, truth...)
@@ -91,6 +92,7 @@ func TestVerifySourceCatchesWhatHappenedBeforeSealing(t *testing.T) {
 }
 
 func TestReplayGoesBackToTheStartOfAWindow(t *testing.T) {
+	t.Parallel()
 	topic, _, brokers := sourceTopic(t)
 	records := sourceRecords()
 	topic.Send(0, records[:5]...)
@@ -120,6 +122,7 @@ func archiveFiles(t *testing.T, dir string) map[string]string {
 }
 
 func TestRebuildRestoresStateAndPacksByteForByte(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	first, second := c.file("1.ndjson", strings.Join(sourceRecords(), "\n")), c.file("2.csv", "station;time;temperature\na;2024-01-01 01:30+01:00;2,5\n")
 	c.ok("seal", first, second)
@@ -143,6 +146,7 @@ func TestRebuildRestoresStateAndPacksByteForByte(t *testing.T) {
 }
 
 func TestVerifySourceCatchesAFileThatWasCutShort(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	path := c.file("1.ndjson", strings.Join(sourceRecords(), "\n"))
 	set, err := file.Open(t.Context(), file.Arguments{Paths: []string{path}}, file.Options{})
@@ -155,6 +159,7 @@ func TestVerifySourceCatchesAFileThatWasCutShort(t *testing.T) {
 }
 
 func TestVerifyMentionsAnUnfinishedImport(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	c.ok("seal", c.file("1.ndjson", archives.Reading("a", 0, "1")))
 	w, err := workspace.Open(t.Context(), workspace.Options{Dir: c.dir})

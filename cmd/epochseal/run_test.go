@@ -54,6 +54,7 @@ func (c *cli) awaitStatus(phrase string) {
 }
 
 func TestProduceThenRunUntilEndNeedsNoFlags(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	c.ok("run", "--until-end").says("no pipeline was created")
 	c.ok("produce", c.file("readings.csv", generatedTable), "--timezone", "+01:00").says("Produced 3 records to topic weather.")
@@ -67,6 +68,7 @@ func TestProduceThenRunUntilEndNeedsNoFlags(t *testing.T) {
 }
 
 func TestProduceAndStatusWorkBesideRun(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	stop := c.background("run", "--kafka-listen", kafka.AnyPort, "--nats-listen", bus.AnyPort, "--instance", "garden")
 	c.awaitStatus("waiting for its first records")
@@ -88,6 +90,7 @@ func TestProduceAndStatusWorkBesideRun(t *testing.T) {
 }
 
 func TestProduceLosesNothingQuietly(t *testing.T) {
+	t.Parallel()
 	c, brokers := newCLI(t), testkit.NewKafka(t, "weather").Brokers()[0]
 	good := `{"station":"a","time":"2024-01-01T00:00:00Z"}` + "\n"
 	file := c.file("readings.ndjson", good+good+`{"time":"2024-01-01T00:00:00Z"}`+"\n{broken\n"+`{"station":"`+strings.Repeat("x", 1<<20)+`"}`+"\n")
@@ -111,6 +114,7 @@ func TestKafkaPasswordComesFromTheEnvironment(t *testing.T) {
 }
 
 func TestRunRefusesBadSettingsBeforeItStarts(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	for says, args := range map[string][]string{
 		"kept for the log of sealed files": {"--topics", "files"},

@@ -88,6 +88,7 @@ func contentOf(t *testing.T, path ...string) string {
 }
 
 func TestSealGivesTheFormatVectors(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	c.ok("seal", filepath.Join(vectorsDir, "input.ndjson"), "--station-field", "station", "--time-field", "time", "--aggregate", "temperature", "--drop", "received", "--missing=-999")
 	var payloads string
@@ -100,6 +101,7 @@ func TestSealGivesTheFormatVectors(t *testing.T) {
 }
 
 func TestSealSaysWhatItDid(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	path := c.file("a.csv", sealableCSV+"b,soon,1,1\n\nb,later,1,1\nb,2024-01-13 03:00,2.0,1\n")
 	c.ok("seal", path).says(`station in "station"`, "aggregates temperature\n", "missing -999", "read as UTC", "2 bad-time (lines 5, 7)",
@@ -113,6 +115,7 @@ func TestSealSaysWhatItDid(t *testing.T) {
 }
 
 func TestSealReportsConflicts(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	c.ok("seal", c.file("a.csv", sealableCSV))
 	revised := c.file("b.csv", "station,time,temperature,qn\na,2024-01-13 00:10,1.25,1\nb,2024-01-13 03:00,2,3\nc,2024-01-13 03:00,7,1\nc,2024-01-13 03:00,8,1\n")
@@ -121,6 +124,7 @@ func TestSealReportsConflicts(t *testing.T) {
 }
 
 func TestSealWritesNothingWhenItRefuses(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	good, withReject := c.file("good.csv", sealableCSV), c.file("bad.csv", sealableCSV+"b,soon,1,1\n")
 	c.ok("seal", "--dry-run", withReject).says(`{"qn":1,"station":"a","temperature":1.5,"time":"2024-01-13T00:10:00Z"}`, "1 bad-time (line 5)", "nothing was written")
@@ -138,6 +142,7 @@ func TestSealWritesNothingWhenItRefuses(t *testing.T) {
 }
 
 func TestSealIntoAnExistingPipeline(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	c.ok("seal", c.file("a.csv", "station,time,temperature\na,2024-01-13 01:00,1\n"), c.file("b.csv", "station,time,rain\na,2024-01-13 05:00,1\n"),
 		"--timezone", "+01:00", "--missing", "99", "--drop", "typo").says("aggregates rain, temperature", `no field ["typo"]`)
@@ -202,6 +207,7 @@ func (c *cli) interruptImport(path string, options file.Options) {
 }
 
 func TestSealFinishesOrGivesUpAnImport(t *testing.T) {
+	t.Parallel()
 	content := "time,temperature\n"
 	for hour := range 12 {
 		content += fmt.Sprintf("2024-01-13 %02d:00,%d\n", hour, hour)
@@ -226,6 +232,7 @@ func TestSealFinishesOrGivesUpAnImport(t *testing.T) {
 
 // The process takes its zone once, so this runs the test binary again under others.
 func TestSealIgnoresTheHostsZone(t *testing.T) {
+	t.Parallel()
 	if os.Getenv("EPOCHSEAL_TEST_HOST_ZONE") == "" {
 		for _, zone := range []string{"Pacific/Chatham", "America/New_York"} {
 			command := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")

@@ -40,6 +40,7 @@ func TestWrongUsageIsExit2(t *testing.T) {
 }
 
 func TestEveryCommandHasAnExampleAndCompletes(t *testing.T) {
+	t.Parallel()
 	for _, command := range newApp(nil, nil, nil).rootCommand().Commands() {
 		fromCobra := command.Name() == "help" || command.Name() == "completion"
 		if !fromCobra && !strings.Contains(command.Example, "epochseal "+command.Name()) || command.Short == "" {

@@ -37,6 +37,7 @@ func (c *cli) editPacks(old, with string) {
 }
 
 func TestVerifyCommand(t *testing.T) {
+	t.Parallel()
 	newCLI(t).exit(2, "verify").says("nothing to verify")
 	c, key := audited(t)
 	if err := os.RemoveAll(filepath.Join(c.dir, "state")); err != nil {
@@ -67,12 +68,14 @@ func TestVerifyCommand(t *testing.T) {
 }
 
 func TestVerifyNoticesResealingWithoutAPinnedKey(t *testing.T) {
+	t.Parallel()
 	c, _ := audited(t)
 	resealed, _ := audited(t)
 	c.exit(1, "verify", "--archive", filepath.Join(resealed.dir, "archive")).says("sealed again with another key")
 }
 
 func TestVerifyOnMultiChain(t *testing.T) {
+	t.Parallel()
 	chain := testkit.NewMultiChain(testkit.MultiChainOptions{})
 	node := httptest.NewServer(chain)
 	defer node.Close()
@@ -119,6 +122,7 @@ func TestVerifyOnMultiChain(t *testing.T) {
 }
 
 func TestProveAndVerifyReceipt(t *testing.T) {
+	t.Parallel()
 	c, key := audited(t)
 	prove := func(status int, at string, args ...string) result {
 		t.Helper()
@@ -146,6 +150,7 @@ func TestProveAndVerifyReceipt(t *testing.T) {
 }
 
 func TestExportAndVerifyABundle(t *testing.T) {
+	t.Parallel()
 	c, key := audited(t)
 	auditor, file := newCLI(t), filepath.Join(t.TempDir(), "a.bundle")
 	c.ok("export", "--format", "bundle", "--station", "a", "--to", "2024-01-01T02:00Z", "-o", file).says("Wrote 1 window")

@@ -13,6 +13,7 @@ import (
 )
 
 func TestWindowsAndCatShowRevisionsAndRejects(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	early, late := archives.Reading("a", 0, "1.5"), archives.Reading("a", 5, "-3")
 	fixture.Seal(t, c.dir,
@@ -51,6 +52,7 @@ func TestWindowsAndCatShowRevisionsAndRejects(t *testing.T) {
 }
 
 func TestAStationOnTwoPartitionsShowsItsPartsAndTheirUnion(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	readings := []string{archives.Reading("a", 0, "1"), archives.Reading("a", 1, "2"), archives.Reading("a", 2, "6")}
 	fixture.Seal(t, c.dir, fixture.Run{Topic: "t", Records: readings[1:]}, fixture.Run{Topic: "t", Partition: 1, Records: readings[:2]})

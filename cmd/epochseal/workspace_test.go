@@ -7,6 +7,7 @@ import (
 )
 
 func TestMistakenLocationsAreExplained(t *testing.T) {
+	t.Parallel()
 	c := newCLI(t)
 	readings, archive := c.file("a.csv", "station,time\na,2024-01-01T00:10:00Z\n"), filepath.Join(c.dir, "archive")
 	c.ok("seal", readings, "--pipeline", "garden")

@@ -7,11 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/testkit/internal/rig"
 	"github.com/epochseal/epochseal/testkit/internal/workload"
 )
 
 func TestEveryGoRowRuns(t *testing.T) {
+	testenv.Slow(t)
 	names, want := "seal,verify,seal-12,records,stations,history,lookup,memory", 11
 	if runtime.GOOS == "linux" && runtime.NumCPU() > 1 {
 		names, want = names+",cores", want+2
@@ -33,6 +35,7 @@ func TestEveryGoRowRuns(t *testing.T) {
 }
 
 func TestOtherRootsFail(t *testing.T) {
+	testenv.Slow(t)
 	r, err := rig.New(t.Context())
 	if err != nil {
 		t.Fatal(err)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/ledger/multichain"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -29,6 +30,7 @@ func TestFitFindsALine(t *testing.T) {
 }
 
 func TestWindowsRefreshThePage(t *testing.T) {
+	testenv.Slow(t)
 	docs := t.TempDir()
 	page, err := os.ReadFile("../../docs/performance.md")
 	if err == nil {

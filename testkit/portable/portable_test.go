@@ -1,9 +1,11 @@
-package main
+// Package portable checks the whole product for other processors and systems.
+package portable
 
 import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
@@ -20,7 +22,7 @@ const (
 type platform struct {
 	name string
 	env  []string
-	// runs tells whether linux/amd64 can run its programs, through the emulator if it has one.
+	// runs is true if linux/amd64 can run the platform's programs, directly or through emulator.
 	runs     bool
 	emulator []string
 }
@@ -48,10 +50,10 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// build returns the command that starts the program in a package.
-func (p platform) build(t *testing.T, pkg string) []string {
+// build builds the product for p, and returns the command that starts it.
+func (p platform) build(t *testing.T) []string {
 	program := filepath.Join(t.TempDir(), "program")
-	build := exec.CommandContext(t.Context(), "go", "build", "-o", program, pkg)
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", program, product)
 	build.Env = append(os.Environ(), p.env...)
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -59,21 +61,7 @@ func (p platform) build(t *testing.T, pkg string) []string {
 	return append(p.emulator, program)
 }
 
-// generate returns a rig around a program, a file of records, and the roots that the plain
-// peer gives for them on this processor.
-func generate(t *testing.T, program []string) (r *rig.Rig, file string, want rig.Roots) {
-	r, err := rig.New(t.Context(), program...)
-	must(t, err)
-	t.Cleanup(func() { must(t, r.Close()) })
-	file = r.Path("generated.ndjson")
-	// These windows are in 2052, when the seconds since 1970 no longer fit an int32.
-	must(t, workload.Spec{Stations: 2, Windows: 2, PerWindow: 2100, First: 125_000}.WriteFile(file))
-	want, _, err = r.Plain(t.Context(), file)
-	must(t, err)
-	return r, file, want
-}
-
-// Checking types finds what building would, such as a missing system call or a constant that
+// A type check finds the same errors as a build, such as a missing system call or a constant that
 // overflows, in a fraction of the time.
 func TestProductTypeChecks(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, p platform) {
@@ -91,26 +79,20 @@ func TestProductTypeChecks(t *testing.T) {
 	})
 }
 
-func TestRulesGiveTheSameRoots(t *testing.T) {
-	onEachPlatform(t, func(t *testing.T, p platform) {
-		if !p.runs {
-			t.Skip("this system cannot run it")
-		}
-		r, file, want := generate(t, p.build(t, "."))
-		output, _, err := r.Output(t.Context(), rig.Command{Args: append(r.Product, file)})
-		must(t, err)
-		must(t, rig.ParseRoots(output).Check(want))
-	})
-}
-
 func TestWholeProductGivesTheSameRoots(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, p platform) {
-		program := p.build(t, product)
-		if !p.runs {
-			return
+		program := p.build(t)
+		if !p.runs || runtime.GOOS+"/"+runtime.GOARCH != "linux/amd64" {
+			t.Skip("it builds, but this system cannot run it")
 		}
-		r, file, want := generate(t, program)
-		dir := r.Path("sealed")
+		r, err := rig.New(t.Context(), program...)
+		must(t, err)
+		defer r.Close()
+		file, dir := r.Path("generated.ndjson"), r.Path("sealed")
+		// These windows are in 2052, when the seconds since 1970 no longer fit an int32.
+		must(t, workload.Spec{Stations: 2, Windows: 2, PerWindow: 2100, First: 125_000}.WriteFile(file))
+		want, _, err := r.Plain(t.Context(), file)
+		must(t, err)
 		for _, args := range [][]string{{"seal", file}, {"verify"}} {
 			_, err := r.Run(t.Context(), r.Epochseal(dir, args...))
 			must(t, err)
