@@ -7,9 +7,9 @@ import (
 	"github.com/epochseal/epochseal/persistence"
 )
 
-// Fault stands between a store and its user. It gets an operation's name, such as
-// "archive.Create", and the operation itself, and returns what the user will see. So it
-// can fail an operation before or after it takes effect, delay it, count it, or panic.
+// Fault intercepts the operations of a store. It gets an operation's name, such as
+// "archive.Create", and a function that performs it. The caller sees the error that Fault returns.
+// So it can fail an operation before or after it takes effect, delay it, count it, or panic.
 // It may be called from several goroutines.
 type Fault func(operation string, perform func() error) error
 
@@ -18,7 +18,7 @@ func FaultyArchive(archive persistence.Archive, fault Fault) persistence.Archive
 	return faultyArchive{archive, fault}
 }
 
-// FaultyState passes each of state's operations but Close through fault. A Put of several
+// FaultyState passes each of state's operations except Close through fault. A Put of several
 // pairs is two operations, since a real one can fail halfway.
 func FaultyState(state persistence.State, fault Fault) persistence.State {
 	return faultyState{state, fault}
@@ -31,7 +31,7 @@ func through[T any](fault Fault, operation string, perform func() (T, error)) (T
 		return err
 	}); err != nil {
 		if opened, ok := any(result).(io.Closer); ok {
-			_ = opened.Close() // The user never sees it.
+			_ = opened.Close() // The caller never gets it, so cannot close it.
 		}
 		return zero, err
 	}

@@ -46,7 +46,7 @@ const (
 
 // MultiChainStats is what a simulated node has seen.
 type MultiChainStats struct {
-	// Publishes holds the time at which each call to publish arrived, whatever became of it.
+	// Publishes holds the time at which each call to publish arrived, also if it failed.
 	Publishes []time.Time
 	// Items counts the items in blocks and in the mempool.
 	Items int
@@ -58,13 +58,13 @@ type MultiChainStats struct {
 
 // MultiChain simulates one node of a MultiChain 2.3 chain: the part of its JSON-RPC API that
 // epochseal uses, and publish and unsubscribe. Serve it with net/http/httptest, or use it as an
-// http.RoundTripper. It has no goroutine: blocks appear as its clock passes their time.
+// http.RoundTripper. It starts no goroutine for mining. Each call first adds the blocks that are due.
 type MultiChain struct {
 	options MultiChainOptions
 
 	mu      sync.Mutex
 	fault   MultiChainFault
-	running int // miners
+	running int // the number of miners that run
 	service time.Duration
 	free    time.Time // when the node can take its next transaction
 	calls   int
@@ -83,9 +83,9 @@ type MultiChain struct {
 type chainTx struct {
 	id           string
 	received     time.Time
-	block, index int // 0 in the mempool
+	block, index int // 0 while the transaction is in the mempool
 	stream       *chainStream
-	items        []*chainItem // none if it creates the stream
+	items        []*chainItem // empty if the transaction creates the stream
 }
 
 type chainStream struct {
@@ -99,7 +99,8 @@ type chainStream struct {
 // NewMultiChain returns a chain with one block after its genesis, and all miners running.
 func NewMultiChain(options MultiChainOptions) *MultiChain {
 	options.Name, options.BlockTime = cmp.Or(options.Name, "anchors"), cmp.Or(options.BlockTime, 15*time.Second)
-	if options.Miners = max(options.Miners, 1); options.Clock == nil {
+	options.Miners = max(options.Miners, 1)
+	if options.Clock == nil {
 		options.Clock = clockwork.NewRealClock()
 	}
 	now := options.Clock.Now()
@@ -109,7 +110,7 @@ func NewMultiChain(options MultiChainOptions) *MultiChain {
 	}
 }
 
-// locked runs f on the chain as it is now.
+// locked takes the lock, mines the blocks that are due, and calls f.
 func (c *MultiChain) locked(f func(now time.Time)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -125,8 +126,8 @@ func (c *MultiChain) locked(f func(now time.Time)) {
 	f(now)
 }
 
-// mining is false when too few miners run to fill a round, when one is left without a peer,
-// and after ten rounds of empty blocks.
+// mining reports whether the chain makes blocks. It stops when too few miners run to fill a round,
+// when one of several miners is left alone, and after ten rounds of empty blocks.
 func (c *MultiChain) mining() bool {
 	round := max(1, int(math.Ceil(c.options.Diversity*float64(c.options.Miners))))
 	return c.running >= max(round, min(c.options.Miners, 2)) && (c.mined < len(c.txs) || c.empty < 10*round)
@@ -160,18 +161,19 @@ func (c *MultiChain) SetMiners(running int) { c.locked(func(time.Time) { c.runni
 // SetFault makes the node misbehave until it is set to NodeHealthy.
 func (c *MultiChain) SetFault(fault MultiChainFault) { c.locked(func(time.Time) { c.fault = fault }) }
 
-// SetRate saturates the node at rate transactions a second, or never if that is 0. Faster
-// publishes queue, and with 20 calls under way the next gets status 503.
+// SetRate limits the node to rate transactions a second, and 0 removes the limit. Further
+// publishes wait in a queue. With 20 calls under way, the next gets status 503.
 func (c *MultiChain) SetRate(rate float64) {
 	c.locked(func(time.Time) {
-		if c.service = 0; rate > 0 {
+		c.service = 0
+		if rate > 0 {
 			c.service = time.Duration(float64(time.Second) / rate)
 		}
 	})
 }
 
-// Lose forgets the items in the mempool and in the newest blocks, as after a power cut or
-// a lost fork. Streams stay.
+// Lose removes the items in the mempool and in that many of the newest blocks, as a power cut or
+// a lost fork would. It removes no streams.
 func (c *MultiChain) Lose(blocks int) {
 	c.locked(func(time.Time) {
 		lost := func(tx *chainTx) bool {
@@ -187,7 +189,8 @@ func (c *MultiChain) Lose(blocks int) {
 		c.txs, c.mined = slices.DeleteFunc(c.txs, lost), 0
 		clear(c.byID)
 		for _, tx := range c.txs {
-			if c.byID[tx.id] = tx; tx.block > 0 {
+			c.byID[tx.id] = tx
+			if tx.block > 0 {
 				c.mined++
 			}
 		}

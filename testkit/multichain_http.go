@@ -52,7 +52,7 @@ func (c *MultiChain) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // RoundTrip answers one JSON-RPC call without a network, whatever host its URL names.
-// As on a real node, a call that its client gives up still takes effect.
+// As on a real node, a call that its client cancels still takes effect.
 func (c *MultiChain) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err := r.Context().Err(); err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (c *MultiChain) RoundTrip(r *http.Request) (*http.Response, error) {
 func (c *MultiChain) serve(r *http.Request) chainReply {
 	var body []byte
 	if r.Body != nil {
-		body, _ = io.ReadAll(io.LimitReader(r.Body, maxChainRequestBytes)) // What is cut short does not parse.
+		body, _ = io.ReadAll(io.LimitReader(r.Body, maxChainRequestBytes)) // A truncated body fails to parse below.
 		r.Body.Close()
 	}
 	var request chainRequest

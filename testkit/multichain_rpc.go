@@ -23,7 +23,7 @@ const chainAddress = "1SimuLatedNodeAddressXXXXXXXXXXXXXXXXX"
 
 type chainParams []jsontext.Value
 
-// get decodes parameter i into v, if it is given, and reports whether that went well.
+// get decodes parameter i into v, if it is given, and returns false if it cannot be decoded.
 func (p chainParams) get(i int, v any) bool {
 	return i >= len(p) || json.Unmarshal(p[i], v, chainJSON) == nil
 }
@@ -207,7 +207,8 @@ func (item *chainItem) parse(draft chainDraft) *chainError {
 		return &chainError{-8, "data should be hexadecimal string or recognized object"}
 	}
 	for format, value := range wrapped {
-		if item.format, item.size = format, len(value); format == "text" {
+		item.format, item.size = format, len(value)
+		if format == "text" {
 			item.size = len(chainParams{value}.text(0))
 		} else if format != "json" {
 			return &chainError{-702, "Unsupported item data type: " + format}

@@ -17,12 +17,12 @@ import (
 // NATS server on loopback. It is named "weather", has windows of two hours, reads the fields
 // "station" and "time", and aggregates "temperature", where -999 means missing.
 type Pipeline struct {
-	// These are what an auditor needs, in the form that actors.AuditConfig takes.
+	// These fields are the values that an auditor needs for actors.AuditConfig.
 	NATS, Archive, Ledger, PublicKey string
 
-	node    *node.Node
-	outlet  *cluster.Publisher
-	records []string
+	node      *node.Node
+	publisher *cluster.Publisher
+	records   []string
 }
 
 // StartPipeline starts a pipeline that keeps its data in the empty folder dir.
@@ -35,11 +35,11 @@ func StartPipeline(ctx context.Context, dir string) (*Pipeline, error) {
 	if p.node, err = node.Open(ctx, w, node.Options{}); err != nil {
 		return nil, err
 	}
-	if p.outlet, err = cluster.Open(p.node, cluster.Options{NATSListen: bus.AnyPort}); err != nil {
+	if p.publisher, err = cluster.Open(p.node, cluster.Options{NATSListen: bus.AnyPort}); err != nil {
 		return nil, errors.Join(err, p.node.Close(ctx))
 	}
 	if err = p.node.Establish(ctx, fixture.Profile()); err == nil {
-		err = p.outlet.Start(ctx, "testkit")
+		err = p.publisher.Start(ctx, "testkit")
 	}
 	if err != nil {
 		return nil, errors.Join(err, p.Close())
@@ -55,7 +55,7 @@ func (p *Pipeline) Seal(ctx context.Context, records ...string) error {
 	p.records = append(p.records, records...)
 	partition := p.node.StartPartition(control.Job{
 		Log: format.LogID{Pipeline: p.node.Catalog.Pipeline, Topic: "readings"}, Source: fixture.Records{Values: p.records},
-		Retries: 1, Hooks: control.Hooks{OnCommit: p.outlet.Committed},
+		Retries: 1, Hooks: control.Hooks{OnCommit: p.publisher.Committed},
 	})
 	select {
 	case <-partition.Done():
@@ -67,11 +67,11 @@ func (p *Pipeline) Seal(ctx context.Context, records ...string) error {
 	if err := p.node.Anchor().Wait(ctx, control.DefaultAnchorTimeout, nil); err != nil {
 		return err
 	}
-	return p.outlet.Flush(ctx)
+	return p.publisher.Flush(ctx)
 }
 
 // Close stops the pipeline and its NATS server, and leaves its folder.
 func (p *Pipeline) Close() error {
-	p.outlet.Close()
+	p.publisher.Close()
 	return p.node.Close(context.Background())
 }

@@ -77,7 +77,8 @@ func TestAPipelineMovesToOneChainOnly(t *testing.T) {
 	_, second := simulatedNode(t, "second")
 	c.ok("seal", c.oneDay(1))
 	c.ok("anchor").says("0 new transactions", "no independent trust")
-	if c.ok(onNode(first, "anchor", "--anchor", "heads")...); chain.Stats().Items != 1 {
+	c.ok(onNode(first, "anchor", "--anchor", "heads")...)
+	if chain.Stats().Items != 1 {
 		t.Errorf("%d items beside one head", chain.Stats().Items-1)
 	}
 	c.exit(2, onNode(second, "seal", c.oneDay(2))...).says("anchored on MultiChain chain first", "not on MultiChain chain second")

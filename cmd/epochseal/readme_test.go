@@ -25,7 +25,7 @@ func TestTheReadmesCommandsWork(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The first block builds and runs these tests.
+	// Skip the first block, which builds the project and runs these tests.
 	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllSubmatch(readme, -1)[1:]
 	var script string
 	for _, block := range blocks {

@@ -118,7 +118,8 @@ func signatureText(signature *types.Signature) string {
 		for variable := range tuple.Variables() {
 			texts = append(texts, typeText(variable.Type()))
 		}
-		if last := len(texts) - 1; variadic {
+		if variadic {
+			last := len(texts) - 1
 			texts[last] = "..." + strings.TrimPrefix(texts[last], "[]")
 		}
 		return "(" + strings.Join(texts, ", ") + ")"

@@ -26,7 +26,8 @@ import (
 	"github.com/epochseal/epochseal/testkit"
 )
 
-// sourceRecords make a@00 with a late record, a@02, b@00, a reject and a duplicate.
+// sourceRecords returns records for station a's windows at 00:00 and 02:00, and station b's at
+// 00:00. Among them are a late record, a reject and a duplicate.
 func sourceRecords() []string {
 	at := func(station string, minute int) string { return archives.Reading(station, minute, "1") }
 	return []string{at("a", 0), at("b", 0), "junk", at("a", 1), at("a", 130), at("a", 2), at("b", 0), at("a", 131)}
@@ -101,7 +102,7 @@ func TestReplayGoesBackToTheStartOfAWindow(t *testing.T) {
 	c := newCLI(t)
 	c.ok(append(brokers, "run", "--until-end", "--topics", topic.Name)...)
 	c.ok(append(brokers, "verify", "--source")...).says("read 8 records, and recomputed 4 revisions")
-	// Offset 9 is the last of a@02, which began at offset 4.
+	// Offset 9 is the last of station a's window at 02:00, which began at offset 4.
 	c.ok(append(brokers, "replay", "--from-offset", "9")...).says("read 2 records, and recomputed 1 revision ")
 	c.exit(2, append(brokers, "replay", "--log", "x/0")...).says(topic.Name + "/0")
 }

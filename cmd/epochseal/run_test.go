@@ -21,7 +21,7 @@ south;2024-01-01 00:20;2,5
 north;2024-01-01 03:00;0,5
 `
 
-// background runs a command until stop is called, which requires its exit status.
+// background runs a command until stop is called. stop requires the exit status want.
 func (c *cli) background(args ...string) (stop func(want int) result) {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	var stdout, stderr sharedBuffer
@@ -34,19 +34,21 @@ func (c *cli) background(args ...string) (stop func(want int) result) {
 	return func(want int) result {
 		c.t.Helper()
 		cancel()
-		if <-done; status != want {
+		<-done
+		if status != want {
 			c.t.Fatalf("epochseal %s: exit %d, want %d\nstderr: %.3000s", strings.Join(args, " "), status, want, &stderr)
 		}
 		return result{c.t, status, stdout.String(), stderr.String()}
 	}
 }
 
-// awaitStatus waits until the status has a phrase.
+// awaitStatus waits until the output of status contains phrase.
 func (c *cli) awaitStatus(phrase string) {
 	c.t.Helper()
 	testproc.Eventually(c.t, "the status says "+phrase, func(ctx context.Context) error {
 		var output sharedBuffer
-		if execute(ctx, []string{"--dir", c.dir, "status"}, strings.NewReader(""), &output, &output); !strings.Contains(output.String(), phrase) {
+		execute(ctx, []string{"--dir", c.dir, "status"}, strings.NewReader(""), &output, &output)
+		if !strings.Contains(output.String(), phrase) {
 			return errors.New(output.String())
 		}
 		return nil
@@ -110,7 +112,7 @@ func TestKafkaPasswordComesFromTheEnvironment(t *testing.T) {
 	run := []string{"run", "--until-end", "--brokers", broker.SASL, "--kafka-ca", broker.CAFile, "--kafka-sasl", "scram-sha-256", "--kafka-user", kafkatest.User}
 	c.exit(2, run...).says("EPOCHSEAL_KAFKA_PASSWORD")
 	t.Setenv("EPOCHSEAL_KAFKA_PASSWORD", kafkatest.Password)
-	c.exit(2, run...).says("weather: the topic does not exist") // which it learns once it is let in
+	c.exit(2, run...).says("weather: the topic does not exist") // This error shows that the login succeeded.
 }
 
 func TestRunRefusesBadSettingsBeforeItStarts(t *testing.T) {

@@ -35,7 +35,8 @@ func (c *cli) figures(station, field string) string {
 	var first record.Millis
 	for _, entry := range c.fileEntries(format.KindWindow) {
 		if w := entry.Window; w.Station == station {
-			if latest[w.Start] = w; len(latest) == 1 || w.Start < first {
+			latest[w.Start] = w
+			if len(latest) == 1 || w.Start < first {
 				first = w.Start
 			}
 		}
@@ -52,11 +53,13 @@ func (c *cli) figures(station, field string) string {
 			c.t.Fatal(err)
 		}
 		a := aggregates[field]
-		if records, counted = records+w.Records, counted+a.Count; a.Count == 0 {
+		records, counted = records+w.Records, counted+a.Count
+		if a.Count == 0 {
 			without++
 			continue
 		}
-		if sum.Add(sum, a.Sum); lowest == nil || a.Min.Cmp(lowest) < 0 {
+		sum.Add(sum, a.Sum)
+		if lowest == nil || a.Min.Cmp(lowest) < 0 {
 			lowest = a.Min
 		}
 		if highest == nil || a.Max.Cmp(highest) > 0 {

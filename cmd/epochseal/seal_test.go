@@ -230,7 +230,7 @@ func TestSealFinishesOrGivesUpAnImport(t *testing.T) {
 	}
 }
 
-// The process takes its zone once, so this runs the test binary again under others.
+// A process reads TZ only once, so this test starts the test binary again for each zone.
 func TestSealIgnoresTheHostsZone(t *testing.T) {
 	t.Parallel()
 	if os.Getenv("EPOCHSEAL_TEST_HOST_ZONE") == "" {

@@ -51,7 +51,8 @@ func TestEveryCommandHasAnExampleAndCompletes(t *testing.T) {
 	c.ok("help", "seal").says("epochseal seal --dry-run")
 	c.ok("completion", "bash").says("bash completion")
 	var stdout sharedBuffer
-	if execute(t.Context(), []string{cobra.ShellCompRequestCmd, "seal", "--anchor", ""}, nil, &stdout, new(sharedBuffer)); !strings.Contains(stdout.String(), "heads") {
+	execute(t.Context(), []string{cobra.ShellCompRequestCmd, "seal", "--anchor", ""}, nil, &stdout, new(sharedBuffer))
+	if !strings.Contains(stdout.String(), "heads") {
 		t.Errorf("--anchor completes to %q", stdout.String())
 	}
 }

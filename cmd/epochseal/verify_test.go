@@ -91,7 +91,7 @@ func TestVerifyOnMultiChain(t *testing.T) {
 	site := archives.New(t)
 	site.Ledger = client
 	log, c := site.Log(0), &cli{t: t, dir: site.Dir}
-	// More items than the node lists unless it is asked to page.
+	// These are more items than the node lists by default, so verify has to page.
 	for i := range 25 {
 		log.Seal(archives.Reading("a", i*120, "1")).Commit().Anchor()
 	}

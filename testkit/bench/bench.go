@@ -21,16 +21,16 @@ type bench struct {
 	*rig.Rig
 	options
 	log io.Writer
-	// atRowEnd, if a row sets it, stops what its profiles still need.
+	// atRowEnd stops a server that a row started. It is called after the profiles, which need the server.
 	atRowEnd func()
 }
 
-// A contender is one program at one piece of work.
+// A contender is one program with the work on which it is measured.
 type contender struct {
 	name string
-	// run does the work once. Ours passes flags on to epochseal.
+	// run does the work once. A contender that runs epochseal adds flags to its command line.
 	run func(ctx context.Context, flags ...string) (rig.Usage, error)
-	// usage is the median of its runs, and roots is what a peer's last run gave.
+	// usage is the median of the runs. roots is the result of the last run, and only peers set it.
 	usage rig.Usage
 	roots rig.Roots
 }
@@ -55,17 +55,9 @@ func (b *bench) runRow(ctx context.Context, name string) (results []result, err 
 	return results, nil
 }
 
-// race runs the contenders in turn, so that a change in the machine's speed meets them all.
-func (b *bench) race(ctx context.Context, contenders ...*contender) error {
-	return b.raceTimes(ctx, b.repeat, contenders)
-}
-
-// raceItself is race for two short runs of ours, whose ratio a few runs would leave to chance.
-func (b *bench) raceItself(ctx context.Context, contenders ...*contender) error {
-	return b.raceTimes(ctx, b.repeat*b.repeat, contenders)
-}
-
-func (b *bench) raceTimes(ctx context.Context, times int, contenders []*contender) error {
+// race runs the contenders in turn so many times, and stores the median usage of each. Taking
+// turns makes a change in the machine's speed affect them all alike.
+func (b *bench) race(ctx context.Context, times int, contenders ...*contender) error {
 	runs := make([][]rig.Usage, len(contenders))
 	for range times {
 		for i, c := range contenders {
@@ -86,6 +78,10 @@ func (b *bench) raceTimes(ctx context.Context, times int, contenders []*contende
 	}
 	return nil
 }
+
+// selfRepeat is the number of runs where epochseal is compared with itself. Those runs are short,
+// so their ratio needs more of them.
+func (o options) selfRepeat() int { return o.repeat * o.repeat }
 
 func median[T ~int64](runs []rig.Usage, of func(rig.Usage) T) T {
 	values := make([]T, len(runs))
@@ -112,10 +108,10 @@ func profile(ctx context.Context, c *contender, file string) (string, error) {
 	return "      flat  flat%   sum%        cum   cum%\n" + strings.ReplaceAll(table, "github.com/epochseal/epochseal/", ""), nil
 }
 
-// scaled returns the part of n that -size asks for.
+// scaled multiplies n by -size, and returns at least 1.
 func (b *bench) scaled(n int) int { return max(1, int(math.Round(float64(n)*b.size))) }
 
-// shaped applies -size to the number of windows, and where those run out, to the stations.
+// shaped scales a workload by -size. It reduces the windows first, down to two, and then the stations.
 func (b *bench) shaped(stations, windows, perWindow int) workload.Spec {
 	spec := workload.Spec{Windows: max(2, b.scaled(windows)), PerWindow: perWindow}
 	spec.Stations = max(1, min(stations, b.scaled(stations*windows)/spec.Windows))
@@ -128,7 +124,7 @@ func (b *bench) generate(spec workload.Spec) (string, error) {
 	return file, spec.WriteFile(file)
 }
 
-// ours runs a command of epochseal on dir as it is, on so many cores or with 0 on all.
+// ours returns a contender that runs epochseal on the data folder dir. If cores is 0, it uses all cores.
 func (b *bench) ours(name, dir string, cores int, args ...string) *contender {
 	return &contender{name: name, run: func(ctx context.Context, flags ...string) (rig.Usage, error) {
 		command := b.Epochseal(dir, slices.Concat(args, flags)...)
@@ -137,7 +133,7 @@ func (b *bench) ours(name, dir string, cores int, args ...string) *contender {
 	}}
 }
 
-// after has prepare called, unmeasured, before each run.
+// after makes c call prepare before each run. The call is not measured.
 func (c *contender) after(prepare func(context.Context) error) *contender {
 	run := c.run
 	c.run = func(ctx context.Context, flags ...string) (rig.Usage, error) {
@@ -149,7 +145,7 @@ func (c *contender) after(prepare func(context.Context) error) *contender {
 	return c
 }
 
-// afresh is ours with dir removed before each run.
+// afresh is like ours, but removes dir before each run.
 func (b *bench) afresh(name, dir string, cores int, args ...string) *contender {
 	return b.ours(name, dir, cores, args...).after(func(context.Context) error { return os.RemoveAll(dir) })
 }
@@ -163,7 +159,7 @@ func (b *bench) plain(file string) *contender {
 	return c
 }
 
-// sameRoots fails unless the windows in dir that flags select have the roots want.
+// sameRoots fails unless want equals the roots in dir. The flags select windows, as for `epochseal windows`.
 func (b *bench) sameRoots(ctx context.Context, dir string, want rig.Roots, flags ...string) error {
 	roots, _, err := b.Sealed(ctx, dir, flags...)
 	if err != nil {
@@ -172,7 +168,7 @@ func (b *bench) sameRoots(ctx context.Context, dir string, want rig.Roots, flags
 	return roots.Check(want)
 }
 
-// checkFile is sameRoots for rows in which the plain peer does not race.
+// checkFile runs the plain peer on file, and fails unless each of dirs has the same roots.
 func (b *bench) checkFile(ctx context.Context, file string, dirs []string, flags ...string) error {
 	want, _, err := b.Plain(ctx, file)
 	for i := 0; err == nil && i < len(dirs); i++ {

@@ -10,24 +10,22 @@ import (
 func (b *bench) largeWindows() workload.Spec { return b.shaped(100, 20, 1000) }
 func (b *bench) smallWindows() workload.Spec { return b.shaped(1000, 100, 12) }
 
-func (b *bench) sealLarge(ctx context.Context) ([]result, error) {
-	return b.seal(ctx, b.largeWindows(), 8)
-}
-func (b *bench) sealSmall(ctx context.Context) ([]result, error) {
-	return b.seal(ctx, b.smallWindows(), 3)
-}
-
 func (b *bench) seal(ctx context.Context, spec workload.Spec, target float64) ([]result, error) {
 	file, err := b.generate(spec)
 	if err != nil {
 		return nil, err
 	}
 	dir := b.Path("sealed")
-	ours, peer := b.afresh("seal", dir, 0, "seal", file), b.plain(file)
-	if err := b.race(ctx, ours, peer); err != nil {
+	return b.againstPlain(ctx, b.afresh("seal", dir, 0, "seal", file), spec, file, dir, target)
+}
+
+// againstPlain measures ours and the plain peer on file, and checks that dir has the peer's roots.
+func (b *bench) againstPlain(ctx context.Context, ours *contender, spec workload.Spec, file, dir string, target float64) ([]result, error) {
+	peer := b.plain(file)
+	if err := b.race(ctx, b.repeat, ours, peer); err != nil {
 		return nil, err
 	}
-	r := result{work: fmt.Sprint("`seal`, ", spec), ours: ours, against: peer, goals: []goal{lessCPU(ours, peer, target)}}
+	r := result{work: fmt.Sprintf("`%s`, %s", ours.name, spec), ours: ours, against: peer, goals: []goal{lessCPU(ours, peer, target)}}
 	return []result{r}, b.sameRoots(ctx, dir, peer.roots)
 }
 
@@ -46,12 +44,7 @@ func (b *bench) verifyLarge(ctx context.Context) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, peer := b.ours("verify", dir, 0, "verify"), b.plain(file)
-	if err := b.race(ctx, ours, peer); err != nil {
-		return nil, err
-	}
-	r := result{work: fmt.Sprint("`verify`, ", spec), ours: ours, against: peer, goals: []goal{lessCPU(ours, peer, 15)}}
-	return []result{r}, b.sameRoots(ctx, dir, peer.roots)
+	return b.againstPlain(ctx, b.ours("verify", dir, 0, "verify"), spec, file, dir, 15)
 }
 
 func (b *bench) cores(ctx context.Context) ([]result, error) {
@@ -66,7 +59,7 @@ func (b *bench) cores(ctx context.Context) ([]result, error) {
 		{b.afresh("seal", two, 2, "seal", file), b.afresh("one core", one, 1, "seal", file)},
 		{b.ours("verify", two, 2, "verify"), b.ours("one core", one, 1, "verify")},
 	} {
-		if err := b.raceItself(ctx, pair[:]...); err != nil {
+		if err := b.race(ctx, b.selfRepeat(), pair[:]...); err != nil {
 			return nil, err
 		}
 		results = append(results, result{

@@ -25,7 +25,8 @@ const (
 	partitions      = 4
 )
 
-// The heap is a few times what the open windows hold, and the serial collector has no threads to pay for.
+// javaOptions keep the peer's cost low. The heap is a few times the size of the open windows, and
+// the serial collector starts no extra threads.
 var javaOptions = []string{"-Xmx256m", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"}
 
 func (b *bench) kafka(ctx context.Context) ([]result, error) {
@@ -49,7 +50,7 @@ func (b *bench) kafka(ctx context.Context) ([]result, error) {
 	}
 	dir := b.Path("sealed")
 	ours, peer := b.afresh("run", dir, 0, "run", "--until-end", "--brokers", broker.Plain, "--topics", measuredTopic), b.streams(project, broker.Plain)
-	if err := b.race(ctx, ours, peer); err != nil {
+	if err := b.race(ctx, b.repeat, ours, peer); err != nil {
 		return nil, err
 	}
 	smaller := goal{figure: ratio(peer.usage.Peak, ours.usage.Peak), target: 3, unit: "×", what: "less memory"}
@@ -74,8 +75,8 @@ func produce(ctx context.Context, broker, topic string, spec workload.Spec) erro
 	return outcome.Err()
 }
 
-// streams is the Kafka Streams peer. Its CPU and wall time are those that it reports for the
-// part after its warm-up.
+// streams returns the Kafka Streams peer. The peer reports its own CPU and wall time, which leave
+// out its warm-up.
 func (b *bench) streams(project, broker string) *contender {
 	c, dir := &contender{name: "Kafka Streams " + kafkatest.Version}, b.Path("streams")
 	classPath := filepath.Join(project, "target", "classes") + string(os.PathListSeparator) + filepath.Join(project, "target", "lib", "*")

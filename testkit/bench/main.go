@@ -8,22 +8,19 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/epochseal/epochseal/testkit/internal/rig"
 )
 
-// A row is one line of the table of targets. It may give several results.
+// A row is one benchmark that -rows can name. It may give several results.
 type row func(*bench, context.Context) ([]result, error)
 
 var rows = map[string]row{
-	"seal":     (*bench).sealLarge,
+	"seal":     func(b *bench, ctx context.Context) ([]result, error) { return b.seal(ctx, b.largeWindows(), 8) },
 	"verify":   (*bench).verifyLarge,
-	"seal-12":  (*bench).sealSmall,
+	"seal-12":  func(b *bench, ctx context.Context) ([]result, error) { return b.seal(ctx, b.smallWindows(), 3) },
 	"kafka":    (*bench).kafka,
 	"cores":    (*bench).cores,
 	"records":  (*bench).moreRecords,
@@ -46,14 +43,7 @@ type options struct {
 	strict    bool
 }
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
-	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
-}
+func main() { rig.Main("bench", run) }
 
 func parse(args []string, stderr io.Writer) (o options, err error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)

@@ -10,7 +10,7 @@ import (
 // overheadMiB is what the process may hold beyond --memory, as docs/performance.md states.
 const overheadMiB = 384
 
-// memory seals the inputs that would hold the most if nothing bounded them.
+// memory seals the three inputs that would use the most memory without --memory.
 func (b *bench) memory(ctx context.Context) ([]result, error) {
 	newestFirst := b.shaped(1000, 500, 12)
 	newestFirst.NewestFirst = true
@@ -39,7 +39,7 @@ func (b *bench) sealWithin(ctx context.Context, name string, spec workload.Spec)
 	}
 	dir, memory := b.Path("sealed"), fmt.Sprintf("%dMiB", b.memoryMiB)
 	seal, verify := b.afresh(name, dir, 0, "seal", "--memory", memory, file), b.ours("its `verify`", dir, 0, "verify")
-	if err := b.race(ctx, seal, verify); err != nil {
+	if err := b.race(ctx, b.repeat, seal, verify); err != nil {
 		return result{}, err
 	}
 	roots, records, err := b.Sealed(ctx, dir)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/epochseal/epochseal/testkit/internal/rig"
@@ -17,12 +18,12 @@ type result struct {
 	profile string
 }
 
-// A goal is a figure with its target, which is a least value unless atMost is set.
+// A goal is a measured figure and its target. The target is a minimum, unless atMost is set.
 type goal struct {
 	figure, target float64
 	atMost         bool
-	unit           string // follows either number
-	what           string // follows the figure
+	unit           string // printed after the figure and the target
+	what           string // printed after the figure
 }
 
 func (g goal) missed() bool {
@@ -47,14 +48,7 @@ func trimmed(x float64) string {
 	return rig.Figure(x)
 }
 
-func (r result) missed() bool {
-	for _, g := range r.goals {
-		if g.missed() {
-			return true
-		}
-	}
-	return false
-}
+func (r result) missed() bool { return slices.ContainsFunc(r.goals, goal.missed) }
 
 func ratio[T ~int64](a, b T) float64 { return float64(a) / float64(b) }
 
@@ -87,7 +81,7 @@ func (b *bench) report(results []result) string {
 			fmt.Fprintf(&profiles, "\nCPU profile of %s:\n\n```\n%s```\n", r.work, r.profile)
 		}
 	}
-	runs := fmt.Sprintf("median of %d runs, or of %d against itself", b.repeat, b.repeat*b.repeat)
+	runs := fmt.Sprintf("median of %d runs, or of %d against itself", b.repeat, b.selfRepeat())
 	if b.repeat == 1 {
 		runs = "one run"
 	}

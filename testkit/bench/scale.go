@@ -13,7 +13,7 @@ import (
 	"github.com/epochseal/epochseal/testkit/internal/workload"
 )
 
-// sameCost is the goal that a record costs no more than a fifth more in the larger case.
+// sameCost is the goal that a record costs at most 20% more CPU in the larger case.
 func sameCost(larger, smaller *contender, timesTheRecords float64) []goal {
 	figure := ratio(larger.usage.CPU, smaller.usage.CPU) / timesTheRecords
 	return []goal{{figure: figure, target: 1.2, atMost: true, unit: "×", what: "the CPU per record"}}
@@ -26,7 +26,7 @@ func (b *bench) moreRecords(ctx context.Context) ([]result, error) {
 	return b.grow(ctx, "records", larger, smaller)
 }
 
-// moreStations keeps the number of records, so that the cost of starting is shared alike.
+// moreStations gives both cases the same number of records, so that start-up weighs the same in both.
 func (b *bench) moreStations(ctx context.Context) ([]result, error) {
 	larger := b.shaped(10_000, 10, 12)
 	smaller := workload.Spec{Stations: max(1, larger.Stations/10), Windows: 10 * larger.Windows, PerWindow: larger.PerWindow}
@@ -43,7 +43,7 @@ func (b *bench) grow(ctx context.Context, what string, larger, smaller workload.
 		}
 		files[i], seals[i] = file, b.afresh(spec.String(), file+".sealed", 0, "seal", file)
 	}
-	if err := b.raceItself(ctx, seals[:]...); err != nil {
+	if err := b.race(ctx, b.selfRepeat(), seals[:]...); err != nil {
 		return nil, err
 	}
 	for _, file := range files {
@@ -78,14 +78,15 @@ func (b *bench) moreHistory(ctx context.Context) ([]result, error) {
 		restore := func(ctx context.Context) error { return copyFolder(ctx, original, dir) }
 		dirs, seals = append(dirs, dir), append(seals, b.ours(name, dir, 0, "seal", file).after(restore))
 	}
-	if err := b.raceItself(ctx, seals...); err != nil {
+	if err := b.race(ctx, b.selfRepeat(), seals...); err != nil {
 		return nil, err
 	}
 	r := result{work: fmt.Sprintf("`seal` %s, %s", seals[0].name, fresh), ours: seals[0], against: seals[1], goals: sameCost(seals[0], seals[1], 1)}
 	return []result{r}, b.checkFile(ctx, file, dirs, "--from", workload.Start(fresh.First).Format(time.RFC3339))
 }
 
-// copyFolder keeps modes, which the private key needs, and waits for the disk.
+// copyFolder preserves file modes, so the private key stays private. It syncs, so that the writes
+// do not slow the next measurement.
 func copyFolder(ctx context.Context, from, to string) error {
 	if err := os.RemoveAll(to); err != nil {
 		return err
@@ -108,7 +109,7 @@ func (b *bench) lookup(ctx context.Context) ([]result, error) {
 	var results []result
 	for _, command := range []string{"cat", "verify"} {
 		ours := b.ours(command, dir, 0, append([]string{command}, where...)...)
-		if err := b.race(ctx, ours); err != nil {
+		if err := b.race(ctx, b.repeat, ours); err != nil {
 			return nil, err
 		}
 		results = append(results, result{
@@ -119,7 +120,8 @@ func (b *bench) lookup(ctx context.Context) ([]result, error) {
 	return results, b.checkFound(ctx, dir, where, wanted, spec.Stations/2)
 }
 
-// checkFound fails unless what cat prints has the root that the peer gives the station in wanted.
+// checkFound fails unless the plain peer finds the same root for the output of cat as for the
+// station's records in wanted.
 func (b *bench) checkFound(ctx context.Context, dir string, where []string, wanted workload.Spec, station int) error {
 	var source []byte
 	for number, text := range wanted.Records() {

@@ -19,12 +19,12 @@ import (
 	"github.com/epochseal/epochseal/testkit/internal/workload"
 )
 
-// A strategy is one way to put windows on a chain, and then what came of it.
+// A strategy is one way to put windows on a chain. The fields from dir on hold its results.
 type strategy struct {
 	name string
 	// items bounds the checkpoint items of a transaction. With 0 only heads are anchored.
 	items int
-	// expected is a guess at the windows a second, which only sizes the work.
+	// expected is a guess at the windows a second, and only sets the size of the workload.
 	expected float64
 
 	dir                string
@@ -33,7 +33,7 @@ type strategy struct {
 	transactions       int64
 }
 
-// narrowed is a ledger that takes fewer items in a transaction.
+// narrowed is a ledger with a lower limit on the items in a transaction.
 type narrowed struct {
 	ledger.Ledger
 	items int
@@ -86,7 +86,7 @@ func (e *evaluation) seal(ctx context.Context, s *strategy) error {
 	return err
 }
 
-// anchor runs the anchor actor on a new chain until blocks hold all that it has to send.
+// anchor runs the anchor actor on a new chain until all its transactions are confirmed.
 func (s *strategy) anchor(ctx context.Context) error {
 	w, err := workspace.OpenExisting(ctx, workspace.Options{Dir: s.dir})
 	if err != nil {

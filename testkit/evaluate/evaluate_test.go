@@ -37,7 +37,7 @@ func TestWindowsRefreshThePage(t *testing.T) {
 		err = os.WriteFile(filepath.Join(docs, "performance.md"), page, 0o600)
 	}
 	if err == nil {
-		err = run(t.Context(), []string{"-parts", "windows", "-largest", "100", "-docs", docs}, t.Output())
+		err = run(t.Context(), []string{"-parts", "windows", "-largest", "100", "-docs", docs}, t.Output(), t.Output())
 	}
 	if err != nil {
 		t.Fatal(err)

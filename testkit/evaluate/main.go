@@ -9,10 +9,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/ledger/multichain"
@@ -26,7 +24,7 @@ type evaluation struct {
 	node     multichain.Config
 }
 
-// A section is the findings of one part, under the name that the page marks its place with.
+// A section is a table of results with its charts. Its name marks its place in performance.md.
 type section struct {
 	name   string
 	table  [][]string
@@ -40,18 +38,12 @@ var parts = map[string]func(*evaluation, context.Context) ([]section, error){
 	"anchoring":  (*evaluation).anchoring,
 }
 
-func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, os.Args[1:], os.Stdout)
-	if stop(); err != nil && !errors.Is(err, flag.ErrHelp) {
-		fmt.Fprintln(os.Stderr, "evaluate:", err)
-		os.Exit(1)
-	}
-}
+func main() { rig.Main("evaluate", run) }
 
-func run(ctx context.Context, args []string, stdout io.Writer) (err error) {
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) (err error) {
 	e := &evaluation{node: multichain.Config{Password: os.Getenv("EPOCHSEAL_LEDGER_PASSWORD")}}
 	flags := flag.NewFlagSet("evaluate", flag.ContinueOnError)
+	flags.SetOutput(stderr)
 	names := flags.String("parts", "windows,publishers,anchoring", "`parts` to run; windows covers verification and receipts")
 	docs := flags.String("docs", "", "`folder` whose performance.md and plots are refreshed")
 	product := flags.String("epochseal", "", "`command` that starts the product (default: build it)")

@@ -36,7 +36,7 @@ func simulator() multichain.Config {
 	return multichain.Config{URL: "http://simulator.invalid", User: "evaluation", Password: "generated", Transport: chain}
 }
 
-// load is what came of keeping a node busy.
+// load holds the results of one number of publishers on one node.
 type load struct {
 	mu        sync.Mutex
 	latencies []time.Duration // of accepted transactions
@@ -47,7 +47,7 @@ type load struct {
 func (e *evaluation) publishers(ctx context.Context) ([]section, error) {
 	node, whose := simulator, "simulator"
 	note := fmt.Sprintf("**These are the simulator's figures.** It is set to saturate at %g transactions a second.", paperRate)
-	// Each simulator is a node of its own, and mostly waits, so they run side by side.
+	// Each count of publishers gets its own simulator. The simulators mostly wait, so they run concurrently.
 	group, ctx := errgroup.WithContext(ctx)
 	if e.node.URL != "" {
 		node, whose, note = func() multichain.Config { return e.node }, "node named by --ledger", "Measured on the node that `--ledger` named."
@@ -65,7 +65,7 @@ func (e *evaluation) publishers(ctx context.Context) ([]section, error) {
 	for i, count := range publisherCounts {
 		l := &loads[i]
 		slices.Sort(l.latencies)
-		// An idle node takes the first at once, so n transactions span n-1 intervals.
+		// An idle node accepts the first transaction at once, so n transactions span n-1 intervals.
 		rate, median := float64(len(l.latencies)-1)/l.elapsed.Seconds(), l.latencies[len(l.latencies)/2]
 		table = append(table, []string{strconv.Itoa(count), rig.Figure(rate), rig.Duration(median), rig.Duration(slices.Max(l.latencies)), rig.Count(l.refused)})
 		rates.points, waits.points = append(rates.points, point{float64(count), rate}), append(waits.points, point{float64(count), median.Seconds()})
@@ -100,7 +100,8 @@ func (l *load) apply(ctx context.Context, node multichain.Config, publishers int
 		})
 	}
 	err := group.Wait()
-	if l.elapsed = time.Since(began); err == nil && len(l.latencies) < 2 {
+	l.elapsed = time.Since(began)
+	if err == nil && len(l.latencies) < 2 {
 		err = fmt.Errorf("the node accepted fewer than two transactions from %d publishers; raise -duration", publishers)
 	}
 	return err
@@ -108,7 +109,7 @@ func (l *load) apply(ctx context.Context, node multichain.Config, publishers int
 
 func (l *load) publish(ctx context.Context, client *multichain.Client) error {
 	sent := time.Now()
-	// No pipeline's key begins with an underscore, so these items pass for nobody's.
+	// No pipeline's key begins with an underscore, so no pipeline reads these items.
 	_, err := client.Publish(ctx, []ledger.Item{{Keys: []string{"_evaluation"}, Text: strings.Repeat("x", itemBytes)}})
 	latency, busy := time.Since(sent), errors.Is(err, ledger.ErrBusy)
 	if busy {

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// cpuSeconds returns the CPU time of one call of work: the least of three rounds, each long
-// enough for the clock.
+// cpuSeconds returns the CPU time of one call of work. It takes the fastest of three rounds, and
+// repeats work within a round until the clock can measure it.
 func cpuSeconds(work func()) float64 {
 	runtime.GC()
 	best := math.Inf(1)

@@ -24,7 +24,7 @@ import (
 type sample struct {
 	dir     string
 	records int
-	// These are CPU seconds. The whole covers the other three and the aggregates.
+	// These are CPU seconds. whole includes the other three, and the aggregates.
 	whole, canonical, hashing, tree float64
 	process                         rig.Usage
 	proofs
@@ -42,7 +42,7 @@ func (e *evaluation) windows(ctx context.Context) ([]section, error) {
 	return []section{verification(samples), receipts(samples)}, nil
 }
 
-// onWindow runs a command on the sample's window, at the time of its middle record.
+// onWindow returns a command that selects the sample's window, at the time of its middle record.
 func (e *evaluation) onWindow(s *sample, command string) rig.Command {
 	return e.Epochseal(s.dir, command, "--station", workload.Station(0), "--at", workload.Start(0).Add(workload.Window/2).Format(time.RFC3339))
 }
@@ -52,7 +52,7 @@ func (e *evaluation) measure(ctx context.Context, s *sample) error {
 	if err := (workload.Spec{Stations: 1, Windows: 1, PerWindow: s.records}).WriteFile(file); err != nil {
 		return err
 	}
-	// With this much memory the window is sealed once, and verify meets one revision.
+	// With this much memory the window is sealed once, so verify checks only one revision.
 	if _, err := e.Run(ctx, e.Epochseal(s.dir, "seal", "--memory", "1TiB", file)); err != nil {
 		return err
 	}
@@ -91,7 +91,8 @@ func (s *sample) timeVerification(p profile.Profile, payload []byte) ([]format.H
 	}
 	key := record.Key{Station: workload.Station(0), Start: record.MillisOf(workload.Start(0))}
 	var summary window.Summary
-	if s.whole = cpuSeconds(func() { summary, err = rules.CheckBytes(key, payload) }); err != nil {
+	s.whole = cpuSeconds(func() { summary, err = rules.CheckBytes(key, payload) })
+	if err != nil {
 		return nil, err
 	}
 	lines := bytes.Split(bytes.TrimSuffix(payload, []byte("\n")), []byte("\n"))

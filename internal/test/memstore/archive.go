@@ -30,7 +30,7 @@ func (a *Archive) Create(_ context.Context, name string, content io.Reader, size
 	return nil
 }
 
-// Bytes returns an object itself, so that a test can damage it.
+// Bytes returns the stored bytes without copying them, so that a test can damage it.
 func (a *Archive) Bytes(name string) ([]byte, error) {
 	if data, ok := a.objects.Load(name); ok {
 		return data.([]byte), nil
@@ -38,7 +38,7 @@ func (a *Archive) Bytes(name string) ([]byte, error) {
 	return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 }
 
-// Remove does what no user of a real archive can.
+// Remove deletes an object, which persistence.Archive does not allow.
 func (a *Archive) Remove(name string) { a.objects.Delete(name) }
 
 // Open implements persistence.Archive.

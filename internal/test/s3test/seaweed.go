@@ -31,12 +31,12 @@ const (
 // Secret returns the user's secret key. The access key is the user's name.
 func (u User) Secret() string { return "secret-of-the-" + string(u) }
 
-// Env returns the variables that make a process this user.
+// Env returns the variables that give a process this user's credentials.
 func (u User) Env() []string {
 	return []string{"AWS_ACCESS_KEY_ID=" + string(u), "AWS_SECRET_ACCESS_KEY=" + u.Secret(), "AWS_SESSION_TOKEN="}
 }
 
-// Become makes the test's own process this user.
+// Become sets the variables of Env in the test's own process.
 func (u User) Become(t testing.TB) {
 	for _, setting := range u.Env() {
 		name, value, _ := strings.Cut(setting, "=")
@@ -49,7 +49,7 @@ func Location(address, prefix string) string {
 	return fmt.Sprintf("s3://%s/%s?endpoint=http://%s", bucket, prefix, address)
 }
 
-// Start runs the weed on PATH until the test ends, and returns the address of its S3 service.
+// Start runs the program weed from PATH until the test ends, and returns the address of its S3 service.
 func Start(t testing.TB) (address string) {
 	t.Helper()
 	weed, err := exec.LookPath("weed")
@@ -84,7 +84,7 @@ func Start(t testing.TB) (address string) {
 		if err := process.Running(); err != nil {
 			t.Fatal(err)
 		}
-		_ = client.MakeBucket(ctx, bucket, minio.MakeBucketOptions{}) // The write below tells.
+		_ = client.MakeBucket(ctx, bucket, minio.MakeBucketOptions{}) // If this fails, so does PutObject.
 		_, err := client.PutObject(ctx, bucket, "ready", strings.NewReader("yes"), 3, minio.PutObjectOptions{})
 		return err
 	})

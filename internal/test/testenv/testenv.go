@@ -64,7 +64,7 @@ func Check(t *testing.T, property func(*rapid.T)) {
 }
 
 // Golden compares got with the file at path. EPOCHSEAL_UPDATE_GOLDEN=1 writes the file
-// instead, which for a released format is never right.
+// instead. Never do that to the file of a released format.
 func Golden(t testing.TB, path string, got []byte) {
 	t.Helper()
 	if os.Getenv("EPOCHSEAL_UPDATE_GOLDEN") != "" {

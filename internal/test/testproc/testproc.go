@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	// Timeout is how long a test waits for a condition, on however busy a machine.
+	// Timeout is how long a test waits for a condition. It is long enough for a busy machine.
 	Timeout   = 2 * time.Minute
 	pollEvery = 50 * time.Millisecond
 	tailBytes = 3000
-	// Ports come from below the range that systems give to outgoing connections, so that
-	// none is taken while its server is down.
+	// These ports are below the range that systems use for outgoing connections. So no
+	// connection takes the port of a server that a test has stopped.
 	lowestPort, portCount = 12000, 18000
 )
 
@@ -44,7 +44,7 @@ func FreePort(t testing.TB) string {
 	return ""
 }
 
-// Eventually waits until condition returns nil, and fails the test with its last error.
+// Eventually waits until condition returns nil. After Timeout it fails the test with the last error.
 func Eventually(t testing.TB, what string, condition func(context.Context) error) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), Timeout)
@@ -54,20 +54,21 @@ func Eventually(t testing.TB, what string, condition func(context.Context) error
 		if err == nil {
 			return
 		}
-		if time.Sleep(pause); ctx.Err() != nil {
+		time.Sleep(pause)
+		if ctx.Err() != nil {
 			t.Fatalf("waiting until %s: %v", what, err)
 		}
 	}
 }
 
-// Process is a child that ends with its test at the latest.
+// Process is a child process. It is killed when its test ends.
 type Process struct {
 	command *exec.Cmd
 	done    chan struct{}
 }
 
-// Start runs command. Output that is not redirected is appended to logFile, whose end a
-// failed test shows.
+// Start runs command. Output that is not redirected is appended to logFile. If the test
+// fails, the end of that file is logged.
 func Start(t testing.TB, command *exec.Cmd, logFile string) *Process {
 	t.Helper()
 	log, err := os.OpenFile(logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
@@ -75,7 +76,8 @@ func Start(t testing.TB, command *exec.Cmd, logFile string) *Process {
 		t.Fatal(err)
 	}
 	defer log.Close()
-	if command.Stderr = log; command.Stdout == nil {
+	command.Stderr = log
+	if command.Stdout == nil {
 		command.Stdout = log
 	}
 	if err := command.Start(); err != nil {
@@ -84,7 +86,7 @@ func Start(t testing.TB, command *exec.Cmd, logFile string) *Process {
 	p := &Process{command, make(chan struct{})}
 	go func() {
 		defer close(p.done)
-		_ = command.Wait() // Wait reports the status.
+		_ = command.Wait() // Process.Wait reports the exit status.
 	}()
 	t.Cleanup(func() {
 		select {
@@ -95,7 +97,8 @@ func Start(t testing.TB, command *exec.Cmd, logFile string) *Process {
 		default:
 			p.Kill()
 		}
-		if text, _ := os.ReadFile(logFile); t.Failed() {
+		if t.Failed() {
+			text, _ := os.ReadFile(logFile)
 			t.Logf("the end of %s:\n%s", logFile, text[max(0, len(text)-tailBytes):])
 		}
 	})

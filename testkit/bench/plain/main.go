@@ -60,7 +60,7 @@ func main() {
 	}
 }
 
-// printRoots closes a window when its station moves on, since no generated record is late.
+// printRoots closes a window at its station's first record in another window. No generated record is late.
 func printRoots(in io.Reader, out io.Writer) error {
 	open := map[string]*window{}
 	lines := bufio.NewScanner(in)

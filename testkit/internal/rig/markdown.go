@@ -11,7 +11,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 )
 
-// Machine describes what the figures were taken on.
+// Machine describes the processor, system and Go version in use.
 func Machine() string {
 	has := map[bool]string{true: "with", false: "without"}
 	cpu := &cpuid.CPU
@@ -20,7 +20,7 @@ func Machine() string {
 		has[cpu.Has(cpuid.SHA) || cpu.Has(cpuid.SHA2)], runtime.GOOS, runtime.GOARCH, runtime.Version())
 }
 
-// Table writes rows, of which the first is the heading, as Markdown.
+// Table formats rows as Markdown. The first row is the heading.
 func Table(rows [][]string) string {
 	var table strings.Builder
 	for i, row := range rows {
@@ -32,10 +32,10 @@ func Table(rows [][]string) string {
 	return table.String()
 }
 
-// Count writes a number with commas.
+// Count formats a number with commas.
 func Count(n int) string { return humanize.Comma(int64(n)) }
 
-// Figure writes a number to three digits, and without an exponent.
+// Figure formats a number with three significant digits, and without an exponent.
 func Figure(x float64) string {
 	switch {
 	case x >= 99.95:
@@ -46,10 +46,10 @@ func Figure(x float64) string {
 	return fmt.Sprintf("%.2f", x)
 }
 
-// Duration writes d to three digits.
+// Duration formats d with three significant digits.
 func Duration(d time.Duration) string { return Seconds(d.Seconds()) }
 
-// Seconds writes a time to three digits.
+// Seconds formats s seconds with three significant digits, in a suitable unit.
 func Seconds(s float64) string {
 	for _, unit := range []string{"s", "ms", "µs"} {
 		if s >= 1 {
@@ -60,10 +60,10 @@ func Seconds(s float64) string {
 	return Figure(s) + " ns"
 }
 
-// MiB writes a size in whole mebibytes.
+// MiB formats a size in whole mebibytes.
 func MiB(bytes int64) string { return Count(int((bytes+1<<19)>>20)) + " MiB" }
 
-// Paste replaces what a page has between the lines <!-- name --> and <!-- /name -->.
+// Paste replaces the text of the file page between the lines <!-- name --> and <!-- /name -->.
 func Paste(page, name, markdown string) error {
 	old, err := os.ReadFile(page)
 	if err != nil {

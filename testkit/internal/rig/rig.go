@@ -5,10 +5,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,13 +19,24 @@ import (
 	"time"
 )
 
+// Main is the main function of the program name. It cancels run's context on SIGINT or SIGTERM.
+func Main(name string, run func(ctx context.Context, args []string, stdout, stderr io.Writer) error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
+	stop()
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		os.Exit(1)
+	}
+}
+
 // Usage is what a whole process cost.
 type Usage struct {
 	CPU, Wall time.Duration
 	Peak      int64 // resident bytes
 }
 
-// Rig is a temporary folder with the programs in it, and room for their data.
+// Rig is a temporary folder that holds the built programs and their data.
 type Rig struct {
 	// Source is the root of the module.
 	Source string
@@ -32,8 +45,8 @@ type Rig struct {
 	dir     string
 }
 
-// New builds the programs. With product set, that command stands for epochseal. The caller
-// must call Close.
+// New builds the meter, the plain peer and epochseal. If product is given, that command is used
+// instead of building epochseal. The caller must call Close.
 func New(ctx context.Context, product ...string) (*Rig, error) {
 	module, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}").Output()
 	if err != nil {
@@ -45,7 +58,8 @@ func New(ctx context.Context, product ...string) (*Rig, error) {
 	}
 	build := exec.CommandContext(ctx, "go", "build", "-o", r.dir, "./testkit/internal/rig/meter", "./testkit/bench/plain")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as for a release
-	if build.Dir = r.Source; len(product) == 0 {
+	build.Dir = r.Source
+	if len(product) == 0 {
 		build.Args, r.Product = append(build.Args, "./cmd/epochseal"), []string{filepath.Join(r.dir, "epochseal")}
 	}
 	if output, err := build.CombinedOutput(); err != nil {
@@ -57,7 +71,7 @@ func New(ctx context.Context, product ...string) (*Rig, error) {
 // Close removes the programs and all data.
 func (r *Rig) Close() error { return os.RemoveAll(r.dir) }
 
-// Path names a file or folder among the data.
+// Path returns the path of name in the folder that Clear empties.
 func (r *Rig) Path(name string) string { return filepath.Join(r.dir, "data", name) }
 
 // Clear removes all data.
@@ -68,7 +82,7 @@ func (r *Rig) Clear() error {
 // Command is a process to measure.
 type Command struct {
 	Args []string
-	// Cores is how many cores it may use, or 0 for all.
+	// Cores is how many cores the process may use, or 0 for all.
 	Cores  int
 	Stdout io.Writer
 }
@@ -78,8 +92,8 @@ func (r *Rig) Epochseal(dir string, args ...string) Command {
 	return Command{Args: slices.Concat(r.Product, args, []string{"--dir", dir})}
 }
 
-// Run fails unless c ends with status 0. No EPOCHSEAL_ variable reaches it, so the product
-// has its defaults.
+// Run runs c under the meter, and fails unless c ends with status 0. It removes all EPOCHSEAL_
+// variables from the environment, so that the product uses its defaults.
 func (r *Rig) Run(ctx context.Context, c Command) (u Usage, err error) {
 	report, reporter, err := os.Pipe()
 	if err != nil {
@@ -98,7 +112,7 @@ func (r *Rig) Run(ctx context.Context, c Command) (u Usage, err error) {
 	return u, err
 }
 
-// Output is Run for a command whose output is wanted.
+// Output is like Run, and also returns the standard output.
 func (r *Rig) Output(ctx context.Context, c Command) ([]byte, Usage, error) {
 	var out bytes.Buffer
 	c.Stdout = &out

@@ -13,12 +13,7 @@ import (
 // Roots holds "station start root" for each window, sorted.
 type Roots []string
 
-// ParseRoots reads what a peer printed.
-func ParseRoots(output []byte) Roots {
-	return slices.Sorted(strings.FieldsFuncSeq(string(output), func(r rune) bool { return r == '\n' }))
-}
-
-// Check fails unless ours and the peer's have the same windows with the same roots.
+// Check fails unless ours and peers have the same windows with the same roots.
 func (ours Roots) Check(peers Roots) error {
 	for i := range min(len(ours), len(peers)) {
 		if ours[i] != peers[i] {
@@ -34,7 +29,7 @@ func (ours Roots) Check(peers Roots) error {
 // Plain runs the plain Go peer on a file.
 func (r *Rig) Plain(ctx context.Context, file string) (Roots, Usage, error) {
 	output, u, err := r.Output(ctx, Command{Args: []string{filepath.Join(r.dir, "plain"), file}})
-	return ParseRoots(output), u, err
+	return slices.Sorted(strings.FieldsFuncSeq(string(output), func(r rune) bool { return r == '\n' })), u, err
 }
 
 // Sealed returns the roots of the latest revisions in a data folder, and the number of their

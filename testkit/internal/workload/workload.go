@@ -29,7 +29,7 @@ var (
 // A record depends only on its station and time, and so not on the order of the stream.
 type Spec struct {
 	Stations  int
-	Windows   int // of each station
+	Windows   int // per station
 	PerWindow int
 	// First is the number of the first window.
 	First       int
@@ -44,17 +44,17 @@ func (s Spec) String() string {
 	return fmt.Sprintf("%s × %s × %s", comma(s.Stations), comma(s.Windows), comma(s.PerWindow))
 }
 
-// Station names the station with a number.
+// Station returns the name of the station with this number.
 func Station(number int) string { return string(appendStation(nil, number)) }
 
 func appendStation(dst []byte, number int) []byte {
 	return strconv.AppendInt(append(dst, "ws-"...), int64(10000+number), 10)
 }
 
-// Start returns the start of the window with a number.
+// Start returns the start of the window with this number.
 func Start(number int) time.Time { return epoch.Add(time.Duration(number) * Window) }
 
-// Records yields each record's station number and text, which is valid until the next.
+// Records yields each record's station number and text. The next record overwrites the text.
 func (s Spec) Records() iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		var text []byte
@@ -73,7 +73,8 @@ func (s Spec) Records() iter.Seq2[int, []byte] {
 	}
 }
 
-// timeOf gives whole seconds where those are enough to tell a window's records apart.
+// timeOf returns the time of each station's record number tick. It uses whole seconds if a window
+// has enough of them, and otherwise microseconds.
 func (s Spec) timeOf(tick int) time.Time {
 	unit := time.Second
 	if s.PerWindow > int(Window/unit) {
@@ -99,7 +100,7 @@ func appendRecord(dst []byte, station int, at time.Time) []byte {
 	return append(dst, `,"state":"ok"}`...)
 }
 
-// appendTenths writes 12.0 as loggers do, which is not its canonical form.
+// appendTenths always writes one decimal, as data loggers do. So 12.0 is not in canonical form.
 func appendTenths(dst []byte, tenths int64) []byte {
 	if tenths < 0 {
 		dst, tenths = append(dst, '-'), -tenths
@@ -107,8 +108,8 @@ func appendTenths(dst []byte, tenths int64) []byte {
 	return append(strconv.AppendInt(dst, tenths/10, 10), '.', byte('0'+tenths%10))
 }
 
-// WriteFile writes the records as NDJSON. It waits for the disk, so that no later
-// measurement does.
+// WriteFile writes the records as NDJSON. It syncs the file, so that the writes do not slow a
+// later measurement.
 func (s Spec) WriteFile(path string) error {
 	file, err := os.Create(path)
 	if err != nil {

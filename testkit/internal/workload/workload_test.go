@@ -27,7 +27,8 @@ func TestRecordsAreAsDescribed(t *testing.T) {
 			if err := json.Unmarshal([]byte(text), &r); err != nil {
 				t.Fatal(err)
 			}
-			if size += len(text); !strings.Contains(text, `Z"`) {
+			size += len(text)
+			if !strings.Contains(text, `Z"`) {
 				offsets++
 			}
 			windows[r.Station+r.Time.UTC().Truncate(Window).String()]++

@@ -1,3 +1,3 @@
-// Package kill kills the real binary at work, again and again, and checks that its archive
-// ends up as if nothing had happened. It has only tests, which `make test-kill` runs.
+// Package kill repeatedly kills the real binary while it works, and checks that the archive gets
+// the same roots as without kills. It has only tests, which `make test-kill` runs.
 package kill

@@ -90,10 +90,10 @@ func (s *site) exit(want int, args ...string) string {
 	return string(output)
 }
 
-// files counts the archive's files, those that are still being written included.
+// files counts the archive's files, including those that are still being written.
 func (s *site) files() (n int) {
 	_ = filepath.WalkDir(filepath.Join(s.dir, "archive"), func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() { // files come and go meanwhile
+		if err == nil && !entry.IsDir() { // A file can disappear during the walk.
 			n++
 		}
 		return nil
@@ -113,9 +113,9 @@ func (s *site) awaitFiles(process *testproc.Process, n int) {
 	s.untilWrite = time.Since(began)
 }
 
-// strike kills a process: every third time in or just after a commit, and otherwise at any
-// moment of its start, recovery or first reading. It reports false if the process ended first,
-// which it must have done with status 0.
+// strike makes kill number n. Every third kill comes during or just after a commit. The others
+// come at a random moment of start-up, recovery or the first reading. strike returns false if the
+// process ended before the kill, and then requires status 0.
 func (s *site) strike(process *testproc.Process, n int) (killed bool) {
 	s.t.Helper()
 	if n%3 == 0 {
@@ -126,7 +126,8 @@ func (s *site) strike(process *testproc.Process, n int) (killed bool) {
 	}
 	process.Kill()
 	status, err := process.Wait()
-	if must(s.t, err); status > 0 {
+	must(s.t, err)
+	if status > 0 {
 		s.t.Fatalf("after %d kills, the process ended with status %d", n, status)
 	}
 	return status < 0
@@ -165,7 +166,7 @@ func (s *site) sealed() sealed {
 	return all
 }
 
-// undisturbed seals files in a folder of their own.
+// undisturbed seals files in a new folder without any kill, and returns the result.
 func undisturbed(t *testing.T, files ...string) sealed {
 	t.Helper()
 	s := newSite(t)
@@ -190,7 +191,7 @@ func (s *site) holds(want sealed) {
 }
 
 // readings generates each station's records of the hours [from, to), in order of time, with
-// some duplicates and rejects. Many fields make for long entries, and so for many segments.
+// some duplicates and rejects. More fields make longer entries, and so more segments.
 func readings(stations []string, from, to, fields int, emit func(station string, line []byte)) {
 	for hour := from; hour < to; hour++ {
 		for i, station := range stations {

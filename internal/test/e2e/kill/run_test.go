@@ -19,8 +19,9 @@ import (
 	"github.com/epochseal/epochseal/testkit"
 )
 
-// load produces hour after hour of readings until stop is called, which tells how many. It
-// trickles except after a surge, so that a slow machine does not also get more to do.
+// load produces readings, one hour of them at a time, until stop is called. stop returns the number
+// of hours. Each call of surge produces 20 hours quickly. Otherwise load is slow, so that a slow
+// machine does not get much more work.
 func load(t *testing.T, brokers, stations []string) (surge func(), stop func() (hours int)) {
 	producer, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.DefaultProduceTopic("weather"))
 	must(t, err)
@@ -52,7 +53,7 @@ func load(t *testing.T, brokers, stations []string) (surge func(), stop func() (
 	}
 }
 
-// terminate requires that SIGTERM ends a process well, and in the promised time.
+// terminate requires that SIGTERM ends a process with status 0 within 10 seconds.
 func terminate(t *testing.T, process *testproc.Process) time.Duration {
 	t.Helper()
 	asked := time.Now()
@@ -69,7 +70,7 @@ func terminate(t *testing.T, process *testproc.Process) time.Duration {
 func TestRunSurvivesKills(t *testing.T) {
 	t.Parallel()
 	s, stations, brokers := newSite(t), stationNames("generated", 50), testkit.NewKafka(t, "weather").Brokers()
-	// Without cuts by the clock, each window is sealed exactly once.
+	// With --idle 24h the clock seals nothing, so each window is sealed exactly once.
 	run := []string{"run", "--brokers", brokers[0], "--nats-listen", bus.AnyPort, "--idle", "24h", "--anchor", "heads"}
 	surge, stop := load(t, brokers, stations)
 	var slowest time.Duration
@@ -98,7 +99,7 @@ func TestEmbeddedBrokerSurvivesKills(t *testing.T) {
 	var files []string
 	for n := range 5 {
 		process := s.start("run", "--kafka-listen", kafka.AnyPort, "--nats-listen", bus.AnyPort, "--idle", "24h")
-		if n%2 == 0 { // otherwise produce races the start
+		if n%2 == 0 { // In odd rounds, produce races with the start of run.
 			testproc.Eventually(t, "the run is up", func(context.Context) error {
 				if output, _ := s.command([]string{"status"}).Output(); !bytes.Contains(output, []byte("(process")) {
 					return errors.Join(errors.New("it is not"), process.Running())

@@ -11,7 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 )
 
-// longFile takes several segments to seal.
+// longFile returns a file that takes several segments to seal.
 func longFile(t *testing.T, name string) string {
 	return readingsFile(t, stationNames(name, 50), 200, 30)
 }
@@ -30,7 +30,8 @@ func TestSealSurvivesKills(t *testing.T) {
 			files = append(files, longFile(t, fmt.Sprint(len(files))))
 			continue
 		}
-		if n++; s.importing() {
+		n++
+		if s.importing() {
 			midImport++
 		}
 	}
@@ -50,7 +51,8 @@ func interrupted(t *testing.T, file string) *site {
 		for !s.importing() && process.Running() == nil {
 			time.Sleep(time.Millisecond)
 		}
-		if process.Kill(); s.importing() {
+		process.Kill()
+		if s.importing() {
 			return s
 		}
 	}

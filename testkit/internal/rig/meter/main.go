@@ -1,8 +1,8 @@
 // Command meter runs a command, and writes its CPU time and wall time in nanoseconds and its
 // peak resident memory in bytes to file descriptor 3.
 //
-// It is a program of its own because Linux counts the peak memory of a parent toward that of
-// each child it starts, and this parent is tiny.
+// Linux counts the peak memory of a parent toward that of each child it starts. The meter is a
+// separate, tiny program so that it adds almost nothing.
 package main
 
 import (
@@ -30,7 +30,7 @@ func run(cores int, args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if cores > 0 {
-		runtime.LockOSThread() // A child has the cores of the thread that starts it.
+		runtime.LockOSThread() // A child inherits the cores of the thread that starts it.
 		if err := keepCores(cores); err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func run(cores int, args []string) error {
 		return err
 	}
 	wall, state := time.Since(began), command.ProcessState
-	peak := int64(state.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // It is an int32 on 32-bit systems.
+	peak := int64(state.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // Maxrss is an int32 on 32-bit systems.
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}

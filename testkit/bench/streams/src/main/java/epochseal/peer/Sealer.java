@@ -31,7 +31,7 @@ final class Sealer implements Processor<String, Reading, String, Checkpoint> {
   private static final TimeWindows WINDOWS =
       TimeWindows.ofSizeAndGrace(Duration.ofHours(2), Duration.ofMinutes(5));
 
-  /** Where a partition ends, and the news that all of it is sealed. */
+  /** A partition's end offset, and a future that completes once all of it is sealed. */
   record End(long offset, CompletableFuture<Void> reached) {}
 
   private final Path payloads;
@@ -45,7 +45,7 @@ final class Sealer implements Processor<String, Reading, String, Checkpoint> {
     this.ends = ends;
   }
 
-  /** A store with a changelog, and in memory, which spares each reading a call into RocksDB. */
+  /** The store has a changelog. It is in memory, which saves a RocksDB call per reading. */
   static StoreBuilder<WindowStore<String, byte[]>> store() {
     Duration size = Duration.ofMillis(WINDOWS.size());
     Duration retention = size.plusMillis(WINDOWS.gracePeriodMs());
