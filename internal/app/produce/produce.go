@@ -186,9 +186,6 @@ func newStationFinder(reading file.Reading) (*stationFinder, error) {
 
 // keys returns the station of each of a file's messages, or nil where there is none.
 func (f *stationFinder) keys(chunk *record.Chunk) [][]byte {
-	for i := range chunk.Messages {
-		chunk.Messages[i].Timestamp = 1
-	}
 	f.decoder.Decode(&record.Chunk{Messages: chunk.Messages, Kafka: true}, 0, &f.batch)
 	stations := make([][]byte, len(f.batch.Windows))
 	for i, window := range f.batch.Windows {
