@@ -5,15 +5,16 @@ import (
 	"testing"
 
 	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/bus/embedded"
 )
 
 // NATS is a real NATS server with JetStream, in the test's own process and on loopback.
-type NATS struct{ server *bus.Server }
+type NATS struct{ server *embedded.Server }
 
 // NewNATS starts a server that runs until the test ends.
 func NewNATS(t testing.TB) *NATS {
 	t.Helper()
-	server, err := bus.Serve(t.TempDir(), bus.AnyPort, slog.New(slog.DiscardHandler))
+	server, err := embedded.Serve(t.TempDir(), bus.AnyPort, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatalf("start NATS: %v", err)
 	}

@@ -17,7 +17,7 @@ import (
 
 // The limits of a stream that we create. One that exists is left as its owner set it.
 const (
-	streamBytes  = 1 << 30
+	StreamBytes  = 1 << 30
 	streamAge    = 7 * 24 * time.Hour
 	messageBytes = 1 << 20
 	bucketBytes  = 32 << 20
@@ -52,7 +52,7 @@ func Connect(o Options, pipeline string, logger *slog.Logger) (*Bus, error) {
 		return nil, err
 	}
 	if o.Replicas < 0 || o.Replicas > 5 {
-		return nil, fault.Usagef("--nats-replicas is from 1 to 5")
+		return nil, fault.Usagef("%s is from 1 to 5", fault.Flag("nats-replicas"))
 	}
 	conn, err := o.dial(servers, logger)
 	if err != nil {
@@ -86,7 +86,7 @@ func (b *Bus) openStream(ctx context.Context) (jetstream.Stream, error) {
 	}
 	return b.js.CreateStream(ctx, jetstream.StreamConfig{
 		Name: messages.Stream(b.pipeline), Subjects: []string{messages.Subjects(b.pipeline, "*")}, Replicas: b.replicas,
-		MaxBytes: streamBytes, MaxAge: streamAge, MaxMsgSize: messageBytes, Discard: jetstream.DiscardOld, AllowAtomicPublish: true,
+		MaxBytes: StreamBytes, MaxAge: streamAge, MaxMsgSize: messageBytes, Discard: jetstream.DiscardOld, AllowAtomicPublish: true,
 	})
 }
 

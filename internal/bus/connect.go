@@ -42,8 +42,8 @@ type Options struct {
 	TLS                       *tls.Config
 	// Replicas is the number of copies of a stream or bucket that this client creates.
 	Replicas int
-
-	inProcess nats.InProcessConnProvider
+	// InProcess, if set, is a server in this process, which is reached without a socket.
+	InProcess nats.InProcessConnProvider
 }
 
 // servers returns the URL without credentials. Errors never repeat it.
@@ -69,10 +69,10 @@ func (o Options) security() ([]nats.Option, error) {
 		}
 	}
 	if (o.CertFile == "") != (o.KeyFile == "") {
-		return nil, fault.Usagef("give --nats-cert and --nats-key together")
+		return nil, fault.Usagef("give %s and %s together", fault.Flag("nats-cert"), fault.Flag("nats-key"))
 	}
 	if o.Password != "" && o.User == "" {
-		return nil, fault.Usagef("a NATS password needs --nats-user")
+		return nil, fault.Usagef("a NATS password needs %s", fault.Flag("nats-user"))
 	}
 	options := []nats.Option{nats.UserInfo(o.User, o.Password)}
 	if o.CredentialsFile != "" {
@@ -98,7 +98,7 @@ func (o Options) dial(servers string, logger *slog.Logger) (*nats.Conn, error) {
 		return nil, err
 	}
 	// Nothing is buffered while the server is away: cursors make up for what was not sent.
-	options = append(options, nats.Name("epochseal"), nats.InProcessServer(o.inProcess), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
+	options = append(options, nats.Name("epochseal"), nats.InProcessServer(o.InProcess), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
 		nats.ReconnectWait(reconnectWait), nats.PingInterval(pingInterval), nats.IgnoreAuthErrorAbort(), nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { logger.Warn("lost NATS; trying again", "nats", servers) }),
 		nats.ReconnectHandler(func(*nats.Conn) { logger.Info("reached NATS", "nats", servers) }),

@@ -15,6 +15,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/bus/embedded"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
 	"github.com/epochseal/epochseal/internal/test/natstest"
 	"github.com/epochseal/epochseal/internal/test/testproc"
@@ -133,10 +134,24 @@ func TestServerThatComesLaterGetsAStreamWithLimits(t *testing.T) {
 	}
 }
 
+func TestErrorsNameFlagsOnlyInTheCommand(t *testing.T) {
+	for want, o := range map[string]bus.Options{
+		"--nats-replicas is from 1 to 5":           {Replicas: 6},
+		"give --nats-cert and --nats-key together": {CertFile: t.TempDir()},
+		"a NATS password needs --nats-user":        {Password: "hush"},
+	} {
+		o.URL = bus.AnyPort // never dialed, since the options are refused first
+		_, err := bus.Connect(o, natstest.Pipeline, natstest.Quiet)
+		if err == nil || err.Error() != want || strings.Contains(fault.Public(err).Error(), "--") {
+			t.Errorf("got %q, and %q in a library; want %q", err, fault.Public(err), want)
+		}
+	}
+}
+
 func TestEmbeddedServerNamesWhatIsWrongWithItsAddress(t *testing.T) {
 	t.Parallel()
 	for listen, want := range map[string]string{"0.0.0.0:0": "only on loopback", "4222": "HOST:PORT", natstest.Start(t).Address: "another address"} {
-		if _, err := bus.Serve(t.TempDir(), listen, natstest.Quiet); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := embedded.Serve(t.TempDir(), listen, natstest.Quiet); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", listen, err)
 		}
 	}

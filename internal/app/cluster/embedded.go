@@ -9,124 +9,83 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/localserver"
 	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/bus/embedded"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
+// The embedded NATS server keeps its data in natsFolder, and offers its URL there in urlFile.
 const (
-	embeddedPoll = 50 * time.Millisecond
-	embeddedWait = time.Minute
+	natsFolder = "nats"
+	urlFile    = "url"
 )
 
-// embedded is the NATS server whose data is in a data folder.
-//
-// Whoever runs it holds the file "lock". If others may use it, that process also holds the
-// file "url", so an address that an ended process left behind is never dialed.
-type embedded struct {
-	*bus.Server // nil until it runs
-	lock, offer *flock.Flock
+// lockTimeout is how long a node waits for an audit to finish with the embedded server.
+const lockTimeout = time.Minute
+
+// lockEmbedded waits for the embedded server of a data folder, as localserver.Lock.Await does.
+func lockEmbedded(ctx context.Context, w workspace.Options, claim localserver.Claim) (lock *localserver.Lock, url string, err error) {
+	if claim.Run {
+		if err := os.Mkdir(w.Path(natsFolder), 0o750); err != nil && !os.IsExist(err) {
+			return nil, "", fault.Usagef("cannot embed a NATS server: %w; check --dir, or name a server with --nats", err)
+		}
+	}
+	lock = localserver.NewLock(w.Path(natsFolder), urlFile)
+	url, err = lock.Await(ctx, claim)
+	return lock, strings.TrimSpace(url), err
 }
 
-func newEmbedded(w workspace.Options) (*embedded, error) {
-	err := os.Mkdir(w.Path("nats"), 0o750)
-	if err != nil && !os.IsExist(err) {
-		return nil, fault.Usagef("cannot embed a NATS server: %w; check --dir, or name a server with --nats", err)
-	}
-	return &embedded{lock: flock.New(w.Path("nats", "lock")), offer: flock.New(w.Path("nats", "url"), flock.SetPermissions(0o644))}, nil
-}
-
-// embed starts the node's own NATS server, and offers it to commands on the same folder.
-// Unless an address was asked for, one that is taken is no reason to fail.
-func embed(w workspace.Options, listen string, logger *slog.Logger) (*embedded, error) {
-	e, err := newEmbedded(w)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), embeddedWait)
+// embed starts the node's own NATS server, and offers it to commands on the same folder. If
+// listen is empty, it tries bus.DefaultAddress and then any free port.
+func embed(w workspace.Options, listen string, logger *slog.Logger) (_ bus.Options, release func(), _ error) {
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
-	if _, err := e.lock.TryLockContext(ctx, embeddedPoll); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fault.Haltf("an audit is using the NATS server embedded in %s; try again when it has ended", w.Path())
-	} else if err != nil {
-		return nil, err
+	lock, _, err := lockEmbedded(ctx, w, localserver.Claim{Run: true})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fault.Haltf("an audit is using the NATS server embedded in %s; try again when it has ended", w.Path())
 	}
-	e.Server, err = bus.Serve(w.Path("nats"), cmp.Or(listen, bus.DefaultAddress), logger)
+	if err != nil {
+		return bus.Options{}, nil, err
+	}
+	server, err := embedded.Serve(w.Path(natsFolder), cmp.Or(listen, bus.DefaultAddress), logger)
 	if err != nil && listen == "" {
-		e.Server, err = bus.Serve(w.Path("nats"), bus.AnyPort, logger)
-	}
-	if err == nil {
-		err = os.WriteFile(e.offer.Path(), []byte(e.URL()+"\n"), 0o644)
-	}
-	if err == nil {
-		err = e.offer.Lock()
+		server, err = embedded.Serve(w.Path(natsFolder), bus.AnyPort, logger)
 	}
 	if err != nil {
-		e.Close()
-		return nil, err
+		lock.Release(nil)
+		return bus.Options{}, nil, err
 	}
-	logger.Info("embedded NATS is listening", "url", e.URL())
-	return e, nil
-}
-
-// Close stops the server and lets go of its folder.
-func (e *embedded) Close() {
-	e.offer.Close()
-	if e.Server != nil {
-		e.Server.Close()
+	if err := lock.Offer(server.URL() + "\n"); err != nil {
+		lock.Release(server.Close)
+		return bus.Options{}, nil, err
 	}
-	e.lock.Close()
+	logger.Info("embedded NATS is listening", "url", server.URL())
+	return server.Options(), func() { lock.Release(server.Close) }, nil
 }
 
-// ReachEmbedded returns the way to the server that a live `run` embeds in a data folder. With
-// none there it waits for one, or if brief, runs that server itself until release is called.
-func ReachEmbedded(ctx context.Context, w workspace.Options, brief bool, logger *slog.Logger) (_ bus.Options, release func(), _ error) {
-	for told := false; !offered(w); told = true {
-		if brief {
-			if e, err := borrow(w, logger); err != nil {
-				return bus.Options{}, nil, err
-			} else if e != nil {
-				return e.Options(), e.Close, nil
-			}
-		}
-		if !told {
-			logger.Info("waiting for the NATS server that `epochseal run` embeds; name another with --nats", "dir", w.Path())
-		}
-		select {
-		case <-time.After(embeddedPoll):
-		case <-ctx.Done():
-			return bus.Options{}, nil, ctx.Err()
-		}
+// ReachEmbedded returns the options for connecting to the server that `run` embeds in a data
+// folder, and waits until there is one. If mayStart is set and the folder is free, it starts the
+// server for this process alone. The caller must call release when it is done.
+func ReachEmbedded(ctx context.Context, w workspace.Options, mayStart bool, logger *slog.Logger) (_ bus.Options, release func(), _ error) {
+	lock, url, err := lockEmbedded(ctx, w, localserver.Claim{Run: mayStart, Join: true, OnWait: func() {
+		logger.Info("waiting for the NATS server that `epochseal run` embeds; name another with --nats", "dir", w.Path())
+	}})
+	if err != nil || url != "" {
+		return bus.Options{URL: url}, func() {}, err
 	}
-	return bus.Options{URL: EmbeddedURL(w)}, func() {}, nil
-}
-
-func offered(w workspace.Options) bool {
-	offer := flock.New(w.Path("nats", "url"), flock.SetFlag(os.O_RDONLY))
-	defer offer.Close()
-	free, err := offer.TryRLock()
-	return !free && err == nil
-}
-
-// borrow runs the folder's server for this process alone. It returns nil while another does.
-func borrow(w workspace.Options, logger *slog.Logger) (*embedded, error) {
-	e, err := newEmbedded(w)
+	server, err := embedded.Serve(w.Path(natsFolder), bus.AnyPort, logger)
 	if err != nil {
-		return nil, err
+		lock.Release(nil)
+		return bus.Options{}, nil, err
 	}
-	if locked, err := e.lock.TryLock(); !locked {
-		return nil, err
-	}
-	if e.Server, err = bus.Serve(w.Path("nats"), bus.AnyPort, logger); err != nil {
-		e.Close()
-		return nil, err
-	}
-	return e, nil
+	return server.Options(), func() { lock.Release(server.Close) }, nil
 }
 
-// EmbeddedURL returns where the server embedded in a data folder last listened, or will first try to.
+// EmbeddedURL returns the address on which the server embedded in a data folder last listened,
+// or bus.DefaultAddress if it has never run.
 func EmbeddedURL(w workspace.Options) string {
-	url, _ := os.ReadFile(w.Path("nats", "url")) // Without the file, the default applies.
+	url, _ := os.ReadFile(w.Path(natsFolder, urlFile)) // Without the file, the default applies.
 	return cmp.Or(strings.TrimSpace(string(url)), bus.DefaultAddress)
 }

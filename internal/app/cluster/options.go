@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/localserver"
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -57,7 +58,7 @@ func (o Options) relay() (control.RelayConfig, error) {
 	config := control.RelayConfig{Host: cmp.Or(host, "127.0.0.1"), Port: int(port), Advertise: o.Advertise}
 	if cmp.Or(o.CAFile, o.CertFile, o.KeyFile) != "" {
 		config.TLS, err = o.mutualTLS()
-	} else if !bus.Loopback(config.Host) {
+	} else if !localserver.Loopback(config.Host) {
 		err = fault.Usagef("--cluster-listen %s is beyond loopback, which requires mutual TLS; give --cluster-ca, --cluster-cert and --cluster-key", o.Listen)
 	}
 	if err != nil {

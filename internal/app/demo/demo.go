@@ -17,6 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/bus/embedded"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
@@ -50,13 +51,13 @@ type demo struct {
 	workspace workspace.Options
 	step      string
 	sent      delivery
-	nats      *bus.Server
+	nats      *embedded.Server
 }
 
 // Run plays the demo, and fails if any step does not come out as it should.
 func Run(ctx context.Context, o Options) (err error) {
 	d := &demo{Options: o, workspace: workspace.Options{Dir: o.Dir}}
-	if d.nats, err = bus.Serve(d.workspace.Path("nats"), "127.0.0.1:0", o.Logger); err != nil {
+	if d.nats, err = embedded.Serve(d.workspace.Path("nats"), bus.AnyPort, o.Logger); err != nil {
 		return err
 	}
 	defer d.nats.Close()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/retry"
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
@@ -35,10 +36,8 @@ func (t *topics) awaitSample(ctx context.Context, waiting func()) ([]record.Mess
 			told = true
 			waiting()
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(samplePause):
+		if err := retry.Sleep(ctx, samplePause); err != nil {
+			return nil, err
 		}
 	}
 }

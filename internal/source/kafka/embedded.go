@@ -11,11 +11,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/epochseal/epochseal/internal/base/disk"
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/localserver"
 )
 
 // Addresses for Connection.Listen.
@@ -26,17 +26,16 @@ const (
 
 const (
 	embeddedPartitions = 3
-	embeddedWait       = 10 * time.Minute
+	// lockTimeout is how long a command waits for another to finish with the embedded broker.
+	lockTimeout = 10 * time.Minute
 )
 
-// embedded is the broker whose data is in a pipeline's folder, in this process or another.
-//
-// Whoever holds the file "lock" runs the broker. If others may use it, that process also
-// holds the file "address", so an address that a killed process left behind is never dialed.
+// embedded is the broker that keeps its data in a pipeline's folder. It runs in this process or
+// in another.
 type embedded struct {
-	address     string
-	cluster     *kfake.Cluster // nil if another process runs it
-	lock, offer *flock.Flock
+	address string
+	lock    *localserver.Lock
+	stop    func() // nil if another process runs the broker
 }
 
 // HasEmbedded reports whether the embedded broker has ever run in a pipeline's folder.
@@ -47,6 +46,8 @@ func HasEmbedded(dir string) bool {
 
 func embeddedFolder(dir string) string { return filepath.Join(dir, "kafka") }
 
+// openEmbedded starts the broker in dir. If listen is empty, it uses a broker that another
+// process offers if there is one, and does not offer its own.
 func openEmbedded(ctx context.Context, dir, listen string, log *slog.Logger) (*embedded, error) {
 	if err := checkLoopback(cmp.Or(listen, AnyPort)); err != nil {
 		return nil, err
@@ -55,33 +56,33 @@ func openEmbedded(ctx context.Context, dir, listen string, log *slog.Logger) (*e
 	if err := disk.MkdirAll(folder, 0o755); err != nil {
 		return nil, fmt.Errorf("embedded broker: %w", err)
 	}
-	e := &embedded{lock: flock.New(filepath.Join(folder, "lock")), offer: flock.New(filepath.Join(folder, "address"))}
-	for began, told := time.Now(), false; time.Since(began) < embeddedWait; told = true {
-		if locked, err := e.lock.TryLock(); err != nil {
-			return nil, fmt.Errorf("embedded broker: %w", err)
-		} else if locked {
-			if err := e.start(filepath.Join(folder, "data"), listen, log); err != nil {
-				e.close()
-				return nil, err
-			}
-			return e, nil
-		}
-		if listen == "" && e.findOffer() {
-			return e, nil
-		}
-		if !told {
-			log.Info("waiting for another epochseal command to finish with the embedded broker", "dir", dir)
-		}
-		if err := pause(ctx, 50*time.Millisecond); err != nil {
-			return nil, err
-		}
+	e := &embedded{lock: localserver.NewLock(folder, "address")}
+	wait, cancel := context.WithTimeout(ctx, lockTimeout)
+	defer cancel()
+	offered, err := e.lock.Await(wait, localserver.Claim{Run: true, Join: listen == "", OnWait: func() {
+		log.Info("waiting for another epochseal command to finish with the embedded broker", "dir", dir)
+	}})
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, ctx.Err()
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, fault.Haltf("another epochseal command has used the embedded broker in %s for %s; try again when it has ended", dir, lockTimeout)
+	case err != nil:
+		return nil, fmt.Errorf("embedded broker: %w", err)
+	case offered != "":
+		e.address = offered
+		return e, checkLoopback(offered)
 	}
-	return nil, fault.Haltf("another epochseal command has used the embedded broker in %s for %s; try again when it has ended", dir, embeddedWait)
+	if err := e.start(filepath.Join(folder, "data"), listen, log); err != nil {
+		e.close()
+		return nil, err
+	}
+	return e, nil
 }
 
 func checkLoopback(listen string) error {
 	host, _, err := net.SplitHostPort(listen)
-	if err != nil || (host != "localhost" && !net.ParseIP(host).IsLoopback()) {
+	if err != nil || !localserver.Loopback(host) {
 		return fault.Usagef("--kafka-listen %q: the embedded broker has no authentication, so use a loopback address such as %s, or real brokers with --brokers",
 			listen, DefaultListen)
 	}
@@ -95,41 +96,25 @@ func (e *embedded) start(data, listen string, log *slog.Logger) error {
 	}
 	e.address = listener.Addr().String()
 	// Synced writes keep a power cut from leaving the topic shorter than the archive.
-	e.cluster, err = kfake.NewCluster(kfake.NumBrokers(1), kfake.DataDir(data), kfake.SyncWrites(),
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.DataDir(data), kfake.SyncWrites(),
 		kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(embeddedPartitions), kfake.WithLogger(brokerLog{log}),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }))
 	if err != nil {
 		return errors.Join(fmt.Errorf("embedded broker in %s: %w", data, err), listener.Close())
 	}
+	e.stop = cluster.Close
 	if listen == "" {
 		return nil
 	}
-	if err := os.WriteFile(e.offer.Path(), []byte(e.address), 0o644); err != nil {
+	if err := e.lock.Offer(e.address); err != nil {
 		return fmt.Errorf("embedded broker: %w", err)
 	}
-	return e.offer.Lock()
+	return nil
 }
 
-// findOffer takes the address of a broker that a live process offers.
-func (e *embedded) findOffer() bool {
-	if free, err := e.offer.TryRLock(); free || err != nil {
-		_ = e.offer.Unlock() // closing the file ends the lock in any case
-		return false
-	}
-	address, err := os.ReadFile(e.offer.Path())
-	e.address = string(address)
-	return err == nil && checkLoopback(e.address) == nil
-}
+func (e *embedded) close() { e.lock.Release(e.stop) }
 
-func (e *embedded) close() {
-	e.offer.Close()
-	if e.cluster != nil {
-		e.cluster.Close()
-	}
-	e.lock.Close()
-}
-
-// brokerLog passes on the embedded broker's errors, such as a full disk.
+// brokerLog logs the embedded broker's errors, such as a full disk.
 type brokerLog struct{ log *slog.Logger }
 
 func (b brokerLog) Logf(level kfake.LogLevel, format string, args ...any) {

@@ -147,7 +147,7 @@ func explainGroup(group Group, err error) error {
 	case errors.Is(err, kerr.InconsistentGroupProtocol), errors.Is(err, kerr.InvalidGroupID):
 		return fault.Usagef("join group %q: %w; name a group that nothing else uses with --group", group.Name, err)
 	}
-	return refusal("join group "+group.Name, err)
+	return explainDenied("join group "+group.Name, err)
 }
 
 // Failed yields the error after which the member cannot stay in its group.
@@ -224,7 +224,7 @@ type Outsider struct {
 // after the time in which dead members expire.
 func (c *Client) Vacate(ctx context.Context, group Group) (*Outsider, error) {
 	deadline := time.Now().Add(cmp.Or(group.SessionTimeout, DefaultSessionTimeout) + 2*time.Second)
-	err := c.retry(ctx, "look at group "+group.Name, brief+time.Until(deadline), func() error {
+	err := c.retry(ctx, "look at group "+group.Name, commandTimeout+time.Until(deadline), func() error {
 		owners, err := c.Owners(ctx, group.Name)
 		if _, member := owners[group.Instance]; member {
 			delete(owners, group.Instance)

@@ -33,7 +33,7 @@ type Producer struct {
 func (c *Client) Producer(topic string) (*Producer, error) {
 	client, err := c.newClient(kgo.DefaultProduceTopic(topic), kgo.ProducerBatchMaxBytes(maxProducedBatch),
 		kgo.MaxBufferedBytes(maxBufferedBytes), kgo.MaxBufferedRecords(100_000),
-		kgo.RecordDeliveryTimeout(brief), kgo.AllowIdempotentProduceCancellation())
+		kgo.RecordDeliveryTimeout(commandTimeout), kgo.AllowIdempotentProduceCancellation())
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (p *Producer) err() error {
 	case errors.Is(*failure, kerr.MessageTooLarge), errors.Is(*failure, kerr.RecordListTooLarge):
 		return fmt.Errorf("produce to %s: %w; raise the topic's max.message.bytes to Kafka's default of 1048588", p.topic, *failure)
 	}
-	return fmt.Errorf("produce to %s: %w", p.topic, refusal("write", *failure))
+	return fmt.Errorf("produce to %s: %w", p.topic, explainDenied("write", *failure))
 }
 
 // Stored returns how many messages the brokers have acknowledged.

@@ -67,11 +67,11 @@ func (c *Client) Source(partition Partition, reading Reading) *Source {
 }
 
 func (s *Source) retry(ctx context.Context, try func() error) error {
-	patience := endless
+	timeout := noTimeout
 	if s.reading.Bounded {
-		patience = brief
+		timeout = commandTimeout
 	}
-	return s.client.retry(ctx, "read "+s.partition.String(), patience, try)
+	return s.client.retry(ctx, "read "+s.partition.String(), timeout, try)
 }
 
 // Extent returns what the partition holds now from the start position on. What it first

@@ -45,7 +45,7 @@ func CheckTopic(topic string) error {
 
 // Partitions lists the partitions that a topic has now, in order.
 func (c *Client) Partitions(ctx context.Context, topic string) (partitions []Partition, err error) {
-	err = c.retry(ctx, "describe topic "+topic, brief, func() error {
+	err = c.retry(ctx, "describe topic "+topic, commandTimeout, func() error {
 		described, err := describe(ctx, c.control, topic)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return fault.Usagef("%s: %w; create it, or correct the name", topic, ErrNoTopic)
@@ -75,7 +75,7 @@ func (c *Client) Prepare(ctx context.Context, topic string) error {
 // RefuseCompacted fails if compaction may remove records from the middle of the topic,
 // which no reader can tell from records that were never sent.
 func (c *Client) RefuseCompacted(ctx context.Context, topic string) error {
-	return c.retry(ctx, "read the settings of topic "+topic, brief, func() error {
+	return c.retry(ctx, "read the settings of topic "+topic, commandTimeout, func() error {
 		described, err := c.admin.DescribeTopicConfigs(ctx, topic)
 		if err != nil {
 			return err

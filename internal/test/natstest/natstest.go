@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/bus/embedded"
 	"github.com/epochseal/epochseal/internal/test/testproc"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -27,7 +28,7 @@ type Server struct {
 	Address, Dir string
 
 	t      testing.TB
-	server *bus.Server
+	server *embedded.Server
 }
 
 // Start starts a server until the test ends.
@@ -42,7 +43,7 @@ func Start(t testing.TB) *Server {
 func (s *Server) Resume() {
 	s.t.Helper()
 	var err error
-	s.server, err = bus.Serve(s.Dir, s.Address, Quiet)
+	s.server, err = embedded.Serve(s.Dir, s.Address, Quiet)
 	s.must(err)
 }
 

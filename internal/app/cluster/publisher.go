@@ -23,11 +23,11 @@ const anchorPoll = 250 * time.Millisecond
 
 // Publisher is the way by which a node's commits reach the ledger and NATS.
 type Publisher struct {
-	node    *node.Node
-	options Options
-	server  *embedded // unless NATS is elsewhere
-	bus     *bus.Bus
-	relay   control.Relay // if clustered
+	node       *node.Node
+	options    Options
+	stopServer func() // nil unless NATS is embedded
+	bus        *bus.Bus
+	relay      control.Relay // if clustered
 
 	// duty is set while this node anchors and announces.
 	duty    atomic.Pointer[duty]
@@ -41,10 +41,9 @@ type Publisher struct {
 func Open(n *node.Node, o Options) (_ *Publisher, err error) {
 	out := &Publisher{node: n, options: o, cancel: func() {}}
 	if o.NATS.URL == "" {
-		if out.server, err = embed(n.Options, o.NATSListen, n.Settings.Logger); err != nil {
+		if o.NATS, out.stopServer, err = embed(n.Options, o.NATSListen, n.Settings.Logger); err != nil {
 			return nil, err
 		}
-		o.NATS = out.server.Options()
 	}
 	if out.bus, err = bus.Connect(o.NATS, n.Catalog.Pipeline, n.Settings.Logger); err != nil {
 		out.Close()
@@ -162,7 +161,7 @@ func (o *Publisher) Close() {
 	if o.bus != nil {
 		o.bus.Close()
 	}
-	if o.server != nil {
-		o.server.Close()
+	if o.stopServer != nil {
+		o.stopServer()
 	}
 }
