@@ -15,7 +15,7 @@ type Kafka struct {
 	producer *kgo.Client
 }
 
-// NewKafka starts a broker with these topics, of three partitions each, until the test ends.
+// NewKafka starts a broker with these topics, of three partitions each. It runs until the test ends.
 func NewKafka(t testing.TB, topics ...string) *Kafka {
 	t.Helper()
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(3, topics...))

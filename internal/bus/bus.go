@@ -15,7 +15,7 @@ import (
 	"github.com/epochseal/epochseal/messages"
 )
 
-// The limits of a stream that we create. One that exists is left as its owner set it.
+// The limits of the streams and buckets that a Bus creates. Existing ones keep their own limits.
 const (
 	StreamBytes  = 1 << 30
 	streamAge    = 7 * 24 * time.Hour
@@ -32,7 +32,7 @@ const (
 )
 
 // Bus is one pipeline's part of a NATS system. It is safe for concurrent use. While NATS is
-// away, its methods fail at once.
+// unreachable, its methods fail at once.
 type Bus struct {
 	conn     *nats.Conn
 	js       jetstream.JetStream
@@ -40,12 +40,12 @@ type Bus struct {
 	servers  string
 	replicas int
 
-	stream  onDemand[jetstream.Stream]
-	cursors onDemand[jetstream.KeyValue]
-	leases  onDemand[jetstream.KeyValue]
+	stream  lazy[jetstream.Stream]
+	cursors lazy[jetstream.KeyValue]
+	leases  lazy[jetstream.KeyValue]
 }
 
-// Connect returns a bus even if NATS is away. It creates nothing yet.
+// Connect returns a Bus even if NATS is unreachable. The stream and buckets are created on first use.
 func Connect(o Options, pipeline string, logger *slog.Logger) (*Bus, error) {
 	servers, err := o.servers()
 	if err != nil {
@@ -64,7 +64,7 @@ func Connect(o Options, pipeline string, logger *slog.Logger) (*Bus, error) {
 		return nil, err
 	}
 	b := &Bus{conn: conn, js: js, pipeline: pipeline, servers: servers, replicas: max(o.Replicas, 1)}
-	b.stream.open, b.cursors.open, b.leases.open = b.openStream, b.bucketOpener("cursors", 0), b.bucketOpener("leases", leaseLife)
+	b.stream.open, b.cursors.open, b.leases.open = b.openStream, b.bucketOpener("cursors", 0), b.bucketOpener("leases", leaseTTL)
 	return b, nil
 }
 
@@ -92,26 +92,26 @@ func (b *Bus) openStream(ctx context.Context) (jetstream.Stream, error) {
 
 func (b *Bus) bucketName(kind string) string { return messages.Stream(b.pipeline) + "_" + kind }
 
-func (b *Bus) bucketOpener(kind string, life time.Duration) func(context.Context) (jetstream.KeyValue, error) {
+func (b *Bus) bucketOpener(kind string, ttl time.Duration) func(context.Context) (jetstream.KeyValue, error) {
 	return func(ctx context.Context) (jetstream.KeyValue, error) {
 		bucket, err := b.js.KeyValue(ctx, b.bucketName(kind))
 		if !errors.Is(err, jetstream.ErrBucketNotFound) {
 			return bucket, err
 		}
-		return b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: b.bucketName(kind), TTL: life, MaxBytes: bucketBytes, Replicas: b.replicas})
+		return b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: b.bucketName(kind), TTL: ttl, MaxBytes: bucketBytes, Replicas: b.replicas})
 	}
 }
 
-// onDemand is a stream or bucket that is opened when it is needed, and again after any
-// failure, since the server may have come back without it.
-type onDemand[T any] struct {
+// lazy is a stream, bucket or consumer that is opened on first use. It is opened again after any
+// failure, since the server may have restarted and lost it.
+type lazy[T any] struct {
 	open func(context.Context) (T, error)
 	held atomic.Pointer[T]
 }
 
-func (d *onDemand[T]) use(ctx context.Context, b *Bus, call func(T) error) (err error) {
+func (d *lazy[T]) use(ctx context.Context, b *Bus, call func(T) error) (err error) {
 	if !b.conn.IsConnected() {
-		return b.explain(errors.Join(errAway, b.conn.LastError()))
+		return b.explain(errors.Join(errDisconnected, b.conn.LastError()))
 	}
 	held := d.held.Load()
 	if held == nil {
@@ -127,8 +127,9 @@ func (d *onDemand[T]) use(ctx context.Context, b *Bus, call func(T) error) (err 
 	return b.explain(err)
 }
 
-var errAway = errors.New("not connected")
+var errDisconnected = errors.New("not connected")
 
+// explain adds the servers' addresses to err, and a hint if JetStream seems to be off.
 func (b *Bus) explain(err error) error {
 	switch {
 	case err == nil:

@@ -49,7 +49,8 @@ func TestOneOfManyGetsALeaseUntilItReleases(t *testing.T) {
 			}
 		})
 	}
-	if racers.Wait(); winners.Load() != 1 {
+	racers.Wait()
+	if winners.Load() != 1 {
 		t.Fatalf("%d winners", winners.Load())
 	}
 	won.Load().Release()
@@ -58,7 +59,7 @@ func TestOneOfManyGetsALeaseUntilItReleases(t *testing.T) {
 	}
 }
 
-// The next two tests take real seconds, since the server's clock is what ends a lease.
+// The next two tests take real seconds, since leases expire by the server's clock.
 func TestHolderThatCannotRenewStopsBeforeAnotherStarts(t *testing.T) {
 	t.Parallel()
 	server := natstest.Start(t)
@@ -70,7 +71,8 @@ func TestHolderThatCannotRenewStopsBeforeAnotherStarts(t *testing.T) {
 		t.Error("both hold the lease")
 	}
 	<-old.Context().Done()
-	if old.Release(); !errors.Is(context.Cause(old.Context()), bus.ErrLeaseLost) || !successor.Held() {
+	old.Release()
+	if !errors.Is(context.Cause(old.Context()), bus.ErrLeaseLost) || !successor.Held() {
 		t.Errorf("the old lease ended with %v", context.Cause(old.Context()))
 	}
 }

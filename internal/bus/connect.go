@@ -1,5 +1,5 @@
-// Package bus is the adapter for NATS: connections, an embedded server, a pipeline's stream
-// of events, and the cursors and leases that it keeps in key-value buckets.
+// Package bus is the client side of NATS: connections, a pipeline's stream of events, and the
+// cursors and leases that the pipeline keeps in key-value buckets.
 package bus
 
 import (
@@ -33,11 +33,11 @@ const (
 
 // Options say how to reach NATS.
 type Options struct {
-	// URL is one server or several with commas between. It may hold credentials.
+	// URL names one or more servers, separated by commas. It may contain credentials.
 	URL             string
 	CredentialsFile string
 	User, Password  string
-	// CAFile, CertFile and KeyFile add to TLS. Any of the four makes TLS a must.
+	// CAFile, CertFile and KeyFile are added to TLS. Setting any of the four requires TLS.
 	CAFile, CertFile, KeyFile string
 	TLS                       *tls.Config
 	// Replicas is the number of copies of a stream or bucket that this client creates.
@@ -46,7 +46,8 @@ type Options struct {
 	InProcess nats.InProcessConnProvider
 }
 
-// servers returns the URL without credentials. Errors never repeat it.
+// servers returns the hosts in URL, for use in messages. Its error does not quote URL, which may
+// contain a password.
 func (o Options) servers() (string, error) {
 	var hosts []string
 	for server := range strings.SplitSeq(o.URL, ",") {
@@ -90,14 +91,14 @@ func (o Options) security() ([]nats.Option, error) {
 	return options, nil
 }
 
-// dial returns at once if no server answers, and keeps trying for ever. A server that answers
-// the first try with a refusal is an error, since waiting will not mend the settings.
+// dial connects to NATS. If no server answers, it returns at once and keeps trying in the
+// background. If a server refuses the first try, it fails, since waiting will not fix the settings.
 func (o Options) dial(servers string, logger *slog.Logger) (*nats.Conn, error) {
 	options, err := o.security()
 	if err != nil {
 		return nil, err
 	}
-	// Nothing is buffered while the server is away: cursors make up for what was not sent.
+	// Nothing is buffered during an outage, since senders resume from their cursors afterwards.
 	options = append(options, nats.Name("epochseal"), nats.InProcessServer(o.InProcess), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
 		nats.ReconnectWait(reconnectWait), nats.PingInterval(pingInterval), nats.IgnoreAuthErrorAbort(), nats.NoCallbacksAfterClientClose(),
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { logger.Warn("lost NATS; trying again", "nats", servers) }),
@@ -119,9 +120,10 @@ func (o Options) dial(servers string, logger *slog.Logger) (*nats.Conn, error) {
 	return conn, nil
 }
 
+// unanswered reports whether err means that no server answered, as opposed to a refusal.
 func unanswered(err error) bool {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return op.Op != "remote error" // which is how crypto/tls reports the server's refusal
+		return op.Op != "remote error" // crypto/tls reports the server's refusal as "remote error".
 	}
 	return errors.Is(err, nats.ErrNoServers) || errors.Is(err, nats.ErrTimeout) || errors.Is(err, io.EOF) || errors.Is(err, os.ErrDeadlineExceeded)
 }

@@ -11,21 +11,21 @@ import (
 
 const (
 	fetchWait = time.Second
-	// fetchGather is how long a fetch that has brought something waits for more.
+	// fetchGather is how long Next waits for more messages once it has received the first.
 	fetchGather = 20 * time.Millisecond
-	// A consumer that nobody has used for this long is removed. Its cursors stay.
-	consumerLife = 30 * 24 * time.Hour
+	// The server removes a consumer that has been unused for consumerTTL. Its cursors are kept.
+	consumerTTL = 30 * 24 * time.Hour
 )
 
-// Consumer is a durable place in the stream. Those with one name share its messages.
+// Consumer is a durable JetStream consumer. Consumers with the same name share the messages.
 type Consumer struct {
 	bus      *Bus
-	consumer onDemand[jetstream.Consumer]
+	consumer lazy[jetstream.Consumer]
 }
 
 // Consumer returns the consumer of the given kinds of message. It is created when first used.
 func (b *Bus) Consumer(name string, kinds ...messages.Kind) *Consumer {
-	config := jetstream.ConsumerConfig{Durable: name, AckWait: ackTimeout, MaxAckPending: 16 * MaxBatch, InactiveThreshold: consumerLife}
+	config := jetstream.ConsumerConfig{Durable: name, AckWait: ackTimeout, MaxAckPending: 16 * MaxBatch, InactiveThreshold: consumerTTL}
 	for _, kind := range kinds {
 		config.FilterSubjects = append(config.FilterSubjects, messages.Subjects(b.pipeline, kind))
 	}
@@ -52,8 +52,8 @@ func (c *Consumer) Waiting(ctx context.Context) (count uint64, err error) {
 	return count, err
 }
 
-// Next waits a moment for messages, and passes any to handle. If that fails, or the process
-// dies, they are delivered again.
+// Next waits up to fetchWait for messages, and passes any that arrive to handle. They are
+// delivered again if handle fails or the process dies.
 func (c *Consumer) Next(ctx context.Context, handle func([]Message) error) error {
 	var delivered []jetstream.Msg
 	err := c.consumer.use(ctx, c.bus, func(consumer jetstream.Consumer) error {
@@ -89,7 +89,7 @@ func (c *Consumer) Next(ctx context.Context, handle func([]Message) error) error
 		answer = jetstream.Msg.Nak
 	}
 	for _, message := range delivered {
-		_ = answer(message) // A lost answer only brings a repeat.
+		_ = answer(message) // If the acknowledgement is lost, the message is only delivered again.
 	}
 	return err
 }

@@ -11,27 +11,28 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 )
 
-// Key names what reader keeps for a log. Dots would split a topic into tokens.
+// Key returns the key of reader's cursor or lease for a log. Dots in the topic are replaced,
+// since NATS would take them as separators.
 func Key(reader string, log format.LogID) string {
 	return reader + "." + strings.ReplaceAll(log.String(), ".", "=")
 }
 
-// Cursor is how far a reader has come in a log. The zero Cursor is its start.
+// Cursor is a reader's position in a log. The zero Cursor is the start of the log.
 type Cursor struct {
 	Version int `json:"version"`
-	// Next is the first entry that is not done, and Head the greatest signed note that was read.
+	// Next is the first entry that is not yet processed. Head is the largest signed head read so far.
 	Next int64  `json:"next"`
 	Head string `json:"head"`
-	// Segment is where an announcer read Head.
+	// Segment is the number of the segment in which an announcer read Head.
 	Segment int64 `json:"segment,omitzero"`
-	// Anchored is the size of the greatest head on the ledger that an auditor has judged.
+	// Anchored is the size of the largest head on the ledger that an auditor has checked.
 	Anchored int64 `json:"anchored,omitzero"`
 }
 
 const cursorVersion = 1
 
-// LoadCursor returns the cursor under key. One that is absent or unreadable is the zero
-// Cursor, since doing the work again is always safe.
+// LoadCursor returns the cursor stored under key. It returns the zero Cursor if the stored one is
+// absent or unreadable, since doing the work again is always safe.
 func (b *Bus) LoadCursor(ctx context.Context, key string) (cursor Cursor, err error) {
 	err = b.cursors.use(ctx, b, func(bucket jetstream.KeyValue) error {
 		entry, err := bucket.Get(ctx, key)

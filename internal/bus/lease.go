@@ -8,25 +8,27 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/epochseal/epochseal/internal/base/retry"
 )
 
-// The server forgets a lease leaseLife after it stored the last renewal. The holder trusts it
-// for only leaseTrust after it sent that renewal, by its own monotonic clock, so it has
-// stopped before another can start, and no two clocks are ever compared.
+// The server deletes a lease leaseTTL after it stored the last renewal. The holder relies on the
+// lease for only leaseValidity after it sent that renewal, measured on its own monotonic clock.
+// The holder therefore stops before another can start, and no two clocks are ever compared.
 const (
-	leaseLife  = 6 * time.Second
-	leaseTrust = 4 * time.Second
+	leaseTTL  = 6 * time.Second
+	leaseValidity = 4 * time.Second
 	renewEvery = time.Second
 )
 
 var (
-	// ErrHeld means that another holds a lease. Ask again later.
+	// ErrHeld means that another process holds the lease. Try again later.
 	ErrHeld = errors.New("another holds the lease")
 	// ErrLeaseLost is the cause with which a lease's context ends when it was not renewed in time.
 	ErrLeaseLost = errors.New("the lease could not be renewed")
 )
 
-// Lease is the sole right to some work, for as long as it is renewed.
+// Lease is the exclusive right to do some work, for as long as it is renewed.
 type Lease struct {
 	bus      *Bus
 	key      string
@@ -40,7 +42,7 @@ type Lease struct {
 }
 
 // Acquire takes the lease named key and keeps renewing it, or returns ErrHeld.
-// Others can read holder, which must differ between all who may ask at the same time.
+// The value holder identifies the caller to Holder. Concurrent callers must use different values.
 func (b *Bus) Acquire(ctx context.Context, key string, holder []byte) (lease *Lease, err error) {
 	err = b.leases.use(ctx, b, func(bucket jetstream.KeyValue) error {
 		sent := time.Now()
@@ -51,8 +53,8 @@ func (b *Bus) Acquire(ctx context.Context, key string, holder []byte) (lease *Le
 		if err == nil {
 			lease = &Lease{bus: b, key: key, holder: holder, revision: revision, done: make(chan struct{})}
 			lease.ctx, lease.cancel = context.WithCancelCause(ctx)
-			lease.until.Store(new(sent.Add(leaseTrust)))
-			go lease.keep()
+			lease.until.Store(new(sent.Add(leaseValidity)))
+			go lease.keepRenewing()
 		}
 		return err
 	})
@@ -62,10 +64,11 @@ func (b *Bus) Acquire(ctx context.Context, key string, holder []byte) (lease *Le
 	return lease, err
 }
 
-// Holder returns what the holder of a lease says of itself, or nil. It creates nothing.
+// Holder returns the value with which a lease was acquired, or nil if the lease is free. It does
+// not create the bucket.
 func (b *Bus) Holder(ctx context.Context, key string) ([]byte, error) {
 	if !b.conn.IsConnected() {
-		return nil, b.explain(errAway)
+		return nil, b.explain(errDisconnected)
 	}
 	bucket, err := b.js.KeyValue(ctx, b.bucketName("leases"))
 	if err == nil {
@@ -80,21 +83,19 @@ func (b *Bus) Holder(ctx context.Context, key string) ([]byte, error) {
 	return nil, b.explain(err)
 }
 
-// Context ends when the lease is lost or released, or with the context that acquired it.
+// Context ends when the lease is lost or released, or when the context given to Acquire ends.
 func (l *Lease) Context() context.Context { return l.ctx }
 
-// Held reports whether the lease can be trusted now. Ask just before each side effect: a
+// Held reports whether the lease is still valid. Call it just before each side effect: a
 // process that wakes from a pause may run before the timer that ends Context.
 func (l *Lease) Held() bool { return l.ctx.Err() == nil && time.Now().Before(*l.until.Load()) }
 
-func (l *Lease) keep() {
+func (l *Lease) keepRenewing() {
 	defer close(l.done)
 	for {
 		until := *l.until.Load()
-		select {
-		case <-l.ctx.Done():
+		if retry.Sleep(l.ctx, min(renewEvery, time.Until(until))) != nil {
 			return
-		case <-time.After(min(renewEvery, time.Until(until))):
 		}
 		ctx, cancel := context.WithDeadline(l.ctx, until)
 		sent := time.Now()
@@ -103,7 +104,7 @@ func (l *Lease) keep() {
 		if errors.Is(err, ErrLeaseLost) || !l.Held() {
 			l.cancel(ErrLeaseLost)
 		} else if err == nil {
-			l.until.Store(new(sent.Add(leaseTrust)))
+			l.until.Store(new(sent.Add(leaseValidity)))
 		}
 	}
 }
@@ -111,7 +112,7 @@ func (l *Lease) keep() {
 func (l *Lease) renew(ctx context.Context, bucket jetstream.KeyValue) error {
 	revision, err := bucket.Update(ctx, l.key, l.holder, l.revision)
 	if errors.Is(err, jetstream.ErrKeyExists) {
-		// The newer revision may be a renewal of ours whose answer was lost.
+		// The newer revision may be our own renewal, if the server's reply to it was lost.
 		entry, getErr := bucket.Get(ctx, l.key)
 		if getErr != nil || !bytes.Equal(entry.Value(), l.holder) {
 			return ErrLeaseLost
@@ -124,13 +125,13 @@ func (l *Lease) renew(ctx context.Context, bucket jetstream.KeyValue) error {
 	return err
 }
 
-// Release lets another take the lease at once. Call it after the work has stopped.
+// Release lets another process take the lease at once. Call it after the work has stopped.
 func (l *Lease) Release() {
 	l.cancel(nil)
 	<-l.done
 	ctx, cancel := context.WithTimeout(context.Background(), renewEvery)
 	defer cancel()
-	// If this fails, the lease runs out by itself.
+	// If this fails, the lease expires after leaseTTL.
 	_ = l.bus.leases.use(ctx, l.bus, func(bucket jetstream.KeyValue) error {
 		entry, err := bucket.Get(ctx, l.key)
 		if err != nil || !bytes.Equal(entry.Value(), l.holder) {

@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// minAtomic is the size from which an atomic batch saves more syncs than it costs.
+// minAtomic is the smallest batch for which atomic publishing needs fewer syncs than it adds.
 const minAtomic = 8
 
 // Message is an event or verdict in its wire form.
@@ -55,8 +55,8 @@ func (b *Bus) publishEach(ctx context.Context, batch []Message) (err error) {
 	return nil
 }
 
-// publishAtomic lets a server that syncs every write do so once for the whole batch. The
-// server stores it only if no message is missing, so the last one's answer speaks for all.
+// publishAtomic sends an atomic batch, which the server syncs to disk as a whole. The server
+// stores it only if no message is missing, so acknowledging the last message acknowledges all.
 func (b *Bus) publishAtomic(ctx context.Context, batch []Message) error {
 	id := rand.Text()
 	numbered := func(i int) *nats.Msg {

@@ -20,23 +20,23 @@ import (
 
 const (
 	anchorLease   = "anchor"
-	campaignEvery = 500 * time.Millisecond
+	campaignInterval = 500 * time.Millisecond
 )
 
-// holder is what the node that holds the anchor lease says of itself.
+// holder is the value of the anchor lease. It describes the leader to the other nodes.
 type holder struct {
 	Version int    `json:"version"`
 	Node    string `json:"node"`
 	Address string `json:"address"`
-	// Run tells a node from its own earlier runs.
+	// Run is random, and distinguishes this process from earlier runs of the same node.
 	Run       string          `json:"run"`
 	PublicKey string          `json:"publicKey"`
 	Profile   profile.Profile `json:"profile"`
 }
 
-// readHolder returns the node that anchors for the cluster, or nil if none does now.
-func (o *Publisher) readHolder(ctx context.Context) (*holder, error) {
-	value, err := o.bus.Holder(ctx, anchorLease)
+// readHolder returns the current leader, or nil if there is none.
+func (p *Publisher) readHolder(ctx context.Context) (*holder, error) {
+	value, err := p.bus.Holder(ctx, anchorLease)
 	if value == nil {
 		return nil, err
 	}
@@ -47,91 +47,94 @@ func (o *Publisher) readHolder(ctx context.Context) (*holder, error) {
 	return &h, nil
 }
 
-// join makes the node reachable, and returns how it would describe itself in the lease.
-func (o *Publisher) join(ctx context.Context, name string) (*holder, error) {
-	n := o.node
-	// Without NATS the archive's own record of profile and key must do.
-	if other, _ := o.readHolder(ctx); other != nil {
-		if err := o.agreeWith(ctx, other); err != nil {
+// join starts the relay by which other nodes reach this one, and returns this node's lease value.
+func (p *Publisher) join(ctx context.Context, name string) (*holder, error) {
+	n := p.node
+	// If NATS is unreachable, the profile and key have been checked only against the archive.
+	if other, _ := p.readHolder(ctx); other != nil {
+		if err := p.checkAgainst(ctx, other); err != nil {
 			return nil, err
 		}
 	}
-	config, err := o.options.relay()
+	config, err := p.options.relay()
 	if err != nil {
 		return nil, err
 	}
-	config.Receive, config.Logger = o.receive, n.Settings.Logger
-	if o.relay, err = n.Actors.StartRelay(config); err != nil {
+	config.Receive, config.Logger = p.receive, n.Settings.Logger
+	if p.relay, err = n.Actors.StartRelay(config); err != nil {
 		return nil, err
 	}
-	n.Ledger = fencedLedger{n.Ledger, o}
-	return &holder{format.Version, name, o.relay.Address(), rand.Text(), n.Signer.Public, n.Profile}, nil
+	n.Ledger = fencedLedger{n.Ledger, p}
+	return &holder{format.Version, name, p.relay.Address(), rand.Text(), n.Signer.Public, n.Profile}, nil
 }
 
-// agreeWith catches a node that agrees with its archive, but has another than the cluster.
-func (o *Publisher) agreeWith(ctx context.Context, other *holder) error {
+// checkAgainst refuses this node if its profile or keys differ from the leader's. That happens
+// when the node was given a different archive from the rest of the cluster.
+func (p *Publisher) checkAgainst(ctx context.Context, other *holder) error {
 	const advice = "all nodes need the same --archive, and another pipeline needs its own --pipeline"
-	if differences := profile.Differences(other.Profile, o.node.Profile); differences != nil {
+	if differences := profile.Differences(other.Profile, p.node.Profile); differences != nil {
 		return fault.Usagef("the cluster's node %q has another profile than this one: %s; %s", other.Node, differences, advice)
 	}
-	known, err := o.node.Catalog.Keys(ctx)
+	known, err := p.node.Catalog.Keys(ctx)
 	if err == nil && !slices.Contains(known, other.PublicKey) {
 		return fault.Usagef("the cluster's node %q signs with the key %s, which this node's archive does not know; %s", other.Node, other.PublicKey, advice)
 	}
 	return err
 }
 
-// campaign tries for the lease until ctx ends, and meanwhile follows who has it.
-func (o *Publisher) campaign(ctx context.Context, self *holder) {
-	logger, warnings := o.node.Settings.Logger, rate.Sometimes{Interval: time.Minute}
+// campaign keeps trying to acquire the lease until ctx ends. While another node holds the lease,
+// it points the relay at that node.
+func (p *Publisher) campaign(ctx context.Context, self *holder) {
+	logger, warnings := p.node.Settings.Logger, rate.Sometimes{Interval: time.Minute}
 	for ctx.Err() == nil {
-		lease, err := o.bus.Acquire(ctx, anchorLease, format.Canonical(self))
+		lease, err := p.bus.Acquire(ctx, anchorLease, format.Canonical(self))
 		var other *holder
 		if errors.Is(err, bus.ErrHeld) {
-			other, err = o.readHolder(ctx)
+			other, err = p.readHolder(ctx)
 		}
-		o.holder.Store(other)
-		// A lease under this node's own address is left from before it lost NATS or was killed.
+		p.holder.Store(other)
+		// A lease with this node's own address is stale: the node lost NATS or was killed.
 		if other == nil || other.Address == self.Address {
-			o.relay.Aim("")
+			p.relay.Aim("")
 		} else {
-			o.relay.Aim(other.Address)
+			p.relay.Aim(other.Address)
 		}
 		if lease != nil {
-			o.hold(lease, self)
+			p.hold(lease, self)
 		} else if err != nil && ctx.Err() == nil {
 			warnings.Do(func() {
 				logger.Warn("the anchor lease is out of reach, so anchoring and events may wait; sealing goes on", "error", err)
 			})
 		}
 		select {
-		case <-o.node.Settings.Clock.After(campaignEvery):
+		case <-p.node.Settings.Clock.After(campaignInterval):
 		case <-ctx.Done():
 		}
 	}
 }
 
-func (o *Publisher) hold(lease *bus.Lease, self *holder) {
+// hold runs the leader's actors until the lease ends.
+func (p *Publisher) hold(lease *bus.Lease, self *holder) {
 	defer lease.Release()
-	o.node.Settings.Logger.Info("this node now anchors and announces for the cluster")
-	o.lease.Store(lease)
-	o.holder.Store(self)
-	defer o.holder.Store(nil)
-	o.serve(lease.Context(), o.takeDuty())
+	p.node.Settings.Logger.Info("this node now anchors and announces for the cluster")
+	p.lease.Store(lease)
+	p.holder.Store(self)
+	defer p.holder.Store(nil)
+	p.serve(lease.Context(), p.startLeaderActors())
 	if cause := context.Cause(lease.Context()); errors.Is(cause, bus.ErrLeaseLost) {
-		o.node.Settings.Logger.Warn("this node no longer anchors or announces", "cause", cause)
+		p.node.Settings.Logger.Warn("this node no longer anchors or announces", "cause", cause)
 	}
 }
 
-// fencedLedger publishes only under the lease. Stopping the anchor actor is not enough, since
-// a process that wakes from a pause may publish before it notices that the lease is gone.
+// fencedLedger publishes only while the lease is held. Stopping the anchor actor is not
+// enough: a process that wakes from a pause may publish before it notices that the lease is gone.
 type fencedLedger struct {
 	ledger.Ledger
-	outlet *Publisher
+	publisher *Publisher
 }
 
 func (l fencedLedger) Publish(ctx context.Context, items []ledger.Item) (string, error) {
-	if lease := l.outlet.lease.Load(); lease == nil || !lease.Held() {
+	if lease := l.publisher.lease.Load(); lease == nil || !lease.Held() {
 		return "", bus.ErrLeaseLost
 	}
 	return l.Ledger.Publish(ctx, items)

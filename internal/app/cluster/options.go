@@ -15,17 +15,17 @@ import (
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// Options say where a node's events go, and whether it is one of several.
+// Options say where a node's events go, and whether the node is part of a cluster.
 type Options struct {
 	// Without NATS.URL the node embeds a server, on NATSListen.
 	NATS       bus.Options
 	NATSListen string
-	// Listen makes the node a member of a cluster. Advertise is how the others reach it.
+	// Listen makes the node a member of a cluster. Other nodes dial Advertise.
 	Listen, Advertise         string
 	CAFile, CertFile, KeyFile string
 }
 
-// Clustered reports whether the node is one of several.
+// Clustered reports whether the node is part of a cluster.
 func (o Options) Clustered() bool { return o.Listen != "" }
 
 // Check refuses settings that cannot work, before anything is written.
@@ -68,7 +68,7 @@ func (o Options) relay() (control.RelayConfig, error) {
 		return config, fault.Usagef("give --cluster-advertise as the HOST:PORT by which other nodes reach this one")
 	}
 	if o.Advertise == "" && port != 0 && host != "" {
-		// The listener's own address would be an IP address, which a certificate may not name.
+		// Advertise the host as it was given, since the certificate may not name its IP address.
 		config.Advertise = o.Listen
 	}
 	return config, nil

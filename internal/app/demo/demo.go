@@ -1,5 +1,5 @@
-// Package demo tells the whole story with everything embedded: readings go through Kafka,
-// are sealed, anchored and audited, and a forged one is caught.
+// Package demo runs a whole pipeline on embedded servers. It sends readings through Kafka, seals,
+// anchors and audits them, and then shows that a forged reading is detected.
 package demo
 
 import (
@@ -31,8 +31,8 @@ import (
 	"github.com/epochseal/epochseal/messages"
 )
 
-// shown bounds the lines of each list, since files can have many thousand windows.
-const shown = 14
+// maxListed limits the lines in each printed list, since files can have many thousand windows.
+const maxListed = 14
 
 // Options configure Run.
 type Options struct {
@@ -41,7 +41,7 @@ type Options struct {
 	// Files are the readings. Without any they are generated.
 	Files    []*file.File
 	Settings profile.Settings
-	// Say is given each line of the story, with the step that it belongs to.
+	// Say is called with each line of output, and the name of the step that it belongs to.
 	Say    func(step, line string)
 	Logger *slog.Logger
 }
@@ -54,7 +54,7 @@ type demo struct {
 	nats      *embedded.Server
 }
 
-// Run plays the demo, and fails if any step does not come out as it should.
+// Run runs the demo. It fails if a step does not have the expected outcome.
 func Run(ctx context.Context, o Options) (err error) {
 	d := &demo{Options: o, workspace: workspace.Options{Dir: o.Dir}}
 	if d.nats, err = embedded.Serve(d.workspace.Path("nats"), bus.AnyPort, o.Logger); err != nil {
@@ -75,11 +75,6 @@ func Run(ctx context.Context, o Options) (err error) {
 
 func (d *demo) sayf(format string, args ...any) { d.Say(d.step, fmt.Sprintf(format, args...)) }
 
-func (d *demo) sayRest(count int64, noun string) {
-	if count > shown {
-		d.sayf("… and %s", text.Count(count-shown, "more "+noun))
-	}
-}
 
 func (d *demo) produce(ctx context.Context) error {
 	random := rand.New(rand.NewPCG(1, 2))
@@ -93,7 +88,7 @@ func (d *demo) produce(ctx context.Context) error {
 	} else if !whole {
 		d.sayf("The demo takes only the start of large files; `epochseal seal` takes all.")
 	}
-	readings, settings, err := place(lines, d.Settings)
+	readings, settings, err := assignWindows(lines, d.Settings)
 	if err != nil {
 		return err
 	}
@@ -122,7 +117,7 @@ func (d *demo) seal(ctx context.Context) error {
 		defer mu.Unlock()
 		for _, entry := range commit.Entries {
 			if w := entry.Window; w != nil {
-				if count++; count <= shown || w.Key == d.sent.late && w.Revision > 0 {
+				if count++; count <= maxListed || w.Key == d.sent.late && w.Revision > 0 {
 					d.sayf("%s", describe(w))
 				}
 			}
@@ -178,18 +173,20 @@ func (d *demo) audit(ctx context.Context) error {
 			return fault.Evidencef("the auditor's verdict on entry %d of %s is %s: %v", verdict.Index, verdict.Origin, verdict.Outcome, verdict.Findings)
 		}
 		if c := verdict.Checkpoint; c != nil {
-			if count++; count <= shown {
+			if count++; count <= maxListed {
 				d.sayf("%s  %-18s  %s  revision %d", verdict.Outcome, text.Safe(c.Station), record.MillisOf(c.WindowStart), c.Revision)
 			}
 		}
 	}
-	d.sayRest(count, "verdict")
+	if count > maxListed {
+		d.sayf("… and %s", text.Count(count-maxListed, "more verdict"))
+	}
 	return nil
 }
 
 func (d *demo) publicKeyFile() string { return keyfile.PublicPath(d.workspace.SigningKeyPath()) }
 
-// check verifies the pipeline with its archive at the given place.
+// check verifies the pipeline with its archive at the given assignWindows.
 func (d *demo) check(ctx context.Context, archive string) (*finding.Report, error) {
 	w, err := workspace.Open(ctx, workspace.Options{Dir: d.Dir, Archive: archive})
 	if err != nil {

@@ -38,7 +38,7 @@ func generate(random *rand.Rand) (lines [][]byte) {
 	return lines
 }
 
-// readFiles returns the files' records as JSON, and whether those are all of them.
+// readFiles returns the files' records as JSON, and reports whether they all fit in maxInputBytes.
 func readFiles(ctx context.Context, files []*file.File) (lines [][]byte, whole bool, err error) {
 	whole = true
 	for _, file := range files {
@@ -60,7 +60,8 @@ func readFiles(ctx context.Context, files []*file.File) (lines [][]byte, whole b
 			}
 			chunk.Release()
 		}
-		if reader.Close(); !errors.Is(err, io.EOF) {
+		reader.Close()
+		if !errors.Is(err, io.EOF) {
 			return nil, false, err
 		}
 	}
@@ -73,9 +74,9 @@ type reading struct {
 	window record.Key
 }
 
-// place finds each line's window under the profile that the pipeline will detect.
-// Lines that it would reject are left out.
-func place(lines [][]byte, given profile.Settings) ([]reading, profile.Settings, error) {
+// assignWindows finds each line's window under the profile that the pipeline will detect.
+// Lines that the pipeline would reject are left out.
+func assignWindows(lines [][]byte, given profile.Settings) ([]reading, profile.Settings, error) {
 	settings, err := detect.Settings(lines[:min(len(lines), detect.SampleSize)], given)
 	if err != nil {
 		return nil, settings, err
@@ -100,7 +101,7 @@ func place(lines [][]byte, given profile.Settings) ([]reading, profile.Settings,
 	return readings, settings, nil
 }
 
-// delivery is readings as an unreliable network would hand them over.
+// delivery holds readings in the order in which an unreliable network might deliver them.
 type delivery struct {
 	readings   []reading
 	duplicates int
@@ -108,8 +109,8 @@ type delivery struct {
 	late record.Key
 }
 
-// disorder shuffles readings within each span of a window, repeats a tenth of them, and
-// holds one of the first window back.
+// disorder shuffles the readings that share a window start, and repeats a tenth of them. It moves
+// one reading of the first window to the end, where it arrives late.
 func disorder(readings []reading, random *rand.Rand) delivery {
 	byStart := func(a, b reading) int { return cmp.Compare(a.window.Start, b.window.Start) }
 	slices.SortStableFunc(readings, byStart)

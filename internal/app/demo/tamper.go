@@ -15,8 +15,8 @@ import (
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
-// What to forge, best first: a temperature, any number, or else the seconds of a time.
-// Each pattern's group is the last digit.
+// forgeable lists what to forge, in order of preference: a temperature, any number, or the
+// seconds of a time. Each pattern captures the last digit of the value.
 var forgeable = []*regexp.Regexp{
 	regexp.MustCompile(`"(?i:[^"]*temp[^"]*|tt_[^"]*)":-?[0-9.]*([0-9])`),
 	regexp.MustCompile(`"[^"]*":-?[0-9.]*([0-9])`),

@@ -1,5 +1,5 @@
-// Package metrics reports a process to Prometheus. No metric has a label per station, so
-// their number depends only on the partitions.
+// Package metrics exports a process's metrics to Prometheus. No metric is labeled by station, so
+// the number of series depends only on the number of partitions.
 package metrics
 
 import (
@@ -18,7 +18,7 @@ const (
 	maxScrapes = 8
 )
 
-// Registry is the metrics of one process.
+// Registry holds the metrics of one process.
 type Registry struct{ registry *prometheus.Registry }
 
 // NewRegistry returns a registry with the metrics of the process and of Go.
@@ -33,18 +33,18 @@ func (r *Registry) Handler() http.Handler {
 	return promhttp.HandlerFor(r.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes})
 }
 
-// collector reads its metrics from a status at each scrape.
+// collector is a prometheus.Collector that calls a function at each scrape.
 type collector func(scrape)
 
-// Describe promises nothing, since what there is to report changes with the partitions.
+// Describe sends no descriptors, since the series change as partitions come and go.
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) { c(scrape{out: out}) }
 
-// scrape takes samples, and gives each its labels.
+// scrape sends samples to Prometheus, and adds its labels to each.
 type scrape struct {
 	out    chan<- prometheus.Metric
-	labels []string // names and values in turn
+	labels []string // alternating names and values
 }
 
 func (s scrape) with(name, value string) scrape {

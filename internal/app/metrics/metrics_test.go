@@ -18,8 +18,8 @@ import (
 	"github.com/epochseal/epochseal/messages"
 )
 
-// everything returns a scrape of a process that has every metric.
-func everything() string {
+// scrapeAll returns a scrape of a process that has every metric.
+func scrapeAll() string {
 	r, clock, log := NewRegistry(), clockwork.NewFakeClock(), format.LogID{Topic: "weather", Partition: 3}
 	since := clock.Now()
 	clock.Advance(90 * time.Second)
@@ -41,7 +41,7 @@ func everything() string {
 }
 
 func TestStatusesAndHooksBecomeSamples(t *testing.T) {
-	scraped := everything()
+	scraped := scrapeAll()
 	for _, sample := range []string{
 		"records_read_total 20", "records_sealed_total 12", "duplicates_total 4", "windows_sealed_total 5",
 		`rejects_total{reason="no-time"} 2`, `rejects_total{reason="not-json"} 0`, "seal_latency_seconds_sum 0.25",
@@ -64,7 +64,7 @@ func TestTheManualListsEachMetricAndAlertsUseNoOther(t *testing.T) {
 		}
 		return string(data)
 	}
-	scraped, manual := everything(), read("operations.md")
+	scraped, manual := scrapeAll(), read("operations.md")
 	for _, match := range regexp.MustCompile(`# TYPE epochseal_(\w+)`).FindAllStringSubmatch(scraped, -1) {
 		if !strings.Contains(manual, "`"+match[1]+"`") {
 			t.Errorf("the manual lacks %s", match[1])

@@ -12,7 +12,7 @@ import (
 
 // Pipeline is a view of a process that seals.
 type Pipeline struct {
-	// Totals include the partitions that the process no longer runs, so they never fall.
+	// Totals include the partitions that the process no longer runs, so they never decrease.
 	Totals     control.Totals
 	Partitions []control.PartitionStatus
 	// Anchor is nil unless this process runs the anchor actor.
@@ -25,7 +25,7 @@ func (r *Registry) WatchPipeline(view func() Pipeline, clock clockwork.Clock) fu
 	rejects := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: prefix + "rejects_total", Help: "Records committed as rejects.",
 	}, []string{"reason"})
-	// A counter that first appears above 0 shows no increase.
+	// Start every series at 0: Prometheus sees no increase in a counter's first sample.
 	for _, reason := range record.Reasons() {
 		rejects.WithLabelValues(string(reason))
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/epochseal/epochseal/messages"
 )
 
-// Archive is a pipeline as a reader of its archive and ledger sees it.
+// Archive is a view of a pipeline that is read from its archive and ledger.
 type Archive struct {
 	Readable, LedgerReadable bool
 	Windows, Records         int64
@@ -46,7 +46,7 @@ func (r *Registry) WatchVerdicts() func(messages.Verdict) {
 	verdicts := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: prefix + "verdicts_total", Help: "Verdicts that this auditor gave.",
 	}, []string{"scope", "outcome"})
-	// A counter that first appears above 0 shows no increase.
+	// Start every series at 0: Prometheus sees no increase in a counter's first sample.
 	for _, scope := range []messages.Scope{messages.ScopeWindow, messages.ScopeRejects, messages.ScopeLog} {
 		for _, outcome := range []messages.Outcome{messages.Passed, messages.Failed, messages.Unchecked} {
 			verdicts.WithLabelValues(string(scope), string(outcome))

@@ -23,14 +23,14 @@ import (
 // Options say which files go to which topic.
 type Options struct {
 	Workspace workspace.Options
-	// Kafka's Dir is filled in.
+	// Files sets Kafka.Dir.
 	Kafka kafka.Connection
 	// Topic defaults to the pipeline's name.
 	Topic     string
 	Arguments file.Arguments
 	Reading   file.Options
 	Logger    *slog.Logger
-	// OnPlanned and OnProgress are optional. The first is called before anything is sent.
+	// OnPlanned and OnProgress are optional. OnPlanned is called before anything is sent.
 	OnPlanned  func(*file.Set)
 	OnProgress func(done, total int64)
 }
@@ -57,7 +57,7 @@ func Files(ctx context.Context, o Options) (Result, error) {
 	if err := kafka.CheckTopic(o.Topic); err != nil {
 		return Result{}, err
 	}
-	// Unless told otherwise, name station and time as the pipeline does, if it exists.
+	// If no field was given and the pipeline exists, use the pipeline's station and time fields.
 	if given := o.Reading.Given; given.StationField == "" && given.TimeField == "" {
 		if stored, exists, err := w.StoredProfile(ctx); err != nil {
 			return Result{}, err
@@ -170,8 +170,9 @@ func (s *sender) send(ctx context.Context, file *file.File, key []byte, m *recor
 	return s.producer.Send(ctx, key, bytes.Clone(value))
 }
 
-// stationFinder names stations exactly as a pipeline will. It is blind to times, since
-// which of those are valid depends on a profile that a producer need not know.
+// stationFinder finds each record's station exactly as a pipeline will. It must ignore the time
+// field, since which times are valid depends on a profile that the producer may not have. So it
+// takes the time from Message.Timestamp, which is 0 for files and is always valid.
 type stationFinder struct {
 	decoder *canon.Decoder
 	batch   record.Batch

@@ -12,22 +12,20 @@ import (
 	"github.com/epochseal/epochseal/internal/source/kafka"
 )
 
-// groupInterval is the time between commits of offsets, and between looks at who owns what.
+// groupInterval is the time between commits of offsets, and between queries of the partitions' owners.
 const groupInterval = 2 * time.Second
 
-// committer takes offsets for the tools that watch a group's lag.
-type committer interface {
-	Commit(context.Context, map[kafka.Partition]int64) error
-}
+// commitFunc publishes offsets for the tools that watch a group's lag.
+type commitFunc func(context.Context, map[kafka.Partition]int64) error
 
-// serve seals the partitions that the group assigns, until ctx ends or all have halted.
+// serve seals the partitions that the group assigns, until ctx ends or all partitions have halted.
 func (p *Pipeline) serve(ctx context.Context) error {
 	member, err := p.Kafka.Join(p.options.group(), p.partitions)
 	if err != nil {
 		return err
 	}
 	p.onClose(member.Close)
-	stopReporting := p.reportTo(member)
+	stopUpdates := p.startGroupUpdates(member.Commit)
 	for waiting := true; waiting; {
 		select {
 		case <-ctx.Done():
@@ -41,11 +39,11 @@ func (p *Pipeline) serve(ctx context.Context) error {
 	p.logger.Info("stopping; open windows stay open until the next start")
 	p.phase.Store(status.Stopping)
 	p.partitions.close()
-	stopReporting()
+	stopUpdates()
 	if anchor := p.Node.Anchor(); anchor != nil {
-		moment, cancel := context.WithTimeout(context.Background(), stepTime)
+		wait, cancel := context.WithTimeout(context.Background(), stepTimeout)
 		defer cancel()
-		if anchor.Wait(moment, stepTime, nil) != nil {
+		if anchor.Wait(wait, stepTimeout, nil) != nil {
 			p.logger.Info("the rest is anchored at the next start, or by `epochseal anchor`")
 		}
 	}
@@ -53,10 +51,9 @@ func (p *Pipeline) serve(ctx context.Context) error {
 }
 
 // sealToEnd seals all partitions up to the ends that they had at the start, and anchors them.
-// It does not join the group, since it could not end while others own some.
+// It does not join the group, since it could never finish if other members owned some partitions.
 func (p *Pipeline) sealToEnd(ctx context.Context) error {
-	outsider, err := p.Kafka.Vacate(ctx, p.options.group())
-	if err != nil {
+	if err := p.Kafka.Vacate(ctx, p.options.group()); err != nil {
 		return err
 	}
 	all, err := p.topics.partitions(ctx)
@@ -64,7 +61,9 @@ func (p *Pipeline) sealToEnd(ctx context.Context) error {
 		return err
 	}
 	p.partitions.Assigned(all)
-	stopReporting := p.reportTo(outsider)
+	stopUpdates := p.startGroupUpdates(func(ctx context.Context, offsets map[kafka.Partition]int64) error {
+		return p.Kafka.Commit(ctx, p.options.Group, offsets)
+	})
 	for p.partitions.done() < len(all) && err == nil {
 		select {
 		case <-ctx.Done():
@@ -73,7 +72,7 @@ func (p *Pipeline) sealToEnd(ctx context.Context) error {
 		}
 	}
 	p.partitions.close()
-	stopReporting()
+	stopUpdates()
 	if err == nil {
 		p.phase.Store(status.Anchoring)
 		if err = p.Node.WaitForAnchor(ctx, p.options.OnAnchoring); err != nil {
@@ -83,13 +82,13 @@ func (p *Pipeline) sealToEnd(ctx context.Context) error {
 	return errors.Join(p.partitions.err(), err)
 }
 
-// reportTo keeps the group's offsets and the list of owners fresh. Sealing depends on
-// neither, so failures are only logged. Stopping commits once more.
-func (p *Pipeline) reportTo(group committer) (stop func()) {
+// startGroupUpdates commits the settled offsets and refreshes the list of owners every
+// groupInterval. Sealing depends on neither, so failures are only logged. Calling stop commits once more.
+func (p *Pipeline) startGroupUpdates(commitOffsets commitFunc) (stop func()) {
 	var committed map[kafka.Partition]int64
 	commit := func(ctx context.Context) {
 		if settled := p.partitions.settled(); len(settled) > 0 && !maps.Equal(settled, committed) {
-			if err := group.Commit(ctx, settled); err != nil {
+			if err := commitOffsets(ctx, settled); err != nil {
 				p.logger.Debug("cannot commit offsets for lag tools", "error", err)
 			} else {
 				committed = settled
@@ -99,18 +98,18 @@ func (p *Pipeline) reportTo(group committer) (stop func()) {
 	stopTicking := every(groupInterval, func(ctx context.Context) {
 		commit(ctx)
 		if owners, err := p.Kafka.Owners(ctx, p.options.Group); err == nil {
-			p.noteOwners(owners)
+			p.recordOwners(owners)
 		}
 	})
 	return func() {
 		stopTicking()
-		ctx, cancel := context.WithTimeout(context.Background(), stepTime)
+		ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
 		defer cancel()
 		commit(ctx)
 	}
 }
 
-func (p *Pipeline) noteOwners(owners map[string][]kafka.Partition) {
+func (p *Pipeline) recordOwners(owners map[string][]kafka.Partition) {
 	before := p.owners.Swap(&owners)
 	if len(owners) > 1 && (before == nil || len(*before) <= 1) {
 		p.logger.Info("other nodes share the group's partitions; they must share the archive too, or else use their own --group",
@@ -118,7 +117,7 @@ func (p *Pipeline) noteOwners(owners map[string][]kafka.Partition) {
 	}
 }
 
-// every calls work at an interval until stop is called, which waits for the call under way.
+// every calls work at an interval until stop is called. Stop waits for a running call to return.
 func every(interval time.Duration, work func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})

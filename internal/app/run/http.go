@@ -12,8 +12,8 @@ import (
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// openHTTP serves the page, the metrics and the probes if the options ask for that. It comes
-// before Kafka, so that a process that waits for its brokers is alive but not ready.
+// openHTTP serves the page, the metrics and the probes if the options ask for that. It runs
+// before Kafka is connected, so that a process that waits for its brokers is alive but not ready.
 func (p *Pipeline) openHTTP(ctx context.Context) error {
 	o := &p.options
 	if o.HTTP.Address == "" {
@@ -23,10 +23,7 @@ func (p *Pipeline) openHTTP(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.onClose(func(context.Context) error {
-		server.Close()
-		return nil
-	})
+	p.onClose(closer(server.Close))
 	var connected atomic.Bool
 	registry := metrics.NewRegistry()
 	o.OnListen = both(func(*Pipeline) { connected.Store(true) }, o.OnListen)
@@ -43,7 +40,8 @@ func (p *Pipeline) openHTTP(ctx context.Context) error {
 // both returns a hook that calls first, and then second if there is one.
 func both[T any](first, second func(T)) func(T) {
 	return func(v T) {
-		if first(v); second != nil {
+		first(v)
+		if second != nil {
 			second(v)
 		}
 	}
@@ -57,7 +55,7 @@ func (p *Pipeline) metrics() (m metrics.Pipeline) {
 	return m
 }
 
-// ready leaves out the ledger and NATS, since sealing goes on without them.
+// ready answers the readiness probe. It ignores the ledger and NATS, since sealing goes on without them.
 func (p *Pipeline) ready(connected bool) error {
 	if !connected {
 		return errors.New("not yet connected to Kafka")

@@ -13,11 +13,11 @@ import (
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// drainTime is how long partitions get to commit and snapshot. With what follows, a process
-// ends within 10 seconds of being asked to.
-const drainTime = 5 * time.Second
+// drainTimeout is how long partitions get to commit and take a snapshot when they stop. It is
+// chosen so that the whole shutdown takes less than 10 seconds.
+const drainTimeout = 5 * time.Second
 
-// partitions are the partition actors of a run. It is the kafka.Owner of an endless one.
+// partitions holds the partition actors of a run. In a run that joins the group, it is the kafka.Owner.
 type partitions struct {
 	start  func(kafka.Partition) control.Partition
 	logger *slog.Logger
@@ -75,12 +75,12 @@ func (p *partitions) Revoked(revoked []kafka.Partition, lost bool) {
 		return
 	}
 	if lost {
-		// A last commit would only race the new owner's.
+		// Stop at once: a last commit would only race with the new owner's commits.
 		p.logger.Warn("lost touch with the group, so another node may own these now", "partitions", names(revoked))
 		stopAll(actors, 0)
 	} else {
 		p.logger.Info("handing over", "partitions", names(revoked))
-		stopAll(actors, drainTime)
+		stopAll(actors, drainTimeout)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -92,22 +92,22 @@ func (p *partitions) Revoked(revoked []kafka.Partition, lost bool) {
 	}
 }
 
-func stopAll(actors []control.Partition, patience time.Duration) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func stopAll(actors []control.Partition, timeout time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	var stopping sync.WaitGroup
 	for _, actor := range actors {
-		stopping.Go(func() { _ = actor.Stop(ctx) }) // watch and err report failures
+		stopping.Go(func() { _ = actor.Stop(ctx) }) // The methods watch and err report failures.
 	}
 	stopping.Wait()
 }
 
-// close drains all actors and takes no more. Their last status stays.
+// close stops all actors and ignores later assignments. The actors' last statuses stay readable.
 func (p *partitions) close() {
 	p.mu.Lock()
 	p.closed = true
 	p.mu.Unlock()
-	stopAll(p.actors(), drainTime)
+	stopAll(p.actors(), drainTimeout)
 }
 
 // actors returns the actors in order of their logs.
@@ -136,12 +136,12 @@ func (p *partitions) done() (n int) {
 	return n
 }
 
-// halted counts the actors that an error has ended, unlike those that are being revoked.
+// halted counts the actors that ended with an error. Actors that were stopped do not count.
 func (p *partitions) halted() int {
 	return len(slices.DeleteFunc(p.actors(), func(actor control.Partition) bool { return actor.Err() == nil }))
 }
 
-// err returns what the halted actors were halted by.
+// err joins the errors of the halted actors.
 func (p *partitions) err() error {
 	var errs []error
 	for _, actor := range p.actors() {
@@ -150,7 +150,7 @@ func (p *partitions) err() error {
 	return errors.Join(errs...)
 }
 
-// statuses also returns the totals of all actors that there have been.
+// statuses returns each actor's status, and totals that include the revoked partitions.
 func (p *partitions) statuses() (statuses []control.PartitionStatus, totals control.Totals) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -163,7 +163,7 @@ func (p *partitions) statuses() (statuses []control.PartitionStatus, totals cont
 	return statuses, totals
 }
 
-// settled returns each partition's settled offset as Kafka counts it.
+// settled returns each partition's settled offset, converted from the log's offsets to Kafka's.
 func (p *partitions) settled() map[kafka.Partition]int64 {
 	statuses, _ := p.statuses()
 	offsets := map[kafka.Partition]int64{}

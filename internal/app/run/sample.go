@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -19,22 +20,22 @@ import (
 
 const (
 	maxSampleBytes = 32 << 20
-	// samplePause is the time between looks at empty topics. A small sample is taken again
-	// after it, since a producer that has just begun has more fields to show.
+	// samplePause is the time between polls of empty topics. A small sample is taken again after
+	// this pause, since a producer that has just started may not have sent all its fields yet.
 	samplePause = 500 * time.Millisecond
 )
 
-// awaitSample returns the first records of the topics, waiting for some unless the run is
-// bounded. It calls waiting before it first waits.
-func (t *topics) awaitSample(ctx context.Context, waiting func()) ([]record.Message, error) {
-	for seen, told := false, false; ; {
+// awaitSample returns the first records of the topics. Unless the run is bounded, it waits until
+// there are some.
+func (t *topics) awaitSample(ctx context.Context, logger *slog.Logger) ([]record.Message, error) {
+	for first, seen := true, false; ; first = false {
 		sample, err := t.sample(ctx)
 		if err != nil || t.reading.Bounded || len(sample) >= detect.SampleSize || seen && len(sample) > 0 {
 			return sample, err
 		}
-		if seen = len(sample) > 0; !seen && !told {
-			told = true
-			waiting()
+		seen = len(sample) > 0
+		if first && !seen {
+			logger.Info("waiting for the first records, from which the profile is settled")
 		}
 		if err := retry.Sleep(ctx, samplePause); err != nil {
 			return nil, err
@@ -42,7 +43,7 @@ func (t *topics) awaitSample(ctx context.Context, waiting func()) ([]record.Mess
 	}
 }
 
-// sample takes an equal part from the start of each partition that holds anything.
+// sample takes an equal share of records from the start of each partition that is not empty.
 func (t *topics) sample(ctx context.Context) (sample []record.Message, err error) {
 	partitions, err := t.partitions(ctx)
 	if err != nil {
@@ -63,7 +64,7 @@ func (t *topics) sample(ctx context.Context) (sample []record.Message, err error
 	}
 	for _, read := range reads {
 		messages, err := read(len(reads))
-		// Retention may just have moved the start; the other partitions or the next look will do.
+		// Retention may just have moved the start. The other partitions or the next poll then supply the sample.
 		if _, gap := errors.AsType[*source.GapError](err); err != nil && (!gap || t.reading.Bounded) {
 			return nil, err
 		}
@@ -72,6 +73,7 @@ func (t *topics) sample(ctx context.Context) (sample []record.Message, err error
 	return sample, nil
 }
 
+// firstMessages copies messages from the start of extent, until it has count of them or size bytes.
 func firstMessages(ctx context.Context, s *kafka.Source, extent kafka.Extent, count, size int) (messages []record.Message, err error) {
 	reader, err := s.Open(ctx, extent.First)
 	if err != nil {
@@ -110,13 +112,14 @@ func profileFor(sample []record.Message, given profile.Settings) (profile.Profil
 	if err != nil {
 		return p, err
 	}
-	// Detection sees only values, so keys and timestamps are tried here.
+	// Detection sees only values, so decode the sample to check its keys and timestamps.
 	decoder, err := canon.NewDecoder(p)
 	if err != nil {
 		return p, err
 	}
 	var batch record.Batch
-	if decoder.Decode(&record.Chunk{Messages: sample, Kafka: true}, 0, &batch); len(batch.Records) > 0 {
+	decoder.Decode(&record.Chunk{Messages: sample, Kafka: true}, 0, &batch)
+	if len(batch.Records) > 0 {
 		return p, nil
 	}
 	reason := batch.Rejects[0].Reason

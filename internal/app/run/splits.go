@@ -13,16 +13,16 @@ import (
 
 const (
 	splitSlots = 1 << 18
-	// maxSplits is how many stations are named. Once a topic is not keyed, all are split.
+	// maxSplits limits the stations that are named. On a topic without keys, every station is split.
 	maxSplits = 10
 	// A slot holds the high bits of a station's hash, and below them the number of a log.
 	logBits = 20
 	logMask = 1<<logBits - 1
 )
 
-// splitWatch notices stations that arrive on more than one partition. Its memory is fixed:
+// splitDetector notices stations that arrive on more than one partition. Its memory is fixed:
 // a station displaces any other that shares its slot, which at worst delays a warning.
-type splitWatch struct {
+type splitDetector struct {
 	logger *slog.Logger
 	seed   maphash.Seed
 	slots  []atomic.Uint64
@@ -33,12 +33,12 @@ type splitWatch struct {
 	split []string
 }
 
-func newSplitWatch(logger *slog.Logger) *splitWatch {
-	return &splitWatch{logger: logger, seed: maphash.MakeSeed(), slots: make([]atomic.Uint64, splitSlots)}
+func newSplitDetector(logger *slog.Logger) *splitDetector {
+	return &splitDetector{logger: logger, seed: maphash.MakeSeed(), slots: make([]atomic.Uint64, splitSlots)}
 }
 
-// observer returns the function to which one log's batches are shown.
-func (w *splitWatch) observer(log format.LogID) func(*record.Batch) {
+// observer returns the function that must be called with each batch of log.
+func (w *splitDetector) observer(log format.LogID) func(*record.Batch) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !slices.Contains(w.logs, log) {
@@ -52,7 +52,7 @@ func (w *splitWatch) observer(log format.LogID) func(*record.Batch) {
 	}
 }
 
-func (w *splitWatch) see(station string, log uint64) {
+func (w *splitDetector) see(station string, log uint64) {
 	hash := maphash.String(w.seed, station)
 	slot, mark := &w.slots[hash%splitSlots], hash&^logMask|log
 	if slot.Load() == mark {
@@ -63,7 +63,7 @@ func (w *splitWatch) see(station string, log uint64) {
 	}
 }
 
-func (w *splitWatch) warn(station string, first, second uint64) {
+func (w *splitDetector) warn(station string, first, second uint64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.split) == maxSplits || slices.Contains(w.split, station) {
@@ -78,7 +78,7 @@ func (w *splitWatch) warn(station string, first, second uint64) {
 	}
 }
 
-func (w *splitWatch) stations() []string {
+func (w *splitDetector) stations() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.split)

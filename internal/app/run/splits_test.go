@@ -9,8 +9,8 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-func TestSplitWatchNamesOnlySplitStationsAndOnlyAFew(t *testing.T) {
-	watch := newSplitWatch(slog.New(slog.DiscardHandler))
+func TestSplitDetectorNamesOnlySplitStationsAndOnlyAFew(t *testing.T) {
+	watch := newSplitDetector(slog.New(slog.DiscardHandler))
 	stations := func(prefix string, n int) *record.Batch {
 		batch := &record.Batch{Windows: make([]record.Key, n)}
 		for i := range batch.Windows {

@@ -13,8 +13,8 @@ import (
 
 const statusInterval = time.Second
 
-// Partitions returns the status of this node's partition actors, and the totals of all that
-// it has had. Like Status it waits for nothing, and is safe for concurrent use.
+// Partitions returns the status of this node's partition actors, and totals that include the
+// partitions it no longer owns. Like Status, it does not block and is safe for concurrent use.
 func (p *Pipeline) Partitions() ([]control.PartitionStatus, control.Totals) {
 	return p.partitions.statuses()
 }
@@ -44,11 +44,11 @@ func (p *Pipeline) Status() status.Status {
 	if anchor := p.Node.Anchor(); anchor != nil {
 		s.SetBacklog(anchor.Status())
 	}
-	s.Anchoring.Node = p.outlet.AnchorNode()
+	s.Anchoring.Node = p.publisher.AnchorNode()
 	return s
 }
 
-// publishStatus keeps the status file fresh until the run closes.
+// publishStatus rewrites the status file every statusInterval until the run closes.
 func (p *Pipeline) publishStatus() error {
 	file := status.NewFile(p.Node.Options)
 	if err := file.Publish(p.Status()); err != nil {
@@ -61,7 +61,8 @@ func (p *Pipeline) publishStatus() error {
 		if err != nil && !failing {
 			p.logger.Warn("cannot publish the status; sealing goes on", "error", err)
 		}
-		if failing = err != nil; p.options.OnStatus != nil {
+		failing = err != nil
+		if p.options.OnStatus != nil {
 			p.options.OnStatus(current)
 		}
 	}

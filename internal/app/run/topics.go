@@ -19,7 +19,8 @@ type topics struct {
 	sources map[kafka.Partition]*kafka.Source
 }
 
-// openTopics checks the topics, and fixes where their new logs start and a bounded run ends.
+// openTopics checks the topics. It also fixes the offsets at which new logs start and at which a
+// bounded run ends.
 func openTopics(ctx context.Context, client *kafka.Client, o *Options, logs []format.LogID) (*topics, error) {
 	t := &topics{client: client, names: o.Topics, sources: map[kafka.Partition]*kafka.Source{},
 		reading: kafka.Reading{Bounded: o.UntilEnd, Clock: o.Node.Clock}}
@@ -38,7 +39,7 @@ func openTopics(ctx context.Context, client *kafka.Client, o *Options, logs []fo
 		return nil, err
 	}
 	for _, partition := range partitions {
-		// A partition that is added to a topic under seal is read whole, whatever the start position.
+		// If the topic already has a log, a new partition is read from its earliest record whatever o.Start says.
 		reading := t.reading
 		if !slices.ContainsFunc(logs, func(log format.LogID) bool { return log.Topic == partition.Topic }) {
 			reading.Start = o.Start

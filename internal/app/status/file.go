@@ -14,8 +14,9 @@ import (
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
-// A running process replaces the status file once a second, and holds the lock beside it.
-// That is not the folder's own lock, which a reader could keep a starting process from.
+// A running process replaces the status file once a second, and holds the lock file beside it.
+// Readers probe that lock. It is separate from the folder's lock, since probing that one could
+// make a starting process fail.
 const (
 	statusFileName = "status.json"
 	statusLockName = "status.lock"
@@ -37,7 +38,7 @@ func encodeStatus(s Status) ([]byte, error) {
 	return append(data, '\n'), err
 }
 
-// Publish does not sync, since the file means nothing after a power cut.
+// Publish replaces the status file. It does not sync, since the file means nothing after a power cut.
 func (f *File) Publish(s Status) error {
 	data, err := encodeStatus(s)
 	if err != nil {
@@ -49,15 +50,15 @@ func (f *File) Publish(s Status) error {
 	if err := os.Rename(f.path+".new", f.path); err != nil {
 		return err
 	}
-	// Only now, so that the file of an earlier process never passes for a live one.
+	// Lock only after writing, so that readers never take an earlier process's file for a live one.
 	return f.lock.Lock()
 }
 
 // Close releases the lock, which tells readers that the process has ended.
 func (f *File) Close() error { return f.lock.Close() }
 
-// readStatusFile returns what was last published, with no Node if that process has ended.
-// It returns the zero Status if nothing was.
+// readStatusFile returns the status that was last published, or the zero Status if there is none.
+// Its Node is nil if the process that published it has ended.
 func readStatusFile(o workspace.Options) (s Status, err error) {
 	lock := flock.New(o.Path(statusLockName), flock.SetFlag(os.O_RDONLY))
 	ended, err := lock.TryRLock()
@@ -74,7 +75,7 @@ func readStatusFile(o workspace.Options) (s Status, err error) {
 	}
 	switch usable := err == nil && s.Version == Version; {
 	case ended && !usable:
-		return Status{}, nil // all that is lost is why partitions halted
+		return Status{}, nil // Only the reasons why partitions halted are lost.
 	case ended:
 		s.Node = nil
 	case s.Version > Version:

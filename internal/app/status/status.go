@@ -15,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
+// Version is the version of the JSON form of Status.
 const Version = 1
 
 // Status is a view of a pipeline. It is the content of the status file, and what
@@ -40,7 +41,7 @@ type Node struct {
 	Phase    Phase     `json:"phase"`
 	// Totals count since the process started.
 	Totals control.Totals `json:"totals"`
-	// SplitStations are the first few that were seen on two partitions.
+	// SplitStations are the first few stations that were seen on two partitions.
 	SplitStations []string `json:"splitStations"`
 }
 
@@ -49,13 +50,13 @@ type Phase string
 
 // The phases of a process.
 const (
-	Waiting   Phase = "waiting" // for the records from which a new profile is settled
+	Waiting   Phase = "waiting" // for the first records, from which the profile is detected
 	Sealing   Phase = "sealing"
 	Anchoring Phase = "anchoring" // at the end of a bounded run
 	Stopping  Phase = "stopping"
 )
 
-// Partition describes one log. Its offsets are the log's.
+// Partition describes one log. Its offsets are the log's, which may differ from Kafka's.
 type Partition struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
@@ -68,12 +69,12 @@ type Partition struct {
 	Unanchored *int64 `json:"unanchored,omitzero"`
 	// Problem is what the partition is recovering from, or was halted by.
 	Problem string `json:"problem,omitzero"`
-	// Live is set for the partitions of a running process, and Logged for all if there is none.
+	// Live is set for the partitions that a running process owns. Logged is set if no process runs.
 	Live   *Live   `json:"live,omitzero"`
 	Logged *Logged `json:"logged,omitzero"`
 }
 
-// Live is what only a partition's actor knows.
+// Live is the state of a running partition actor.
 type Live struct {
 	Phase          control.Phase       `json:"phase"`
 	Lag            int64               `json:"lag"`
@@ -96,7 +97,7 @@ type AnchoringStatus struct {
 	Node string `json:"node,omitzero"`
 	// Unanchored is nil if it is not known, and Problem then says why.
 	Unanchored *int64 `json:"unanchored,omitzero"`
-	// Since is when the oldest head that waits was handed to the anchor actor.
+	// Since is when the oldest unconfirmed head was handed to the anchor actor.
 	Since time.Time `json:"since,omitzero"`
 	// Unfiled counts the entries whose checkpoint items are still to be confirmed.
 	Unfiled int64  `json:"unfiled,omitzero"`
@@ -107,7 +108,7 @@ func (s *Status) logOf(p *Partition) format.LogID {
 	return format.LogID{Pipeline: s.Pipeline, Topic: p.Topic, Partition: p.Partition}
 }
 
-// Line returns the line of a log, adding it in its place if need be.
+// Line returns the element of s.Partitions for a log. A missing one is inserted in sorted order.
 func (s *Status) Line(log format.LogID) *Partition {
 	i, found := slices.BinarySearchFunc(s.Partitions, log, func(p Partition, log format.LogID) int { return s.logOf(&p).Compare(log) })
 	if !found {
@@ -157,7 +158,7 @@ func (s *Status) addLogs(ctx context.Context, c archive.Catalog) error {
 	for _, log := range logs {
 		header, err := c.Log(log).Latest(ctx)
 		if errors.Is(err, fs.ErrNotExist) {
-			continue // its first segment is on its way
+			continue // The log's first segment is still being written.
 		}
 		if err != nil {
 			return err
@@ -196,7 +197,8 @@ func count(ctx context.Context, log archive.Log) (*Logged, error) {
 	return &logged, nil
 }
 
-// recallProblems keeps showing why the last process halted a partition, until its log moves on.
+// recallProblems copies the reason why the last process halted a partition, unless the
+// partition's log has advanced since.
 func (s *Status) recallProblems(last *Status) {
 	for _, was := range last.Partitions {
 		if was.Live == nil || was.Live.Phase != control.Halted {
@@ -208,7 +210,8 @@ func (s *Status) recallProblems(last *Status) {
 	}
 }
 
-// addAnchors asks the ledger. If it cannot be read, the rest of the status still stands.
+// addAnchors counts the unanchored entries by reading the ledger. A failure to read it is
+// reported in s.Anchoring.Problem, and leaves the rest of the status valid.
 func (s *Status) addAnchors(ctx context.Context, w *workspace.Workspace) {
 	s.Anchoring.Unanchored = new(int64)
 	if len(s.Partitions) == 0 {
@@ -244,7 +247,7 @@ func (s *Status) SetBacklog(anchor control.AnchorStatus) {
 			anchored[log.Head.Log] = log.Anchored.HeadSize
 		}
 	}
-	// Counted here, since the actor hears of a commit a moment after its partition.
+	// Count from the partitions' sizes, since the anchor actor learns of a commit slightly later.
 	for i := range s.Partitions {
 		line := &s.Partitions[i]
 		line.Unanchored = new(max(0, line.Entries-anchored[s.logOf(line)]))

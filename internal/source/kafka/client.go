@@ -1,9 +1,9 @@
-// Package kafka connects epochseal to Kafka: each partition as a source, the consumer group
-// that shares partitions out, a producer, and a broker to embed.
+// Package kafka connects epochseal to Kafka. It provides each partition as a source, membership
+// in the consumer group that assigns partitions, a producer, and an embedded broker.
 //
-// Owning a partition and reading it are kept apart. The group only says who owns what, and
-// each owned partition is fetched by its own connection from the offset that the checkpoint
-// log names. So a slow partition holds no other back, and group offsets are never trusted.
+// The group only decides which node owns a partition. Each owned partition is fetched over its
+// own connection, from the offset in its log. A slow partition therefore delays no other, and
+// the group's committed offsets are never used.
 package kafka
 
 import (
@@ -31,7 +31,7 @@ const connectTimeout = 20 * time.Second
 type Client struct {
 	brokers  []string
 	options  []kgo.Opt
-	control  *kgo.Client // for everything but fetching, producing and membership
+	control  *kgo.Client // for all requests except fetching, producing and group membership
 	admin    *kadm.Client
 	embedded *embedded // nil if the brokers were named
 	log      *slog.Logger
@@ -50,7 +50,7 @@ func Connect(ctx context.Context, connection Connection, log *slog.Logger) (*Cli
 		}
 		c.brokers = []string{c.embedded.address}
 	}
-	c.options = append(slices.Concat(security, connection.tuning), kgo.SeedBrokers(c.brokers...), kgo.ClientID("epochseal"), kgo.DisableClientMetrics(),
+	c.options = append(security, kgo.Dialer(connection.Dial), kgo.SeedBrokers(c.brokers...), kgo.ClientID("epochseal"), kgo.DisableClientMetrics(),
 		kgo.RetryTimeout(5*time.Second), kgo.MetadataMinAge(250*time.Millisecond))
 	if err := c.reach(ctx); err != nil {
 		c.Close()

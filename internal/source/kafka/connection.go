@@ -1,9 +1,11 @@
 package kafka
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"log/slog"
+	"net"
 	"os"
 	"strings"
 
@@ -21,8 +23,8 @@ type Connection struct {
 	Brokers []string
 	// Dir is the pipeline's folder.
 	Dir string
-	// Listen, if set, makes this process the one that offers the embedded broker to others,
-	// on this loopback address. Otherwise the process that offers it is used if there is one.
+	// Listen, if set, is the loopback address on which this process runs the embedded broker for
+	// others too. If it is empty, a broker that another process offers is used if there is one.
 	Listen string
 
 	TLS               bool // implied by any of the three files
@@ -34,10 +36,11 @@ type Connection struct {
 	Password     Secret
 	PasswordFile string
 
-	tuning []kgo.Opt // lets tests slow the network down
+	// Dial, if set, opens the connections to the brokers. Tests use it to watch or delay requests.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error) `json:"-"`
 }
 
-// Secret is a text that does not show when it is printed or logged.
+// Secret is a string that is hidden when it is printed or logged.
 type Secret string
 
 func (Secret) String() string { return "[hidden]" }
@@ -96,7 +99,7 @@ func (c *Connection) tlsConfig() (*tls.Config, error) {
 	if _, err := load(nil); err != nil {
 		return nil, fault.Usagef("--kafka-cert and --kafka-key: %w", err)
 	}
-	// Read for each connection, so that a renewed certificate needs no restart.
+	// The files are read again for each connection, so that a renewed certificate needs no restart.
 	config.GetClientCertificate = load
 	return config, nil
 }

@@ -30,7 +30,7 @@ const (
 	discoveryInterval = 3 * time.Second
 )
 
-// Group is a place in a consumer group.
+// Group describes a node's membership in a consumer group.
 type Group struct {
 	Name string
 	// Instance makes membership static: a node that comes back under the same name has its
@@ -40,10 +40,10 @@ type Group struct {
 	Topics         []string
 }
 
-// Check refuses a place that no broker would give.
+// Check refuses settings that no broker would accept.
 func (g *Group) Check() error {
 	switch {
-	case !format.ValidTopic(g.Instance): // Kafka has one rule for both
+	case !format.ValidTopic(g.Instance): // Kafka has the same rule for instance and topic names.
 		return fault.Usagef("--instance %q: use 1 to 249 letters, digits, dots, hyphens and underscores", g.Instance)
 	case g.SessionTimeout != 0 && (g.SessionTimeout < time.Second || g.SessionTimeout > time.Hour):
 		return fault.Usagef("--session-timeout %s: use 1s to 1h; brokers usually allow 6s to 30m", g.SessionTimeout)
@@ -51,10 +51,10 @@ func (g *Group) Check() error {
 	return nil
 }
 
-// Owner is told what its member of the group owns. Calls never overlap.
+// Owner is told which partitions the group assigns to a Member. Calls never overlap.
 type Owner interface {
 	Assigned(partitions []Partition)
-	// Revoked returns once the partitions are no longer written. If they are lost, the group
+	// Revoked returns once the partitions are no longer written. If lost is set, the group
 	// may already have given them to another member.
 	Revoked(partitions []Partition, lost bool)
 }
@@ -66,12 +66,12 @@ func DefaultInstance(dir string) string {
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
-	host, _ := os.Hostname() // the folder alone must do if there is none
+	host, _ := os.Hostname() // Without a host name, the folder alone identifies the node.
 	sum := sha256.Sum256([]byte(dir))
 	return fmt.Sprintf("%.200s-%x", notInInstance.ReplaceAllString(cmp.Or(host, "node"), "-"), sum[:4])
 }
 
-// Member holds a place in a group. It fetches nothing.
+// Member is a member of a consumer group. It fetches no records.
 type Member struct {
 	client *kgo.Client
 	failed chan error
@@ -175,8 +175,8 @@ func (m *Member) Commit(ctx context.Context, offsets map[Partition]int64) (err e
 	return err
 }
 
-// Close revokes the member's partitions. The group keeps its place for the session timeout.
-// If ctx ends first, the rest happens in the background.
+// Close revokes the member's partitions. The group keeps them for this instance until the
+// session timeout. If ctx ends first, closing continues in the background.
 func (m *Member) Close(ctx context.Context) error {
 	closed := make(chan struct{})
 	go func() {
@@ -214,17 +214,11 @@ func (c *Client) Owners(ctx context.Context, group string) (map[string][]Partiti
 	return owners, nil
 }
 
-// Outsider stands for a process that takes all partitions without joining their group.
-type Outsider struct {
-	client *Client
-	group  string
-}
-
-// Vacate gives up this instance's place in a group, and fails if others still hold theirs
-// after the time in which dead members expire.
-func (c *Client) Vacate(ctx context.Context, group Group) (*Outsider, error) {
+// Vacate prepares for reading all partitions without joining the group. It removes this instance
+// from the group, and fails if other members remain once dead ones must have expired.
+func (c *Client) Vacate(ctx context.Context, group Group) error {
 	deadline := time.Now().Add(cmp.Or(group.SessionTimeout, DefaultSessionTimeout) + 2*time.Second)
-	err := c.retry(ctx, "look at group "+group.Name, commandTimeout+time.Until(deadline), func() error {
+	return c.retry(ctx, "look at group "+group.Name, commandTimeout+time.Until(deadline), func() error {
 		owners, err := c.Owners(ctx, group.Name)
 		if _, member := owners[group.Instance]; member {
 			delete(owners, group.Instance)
@@ -238,14 +232,13 @@ func (c *Client) Vacate(ctx context.Context, group Group) (*Outsider, error) {
 		}
 		return err
 	})
-	return &Outsider{c, group.Name}, err
 }
 
-// Commit publishes offsets for tools that watch lag.
-func (o *Outsider) Commit(ctx context.Context, offsets map[Partition]int64) error {
+// Commit publishes offsets for tools that watch lag. The group must have no members.
+func (c *Client) Commit(ctx context.Context, group string, offsets map[Partition]int64) error {
 	var all kadm.Offsets
 	for partition, offset := range offsets {
 		all.AddOffset(partition.Topic, partition.Number, offset, noEpoch)
 	}
-	return o.client.admin.CommitAllOffsets(ctx, o.group, all)
+	return c.admin.CommitAllOffsets(ctx, group, all)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// MaxMessageBytes is the most key and value that fit a batch under Kafka's default limit.
+// MaxMessageBytes is the largest sum of key and value that fits a batch under Kafka's default limit.
 const MaxMessageBytes = maxProducedBatch - 1024
 
 const (
@@ -38,7 +38,7 @@ func (c *Client) Producer(topic string) (*Producer, error) {
 		return nil, err
 	}
 	p := &Producer{client: client, topic: topic}
-	p.ack = p.acknowledge // bound once, not for each record
+	p.ack = p.acknowledge // Binding the method once saves an allocation per record.
 	return p, nil
 }
 
@@ -50,8 +50,8 @@ func (p *Producer) acknowledge(_ *kgo.Record, err error) {
 	p.failure.CompareAndSwap(nil, new(err))
 }
 
-// Send queues a message, waiting while the queue is full, and keeps key and value. Its
-// error may be that of an earlier message.
+// Send queues a message, and waits while the queue is full. The caller must not change key or
+// value afterwards. The error may belong to an earlier message.
 func (p *Producer) Send(ctx context.Context, key, value []byte) error {
 	p.client.Produce(ctx, &kgo.Record{Key: key, Value: value}, p.ack)
 	return p.err()
@@ -79,5 +79,5 @@ func (p *Producer) err() error {
 // Stored returns how many messages the brokers have acknowledged.
 func (p *Producer) Stored() int64 { return p.stored.Load() }
 
-// Close drops what is not yet sent.
+// Close disconnects, and drops the messages that are not yet sent.
 func (p *Producer) Close() { p.client.Close() }

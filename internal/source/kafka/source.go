@@ -38,7 +38,7 @@ type Reading struct {
 	Start Start
 	// Bounded ends reading at the last stable offset that the Source first saw.
 	Bounded bool
-	// Clock dates Chunk.CaughtUp. It is the real one if nil.
+	// Clock supplies the time in Chunk.CaughtUp. It defaults to the real clock.
 	Clock clockwork.Clock
 }
 
@@ -49,10 +49,10 @@ type Source struct {
 	reading   Reading
 
 	mu    sync.Mutex
-	first *Extent // as first seen, from Reading.Start on
+	first *Extent // the result of the first call of Extent on the current topic
 }
 
-// Extent is what a partition holds for a reader of committed records.
+// Extent is the range of offsets that a read_committed reader can read.
 type Extent struct {
 	First source.Position
 	End   int64 // the last stable offset, which is the offset after the last readable one
@@ -74,8 +74,8 @@ func (s *Source) retry(ctx context.Context, try func() error) error {
 	return s.client.retry(ctx, "read "+s.partition.String(), timeout, try)
 }
 
-// Extent returns what the partition holds now from the start position on. What it first
-// returns fixes what "latest" means, and where a bounded source ends.
+// Extent returns the partition's current extent, from Reading.Start on. The first result fixes
+// the meaning of "latest", and the offset at which a bounded source ends.
 func (s *Source) Extent(ctx context.Context) (extent Extent, err error) {
 	if err := s.retry(ctx, func() (err error) {
 		extent, err = s.measure(ctx)
@@ -103,7 +103,8 @@ func (s *Source) measure(ctx context.Context) (Extent, error) {
 	if start := s.reading.Start.Time; start.UnixMilli() > 0 {
 		from = start.UnixMilli()
 	}
-	// The end comes first: if no record is late enough afterwards, none before that end is.
+	// Ask for the end first. If the search by time then finds nothing, no record before end
+	// matches, so reading can safely start at end.
 	end, err := l.offsetAt(ctx, atEnd, readCommitted)
 	if err != nil {
 		return Extent{}, err

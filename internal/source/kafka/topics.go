@@ -73,7 +73,7 @@ func (c *Client) Prepare(ctx context.Context, topic string) error {
 }
 
 // RefuseCompacted fails if compaction may remove records from the middle of the topic,
-// which no reader can tell from records that were never sent.
+// since a reader cannot tell removed records from records that were never sent.
 func (c *Client) RefuseCompacted(ctx context.Context, topic string) error {
 	return c.retry(ctx, "read the settings of topic "+topic, commandTimeout, func() error {
 		described, err := c.admin.DescribeTopicConfigs(ctx, topic)
@@ -94,7 +94,8 @@ func (c *Client) RefuseCompacted(ctx context.Context, topic string) error {
 	})
 }
 
-// describe asks a broker, never a cache, since a topic's id is how recreation is noticed.
+// describe returns a topic's metadata. It bypasses kgo's cache, since a changed topic id is how a
+// recreated topic is detected.
 func describe(ctx context.Context, client *kgo.Client, topic string) (kmsg.MetadataResponseTopic, error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}

@@ -1,5 +1,5 @@
-// Package kafkatest starts Kafka brokers on loopback for tests and benchmarks: Apache Kafka
-// itself, which needs Java and Maven, and kfake behind the same listeners.
+// Package kafkatest starts Kafka brokers on loopback for tests and benchmarks. It offers Apache
+// Kafka, which needs Java and Maven, and kfake with the same kinds of listener.
 package kafkatest
 
 import (
@@ -32,15 +32,11 @@ const startTimeout = 3 * time.Minute
 type Options struct {
 	// Secure adds listeners for TLS, mutual TLS and SASL.
 	Secure bool
-	// Heap is the most that Java may take, "512m" if empty.
-	Heap string
-	// Optimize lets Java compile fully, which starts slower and serves faster.
+	// Optimize turns on Java's optimizing compiler. The broker starts slower and serves faster.
 	Optimize bool
-	// Properties are further lines of server.properties.
-	Properties []string
 }
 
-// Listeners are the addresses of a broker. Only Plain is set unless it is secure.
+// Listeners are the addresses of a broker. Only Plain is set unless Options.Secure is.
 type Listeners struct {
 	Plain     string
 	TLS       string
@@ -61,7 +57,7 @@ type Apache struct {
 // StartApache starts Apache Kafka with its data in the empty folder dir, and waits until it
 // serves. The caller must call Kill.
 func StartApache(ctx context.Context, dir string, options Options) (*Apache, error) {
-	classPath, err := ClassPath(ctx, "org.apache.kafka:kafka_2.13:"+Version)
+	classPath, err := kafkaClassPath(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +95,7 @@ func (a *Apache) Start(ctx context.Context) error {
 	a.process, a.exited = process, exited
 	go func() {
 		defer close(exited)
-		_ = process.Wait() // it is killed, or its log says why it ended
+		_ = process.Wait() // Either Kill ended it, or its log has the reason.
 	}()
 	if err := a.await(ctx); err != nil {
 		a.Kill()
@@ -109,7 +105,7 @@ func (a *Apache) Start(ctx context.Context) error {
 	return nil
 }
 
-// await returns once the broker lists itself, which it does only when it is fit to lead.
+// await returns once the broker lists itself in its metadata. Only then can it lead partitions.
 func (a *Apache) await(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -138,8 +134,8 @@ func (a *Apache) Kill() {
 	<-a.exited
 }
 
-// FreeAddresses returns n different loopback addresses on which nothing listens just now.
-func FreeAddresses(n int) ([]string, error) {
+// freeAddresses returns n different loopback addresses on which nothing listens just now.
+func freeAddresses(n int) ([]string, error) {
 	addresses := make([]string, n)
 	for i := range addresses {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -153,7 +149,7 @@ func FreeAddresses(n int) ([]string, error) {
 }
 
 func (a *Apache) configure(options Options) error {
-	free, err := FreeAddresses(5)
+	free, err := freeAddresses(5)
 	if err != nil {
 		return err
 	}
@@ -170,7 +166,7 @@ func (a *Apache) configure(options Options) error {
 		properties = append(properties, fmt.Sprintf(secureProperties, a.ServerFile, a.CAFile, User, Password))
 	}
 	properties = append(properties, "advertised.listeners="+listeners, "listeners=CONTROLLER://"+controller+","+listeners)
-	return os.WriteFile(a.properties(), []byte(strings.Join(append(properties, options.Properties...), "\n")+"\n"), 0o600)
+	return os.WriteFile(a.properties(), []byte(strings.Join(properties, "\n")+"\n"), 0o600)
 }
 
 const commonProperties = `process.roles=broker,controller

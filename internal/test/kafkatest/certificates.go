@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// Certificates are the PEM files of a generated authority and of two parties that it vouches for.
+// Certificates are the PEM files of a generated authority, and of a server and a client that it signed.
 type Certificates struct {
 	CAFile            string
 	ServerFile        string // key and certificate, for 127.0.0.1
@@ -53,7 +53,7 @@ type party struct {
 	certificatePEM, keyPEM []byte
 }
 
-// issue makes a party that issuer vouches for, or an authority if issuer is nil.
+// issue makes a key and a certificate signed by issuer, or a self-signed authority if issuer is nil.
 func issue(name string, issuer *party) (*party, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

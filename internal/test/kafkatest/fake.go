@@ -8,12 +8,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 )
 
-// Fake is kfake behind the listeners of a secure Apache. Each listener has a cluster of its
-// own, since kfake secures all of its listeners alike.
+// Fake is kfake with the listeners of a secure Apache. Each listener has its own cluster of three
+// brokers, since kfake applies the same security to all listeners of a cluster.
 type Fake struct {
 	Listeners
-	// Cluster is the one behind the plain listener. It has three brokers.
-	Cluster  *kfake.Cluster
 	clusters []*kfake.Cluster
 }
 
@@ -55,7 +53,6 @@ func StartFake(dir string) (*Fake, error) {
 		f.clusters = append(f.clusters, cluster)
 		*listener.address = cluster.ListenAddrs()[0]
 	}
-	f.Cluster = f.clusters[0]
 	return f, nil
 }
 

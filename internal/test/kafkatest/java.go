@@ -1,7 +1,6 @@
 package kafkatest
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -9,43 +8,34 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // Version is the release of Apache Kafka that tests run on.
 const Version = "4.1.1"
 
-// logBinding makes Kafka's log visible, which is all there is when a broker does not start.
-const logBinding = "org.slf4j:slf4j-simple:1.7.36"
+// pom lists the broker's jars. slf4j-simple makes Kafka's log visible, which is the only clue
+// when a broker does not start.
+const pom = "<project><modelVersion>4.0.0</modelVersion><groupId>epochseal</groupId><artifactId>jars</artifactId><version>1</version><dependencies>" +
+	"<dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>" + Version + "</version></dependency>" +
+	"<dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>" +
+	"</dependencies></project>"
 
-// ClassPath returns a Java class path with these group:artifact:version coordinates and all
-// that they need. Maven fetches the jars once, into the user's cache folder.
-func ClassPath(ctx context.Context, artifacts ...string) (string, error) {
+// kafkaClassPath returns the Java class path of the broker. Maven fetches the jars once, into
+// the user's cache folder.
+func kafkaClassPath(ctx context.Context) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	pom := pomOf(append(slices.Clip(artifacts), logBinding))
 	sum := sha256.Sum256([]byte(pom))
 	jars := filepath.Join(cache, "epochseal", fmt.Sprintf("jars-%x", sum[:6]))
 	if _, err = os.Stat(jars); err != nil {
-		err = fetchJars(ctx, pom, jars)
+		err = fetchJars(ctx, jars)
 	}
 	return filepath.Join(jars, "*"), err
 }
 
-func pomOf(artifacts []string) string {
-	var pom strings.Builder
-	pom.WriteString("<project><modelVersion>4.0.0</modelVersion><groupId>epochseal</groupId><artifactId>jars</artifactId><version>1</version><dependencies>")
-	for _, coordinates := range artifacts {
-		group, rest, _ := strings.Cut(coordinates, ":")
-		artifact, version, _ := strings.Cut(rest, ":")
-		fmt.Fprintf(&pom, "<dependency><groupId>%s</groupId><artifactId>%s</artifactId><version>%s</version></dependency>", group, artifact, version)
-	}
-	return pom.String() + "</dependencies></project>"
-}
-
-func fetchJars(ctx context.Context, pom, jars string) error {
+func fetchJars(ctx context.Context, jars string) error {
 	if err := os.MkdirAll(filepath.Dir(jars), 0o755); err != nil {
 		return err
 	}
@@ -65,13 +55,13 @@ func fetchJars(ctx context.Context, pom, jars string) error {
 	}
 	err = os.Rename(filepath.Join(staging, "jars"), jars)
 	if _, missing := os.Stat(jars); missing == nil {
-		return nil // whether this process was first or another
+		return nil // Another process may have fetched them first.
 	}
 	return err
 }
 
 func javaArguments(classPath string, options Options) []string {
-	arguments := []string{"-cp", classPath, "-Xmx" + cmp.Or(options.Heap, "512m"), "-XX:+UseSerialGC", "-XX:-UsePerfData",
+	arguments := []string{"-cp", classPath, "-Xmx512m", "-XX:+UseSerialGC", "-XX:-UsePerfData",
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"}
 	if !options.Optimize {
 		arguments = append(arguments, "-XX:TieredStopAtLevel=1")

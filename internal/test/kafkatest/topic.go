@@ -15,7 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/test/testproc"
 )
 
-// Topic is a test's own topic on any broker, with what producers and operators do to one.
+// Topic is a topic that one test owns. Its methods do what producers and operators would.
 type Topic struct {
 	Name    string
 	Brokers []string
@@ -33,7 +33,7 @@ func NewTopic(t testing.TB, broker string, partitions int32, settings ...string)
 	return topic
 }
 
-// Eventually waits until check passes, which on a real broker many things do only after a moment.
+// Eventually waits until check passes. On a real broker, many changes take a moment to show.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
 	testproc.Eventually(t, "Kafka catches up", func(context.Context) error { return check() })
@@ -68,7 +68,7 @@ func (t *Topic) create(partitions int32, settings []string) {
 	t.await(int(partitions))
 }
 
-// await waits until the partitions are served, and then forgets what was known of the topic.
+// await replaces the clients, whose cached metadata is stale, and waits until the partitions are served.
 func (t *Topic) await(partitions int) {
 	t.t.Helper()
 	t.producer = t.Client()
@@ -82,7 +82,7 @@ func (t *Topic) await(partitions int) {
 	})
 }
 
-// Records makes a message without a key of each value.
+// Records returns one message for each value, without a key.
 func Records(partition int32, values ...string) []*kgo.Record {
 	records := make([]*kgo.Record, len(values))
 	for i, value := range values {
@@ -104,7 +104,7 @@ func (t *Topic) SendRecords(records ...*kgo.Record) {
 }
 
 // Transaction stores values in an open transaction, and returns the function that ends it.
-// That returns once the marker is in the partition.
+// That function returns once the marker is in the partition.
 func (t *Topic) Transaction(partition int32, values ...string) (end func(kgo.TransactionEndTry)) {
 	t.t.Helper()
 	client := t.Client(kgo.TransactionalID(rand.Text()), kgo.TransactionTimeout(5*time.Minute))

@@ -1,4 +1,4 @@
-// Package natstest is a NATS server that tests can stop, start again and read.
+// Package natstest provides a NATS server that tests can stop, start again and read.
 package natstest
 
 import (
@@ -31,7 +31,7 @@ type Server struct {
 	server *embedded.Server
 }
 
-// Start starts a server until the test ends.
+// Start starts a server that runs until the test ends.
 func Start(t testing.TB) *Server {
 	s := &Server{Address: "127.0.0.1:" + testproc.FreePort(t), Dir: t.TempDir(), t: t}
 	s.Resume()
@@ -97,7 +97,7 @@ func (s *Server) Stored(kind messages.Kind) (stored []bus.Message) {
 	return stored
 }
 
-// Read decodes the stored messages of one kind, and fails on a member that T lacks.
+// Read decodes the stored messages of one kind, and fails the test on a JSON member that T lacks.
 func Read[T any](s *Server, kind messages.Kind) []T {
 	s.t.Helper()
 	stored := s.Stored(kind)

@@ -17,7 +17,7 @@ import (
 	"github.com/epochseal/epochseal/messages"
 )
 
-// check holds the load, and requires all that a fault must leave intact.
+// check pauses the load, and checks everything that a fault must leave intact.
 func (r *rig) check() {
 	r.t.Helper()
 	r.load.Lock()
@@ -34,8 +34,8 @@ func (r *rig) check() {
 	if !slices.EqualFunc(got, want, func(a, b archive.Window) bool { return a.Window.Key == b.Window.Key && a.Window.Root == b.Window.Root }) {
 		r.t.Fatalf("the cluster's %d windows differ from one node's %d", len(got), len(want))
 	}
-	r.checkHeard(got)
-	// This holds every head on the chain against the archive, and so finds any fork.
+	r.checkReceived(got)
+	// The verify command compares every head on the chain with the archive, and so finds any fork.
 	r.finish(r.command(s3test.Reader, "verifier", "verify", "--source", "--brokers", r.topic.Brokers[0], "--key", keyfile.PublicPath(r.shared.SigningKey)), 0, "")
 	r.checkRate()
 	for _, auditor := range r.auditors {
@@ -55,13 +55,13 @@ func (r *rig) oneNodeRun(filter archive.Filter) []archive.Window {
 	return windows
 }
 
-// checkHeard waits until each window was announced as sealed and as anchored, and has a verdict.
-func (r *rig) checkHeard(windows []archive.Window) {
+// checkReceived waits until each window was announced as sealed and as anchored, and has a verdict.
+func (r *rig) checkReceived(windows []archive.Window) {
 	r.t.Helper()
-	testproc.Eventually(r.t, "every window is heard of", func(context.Context) error {
+	testproc.Eventually(r.t, "every window has its messages", func(context.Context) error {
 		for _, w := range slices.Backward(windows) {
 			for _, kind := range []messages.Kind{messages.KindSealed, messages.KindAnchored, messages.KindVerdict} {
-				if _, found := r.heard.messages.Load(heardKey{kind, w.Log.Origin(), w.Index}); !found {
+				if _, found := r.received.messages.Load(receivedKey{kind, w.Log.Origin(), w.Index}); !found {
 					return fmt.Errorf("no %s message for entry %d of %s", kind, w.Index, w.Log)
 				}
 			}
@@ -70,8 +70,8 @@ func (r *rig) checkHeard(windows []archive.Window) {
 	})
 }
 
-// checkRate looks at every stretch of time. The burst is the calls that an anchor actor may
-// have under way when another takes over.
+// checkRate checks the chain's rate limit between every two transactions. It allows a burst of
+// the calls that an anchor actor may have in flight when another takes over.
 func (r *rig) checkRate() {
 	r.t.Helper()
 	times := slices.SortedFunc(slices.Values(r.chain.Stats().Publishes), time.Time.Compare)
@@ -112,7 +112,7 @@ func (r *rig) awaitSettled(offset int64) {
 	testproc.Eventually(r.t, "all partitions are sealed", func(ctx context.Context) error {
 		for partition, head := range r.tips(ctx) {
 			if head.Settled < offset {
-				time.Sleep(200 * time.Millisecond) // Each look costs the store some requests.
+				time.Sleep(200 * time.Millisecond) // Each poll sends the store several requests.
 				return fmt.Errorf("partition %d is settled to %d of %d", partition, head.Settled, offset)
 			}
 		}

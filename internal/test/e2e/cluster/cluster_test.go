@@ -27,28 +27,28 @@ func TestCluster(t *testing.T) {
 		t.Skip("needs Apache Kafka and SeaweedFS; run `make test-cluster`")
 	}
 	r := newRig(t)
-	r.followManual()
+	r.runDocumentedExample()
 	r.load = startLoad(t, r.topic)
-	for _, stage := range []struct {
+	for _, step := range []struct {
 		name string
-		play func()
+		run func()
 	}{
 		{"three nodes start together", r.startTogether},
 		{"an outage of NATS", r.loseNATS},
 		{"an outage of the archive", r.loseArchive},
-		{"kill -9 of the anchor's node", func() { r.kill(r.settleAll().anchor) }},
+		{"kill -9 of the anchor's node", func() { r.kill(r.awaitAllRoles().anchor) }},
 		{"a rolling restart", r.rollingRestart},
-		{"kill -9 of another node", func() { r.kill(r.settleAll().worker) }},
+		{"kill -9 of another node", func() { r.kill(r.awaitAllRoles().worker) }},
 		{"a pause past the session timeout", r.pause},
 		{"a node joins", func() { r.start("d") }},
 	} {
 		began := time.Now()
-		stage.play()
-		r.settleAll()
+		step.run()
+		r.awaitAllRoles()
 		r.awaitSealing()
-		played := time.Since(began)
+		took := time.Since(began)
 		r.check()
-		t.Logf("%s: %.1f s, and %.1f s to check", stage.name, played.Seconds(), (time.Since(began) - played).Seconds())
+		t.Logf("%s: %.1f s, and %.1f s to check", step.name, took.Seconds(), (time.Since(began) - took).Seconds())
 	}
 }
 
@@ -56,9 +56,9 @@ func (r *rig) names(without ...*member) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.nodes)), func(name string) bool { return slices.Contains(without, r.nodes[name]) })
 }
 
-func (r *rig) settleAll() roles {
+func (r *rig) awaitAllRoles() roles {
 	r.t.Helper()
-	return r.settle(r.names()...)
+	return r.awaitRoles(r.names()...)
 }
 
 func (r *rig) startTogether() {
@@ -67,12 +67,12 @@ func (r *rig) startTogether() {
 	}
 	r.startAuditor("auditor-1")
 	r.startAuditor("auditor-2")
-	now := r.settleAll()
+	now := r.awaitAllRoles()
 	r.awaitLog(now.worker, `msg="handed off" address=`+now.anchor.listen)
 	r.finish(r.command(s3test.Reader, now.worker.name, "status"), 0, "done for the cluster by "+now.anchor.name)
 	r.load.Lock()
 	defer r.load.Unlock()
-	r.refuseMisfits()
+	r.refuseMisconfiguredNodes()
 	r.refuseClientWithoutCertificate(now.anchor.listen)
 }
 
@@ -86,7 +86,7 @@ func (r *rig) awaitLog(m *member, phrase string) {
 	})
 }
 
-func (r *rig) refuseMisfits() {
+func (r *rig) refuseMisconfiguredNodes() {
 	otherKey := r.path("other.key")
 	_, err := keyfile.Generate(otherKey)
 	r.must(err)
@@ -96,7 +96,7 @@ func (r *rig) refuseMisfits() {
 		"has another profile": {"--window", "2m", "--archive", r.t.TempDir(), "--ledger", r.t.TempDir()},
 		"does not know":       {"--signing-key", otherKey, "--archive", r.t.TempDir(), "--ledger", r.t.TempDir()},
 	} {
-		r.finish(r.nodeCommand("misfit", "127.0.0.1:0", flags...), 2, reason)
+		r.finish(r.nodeCommand("misconfigured", "127.0.0.1:0", flags...), 2, reason)
 	}
 }
 
@@ -124,14 +124,14 @@ func (r *rig) kill(victim *member) {
 	killed := time.Now()
 	r.awaitSealing()
 	sealing := time.Since(killed)
-	// A second later, no call of the victim's is still on its way.
+	// A second later, none of the victim's calls is still in flight.
 	anchoring := r.awaitPublish(killed.Add(time.Second)).Sub(killed)
 	r.t.Logf("after the kill, all partitions sealed again within %.1f s, and the chain got a transaction after %.1f s", sealing.Seconds(), anchoring.Seconds())
 	if max(sealing, anchoring) > limit {
 		r.t.Errorf("that is over %s; on an overloaded machine, allow more with EPOCHSEAL_TEST_RESUME", limit)
 	}
 
-	for name := range r.settle(r.names(victim)...).owned {
+	for name := range r.awaitRoles(r.names(victim)...).owned {
 		seen, err := r.status(r.nodes[name])
 		r.must(err)
 		for _, p := range seen.Partitions {
@@ -160,12 +160,12 @@ func (r *rig) awaitPublish(after time.Time) (at time.Time) {
 
 // pause stops the anchor's node until others have both its partitions and its lease.
 func (r *rig) pause() {
-	sleeper := r.settleAll().anchor
-	sleeper.Signal(syscall.SIGSTOP)
-	r.settle(r.names(sleeper)...)
+	paused := r.awaitAllRoles().anchor
+	paused.Signal(syscall.SIGSTOP)
+	r.awaitRoles(r.names(paused)...)
 	r.awaitSealing()
-	sleeper.Signal(syscall.SIGCONT)
-	r.awaitLog(sleeper, "no longer anchors")
+	paused.Signal(syscall.SIGCONT)
+	r.awaitLog(paused, "no longer anchors")
 }
 
 func (r *rig) rollingRestart() {
@@ -175,13 +175,13 @@ func (r *rig) rollingRestart() {
 			r.t.Fatalf("%s ended with %d, %v", name, code, err)
 		}
 		r.start(name)
-		r.settleAll()
+		r.awaitAllRoles()
 	}
 }
 
-// loseNATS keeps it away until the lease is given up, and requires sealing to go on.
+// loseNATS stops NATS until the lease is given up, and requires sealing to go on.
 func (r *rig) loseNATS() {
-	anchor := r.settleAll().anchor
+	anchor := r.awaitAllRoles().anchor
 	r.nats.Stop()
 	testproc.Eventually(r.t, "the lease is given up", func(context.Context) error {
 		seen, err := r.status(anchor)
@@ -198,7 +198,7 @@ func (r *rig) loseNATS() {
 	r.nats.Resume()
 }
 
-// loseArchive keeps it away until every node has failed to commit.
+// loseArchive makes the archive unreachable until every node has failed to commit.
 func (r *rig) loseArchive() {
 	r.archiveDown.Store(true)
 	for _, m := range r.nodes {

@@ -72,27 +72,27 @@ func inBackground(t *testing.T, pause time.Duration, work func(context.Context))
 	})
 }
 
-// heard is all that has arrived on NATS.
-type heard struct{ messages sync.Map }
+// received records the messages that have arrived on NATS.
+type received struct{ messages sync.Map }
 
-type heardKey struct {
+type receivedKey struct {
 	kind   messages.Kind
 	origin string
 	index  int64
 }
 
-func listen(t *testing.T, b *bus.Bus) *heard {
-	h, consumer := new(heard), b.Consumer("test", "*")
+func listen(t *testing.T, b *bus.Bus) *received {
+	h, consumer := new(received), b.Consumer("test", "*")
 	inBackground(t, 50*time.Millisecond, func(ctx context.Context) {
-		// Errors are the outages that the test makes.
+		// Errors are ignored, since the test causes outages on purpose.
 		_ = consumer.Next(ctx, func(batch []bus.Message) error {
 			for _, message := range batch {
-				var m messages.Verdict // which has all that is needed of an event too
+				var m messages.Verdict // A Verdict also has the members of an event that are needed here.
 				if err := json.Unmarshal(message.Data, &m); err != nil || m.Kind == messages.KindVerdict && m.Outcome != messages.Passed {
-					t.Errorf("heard %s: %v", message.Data, err)
+					t.Errorf("received %s: %v", message.Data, err)
 				}
 				if m.Checkpoint != nil {
-					h.messages.Store(heardKey{m.Kind, m.Origin, m.Index}, true)
+					h.messages.Store(receivedKey{m.Kind, m.Origin, m.Index}, true)
 				}
 			}
 			return nil

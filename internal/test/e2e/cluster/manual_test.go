@@ -11,8 +11,8 @@ import (
 	"github.com/epochseal/epochseal/internal/test/natstest"
 )
 
-// followManual runs the three-node example of the operations page, on a topic of its own.
-func (r *rig) followManual() {
+// runDocumentedExample runs the three-node example of the operations page, on a topic of its own.
+func (r *rig) runDocumentedExample() {
 	page, err := os.ReadFile("../../../../docs/operations.md")
 	r.must(err)
 	_, section, _ := strings.Cut(string(page), "### Three nodes on one machine")
@@ -31,7 +31,7 @@ func (r *rig) followManual() {
 		"PATH=" + r.dir + ":" + os.Getenv("PATH"), "EPOCHSEAL_GROUP=manual", "EPOCHSEAL_BROKERS=" + broker,
 		"EPOCHSEAL_TOPICS=" + kafkatest.NewTopic(r.t, broker, 3).Name, "EPOCHSEAL_NATS=" + natstest.Start(r.t).Address,
 	}
-	// A group of its own, so that a failure leaves none of its nodes behind.
+	// The shell gets its own process group, so that its nodes can be killed if the test fails.
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	defer func() {
 		if r.t.Failed() && shell.Process != nil {

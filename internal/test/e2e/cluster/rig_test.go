@@ -32,7 +32,7 @@ import (
 
 const partitions = 4
 
-// rig is the servers that a cluster shares, and the nodes and auditors that run on them.
+// rig holds the servers that a cluster shares, and the nodes and auditors that run on them.
 type rig struct {
 	t           *testing.T
 	dir, binary string
@@ -49,7 +49,7 @@ type rig struct {
 	nodes    map[string]*member
 	auditors []*testproc.Process
 	load     *load
-	heard    *heard
+	received    *received
 	// segments and heads are the ends of the logs, as last seen.
 	segments [partitions]int64
 	heads    [partitions]format.Head
@@ -97,7 +97,7 @@ func newRig(t *testing.T) *rig {
 	direct.Archive = s3test.Location(store, "cluster")
 	r.workspace, err = workspace.Open(t.Context(), direct)
 	r.must(err)
-	r.heard = listen(t, r.nats.Connect())
+	r.received = listen(t, r.nats.Connect())
 	return r
 }
 
@@ -116,7 +116,7 @@ func (r *rig) serve(handler http.Handler) (address string) {
 	return server.Listener.Addr().String()
 }
 
-// gate stands before the S3 server, and breaks every connection while the archive is down.
+// gate is a proxy for the S3 server that breaks every connection while the archive is down.
 func (r *rig) gate(store string) http.Handler {
 	proxy := &httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", store },
@@ -151,7 +151,7 @@ func (r *rig) nodeCommand(name, listen string, more ...string) *exec.Cmd {
 	}, r.sourceFlags(), more)...)
 }
 
-// start runs a node, in the folder and on the address that it had before if it had any.
+// start runs a node. A node that has run before gets the same folder and address again.
 func (r *rig) start(name string) {
 	m := &member{name: name, listen: "127.0.0.1:" + testproc.FreePort(r.t), started: time.Now()}
 	if before := r.nodes[name]; before != nil {
@@ -188,15 +188,15 @@ func (r *rig) status(m *member) (seen status.Status, err error) {
 	return seen, errors.Join(err, m.Running())
 }
 
-// roles is who does what, once the nodes agree on it.
+// roles says which node owns which partitions and which node anchors.
 type roles struct {
 	owned  map[string][]int32
 	anchor *member
 	worker *member // a node that does not anchor
 }
 
-// settle waits until the named nodes run all partitions, each some, and agree on who anchors.
-func (r *rig) settle(names ...string) (now roles) {
+// awaitRoles waits until the named nodes share all partitions and agree on which node anchors.
+func (r *rig) awaitRoles(names ...string) (now roles) {
 	r.t.Helper()
 	since := time.Now()
 	testproc.Eventually(r.t, fmt.Sprint(names, " share the work"), func(context.Context) error {
@@ -219,7 +219,8 @@ func (r *rig) settle(names ...string) (now roles) {
 				}
 			}
 		}
-		if slices.Sort(all); len(now.owned) != len(names) || len(all) != partitions || len(slices.Compact(all)) != partitions {
+		slices.Sort(all)
+		if len(now.owned) != len(names) || len(all) != partitions || len(slices.Compact(all)) != partitions {
 			return fmt.Errorf("the partitions are spread as %v", now.owned)
 		}
 		return nil
