@@ -16,9 +16,9 @@ import (
 // lease for only leaseValidity after it sent that renewal, measured on its own monotonic clock.
 // The holder therefore stops before another can start, and no two clocks are ever compared.
 const (
-	leaseTTL  = 6 * time.Second
+	leaseTTL      = 6 * time.Second
 	leaseValidity = 4 * time.Second
-	renewEvery = time.Second
+	renewEvery    = time.Second
 )
 
 var (

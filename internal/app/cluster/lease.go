@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	anchorLease   = "anchor"
+	anchorLease      = "anchor"
 	campaignInterval = 500 * time.Millisecond
 )
 

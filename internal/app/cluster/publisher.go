@@ -30,7 +30,7 @@ type Publisher struct {
 	relay      control.Relay // if clustered
 
 	// leader is set while this node anchors and announces.
-	leader atomic.Pointer[leaderActors]
+	leader  atomic.Pointer[leaderActors]
 	lease   atomic.Pointer[bus.Lease]
 	holder  atomic.Pointer[holder]
 	cancel  context.CancelFunc

@@ -75,7 +75,6 @@ func Run(ctx context.Context, o Options) (err error) {
 
 func (d *demo) sayf(format string, args ...any) { d.Say(d.step, fmt.Sprintf(format, args...)) }
 
-
 func (d *demo) produce(ctx context.Context) error {
 	random := rand.New(rand.NewPCG(1, 2))
 	lines, whole, err := readFiles(ctx, d.Files)

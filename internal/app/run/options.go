@@ -117,4 +117,3 @@ func (o *Options) completeCluster() error {
 	}
 	return o.Cluster.Check(o.Workspace)
 }
-

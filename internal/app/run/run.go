@@ -36,7 +36,7 @@ type Pipeline struct {
 	options    Options
 	logger     *slog.Logger
 	started    time.Time
-	publisher     *cluster.Publisher
+	publisher  *cluster.Publisher
 	topics     *topics
 	partitions *partitions
 	splits     *splitDetector

@@ -5,19 +5,18 @@ import (
 	"net"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // Hindered returns c with a function that is called before each request is sent, with the
 // request's key.
 func (c Connection) Hindered(before func(key int16)) Connection {
-	c.tuning = []kgo.Opt{kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+	c.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
 		return hinderedConn{conn, before}, nil
-	})}
+	}
 	return c
 }
 

@@ -125,12 +125,12 @@ func TestOutsiderWaitsForAnEmptyGroup(t *testing.T) {
 	topic, client := newTopic(t, 1), connect(t, plain())
 	member := join(t, client, groupOf(topic, "a", patient))
 	becomes(t, "partitions", 1, member.count)
-	_, err := client.Vacate(t.Context(), groupOf(topic, "b", time.Millisecond))
+	err := client.Vacate(t.Context(), groupOf(topic, "b", time.Millisecond))
 	fails(t, err, fault.Usage, `"a" is running`)
 
 	member.Close()
-	outsider, err := client.Vacate(t.Context(), groupOf(topic, "a", patient))
+	err = client.Vacate(t.Context(), groupOf(topic, "a", patient))
 	must(t, err)
-	must(t, outsider.Commit(t.Context(), map[kafka.Partition]int64{first(topic): 3}))
+	must(t, client.Commit(t.Context(), topic.Name, map[kafka.Partition]int64{first(topic): 3}))
 	equal(t, "committed", topic.Committed(topic.Name, 0), 3)
 }

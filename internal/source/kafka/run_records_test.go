@@ -32,9 +32,9 @@ func TestRunSealsSeveralTopicsAndResumes(t *testing.T) {
 
 	// The group's offsets are not what a run goes on from.
 	north.Send(1, reading("b", time.Minute))
-	outsider, err := connect(t, plain()).Vacate(t.Context(), groupOf(north, "a", 0))
-	must(t, err)
-	must(t, outsider.Commit(t.Context(), map[kafka.Partition]int64{first(north): 0, {Topic: north.Name, Number: 1}: 2}))
+	outsider := connect(t, plain())
+	must(t, outsider.Vacate(t.Context(), groupOf(north, "a", 0)))
+	must(t, outsider.Commit(t.Context(), p.Group, map[kafka.Partition]int64{first(north): 0, {Topic: north.Name, Number: 1}: 2}))
 	p.seals(control.Totals{Read: 1, Accepted: 1, Windows: 1})
 	equal(t, "windows", p.windows(), []string{"a 2024-01-01T00 r0 n2", "b 2024-01-01T00 r0 n1", "b 2024-01-01T00 r1 n2", "c 2024-01-01T02 r0 n1"})
 }

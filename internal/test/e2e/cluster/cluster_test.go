@@ -31,7 +31,7 @@ func TestCluster(t *testing.T) {
 	r.load = startLoad(t, r.topic)
 	for _, step := range []struct {
 		name string
-		run func()
+		run  func()
 	}{
 		{"three nodes start together", r.startTogether},
 		{"an outage of NATS", r.loseNATS},

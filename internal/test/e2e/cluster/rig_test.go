@@ -49,7 +49,7 @@ type rig struct {
 	nodes    map[string]*member
 	auditors []*testproc.Process
 	load     *load
-	received    *received
+	received *received
 	// segments and heads are the ends of the logs, as last seen.
 	segments [partitions]int64
 	heads    [partitions]format.Head
