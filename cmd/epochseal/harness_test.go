@@ -11,13 +11,6 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // cli runs commands in this process, on a data folder of its own.
 type cli struct {
 	t     *testing.T

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/epochseal/epochseal/internal/test/expect"
 )
 
 const modulePath = "github.com/epochseal/epochseal/"
@@ -34,7 +36,7 @@ func goList(t *testing.T, args ...string) []string {
 	command := exec.CommandContext(t.Context(), "go", append([]string{"list"}, args...)...)
 	command.Stderr = t.Output()
 	output, err := command.Output()
-	must(t, err)
+	expect.NoError(t, err)
 	return strings.Fields(string(output))
 }
 
@@ -53,7 +55,7 @@ func publicPackages(t *testing.T) (packages []*types.Package) {
 	})
 	for _, path := range paths {
 		pkg, err := compiled.Import(path)
-		must(t, err)
+		expect.NoError(t, err)
 		packages = append(packages, pkg)
 	}
 	return packages

@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/epochseal/epochseal/internal/test/expect"
 )
 
 // inEachRelease runs test in a copy of each release's folder, whose data folder is unpacked.
@@ -18,11 +20,11 @@ func inEachRelease(t *testing.T, test func(*testing.T, *cli)) {
 	for _, release := range releases(t) {
 		t.Run(filepath.Base(release), func(t *testing.T) {
 			data, err := zip.OpenReader(filepath.Join(release, "data.zip"))
-			must(t, err)
+			expect.NoError(t, err)
 			defer data.Close()
 			dir := t.TempDir()
-			must(t, os.CopyFS(dir, os.DirFS(release)))
-			must(t, os.CopyFS(dir, data))
+			expect.NoError(t, os.CopyFS(dir, os.DirFS(release)))
+			expect.NoError(t, os.CopyFS(dir, data))
 			t.Chdir(dir)
 			test(t, &cli{t: t, dir: "data"})
 		})
@@ -38,7 +40,7 @@ type recordedCommand struct {
 func readTranscript(t *testing.T, name string) (commands []recordedCommand) {
 	t.Helper()
 	transcript, err := os.ReadFile(name)
-	must(t, err)
+	expect.NoError(t, err)
 	for _, part := range strings.Split(string(transcript), "$ epochseal ")[1:] {
 		line, stdout, _ := strings.Cut(part, "\n")
 		commands = append(commands, recordedCommand{strings.Fields(line), stdout})
@@ -68,7 +70,7 @@ func TestReleasedDataReadsAndExtendsAsInTheRelease(t *testing.T) {
 			"windows.bundle": {"export", "--format", "bundle"},
 		} {
 			released, err := os.ReadFile(name)
-			must(t, err)
+			expect.NoError(t, err)
 			c.repeat(recordedCommand{args, string(released)})
 		}
 		for _, onlyKey := range []string{"old.pub", "new.pub"} {
@@ -92,17 +94,17 @@ func TestReleasedDataReadsAndExtendsAsInTheRelease(t *testing.T) {
 // emptiedBroker serves the data of the embedded broker with all records deleted, and returns its address.
 func emptiedBroker(t *testing.T) string {
 	broker, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.DataDir("data/kafka/data"))
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(broker.Close)
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker.ListenAddrs()...))
-	must(t, err)
+	expect.NoError(t, err)
 	defer client.Close()
 	admin := kadm.NewClient(client)
 	ends, err := admin.ListEndOffsets(t.Context(), "weather")
-	must(t, err)
+	expect.NoError(t, err)
 	deleted, err := admin.DeleteRecords(t.Context(), ends.Offsets())
-	must(t, err)
-	must(t, deleted.Error())
+	expect.NoError(t, err)
+	expect.NoError(t, deleted.Error())
 	return broker.ListenAddrs()[0]
 }
 
@@ -122,7 +124,7 @@ func TestReleasedSnapshotRestoresOpenWindows(t *testing.T) {
 // This shows that TestReleasedSnapshotRestoresOpenWindows cannot pass without the snapshot.
 func TestReleasedOpenWindowsAreLostWithoutStateAndKafka(t *testing.T) {
 	inEachRelease(t, func(t *testing.T, c *cli) {
-		must(t, os.RemoveAll("data/state"))
+		expect.NoError(t, os.RemoveAll("data/state"))
 		c.exit(3, "run", "--until-end", "--instance", "sealer", "--brokers", emptiedBroker(t)).says("--accept-gap")
 	})
 }

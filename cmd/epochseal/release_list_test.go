@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/epochseal/epochseal/internal/test/expect"
 )
 
 // releases returns the folders that testdata/README.md describes.
@@ -34,14 +36,14 @@ func (f features) requireReleased(t *testing.T, list string) {
 	t.Helper()
 	if release := os.Getenv("EPOCHSEAL_TEST_FREEZE"); release != "" && !t.Failed() {
 		file, err := os.OpenFile(filepath.Join("testdata", "release-"+release, list), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-		must(t, err)
+		expect.NoError(t, err)
 		_, err = fmt.Fprintln(file, strings.Join(slices.Sorted(maps.Keys(f)), "\n"))
-		must(t, err)
-		must(t, file.Close())
+		expect.NoError(t, err)
+		expect.NoError(t, file.Close())
 	}
 	for _, release := range releases(t) {
 		released, err := os.ReadFile(filepath.Join(release, list))
-		must(t, err)
+		expect.NoError(t, err)
 		for line := range strings.SplitSeq(strings.TrimSuffix(string(released), "\n"), "\n") {
 			if !f[line] {
 				t.Errorf("lost or changed since %s: %s", filepath.Base(release), line)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/app/status"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/testproc"
 	"github.com/epochseal/epochseal/testkit"
 )
@@ -68,7 +69,7 @@ func (tr tour) addJSON(source, output string) {
 	tr.t.Helper()
 	for decoder := json.NewDecoder(strings.NewReader(output)); decoder.More(); {
 		var object map[string]any
-		must(tr.t, decoder.Decode(&object))
+		expect.NoError(tr.t, decoder.Decode(&object))
 		prefix := "json " + source
 		if kind, ok := object["kind"]; ok {
 			prefix += fmt.Sprintf(" (%s)", kind)
@@ -176,21 +177,21 @@ func (tr tour) readDamagedArchive() {
 	tr.json(0, onNode(url, "anchor")...)
 	ledger := []string{"--ledger", url, "--ledger-user", "rpc", "--ledger-password", nodePassword}
 	pipeline := filepath.Join(tr.dir, "archive", "weather")
-	must(tr.t, os.RemoveAll(filepath.Join(pipeline, "packs")))
+	expect.NoError(tr.t, os.RemoveAll(filepath.Join(pipeline, "packs")))
 	tr.json(1, append([]string{"verify"}, ledger...)...)
 	tr.json(1, append([]string{"audit", "--until-end", "--audit-group", "second"}, ledger...)...)
 
 	segment := filepath.Join(pipeline, "logs", "files", "0", "000000000001.segment")
-	must(tr.t, os.Remove(segment))
-	must(tr.t, os.WriteFile(segment, []byte("damaged"), 0o644))
+	expect.NoError(tr.t, os.Remove(segment))
+	expect.NoError(tr.t, os.WriteFile(segment, []byte("damaged"), 0o644))
 	serve, stop := tr.start(append([]string{"serve"}, ledger...)...)
 	tr.addJSON("/api/v1/status", awaitHTTP(tr.t, serve, "/api/v1/status", `"name":"first"`, `,"problem":`))
 	chain.SetFault(testkit.NodeDown)
-	must(tr.t, os.RemoveAll(filepath.Join(pipeline, "logs")))
-	must(tr.t, os.Symlink("logs", filepath.Join(pipeline, "logs"))) // A link to itself cannot be listed.
+	expect.NoError(tr.t, os.RemoveAll(filepath.Join(pipeline, "logs")))
+	expect.NoError(tr.t, os.Symlink("logs", filepath.Join(pipeline, "logs"))) // A link to itself cannot be listed.
 	testproc.Eventually(tr.t, "serve reports both problems", func(ctx context.Context) error {
 		_, body, err := get(ctx, serve, "/api/v1/status")
-		must(tr.t, err)
+		expect.NoError(tr.t, err)
 		tr.addJSON("/api/v1/status", body)
 		if !tr.features["json /api/v1/status .problem string"] || !tr.features["json /api/v1/status .ledger.problem string"] {
 			return fmt.Errorf("the status is %s", body)

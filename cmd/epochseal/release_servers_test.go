@@ -8,6 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/epochseal/epochseal/internal/test/expect"
 )
 
 // tourRequests has a request for each route, with parameters that bring out its optional members.
@@ -33,7 +35,7 @@ func (tr tour) addRoutes(command, address string) {
 	awaitHTTP(tr.t, address, "/readyz", "ok")
 	for _, request := range tourRequests {
 		status, body, err := get(tr.t.Context(), address, request)
-		must(tr.t, err)
+		expect.NoError(tr.t, err)
 		route, _, _ := strings.Cut(request, "?")
 		if status == http.StatusOK {
 			tr.addf("route %s %s", command, route)
@@ -66,14 +68,14 @@ func (tr tour) addMetrics(command, address string, phrases ...string) {
 // addNATS adds the streams, buckets, subjects and keys on a server, and the members of its events.
 func (tr tour) addNATS(address string) {
 	connection, err := nats.Connect("nats://" + address)
-	must(tr.t, err)
+	expect.NoError(tr.t, err)
 	defer connection.Close()
 	js, err := jetstream.New(connection)
-	must(tr.t, err)
+	expect.NoError(tr.t, err)
 	ctx := tr.t.Context()
 	for name := range js.StreamNames(ctx).Name() {
 		stream, err := js.Stream(ctx, name)
-		must(tr.t, err)
+		expect.NoError(tr.t, err)
 		info := stream.CachedInfo()
 		tr.addf("nats stream %s %s", name, strings.Join(info.Config.Subjects, " "))
 		if name == "KV_epochseal_weather_leases" {
@@ -84,7 +86,7 @@ func (tr tour) addNATS(address string) {
 			if errors.Is(err, jetstream.ErrMsgNotFound) {
 				continue // A bucket keeps only the last value of each key.
 			}
-			must(tr.t, err)
+			expect.NoError(tr.t, err)
 			tr.addf("nats subject %s", message.Subject)
 			tr.addJSON(name, string(message.Data))
 		}

@@ -11,17 +11,11 @@ import (
 
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/natstest"
 	"github.com/epochseal/epochseal/internal/test/testproc"
 	"github.com/epochseal/epochseal/messages"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func acquire(t *testing.T, b *bus.Bus, holder string) (lease *bus.Lease) {
 	t.Helper()
@@ -95,12 +89,12 @@ func TestCursorsSurviveARestartWhateverTheTopic(t *testing.T) {
 	t.Parallel()
 	server := natstest.Start(t)
 	log := format.LogID{Pipeline: natstest.Pipeline, Topic: ".a..b.", Partition: 7}
-	must(t, server.Connect().SaveCursor(t.Context(), bus.Key("reader", log), bus.Cursor{Next: 5}))
+	expect.NoError(t, server.Connect().SaveCursor(t.Context(), bus.Key("reader", log), bus.Cursor{Next: 5}))
 	server.Stop()
 	server.Resume()
 	b := server.Connect()
 	cursor, err := b.LoadCursor(t.Context(), bus.Key("reader", log))
-	must(t, err)
+	expect.NoError(t, err)
 	logs, err := b.CursorLogs(t.Context(), "reader")
 	if cursor.Next != 5 || len(logs) != 1 || logs[0] != log || err != nil {
 		t.Errorf("%+v, %v, %v", cursor, logs, err)
@@ -110,7 +104,7 @@ func TestCursorsSurviveARestartWhateverTheTopic(t *testing.T) {
 func TestConsumerGetsAgainWhatItFailedToHandle(t *testing.T) {
 	t.Parallel()
 	b := natstest.Start(t).Connect()
-	must(t, b.Publish(t.Context(), []bus.Message{
+	expect.NoError(t, b.Publish(t.Context(), []bus.Message{
 		{Subject: messages.Subject(natstest.Pipeline, messages.KindVerdict, "a"), Data: []byte("unwanted")},
 		{Subject: messages.Subject(natstest.Pipeline, messages.KindSealed, "a"), Data: []byte("wanted")},
 	}))

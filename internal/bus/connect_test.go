@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/bus/embedded"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
 	"github.com/epochseal/epochseal/internal/test/natstest"
 	"github.com/epochseal/epochseal/internal/test/testproc"
@@ -27,7 +28,7 @@ var oneEvent = []bus.Message{{Subject: messages.Subject(natstest.Pipeline, messa
 func guardedServer(t *testing.T, o *server.Options) (address string) {
 	o.Host, o.Port, o.NoSigs, o.JetStream, o.StoreDir, o.AuthTimeout, o.TLSTimeout = "127.0.0.1", server.RANDOM_PORT, true, true, t.TempDir(), 60, 60
 	s, err := server.NewServer(o)
-	must(t, err)
+	expect.NoError(t, err)
 	s.Start()
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
 	if !s.ReadyForConnections(testproc.Timeout) {
@@ -39,7 +40,7 @@ func guardedServer(t *testing.T, o *server.Options) (address string) {
 func admitted(t *testing.T, o bus.Options) {
 	t.Helper()
 	b, err := bus.Connect(o, natstest.Pipeline, natstest.Quiet)
-	must(t, err)
+	expect.NoError(t, err)
 	defer b.Close()
 	testproc.Eventually(t, "an event is stored", func(ctx context.Context) error { return b.Publish(ctx, oneEvent) })
 }
@@ -64,9 +65,9 @@ func TestUserAndPassword(t *testing.T) {
 func TestMutualTLS(t *testing.T) {
 	t.Parallel()
 	files, err := kafkatest.NewCertificates(t.TempDir())
-	must(t, err)
+	expect.NoError(t, err)
 	config, err := server.GenTLSConfig(&server.TLSConfigOpts{CertFile: files.ServerFile, KeyFile: files.ServerFile, CaFile: files.CAFile, Verify: true})
-	must(t, err)
+	expect.NoError(t, err)
 	address := guardedServer(t, &server.Options{TLSConfig: config, TLSVerify: true})
 	admitted(t, bus.Options{URL: address, CAFile: files.CAFile, CertFile: files.CertFile, KeyFile: files.KeyFile})
 	refused(t, bus.Options{URL: "tls://" + address, CertFile: files.CertFile, KeyFile: files.KeyFile})
@@ -78,9 +79,9 @@ func TestCredentialsFile(t *testing.T) {
 	t.Parallel()
 	pair := func(prefix nkeys.PrefixByte) (nkeys.KeyPair, string) {
 		key, err := nkeys.CreatePair(prefix)
-		must(t, err)
+		expect.NoError(t, err)
 		public, err := key.PublicKey()
-		must(t, err)
+		expect.NoError(t, err)
 		return key, public
 	}
 	operator, operatorID := pair(nkeys.PrefixByteOperator)
@@ -90,21 +91,21 @@ func TestCredentialsFile(t *testing.T) {
 		claims := jwt.NewAccountClaims(id)
 		claims.Limits.DiskStorage = diskBytes
 		token, err := claims.Encode(operator)
-		must(t, err)
-		must(t, resolver.Store(id, token))
+		expect.NoError(t, err)
+		expect.NoError(t, resolver.Store(id, token))
 		return key, id
 	}
 	_, system := newAccount(0)
 	account, _ := newAccount(jwt.NoLimit)
 	user, userID := pair(nkeys.PrefixByteUser)
 	token, err := jwt.NewUserClaims(userID).Encode(account)
-	must(t, err)
+	expect.NoError(t, err)
 	seed, err := user.Seed()
-	must(t, err)
+	expect.NoError(t, err)
 	content, err := jwt.FormatUserConfig(token, seed)
-	must(t, err)
+	expect.NoError(t, err)
 	file := filepath.Join(t.TempDir(), "user.creds")
-	must(t, os.WriteFile(file, content, 0o600))
+	expect.NoError(t, os.WriteFile(file, content, 0o600))
 
 	address := guardedServer(t, &server.Options{TrustedKeys: []string{operatorID}, AccountResolver: resolver, SystemAccount: system})
 	admitted(t, bus.Options{URL: address, CredentialsFile: file})
@@ -123,12 +124,12 @@ func TestServerThatComesLaterGetsAStreamWithLimits(t *testing.T) {
 	s.Resume()
 	testproc.Eventually(t, "an event is stored", func(ctx context.Context) error { return b.Publish(ctx, oneEvent) })
 	conn, err := nats.Connect(s.Address)
-	must(t, err)
+	expect.NoError(t, err)
 	defer conn.Close()
 	js, err := jetstream.New(conn)
-	must(t, err)
+	expect.NoError(t, err)
 	stream, err := js.Stream(t.Context(), messages.Stream(natstest.Pipeline))
-	must(t, err)
+	expect.NoError(t, err)
 	if config := stream.CachedInfo().Config; config.MaxBytes <= 0 || config.MaxAge <= 0 || config.Storage != jetstream.FileStorage {
 		t.Errorf("%+v", config)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/testkit/internal/rig"
 	"github.com/epochseal/epochseal/testkit/internal/workload"
 )
@@ -43,13 +44,6 @@ func onEachPlatform(t *testing.T, test func(*testing.T, platform)) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // build builds the product for p, and returns the command that starts it.
 func (p platform) build(t *testing.T) []string {
 	program := filepath.Join(t.TempDir(), "program")
@@ -67,7 +61,7 @@ func TestProductTypeChecks(t *testing.T) {
 	onEachPlatform(t, func(t *testing.T, p platform) {
 		config := &packages.Config{Mode: packages.LoadAllSyntax &^ packages.NeedTypesInfo, Env: append(os.Environ(), p.env...)}
 		loaded, err := packages.Load(config, product)
-		must(t, err)
+		expect.NoError(t, err)
 		if len(loaded) != 1 || loaded[0].Types.Scope().Lookup("main") == nil {
 			t.Errorf("loaded %v, want the product", loaded)
 		}
@@ -86,19 +80,19 @@ func TestWholeProductGivesTheSameRoots(t *testing.T) {
 			t.Skip("it builds, but this system cannot run it")
 		}
 		r, err := rig.New(t.Context(), program...)
-		must(t, err)
+		expect.NoError(t, err)
 		defer r.Close()
 		file, dir := r.Path("generated.ndjson"), r.Path("sealed")
 		// These windows are in 2052, when the seconds since 1970 no longer fit an int32.
-		must(t, workload.Spec{Stations: 2, Windows: 2, PerWindow: 2100, First: 125_000}.WriteFile(file))
+		expect.NoError(t, workload.Spec{Stations: 2, Windows: 2, PerWindow: 2100, First: 125_000}.WriteFile(file))
 		want, _, err := r.Plain(t.Context(), file)
-		must(t, err)
+		expect.NoError(t, err)
 		for _, args := range [][]string{{"seal", file}, {"verify"}} {
 			_, err := r.Run(t.Context(), r.Epochseal(dir, args...))
-			must(t, err)
+			expect.NoError(t, err)
 		}
 		roots, _, err := r.Sealed(t.Context(), dir)
-		must(t, err)
-		must(t, roots.Check(want))
+		expect.NoError(t, err)
+		expect.NoError(t, roots.Check(want))
 	})
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 // readings generates records of about 150 bytes with unsorted keys, half of them with UTC offsets.
@@ -46,13 +47,13 @@ func readingsProfile() profile.Profile {
 }
 
 func TestNoAllocationsPerRecord(t *testing.T) {
-	chunk, d, checker := readings(), must(NewDecoder(readingsProfile())), must(NewChecker(readingsProfile()))
+	chunk, d, checker := readings(), testenv.Must(NewDecoder(readingsProfile())), testenv.Must(NewChecker(readingsProfile()))
 	var batch record.Batch
 	var out []byte
 	allocations := testing.AllocsPerRun(2, func() {
 		d.Decode(chunk, 0, &batch)
 		for i, r := range batch.Records {
-			must(checker.Check(batch.Data[r.Start : r.End-1]))
+			testenv.Must(checker.Check(batch.Data[r.Start : r.End-1]))
 			out, _ = d.canon.appendGeneral(out[:0], chunk.Messages[i].Value, &envelope{})
 		}
 	})
@@ -62,12 +63,12 @@ func TestNoAllocationsPerRecord(t *testing.T) {
 }
 
 func TestUsualRecordsTakeTheFastPaths(t *testing.T) {
-	c, checker := must(New(readingsProfile())), must(NewChecker(readingsProfile()))
+	c, checker := testenv.Must(New(readingsProfile())), testenv.Must(NewChecker(readingsProfile()))
 	for i, m := range readings().Messages {
 		_, appended := c.appendFast(nil, m.Value, &envelope{})
 		line, _, _ := c.Append(nil, m.Value)
 		checked := checker.checkFast(line)
-		must(checker.Check(line))
+		testenv.Must(checker.Check(line))
 		if appended != (i > 0) || checked != (i > 0) {
 			t.Fatalf("record %d, %s: appended %t, checked %t", i, m.Value, appended, checked)
 		}
@@ -75,7 +76,7 @@ func TestUsualRecordsTakeTheFastPaths(t *testing.T) {
 }
 
 func BenchmarkRecord(b *testing.B) {
-	chunk, d, checker := readings(), must(NewDecoder(readingsProfile())), must(NewChecker(readingsProfile()))
+	chunk, d, checker := readings(), testenv.Must(NewDecoder(readingsProfile())), testenv.Must(NewChecker(readingsProfile()))
 	var batch record.Batch
 	var out []byte
 	d.Decode(chunk, 0, &batch)
@@ -88,15 +89,18 @@ func BenchmarkRecord(b *testing.B) {
 	}
 	run("append/fast", func(raw, _ []byte) { out, _, _ = d.canon.Append(out[:0], raw) })
 	run("append/general", func(raw, _ []byte) { out, _ = d.canon.appendGeneral(out[:0], raw, &envelope{}) })
-	run("append/jsontext", func(raw, _ []byte) { out = append(out[:0], raw...); must(0, (*jsontext.Value)(&out).Canonicalize()) })
-	run("append/jcs", func(raw, _ []byte) { must(jcs.Transform(raw)) })
-	run("check/fast", func(_, line []byte) { must(checker.Check(line)) })
-	run("check/general", func(_, line []byte) { must(0, checker.checkGeneral(line)) })
-	run("extract", func(_, line []byte) { must(0, checker.Extract(line)) })
+	run("append/jsontext", func(raw, _ []byte) {
+		out = append(out[:0], raw...)
+		testenv.Must(0, (*jsontext.Value)(&out).Canonicalize())
+	})
+	run("append/jcs", func(raw, _ []byte) { testenv.Must(jcs.Transform(raw)) })
+	run("check/fast", func(_, line []byte) { testenv.Must(checker.Check(line)) })
+	run("check/general", func(_, line []byte) { testenv.Must(0, checker.checkGeneral(line)) })
+	run("extract", func(_, line []byte) { testenv.Must(0, checker.Extract(line)) })
 }
 
 func BenchmarkShuffledKeys(b *testing.B) {
-	c, records := must(New(readingsProfile())), shuffledReadings()
+	c, records := testenv.Must(New(readingsProfile())), shuffledReadings()
 	var out []byte
 	for _, raw := range records {
 		out, _, _ = c.Append(out[:0], raw)
@@ -107,7 +111,7 @@ func BenchmarkShuffledKeys(b *testing.B) {
 }
 
 func BenchmarkDecode(b *testing.B) {
-	chunk, d := readings(), must(NewDecoder(readingsProfile()))
+	chunk, d := readings(), testenv.Must(NewDecoder(readingsProfile()))
 	var batch record.Batch
 	for b.Loop() {
 		d.Decode(chunk, 0, &batch)

@@ -29,15 +29,15 @@ type failer interface{ Fatalf(string, ...any) }
 // general path.
 func compareWithReference(t failer, env *envelope, records ...[]byte) {
 	for _, overflowed := range []bool{false, true} {
-		fast := must(New(comparisonProfile()))
+		fast := testenv.Must(New(comparisonProfile()))
 		fast.sources, fast.shapes.overflowed = env.sources, overflowed
 		compareWithGeneral(t, fast, env, records)
 	}
 }
 
 func compareWithGeneral(t failer, fast *Canonicalizer, env *envelope, records [][]byte) {
-	reference := must(New(comparisonProfile()))
-	checker, referenceChecker := must(NewChecker(comparisonProfile())), must(NewChecker(comparisonProfile()))
+	reference := testenv.Must(New(comparisonProfile()))
+	checker, referenceChecker := testenv.Must(NewChecker(comparisonProfile())), testenv.Must(NewChecker(comparisonProfile()))
 	check := func(line []byte) error {
 		want, wantErr := &referenceChecker.canon.fields, referenceChecker.checkGeneral(line)
 		got, err := checker.Check(line)
@@ -162,13 +162,13 @@ func referenceForm(raw []byte, at record.Instant) []byte {
 	var object map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
-	must(0, decoder.Decode(&object))
+	testenv.Must(0, decoder.Decode(&object))
 	delete(object, "d")
 	if inner, ok := object["a"].(map[string]any); ok {
 		delete(inner, "b")
 	}
 	object["time"] = at.Time()
-	return must(jcs.Transform(must(json.Marshal(quoteInexact(object)))))
+	return testenv.Must(jcs.Transform(testenv.Must(json.Marshal(quoteInexact(object)))))
 }
 
 func quoteInexact(value any) any {
@@ -183,7 +183,7 @@ func quoteInexact(value any) any {
 		}
 	case json.Number:
 		sent, _ := new(big.Rat).SetString(string(value))
-		written, _ := new(big.Rat).SetString(must(jcs.NumberToJSON(must(value.Float64()))))
+		written, _ := new(big.Rat).SetString(testenv.Must(jcs.NumberToJSON(testenv.Must(value.Float64()))))
 		if !strings.ContainsAny(string(value), ".eE") && sent.Cmp(written) != 0 {
 			return string(value)
 		}
@@ -192,7 +192,7 @@ func quoteInexact(value any) any {
 }
 
 func TestMatchesOtherLibraries(t *testing.T) {
-	c, accepted := must(New(comparisonProfile())), 0
+	c, accepted := testenv.Must(New(comparisonProfile())), 0
 	testenv.Check(t, func(t *rapid.T) {
 		shape := drawShape(t)
 		for range 10 {
@@ -211,7 +211,7 @@ func TestMatchesOtherLibraries(t *testing.T) {
 }
 
 func TestShapesStayBoundedAndFollowTheStream(t *testing.T) {
-	c := must(New(profile.Default()))
+	c := testenv.Must(New(profile.Default()))
 	long := strings.Repeat("k", 4000)
 	for i := range 1200 {
 		c.Append(nil, fmt.Appendf(nil, `{"a%d":1,"b%d":1,"%s%d":1,"station":1,"time":0}`, i%30, i/30%30, long, i))
@@ -229,7 +229,7 @@ func TestShapesStayBoundedAndFollowTheStream(t *testing.T) {
 }
 
 func TestKeysInAnyOrderTakeTheFastPath(t *testing.T) {
-	c, records := must(New(profile.Default())), shuffledReadings()
+	c, records := testenv.Must(New(profile.Default())), shuffledReadings()
 	for _, raw := range records {
 		c.Append(nil, raw)
 	}

@@ -23,7 +23,7 @@ func outcome(t record.Instant, reason record.Reason) string {
 }
 
 func TestParseTime(t *testing.T) {
-	berlin := must(profile.LoadZone("Europe/Berlin"))
+	berlin := testenv.Must(profile.LoadZone("Europe/Berlin"))
 	for want, inputs := range map[string][]string{
 		"2024-01-01T00:20:00Z": {
 			"2024-01-01T00:20:00Z", "2024-01-01t00:20:00.000z", "2024-01-01 00:20Z", "2024-01-01T01:20+01", "2024-01-01T01:20:00+0100",
@@ -65,7 +65,7 @@ func TestLocalTimeAtUnusualChanges(t *testing.T) {
 		{"Australia/Lord_Howe", "2024-04-07T01:15", "2024-04-06T14:15:00Z"},
 		{"-09:30", "2024-01-01T00:00", "2024-01-01T09:30:00Z"},
 	} {
-		if got := outcome(ParseTime([]byte(test[1]), must(profile.LoadZone(test[0])))); got != test[2] {
+		if got := outcome(ParseTime([]byte(test[1]), testenv.Must(profile.LoadZone(test[0])))); got != test[2] {
 			t.Errorf("%s in %s gave %s, want %s", test[1], test[0], got, test[2])
 		}
 	}

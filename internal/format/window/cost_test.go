@@ -15,6 +15,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 // weather generates records of about 150 bytes.
@@ -42,8 +43,8 @@ func TestOnlyTheAggregatesAreAllocated(t *testing.T) {
 	var b Buffer
 	var out bytes.Buffer
 	for name, work := range []func(){
-		func() { out.Reset(); b.Add(batch, picks); must(rules.Seal(&b, nil, &out)); b.Release() },
-		func() { must(rules.CheckBytes(testKey, out.Bytes())) },
+		func() { out.Reset(); b.Add(batch, picks); testenv.Must(rules.Seal(&b, nil, &out)); b.Release() },
+		func() { testenv.Must(rules.CheckBytes(testKey, out.Bytes())) },
 	} {
 		if n := testing.AllocsPerRun(20, work); n > 1 {
 			t.Errorf("case %d: %v allocations for a window of 1,000 records", name, n)
@@ -85,7 +86,7 @@ func TestPreviousRevisionIsStreamed(t *testing.T) {
 	const lines = 500_000
 	b := bufferOf(reading(0, 1, 0))
 	var summary Summary
-	got := allocatedBy(func() { summary = must(rules.Seal(b, &generatedPayload{lines: lines}, io.Discard)) })
+	got := allocatedBy(func() { summary = testenv.Must(rules.Seal(b, &generatedPayload{lines: lines}, io.Discard)) })
 	if summary.Content.Records != lines+1 || got > uint64(summary.Payload.Bytes/5) {
 		t.Errorf("allocated %d bytes for %d records of %d bytes", got, summary.Content.Records, summary.Payload.Bytes)
 	}
@@ -101,7 +102,7 @@ func BenchmarkWindow(b *testing.B) {
 		seal := func(picks []int32) {
 			out.Reset()
 			buffer.Add(batch, picks)
-			must(rules.Seal(&buffer, nil, &out))
+			testenv.Must(rules.Seal(&buffer, nil, &out))
 			buffer.Release()
 		}
 		seal(sorted)
@@ -120,7 +121,7 @@ func BenchmarkWindow(b *testing.B) {
 			random.Shuffle(size, func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 			seal(shuffled)
 		})
-		run("check", 1, func() { must(rules.CheckBytes(testKey, payload)) })
+		run("check", 1, func() { testenv.Must(rules.CheckBytes(testKey, payload)) })
 		run("check-many", len(jobs), func() { rules.CheckMany(jobs) })
 	}
 }

@@ -23,13 +23,6 @@ import (
 	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func testProfile() profile.Profile {
 	p := profile.Default()
 	p.Aggregate, p.Drop, p.Missing = []string{"temperature"}, []string{"received"}, []string{"-999"}
@@ -37,7 +30,7 @@ func testProfile() profile.Profile {
 }
 
 var (
-	rules   = must(NewRules(testProfile()))
+	rules   = testenv.Must(NewRules(testProfile()))
 	testKey = record.Key{Station: "s", Start: -7200_000} // the last window before 1970
 )
 
@@ -52,7 +45,7 @@ func decode(records ...string) *record.Batch {
 		chunk.Messages = append(chunk.Messages, record.Message{Offset: int64(i), Value: []byte(raw)})
 	}
 	var batch record.Batch
-	must(canon.NewDecoder(testProfile())).Decode(&chunk, 0, &batch)
+	testenv.Must(canon.NewDecoder(testProfile())).Decode(&chunk, 0, &batch)
 	return &batch
 }
 
@@ -74,7 +67,7 @@ func bufferOf(records ...string) *Buffer {
 
 func seal(b *Buffer, previous []byte) (Summary, []byte) {
 	var out bytes.Buffer
-	return must(rules.Seal(b, iotest.HalfReader(bytes.NewReader(previous)), &out)), out.Bytes()
+	return testenv.Must(rules.Seal(b, iotest.HalfReader(bytes.NewReader(previous)), &out)), out.Bytes()
 }
 
 func payloadOf(records ...string) []byte {
@@ -122,7 +115,7 @@ func checkEveryWay(t failer, old, fresh []string) {
 	got, payload = seal(b, previous)
 	same("a revision", got, payload)
 
-	must(0, rules.Prune(b, bytes.NewReader(previous)))
+	testenv.Must(0, rules.Prune(b, bytes.NewReader(previous)))
 	if b.Bytes() != int64(len(wantPayload)-len(previous)) || b.Len() != int(want.Content.Records)-bytes.Count(previous, []byte("\n")) {
 		t.Fatalf("Prune left %d records of %d bytes", b.Len(), b.Bytes())
 	}
@@ -131,18 +124,18 @@ func checkEveryWay(t failer, old, fresh []string) {
 	b.Release()
 
 	var out bytes.Buffer
-	got = must(Union(rules, []io.Reader{bytes.NewReader(previous), bytes.NewReader(payloadOf(fresh...)), bytes.NewReader(previous)}, &out))
+	got = testenv.Must(Union(rules, []io.Reader{bytes.NewReader(previous), bytes.NewReader(payloadOf(fresh...)), bytes.NewReader(previous)}, &out))
 	same("Union", got, out.Bytes())
 
 	var lines []byte
 	for line, err := range rules.Lines(bytes.NewReader(payload)) {
-		lines = append(append(lines, must(line, err).Text...), '\n')
+		lines = append(append(lines, testenv.Must(line, err).Text...), '\n')
 	}
-	same("Check and Lines", must(rules.Check(testKey, iotest.DataErrReader(bytes.NewReader(payload)))), lines)
-	same("CheckBytes", must(rules.CheckBytes(testKey, payload)), payload)
+	same("Check and Lines", testenv.Must(rules.Check(testKey, iotest.DataErrReader(bytes.NewReader(payload)))), lines)
+	same("CheckBytes", testenv.Must(rules.CheckBytes(testKey, payload)), payload)
 	jobs := []Job{{Key: testKey, Payload: payload}}
 	rules.CheckMany(jobs)
-	same("CheckMany", must(jobs[0].Summary, jobs[0].Err), payload)
+	same("CheckMany", testenv.Must(jobs[0].Summary, jobs[0].Err), payload)
 }
 
 var readings = rapid.Custom(func(t *rapid.T) string {
@@ -170,7 +163,7 @@ func TestLargestRecords(t *testing.T) {
 
 func TestFormatV1Vectors(t *testing.T) {
 	read := func(name string) string {
-		return string(must(os.ReadFile("../testdata/format-v1/" + name + ".ndjson")))
+		return string(testenv.Must(os.ReadFile("../testdata/format-v1/" + name + ".ndjson")))
 	}
 	p, batch := testProfile(), decode(slices.Collect(strings.Lines(read("input")))...)
 	var checkpoints, payloads bytes.Buffer
@@ -180,7 +173,7 @@ func TestFormatV1Vectors(t *testing.T) {
 	}{{[]int32{0, 1, 2, 5}, 0}, {[]int32{4, 6}, 0}, {[]int32{3, 11}, 0}, {[]int32{9}, 0}, {[]int32{7, 8}, 0}, {[]int32{0, 1, 2, 5, 10}, 1}, {[]int32{12}, 0}} {
 		var b Buffer
 		b.Add(batch, revision.picks)
-		summary, key := must(rules.Seal(&b, nil, &payloads)), batch.Windows[batch.Records[revision.picks[0]].Window]
+		summary, key := testenv.Must(rules.Seal(&b, nil, &payloads)), batch.Windows[batch.Records[revision.picks[0]].Window]
 		w := format.Window{
 			Key: key, End: p.WindowEnd(key.Start), Topic: "files", Revision: revision.number, Content: summary.Content,
 			OffsetStart: int64(slices.Min(revision.picks)), OffsetEnd: int64(slices.Max(revision.picks)),
@@ -222,7 +215,7 @@ func TestFailuresOfInputAndOutputAreNoViolations(t *testing.T) {
 func TestBufferKeepsOrderOfArrival(t *testing.T) {
 	late, early := reading(9, 1, 300), reading(1, 1, 0)
 	b := bufferOf(late, early, early)
-	must(0, rules.Prune(b, nil))
+	testenv.Must(0, rules.Prune(b, nil))
 	var copied Buffer
 	var got []byte
 	for at, line := range b.All() {

@@ -26,13 +26,6 @@ import (
 	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func same(t *testing.T, got, want any) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -46,7 +39,7 @@ func reading(station, clock string, temperature float64) string {
 
 func sealed(t *testing.T, runs ...fixture.Run) export.Selection {
 	w := fixture.Seal(t, t.TempDir(), runs...)
-	return export.Selection{Catalog: w.Catalog, Heads: must(w.ReadHeads(t.Context()))}
+	return export.Selection{Catalog: w.Catalog, Heads: testenv.Must(w.ReadHeads(t.Context()))}
 }
 
 // weather has an amended window, one without a temperature, and one in two parts.
@@ -62,12 +55,12 @@ func weather(t *testing.T) export.Selection {
 func written(t *testing.T, write func(context.Context, io.Writer, export.Selection) (int, error), s export.Selection, windows int) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	same(t, must(write(t.Context(), &out, s)), windows)
+	same(t, testenv.Must(write(t.Context(), &out, s)), windows)
 	return out.Bytes()
 }
 
 func column(table []byte, name string) (cells []string) {
-	rows := must(csv.NewReader(bytes.NewReader(table)).ReadAll())
+	rows := testenv.Must(csv.NewReader(bytes.NewReader(table)).ReadAll())
 	for _, row := range rows[1:] {
 		cells = append(cells, row[slices.Index(rows[0], name)])
 	}
@@ -90,7 +83,7 @@ func TestCSVHasTheLatestRevisionOfEachWindow(t *testing.T) {
 	} {
 		same(t, column(table, name), want)
 	}
-	s.Heads = must(ledger.ReadHeads(t.Context(), local.Open(t.TempDir()), "weather", trust.Keys{}))
+	s.Heads = testenv.Must(ledger.ReadHeads(t.Context(), local.Open(t.TempDir()), "weather", trust.Keys{}))
 	same(t, column(written(t, export.CSV, s, 3), "anchored"), []string{"no", "no", "no"})
 	s.Filter.Station = "none"
 	same(t, written(t, export.CSV, s, 0), table[:bytes.IndexByte(table, '\n')+1])
@@ -127,7 +120,7 @@ var prefixes = strings.NewReplacer("prov:", "http://www.w3.org/ns/prov#", "sosa:
 func parse(document []byte) graph {
 	options := ld.NewJsonLdOptions("")
 	options.SafeMode, options.DocumentLoader = true, nil // No member may be dropped, and nothing fetched.
-	dataset := must(ld.NewJsonLdProcessor().ToRDF(must(ld.DocumentFromReader(bytes.NewReader(document))), options))
+	dataset := testenv.Must(ld.NewJsonLdProcessor().ToRDF(testenv.Must(ld.DocumentFromReader(bytes.NewReader(document))), options))
 	return dataset.(*ld.RDFDataset).GetQuads("@default")
 }
 
@@ -215,7 +208,7 @@ func TestToFileReplacesAFileOnlyWithAWholeExport(t *testing.T) {
 			fmt.Fprint(w, outcome)
 			return outcome
 		})
-		same(t, []any{errors.Is(err, outcome), string(must(os.ReadFile(path))), len(must(os.ReadDir(dir)))}, []any{true, "<nil>", 1})
+		same(t, []any{errors.Is(err, outcome), string(testenv.Must(os.ReadFile(path))), len(testenv.Must(os.ReadDir(dir)))}, []any{true, "<nil>", 1})
 	}
 	for _, bad := range []string{dir, filepath.Join(dir, "no", "folder")} {
 		same(t, fault.ClassOf(export.ToFile(bad, nil)), fault.Usage)

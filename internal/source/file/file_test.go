@@ -37,13 +37,13 @@ func TestGatherExpandsArguments(t *testing.T) {
 	for name, content := range map[string]string{
 		"b.CSV": plainCSV, "a/x.zip": archive, "empty.csv": "", "README.txt": "hello", ".hidden.csv": "x", "out/ledger.log": "x", "plot.png": "x",
 	} {
-		must(0, os.MkdirAll(filepath.Dir(filepath.Join(folder, name)), 0o755))
-		must(0, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o644))
+		testenv.Must(0, os.MkdirAll(filepath.Dir(filepath.Join(folder, name)), 0o755))
+		testenv.Must(0, os.WriteFile(filepath.Join(folder, name), []byte(content), 0o644))
 	}
 	spools := t.TempDir()
 	t.Setenv("TMPDIR", spools)
 	arguments := Arguments{Paths: []string{folder, "-"}, Stdin: iotest.OneByteReader(strings.NewReader(plainNDJSON)), Except: filepath.Join(folder, "out")}
-	set := must(Open(t.Context(), arguments, Options{}))
+	set := testenv.Must(Open(t.Context(), arguments, Options{}))
 
 	var got []string
 	for _, f := range set.Files {
@@ -60,7 +60,7 @@ func TestGatherExpandsArguments(t *testing.T) {
 	if len(set.Skipped) != 4 {
 		t.Errorf("skipped %q, want the README, the metadata, the picture and the empty file", set.Skipped)
 	}
-	if err := set.Close(); err != nil || len(must(os.ReadDir(spools))) > 0 {
+	if err := set.Close(); err != nil || len(testenv.Must(os.ReadDir(spools))) > 0 {
 		t.Errorf("Close: %v, or it left a spool", err)
 	}
 
@@ -76,7 +76,7 @@ func TestOpenFromAnyOffset(t *testing.T) {
 	lines := strings.Split(content, "\n")
 	boundaries := func(f *File, from int64) (next []int64) {
 		offset := from
-		must(0, eachChunk(t, f, from, func(chunk *record.Chunk) {
+		testenv.Must(0, eachChunk(t, f, from, func(chunk *record.Chunk) {
 			for _, m := range chunk.Messages {
 				if m.Offset != offset || m.Line != offset+1 || string(m.Value) != lines[offset] || m.Origin != nil {
 					t.Fatalf("from %d: got %+v at offset %d", from, m, offset)
@@ -108,7 +108,7 @@ func TestOpenFromAnyOffset(t *testing.T) {
 func TestPlainNDJSONAllocatesNothingPerRecord(t *testing.T) {
 	const records = 20_000
 	f := open(t, generatedNDJSON(records), Options{})
-	if allocations := testing.AllocsPerRun(2, func() { must(0, eachChunk(t, f, 0, func(*record.Chunk) {})) }); allocations > 150 {
+	if allocations := testing.AllocsPerRun(2, func() { testenv.Must(0, eachChunk(t, f, 0, func(*record.Chunk) {})) }); allocations > 150 {
 		t.Errorf("%v allocations for %d records", allocations, records)
 	}
 }
@@ -125,7 +125,7 @@ func TestChangedFileYieldsNothingChanged(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := open(t, content, Options{})
-			must(0, os.WriteFile(f.Name, []byte(c.now), 0o644))
+			testenv.Must(0, os.WriteFile(f.Name, []byte(c.now), 0o644))
 			var read []byte
 			err := eachChunk(t, f, 0, func(chunk *record.Chunk) {
 				for _, m := range chunk.Messages {
@@ -221,10 +221,10 @@ func BenchmarkRead(b *testing.B) {
 		"table":  "STATIONS_ID;MESS_DATUM;QN_9;TT_TU;RF_TU;eor\n" + strings.Repeat("       9001;2024010100;    3;   8.7;  89.0;eor\n", records),
 	} {
 		arguments := Arguments{Paths: []string{write(b, name, content)}}
-		f := must(Open(b.Context(), arguments, Options{})).Files[0]
+		f := testenv.Must(Open(b.Context(), arguments, Options{})).Files[0]
 		for step, run := range map[string]func(){
-			"open": func() { must(Open(b.Context(), arguments, Options{})) },
-			"read": func() { must(0, eachChunk(b, f, 0, func(*record.Chunk) {})) },
+			"open": func() { testenv.Must(Open(b.Context(), arguments, Options{})) },
+			"read": func() { testenv.Must(0, eachChunk(b, f, 0, func(*record.Chunk) {})) },
 		} {
 			b.Run(name+"/"+step, func(b *testing.B) {
 				for b.Loop() {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 const (
@@ -140,8 +141,8 @@ func TestSameDataGivesSameRecords(t *testing.T) {
 			if diff := cmp.Diff(plainNDJSON, got); diff != "" || len(rejects) > 0 {
 				t.Fatalf("read as %s: rejects %+v\n%s", f.stored, rejects, diff)
 			}
-			again := must(Gather(t.Context(), Arguments{Paths: []string{write(t, "copy", s.content)}})).Files[0]
-			must(0, again.Use(f.Import().Reading))
+			again := testenv.Must(Gather(t.Context(), Arguments{Paths: []string{write(t, "copy", s.content)}})).Files[0]
+			testenv.Must(0, again.Use(f.Import().Reading))
 			if got, _ := canonical(t, again, s.options); got != plainNDJSON || !again.Import().SameFile(f.Import()) {
 				t.Errorf("the stored reading gives %s", got)
 			}

@@ -78,7 +78,7 @@ func FuzzObjectEdit(f *testing.F) {
 	for _, seed := range []string{`{}`, `{"d":"2024-01-13","c":"01:00"}`, `{ "c" : 1 , "x":{"y":null}, "\u0064":"2024-01-13" }`, `{"x":{},"c":"1:00","d":"2024-01-13"}`, `[`} {
 		f.Add([]byte(seed))
 	}
-	c := must(newConverter(&Reading{Form: NDJSON, StationField: "x.y", Station: "s", TimeField: "t", TimeParts: []string{"d", "c"}, TimeFormat: "iso", Timezone: "UTC"}))
+	c := testenv.Must(newConverter(&Reading{Form: NDJSON, StationField: "x.y", Station: "s", TimeField: "t", TimeParts: []string{"d", "c"}, TimeFormat: "iso", Timezone: "UTC"}))
 	f.Fuzz(func(t *testing.T, object []byte) {
 		out, reason := c.convert([]byte("kept"), object)
 		var before, after map[string]any
@@ -134,7 +134,7 @@ func TestRowsAgreeWithEncodingCSV(t *testing.T) {
 		var text bytes.Buffer
 		w := csv.NewWriter(&text)
 		w.Comma, w.UseCRLF = rapid.SampledFrom([]rune(",;\t")).Draw(t, "separator"), rapid.Bool().Draw(t, "crlf")
-		must(0, w.WriteAll(rows))
+		testenv.Must(0, w.WriteAll(rows))
 
 		p := rowParser{separator: byte(w.Comma)}
 		var got [][]string

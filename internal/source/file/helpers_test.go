@@ -20,14 +20,8 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func write(t testing.TB, name, content string) string {
 	t.Helper()
@@ -80,13 +74,13 @@ func canonical(t testing.TB, f *File, options Options) (records string, rejects 
 	p := options.Profile
 	if p == nil {
 		given := profile.Settings{StationField: f.Reading.StationField, TimeField: f.Reading.TimeField, EpochUnit: options.Given.EpochUnit}
-		settings, err := detect.Settings(must(f.Sample(t.Context())).Values, given)
+		settings, err := detect.Settings(testenv.Must(f.Sample(t.Context())).Values, given)
 		if err != nil {
 			t.Fatal(err)
 		}
-		p = new(must(settings.Apply(profile.Default())))
+		p = new(testenv.Must(settings.Apply(profile.Default())))
 	}
-	decoder := must(canon.NewDecoder(*p))
+	decoder := testenv.Must(canon.NewDecoder(*p))
 	var all strings.Builder
 	var batch record.Batch
 	err := eachChunk(t, f, 0, func(chunk *record.Chunk) {
@@ -112,18 +106,20 @@ func requireUsage(t *testing.T, err error, phrases ...string) {
 	}
 }
 
-func encoded(e encoding.Encoding, text string) string { return must(e.NewEncoder().String(text)) }
+func encoded(e encoding.Encoding, text string) string {
+	return testenv.Must(e.NewEncoder().String(text))
+}
 
 func gzipped(content string) string {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	must(w.Write([]byte(content)))
-	must(0, w.Close())
+	testenv.Must(w.Write([]byte(content)))
+	testenv.Must(0, w.Close())
 	return out.String()
 }
 
 func zstded(content string) string {
-	return string(must(zstd.NewWriter(nil)).EncodeAll([]byte(content), nil))
+	return string(testenv.Must(zstd.NewWriter(nil)).EncodeAll([]byte(content), nil))
 }
 
 // zipped takes names and contents in turn.
@@ -131,8 +127,8 @@ func zipped(members ...string) string {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
 	for i := 0; i < len(members); i += 2 {
-		must(must(w.Create(members[i])).Write([]byte(members[i+1])))
+		testenv.Must(testenv.Must(w.Create(members[i])).Write([]byte(members[i+1])))
 	}
-	must(0, w.Close())
+	testenv.Must(0, w.Close())
 	return out.String()
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
 )
 
@@ -24,20 +25,20 @@ func withSASL(mechanism string, password kafka.Secret) kafka.Connection {
 func send(t *testing.T, client *kafka.Client, topic string, values ...string) {
 	t.Helper()
 	producer, err := client.Producer(topic)
-	must(t, err)
+	expect.NoError(t, err)
 	defer producer.Close()
 	for _, value := range values {
-		must(t, producer.Send(t.Context(), []byte("key"), []byte(value)))
+		expect.NoError(t, producer.Send(t.Context(), []byte("key"), []byte(value)))
 	}
-	must(t, producer.Flush(t.Context()))
-	equal(t, "stored", producer.Stored(), int64(len(values)))
+	expect.NoError(t, producer.Flush(t.Context()))
+	expect.Equal(t, "stored", producer.Stored(), int64(len(values)))
 }
 
 // readAll returns the records of all of a topic's partitions.
 func readAll(t *testing.T, client *kafka.Client, topic string) (all []string) {
 	t.Helper()
 	partitions, err := client.Partitions(t.Context(), topic)
-	must(t, err)
+	expect.NoError(t, err)
 	for _, partition := range partitions {
 		records, _ := drain(t, open(t, client.Source(partition, bounded)))
 		all = append(all, records...)
@@ -49,7 +50,7 @@ func TestSecureListeners(t *testing.T) {
 	t.Parallel()
 	fromFile := withSASL("SCRAM-SHA-512", "")
 	fromFile.PasswordFile = filepath.Join(t.TempDir(), "password")
-	must(t, os.WriteFile(fromFile.PasswordFile, []byte(kafkatest.Password+"\n"), 0o600))
+	expect.NoError(t, os.WriteFile(fromFile.PasswordFile, []byte(kafkatest.Password+"\n"), 0o600))
 	for name, connection := range map[string]kafka.Connection{
 		"tls":           {Brokers: []string{broker.TLS}, CAFile: broker.CAFile},
 		"mutual-tls":    {Brokers: []string{broker.MutualTLS}, CAFile: broker.CAFile, CertFile: broker.CertFile, KeyFile: broker.KeyFile},
@@ -60,12 +61,12 @@ func TestSecureListeners(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			client, topic := connect(t, connection), "secure-"+newTopic(t, 1).Name
 			_, err := client.Admin().CreateTopic(t.Context(), 1, 1, nil, topic)
-			must(t, err)
+			expect.NoError(t, err)
 			kafkatest.Eventually(t, func() error { return client.Prepare(t.Context(), topic) })
 			send(t, client, topic, name)
-			equal(t, "records", readAll(t, client, topic), []string{"0:" + name})
+			expect.Equal(t, "records", readAll(t, client, topic), []string{"0:" + name})
 			owner := join(t, client, kafka.Group{Name: topic, Instance: "a", Topics: []string{topic}})
-			becomes(t, "partitions", 1, owner.count)
+			expect.Becomes(t, "partitions", 1, owner.count)
 		})
 	}
 }
@@ -113,21 +114,21 @@ func TestPasswordIsNeverPrinted(t *testing.T) {
 func TestTopicsAreChecked(t *testing.T) {
 	t.Parallel()
 	client := connect(t, plain())
-	fails(t, client.Prepare(t.Context(), "files"), fault.Usage, "sealed files")
-	fails(t, client.Prepare(t.Context(), "../up"), fault.Usage, "letters")
-	fails(t, client.Prepare(t.Context(), "misspelled"), fault.Usage, "misspelled", "does not exist")
-	must(t, client.RefuseCompacted(t.Context(), newTopic(t, 1).Name))
-	fails(t, client.RefuseCompacted(t.Context(), newTopic(t, 1, "cleanup.policy=compact,delete").Name), fault.Usage, "--allow-compacted")
+	expect.Fault(t, client.Prepare(t.Context(), "files"), fault.Usage, "sealed files")
+	expect.Fault(t, client.Prepare(t.Context(), "../up"), fault.Usage, "letters")
+	expect.Fault(t, client.Prepare(t.Context(), "misspelled"), fault.Usage, "misspelled", "does not exist")
+	expect.NoError(t, client.RefuseCompacted(t.Context(), newTopic(t, 1).Name))
+	expect.Fault(t, client.RefuseCompacted(t.Context(), newTopic(t, 1, "cleanup.policy=compact,delete").Name), fault.Usage, "--allow-compacted")
 }
 
 func TestEmbeddedBrokerIsSharedAndKeepsItsData(t *testing.T) {
 	t.Parallel()
 	guest := kafka.Connection{Dir: t.TempDir()}
 	host := kafka.Connection{Dir: guest.Dir, Listen: kafka.AnyPort}
-	equal(t, "has run", kafka.HasEmbedded(guest.Dir), false)
+	expect.Equal(t, "has run", kafka.HasEmbedded(guest.Dir), false)
 
 	alone := connect(t, guest)
-	must(t, alone.Prepare(t.Context(), "weather"))
+	expect.NoError(t, alone.Prepare(t.Context(), "weather"))
 	send(t, alone, "weather", "a")
 	started := make(chan *kafka.Client)
 	go func() {
@@ -142,32 +143,32 @@ func TestEmbeddedBrokerIsSharedAndKeepsItsData(t *testing.T) {
 
 	offering := <-started
 	beside := connect(t, guest)
-	equal(t, "address", beside.Brokers(), offering.Brokers())
-	must(t, beside.Prepare(t.Context(), "weather"))
+	expect.Equal(t, "address", beside.Brokers(), offering.Brokers())
+	expect.NoError(t, beside.Prepare(t.Context(), "weather"))
 	send(t, beside, "weather", "c")
 	beside.Close()
 
 	stranger, err := kgo.NewClient(kgo.SeedBrokers(offering.Brokers()...))
-	must(t, err)
+	expect.NoError(t, err)
 	topics, err := kadm.NewClient(stranger).ListTopics(t.Context())
 	stranger.Close()
-	must(t, err)
-	equal(t, "partitions", len(topics["weather"].Partitions), 3)
+	expect.NoError(t, err)
+	expect.Equal(t, "partitions", len(topics["weather"].Partitions), 3)
 	offering.Close()
 
 	// The address that is left behind is not used.
-	equal(t, "records", readAll(t, connect(t, guest), "weather"), []string{"0:a", "1:b", "2:c"})
-	equal(t, "has run", kafka.HasEmbedded(guest.Dir), true)
+	expect.Equal(t, "records", readAll(t, connect(t, guest), "weather"), []string{"0:a", "1:b", "2:c"})
+	expect.Equal(t, "has run", kafka.HasEmbedded(guest.Dir), true)
 }
 
 func TestEmbeddedBrokerNeedsAFreeLoopbackPort(t *testing.T) {
 	t.Parallel()
 	taken, err := net.Listen("tcp", kafka.AnyPort)
-	must(t, err)
+	expect.NoError(t, err)
 	defer taken.Close()
 	dir := t.TempDir()
 	for listen, says := range map[string]string{":0": "loopback", "no port": "loopback", taken.Addr().String(): "another port"} {
 		_, err := kafka.Connect(t.Context(), kafka.Connection{Dir: dir, Listen: listen}, nil)
-		fails(t, err, fault.Usage, says)
+		expect.Fault(t, err, fault.Usage, says)
 	}
 }

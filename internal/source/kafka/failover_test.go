@@ -1,18 +1,20 @@
 package kafka_test
 
 import (
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 // steered starts a simulated cluster of its own, for faults that one real broker cannot show,
@@ -21,7 +23,7 @@ func steered(t *testing.T) (*kfake.Cluster, *kafkatest.Topic, source.Reader) {
 	t.Helper()
 	t.Parallel()
 	cluster, err := kfake.NewCluster()
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(cluster.Close)
 	topic := kafkatest.NewTopic(t, cluster.ListenAddrs()[0], 1)
 	topic.Send(0, "a", "b", "c")
@@ -32,7 +34,7 @@ func steered(t *testing.T) (*kfake.Cluster, *kafkatest.Topic, source.Reader) {
 
 func moveLeader(t *testing.T, cluster *kfake.Cluster, topic *kafkatest.Topic) {
 	t.Helper()
-	must(t, cluster.MoveTopicPartition(topic.Name, 0, (cluster.LeaderFor(topic.Name, 0)+1)%3))
+	expect.NoError(t, cluster.MoveTopicPartition(topic.Name, 0, (cluster.LeaderFor(topic.Name, 0)+1)%3))
 }
 
 func TestReadingFollowsTheLeader(t *testing.T) {
@@ -41,7 +43,7 @@ func TestReadingFollowsTheLeader(t *testing.T) {
 	topic.Send(0, "d")
 	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.KafkaStorageError, Count: 3})
 	records, _ := drain(t, reader)
-	equal(t, "records", records, []string{"3:d"})
+	expect.Equal(t, "records", records, []string{"3:d"})
 }
 
 func TestUncleanElectionIsAGapThoughTheLogHasRegrown(t *testing.T) {
@@ -54,28 +56,14 @@ func TestUncleanElectionIsAGapThoughTheLogHasRegrown(t *testing.T) {
 		return response, nil, true
 	})
 	_, err := reader.Read(t.Context())
-	equal(t, "error", gapOf(t, err).Error(), "the partition was truncated: offset 3 is needed, and it ends at 1")
+	expect.Equal(t, "error", gapOf(t, err).Error(), "the partition was truncated: offset 3 is needed, and it ends at 1")
 }
 
 func TestMissingPermissionIsNotRetried(t *testing.T) {
 	cluster, _, reader := steered(t)
 	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed, Count: -1})
 	_, err := reader.Read(t.Context())
-	fails(t, err, fault.Usage, "grant this user")
-}
-
-func TestRunThatLosesAllItsPartitionsJoinsAgain(t *testing.T) {
-	cluster, topic, _ := steered(t)
-	topic.Send(0, reading("a", 0))
-	p := newPipeline(t, topic)
-	p.Kafka.Brokers, p.Idle = topic.Brokers, time.Hour
-	r := p.start()
-	becomes(t, "read", []int64{4}, each(r, readTo))
-	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.UnknownMemberID})
-	becomes(t, "assignments", 2, func() int { return strings.Count(p.logged(), "msg=sealing") })
-	topic.Send(0, reading("a", 3*time.Hour))
-	becomes(t, "windows", []string{"a 2024-01-01T00 r0 n1"}, p.windows)
-	must(t, r.stop())
+	expect.Fault(t, err, fault.Usage, "grant this user")
 }
 
 func TestDamagedBatchIsNeverSkipped(t *testing.T) {
@@ -87,5 +75,19 @@ func TestDamagedBatchIsNeverSkipped(t *testing.T) {
 		return response, nil, true
 	})
 	_, err := reader.Read(t.Context())
-	fails(t, err, fault.Unfinished, "from offset 3", "crc")
+	expect.Fault(t, err, fault.Unfinished, "from offset 3", "crc")
+}
+
+func TestTopicWithoutAnIDIsFetchedByName(t *testing.T) {
+	t.Parallel()
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.Metadata.Int16(), 9) // the last version without topic ids
+	cluster := testenv.Must(kfake.NewCluster(kfake.MaxVersions(versions), kfake.SeedTopics(1, "old")))
+	t.Cleanup(cluster.Close)
+	producer := testenv.Must(kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.MaxVersions(kversion.V2_7_0())))
+	defer producer.Close()
+	expect.NoError(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "old", Value: []byte("a")}).FirstErr())
+	client := connect(t, kafka.Connection{Brokers: cluster.ListenAddrs()})
+	records, _ := drain(t, open(t, client.Source(kafka.Partition{Topic: "old"}, kafka.Reading{})))
+	expect.Equal(t, "records", records, []string{"0:a"})
 }

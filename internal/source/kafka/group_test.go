@@ -11,6 +11,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
 )
 
@@ -50,7 +51,7 @@ func join(t *testing.T, client *kafka.Client, group kafka.Group) *owner {
 	o := &owner{owned: map[kafka.Partition]bool{}}
 	var err error
 	o.Member, err = client.Join(group, o)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(o.Close)
 	return o
 }
@@ -66,54 +67,54 @@ func TestMembersShareOutPartitionsAndTakeOver(t *testing.T) {
 	t.Parallel()
 	var fetches atomic.Int32
 	topic := newTopic(t, 4)
-	client := connect(t, plain().Hindered(func(key int16) {
+	client := connect(t, intercepted(func(key int16) {
 		if key == kmsg.Fetch.Int16() {
 			fetches.Add(1)
 		}
 	}))
 	a := join(t, client, groupOf(topic, "a", 0))
-	becomes(t, "a's partitions", 4, a.count)
+	expect.Becomes(t, "a's partitions", 4, a.count)
 	b := join(t, client, groupOf(topic, "b", 0))
-	becomes(t, "partitions", []int{2, 2}, func() []int { return []int{a.count(), b.count()} })
+	expect.Becomes(t, "partitions", []int{2, 2}, func() []int { return []int{a.count(), b.count()} })
 	owners, err := client.Owners(t.Context(), topic.Name)
-	must(t, err)
-	equal(t, "owners", []int{len(owners), len(owners["a"]), len(owners["b"])}, []int{2, 2, 2})
+	expect.NoError(t, err)
+	expect.Equal(t, "owners", []int{len(owners), len(owners["a"]), len(owners["b"])}, []int{2, 2, 2})
 
 	// A static member tells the group nothing when it ends, just as if it were killed.
 	a.Close()
 	died := time.Now()
-	equal(t, "a's partitions", a.count(), 0)
-	becomes(t, "b's partitions", 4, b.count)
+	expect.Equal(t, "a's partitions", a.count(), 0)
+	expect.Becomes(t, "b's partitions", 4, b.count)
 	t.Logf("taken over after %s", time.Since(died))
-	equal(t, "fetches by members", fetches.Load(), 0)
+	expect.Equal(t, "fetches by members", fetches.Load(), 0)
 }
 
 func TestLoneMemberComesBackAtOnceAndFindsNewPartitions(t *testing.T) {
 	t.Parallel()
 	topic, client := newTopic(t, 1), connect(t, plain())
 	member := join(t, client, groupOf(topic, "a", patient))
-	becomes(t, "partitions", 1, member.count)
+	expect.Becomes(t, "partitions", 1, member.count)
 	topic.Grow(2)
-	becomes(t, "partitions added while running", 2, member.count)
-	must(t, member.Commit(t.Context(), map[kafka.Partition]int64{first(topic): 7}))
-	equal(t, "committed", topic.Committed(topic.Name, 0), 7)
+	expect.Becomes(t, "partitions added while running", 2, member.count)
+	expect.NoError(t, member.Commit(t.Context(), map[kafka.Partition]int64{first(topic): 7}))
+	expect.Equal(t, "committed", topic.Committed(topic.Name, 0), 7)
 	member.Close()
 
 	topic.Grow(3)
-	becomes(t, "partitions added while stopped", 3, join(t, client, groupOf(topic, "a", patient)).count)
+	expect.Becomes(t, "partitions added while stopped", 3, join(t, client, groupOf(topic, "a", patient)).count)
 }
 
 func TestInstanceNameCannotBeShared(t *testing.T) {
 	t.Parallel()
 	topic, client := newTopic(t, 1), connect(t, plain())
 	old := join(t, client, groupOf(topic, "a", patient))
-	becomes(t, "partitions", 1, old.count)
+	expect.Becomes(t, "partitions", 1, old.count)
 	twin := join(t, client, groupOf(topic, "a", patient))
 	select {
 	case err := <-old.Failed():
-		fails(t, err, fault.Unfinished, "its own --instance")
+		expect.Fault(t, err, fault.Unfinished, "its own --instance")
 	case err := <-twin.Failed():
-		fails(t, err, fault.Unfinished, "its own --instance")
+		expect.Fault(t, err, fault.Unfinished, "its own --instance")
 	}
 	if kafka.DefaultInstance("one") == kafka.DefaultInstance("two") || kafka.DefaultInstance("one") != kafka.DefaultInstance("./one") {
 		t.Error("default instance names do not follow the folder")
@@ -124,13 +125,13 @@ func TestOutsiderWaitsForAnEmptyGroup(t *testing.T) {
 	t.Parallel()
 	topic, client := newTopic(t, 1), connect(t, plain())
 	member := join(t, client, groupOf(topic, "a", patient))
-	becomes(t, "partitions", 1, member.count)
+	expect.Becomes(t, "partitions", 1, member.count)
 	err := client.Vacate(t.Context(), groupOf(topic, "b", time.Millisecond))
-	fails(t, err, fault.Usage, `"a" is running`)
+	expect.Fault(t, err, fault.Usage, `"a" is running`)
 
 	member.Close()
 	err = client.Vacate(t.Context(), groupOf(topic, "a", patient))
-	must(t, err)
-	must(t, client.Commit(t.Context(), topic.Name, map[kafka.Partition]int64{first(topic): 3}))
-	equal(t, "committed", topic.Committed(topic.Name, 0), 3)
+	expect.NoError(t, err)
+	expect.NoError(t, client.Commit(t.Context(), topic.Name, map[kafka.Partition]int64{first(topic): 3}))
+	expect.Equal(t, "committed", topic.Committed(topic.Name, 0), 3)
 }

@@ -119,6 +119,12 @@ func (l *leader) check(ctx context.Context, need source.Position, readUnder int3
 	return gap
 }
 
+// fetchByName is a fetch for brokers that give topics no id. From version 13 on, a fetch names
+// its topics only by their ids.
+type fetchByName struct{ *kmsg.FetchRequest }
+
+func (fetchByName) MaxVersion() int16 { return 12 }
+
 // fetch returns the committed batches from offset on, waiting a moment if there are none.
 func (l *leader) fetch(ctx context.Context, offset int64) (*kmsg.FetchResponseTopicPartition, error) {
 	partition := kmsg.NewFetchRequestTopicPartition()
@@ -128,10 +134,15 @@ func (l *leader) fetch(ctx context.Context, offset int64) (*kmsg.FetchResponseTo
 	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(fetchWait.Milliseconds()), 1, source.ChunkBytes
 	request.IsolationLevel = readCommitted
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: l.Topic, TopicID: l.topicID, Partitions: []kmsg.FetchRequestTopicPartition{partition}}}
-	response, err := request.RequestWith(ctx, l.broker)
+	var versioned kmsg.Request = request
+	if l.topicID == [16]byte{} {
+		versioned = fetchByName{request}
+	}
+	untyped, err := l.broker.Request(ctx, versioned)
 	if err != nil {
 		return nil, err
 	}
+	response := untyped.(*kmsg.FetchResponse)
 	if err := kerr.ErrorForCode(response.ErrorCode); err != nil {
 		return nil, err
 	}

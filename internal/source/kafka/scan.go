@@ -24,7 +24,7 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// scan is the fast twin of parse for batches of which none is aborted. It goes straight
+// scan is a faster version of parse for batches of which none is aborted. It goes straight
 // from their bytes to messages, and returns what is left at the first that is unusual.
 func (d *decoder) scan(batches []byte) (rest []byte) {
 	for len(batches) >= batchHeaderBytes {

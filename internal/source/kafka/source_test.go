@@ -17,6 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
 )
 
@@ -31,12 +32,12 @@ func TestMessagesKeepKeysTimestampsAndTombstones(t *testing.T) {
 	var messages []record.Message
 	for len(messages) < 3 {
 		chunk, err := reader.Read(t.Context())
-		must(t, err)
-		equal(t, "from Kafka, and end", []any{chunk.Kafka, chunk.End}, []any{true, int64(3)})
+		expect.NoError(t, err)
+		expect.Equal(t, "from Kafka, and end", []any{chunk.Kafka, chunk.End}, []any{true, int64(3)})
 		messages = append(messages, chunk.Messages...)
 	}
-	equal(t, "first", messages[0], record.Message{Key: []byte("433"), Value: []byte("{}"), Timestamp: 1700000000123})
-	equal(t, "which are tombstones", []bool{messages[1].Value == nil, messages[2].Value == nil}, []bool{true, false})
+	expect.Equal(t, "first", messages[0], record.Message{Key: []byte("433"), Value: []byte("{}"), Timestamp: 1700000000123})
+	expect.Equal(t, "which are tombstones", []bool{messages[1].Value == nil, messages[2].Value == nil}, []bool{true, false})
 }
 
 func TestOnlyCommittedRecordsAreRead(t *testing.T) {
@@ -51,13 +52,13 @@ func TestOnlyCommittedRecordsAreRead(t *testing.T) {
 	endless := open(t, client.Source(first(topic), kafka.Reading{}))
 	for _, reader := range []source.Reader{open(t, client.Source(first(topic), bounded)), endless} {
 		records, next := drain(t, reader)
-		equal(t, "records", records, []string{"0:a", "1:b", "5:c"})
-		equal(t, "offset after the last marker", next, 7)
+		expect.Equal(t, "records", records, []string{"0:a", "1:b", "5:c"})
+		expect.Equal(t, "offset after the last marker", next, 7)
 	}
 	end(kgo.TryCommit)
 	records, next := drain(t, endless)
-	equal(t, "records once decided", records, []string{"7:undecided", "8:behind"})
-	equal(t, "next", next, 10)
+	expect.Equal(t, "records once decided", records, []string{"7:undecided", "8:behind"})
+	expect.Equal(t, "next", next, 10)
 }
 
 func TestBoundedSourceKeepsItsEnd(t *testing.T) {
@@ -66,14 +67,14 @@ func TestBoundedSourceKeepsItsEnd(t *testing.T) {
 	topic.Send(0, "a", "b")
 	s := client.Source(first(topic), bounded)
 	_, err := s.Begin(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	topic.Send(0, "later")
 	records, next := drain(t, open(t, s))
-	equal(t, "records", records, []string{"0:a", "1:b"})
-	equal(t, "next", next, 2)
+	expect.Equal(t, "records", records, []string{"0:a", "1:b"})
+	expect.Equal(t, "next", next, 2)
 
 	records, _ = drain(t, open(t, client.Source(kafka.Partition{Topic: topic.Name, Number: 1}, bounded)))
-	equal(t, "records of an empty partition", records, nil)
+	expect.Equal(t, "records of an empty partition", records, nil)
 }
 
 func TestStartPositions(t *testing.T) {
@@ -85,21 +86,21 @@ func TestStartPositions(t *testing.T) {
 	topic.Expire(0, 1)
 	for text, want := range map[string]int64{"earliest": 1, "latest": 4, "1960-01-01": 1, "2024-01-03": 2, "2024-01-04T13:00:00+01:00": 3, "2030-01-01": 4} {
 		start, err := kafka.ParseStart(text)
-		must(t, err)
+		expect.NoError(t, err)
 		position, err := client.Source(first(topic), kafka.Reading{Start: start}).Begin(t.Context())
-		must(t, err)
-		equal(t, text, position.Offset, want)
-		equal(t, "length of the topic id", len(position.TopicID), 22)
+		expect.NoError(t, err)
+		expect.Equal(t, text, position.Offset, want)
+		expect.Equal(t, "length of the topic id", len(position.TopicID), 22)
 	}
 	_, err := kafka.ParseStart("yesterday")
-	fails(t, err, fault.Usage, "earliest, latest")
+	expect.Fault(t, err, fault.Usage, "earliest, latest")
 
 	latest := client.Source(first(topic), kafka.Reading{Start: kafka.Start{Latest: true}})
 	_, err = latest.Extent(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	topic.Send(0, "new")
 	records, _ := drain(t, open(t, latest))
-	equal(t, "records since latest was first asked for", records, []string{"4:new"})
+	expect.Equal(t, "records since latest was first asked for", records, []string{"4:new"})
 }
 
 // bulk returns values that compress so well that one fetch holds several chunks.
@@ -117,12 +118,12 @@ func TestCompressedBatchesComeInBoundedChunks(t *testing.T) {
 		"snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression()} {
 		t.Run(name, func(t *testing.T) {
 			topic, values := newTopic(t, 1), bulk(name, 70)
-			must(t, topic.Client(kgo.ProducerBatchCompression(codec)).ProduceSync(t.Context(), kafkatest.Records(0, values...)...).FirstErr())
+			expect.NoError(t, topic.Client(kgo.ProducerBatchCompression(codec)).ProduceSync(t.Context(), kafkatest.Records(0, values...)...).FirstErr())
 			reader := open(t, connect(t, plain()).Source(first(topic), bounded))
 			var held []record.Message // across reads, which must leave earlier chunks alone
 			for len(held) < len(values) {
 				chunk, err := reader.Read(t.Context())
-				must(t, err)
+				expect.NoError(t, err)
 				if size := len(chunk.Messages) * 50_000; size > 2*source.ChunkBytes {
 					t.Fatalf("a chunk has %d bytes", size)
 				}
@@ -142,22 +143,22 @@ func TestAbortsAreKnownAcrossChunks(t *testing.T) {
 	topic := newTopic(t, 1)
 	producer := topic.Client(kgo.TransactionalID(topic.Name))
 	for _, outcome := range []kgo.TransactionEndTry{kgo.TryAbort, kgo.TryCommit, kgo.TryAbort} {
-		must(t, producer.BeginTransaction())
-		must(t, producer.ProduceSync(t.Context(), kafkatest.Records(0, bulk(fmt.Sprint(outcome), 110)...)...).FirstErr())
-		must(t, producer.EndTransaction(t.Context(), outcome))
+		expect.NoError(t, producer.BeginTransaction())
+		expect.NoError(t, producer.ProduceSync(t.Context(), kafkatest.Records(0, bulk(fmt.Sprint(outcome), 110)...)...).FirstErr())
+		expect.NoError(t, producer.EndTransaction(t.Context(), outcome))
 	}
-	becomes(t, "end", 333, func() int64 { return topic.End(0) })
+	expect.Becomes(t, "end", 333, func() int64 { return topic.End(0) })
 	records, next := drain(t, open(t, connect(t, plain()).Source(first(topic), bounded)))
-	equal(t, "count and next", []int64{int64(len(records)), next}, []int64{110, 333})
-	equal(t, "first and last", []string{records[0][:10], records[109][:12]}, []string{"111:true0.", "220:true109."})
+	expect.Equal(t, "count and next", []int64{int64(len(records)), next}, []int64{110, 333})
+	expect.Equal(t, "first and last", []string{records[0][:10], records[109][:12]}, []string{"111:true0.", "220:true109."})
 }
 
 func TestCaughtUpNeedsAPromptFetchWithoutBacklog(t *testing.T) {
 	t.Parallel()
 	topic, clock := newTopic(t, 1), clockwork.NewFakeClock()
-	must(t, topic.Client(kgo.ProducerBatchCompression(kgo.NoCompression())).ProduceSync(t.Context(), kafkatest.Records(0, bulk("", 50)...)...).FirstErr())
+	expect.NoError(t, topic.Client(kgo.ProducerBatchCompression(kgo.NoCompression())).ProduceSync(t.Context(), kafkatest.Records(0, bulk("", 50)...)...).FirstErr())
 	var slowFetches atomic.Int32
-	client := connect(t, plain().Hindered(func(key int16) {
+	client := connect(t, intercepted(func(key int16) {
 		if key == kmsg.Fetch.Int16() && slowFetches.Add(-1) >= 0 {
 			clock.Advance(time.Hour)
 		}
@@ -165,19 +166,19 @@ func TestCaughtUpNeedsAPromptFetchWithoutBacklog(t *testing.T) {
 	reader := open(t, client.Source(first(topic), kafka.Reading{Clock: clock}))
 	for next := int64(0); next < 50; {
 		chunk, err := reader.Read(t.Context())
-		must(t, err)
+		expect.NoError(t, err)
 		next = chunk.Next
-		equal(t, fmt.Sprint("caught up at offset ", next), !chunk.CaughtUp.IsZero(), next == 50)
+		expect.Equal(t, fmt.Sprint("caught up at offset ", next), !chunk.CaughtUp.IsZero(), next == 50)
 	}
 
 	slowFetches.Store(2)
 	topic.Send(0, "slowly")
 	chunk, err := reader.Read(t.Context())
-	must(t, err)
-	equal(t, "a slow fetch", []any{chunk.Next, chunk.CaughtUp}, []any{int64(51), time.Time{}})
+	expect.NoError(t, err)
+	expect.Equal(t, "a slow fetch", []any{chunk.Next, chunk.CaughtUp}, []any{int64(51), time.Time{}})
 	chunk, err = reader.Read(t.Context())
-	must(t, err)
-	equal(t, "the first prompt fetch", []any{len(chunk.Messages), chunk.CaughtUp}, []any{0, clock.Now()})
+	expect.NoError(t, err)
+	expect.Equal(t, "the first prompt fetch", []any{len(chunk.Messages), chunk.CaughtUp}, []any{0, clock.Now()})
 }
 
 func gapOf(t *testing.T, err error) *source.GapError {
@@ -206,7 +207,7 @@ func TestGapsAreNamed(t *testing.T) {
 			topic.Send(1, "a", "b")
 			s := connect(t, plain()).Source(kafka.Partition{Topic: topic.Name, Number: 1}, kafka.Reading{})
 			need, err := s.Begin(t.Context())
-			must(t, err)
+			expect.NoError(t, err)
 			reader := open(t, s)
 			_, need.Offset = drain(t, reader)
 
@@ -215,7 +216,7 @@ func TestGapsAreNamed(t *testing.T) {
 			_, atStart := s.Open(t.Context(), need)
 			for _, err := range []error{midRun, atStart} {
 				gap := gapOf(t, err)
-				equal(t, "gap", []any{gap.Need, gap.Have.Offset, gap.End, gap.Restarted()}, []any{need, c.have, c.end, c.restarted})
+				expect.Equal(t, "gap", []any{gap.Need, gap.Have.Offset, gap.End, gap.Restarted()}, []any{need, c.have, c.end, c.restarted})
 			}
 		})
 	}
@@ -227,17 +228,17 @@ func TestPartitionThatEndsTooSoonIsAGap(t *testing.T) {
 	topic.Send(0, "a")
 	s := connect(t, plain()).Source(first(topic), bounded)
 	position, err := s.Begin(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	position.Offset = 9
 	_, err = s.Open(t.Context(), position)
-	equal(t, "error", gapOf(t, err).Error(), "the partition was truncated: offset 9 is needed, and it ends at 1")
+	expect.Equal(t, "error", gapOf(t, err).Error(), "the partition was truncated: offset 9 is needed, and it ends at 1")
 }
 
 func TestReadEndsWithItsContext(t *testing.T) {
 	t.Parallel()
 	topic := newTopic(t, 1)
 	ctx, cancel := context.WithCancel(t.Context())
-	client := connect(t, plain().Hindered(func(key int16) {
+	client := connect(t, intercepted(func(key int16) {
 		if key == kmsg.Fetch.Int16() {
 			cancel()
 		}

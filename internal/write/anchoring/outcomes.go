@@ -150,7 +150,7 @@ func (l *logState) advance() {
 	}
 }
 
-// accept records that the ledger has taken a transaction.
+// recordAccepted notes that the ledger has taken a transaction.
 func (p *Plan) recordAccepted(tx *transaction, txID string) {
 	tx.state, tx.TxID = unmined, txID
 	p.counts.Transactions++

@@ -17,6 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
 	"github.com/epochseal/epochseal/internal/test/testproc"
 	"github.com/epochseal/epochseal/internal/workspace"
@@ -47,13 +48,6 @@ func buildAndRun(m *testing.M) int {
 		return 1
 	}
 	return m.Run()
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // site is a data folder, and the commands that are run on it.
@@ -126,7 +120,7 @@ func (s *site) strike(process *testproc.Process, n int) (killed bool) {
 	}
 	process.Kill()
 	status, err := process.Wait()
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	if status > 0 {
 		s.t.Fatalf("after %d kills, the process ended with status %d", n, status)
 	}
@@ -135,7 +129,7 @@ func (s *site) strike(process *testproc.Process, n int) (killed bool) {
 
 func (s *site) catalog() archive.Catalog {
 	w, err := workspace.Open(s.t.Context(), workspace.Options{Dir: s.dir})
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	return w.Catalog
 }
 
@@ -149,10 +143,10 @@ func (s *site) sealed() sealed {
 	s.t.Helper()
 	c, all := s.catalog(), sealed{latest: map[record.Key]format.Hash{}}
 	logs, err := c.Logs(s.t.Context())
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	for _, log := range logs {
 		for segment, err := range c.Log(log).Segments(s.t.Context(), 0) {
-			must(s.t, err)
+			expect.NoError(s.t, err)
 			for _, entry := range segment.Entries {
 				if entry.Window != nil {
 					all.latest[entry.Window.Key] = entry.Window.Root
@@ -225,6 +219,6 @@ func readingsFile(t *testing.T, stations []string, hours, fields int) string {
 		content.WriteByte('\n')
 	})
 	path := filepath.Join(t.TempDir(), "readings.ndjson")
-	must(t, os.WriteFile(path, content.Bytes(), 0o644))
+	expect.NoError(t, os.WriteFile(path, content.Bytes(), 0o644))
 	return path
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/testproc"
 	"github.com/epochseal/epochseal/testkit"
 )
@@ -24,7 +25,7 @@ import (
 // machine does not get much more work.
 func load(t *testing.T, brokers, stations []string) (surge func(), stop func() (hours int)) {
 	producer, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.DefaultProduceTopic("weather"))
-	must(t, err)
+	expect.NoError(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	done, hours := make(chan struct{}), 0
 	var surging atomic.Int64
@@ -59,7 +60,7 @@ func terminate(t *testing.T, process *testproc.Process) time.Duration {
 	asked := time.Now()
 	process.Signal(syscall.SIGTERM)
 	status, err := process.Wait()
-	must(t, err)
+	expect.NoError(t, err)
 	took := time.Since(asked)
 	if status != 0 || took > 10*time.Second {
 		t.Fatalf("SIGTERM ended the process with status %d after %s", status, took)
@@ -110,7 +111,7 @@ func TestEmbeddedBrokerSurvivesKills(t *testing.T) {
 		files = append(files, readingsFile(t, stationNames(string(rune('a'+n)), 20), 50, 1))
 		s.exit(0, "produce", files[n])
 		time.Sleep(time.Duration(n) * 200 * time.Millisecond)
-		must(t, process.Running())
+		expect.NoError(t, process.Running())
 		process.Kill()
 	}
 	s.exit(0, "run", "--until-end")

@@ -1,4 +1,4 @@
-package kafka_test
+package run_test
 
 import (
 	"strings"
@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
@@ -24,13 +25,13 @@ func TestSilentStationsSealAfterIdle(t *testing.T) {
 	p := newPipeline(t, topic)
 	clock := p.atTime(2*time.Hour + 10*time.Minute)
 	r := p.start()
-	becomes(t, "open windows", [][3]int64{{1, 1, 0}, {0, 1, 0}, {}}, each(r, openWindows))
-	becomes(t, "windows at their boundary", []string{"talking 2024-01-01T00 r0 n1"}, p.windows)
+	expect.Becomes(t, "open windows", [][3]int64{{1, 1, 0}, {0, 1, 0}, {}}, each(r, openWindows))
+	expect.Becomes(t, "windows at their boundary", []string{"talking 2024-01-01T00 r0 n1"}, p.windows)
 
 	clock.Advance(control.DefaultIdle)
-	becomes(t, "settled", []int64{2, 1, 0}, each(r, settled))
-	equal(t, "windows", p.windows(), []string{"alone 2024-01-01T00 r0 n1", "silent 2024-01-01T00 r0 n1", "talking 2024-01-01T00 r0 n1"})
-	becomes(t, "offsets for lag tools", []int64{2, 1}, func() []int64 { return []int64{topic.Committed(p.Group, 0), topic.Committed(p.Group, 1)} })
+	expect.Becomes(t, "settled", []int64{2, 1, 0}, each(r, settled))
+	expect.Equal(t, "windows", p.windows(), []string{"alone 2024-01-01T00 r0 n1", "silent 2024-01-01T00 r0 n1", "talking 2024-01-01T00 r0 n1"})
+	expect.Becomes(t, "offsets for lag tools", []int64{2, 1}, func() []int64 { return []int64{topic.Committed(p.Group, 0), topic.Committed(p.Group, 1)} })
 }
 
 func TestSlowFetchesOfABacklogAreNotIdleness(t *testing.T) {
@@ -39,27 +40,27 @@ func TestSlowFetchesOfABacklogAreNotIdleness(t *testing.T) {
 	topic, padding := newTopic(t, 1), `{"padding":"`+strings.Repeat(".", 600_000)+`",`
 	producer := topic.Client(kgo.ProducerBatchCompression(kgo.NoCompression()))
 	for minute := range time.Duration(5) {
-		must(t, producer.ProduceSync(t.Context(), kafkatest.Records(0, padding+reading("a", minute*time.Minute)[1:])...).FirstErr())
+		expect.NoError(t, producer.ProduceSync(t.Context(), kafkatest.Records(0, padding+reading("a", minute*time.Minute)[1:])...).FirstErr())
 	}
 	p := newPipeline(t, topic)
 	clock := p.atTime(24 * time.Hour)
-	p.Kafka = p.Kafka.Hindered(func(key int16) {
+	p.Kafka.Dial = kafkatest.Intercept(func(key int16) {
 		if key == kmsg.Fetch.Int16() {
 			clock.Advance(time.Hour)
 		}
 	})
 	r := p.start()
-	becomes(t, "read", []int64{5}, each(r, readTo))
-	must(t, r.stop())
-	equal(t, "windows", p.windows(), nil)
+	expect.Becomes(t, "read", []int64{5}, each(r, readTo))
+	expect.NoError(t, r.stop())
+	expect.Equal(t, "windows", p.windows(), nil)
 
 	p.Kafka = plain()
 	r = p.start()
 	// The last slow fetch may have let the window's idle time pass already, or may not.
-	becomes(t, "read", []int64{5}, each(r, readTo))
+	expect.Becomes(t, "read", []int64{5}, each(r, readTo))
 	clock.Advance(control.DefaultIdle)
-	becomes(t, "windows", []string{"a 2024-01-01T00 r0 n5"}, p.windows)
-	must(t, r.stop())
+	expect.Becomes(t, "windows", []string{"a 2024-01-01T00 r0 n5"}, p.windows)
+	expect.NoError(t, r.stop())
 }
 
 func TestRecordFrom2099MakesNobodyLate(t *testing.T) {
@@ -69,11 +70,11 @@ func TestRecordFrom2099MakesNobodyLate(t *testing.T) {
 	p := newPipeline(t, topic)
 	clock := p.atTime(time.Hour)
 	r := p.start()
-	becomes(t, "read", []int64{2}, each(r, readTo))
+	expect.Becomes(t, "read", []int64{2}, each(r, readTo))
 	topic.Send(0, reading("a", time.Hour))
-	becomes(t, "read", []int64{3}, each(r, readTo))
+	expect.Becomes(t, "read", []int64{3}, each(r, readTo))
 
 	clock.Advance(3 * time.Hour)
-	becomes(t, "settled", []int64{3}, each(r, settled))
-	equal(t, "windows", p.windows(), []string{"a 2024-01-01T00 r0 n2", "wrong 2099-01-01T00 r0 n1"})
+	expect.Becomes(t, "settled", []int64{3}, each(r, settled))
+	expect.Equal(t, "windows", p.windows(), []string{"a 2024-01-01T00 r0 n2", "wrong 2099-01-01T00 r0 n1"})
 }

@@ -1,4 +1,4 @@
-package kafka_test
+package run_test
 
 import (
 	"strings"
@@ -12,6 +12,8 @@ import (
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/expect"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
@@ -28,15 +30,16 @@ func TestRunSealsSeveralTopicsAndResumes(t *testing.T) {
 	south.Send(0, reading("c", 3*time.Hour))
 	p := newPipeline(t, north, south)
 	p.seals(control.Totals{Read: 5, Accepted: 4, Duplicates: 1, Windows: 3})
-	equal(t, "offsets for lag tools", []int64{north.Committed(p.Group, 0), north.Committed(p.Group, 1), south.Committed(p.Group, 0)}, []int64{3, 1, 1})
+	expect.Equal(t, "offsets for lag tools", []int64{north.Committed(p.Group, 0), north.Committed(p.Group, 1), south.Committed(p.Group, 0)}, []int64{3, 1, 1})
 
 	// The group's offsets are not what a run goes on from.
 	north.Send(1, reading("b", time.Minute))
-	outsider := connect(t, plain())
-	must(t, outsider.Vacate(t.Context(), groupOf(north, "a", 0)))
-	must(t, outsider.Commit(t.Context(), p.Group, map[kafka.Partition]int64{first(north): 0, {Topic: north.Name, Number: 1}: 2}))
+	outsider := testenv.Must(kafka.Connect(t.Context(), plain(), nil))
+	defer outsider.Close()
+	expect.NoError(t, outsider.Vacate(t.Context(), kafka.Group{Name: p.Group, Instance: "a", Topics: []string{north.Name}}))
+	expect.NoError(t, outsider.Commit(t.Context(), p.Group, map[kafka.Partition]int64{{Topic: north.Name}: 0, {Topic: north.Name, Number: 1}: 2}))
 	p.seals(control.Totals{Read: 1, Accepted: 1, Windows: 1})
-	equal(t, "windows", p.windows(), []string{"a 2024-01-01T00 r0 n2", "b 2024-01-01T00 r0 n1", "b 2024-01-01T00 r1 n2", "c 2024-01-01T02 r0 n1"})
+	expect.Equal(t, "windows", p.windows(), []string{"a 2024-01-01T00 r0 n2", "b 2024-01-01T00 r0 n1", "b 2024-01-01T00 r1 n2", "c 2024-01-01T02 r0 n1"})
 }
 
 func TestRunPassesAbortedRecordsAndMarkers(t *testing.T) {
@@ -48,8 +51,8 @@ func TestRunPassesAbortedRecordsAndMarkers(t *testing.T) {
 	p := newPipeline(t, topic)
 	p.seals(control.Totals{Read: 3, Accepted: 3, Windows: 1})
 	w := p.revisions()[0].Window
-	equal(t, "records, offsets and settled", []int64{w.Records, w.OffsetStart, w.OffsetEnd, p.status().Partitions[0].Settled}, []int64{3, 0, 5, 7})
-	equal(t, "gaps", len(p.entries(format.KindGap)), 0)
+	expect.Equal(t, "records, offsets and settled", []int64{w.Records, w.OffsetStart, w.OffsetEnd, p.status().Partitions[0].Settled}, []int64{3, 0, 5, 7})
+	expect.Equal(t, "gaps", len(p.entries(format.KindGap)), 0)
 }
 
 func TestRunUnwrapsRegistryJSONAndKeepsRejects(t *testing.T) {
@@ -59,8 +62,8 @@ func TestRunUnwrapsRegistryJSONAndKeepsRejects(t *testing.T) {
 	topic.SendRecords(&kgo.Record{Key: []byte("a")})
 	p := newPipeline(t, topic)
 	p.seals(control.Totals{Read: 4, Accepted: 1, Duplicates: 1, Rejected: 2, Windows: 1})
-	equal(t, "reasons", p.entries(format.KindRejects)[0].Rejects.Reasons, map[record.Reason]int64{record.SchemaEncoded: 1, record.Tombstone: 1})
-	equal(t, "rejects in the status", p.status().Partitions[0].Logged.Rejected, 2)
+	expect.Equal(t, "reasons", p.entries(format.KindRejects)[0].Rejects.Reasons, map[record.Reason]int64{record.SchemaEncoded: 1, record.Tombstone: 1})
+	expect.Equal(t, "rejects in the status", p.status().Partitions[0].Logged.Rejected, 2)
 }
 
 func TestRunWritesKeyAndTimestampIntoTheRecord(t *testing.T) {
@@ -73,7 +76,7 @@ func TestRunWritesKeyAndTimestampIntoTheRecord(t *testing.T) {
 	for _, p := range []*pipeline{enveloped, plain} {
 		p.seals(control.Totals{Read: 1, Accepted: 1, Windows: 1})
 	}
-	equal(t, "root", enveloped.revisions()[0].Window.Root, plain.revisions()[0].Window.Root)
+	expect.Equal(t, "root", enveloped.revisions()[0].Window.Root, plain.revisions()[0].Window.Root)
 }
 
 func TestRunMakesNoProfileFromRejects(t *testing.T) {
@@ -92,7 +95,7 @@ func TestRunMakesNoProfileFromRejects(t *testing.T) {
 		r := p.start()
 		topic.Send(0, c.value)
 		<-r.done
-		fails(t, r.err, fault.Usage, says)
+		expect.Fault(t, r.err, fault.Usage, says)
 		p.wroteNothing()
 	}
 }
@@ -101,8 +104,8 @@ func TestRunOfEmptyTopicsCreatesNothing(t *testing.T) {
 	t.Parallel()
 	p := newPipeline(t, newTopic(t, 2))
 	_, err := p.untilEnd()
-	must(t, err)
-	must(t, p.start().stop())
+	expect.NoError(t, err)
+	expect.NoError(t, p.start().stop())
 	p.wroteNothing()
 }
 
@@ -112,19 +115,19 @@ func TestRunRefusesWhatCannotWork(t *testing.T) {
 	topic.SendRecords(&kgo.Record{Key: []byte("a"), Value: []byte(reading("a", 0))})
 	p := newPipeline(t, topic)
 	_, err := p.untilEnd()
-	fails(t, err, fault.Usage, "--allow-compacted")
+	expect.Fault(t, err, fault.Usage, "--allow-compacted")
 	p.wroteNothing()
 	p.AllowCompacted = true
 	p.seals(control.Totals{Read: 1, Accepted: 1, Windows: 1})
 
 	r := p.start()
 	_, err = p.untilEnd()
-	fails(t, err, fault.Usage, "another epochseal process")
-	must(t, r.stop())
+	expect.Fault(t, err, fault.Usage, "another epochseal process")
+	expect.NoError(t, r.stop())
 
 	p.Settings.Window = new(time.Hour)
 	_, err = p.untilEnd()
-	fails(t, err, fault.Usage, "--window is 2h0m0s, not 1h0m0s")
+	expect.Fault(t, err, fault.Usage, "--window is 2h0m0s, not 1h0m0s")
 }
 
 func TestRunWarnsOfAStationOnTwoPartitions(t *testing.T) {
@@ -135,7 +138,7 @@ func TestRunWarnsOfAStationOnTwoPartitions(t *testing.T) {
 	p := newPipeline(t, topic)
 	p.seals(control.Totals{Read: 5, Accepted: 5, Windows: 5})
 	log := p.logged()
-	equal(t, "warnings", []int{strings.Count(log, "key each message by its station"), strings.Count(log, "station=split")}, []int{1, 1})
+	expect.Equal(t, "warnings", []int{strings.Count(log, "key each message by its station"), strings.Count(log, "station=split")}, []int{1, 1})
 }
 
 func TestStartPositionIsOnlyForNewTopics(t *testing.T) {
@@ -146,15 +149,15 @@ func TestStartPositionIsOnlyForNewTopics(t *testing.T) {
 	p.Start.Latest = true
 	r := p.start()
 	topic.Send(0, reading("a", 0))
-	becomes(t, "read", []int64{3}, each(r, readTo))
-	must(t, r.stop())
+	expect.Becomes(t, "read", []int64{3}, each(r, readTo))
+	expect.NoError(t, r.stop())
 
 	topic.Grow(2)
 	topic.Send(0, reading("a", time.Minute))
 	topic.Send(1, reading("b", 0))
 	_, err := p.untilEnd()
-	must(t, err)
-	equal(t, "windows", p.windows(), []string{"a 2024-01-01T00 r0 n2", "b 2024-01-01T00 r0 n1"})
+	expect.NoError(t, err)
+	expect.Equal(t, "windows", p.windows(), []string{"a 2024-01-01T00 r0 n2", "b 2024-01-01T00 r0 n1"})
 	logs := p.entries(format.KindProfile)
-	equal(t, "first offsets", []int64{logs[0].Profile.FirstOffset, logs[1].Profile.FirstOffset}, []int64{2, 0})
+	expect.Equal(t, "first offsets", []int64{logs[0].Profile.FirstOffset, logs[1].Profile.FirstOffset}, []int64{2, 0})
 }

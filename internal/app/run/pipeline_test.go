@@ -1,4 +1,4 @@
-package kafka_test
+package run_test
 
 import (
 	"context"
@@ -19,10 +19,23 @@ import (
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
+
+var broker kafkatest.Suite
+
+func TestMain(m *testing.M) { os.Exit(broker.Run(m)) }
+
+func newTopic(t *testing.T, partitions int32, settings ...string) *kafkatest.Topic {
+	t.Helper()
+	return kafkatest.NewTopic(t, broker.Plain, partitions, settings...)
+}
+
+func plain() kafka.Connection { return kafka.Connection{Brokers: []string{broker.Plain}} }
 
 // day is when the generated readings are taken.
 var day = time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -43,14 +56,14 @@ func newPipeline(t *testing.T, topics ...*kafkatest.Topic) *pipeline {
 	t.Helper()
 	p := &pipeline{t: t, log: filepath.Join(t.TempDir(), "log")}
 	file, err := os.Create(p.log)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() {
 		if file.Close(); t.Failed() {
 			t.Log(p.logged())
 		}
 	})
 	p.Options = run.Options{
-		Workspace: workspace.Options{Dir: t.TempDir()}, Kafka: plain(), Group: topics[0].Name, SessionTimeout: patient,
+		Workspace: workspace.Options{Dir: t.TempDir()}, Kafka: plain(), Group: topics[0].Name, SessionTimeout: 4 * time.Minute,
 		Node: node.Options{Pace: &control.Pace{Retry: 10 * time.Millisecond}, Logger: slog.New(slog.NewTextHandler(file, nil))},
 	}
 	p.Cluster.NATSListen = bus.AnyPort
@@ -62,7 +75,7 @@ func newPipeline(t *testing.T, topics ...*kafkatest.Topic) *pipeline {
 
 func (p *pipeline) logged() string {
 	text, err := os.ReadFile(p.log)
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	return string(text)
 }
 
@@ -87,8 +100,8 @@ func (p *pipeline) untilEnd() (control.Totals, error) {
 func (p *pipeline) seals(want control.Totals) {
 	p.t.Helper()
 	totals, err := p.untilEnd()
-	must(p.t, err)
-	equal(p.t, "totals", totals, want)
+	expect.NoError(p.t, err)
+	expect.Equal(p.t, "totals", totals, want)
 	p.verifies()
 }
 
@@ -141,13 +154,13 @@ func phase(s control.PartitionStatus) control.Phase { return s.Phase }
 
 func (p *pipeline) workspace() *workspace.Workspace {
 	w, err := workspace.Open(p.t.Context(), p.Workspace)
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	return w
 }
 
 func (p *pipeline) revisions() []archive.Window {
 	found, err := p.workspace().Catalog.Find(p.t.Context(), archive.Filter{}, true)
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	return found
 }
 
@@ -163,10 +176,10 @@ func (p *pipeline) windows() (all []string) {
 func (p *pipeline) entries(kind format.Kind) (entries []format.Entry) {
 	c := p.workspace().Catalog
 	logs, err := c.Logs(p.t.Context())
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	for _, log := range logs {
 		for segment, err := range c.Log(log).Segments(p.t.Context(), 0) {
-			must(p.t, err)
+			expect.NoError(p.t, err)
 			entries = append(entries, slices.DeleteFunc(segment.Entries, func(e format.Entry) bool { return e.Kind != kind })...)
 		}
 	}
@@ -177,11 +190,11 @@ func (p *pipeline) verifies() {
 	p.t.Helper()
 	w := p.workspace()
 	keys, err := w.OperatorKeys(p.t.Context())
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	anchors, err := w.OpenLedger(p.t.Context())
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	report, err := verify.Run(p.t.Context(), verify.Options{Catalog: w.Catalog, Keys: keys, Ledger: anchors})
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	if err := report.Err(); err != nil {
 		p.t.Fatalf("%v: %v", err, report.Findings())
 	}
@@ -189,13 +202,13 @@ func (p *pipeline) verifies() {
 
 func (p *pipeline) status() status.Status {
 	status, err := status.Read(p.t.Context(), p.Workspace)
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	return status
 }
 
 func (p *pipeline) wroteNothing() {
 	p.t.Helper()
 	pipelines, err := archive.Pipelines(p.t.Context(), p.workspace().Catalog.Archive)
-	must(p.t, err)
-	equal(p.t, "pipelines", pipelines, nil)
+	expect.NoError(p.t, err)
+	expect.Equal(p.t, "pipelines", pipelines, nil)
 }

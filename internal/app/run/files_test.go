@@ -1,4 +1,4 @@
-package kafka_test
+package run_test
 
 import (
 	"path/filepath"
@@ -9,6 +9,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/file"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
@@ -35,17 +36,17 @@ func (p *pipeline) contents() map[record.Key]format.Content {
 func TestWeatherFilesGiveTheSameRootsThroughKafka(t *testing.T) {
 	t.Parallel()
 	paths, err := filepath.Glob(filepath.Join(testenv.Data(t, "data/dwd-hourly"), "produkt_tu_stunde_2018*"))
-	must(t, err)
+	expect.NoError(t, err)
 	topic, files := newTopic(t, 3), file.Arguments{Paths: paths}
 	streamed, sealed := newPipeline(t, topic), newPipeline(t, topic)
 	produced, err := produce.Files(t.Context(), produce.Options{Workspace: streamed.Workspace, Kafka: plain(), Topic: topic.Name, Arguments: files})
-	must(t, err)
-	equal(t, "produced", produced, produce.Result{Topic: topic.Name, Stored: 26_400})
+	expect.NoError(t, err)
+	expect.Equal(t, "produced", produced, produce.Result{Topic: topic.Name, Stored: 26_400})
 	streamed.seals(control.Totals{Read: 26_400, Accepted: 26_400, Windows: 13_200})
-	must(t, seal.Files(t.Context(), sealed.workspace(), seal.Options{Arguments: files}, unobserved{}))
+	expect.NoError(t, seal.Files(t.Context(), sealed.workspace(), seal.Options{Arguments: files}, unobserved{}))
 
 	got, want := streamed.contents(), sealed.contents()
-	equal(t, "windows", len(want), 13_200)
+	expect.Equal(t, "windows", len(want), 13_200)
 	for key, content := range want {
 		if got[key].Root != content.Root || string(got[key].Aggregates) != string(content.Aggregates) {
 			t.Fatalf("%v is %v through Kafka, and %v from the files", key, got[key], content)
