@@ -50,8 +50,8 @@ func Connect(ctx context.Context, connection Connection, log *slog.Logger) (*Cli
 		}
 		c.brokers = []string{c.embedded.address}
 	}
-	c.options = append(security, kgo.Dialer(connection.Dial), kgo.SeedBrokers(c.brokers...), kgo.ClientID("epochseal"), kgo.DisableClientMetrics(),
-		kgo.RetryTimeout(5*time.Second), kgo.MetadataMinAge(250*time.Millisecond))
+	c.options = slices.Concat(security, []kgo.Opt{kgo.Dialer(connection.Dial), kgo.SeedBrokers(c.brokers...), kgo.ClientID("epochseal"), kgo.DisableClientMetrics(),
+		kgo.RetryTimeout(5 * time.Second), kgo.MetadataMinAge(250 * time.Millisecond)})
 	if err := c.reach(ctx); err != nil {
 		c.Close()
 		return nil, err
