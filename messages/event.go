@@ -55,3 +55,13 @@ type Anchor struct {
 	// HeadSize is the number of entries that the head covers.
 	HeadSize int64 `json:"headSize"`
 }
+
+// Tip is the newest block that a ledger had when a check began. The check says nothing of later blocks.
+type Tip struct {
+	// Height and Time are those of the block. On the local ledger, each transaction is a block.
+	Height int64     `json:"height"`
+	Time   time.Time `json:"time"`
+	// Peers is the number of nodes to which the MultiChain node was connected. It is nil for the
+	// local ledger.
+	Peers *int64 `json:"peers,omitzero"`
+}

@@ -8,6 +8,8 @@ type Report struct {
 	Pipeline string  `json:"pipeline"`
 	// Ledger is the kind of ledger that was read: "multichain", "local" or "none".
 	Ledger string `json:"ledger"`
+	// Tip is how far the ledger went. It is nil if none was read.
+	Tip *Tip `json:"tip,omitzero"`
 
 	// These count what was looked at. Records and Conflicts are those of the latest revisions,
 	// and Anchored is the number of revisions that a confirmed head covers.

@@ -23,6 +23,8 @@ type Verdict struct {
 	Rejects    *Rejects    `json:"rejects,omitzero"`
 	// Anchor is set if the auditor has seen a head on the ledger that covers Index.
 	Anchor *Anchor `json:"anchor,omitzero"`
+	// Tip is how far the ledger went when the auditor last read it. It is nil if it has read none.
+	Tip *Tip `json:"tip,omitzero"`
 }
 
 // Scope is what a verdict is about.

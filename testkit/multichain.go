@@ -133,6 +133,9 @@ func (c *MultiChain) mining() bool {
 	return c.running >= max(round, min(c.options.Miners, 2)) && (c.mined < len(c.txs) || c.empty < 10*round)
 }
 
+// peers counts the other miners that run. The simulated node is the last to stop.
+func (c *MultiChain) peers() int { return max(c.running-1, 0) }
+
 func (c *MultiChain) mine(at time.Time) {
 	c.empty++
 	for i, tx := range c.txs[c.mined:] {
@@ -156,6 +159,7 @@ func (c *MultiChain) add(stream *chainStream, now time.Time) *chainTx {
 func (c *MultiChain) Mine() { c.locked(c.mine) }
 
 // SetMiners sets how many miners run. With too few the chain stalls, and still accepts transactions.
+// The other miners are the node's peers, so with one it is cut off.
 func (c *MultiChain) SetMiners(running int) { c.locked(func(time.Time) { c.running = running }) }
 
 // SetFault makes the node misbehave until it is set to NodeHealthy.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,7 +22,10 @@ const (
 
 var (
 	errChainHungUp = errors.New("connection reset by the simulated node")
-	chainJSON      = jsontext.AllowDuplicateNames(true)
+	// chainOverflow finds strings, and the numbers that may be too large for a double. A real node
+	// shows those as text that is not JSON.
+	chainOverflow = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[0-9.]+[eE]\+?[0-9]{3,}`)
+	chainJSON     = jsontext.AllowDuplicateNames(true)
 )
 
 type chainError struct {
@@ -153,5 +158,13 @@ func encodeChainReply(id jsontext.Value, result any, refusal *chainError) chainR
 	if err != nil {
 		panic(err)
 	}
-	return chainReply{status, body}
+	if !bytes.Contains(body, []byte(`{"json":`)) {
+		return chainReply{status, body}
+	}
+	return chainReply{status, chainOverflow.ReplaceAllFunc(body, func(token []byte) []byte {
+		if _, err := strconv.ParseFloat(string(token), 64); errors.Is(err, strconv.ErrRange) {
+			return []byte("infe+-2147483648")
+		}
+		return token
+	})}
 }

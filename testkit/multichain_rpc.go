@@ -46,7 +46,8 @@ type chainItem struct {
 
 // chainMinParams lists the methods, and how many parameters each needs.
 var chainMinParams = map[string]int{
-	"getblockchainparams": 0, "getblockcount": 0, "create": 3, "gettxoutdata": 2, "liststreams": 1, "subscribe": 1, "unsubscribe": 1,
+	"getblockchainparams": 0, "getblockcount": 0, "getinfo": 0, "getblockchaininfo": 0, "getlastblockinfo": 0, "listminers": 0,
+	"create": 3, "gettxoutdata": 2, "liststreams": 1, "subscribe": 1, "unsubscribe": 1,
 	"publish": 3, "publishmulti": 2, "liststreamitems": 1, "liststreamkeyitems": 2, "liststreamtxitems": 2,
 }
 
@@ -63,6 +64,19 @@ func (c *MultiChain) dispatch(method string, params chainParams, now time.Time) 
 		}, nil
 	case method == "getblockcount":
 		return len(c.blocks) - 1, nil
+	case method == "getinfo":
+		return map[string]any{"blocks": len(c.blocks) - 1, "connections": c.peers(), "incomingpaused": false, "errors": ""}, nil
+	case method == "getblockchaininfo":
+		return map[string]any{"blocks": len(c.blocks) - 1, "headers": len(c.blocks) - 1}, nil
+	case method == "getlastblockinfo":
+		height := len(c.blocks) - 1
+		return map[string]any{"hash": c.hash("block", height), "height": height, "time": c.blocks[height].Unix()}, nil
+	case method == "listminers":
+		miners := make([]map[string]any, c.options.Miners)
+		for i := range miners {
+			miners[i] = map[string]any{"islocal": i == 0, "permitted": true}
+		}
+		return miners, nil
 	case method == "create":
 		return c.create(params.text(1), now)
 	case method == "gettxoutdata":
@@ -87,6 +101,10 @@ func (c *MultiChain) dispatchStream(stream *chainStream, method string, params c
 		stream.subscribed = method == "subscribe"
 		return nil, nil
 	case "publish":
+		var keys []string
+		if params.text(0) == "*" || params.get(0, &keys) && slices.Contains(keys, "*") {
+			return nil, &chainError{-8, "Invalid item-key-string: *"}
+		}
 		return c.publish(stream, []chainDraft{{Keys: params[0], Data: params[1]}}, now)
 	case "publishmulti":
 		var drafts []chainDraft
@@ -161,7 +179,7 @@ func (c *MultiChain) publish(stream *chainStream, drafts []chainDraft, now time.
 		}
 		items, total, largest = append(items, item), total+item.size, max(largest, item.size)
 	}
-	if refusal := c.refuseTransaction(NodeMayNotWrite, "Publishing in this stream is not allowed from this address"); refusal != nil {
+	if refusal := c.refuseTransaction(NodeMayNotWrite, "This wallet contains no addresses with permission to write to this stream and global send permission."); refusal != nil {
 		return nil, refusal
 	}
 	if total > chainTxBytes {
@@ -192,9 +210,6 @@ func (item *chainItem) parse(draft chainDraft) *chainError {
 		item.keys = []string{keys.text(0)}
 	} else if !keys.get(0, &item.keys) || len(item.keys) == 0 {
 		return &chainError{-8, "Item keys array cannot be empty"}
-	}
-	if slices.Contains(item.keys, "*") {
-		return &chainError{-8, "Invalid item-key-string: *"}
 	}
 	if slices.ContainsFunc(item.keys, func(key string) bool { return len(key) > chainKeyBytes }) {
 		return &chainError{-8, "Item key is too long"}

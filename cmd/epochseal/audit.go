@@ -58,6 +58,9 @@ group starts at the first entry. The exit status is 1 if any verdict of this run
 }
 
 func (a *app) audit(ctx context.Context, f auditFlags) error {
+	if f.offline {
+		a.noteUnused("with --offline", ledgerFlags...)
+	}
 	closeBus, err := a.openAudit(ctx, &f)
 	if err != nil {
 		return err

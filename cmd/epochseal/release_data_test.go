@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -51,11 +52,14 @@ func readTranscript(t *testing.T, name string) (commands []recordedCommand) {
 	return commands
 }
 
-// repeat runs a recorded command, and requires the recorded output.
+// additions matches the lines and members of today's output that a release did not print.
+var additions = regexp.MustCompile(`(?m)^(Ledger|Reading): .*\n|,"tip":\{[^}]*\}`)
+
+// repeat runs a recorded command, and requires the recorded output apart from additions.
 func (c *cli) repeat(command recordedCommand) {
 	c.t.Helper()
 	got := c.ok(command.args...)
-	if diff := cmp.Diff(command.stdout, got.stdout); diff != "" {
+	if diff := cmp.Diff(additions.ReplaceAllString(command.stdout, ""), additions.ReplaceAllString(got.stdout, "")); diff != "" {
 		c.t.Errorf("epochseal %s (-release +now):\n%s\nstderr: %s", strings.Join(command.args, " "), diff, got.stderr)
 	}
 }

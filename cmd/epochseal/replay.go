@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,11 +20,14 @@ import (
 type sourceFlags struct {
 	connection func() kafka.Connection
 	topics     []string
+	names      []string // of all these flags
 }
 
 func (a *app) addSourceFlags(command *cobra.Command, f *sourceFlags) {
+	others := flagNames(command.Flags().VisitAll)
 	f.connection = a.addKafkaFlags(command)
 	command.Flags().StringSliceVar(&f.topics, "topics", nil, "`topics` that should be sealed, beside those that have a log")
+	f.names = slices.DeleteFunc(flagNames(command.Flags().VisitAll), func(name string) bool { return slices.Contains(others, name) })
 }
 
 func (a *app) replayCommand() *cobra.Command {

@@ -20,6 +20,8 @@ type app struct {
 	logFormat string
 	logLevel  string
 	profiler  cpuProfile
+	// typed has the flags on the command line, as opposed to those from variables or --config.
+	typed map[string]bool
 	// started is set once the command line has been accepted. Errors before that are usage errors.
 	started bool
 }
@@ -97,6 +99,10 @@ func refuseUnknownTopics(root *cobra.Command) {
 
 // prepare runs before every command, once its flags are parsed.
 func (a *app) prepare(command *cobra.Command, _ []string) (err error) {
+	a.typed = map[string]bool{}
+	for _, name := range flagNames(command.Flags().Visit) {
+		a.typed[name] = true
+	}
 	if err := fillFlags(command, &a.config); err != nil {
 		return err
 	}
@@ -112,6 +118,7 @@ func (a *app) prepare(command *cobra.Command, _ []string) (err error) {
 	}
 	a.logger, err = newLogger(a.out.stderr, a.logFormat, a.logLevel)
 	a.started = err == nil
+	a.noteUnused("on "+command.Name(), unusedGlobalFlags[command.Name()]...)
 	return err
 }
 

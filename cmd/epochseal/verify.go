@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/messages"
 )
 
 // trustFlags say which keys an auditor trusts, and whether anchoring is required.
@@ -48,7 +51,7 @@ verify starts from the heads on the ledger, checks each signature, entry and pay
 the windows that fail. It needs only read access, and works while a pipeline runs.
 
 With --station, --at, --from or --to it reads only those windows' payloads. Given a bundle
-from export, it checks that file instead: offline, unless --ledger is given.
+from export, it checks that file instead: by itself, unless --ledger or --archive is given.
 
 With --source it also reads the Kafka topics, and the original files given as arguments, and
 shows that nothing was left out or invented before sealing.
@@ -61,6 +64,12 @@ Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could n
   epochseal verify --source readings/*.csv
   epochseal verify january.bundle --key signer.pub`,
 		RunE: func(command *cobra.Command, args []string) error {
+			if f.offline {
+				a.noteUnused("with --offline", ledgerFlags...)
+			}
+			if !f.source {
+				a.noteUnused("without --source", f.sourceFlags.names...)
+			}
 			switch {
 			case f.source:
 				return a.showReport(a.verifySource(command.Context(), &f, args))
@@ -101,6 +110,11 @@ func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*finding.Repor
 	if options.Filter, err = f.filter(); err != nil {
 		return nil, err
 	}
+	if !f.offline {
+		if err := w.Options.RequireLedger(); err != nil {
+			return nil, verify.LedgerUnreadable(err)
+		}
+	}
 	options.RequireAnchored = f.requireAnchored
 	dir := w.Options.Path("ledger")
 	if !f.offline && w.Options.Ledger == "" {
@@ -124,14 +138,9 @@ func (a *app) verifyBundle(ctx context.Context, f *verifyFlags) (*finding.Report
 	if !info.Mode().IsRegular() {
 		return nil, fault.Usagef("%s is not a regular file; save the bundle first", f.bundle)
 	}
-	options := verify.Options{Pinned: len(f.keyFiles) > 0, RequireAnchored: f.requireAnchored}
-	if options.Keys, err = keyfile.LoadPublic(f.keyFiles...); err != nil {
+	options, err := a.proofOptions(ctx, f.trustFlags, f.offline)
+	if err != nil {
 		return nil, err
-	}
-	if !f.offline {
-		if options.Ledger, err = a.namedLedger(f.trustFlags); err != nil {
-			return nil, err
-		}
 	}
 	defer a.showProgress(&options).Close()
 	report, err := verify.Bundle(ctx, file, info.Size(), options)
@@ -139,6 +148,41 @@ func (a *app) verifyBundle(ctx context.Context, f *verifyFlags) (*finding.Report
 		a.out.Noticef("Note: a bundle cannot show that it has every window, or each window's latest revision.")
 	}
 	return report, err
+}
+
+// proofOptions returns what a receipt or bundle is checked against. The chain on which the data
+// folder is anchored does not matter, and its archive is evidence only if --archive was typed.
+func (a *app) proofOptions(ctx context.Context, believed trustFlags, offline bool) (o verify.Options, err error) {
+	o = verify.Options{Pinned: len(believed.keyFiles) > 0, RequireAnchored: believed.requireAnchored, ArchiveIsHint: !a.typed["archive"]}
+	o.Catalog.Pipeline = a.workspace.Pipeline
+	if o.Keys, err = keyfile.LoadPublic(believed.keyFiles...); err != nil {
+		return o, err
+	}
+	switch {
+	case a.workspace.Ledger == "" && believed.requireAnchored:
+		return o, fault.Usagef("--require-anchored needs the ledger; name it with --ledger")
+	case a.workspace.Ledger == "":
+		a.noteUnused("without --ledger", "ledger-user", "ledger-password", "ledger-conf")
+	case !offline:
+		o.Ledger, err = a.workspace.NamedLedger()
+		if err := cmp.Or(err, a.workspace.RequireLedger()); err != nil {
+			return o, err
+		}
+	}
+	if o.ArchiveIsHint && o.Ledger == nil {
+		return o, nil
+	}
+	w, err := workspace.Open(ctx, a.workspace)
+	if err == nil {
+		o.Catalog.Archive = w.Catalog.Archive
+	}
+	if o.ArchiveIsHint {
+		return o, nil
+	}
+	if err == nil {
+		err = w.RequireArchive(ctx)
+	}
+	return o, err
 }
 
 func (a *app) showProgress(options *verify.Options) *progress {
@@ -163,6 +207,7 @@ func (a *app) showReport(report *finding.Report, err error) error {
 	if err != nil && summary.Verdict != finding.Failed {
 		return err
 	}
+	a.showTip(summary.Tip)
 	a.out.Linef("%s", summary)
 	a.out.Object(summary)
 	a.noteTrust(report.KeyPinned, summary.Ledger)
@@ -211,4 +256,15 @@ func verifyOptions(ctx context.Context, w *workspace.Workspace, keyFiles []strin
 	}
 	o.Ledger, err = w.OpenExistingLedger(ctx)
 	return o, verify.LedgerUnreadable(err)
+}
+
+// showTip says how far the ledger went, if one was read.
+func (a *app) showTip(tip *messages.Tip) {
+	switch {
+	case tip == nil:
+	case tip.Height == 0 && tip.Peers == nil:
+		a.out.Linef("Ledger: it is empty.")
+	default:
+		a.out.Linef("Ledger: its tip is block %d, of %s.", tip.Height, tip.Time.Format(time.RFC3339))
+	}
 }

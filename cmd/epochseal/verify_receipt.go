@@ -6,13 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/receipt"
-	"github.com/epochseal/epochseal/internal/format/trust"
-	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -23,17 +21,15 @@ func (a *app) verifyReceiptCommand() *cobra.Command {
 		Use:   "verify-receipt FILE",
 		Short: "Check a receipt",
 		Long: `Check a receipt that prove printed, from FILE or from standard input (-). It needs only the
-public key. With --ledger it also checks that a block holds the receipt's head.`,
+public key. With --ledger it also checks that a block holds the receipt's head, as its anchor
+says. With --archive it checks that this head and all on the ledger are of one history.`,
 		Example: `  epochseal verify-receipt receipt.json --key signer.pub
   epochseal verify-receipt receipt.json --key signer.pub --ledger http://127.0.0.1:8570`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			verdict, err := a.verifyReceipt(command.Context(), args[0], believed)
 			if err != nil {
-				if fault.ClassOf(err) == fault.Evidence {
-					a.out.Object(map[string]any{"verdict": finding.Failed, "detail": err.Error()})
-				}
-				return err
+				return a.showRefusal(err, verdict.Tip)
 			}
 			a.showReceipt(verdict)
 			return nil
@@ -44,56 +40,44 @@ public key. With --ledger it also checks that a block holds the receipt's head.`
 }
 
 type receiptVerdict struct {
-	Verdict     finding.Verdict  `json:"verdict"`
-	Record      string           `json:"record"`
-	Origin      string           `json:"origin"`
-	Index       int64            `json:"index"`
-	Station     string           `json:"station"`
-	WindowStart string           `json:"windowStart"`
-	Revision    int64            `json:"revision"`
-	KeyPinned   bool             `json:"keyPinned"`
-	Ledger      string           `json:"ledger"`
-	Anchor      *messages.Anchor `json:"anchor"` // as the ledger has it
+	Verdict     finding.Verdict   `json:"verdict"`
+	Record      string            `json:"record"`
+	Origin      string            `json:"origin"`
+	Index       int64             `json:"index"`
+	Station     string            `json:"station"`
+	WindowStart string            `json:"windowStart"`
+	Revision    int64             `json:"revision"`
+	KeyPinned   bool              `json:"keyPinned"`
+	Ledger      string            `json:"ledger"`
+	Anchor      *messages.Anchor  `json:"anchor"` // as the ledger has it
+	Tip         *messages.Tip     `json:"tip,omitzero"`
+	Notices     []finding.Finding `json:"notices,omitempty"`
 }
 
-func (a *app) verifyReceipt(ctx context.Context, path string, believed trustFlags) (*receiptVerdict, error) {
+// verifyReceipt returns a verdict that has at least the ledger's tip, even with an error.
+func (a *app) verifyReceipt(ctx context.Context, path string, believed trustFlags) (v receiptVerdict, _ error) {
 	r, err := a.readReceipt(path)
 	if err != nil {
-		return nil, err
+		return v, err
 	}
-	public, err := a.receiptKeys(ctx, believed)
+	options, err := a.proofOptions(ctx, believed, false)
+	if err == nil && !options.Pinned {
+		options.Keys, err = a.operatorKeys(ctx)
+	}
 	if err != nil {
-		return nil, err
+		return v, err
 	}
-	trusted, err := trust.New(public...)
-	if err != nil {
-		return nil, err
+	checked, err := verify.Receipt(ctx, r, options)
+	summary := checked.Report.Summary()
+	if v.Tip = summary.Tip; err != nil {
+		return v, err
 	}
-	reader, err := a.namedLedger(believed)
-	if err != nil {
-		return nil, err
-	}
-	proven, err := receipt.Check(r, trusted)
-	if err != nil {
-		return nil, err
-	}
-	w := proven.Checkpoint.Window
-	v := &receiptVerdict{
-		Verdict: finding.Passed, Record: r.Record.Text, Origin: proven.Head.Log.Origin(), Index: proven.Checkpoint.Index,
-		Station: w.Station, WindowStart: w.Start.String(), Revision: w.Revision, KeyPinned: len(believed.keyFiles) > 0, Ledger: finding.NoLedger,
-	}
-	if reader == nil {
-		return v, nil
-	}
-	v.Ledger = ledger.MultiChain
-	if a.workspace.LocalLedger() {
-		v.Ledger = ledger.Local
-	}
-	v.Anchor, err = ledger.FindAnchor(ctx, reader, proven.Head, r.Anchor, trusted)
-	if err == nil && v.Anchor == nil && believed.requireAnchored {
-		err = fault.Evidencef("not yet anchored: no block holds the receipt's head; ask for a new receipt")
-	}
-	return v, err
+	w := checked.Checkpoint.Window
+	return receiptVerdict{
+		Verdict: finding.Passed, Record: r.Record.Text, Origin: checked.Head.Log.Origin(), Index: checked.Checkpoint.Index,
+		Station: w.Station, WindowStart: w.Start.String(), Revision: w.Revision, KeyPinned: options.Pinned,
+		Ledger: summary.Ledger, Anchor: checked.Anchor, Tip: summary.Tip, Notices: checked.Report.Findings(),
+	}, nil
 }
 
 func (a *app) readReceipt(path string) (*receipt.Receipt, error) {
@@ -121,10 +105,7 @@ func openEvidence(path string) (*os.File, os.FileInfo, error) {
 	return file, info, nil
 }
 
-func (a *app) receiptKeys(ctx context.Context, believed trustFlags) ([]string, error) {
-	if len(believed.keyFiles) > 0 {
-		return keyfile.LoadPublic(believed.keyFiles...)
-	}
+func (a *app) operatorKeys(ctx context.Context) ([]string, error) {
 	w, err := workspace.OpenToRead(ctx, a.workspace)
 	if err != nil {
 		return nil, err
@@ -136,20 +117,27 @@ func (a *app) receiptKeys(ctx context.Context, believed trustFlags) ([]string, e
 	return public, err
 }
 
-// namedLedger returns the ledger that --ledger names, or nil. A receipt or bundle is checked by
-// itself, so the chain that the data folder is anchored on does not matter.
-func (a *app) namedLedger(believed trustFlags) (ledger.Reader, error) {
-	if a.workspace.Ledger == "" && believed.requireAnchored {
-		return nil, fault.Usagef("--require-anchored needs the ledger; name it with --ledger")
+// showRefusal prints the verdict on a receipt that did not pass, and returns its error.
+func (a *app) showRefusal(err error, tip *messages.Tip) error {
+	verdict := map[fault.Class]finding.Verdict{fault.Evidence: finding.Failed, fault.Unfinished: finding.Incomplete}[fault.ClassOf(err)]
+	if verdict == "" {
+		return err
 	}
-	if a.workspace.Ledger == "" {
-		return nil, nil
-	}
-	return a.workspace.NamedLedger()
+	a.out.Object(struct {
+		Detail  string          `json:"detail"`
+		Verdict finding.Verdict `json:"verdict"`
+		Tip     *messages.Tip   `json:"tip,omitzero"`
+	}{err.Error(), verdict, tip})
+	a.showTip(tip)
+	return err
 }
 
-func (a *app) showReceipt(v *receiptVerdict) {
+func (a *app) showReceipt(v receiptVerdict) {
 	a.out.Object(v)
+	for _, notice := range v.Notices {
+		a.out.Linef("%s", notice)
+	}
+	a.showTip(v.Tip)
 	a.out.Linef("PASSED: this record is sealed in station %s, window %s, revision %d (%s, entry %d):", text.Safe(v.Station), v.WindowStart, v.Revision, v.Origin, v.Index)
 	a.out.Linef("%s", v.Record)
 	if v.Anchor != nil {

@@ -85,7 +85,7 @@ func (l Log) Latest(ctx context.Context) (format.Header, error) {
 // Header reads only the header of segment n. The error wraps fs.ErrNotExist if there is none.
 func (l Log) Header(ctx context.Context, n int64) (format.Header, error) {
 	var start []byte
-	for _, size := range [...]int{format.MaxHeaderBytes / 4, format.MaxHeaderBytes} {
+	for _, size := range [...]int{format.UsualHeaderBytes / 4, format.UsualHeaderBytes, format.MaxHeaderBytes} {
 		var err error
 		if start, err = ReadRange(ctx, l.Archive, l.ID.SegmentName(n), 0, make([]byte, size)); err != nil {
 			return format.Header{}, err

@@ -17,8 +17,8 @@ import (
 // A verifier reports it as unchecked.
 var ErrVersion = errors.New("unknown format version; use a newer epochseal")
 
-// maxNumber is the largest integer that RFC 8785 carries exactly.
-const maxNumber = 1<<53 - 1
+// MaxNumber is the largest integer that RFC 8785 carries exactly.
+const MaxNumber = 1<<53 - 1
 
 // ParseEntry reads an entry, which keeps raw. An entry of a known kind must be exactly what
 // this package would write. An unknown kind is no error, and neither is a profile of an
@@ -122,7 +122,7 @@ func checkWindow(e *Entry) error {
 
 func inRange(numbers ...int64) bool {
 	for _, n := range numbers {
-		if n < 0 || n > maxNumber {
+		if n < 0 || n > MaxNumber {
 			return false
 		}
 	}

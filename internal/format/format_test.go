@@ -156,7 +156,7 @@ func TestFoldersNameTheirLogs(t *testing.T) {
 
 func TestCheckpointsAreWrittenAndReadAsThePlainTwinsDo(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
-		number := rapid.OneOf(rapid.Int64Range(1, 20), rapid.Int64Range(1, maxNumber))
+		number := rapid.OneOf(rapid.Int64Range(1, 20), rapid.Int64Range(1, MaxNumber))
 		entry := testenv.Must(ParseEntry(rapid.SampledFrom(vectorCheckpoints()).Draw(t, "vector")))
 		w := entry.Window
 		w.Station = rapid.OneOf(rapid.StringMatching(`[ -~]{1,9}`), rapid.StringN(1, 9, -1)).Draw(t, "station")

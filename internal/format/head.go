@@ -30,7 +30,8 @@ type SignedHead struct {
 	Note string
 }
 
-const maxNoteBytes = 4096
+// maxNoteBytes leaves room for 16 signatures of 5,000 bytes each, which C2SP requires readers to accept.
+const maxNoteBytes = 128 << 10
 
 // Compare orders the heads of one log by size, then by settled offset.
 func (h Head) Compare(other Head) int {

@@ -20,8 +20,11 @@ const Version = 1
 // FilesTopic is the topic of the log into which files are sealed, as partition 0.
 const FilesTopic = "files"
 
-// LocalLedger is the kind of ledger that is a file, and so gives no independent trust.
-const LocalLedger = "local"
+// The kinds of ledger. The local one is a file, and so gives no independent trust.
+const (
+	LocalLedger      = "local"
+	MultiChainLedger = "multichain"
+)
 
 // LogID names the checkpoint log of one source partition.
 type LogID struct {

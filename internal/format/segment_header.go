@@ -13,8 +13,12 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// MaxHeaderBytes bounds a segment's first line, so that one ranged read fetches it.
-const MaxHeaderBytes = 16 << 10
+// Bounds on a segment's first line. It is longer than UsualHeaderBytes only if its head has many
+// signatures.
+const (
+	UsualHeaderBytes = 16 << 10
+	MaxHeaderBytes   = UsualHeaderBytes + maxNoteBytes
+)
 
 // Header is the first line of a segment. Only Head is signed; the rest follows from the
 // entries, or serves the writer's recovery.

@@ -155,7 +155,6 @@ func filesRepeats(t *testing.T, s subject) {
 func refusesWhole(t *testing.T, s subject) {
 	for name, items := range map[string][]ledger.Item{
 		"long key": {s.item("x"), s.item("y", strings.Repeat("k", ledger.MaxKeyBytes+1))},
-		"star":     {s.item("x"), s.item("y", "*")},
 		"no key":   {s.item("x"), {Text: "y"}},
 		"no item":  {},
 		"too many": slices.Repeat([]ledger.Item{s.item("x")}, s.Limits().Items+1),

@@ -76,7 +76,7 @@ func TestSurveyRefusesAnArchiveThatIsBehindOrForked(t *testing.T) {
 		for _, windows := range c.segments {
 			other.Seal(0, windows)
 		}
-		seen, err := ledger.Survey(t.Context(), l, other.Catalog, w.Keys, 1)
+		seen, err := ledger.Survey{Reader: l, Catalog: other.Catalog, Keys: w.Keys, Depth: 1}.Run(t.Context())
 		if c.want == "" && (err != nil || len(seen) != 1 || seen[0].Size != 7) ||
 			c.want != "" && (fault.ClassOf(err) != fault.Evidence || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: %v, %v", name, seen, err)

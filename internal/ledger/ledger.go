@@ -10,6 +10,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/messages"
 )
 
 // Item is a text filed under keys. Anyone who may write to the ledger can file anything
@@ -49,6 +50,13 @@ func (i Identity) String() string {
 	return "MultiChain chain " + text.Safe(i.Name) + " (genesis " + text.Safe(i.ID[:min(len(i.ID), 16)]) + ")"
 }
 
+// Tip is the newest block that a reader can see.
+type Tip struct {
+	messages.Tip
+	// Lag says why the ledger may have later blocks, or is empty if nothing suggests that.
+	Lag string
+}
+
 // Limits is what a writer must know to suit its transactions to a ledger.
 type Limits struct {
 	// Items and Bytes bound one transaction, in items and in the bytes of their keys and texts.
@@ -64,7 +72,7 @@ var ErrBusy = errors.New("the ledger is overloaded")
 // The kinds of ledger.
 const (
 	Local      = format.LocalLedger
-	MultiChain = "multichain"
+	MultiChain = format.MultiChainLedger
 )
 
 // LocalNotice is what every command that relies on the local ledger tells its user.
@@ -75,6 +83,8 @@ type Reader interface {
 	// Identity reaches the ledger and checks that its items can be read. If it was reached
 	// but they cannot be, the identity comes with the error.
 	Identity(ctx context.Context) (Identity, error)
+	// Tip returns the newest block. Items that are read afterwards reach at least that far.
+	Tip(ctx context.Context) (Tip, error)
 	// Items yields the items filed under key, or all items if key is empty, oldest first
 	// and a page at a time. An error ends the sequence.
 	Items(ctx context.Context, key string) iter.Seq2[Filed, error]

@@ -1,13 +1,9 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"slices"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/messages"
@@ -76,46 +72,4 @@ func (s Scan) Heads(ctx context.Context, visit func(Sighting)) error {
 		}
 	}
 	return nil
-}
-
-// The ways in which a ledger can contradict a head.
-var (
-	ErrNoTransaction = errors.New("the ledger has no such transaction that holds the head")
-	ErrForked        = errors.New("the log is forked")
-)
-
-// FindAnchor returns where a block of the ledger holds head, or nil if none does yet.
-// It is an error of class fault.Evidence if claimed, which may be nil, names a transaction
-// that does not hold head, or if keys signed another root for a log of that size.
-func FindAnchor(ctx context.Context, reader Reader, head format.SignedHead, claimed *messages.Anchor, keys trust.Keys) (*messages.Anchor, error) {
-	identity, err := reader.Identity(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if claimed != nil {
-		items, err := reader.Transaction(ctx, claimed.TxID)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(items, func(item Filed) bool { return item.Equal(HeadItem(head)) }) {
-			return nil, fault.Evidencef("transaction %.80q is missing: %w", claimed.TxID, ErrNoTransaction)
-		}
-	}
-	var found *messages.Anchor
-	var fork error
-	err = Scan{
-		Reader: reader, Pipeline: head.Log.Pipeline, Keys: keys,
-		Until: func(Filed) bool { return fork != nil },
-		Skip:  func(other Sighting) bool { return other.Log != head.Log || other.Size != head.Size },
-	}.Heads(ctx, func(other Sighting) {
-		if other.Root != head.Root {
-			fork = fault.Evidencef("%w: transaction %s holds a signed head of the same size with another root", ErrForked, other.Item.TxID)
-		} else if found == nil && other.Confirmed() {
-			found = new(other.Anchor(identity).Anchor)
-		}
-	})
-	if err := cmp.Or(fork, err); err != nil {
-		return nil, err
-	}
-	return found, nil
 }

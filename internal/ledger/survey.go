@@ -14,25 +14,43 @@ import (
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
-// searchDepth is how many of the newest items under a key a writer reads, so that its start does not
-// get slower as the ledger grows. Auditors read all items.
+// searchDepth is how many of the newest items under a key a writer reads to find one of its own.
 const searchDepth = 2048
 
-// Survey returns each log's greatest recent head with at least depth confirmations, and its greatest
-// with fewer. It fails with class fault.Evidence if the archive is behind one of them or has forked
-// from it.
-func Survey(ctx context.Context, reader Reader, c archive.Catalog, keys trust.Keys, depth int64) ([]Sighting, error) {
+// Survey compares an archive with the heads on a ledger, before a writer adds to either.
+type Survey struct {
+	Reader  Reader
+	Catalog archive.Catalog
+	Keys    trust.Keys
+	// Depth is the number of confirmations with which a head counts as confirmed.
+	Depth int64
+	// Surveyed holds transactions that this writer saw confirmed after an earlier survey. Reading
+	// ends some way past the first of them, so that a start does not get slower as the ledger grows.
+	// Nothing else ends it, since anyone can publish junk or copies of old heads.
+	Surveyed []string
+	// Progress, if set, is called for each item that is read.
+	Progress func()
+}
+
+// Run returns each log's greatest confirmed head among those read, and its greatest unconfirmed one.
+// It fails with class fault.Evidence if the archive is behind one of them or has forked from it.
+func (s Survey) Run(ctx context.Context) ([]Sighting, error) {
 	type class struct {
 		log       format.LogID
 		confirmed bool
 	}
-	greatest, read := map[class]Sighting{}, 0
-	classOf := func(seen Sighting) class { return class{seen.Log, seen.Item.Confirmations >= depth} }
+	greatest, pastSurveyed := map[class]Sighting{}, 0
+	classOf := func(seen Sighting) class { return class{seen.Log, seen.Item.Confirmations >= s.Depth} }
 	err := Scan{
-		Reader: reader, Pipeline: c.Pipeline, Keys: keys, NewestFirst: true,
-		Until: func(Filed) bool {
-			read++
-			return read > searchDepth
+		Reader: s.Reader, Pipeline: s.Catalog.Pipeline, Keys: s.Keys, NewestFirst: true,
+		Until: func(item Filed) bool {
+			if s.Progress != nil {
+				s.Progress()
+			}
+			if pastSurveyed > 0 || slices.Contains(s.Surveyed, item.TxID) {
+				pastSurveyed++
+			}
+			return pastSurveyed > searchDepth
 		},
 		Skip: func(seen Sighting) bool { return seen.Compare(greatest[classOf(seen)].Head) <= 0 },
 	}.Heads(ctx, func(seen Sighting) { greatest[classOf(seen)] = seen })
@@ -42,7 +60,7 @@ func Survey(ctx context.Context, reader Reader, c archive.Catalog, keys trust.Ke
 	sightings := slices.SortedFunc(maps.Values(greatest), func(a, b Sighting) int { return a.Log.Compare(b.Log) })
 	// The archive is read after the ledger, so a head that another node anchors meanwhile is in it.
 	for _, sighting := range sightings {
-		if err := CheckHead(ctx, c, sighting.Head); err != nil {
+		if err := CheckHead(ctx, s.Catalog, sighting.Head); err != nil {
 			return nil, err
 		}
 	}

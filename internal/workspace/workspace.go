@@ -106,11 +106,24 @@ func OpenExisting(ctx context.Context, o Options) (*Workspace, error) {
 	case err != nil:
 		return nil, err
 	case len(pipelines) == 0:
-		return nil, fault.Usagef("nothing is sealed in %s; check --dir or --archive, or start with `epochseal seal FILE`", o.ArchiveLocation())
+		return nil, w.errEmpty()
 	case !slices.Contains(pipelines, w.Catalog.Pipeline):
 		return nil, fault.Usagef("the archive has no pipeline %q; choose among %s with --pipeline", w.Catalog.Pipeline, strings.Join(pipelines, ", "))
 	}
 	return w, nil
+}
+
+// RequireArchive fails unless the archive has a pipeline.
+func (w *Workspace) RequireArchive(ctx context.Context) error {
+	pipelines, err := archive.Pipelines(ctx, w.Catalog.Archive)
+	if err == nil && len(pipelines) == 0 {
+		return w.errEmpty()
+	}
+	return err
+}
+
+func (w *Workspace) errEmpty() error {
+	return fault.Usagef("nothing is sealed in %s; check --dir or --archive, or start with `epochseal seal FILE`", w.Options.ArchiveLocation())
 }
 
 // StoredProfile returns the pipeline's profile, and whether it has one yet.

@@ -66,6 +66,7 @@ func TestLinksNoServerOrStore(t *testing.T) {
 	want := []string{
 		"github.com/dustin/go-humanize", "github.com/epochseal/epochseal", "github.com/go-json-experiment/json",
 		"github.com/klauspost/cpuid/v2", "github.com/transparency-dev/merkle", "golang.org/x/mod", "golang.org/x/sync", "golang.org/x/sys",
+		"golang.org/x/text",
 	}
 	if len(modules) == 0 {
 		t.Fatal("go list printed nothing")

@@ -3,6 +3,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -77,6 +78,7 @@ func (o Options) open(ctx context.Context, archive persistence.Archive) (options
 	options.Filter.Station, options.Filter.From, options.Filter.To = o.Station, bound(o.From), bound(o.To)
 	if o.Ledger != "" {
 		options.Ledger, err = w.OpenExistingLedger(ctx)
+		err = cmp.Or(err, w.Options.RequireLedger())
 	}
 	return options, verify.LedgerUnreadable(err)
 }

@@ -9,11 +9,12 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/write/anchoring/worker"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 const (
-	// chainCheckTimeout is the most by which a chain can delay the start of sealing.
+	// chainCheckTimeout is how long a silent chain can delay the start of sealing.
 	chainCheckTimeout = 2 * time.Second
 	waitLogEvery      = 10 * time.Second
 )
@@ -81,13 +82,17 @@ func (n *Node) CheckLedger(ctx context.Context) error {
 	n.anchor.mu.Lock()
 	n.anchor.keys = public
 	n.anchor.mu.Unlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	survey := ledger.Survey{Keys: trusted, Depth: 1}
 	if !n.Options.LocalLedger() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, chainCheckTimeout)
-		defer cancel()
+		silence := time.AfterFunc(chainCheckTimeout, cancel)
+		defer silence.Stop()
+		survey.Progress = func() { silence.Reset(chainCheckTimeout) }
 	}
-	if _, err = n.Ledger.Identity(ctx); err == nil {
-		_, err = ledger.Survey(ctx, n.Ledger, n.Catalog, trusted, 1)
+	identity, err := n.Ledger.Identity(ctx)
+	if err == nil {
+		_, err = worker.New(ctx, control.AnchorConfig{Catalog: n.Catalog, Ledger: n.Ledger, State: n.State}).Survey(identity, survey)
 	}
 	if err == nil || fault.ClassOf(err) == fault.Evidence || errors.Is(err, ledger.ErrWrongLedger) {
 		return err

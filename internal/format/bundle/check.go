@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,12 +23,28 @@ import (
 type Options struct {
 	Keys            trust.Keys
 	RequireAnchored bool
-	// FindAnchor returns where a ledger holds head, or nil. Claimed is the anchor that the bundle
-	// names, or nil. If the ledger contradicts either, the error is a finding.Finding.
-	// FindAnchor is nil for an offline check.
-	FindAnchor func(ctx context.Context, head format.SignedHead, claimed *messages.Anchor) (*messages.Anchor, error)
+	// Outside is nil for a check of the bundle alone.
+	Outside Outside
 	// Progress, if set, is called from several goroutines with the size of each payload checked.
 	Progress func(bytes int64)
+}
+
+// Outside compares a bundle with evidence outside it, and adds what it finds to the report. Its
+// methods are called in this order for each log.
+type Outside interface {
+	// StartLog returns where a ledger holds the greater of the claim's heads that it has, or nil.
+	StartLog(ctx context.Context, claim Claim) (*messages.Anchor, error)
+	// Checkpoint is called for each checkpoint that is proven to be in the log.
+	Checkpoint(ctx context.Context, e *format.Entry) error
+	EndLog()
+}
+
+// Claim is what a proof says about one log. Trusted keys have signed both heads, and Head is
+// proven to extend Anchored.
+type Claim struct {
+	Head, Anchored format.Head
+	// Anchor is where Anchored is said to be on a ledger, or nil.
+	Anchor *messages.Anchor
 }
 
 // check reads a bundle in order, while workers check the payloads.
@@ -78,7 +93,7 @@ func (c *check) read(ctx context.Context) error {
 		case c.log == nil:
 			err = fault.Evidencef("a window comes before any log")
 		default:
-			c.checkWindow(ctx, part.Window, part.Checkpoint)
+			err = c.checkWindow(ctx, part.Window, part.Checkpoint)
 		}
 		if err != nil {
 			return err
@@ -115,44 +130,37 @@ func (c *check) startLog(ctx context.Context, log *Log) error {
 	return c.checkAnchor(ctx, log.Anchored)
 }
 
-func (c *check) checkAnchor(ctx context.Context, claim *Anchored) error {
-	older, claimed := c.head, (*messages.Anchor)(nil)
-	if claim != nil {
-		var err error
-		if older, err = c.openHead(claim.Head); err != nil {
+func (c *check) checkAnchor(ctx context.Context, anchored *Anchored) error {
+	claim := Claim{Head: c.head.Head, Anchored: c.head.Head}
+	if anchored != nil {
+		older, err := c.openHead(anchored.Head)
+		if err != nil {
 			return err
 		}
-		if older.Log != c.head.Log || tlog.CheckTree(tlog.TreeProof(claim.Path), c.head.Size, c.head.Root, older.Size, older.Root) != nil {
+		if older.Log != c.head.Log || tlog.CheckTree(tlog.TreeProof(anchored.Path), c.head.Size, c.head.Root, older.Size, older.Root) != nil {
 			return finding.Newf(finding.Altered, c.head.Log, "its head does not extend the one that is said to be anchored")
 		}
-		claimed = &claim.Anchor
+		if err := receipt.CheckAnchor(&anchored.Anchor, older.Head); err != nil {
+			return finding.Newf(finding.Altered, c.head.Log, "%v", err)
+		}
+		claim.Anchored, claim.Anchor = older.Head, &anchored.Anchor
 	}
-	if c.FindAnchor == nil {
+	if c.Outside == nil {
 		return nil
 	}
-	found, err := c.FindAnchor(ctx, older, claimed)
-	// The newer head may have been anchored, or forked, since the export.
-	if err == nil && older.Size < c.head.Size {
-		var newer *messages.Anchor
-		newer, err = c.FindAnchor(ctx, c.head, nil)
-		found = cmp.Or(newer, found)
-	}
-	if contradiction, ok := errors.AsType[finding.Finding](err); ok {
-		c.report.Add(contradiction)
-		return nil
-	}
-	if err == nil && found != nil {
+	found, err := c.Outside.StartLog(ctx, claim)
+	if found != nil {
 		c.log.Anchored = found.HeadSize
 	}
 	return err
 }
 
-func (c *check) checkWindow(ctx context.Context, e *format.Entry, leaf receipt.Leaf) {
+func (c *check) checkWindow(ctx context.Context, e *format.Entry, leaf receipt.Leaf) error {
 	log := c.log
 	if e.Index <= c.index || !leaf.In(c.head.Size, c.head.Root) {
 		c.report.Add(finding.Newf(finding.Altered, log.ID, "the checkpoint is out of order, or not in the signed log").At(e))
 		log.EntriesLost = true
-		return
+		return nil
 	}
 	c.index = e.Index
 	task := c.pipeline.Check(log, e)
@@ -164,6 +172,10 @@ func (c *check) checkWindow(ctx context.Context, e *format.Entry, leaf receipt.L
 		}
 		return err
 	})
+	if c.Outside == nil {
+		return nil
+	}
+	return c.Outside.Checkpoint(ctx, e)
 }
 
 func (c *check) endLog() {
@@ -172,8 +184,11 @@ func (c *check) endLog() {
 	}
 	totals := c.log.Totals
 	c.report.Logs = append(c.report.Logs, finding.LogReport{ID: c.head.Log, Head: c.head, Profile: c.log.Profile, Totals: totals})
-	if waiting := totals.Revisions - totals.Anchored; waiting > 0 && c.FindAnchor != nil {
+	if waiting := totals.Revisions - totals.Anchored; waiting > 0 && c.report.Ledger != "" {
 		c.report.Add(c.pipeline.NotAnchored(c.head.Log, "no head in the bundle anchors %s; a later export may", text.Count(waiting, "checkpoint")))
+	}
+	if c.Outside != nil {
+		c.Outside.EndLog()
 	}
 	c.log = nil
 }

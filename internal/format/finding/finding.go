@@ -43,6 +43,8 @@ const (
 	OtherPipeline Kind = "other-pipeline"
 	Unsealed      Kind = "unsealed"     // the source has offsets of which the log says nothing yet
 	OutOfReach    Kind = "out-of-reach" // retention has removed offsets that the log accounts for
+	NoPeers       Kind = "no-peers"     // the MultiChain node is connected to no other
+	OtherHeads    Kind = "other-heads"  // the ledger has heads that a receipt or bundle alone cannot be compared with
 )
 
 // Severity is what a finding does to the verdict.
@@ -57,7 +59,7 @@ const (
 
 func (k Kind) severity() Severity {
 	switch k {
-	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach:
+	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads:
 		return Notice
 	case NotChecked:
 		return Unchecked

@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/messages"
 )
 
 // A report counts all findings, but keeps only so many of each kind.
@@ -35,9 +36,12 @@ const (
 type Report struct {
 	Pipeline string
 	// Ledger is the kind of ledger that was read, or empty.
-	Ledger    string
-	KeyPinned bool
-	Logs      []LogReport
+	Ledger string
+	// Tip is how far that ledger went, and LedgerLags is set if it may have later blocks.
+	Tip        *messages.Tip
+	LedgerLags bool
+	KeyPinned  bool
+	Logs       []LogReport
 
 	unfinished error // the error that ended the check early
 
@@ -145,7 +149,8 @@ type Summary struct {
 	Totals
 	KeyPinned bool `json:"keyPinned"`
 	// Ledger is the kind of ledger that was read, or NoLedger.
-	Ledger string `json:"ledger"`
+	Ledger string        `json:"ledger"`
+	Tip    *messages.Tip `json:"tip,omitzero"`
 	// Findings counts each kind, and Omitted those that were counted but not kept.
 	Findings map[Kind]int64 `json:"findings"`
 	Omitted  int64          `json:"omitted"`
@@ -156,7 +161,7 @@ const NoLedger = "none"
 
 // Summary returns the report's verdict and counts.
 func (r *Report) Summary() Summary {
-	s := Summary{Kind: "summary", Verdict: r.Verdict(), Pipeline: r.Pipeline, Logs: len(r.Logs), KeyPinned: r.KeyPinned, Ledger: cmp.Or(r.Ledger, NoLedger)}
+	s := Summary{Kind: "summary", Verdict: r.Verdict(), Pipeline: r.Pipeline, Logs: len(r.Logs), KeyPinned: r.KeyPinned, Ledger: cmp.Or(r.Ledger, NoLedger), Tip: r.Tip}
 	for _, l := range r.Logs {
 		s.Totals = Totals{
 			s.Windows + l.Windows, s.Revisions + l.Revisions, s.Records + l.Records,

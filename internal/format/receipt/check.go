@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/rules"
 	"github.com/epochseal/epochseal/internal/format/trust"
+	"github.com/epochseal/epochseal/messages"
 )
 
 // Proven is what a receipt that holds has shown.
@@ -47,7 +48,22 @@ func Check(r *Receipt, keys trust.Keys) (Proven, error) {
 	if err != nil {
 		return Proven{}, err
 	}
+	if err := CheckAnchor(r.Anchor, head.Head); err != nil {
+		return Proven{}, fault.Evidencef("altered: %w", err)
+	}
 	return Proven{head, entry, at}, nil
+}
+
+// CheckAnchor checks what needs no ledger: that anchor, which may be nil, could be that of head.
+func CheckAnchor(anchor *messages.Anchor, head format.Head) error {
+	switch {
+	case anchor == nil:
+	case anchor.Ledger != format.LocalLedger && anchor.Ledger != format.MultiChainLedger, anchor.Block < 0, anchor.Block > format.MaxNumber:
+		return errors.New("the anchor is malformed")
+	case anchor.HeadSize != head.Size:
+		return errors.New("the anchor is that of another head")
+	}
+	return nil
 }
 
 // readEntry parses a leaf of the log, which must be an entry of the given kind that keeps the rules.

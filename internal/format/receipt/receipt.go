@@ -7,10 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"regexp"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
@@ -98,11 +104,14 @@ func Read(file io.Reader) (*Receipt, error) {
 	if err != nil {
 		return nil, err
 	}
+	tooLarge := len(data) > MaxBytes
+	// Editors and PowerShell save text behind a byte order mark, as UTF-8 or UTF-16.
+	data, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
 	var label struct {
 		Kind    string `json:"kind"`
 		Version int    `json:"version"`
 	}
-	if len(data) > MaxBytes || json.Unmarshal(data, &label) != nil || label.Kind != Kind {
+	if tooLarge || err != nil || json.Unmarshal(data, &label) != nil || label.Kind != Kind {
 		return nil, fault.Usagef("this is not a receipt; give the JSON file that `epochseal prove` printed")
 	}
 	if label.Version != format.Version {
@@ -112,5 +121,36 @@ func Read(file io.Reader) (*Receipt, error) {
 	if err := json.Unmarshal(data, r, json.RejectUnknownMembers(true)); err != nil {
 		return nil, fault.Evidencef("altered: the receipt is malformed: %w", err)
 	}
+	if err := checkMembers(data); err != nil {
+		return nil, fault.Evidencef("altered: the receipt is malformed: %w", err)
+	}
 	return r, nil
+}
+
+var blockTimeForm = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$`)
+
+// checkMembers refuses what decoding alone lets through: a member that is absent or null, and a
+// block's time in another form than the one that is written.
+func checkMembers(data []byte) error {
+	var receipt map[string]any
+	if err := json.Unmarshal(data, &receipt); err != nil {
+		return err
+	}
+	leaf := []string{"text", "index", "path"}
+	required := map[string][]string{"record": leaf, "checkpoint": leaf, "profile": leaf}
+	if _, anchored := receipt["anchor"]; anchored {
+		required["anchor"] = []string{"ledger", "txId", "block", "blockTime", "headSize"}
+	}
+	for _, name := range slices.Sorted(maps.Keys(required)) {
+		object, _ := receipt[name].(map[string]any)
+		for _, member := range required[name] {
+			if object[member] == nil {
+				return fmt.Errorf("it has no %s.%s", name, member)
+			}
+		}
+		if at, isText := object["blockTime"].(string); isText && !blockTimeForm.MatchString(at) {
+			return errors.New("anchor.blockTime is not of the form 2024-01-01T06:00:00Z")
+		}
+	}
+	return nil
 }

@@ -136,30 +136,6 @@ func TestNearest(t *testing.T) {
 	}
 }
 
-func TestFindAnchor(t *testing.T) {
-	site, log := sample(t)
-	ctx, head := t.Context(), log.Last().Head
-	claimed := &testenv.Must(ledger.ReadHeads(ctx, site.Ledger, archives.Pipeline, site.Keys())).Covering(log.ID, 2).Anchor
-	for _, claim := range []*messages.Anchor{claimed, nil} {
-		if found := testenv.Must(ledger.FindAnchor(ctx, site.Ledger, head, claim, site.Keys())); found == nil || *found != *claimed {
-			t.Errorf("found %+v, want %+v", found, claimed)
-		}
-	}
-	if found := testenv.Must(ledger.FindAnchor(ctx, site.Ledger, log.Segments[1].Head, nil, site.Keys())); found != nil {
-		t.Errorf("found %+v for a head that was never published", found)
-	}
-	_, err := ledger.FindAnchor(ctx, site.Ledger, log.Segments[1].Head, claimed, site.Keys())
-	wantError(t, err, fault.Evidence, "no such transaction")
-
-	other := head.Head
-	other.Root[0]++
-	site.Publish(ledger.HeadItem(testenv.Must(other.Sign(archives.Key(2)))))
-	testenv.Must(ledger.FindAnchor(ctx, site.Ledger, head, claimed, site.Keys()))
-	site.Publish(ledger.HeadItem(testenv.Must(other.Sign(site.Signer))))
-	_, err = ledger.FindAnchor(ctx, site.Ledger, head, claimed, site.Keys())
-	wantError(t, err, fault.Evidence, "forked")
-}
-
 // Whatever holds under the golden key proves the golden record.
 func FuzzRead(f *testing.F) {
 	golden := testenv.Must(os.ReadFile("testdata/receipt.json"))

@@ -75,7 +75,9 @@ func (p *Pipeline) Check(log *Log, e *format.Entry) Task {
 // NotAnchored returns a finding of that kind, with the severity that RequireAnchored calls for.
 func (p *Pipeline) NotAnchored(log format.LogID, detail string, args ...any) finding.Finding {
 	f := finding.Newf(finding.NotAnchored, log, detail, args...)
-	if p.RequireAnchored {
+	if p.RequireAnchored && p.Report.LedgerLags {
+		f.Severity = finding.Unchecked
+	} else if p.RequireAnchored {
 		f.Severity = finding.Failure
 	}
 	return f

@@ -56,6 +56,20 @@ func (l *fileLedger) Identity(context.Context) (ledger.Identity, error) {
 	return identity, err
 }
 
+func (l *fileLedger) Tip(context.Context) (tip ledger.Tip, err error) {
+	tip.Time = time.Unix(0, 0).UTC()
+	err = l.view(func(f *file) error {
+		whole, err := f.findTail()
+		if err != nil || whole.count == 0 {
+			return err
+		}
+		h, err := f.headerBefore(whole.end)
+		tip.Height, tip.Time = h.Number, time.Unix(h.Time, 0).UTC()
+		return f.explain(whole.end, err)
+	})
+	return tip, err
+}
+
 // view calls read with the file, if there is one.
 func (l *fileLedger) view(read func(*file) error) error {
 	f, err := openFile(l.path, os.O_RDONLY)
@@ -209,8 +223,8 @@ func checkItems(items []ledger.Item) error {
 	size := 0
 	for _, item := range items {
 		size += item.Size()
-		if len(item.Keys) == 0 || len(item.Keys) > maxKeys || slices.ContainsFunc(item.Keys, func(key string) bool { return len(key) > ledger.MaxKeyBytes || key == "*" }) {
-			return fmt.Errorf("an item needs 1 to %d keys of up to %d bytes, other than *", maxKeys, ledger.MaxKeyBytes)
+		if len(item.Keys) == 0 || len(item.Keys) > maxKeys || slices.ContainsFunc(item.Keys, func(key string) bool { return len(key) > ledger.MaxKeyBytes }) {
+			return fmt.Errorf("an item needs 1 to %d keys of up to %d bytes", maxKeys, ledger.MaxKeyBytes)
 		}
 	}
 	if len(items) == 0 || len(items) > limits.Items || size > limits.Bytes {

@@ -159,6 +159,10 @@ func advise(err error, permission, grant string) error {
 		return fault.Haltf("the node's wallet is locked; unlock it with `multichain-cli CHAIN walletpassphrase`: %w", err)
 	case !refused || refusal.Code != codeNoPermission:
 		return err
+	case strings.Contains(refusal.Message, "and global send permission"):
+		// The node does not say which of the two is missing. It is usually the stream's own permission.
+		return fault.Haltf("no address in the node's wallet has the %s permission that stream %s needs; have an admin run `multichain-cli CHAIN grant ADDRESS %s`, and check that the address may also send: %w",
+			permission, ledger.Stream, grant, err)
 	case strings.Contains(refusal.Message, "send permission"):
 		permission, grant = "send", "send"
 	}

@@ -21,8 +21,10 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/multichain"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/ledgertest"
 	"github.com/epochseal/epochseal/internal/test/testenv"
+	"github.com/epochseal/epochseal/messages"
 	"github.com/epochseal/epochseal/testkit"
 )
 
@@ -96,7 +98,7 @@ func TestClientExplainsARealNodesRefusals(t *testing.T) {
 		phrase    string
 		permanent bool
 	}{
-		"129": {"lacks the send permission", true}, "134": {"grant ADDRESS epochseal.write", true}, "156": {"wallet is locked", true},
+		"129": {"lacks the send permission", true}, "912": {"grant ADDRESS epochseal.write", true}, "156": {"wallet is locked", true},
 		"147": {"refused the credentials", true}, "150": {"still starting", false}, "901": {"overloaded", false},
 	} {
 		_, err := answering(t, map[string]string{"publishmulti": number}).Publish(t.Context(), oneItem)
@@ -259,5 +261,37 @@ func TestAPageThatIsTooLargeIsReadInParts(t *testing.T) {
 		if read != 20 {
 			t.Errorf("read %d items", read)
 		}
+	}
+}
+
+func TestJunkThatIsNotJSONHidesNoItem(t *testing.T) {
+	chain := newChain()
+	simulated := ledgertest.Prepared(t, chain)
+	for _, data := range []string{`{"text":"before"}`, `{"json":{"}\"":[1e999,{"data":{"json":-2e400}}]}}`, `{"text":"after"}`} {
+		rawCall(t, chain, "publish", `["epochseal","k",`+data+`]`)
+	}
+	for _, client := range []*multichain.Client{answering(t, map[string]string{"liststreamkeyitems": "907"}), simulated} {
+		var texts []string
+		for _, item := range ledgertest.Read(t, client, "k") {
+			texts = append(texts, item.Text)
+		}
+		expect.Equal(t, "texts", texts, []string{"before", "", "after"})
+	}
+}
+
+func TestAPageThatIsCutShortIsNeverTakenForJunk(t *testing.T) {
+	page := body(recorded(t, "907").Response)
+	for _, length := range []int{strings.Index(page, "infe") + 2, strings.Index(page, "after"), strings.LastIndex(page, "]") + 1} {
+		url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, page[:length]) }))
+		_, err := ledger.FindOne(t.Context(), testenv.Must(multichain.New(multichain.Config{URL: url})), oneItem[0])
+		wantError(t, err, fault.Unfinished, "not JSON-RPC")
+	}
+}
+
+func TestTipSaysWhetherTheNodeMayBeBehind(t *testing.T) {
+	for miners, lag := range map[string]string{"061": "", "904": "the node has no peers, and other nodes may have made blocks"} {
+		client := answering(t, map[string]string{"getinfo": "909", "getblockchaininfo": "910", "getlastblockinfo": "911", "listminers": miners})
+		want := ledger.Tip{Tip: messages.Tip{Height: 4, Time: time.Unix(1798216886, 0), Peers: new(int64(0))}, Lag: lag}
+		expect.Equal(t, "tip", testenv.Must(client.Tip(t.Context())), want)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,7 +54,7 @@ func body(v any) string {
 
 // conditions sets up what the real node was in when it gave these answers.
 var conditions = map[string]testkit.MultiChainFault{
-	"129": testkit.NodeMayNotSend, "134": testkit.NodeMayNotWrite, "150": testkit.NodeStarting,
+	"129": testkit.NodeMayNotSend, "912": testkit.NodeMayNotWrite, "150": testkit.NodeStarting,
 	"156": testkit.NodeWalletLocked, "157": testkit.NodeWalletLocked, "901": testkit.NodeBusy,
 }
 
@@ -74,6 +75,19 @@ func TestSimulatorAnswersAsARealNodeDid(t *testing.T) {
 			r.send(`{"method":"create","params":["stream","s",false]}`, "secret")
 			r.send(`{"method":"subscribe","params":["s"]}`, "secret")
 			r.chain.SetMiners(2)
+		}
+		if number == "906" {
+			r.chain, r.names = testkit.NewMultiChain(testkit.MultiChainOptions{User: "rpc", Password: "secret", Clock: clock}), map[string]string{}
+			r.send(`{"method":"create","params":["stream","s",false]}`, "secret")
+			for range 3 {
+				r.chain.Mine()
+			}
+		}
+		if number == "907" {
+			continue // TestJunkThatIsNotJSONHidesNoItem reads this reply, and the simulator's.
+		}
+		if number == "904" {
+			continue // The simulated node is always the first of its miners.
 		}
 		if number == "903" {
 			clock.Advance(48 * time.Second)
@@ -138,8 +152,8 @@ func (r replay) step(number string, e exchange) {
 	if reply.Code != e.HTTPStatus {
 		r.t.Errorf("%s: status %d, want %d", number, reply.Code, e.HTTPStatus)
 	}
-	// Of these two the simulator gives only the members that matter.
-	r.compare(number, got, e.Response, method == "getblockchainparams" || method == "liststreams")
+	// Of these the simulator gives only the members that matter.
+	r.compare(number, got, e.Response, slices.Contains([]string{"getblockchainparams", "liststreams", "getinfo", "getblockchaininfo", "getlastblockinfo", "listminers"}, method))
 }
 
 func (r replay) compare(path string, got, want any, subset bool) {

@@ -132,7 +132,11 @@ func decodeReply(status int, body []byte, result any) error {
 		Result jsontext.Value `json:"result"`
 		Error  *rpcError      `json:"error"`
 	}
-	if json.Unmarshal(body, &reply, lenient) != nil || reply.Error == nil && (status != http.StatusOK || reply.Result == nil) {
+	malformed := json.Unmarshal(body, &reply, lenient)
+	if malformed != nil {
+		malformed = json.Unmarshal(withoutJSONData(body), &reply, lenient)
+	}
+	if malformed != nil || reply.Error == nil && (status != http.StatusOK || reply.Result == nil) {
 		return fmt.Errorf("the reply (HTTP %d) is not JSON-RPC; check that the URL has the node's RPC port", status)
 	}
 	switch {

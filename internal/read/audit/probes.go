@@ -49,7 +49,7 @@ func (c *probeCache) Size(ctx context.Context, name string) (size int64, err err
 }
 
 func (c *probeCache) Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
-	if offset > 0 || length < 0 || length > format.MaxHeaderBytes {
+	if offset > 0 || length < 0 || length > format.UsualHeaderBytes {
 		return c.Store.Open(ctx, name, offset, length)
 	}
 	start, known := c.starts.Get(objectStart{name, length})

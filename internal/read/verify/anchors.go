@@ -40,17 +40,36 @@ func (h anchoredHead) of(log format.LogID) format.Head {
 	return format.Head{Log: log, Size: h.size, Root: h.root, Settled: h.settled}
 }
 
-// identifyLedger records the kind of ledger. It also checks that the items can be read, since a
-// MultiChain node that is not subscribed would hide them.
-func (r *run) identifyLedger(ctx context.Context) error {
+// identifyLedger records the kind of ledger and its tip. It also checks that the items can be read,
+// since a MultiChain node that is not subscribed would hide them.
+func (r *run) identifyLedger(ctx context.Context) (err error) {
 	if r.Ledger == nil {
 		return nil
 	}
-	identity, err := r.Ledger.Identity(ctx)
-	if err == nil {
-		r.report.Ledger = identity.Kind
+	if r.ledger, err = r.Ledger.Identity(ctx); err != nil {
+		return err
 	}
-	return err
+	tip, err := r.Ledger.Tip(ctx)
+	if err != nil {
+		return err
+	}
+	r.report.Ledger, r.report.Tip, r.report.LedgerLags = r.ledger.Kind, &tip.Tip, tip.Lag != ""
+	for _, f := range TipFindings(tip) {
+		r.report.Add(f)
+	}
+	return nil
+}
+
+// TipFindings returns what an auditor must know about the node that has this tip.
+func TipFindings(tip ledger.Tip) (findings []finding.Finding) {
+	if tip.Lag != "" {
+		findings = append(findings, finding.Newf(finding.NotChecked, format.LogID{},
+			"%s, so a rollback or fork after block %d would go unnoticed; let the node catch up", tip.Lag, tip.Height))
+	}
+	if tip.Peers != nil && *tip.Peers == 0 {
+		findings = append(findings, finding.Newf(finding.NoPeers, format.LogID{}, "the MultiChain node has no peers, so no other node vouches for its blocks"))
+	}
+	return findings
 }
 
 func (r *run) readAnchors(ctx context.Context) error {

@@ -27,7 +27,11 @@ import (
 
 // Options says what to check, and against what.
 type Options struct {
+	// For a receipt or bundle, both members of Catalog are optional.
 	Catalog archive.Catalog
+	// ArchiveIsHint says that the auditor did not ask for this archive. It is then used only to
+	// compare signed heads with each other, and nothing that it lacks fails a receipt or bundle.
+	ArchiveIsHint bool
 	// Ledger is nil for an offline run, which cannot notice that a log was cut short.
 	Ledger ledger.Reader
 	// Keys are the public keys to trust. Pinned is set if the auditor chose them, and not if they are
@@ -51,6 +55,7 @@ type run struct {
 	payloads rules.Opener
 	workers  *errgroup.Group
 
+	ledger  ledger.Identity
 	anchors *anchors
 	logs    map[format.LogID]*logState
 	sealed  fingerprint.Set // of the ledger item of each checkpoint that was checked

@@ -101,7 +101,7 @@ func (w *Worker) findCursors(task *anchoring.Connect) error {
 		return err
 	}
 	depth := w.config.Policy.Depth(task.Limits)
-	sightings, err := ledger.Survey(w.ctx, w.ledger, w.config.Catalog, trusted, depth)
+	sightings, err := w.Survey(task.Ledger, ledger.Survey{Keys: trusted, Depth: depth})
 	if err != nil {
 		return err
 	}
@@ -127,6 +127,21 @@ func (w *Worker) findCursors(task *anchoring.Connect) error {
 		task.Cursors = append(task.Cursors, cursor)
 	}
 	return nil
+}
+
+// Survey runs survey on the worker's ledger and archive, as far back as the stored cursors call for.
+func (w *Worker) Survey(identity ledger.Identity, survey ledger.Survey) ([]ledger.Sighting, error) {
+	logs, err := w.config.Catalog.Logs(w.ctx)
+	if err != nil {
+		return nil, err
+	}
+	survey.Reader, survey.Catalog = w.ledger, w.config.Catalog
+	for _, log := range logs {
+		if txID := w.loadCursor(identity, log).HeadTx; txID != "" {
+			survey.Surveyed = append(survey.Surveyed, txID)
+		}
+	}
+	return survey.Run(w.ctx)
 }
 
 // storedCursor is the form of an anchoring.Cursor in the state. Its key is the log's origin.

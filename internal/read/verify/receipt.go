@@ -1,0 +1,62 @@
+package verify
+
+import (
+	"context"
+
+	"github.com/epochseal/epochseal/internal/format/bundle"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// CheckedReceipt is the result of checking a receipt.
+type CheckedReceipt struct {
+	receipt.Proven
+	// Anchor is where the ledger holds the receipt's head, or nil.
+	Anchor *messages.Anchor
+	// Report has what the comparison with the ledger and the archive found.
+	Report *finding.Report
+}
+
+// Receipt checks a receipt by itself, and then against the ledger and the archive of o, where it
+// has them. The error is nil only if the receipt passed all of that.
+func Receipt(ctx context.Context, proof *receipt.Receipt, o Options) (checked CheckedReceipt, err error) {
+	r := newRun(o)
+	checked.Report = r.report
+	if err := r.trustKeys(); err != nil {
+		return checked, err
+	}
+	if checked.Proven, err = receipt.Check(proof, r.keys); err != nil {
+		return checked, err
+	}
+	head := checked.Head.Head
+	if err := r.startProof(ctx, head.Log.Pipeline); err != nil {
+		return checked, err
+	}
+	x := &excerpt{run: r, itemKey: func(key record.Key) string { return ledger.WindowKey(head.Log.Pipeline, key) }}
+	if checked.Anchor, err = x.StartLog(ctx, bundle.Claim{Head: head, Anchored: head, Anchor: proof.Anchor}); err != nil {
+		return checked, err
+	}
+	if err := x.Checkpoint(ctx, &checked.Checkpoint); err != nil {
+		return checked, err
+	}
+	x.EndLog()
+	if checked.Anchor == nil && r.RequireAnchored && r.report.Verdict() == finding.Passed {
+		r.report.Add(r.pipeline.NotAnchored(head.Log, "no block holds the receipt's head; ask for a new receipt"))
+	}
+	if r.report.Verdict() != finding.Passed {
+		return checked, r.report.Findings()[0].Classified()
+	}
+	return checked, nil
+}
+
+// startProof prepares the check of a receipt or bundle that claims to be of the named pipeline.
+func (r *run) startProof(ctx context.Context, pipeline string) error {
+	if expected := r.Catalog.Pipeline; expected != "" && expected != pipeline {
+		r.report.Add(finding.Finding{Kind: finding.OtherPipeline, Severity: finding.Failure, Detail: "it is of pipeline " + pipeline + ", not " + expected})
+	}
+	r.Catalog.Pipeline, r.report.Pipeline = pipeline, pipeline
+	return r.identifyLedger(ctx)
+}
