@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -119,6 +120,12 @@ func (a *app) compareWithSource(ctx context.Context, o recompute.Options, source
 }
 
 func (a *app) showComparison(result recompute.Result, verdict finding.Verdict) {
+	for _, imported := range result.Imports {
+		a.out.Linef("Reading: %s: %s.", text.Safe(imported.File), strings.Join(imported.Description, "; "))
+	}
+	if result.Uncompared > 0 {
+		a.out.Linef("Not compared: %s, which the source cannot give.", text.Count(result.Uncompared, "sealed record"))
+	}
 	a.out.Linef("Source: read %s, and recomputed %s identically.", text.Count(result.Records, "record"), text.Count(result.Revisions, "revision"))
 	a.out.Object(struct {
 		Kind    string          `json:"kind"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/messages"
@@ -110,15 +112,10 @@ func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*finding.Repor
 	if options.Filter, err = f.filter(); err != nil {
 		return nil, err
 	}
-	if !f.offline {
-		if err := w.Options.RequireLedger(); err != nil {
-			return nil, verify.LedgerUnreadable(err)
-		}
-	}
 	options.RequireAnchored = f.requireAnchored
-	dir := w.Options.Path("ledger")
-	if !f.offline && w.Options.Ledger == "" {
-		if _, err := os.Stat(dir); err != nil {
+	dir := cmp.Or(w.Options.Ledger, w.Options.Path("ledger"))
+	if !f.offline && w.Options.LocalLedger() {
+		if _, err := os.Stat(filepath.Join(dir, local.FileName)); err != nil {
 			a.out.Noticef("Note: there is no ledger in %s, so nothing counts as anchored and a log that was cut short goes unnoticed; name the ledger with --ledger.", dir)
 		}
 	}
@@ -164,8 +161,7 @@ func (a *app) proofOptions(ctx context.Context, believed trustFlags, offline boo
 	case a.workspace.Ledger == "":
 		a.noteUnused("without --ledger", "ledger-user", "ledger-password", "ledger-conf")
 	case !offline:
-		o.Ledger, err = a.workspace.NamedLedger()
-		if err := cmp.Or(err, a.workspace.RequireLedger()); err != nil {
+		if o.Ledger, err = a.workspace.NamedLedger(); err != nil {
 			return o, err
 		}
 	}

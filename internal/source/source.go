@@ -45,16 +45,21 @@ type GapError struct {
 	// Have is the earliest position that the source holds, and End its end offset.
 	Have Position
 	End  int64
+	// Oversize is set if the source has the offsets from Need up to Have, but in a batch that is too
+	// large to read.
+	Oversize bool
 }
 
-// Restarted reports whether the topic was recreated or truncated. Otherwise, retention has removed
-// the needed offset.
+// Restarted reports whether the topic was recreated or truncated. Otherwise only the offsets
+// from Need up to Have are lost.
 func (e *GapError) Restarted() bool {
 	return e.Need.TopicID != e.Have.TopicID || e.End < e.Need.Offset
 }
 
 func (e *GapError) Error() string {
 	switch {
+	case e.Oversize:
+		return fmt.Sprintf("the batch at offsets %d to %d is too large to read once it is decompressed", e.Need.Offset, e.Have.Offset-1)
 	case e.Need.TopicID != e.Have.TopicID:
 		return fmt.Sprintf("the topic was recreated (its id was %s and is %s): offset %d is needed, and the new topic starts at %d and ends at %d",
 			e.Need.TopicID, e.Have.TopicID, e.Need.Offset, e.Have.Offset, e.End)

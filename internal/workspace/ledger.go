@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path/filepath"
 	"regexp"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -54,18 +53,6 @@ func (o Options) NamedLedger() (ledger.Ledger, error) {
 		}
 	}
 	return o.openLedger()
-}
-
-// RequireLedger fails if Ledger names a folder that holds no ledger. A check against it would
-// read as a check against an empty ledger, which hides a rollback.
-func (o Options) RequireLedger() error {
-	if o.Ledger == "" || !o.LocalLedger() {
-		return nil
-	}
-	if _, err := os.Stat(filepath.Join(o.Ledger, local.FileName)); err != nil {
-		return fault.Errorf("%s %s holds no ledger: %w; name the folder of %s", fault.Flag("ledger"), o.Ledger, err, local.FileName)
-	}
-	return nil
 }
 
 func (o Options) openLedger() (ledger.Ledger, error) {

@@ -3,7 +3,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -78,7 +77,6 @@ func (o Options) open(ctx context.Context, archive persistence.Archive) (options
 	options.Filter.Station, options.Filter.From, options.Filter.To = o.Station, bound(o.From), bound(o.To)
 	if o.Ledger != "" {
 		options.Ledger, err = w.OpenExistingLedger(ctx)
-		err = cmp.Or(err, w.Options.RequireLedger())
 	}
 	return options, verify.LedgerUnreadable(err)
 }

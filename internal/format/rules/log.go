@@ -62,6 +62,9 @@ func (l *Log) Check(e *format.Entry) Task {
 	return Task{Entry: e}
 }
 
+// Used returns the offset after the highest that an entry has used.
+func (l *Log) Used() int64 { return l.used }
+
 // Assume takes the checkpoint e as its window's latest revision, without checking it.
 func (l *Log) Assume(e *format.Entry) { l.revisions.replace(e) }
 

@@ -21,7 +21,7 @@ type claims struct {
 	windows   map[record.Key]*history
 	rejects   []claim
 	imports   []*format.Import
-	gaps      []*format.Gap
+	gaps      []*gap
 	packSizes map[string]int64
 }
 
@@ -81,14 +81,14 @@ func (c *claims) add(e *format.Entry) {
 	case format.KindImport:
 		c.imports = append(c.imports, e.Import)
 	case format.KindGap:
-		c.gaps = append(c.gaps, e.Gap)
+		c.gaps = append(c.gaps, &gap{Gap: e.Gap, index: e.Index})
 	}
 }
 
 func (c *claims) history(key record.Key) *history {
 	h := c.windows[key]
 	if h == nil {
-		h = &history{key: key, first: -1}
+		h = &history{key: key, first: -1, last: -1}
 		c.windows[key] = h
 	}
 	return h
@@ -97,15 +97,13 @@ func (c *claims) history(key record.Key) *history {
 // span is the offsets from start up to but excluding end.
 type span struct{ start, end int64 }
 
-// spans are offsets that cannot be compared, because the source no longer has them or the
-// log makes no claim about them.
+// spans are offsets that cannot be compared, because the source cannot give them. They do not overlap.
 type spans []span
 
-func (s spans) overlap(start, end int64) bool {
+// count returns how many of the offsets from start up to but excluding end are in s.
+func (s spans) count(start, end int64) (n int64) {
 	for _, one := range s {
-		if max(one.start, start) < min(one.end, end) {
-			return true
-		}
+		n += max(0, min(one.end, end)-max(one.start, start))
 	}
-	return false
+	return n
 }

@@ -25,6 +25,13 @@ type comparison struct {
 	// from is the first offset asked for, and start the one that reading goes back to.
 	from, start int64
 	hidden      spans
+	// hiddenOnTrust is set if only a gap entry explains why the source lacks some offsets.
+	hiddenOnTrust bool
+	uncompared    int64 // records that may lie at hidden offsets
+	// settled is the offset below which the log must account for every record of the source at hand.
+	settled int64
+	// open holds each station's windows that were never sealed, and whose boundary has not come.
+	open map[string][]*history
 
 	holding  map[*history]bool
 	buffered int64
@@ -37,7 +44,7 @@ type sourceRange struct {
 	source  source.Source
 	base    int64 // added to the source's offsets
 	topicID string
-	// exact is set if the source must end where the range does.
+	// exact is set if the source must end where the range does, and the log must account for all of it.
 	exact bool
 }
 
@@ -58,9 +65,6 @@ func (c *comparison) selectWork() {
 		c.start = min(c.start, c.rejects[first].offsetStart)
 	}
 	c.start = max(c.start, c.FirstOffset)
-	for _, gap := range c.gaps {
-		c.hidden = append(c.hidden, span{gap.OffsetStart, gap.OffsetEnd + 1})
-	}
 }
 
 func (c *comparison) compare(ctx context.Context, ranges []sourceRange) error {
@@ -78,6 +82,7 @@ func (c *comparison) compare(ctx context.Context, ranges []sourceRange) error {
 	if err := errors.Join(c.compareRejectsBelow(math.MaxInt64), c.finishWindows()); err != nil {
 		return err
 	}
+	c.reportUncompared()
 	for _, name := range slices.Sorted(maps.Keys(c.packs.lost)) {
 		if pack := c.packs.lost[name]; pack.filled < pack.size {
 			c.report.Add(finding.Newf(finding.Missing, c.head.Log, "%s is lost, and the source does not give all of it; restore it from a backup", name))
@@ -94,6 +99,9 @@ func (c *comparison) read(ctx context.Context, s sourceRange, decoder *canon.Dec
 		return err
 	}
 	defer reader.Close()
+	if c.settled = c.head.Settled; s.exact {
+		c.settled = s.end
+	}
 	var batch record.Batch
 	next := s.start
 	for next < s.end || s.exact && next == s.end {
@@ -101,15 +109,19 @@ func (c *comparison) read(ctx context.Context, s sourceRange, decoder *canon.Dec
 		if errors.Is(err, io.EOF) {
 			break
 		}
+		if lost, ok := errors.AsType[*source.GapError](err); ok && lost.Oversize {
+			return c.passOversize(ctx, s, span{s.base + lost.Need.Offset, s.base + lost.Have.Offset}, decoder)
+		}
 		if err != nil {
 			return err
 		}
 		decoder.Decode(chunk, s.base, &batch)
 		next = batch.Next
+		err = c.takeBatch(&batch, s, chunk)
 		if chunk.Release != nil {
 			chunk.Release()
 		}
-		if err := c.takeBatch(&batch, s.end); err != nil {
+		if err != nil {
 			return err
 		}
 		if c.Progress != nil {
@@ -122,21 +134,38 @@ func (c *comparison) read(ctx context.Context, s sourceRange, decoder *canon.Dec
 	return nil
 }
 
-func (c *comparison) takeBatch(batch *record.Batch, end int64) error {
+// passOversize goes on reading s behind a batch that is too large to read.
+func (c *comparison) passOversize(ctx context.Context, s sourceRange, batch span, decoder *canon.Decoder) error {
+	c.hidden = append(c.hidden, batch)
+	if g := c.gapAt(batch.start); g == nil || g.OffsetEnd != batch.end-1 {
+		c.report.Add(finding.Newf(finding.NotChecked, c.head.Log, "the source's batch at offsets %d to %d is too large to read, and no gap accounts for it", batch.start, batch.end-1))
+	}
+	if s.start = batch.end; s.start >= s.end {
+		return nil
+	}
+	return c.read(ctx, s, decoder)
+}
+
+func (c *comparison) takeBatch(batch *record.Batch, s sourceRange, chunk *record.Chunk) error {
 	histories := make([]*history, len(batch.Windows))
 	for i, key := range batch.Windows {
 		histories[i] = c.history(key)
 	}
-	visible := func(offset int64) bool { return offset < end && !c.hidden.overlap(offset, offset+1) }
+	messages := chunk.Messages
 	for i := range batch.Records {
-		if r := &batch.Records[i]; visible(r.Offset) {
-			if err := c.take(histories[r.Window], batch, r); err != nil {
+		r := &batch.Records[i]
+		for s.base+messages[0].Offset < r.Offset {
+			messages = messages[1:]
+		}
+		if h := histories[r.Window]; r.Offset < s.end && !c.excused(r.Offset, h.revisions) {
+			c.passBoundaries(h.key.Station, r)
+			if err := c.take(h, r, batch.Data[r.Start:r.End], messages[0].Timestamp); err != nil {
 				return err
 			}
 		}
 	}
 	for _, reject := range batch.Rejects {
-		if visible(reject.Offset) {
+		if reject.Offset < s.end && !c.excused(reject.Offset, c.rejects) {
 			if err := c.takeReject(reject); err != nil {
 				return err
 			}

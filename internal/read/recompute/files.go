@@ -2,39 +2,88 @@ package recompute
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/file"
 )
 
 // fileRanges finds each import's file among those given, by its hash.
-func (c *comparison) fileRanges() (ranges []sourceRange) {
+func (c *comparison) fileRanges(ctx context.Context) (ranges []sourceRange, _ error) {
 	if len(c.imports) == 0 || c.imports[0].FirstOffset > c.FirstOffset {
 		c.report.Add(finding.Newf(finding.Invalid, c.head.Log, "no import entry names the file of its first records"))
 	}
 	c.imported = c.imports
+	finished := map[*file.File]bool{}
 	for i, imported := range c.imports {
-		s := sourceRange{span: span{imported.FirstOffset, c.end}, base: imported.FirstOffset, exact: !c.importing}
-		if i+1 < len(c.imports) {
-			s.end = c.imports[i+1].FirstOffset
-			s.exact = !slices.ContainsFunc(c.gaps, func(gap *format.Gap) bool { return gap.OffsetEnd+1 == s.end && gap.OffsetStart >= s.start })
-		}
+		s := c.importRange(i)
 		at := slices.IndexFunc(c.Files, func(f *file.File) bool { return f.Import().SameFile(imported) })
-		if at >= 0 {
-			s.source = readAs{c.Files[at], imported}
-			ranges = append(ranges, s)
+		if at < 0 {
+			c.hidden = append(c.hidden, s.span)
+			if s.end > c.start {
+				c.report.Add(finding.Newf(finding.NotChecked, c.head.Log, "offsets %d to %d came from a file with SHA-256 %s; name it as an argument", s.start, s.end-1, imported.SHA256))
+			}
 			continue
 		}
-		c.hidden = append(c.hidden, s.span)
-		if s.end > c.start {
-			c.report.Add(finding.Newf(finding.NotChecked, c.head.Log, "offsets %d to %d came from a file with SHA-256 %s; name it as an argument", s.start, s.end-1, imported.SHA256))
+		f := c.Files[at]
+		if err := c.checkReading(ctx, f, imported); err != nil {
+			return nil, err
+		}
+		s.source, finished[f] = readAs{f, imported}, finished[f] || s.exact
+		ranges = append(ranges, s)
+	}
+	for f, whole := range finished {
+		if !whole {
+			c.report.Add(finding.Newf(finding.NotChecked, c.head.Log, "the import of %s is unfinished or was given up, so the log has only a part of it; seal the file again", text.Safe(f.Name)))
 		}
 	}
-	return ranges
+	return ranges, nil
+}
+
+// importRange returns the offsets of the ith import, and marks the gap that abandons it.
+func (c *comparison) importRange(i int) sourceRange {
+	first := c.imports[i].FirstOffset
+	if i+1 == len(c.imports) {
+		return sourceRange{span: span{first, c.end}, base: first, exact: !c.importing}
+	}
+	s := sourceRange{span: span{first, c.imports[i+1].FirstOffset}, base: first, exact: true}
+	if last := c.gapAt(s.end - 1); last != nil && last.OffsetEnd+1 == s.end && last.OffsetStart >= s.start {
+		last.abandons, s.exact = true, false
+	}
+	return s
+}
+
+// checkReading reports how the file was read, and whether that fits the file.
+func (c *comparison) checkReading(ctx context.Context, f *file.File, imported *format.Import) error {
+	records, err := canon.New(c.Profile)
+	if err == nil {
+		err = f.Use(imported.Reading)
+	}
+	if err != nil {
+		return err
+	}
+	misreading, err := f.CheckReading(ctx, func(row []byte) bool {
+		_, _, reason := records.Append(nil, row)
+		return reason == ""
+	})
+	description := slices.Clone(f.Detected)
+	if columns := f.Reading.Columns; len(columns) > 0 {
+		description = append(description, fmt.Sprintf("columns %.80q", columns))
+	}
+	c.result.Imports = append(c.result.Imports, Import{f.Name, imported.SHA256, imported.Reading, description})
+	if misreading != nil {
+		kind := finding.Invalid
+		if misreading.Possible {
+			kind = finding.NotChecked
+		}
+		c.report.Add(finding.Newf(kind, c.head.Log, "the import's reading does not fit %s: %s", text.Safe(f.Name), misreading.Cause))
+	}
+	return err
 }
 
 // readAs reads a file as one import did. A file has several imports if one of them was abandoned.

@@ -55,6 +55,8 @@ func (c *comparison) kafkaRanges(ctx context.Context) ([]sourceRange, bool, erro
 	}
 	earliest, end := extent.First.Offset+s.base, extent.End+s.base
 	s.span, c.hidden = span{earliest, min(end, c.end)}, append(c.hidden, span{0, earliest})
+	// A topic that still has its first offset does not bear out that another came before it.
+	c.hiddenOnTrust = s.base > 0 && extent.First.Offset == 0
 	c.noteReach(earliest, end)
 	return []sourceRange{s}, true, nil
 }

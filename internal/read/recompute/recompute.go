@@ -7,9 +7,13 @@
 package recompute
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/pack"
@@ -40,6 +44,8 @@ type Options struct {
 	// Progress, if set, is told how many offsets of the log at hand are done.
 	Progress func(done, total int64)
 	Logger   *slog.Logger
+	// Now is the time by which open windows are judged overdue. It defaults to the present.
+	Now time.Time
 }
 
 // Result counts what was compared.
@@ -49,6 +55,18 @@ type Result struct {
 	// Revisions counts those that were recomputed and found equal.
 	Revisions int64    `json:"revisions"`
 	Restored  []string `json:"restoredPacks"`
+	// Uncompared counts the sealed records that the source can no longer give.
+	Uncompared int64    `json:"uncompared,omitzero"`
+	Imports    []Import `json:"imports,omitempty"`
+}
+
+// Import says how a file was read, which was the signer's choice.
+type Import struct {
+	File    string         `json:"file"`
+	SHA256  string         `json:"sha256"`
+	Reading jsontext.Value `json:"reading"`
+	// Description has the reading in words that are safe to print.
+	Description []string `json:"-"`
 }
 
 type run struct {
@@ -88,6 +106,7 @@ func Archived(ctx context.Context, o Options, report *finding.Report) (Result, e
 }
 
 func (r *run) compareAll(ctx context.Context, logs []format.LogID, heads map[format.LogID]*format.Head) (Result, error) {
+	r.Now = cmp.Or(r.Now, time.Now())
 	defer func() {
 		if r.client != nil {
 			r.client.Close()
@@ -113,7 +132,7 @@ func (r *run) compareLog(ctx context.Context, log format.LogID, head *format.Hea
 	if err != nil {
 		return err
 	}
-	c := &comparison{claims: claims, run: r, holding: map[*history]bool{}}
+	c := &comparison{claims: claims, run: r, holding: map[*history]bool{}, open: map[string][]*history{}}
 	if c.rules, err = window.NewRules(c.Profile); err != nil {
 		return err
 	}
@@ -130,7 +149,11 @@ func (r *run) compareLog(ctx context.Context, log format.LogID, head *format.Hea
 		r.report.Add(finding.Newf(finding.Unsealed, log, "it ends at offset %d, before the %d that was asked for", c.end-1, c.from))
 	}
 	if log.Topic == format.FilesTopic {
-		return c.compare(ctx, c.fileRanges())
+		ranges, err := c.fileRanges(ctx)
+		if err != nil {
+			return err
+		}
+		return c.compare(ctx, ranges)
 	}
 	ranges, reachable, err := c.kafkaRanges(ctx)
 	if !reachable {

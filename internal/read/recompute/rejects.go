@@ -18,7 +18,7 @@ func (c *comparison) takeReject(r record.Reject) error {
 		if int64(len(c.rejected)) <= c.rejects[0].records {
 			c.rejected = append(c.rejected, r)
 		}
-	case r.Offset >= c.from && r.Offset < c.head.Settled:
+	case r.Offset >= c.from && r.Offset < c.settled:
 		c.report.Add(finding.Newf(finding.Dropped, c.head.Log, "no entry accounts for the reject (%s) at offset %d", r.Reason, r.Offset))
 	default:
 		return nil
@@ -32,7 +32,7 @@ func (c *comparison) compareRejectsBelow(offset int64) error {
 	for len(c.rejects) > 0 && c.rejects[0].offsetEnd < offset {
 		claimed, rejected := &c.rejects[0], c.rejected
 		c.rejects, c.rejected = c.rejects[1:], nil
-		if claimed.offsetStart < c.start || c.hidden.overlap(claimed.offsetStart, claimed.offsetEnd+1) {
+		if claimed.offsetStart < c.start || c.hidden.count(claimed.offsetStart, claimed.offsetEnd+1) > 0 {
 			continue
 		}
 		if err := c.compareRejects(claimed, rejected); err != nil {

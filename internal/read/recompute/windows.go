@@ -31,10 +31,11 @@ type history struct {
 	// first and last are the offsets of its records seen so far.
 	first, last int64
 	buffer      *window.Buffer
+	unsettled   *unsettled
 }
 
-// take gives a window one record of a batch, and compares each revision that is then complete.
-func (c *comparison) take(h *history, batch *record.Batch, r *record.Record) error {
+// take gives a window one record, and compares each revision that is then complete.
+func (c *comparison) take(h *history, r *record.Record, line []byte, arrived record.Millis) error {
 	if !h.selected && r.Offset < c.from {
 		return nil
 	}
@@ -43,14 +44,13 @@ func (c *comparison) take(h *history, batch *record.Batch, r *record.Record) err
 			return err
 		}
 	}
-	if h.failed || h.next == len(h.revisions) && r.Offset >= c.head.Settled {
+	if h.failed {
 		return nil
 	}
-	if h.buffer == nil {
-		h.buffer, c.holding[h] = new(window.Buffer), true
+	if h.next == len(h.revisions) && r.Offset >= c.settled {
+		return c.takeUnsettled(h, r, line, arrived)
 	}
-	h.buffer.AddLine(r.Time, batch.Data[r.Start:r.End])
-	c.buffered += int64(r.End - r.Start)
+	c.hold(h, r, line)
 	c.result.Records++
 	h.last = r.Offset
 	if h.first < 0 {
@@ -81,11 +81,8 @@ func (c *comparison) compareRevision(h *history) error {
 		before = &h.revisions[number-1]
 		newFrom = before.offsetEnd + 1
 	}
-	if c.hidden.overlap(newFrom, claimed.offsetEnd+1) {
-		// Part of the revision is out of reach. It must at least hold the records that the source
-		// still has.
-		h.first = claimed.offsetStart
-		return c.requireHeld(h, number)
+	if c.hidden.count(newFrom, claimed.offsetEnd+1) > 0 {
+		return c.comparePart(h, number, before, newFrom)
 	}
 	var summary window.Summary
 	err := c.withPayload(before, func(previous io.Reader) (err error) {
@@ -160,8 +157,7 @@ func (c *comparison) sweep() error {
 		var err error
 		switch {
 		case h.next == len(h.revisions):
-			err = c.requireHeld(h, h.next-1)
-			c.release(h)
+			err = c.flush(h)
 		case h.next > 0:
 			err = c.unreadable(h, h.next, c.prune(h, &h.revisions[h.next-1]))
 		default:
@@ -185,11 +181,12 @@ func (c *comparison) finishWindows() error {
 			}
 		}
 		if h.buffer != nil && !h.failed {
-			if err := c.requireHeld(h, h.next-1); err != nil {
+			if err := c.flush(h); err != nil {
 				return err
 			}
 		}
 		c.release(h)
+		c.reportUnsettled(h)
 	}
 	return nil
 }

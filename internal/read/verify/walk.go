@@ -91,7 +91,8 @@ func (r *run) walk(ctx context.Context, state *logState) error {
 			}
 		}
 	}
-	if w.importing {
+	// The header that says whether an import is finished is not signed.
+	if w.importing || id.Topic == format.FilesTopic && w.head.Settled < w.rules.Used() {
 		w.add(finding.Unsealed, "a file is sealed only up to offset %d; sealing it again finishes the import", w.head.Settled)
 	}
 	r.report.Logs = append(r.report.Logs, finding.LogReport{ID: id, Head: w.head, Segments: w.next, Profile: w.rules.Profile, Totals: w.rules.Totals})

@@ -83,41 +83,46 @@ type array struct {
 
 // document summarizes a file that is one JSON value. It looks only at the first element of arrays.
 type document struct {
-	decoder  *jsontext.Decoder
-	input    *boundedReader
-	arrays   []array
-	outside  []byte // a JSON object of the short scalars outside arrays; station.id becomes station_id
-	columnar bool   // whether the document has an array of times
+	decoder   *jsontext.Decoder
+	input     *boundedReader
+	arrays    []array
+	outside   []byte // a JSON object of the short scalars outside arrays; station.id becomes station_id
+	malformed error  // why the walk ended early
+	columnar  bool   // whether the document has an array of times
+}
+
+// readDocument summarizes the text's first JSON value, and reports whether nothing follows it.
+func (s *sniffer) readDocument(ctx context.Context) (d *document, alone bool, err error) {
+	text, content, err := s.file.openText(s.reading.Encoding)
+	if err != nil {
+		return nil, false, err
+	}
+	defer content.Close()
+	if _, err := io.CopyN(io.Discard, text, s.reading.Start); err != nil {
+		return nil, false, err
+	}
+	d = &document{input: &boundedReader{ctx: ctx, text: text}, outside: []byte("{")}
+	d.decoder = jsontext.NewDecoder(d.input, lenient...)
+	if d.malformed = d.walk(nil); d.malformed == nil {
+		_, err := d.decoder.ReadToken()
+		alone = errors.Is(err, io.EOF)
+	}
+	return d, alone, d.input.failure
 }
 
 // sniffDocument checks whether the file is a single object that holds its records in an array.
 func (s *sniffer) sniffDocument(ctx context.Context, mayBeCutShort bool) error {
-	text, content, err := s.file.openText(s.reading.Encoding)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	if _, err := io.CopyN(io.Discard, text, s.reading.Start); err != nil {
-		return err
-	}
-	d := document{input: &boundedReader{ctx: ctx, text: text}, outside: []byte("{")}
-	d.decoder = jsontext.NewDecoder(d.input, lenient...)
-	walkErr := d.walk(nil)
-	if d.input.failure != nil {
-		return d.input.failure
-	}
-	if walkErr == nil {
-		if _, err := d.decoder.ReadToken(); !errors.Is(err, io.EOF) {
-			return d.input.failure // More follows, so the first value is just a record.
-		}
+	d, alone, err := s.readDocument(ctx)
+	if err != nil || d.malformed == nil && !alone {
+		return err // If more follows, the first value is just a record.
 	}
 	outside := detect.Survey([][]byte{append(bytes.TrimSuffix(d.outside, []byte(",")), '}')})
-	chosen, err := s.chooseArray(&d, outside)
+	chosen, err := s.chooseArray(d, outside)
 	switch {
-	case walkErr != nil && (chosen == nil || !mayBeCutShort):
+	case d.malformed != nil && (chosen == nil || !mayBeCutShort):
 		return nil
-	case walkErr != nil:
-		return fault.Usagef("the JSON document is damaged or incomplete: %w", walkErr)
+	case d.malformed != nil:
+		return fault.Usagef("the JSON document is damaged or incomplete: %w", d.malformed)
 	case chosen == nil:
 		return err
 	}

@@ -18,6 +18,9 @@ import (
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
+// headBytes is how much of a text is searched for its form and header.
+const headBytes = 512 << 10
+
 var errNoRecords = fault.Usagef("it holds no records")
 
 // sniffer builds a Reading step by step.
@@ -107,7 +110,6 @@ func (s *sniffer) sniffEncoding(ctx context.Context) error {
 }
 
 func (s *sniffer) sniffForm(ctx context.Context) error {
-	const headBytes = 512 << 10
 	text, content, err := s.file.openText(s.reading.Encoding)
 	if err != nil {
 		return err

@@ -141,7 +141,7 @@ func (s *sniffer) takeLayout(l layout) error {
 	rows, header := l.rows, l.rows[l.header]
 	names, above := header.cells, rows[:l.header]
 	if isPOI(rows) {
-		names, above = slices.Concat([]string{"date", "time"}, rows[0].cells[2:]), nil
+		names, above = poiNames(rows), nil
 		header, l.header = rows[2], 2
 		s.metadata.station, s.metadata.zone = rows[1].cells[0], "UTC"
 	}
@@ -155,10 +155,8 @@ func (s *sniffer) takeLayout(l layout) error {
 		}
 		last = row // units, or the names in another language
 	}
-	// Title rows may contain a date or two, but never skip rows that look like records.
-	data := slices.DeleteFunc(slices.Clone(above), func(row headRow) bool { return !row.timed || !row.numeric })
-	if len(data) > 2 || len(names) > 2 && slices.ContainsFunc(data, func(row headRow) bool { return len(row.cells) == len(names) }) {
-		return fault.Usagef("line %d looks like data, but lies above the header on line %d; save each table in a file of its own, or name the columns with --columns", data[0].line, header.line)
+	if row := dataAbove(above, len(names)); row != nil {
+		return fault.Usagef("line %d looks like data, but lies above the header on line %d; save each table in a file of its own, or name the columns with --columns", row.line, header.line)
 	}
 	s.reading.Start = last.end
 	s.metadata.addRows(above)
@@ -168,11 +166,28 @@ func (s *sniffer) takeLayout(l layout) error {
 	return s.setColumns(names)
 }
 
+// dataAbove returns the first of the rows above a header that looks like a record, or nil. Title
+// rows may contain a date or two.
+func dataAbove(above []headRow, columns int) *headRow {
+	data := slices.DeleteFunc(slices.Clone(above), func(row headRow) bool { return !row.timed || !row.numeric })
+	if len(data) > 2 || columns > 2 && slices.ContainsFunc(data, func(row headRow) bool { return len(row.cells) == columns }) {
+		return &data[0]
+	}
+	return nil
+}
+
+func poiNames(rows []headRow) []string {
+	return slices.Concat([]string{"date", "time"}, rows[0].cells[2:])
+}
+
 // isPOI recognizes DWD's current-weather reports. Their three header rows hold English names, the
 // station and units, and German names.
 func isPOI(rows []headRow) bool {
 	return len(rows) >= 3 && len(rows[0].cells) > 2 && rows[0].cells[0] == "surface observations" && rows[2].cells[0] == "Datum"
 }
+
+// repeatSuffix matches what setColumns adds to a repeated name.
+var repeatSuffix = regexp.MustCompile(`^_\d+$`)
 
 // setColumns turns column names into keys. It adopts the letter case of the profile's fields, and
 // adds a number to repeated names.
