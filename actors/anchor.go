@@ -38,6 +38,7 @@ type anchorActor struct {
 }
 
 func (a *anchorActor) Receive(c actor.Context) {
+	defer logPanic(a.config.Logger, "anchor")
 	switch message := c.Message().(type) {
 	case *actor.Started:
 		a.startPlan()
@@ -112,6 +113,7 @@ func (a *anchorActor) step(self *actor.PID) {
 		a.tasks.Go(func() {
 			// A panic fails the task rather than the process, so that sealing goes on.
 			_, err := guard(func() (any, error) { return nil, worker.Do(task) })
+			logBug(a.config.Logger, "anchor", err)
 			a.root.Send(self, anchorOutcome{plan, task, err})
 		})
 	}

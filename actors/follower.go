@@ -119,6 +119,7 @@ func (f *follower[U]) flush(ctx context.Context, timeout time.Duration) error {
 }
 
 func (f *follower[U]) receive(c actor.Context) {
+	defer logPanic(f.logger, "follower")
 	switch m := c.Message().(type) {
 	case logUpdate[U]:
 		f.enqueue(m.log, m.update)
@@ -181,6 +182,7 @@ func (f *follower[U]) recordFailure(err error) {
 	if err == nil || f.ctx.Err() != nil {
 		return
 	}
+	logBug(f.logger, "follower", err)
 	now := f.clock.Now()
 	f.problem = err
 	if f.failingSince.IsZero() {

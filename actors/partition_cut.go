@@ -3,11 +3,13 @@ package actors
 import (
 	"bytes"
 	"slices"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
@@ -26,8 +28,9 @@ type cutter struct {
 	cutting bool
 	toPrune []*planner.Window
 	// A replay prunes again only above pruneAbove bytes, rather than after every batch.
-	pruneAbove int64
-	ripe       int64 // the last planner.Due.Waiting, for the status
+	pruneAbove     int64
+	ripe           int64 // the last planner.Due.Waiting, for the status
+	warnedOfMemory time.Time
 }
 
 func (p *partitionActor) cut(windows []*planner.Window) {
@@ -68,9 +71,22 @@ func (p *partitionActor) relieveMemory() bool {
 		return len(p.toPrune) > 0
 	}
 	if excess > 0 || p.planner.RejectsFull() {
-		p.cut(p.planner.Oldest(excess))
+		oldest := p.planner.Oldest(excess)
+		p.noteSealedEarly(len(oldest))
+		p.cut(oldest)
 	}
 	return p.cutting
+}
+
+func (p *partitionActor) noteSealedEarly(windows int) {
+	if windows == 0 {
+		return
+	}
+	p.report.update(func(s *control.PartitionStatus) { s.SealedEarly += int64(windows) })
+	if now := p.Clock.Now(); now.Sub(p.warnedOfMemory) >= warnEvery {
+		p.warnedOfMemory = now
+		p.Logger.Warn("sealing windows early for lack of memory; each later record for them stores its whole window again, so raise --memory", "windows", windows)
+	}
 }
 
 // nextRoundSize returns how many of windows fit in one round. needsFlush reports that one of them

@@ -29,7 +29,7 @@ type recovery struct {
 }
 
 func (p *partitionActor) startRecovery(ctx actor.Context) {
-	p.writer = &logwriter.Writer{Log: p.Log, Profile: p.Profile, Signer: p.Signer, Archive: p.Archive, State: p.State}
+	p.writer = &logwriter.Writer{Log: p.Log, Profile: p.Profile, Signer: p.Signer, Archive: p.Archive, State: p.State, Guard: p.Guard}
 	p.sealer = &sealer{
 		ctx: p.ctx, tasks: p.tasks, writer: p.writer, payloads: pack.NewReader(p.Archive),
 		spoolDir: p.SpoolDir, reads: make(chan struct{}, maxArchiveReads),
@@ -132,7 +132,9 @@ func (p *partitionActor) crossGap(ctx actor.Context, gap *source.GapError) error
 		return nil
 	}
 	reason := format.GapRetention
-	if gap.Restarted() {
+	if gap.Oversize {
+		reason = format.GapOversize
+	} else if gap.Restarted() {
 		reason, p.base = format.GapRestarted, max(p.planner.Next(), p.progress.ReadTo)+1
 	}
 	if p.base+gap.Have.Offset <= p.planner.Next() {

@@ -20,7 +20,9 @@ import (
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/fixture"
 	"github.com/epochseal/epochseal/internal/test/memstore"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/write/control"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
 )
 
 // failer is what testing.T and rapid.T have in common.
@@ -69,12 +71,16 @@ func (r *partitionRig) useKey(seed byte) {
 	public := archives.Key(seed).Public
 	r.must(r.archive.Create(context.Background(), format.KeyName(r.log.Pipeline, len(used)), strings.NewReader(public), int64(len(public))))
 	r.key = seed
+	if _, absent := r.archive.Bytes(format.ProfileName(r.log.Pipeline)); absent != nil {
+		r.must(r.archive.Create(context.Background(), format.ProfileName(r.log.Pipeline), strings.NewReader("{}"), 2))
+	}
 }
 
 func (r *partitionRig) config(job control.Job) control.PartitionConfig {
 	job.Log = r.log
 	return control.PartitionConfig{
 		Job: job, Profile: r.profile, Signer: archives.Key(r.key), Archive: r.archive, State: r.state,
+		Guard:  &logwriter.Guard{Keys: testenv.Must(r.catalog().TrustedKeys(context.Background()))},
 		Budget: control.NewBudget(r.budget), Clock: r.clock, Logger: slog.New(slog.DiscardHandler),
 	}
 }

@@ -3,7 +3,6 @@ package actors
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -172,9 +171,7 @@ func (s *partitionSupervisor) stopChild(ctx actor.Context, err error) {
 
 // restartOrFinish starts a new partition actor if the last one failed and a retry can help.
 func (s *partitionSupervisor) restartOrFinish(ctx actor.Context, err error) {
-	if bug, ok := errors.AsType[*panicError](err); ok {
-		s.config.Logger.Error("an actor panicked", "cause", bug.cause, "stack", bug.stack)
-	}
+	logBug(s.config.Logger, "partition", err)
 	if head := s.Status().Head; head != s.failedAt {
 		s.failures, s.failedAt = 0, head
 	}

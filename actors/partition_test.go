@@ -312,7 +312,7 @@ func TestALogKeepsItsProfileWhateverTheStateHolds(t *testing.T) {
 	r.expectError(control.Job{Source: &script{}}, fault.Evidence, "another profile", "--grace")
 }
 
-func TestStateAheadOfARestoredArchiveIsForgotten(t *testing.T) {
+func TestStateAheadOfARestoredArchiveStopsTheLog(t *testing.T) {
 	r := newPartitionRig(t, format.FilesTopic)
 	r.sealFile([]string{at("a", 0)}, 0)
 	kept := len(r.segments())
@@ -320,8 +320,9 @@ func TestStateAheadOfARestoredArchiveIsForgotten(t *testing.T) {
 	for _, segment := range r.segments()[kept:] {
 		r.archive.Remove(r.log.SegmentName(segment.Number))
 	}
-	r.sealFile([]string{at("a", 2)}, 0)
-	r.expect("import 0, a@2024T00 r0 0-0, import 1, a@2024T00 r1 0-1", 2)
+	late := []string{at("a", 2)}
+	r.expectError(control.Job{Source: fixture.Records{Values: late}, Import: fixture.Import(late)}, fault.Evidence, "behind what this writer has seen")
+	r.expect("import 0, a@2024T00 r0 0-0", 1)
 }
 
 func TestRetriesAreBounded(t *testing.T) {

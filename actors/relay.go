@@ -91,6 +91,7 @@ type wireHandoff struct {
 }
 
 func (r *relay) Receive(c actor.Context) {
+	defer logPanic(r.Logger, "relay")
 	switch m := c.Message().(type) {
 	case relayTarget:
 		r.target = string(m)

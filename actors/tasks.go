@@ -1,7 +1,9 @@
 package actors
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 	"sync"
 	"time"
@@ -54,6 +56,22 @@ func withStack(cause any) *panicError {
 		return e
 	}
 	return &panicError{cause, string(debug.Stack())}
+}
+
+// logPanic logs a panic with its stack, and passes it on. An actor whose supervisor is Proto.Actor's
+// own defers it, because that one reports a restart only below the level Warn.
+func logPanic(logger *slog.Logger, actor string) {
+	if cause := recover(); cause != nil {
+		logBug(logger, actor, withStack(cause))
+		panic(cause)
+	}
+}
+
+// logBug logs err with its stack if it is a recovered panic.
+func logBug(logger *slog.Logger, actor string, err error) {
+	if bug, ok := errors.AsType[*panicError](err); ok {
+		logger.Error("an actor panicked", "actor", actor, "cause", bug.cause, "stack", bug.stack)
+	}
 }
 
 // addStack panics again with the stack attached. Receive defers it, because Proto.Actor passes only

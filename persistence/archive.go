@@ -18,7 +18,8 @@ type Archive interface {
 	// fs.ErrExist and the object is unchanged. After any other error it may exist or not.
 	Create(ctx context.Context, name string, content io.Reader, size int64) error
 	// Open reads up to length bytes from offset, fewer if the object ends first. A negative
-	// length reads to the end. The error wraps fs.ErrNotExist if there is no such object.
+	// length reads to the end. The error wraps fs.ErrNotExist if there is no such object. What can be
+	// read is durable.
 	Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error)
 	// Size returns an object's length, or an error that wraps fs.ErrNotExist.
 	Size(ctx context.Context, name string) (int64, error)
@@ -38,7 +39,8 @@ func OpenArchive(_ context.Context, location string) (Archive, error) {
 	case !isURL:
 		return &folderArchive{root: location}, nil
 	case strings.EqualFold(scheme, "s3"):
-		return openS3(location)
+		store, err := openS3(location)
+		return store, fault.Public(err)
 	}
-	return nil, fault.Usagef("an archive is a folder or s3://BUCKET/PREFIX; name a store other than Amazon's with ?endpoint=https://HOST")
+	return nil, fault.Public(fault.Usagef("an archive is a folder or s3://BUCKET/PREFIX; name a store other than Amazon's with ?endpoint=https://HOST"))
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/dgraph-io/badger/v4"
@@ -25,8 +27,8 @@ type badgerState struct {
 	db        *badger.DB
 }
 
-// OpenState opens the Badger folder dir, which no one else may be using. If Badger cannot open the
-// folder, OpenState empties it, because it is only a cache.
+// OpenState opens the Badger folder dir, which no one else may be using. If the folder is damaged,
+// OpenState empties it, because it is only a cache. After any other failure it changes nothing.
 func OpenState(dir string, logger *slog.Logger) (State, error) {
 	if err := disk.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
@@ -39,15 +41,15 @@ func OpenState(dir string, logger *slog.Logger) (State, error) {
 		return nil, err
 	}
 	db, err := openBadger(dir)
-	if err != nil {
+	if err != nil && isDamage(err) {
 		cause := firstLine.FindString(err.Error())
-		logger.Warn("the state folder is damaged and will be rebuilt from the archive, which costs only time", "folder", dir, "cause", cause)
 		if err = removeBadgerFiles(dir); err == nil {
+			logger.Warn("the state folder is damaged and will be rebuilt from the archive, which costs only time", "folder", dir, "cause", cause)
 			db, err = openBadger(dir)
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open %s, which is safe to delete: %w", dir, err)
+		return nil, fmt.Errorf("open %s: %w", dir, err)
 	}
 	return &badgerState{dir: dir, db: db}, nil
 }
@@ -56,6 +58,17 @@ var (
 	firstLine  = regexp.MustCompile(`.{1,200}`)
 	badgerFile = regexp.MustCompile(`^([0-9]+\.(sst|vlog|mem)|MANIFEST.*|.*KEYREGISTRY|DISCARD|LOCK)$`)
 )
+
+// systemFailures say something about the machine, and nothing about the folder's content.
+var systemFailures = []unix.Errno{
+	unix.EAGAIN, unix.EMFILE, unix.ENFILE, unix.ENOMEM, unix.EACCES, unix.EPERM, unix.EROFS, unix.ENOSPC, unix.EDQUOT,
+	unix.EFBIG, unix.EIO, unix.EINTR, unix.ENODEV, unix.ENOLCK, unix.ESTALE, unix.ETIMEDOUT,
+}
+
+// isDamage goes by the error's text, because Badger does not wrap most causes.
+func isDamage(err error) bool {
+	return !slices.ContainsFunc(systemFailures, func(failure unix.Errno) bool { return strings.Contains(err.Error(), failure.Error()) })
+}
 
 func openBadger(dir string) (db *badger.DB, err error) {
 	defer func() {
@@ -76,9 +89,18 @@ func openBadger(dir string) (db *badger.DB, err error) {
 		WithChecksumVerificationMode(options.OnBlockRead))
 }
 
-// removeBadgerFiles removes Badger's files from dir, and keeps all others.
+// removeBadgerFiles removes Badger's files from dir, and keeps all others. It takes Badger's lock
+// first, since a folder that is in use can look damaged.
 func removeBadgerFiles(dir string) error {
-	files, err := os.ReadDir(dir)
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		return fmt.Errorf("another process is using it: %w", err)
+	}
+	files, err := folder.ReadDir(0)
 	for _, file := range files {
 		if badgerFile.MatchString(file.Name()) {
 			err = errors.Join(err, os.Remove(filepath.Join(dir, file.Name())))

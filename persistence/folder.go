@@ -63,7 +63,7 @@ func (a *folderArchive) Open(ctx context.Context, name string, offset, length in
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	f, err := os.Open(path)
+	f, err := openObject(path)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +76,38 @@ func (a *folderArchive) Open(ctx context.Context, name string, offset, length in
 	}{io.NewSectionReader(f, offset, length), f}, nil
 }
 
+// openObject opens a regular file, and makes sure that its name is durable.
+func openObject(path string) (*os.File, error) {
+	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := f.Stat()
+	if err == nil {
+		err = requireRegular(path, info)
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	// A writer keeps a second link in the staging folder until it has synced the object's folder. The
+	// sync may fail on a read-only copy, but such a copy has no writer.
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Nlink > 1 {
+		_ = syncFolder(filepath.Dir(path))
+	}
+	return f, nil
+}
+
+// syncFolder is a variable so that a test can watch it.
+var syncFolder = disk.SyncDir
+
+func requireRegular(path string, info fs.FileInfo) error {
+	if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file: %w", path, fs.ErrNotExist)
+	}
+	return nil
+}
+
 func (a *folderArchive) Size(ctx context.Context, name string) (int64, error) {
 	path, err := a.path(name)
 	if err = errors.Join(err, ctx.Err()); err != nil {
@@ -85,10 +117,7 @@ func (a *folderArchive) Size(ctx context.Context, name string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if info.IsDir() {
-		return 0, fmt.Errorf("%s is a folder: %w", path, fs.ErrNotExist)
-	}
-	return info.Size(), nil
+	return info.Size(), requireRegular(path, info)
 }
 
 func (a *folderArchive) List(ctx context.Context, folder, after string) ([]string, error) {
@@ -99,7 +128,7 @@ func (a *folderArchive) List(ctx context.Context, folder, after string) ([]strin
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	dir, err := os.Open(path)
+	dir, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	var names []string
 	if err == nil {
 		defer dir.Close()

@@ -101,6 +101,8 @@ func (a *s3Archive) explain(key string, err error) error {
 		return fmt.Errorf("%s: %w", where, fs.ErrNotExist)
 	case response.StatusCode == http.StatusPreconditionFailed:
 		return fmt.Errorf("%s: %w", where, fs.ErrExist)
+	case response.StatusCode == http.StatusConflict:
+		return fmt.Errorf("%s: %w", where, errConflict)
 	case response.Code == minio.NoSuchBucket:
 		return refusal("%s has no bucket %s; create it, or check the archive's URL", a.host, a.bucket)
 	case response.StatusCode == http.StatusForbidden:

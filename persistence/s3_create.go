@@ -27,6 +27,9 @@ const (
 	abortTimeout = 10 * time.Second
 )
 
+// errConflict is the refusal of a conditional write while another write of that object is under way.
+var errConflict = errors.New("another request is writing it")
+
 func (a *s3Archive) Create(ctx context.Context, name string, content io.Reader, size int64) error {
 	key, err := a.key(name)
 	if err != nil {
@@ -48,7 +51,7 @@ func (a *s3Archive) Create(ctx context.Context, name string, content io.Reader, 
 	switch err = a.explain(key, err); {
 	case statErr == nil && info.UserMetadata[writeTag] == tag:
 		return nil
-	case statErr == nil:
+	case statErr == nil && (errors.Is(err, fs.ErrExist) || errors.Is(err, errConflict)):
 		return a.explain(key, fs.ErrExist)
 	case errors.Is(err, fs.ErrExist):
 		return fmt.Errorf("s3://%s/%s exists, but who wrote it is unknown: %s", a.bucket, key, statErr.Error())

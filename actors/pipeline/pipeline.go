@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/mod/sumdb/note"
@@ -50,7 +49,10 @@ type Config struct {
 	// both. Without them the key is Dir/keys/signer.key, which is made for a new pipeline.
 	Signer    note.Signer
 	PublicKey string
-	Profile   Profile
+	// EarlierKeys are the public keys that signed before this one. They are needed only if Dir has not
+	// seen the last head that they signed.
+	EarlierKeys []string
+	Profile     Profile
 	// Logger hears of outages and retries. It defaults to slog.Default.
 	Logger *slog.Logger
 }
@@ -75,7 +77,7 @@ type Profile struct {
 // Pipeline is an open pipeline. It is safe for concurrent use, and seals one batch at a time.
 type Pipeline struct {
 	node   *node.Node
-	mu     sync.Mutex
+	turn   chan struct{} // holds a value while a call is under way
 	closed bool
 }
 
@@ -85,7 +87,7 @@ func Open(ctx context.Context, c Config) (_ *Pipeline, err error) {
 	if c.Dir == "" {
 		return nil, fault.Usagef("a Config needs Dir")
 	}
-	options := node.Options{Logger: cmp.Or(c.Logger, slog.Default())}
+	options := node.Options{Logger: cmp.Or(c.Logger, slog.Default()), EarlierKeys: strings.Fields(strings.Join(c.EarlierKeys, " "))}
 	if options.Signer, err = c.signer(); err != nil {
 		return nil, err
 	}
@@ -105,7 +107,7 @@ func Open(ctx context.Context, c Config) (_ *Pipeline, err error) {
 		return nil, errors.Join(err, n.Close(ctx))
 	}
 	n.StartAnchor()
-	return &Pipeline{node: n}, nil
+	return &Pipeline{node: n, turn: make(chan struct{}, 1)}, nil
 }
 
 // signer returns nil if c has none. It tries the key out, since a head that the recorded public
@@ -153,8 +155,11 @@ func (p *Pipeline) PublicKey() string { return p.node.Signer.Public }
 
 // Close waits for a Seal that is under way, and releases the data folder. It may be called again.
 func (p *Pipeline) Close() error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	if p.node == nil {
+		return nil
+	}
+	p.turn <- struct{}{}
+	defer func() { <-p.turn }()
 	if p.closed {
 		return nil
 	}

@@ -43,7 +43,8 @@ type Totals struct {
 	Rejected int64
 	// Windows counts the revisions that were sealed.
 	Windows int64
-	// AlreadySealed reports that the very same batch was sealed before, so it was not read again.
+	// AlreadySealed reports that the very same batch was in the log already, or was the one that an
+	// earlier Seal had left unfinished. It was not sealed a second time.
 	AlreadySealed bool
 }
 
@@ -61,10 +62,17 @@ type Totals struct {
 // again is harmless.
 func (p *Pipeline) Seal(ctx context.Context, from Source) (totals Totals, err error) {
 	defer func() { err = fault.Public(err) }()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.closed || from == nil {
-		return totals, fault.Usagef("Seal needs an open pipeline and a Source")
+	if p.node == nil || from == nil {
+		return totals, fault.Usagef("Seal needs a pipeline from Open, and a Source")
+	}
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return totals, ctx.Err()
+	}
+	if p.closed {
+		return totals, fault.Usagef("Seal needs an open pipeline")
 	}
 	path := p.node.Options.Path(p.node.Catalog.Pipeline + ".batch.ndjson")
 	if _, err := p.sealFile(ctx, path, &totals); err != nil {

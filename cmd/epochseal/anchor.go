@@ -24,9 +24,13 @@ The first chain on which a pipeline is anchored is its chain for good.`,
   epochseal anchor --anchor heads --anchor-timeout 10m`,
 		Args: cobra.NoArgs,
 	}
-	anchorOptions := addAnchorFlags(command)
+	earlierKeys, anchorOptions := addEarlierKeysFlag(command), addAnchorFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		options, err := anchorOptions()
+		if err != nil {
+			return err
+		}
+		keys, err := earlierKeys()
 		if err != nil {
 			return err
 		}
@@ -35,7 +39,7 @@ The first chain on which a pipeline is anchored is its chain for good.`,
 			return err
 		}
 		bar := a.out.Progress("Anchoring")
-		status, err := node.FinishAnchoring(command.Context(), w, node.Options{Anchor: options, Logger: a.logger}, bar.Set)
+		status, err := node.FinishAnchoring(command.Context(), w, node.Options{Anchor: options, EarlierKeys: keys, Logger: a.logger}, bar.Set)
 		bar.Close()
 		if err != nil {
 			return err

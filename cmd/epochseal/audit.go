@@ -40,7 +40,8 @@ what was not announced, and ignores what is forged. It needs no right to write t
 or the ledger.
 
 Auditors with the same --audit-group share the work and resume where the group stopped. A new
-group starts at the first entry. The exit status is 1 if any verdict of this run failed.`,
+group starts at the first entry. Each start checks again what the group found not to pass.
+The exit status is 1 if any verdict of this run failed.`,
 		Example: `  epochseal audit --key signer.pub
   epochseal audit --key signer.pub --audit-group regulator --nats tls://nats.example.org \
       --archive s3://evidence --ledger http://127.0.0.1:8570`,
@@ -66,11 +67,13 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 		return err
 	}
 	defer closeBus()
-	count, stop, err := web.ServeVerdicts(ctx, f.http(), f.Bus.Ready)
+	count, failed, stop, err := web.ServeVerdicts(ctx, f.http(), f.Bus.Ready)
 	if err != nil {
 		return err
 	}
 	defer stop()
+	f.OnFailed = failed
+	var tip *messages.Tip
 	system := actors.NewSystem(a.logger)
 	defer system.Close()
 	outcomes := map[messages.Outcome]int{}
@@ -83,6 +86,10 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 		}
 		outcomes[verdict.Outcome]++
 		count(verdict)
+		if verdict.Tip != nil && (tip == nil || tip.Height != verdict.Tip.Height) {
+			tip = verdict.Tip
+			a.showTip(tip)
+		}
 		a.out.Linef("%s", verdictLine(verdict))
 		a.out.Object(verdict)
 		if a.out.Err() != nil {
@@ -94,7 +101,7 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 	case outcomes[messages.Failed] > 0:
 		return fault.Evidencef("the evidence does not hold; `epochseal verify` gives the whole report")
 	case outcomes[messages.Unchecked] > 0:
-		return fault.Haltf("some entries are of a newer format; upgrade, and audit them under a new --audit-group")
+		return fault.Haltf("not everything could be checked; the verdicts say why, and the next audit checks it again")
 	case f.UntilEnd:
 		return ctx.Err()
 	}

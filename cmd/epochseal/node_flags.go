@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/epochseal/epochseal/internal/app/node"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
@@ -31,14 +32,23 @@ func (a *app) addNodeFlags(command *cobra.Command) func() (node.Options, error) 
 	memory := sizeFlag(node.DefaultMemory)
 	command.Flags().Var(&memory, "memory", "memory for open windows; beyond it the oldest are sealed early")
 	command.Flags().BoolVar(&o.ReplaceKey, "replace-key", false, "sign with this key from now on, though the pipeline has another")
-	anchor := addAnchorFlags(command)
+	earlierKeys, anchor := addEarlierKeysFlag(command), addAnchorFlags(command)
 	return func() (_ node.Options, err error) {
 		if memory < minMemory {
 			return o, fault.Usagef("--memory %s: give at least 1MiB, with its unit", &memory)
 		}
 		o.Memory, o.Logger = int64(memory), a.logger
 		debug.SetMemoryLimit(o.Memory + heapOverhead)
+		if o.EarlierKeys, err = earlierKeys(); err != nil {
+			return o, err
+		}
 		o.Anchor, err = anchor()
 		return o, err
 	}
+}
+
+// addEarlierKeysFlag adds --key to a command that writes. The result loads the keys once flags are parsed.
+func addEarlierKeysFlag(command *cobra.Command) func() ([]string, error) {
+	files := command.Flags().StringArray("key", nil, "public key `file` of an earlier key, on whose heads to build; repeat it for several")
+	return func() ([]string, error) { return keyfile.LoadPublic(*files...) }
 }

@@ -129,6 +129,8 @@ func TestReleasedSnapshotRestoresOpenWindows(t *testing.T) {
 func TestReleasedOpenWindowsAreLostWithoutStateAndKafka(t *testing.T) {
 	inEachRelease(t, func(t *testing.T, c *cli) {
 		expect.NoError(t, os.RemoveAll("data/state"))
-		c.exit(3, "run", "--until-end", "--instance", "sealer", "--brokers", emptiedBroker(t)).says("--accept-gap")
+		run := []string{"run", "--until-end", "--instance", "sealer", "--brokers", emptiedBroker(t)}
+		c.exit(1, run...).says("give that public key with --key")
+		c.exit(3, append(run, "--key", "old.pub")...).says("--accept-gap")
 	})
 }

@@ -34,6 +34,7 @@ func (a *app) addSourceFlags(command *cobra.Command, f *sourceFlags) {
 func (a *app) replayCommand() *cobra.Command {
 	var sources sourceFlags
 	var o recompute.Options
+	var earlierKeys func() ([]string, error)
 	command := &cobra.Command{
 		Use:   "replay [FILE...]",
 		Short: "Recompute checkpoints from the source, and restore what was lost",
@@ -42,7 +43,8 @@ checkpoint, and compare it with what is committed. From --from-offset it goes ba
 first record of any window that reaches that offset. Signatures are left to verify.
 
 --rebuild makes the state folder anew, and puts lost packs back byte for byte, reading as far
-back as they need. The pipeline must be stopped for that. It never overwrites: remove a pack
+back as they need. The pipeline must be stopped for that. It refuses an archive that is
+behind the ledger or the old state. It never overwrites: remove a pack
 that verify reports as altered first.`,
 		Example: `  epochseal replay --from-offset 120000 --brokers kafka:9092 --log weather/2
   epochseal replay --rebuild readings/*.csv`,
@@ -50,24 +52,32 @@ that verify reports as altered first.`,
 			if o.From < 0 {
 				return fault.Usagef("--from-offset %d: offsets start at 0", o.From)
 			}
-			return a.replay(command.Context(), o, sources, files)
+			if !o.Restore {
+				a.noteUnused("without --rebuild", append([]string{"key", "signing-key"}, ledgerFlags...)...)
+			}
+			keys, err := earlierKeys()
+			if err != nil {
+				return err
+			}
+			return a.replay(command.Context(), o, node.Options{EarlierKeys: keys, Logger: a.logger}, sources, files)
 		},
 	}
 	a.addSourceFlags(command, &sources)
+	earlierKeys = addEarlierKeysFlag(command)
 	command.Flags().Int64Var(&o.From, "from-offset", 0, "first `offset` to compare, in each log")
 	command.Flags().StringVar(&o.Log, "log", "", "only this `topic/partition`")
 	command.Flags().BoolVar(&o.Restore, "rebuild", false, "restore the state folder and lost packs")
 	return command
 }
 
-func (a *app) replay(ctx context.Context, o recompute.Options, sources sourceFlags, files []string) error {
+func (a *app) replay(ctx context.Context, o recompute.Options, writer node.Options, sources sourceFlags, files []string) error {
 	w, err := workspace.OpenExisting(ctx, a.workspace)
 	if err != nil {
 		return err
 	}
 	o.Catalog = w.Catalog
 	if o.Restore {
-		if err := node.RebuildState(ctx, w, node.Options{Logger: a.logger}); err != nil {
+		if err := node.RebuildState(ctx, w, writer); err != nil {
 			return err
 		}
 		a.out.Noticef("Rebuilt %s from the archive.", w.Options.Path("state"))

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 // staleStatus is the age of a status file from which its process is reported as silent.
@@ -73,7 +75,16 @@ func (a *app) printStatus(s *status.Status) {
 
 func (a *app) printNode(s *status.Status, node *status.Node) {
 	doing := string(node.Phase)
-	if node.Phase == status.Waiting {
+	stuck := func(p status.Partition) bool {
+		return p.Live != nil && (p.Live.Phase == control.Halted || p.Live.Phase == control.Recovering && p.Problem != "")
+	}
+	switch {
+	case node.Phase == status.Stopping:
+	case node.Problem != "" || time.Since(s.Time) > staleStatus:
+		doing = "held up"
+	case slices.ContainsFunc(s.Partitions, stuck):
+		doing = "held up on some partitions"
+	case node.Phase == status.Waiting:
 		doing = "waiting for its first records"
 	}
 	a.out.Linef("Pipeline %s is %s, as %s (process %d) in group %s on %s.", s.Pipeline, doing, text.Safe(node.Instance), node.PID,
@@ -81,6 +92,14 @@ func (a *app) printNode(s *status.Status, node *status.Node) {
 	a.out.Linef("%s, since %s.", describeRun(node.Totals), node.Started.Format(time.RFC3339))
 	if age := time.Since(s.Time); age > staleStatus {
 		a.out.Linef("Warning: the process last reported %s ago.", age.Round(time.Second))
+	}
+	if node.Problem != "" {
+		a.out.Linef("Problem: %s", text.Safe(node.Problem))
+	}
+	for _, p := range s.Partitions {
+		if p.Live != nil && p.Live.SealedEarly > 0 {
+			a.out.Linef("Warning: %s/%d sealed %s early for lack of memory, which makes amendments; raise --memory.", text.Safe(p.Topic), p.Partition, text.Count(p.Live.SealedEarly, "window"))
+		}
 	}
 	for _, station := range node.SplitStations {
 		a.out.Linef("Warning: station %s arrives on two partitions; key each message by its station.", text.Safe(station))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/mod/semver"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/messages"
@@ -95,11 +96,33 @@ func (b *Bus) bucketName(kind string) string { return messages.Stream(b.pipeline
 func (b *Bus) bucketOpener(kind string, ttl time.Duration) func(context.Context) (jetstream.KeyValue, error) {
 	return func(ctx context.Context) (jetstream.KeyValue, error) {
 		bucket, err := b.js.KeyValue(ctx, b.bucketName(kind))
-		if !errors.Is(err, jetstream.ErrBucketNotFound) {
+		if errors.Is(err, jetstream.ErrBucketNotFound) {
+			return b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: b.bucketName(kind), TTL: ttl, MaxBytes: bucketBytes, Replicas: b.replicas})
+		}
+		if err != nil || ttl == 0 {
 			return bucket, err
 		}
-		return b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: b.bucketName(kind), TTL: ttl, MaxBytes: bucketBytes, Replicas: b.replicas})
+		return bucket, requireTTL(ctx, bucket, ttl)
 	}
+}
+
+// requireTTL checks a bucket that someone else made. With a shorter TTL two nodes could hold a
+// lease, and with none the lease of a node that died would never end.
+func requireTTL(ctx context.Context, bucket jetstream.KeyValue, ttl time.Duration) error {
+	const longest = time.Minute
+	status, err := bucket.Status(ctx)
+	if err == nil && (status.TTL() < ttl || status.TTL() > longest) {
+		return fault.Usagef("the bucket %s needs a TTL of %s, and has %s; change that, or delete the bucket, which is then made anew", bucket.Bucket(), ttl, status.TTL())
+	}
+	return err
+}
+
+// requireVersion refuses a server that lacks the features of JetStream that a Bus uses.
+func requireVersion(version string) error {
+	if semver.IsValid("v"+version) && semver.Compare(semver.MajorMinor("v"+version), "v2.10") < 0 {
+		return fault.Usagef("the server is of version %s, and epochseal needs 2.10 or later; upgrade it", version)
+	}
+	return nil
 }
 
 // lazy is a stream, bucket or consumer that is opened on first use. It is opened again after any
@@ -115,6 +138,9 @@ func (d *lazy[T]) use(ctx context.Context, b *Bus, call func(T) error) (err erro
 	}
 	held := d.held.Load()
 	if held == nil {
+		if err := requireVersion(b.conn.ConnectedServerVersion()); err != nil {
+			return b.explain(err)
+		}
 		held = new(T)
 		if *held, err = d.open(ctx); err != nil {
 			return b.explain(err)

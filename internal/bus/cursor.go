@@ -3,6 +3,7 @@ package bus
 import (
 	"context"
 	"errors"
+	"reflect"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -27,7 +28,14 @@ type Cursor struct {
 	Segment int64 `json:"segment,omitzero"`
 	// Anchored is the size of the largest head on the ledger that an auditor has checked.
 	Anchored int64 `json:"anchored,omitzero"`
+	// Failed lists, in order, entries that an auditor found not to pass. If the list is full, others
+	// lie at or past MoreFailedFrom.
+	Failed         []int64 `json:"failed,omitempty"`
+	MoreFailedFrom int64   `json:"moreFailedFrom,omitzero"`
 }
+
+// Equal reports whether both cursors say the same.
+func (c Cursor) Equal(other Cursor) bool { return reflect.DeepEqual(c, other) }
 
 const cursorVersion = 1
 

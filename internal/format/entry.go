@@ -103,6 +103,7 @@ const (
 	GapRetention GapReason = "retention"
 	GapRestarted GapReason = "topic-restarted"
 	GapAbandoned GapReason = "import-abandoned"
+	GapOversize  GapReason = "batch-too-large"
 )
 
 // Import announces a file. Its nth data record, from 0, has offset FirstOffset+n.

@@ -82,6 +82,9 @@ func Bundle(file io.ReaderAt, size int64, t Trust) (Report, error) {
 	if err != nil {
 		return finding.Public(nil, err)
 	}
+	if file == nil || size < 0 {
+		return finding.Public(nil, fault.Usagef("Bundle needs a file and its size"))
+	}
 	reader, err := bundle.Open(file, size)
 	if err != nil {
 		return finding.Public(nil, err)

@@ -93,6 +93,7 @@ func (p *Publisher) campaign(ctx context.Context, self *holder) {
 			other, err = p.readHolder(ctx)
 		}
 		p.holder.Store(other)
+		p.leaseProblem.Store(&err)
 		// A lease with this node's own address is stale: the node lost NATS or was killed.
 		if other == nil || other.Address == self.Address {
 			p.relay.Aim("")

@@ -30,11 +30,13 @@ type Publisher struct {
 	relay      control.Relay // if clustered
 
 	// leader is set while this node anchors and announces.
-	leader  atomic.Pointer[leaderActors]
-	lease   atomic.Pointer[bus.Lease]
-	holder  atomic.Pointer[holder]
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	leader atomic.Pointer[leaderActors]
+	lease  atomic.Pointer[bus.Lease]
+	holder atomic.Pointer[holder]
+	// leaseProblem is the result of the last attempt to take or read the lease.
+	leaseProblem atomic.Pointer[error]
+	cancel       context.CancelFunc
+	running      sync.WaitGroup
 }
 
 // Open connects a node to NATS, or embeds a server. It does not wait for an unreachable server.
@@ -76,6 +78,14 @@ func (p *Publisher) AnchorNode() string {
 		return holder.Node
 	}
 	return ""
+}
+
+// LeaseProblem returns why this node can neither take the cluster's lease nor see who holds it, or nil.
+func (p *Publisher) LeaseProblem() error {
+	if err := p.leaseProblem.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // leaderActors are the two actors that only one node of a pipeline may run.

@@ -15,6 +15,8 @@ type Pipeline struct {
 	// Totals include the partitions that the process no longer runs, so they never decrease.
 	Totals     control.Totals
 	Partitions []control.PartitionStatus
+	// HeldUp is set while Kafka fails or the disk is full.
+	HeldUp bool
 	// Anchor is nil unless this process runs the anchor actor.
 	Anchor *control.AnchorStatus
 }
@@ -36,6 +38,7 @@ func (r *Registry) WatchPipeline(view func() Pipeline, clock clockwork.Clock) fu
 	r.registry.MustRegister(rejects, latency, collector(func(s scrape) {
 		p := view()
 		s.totals(p.Totals)
+		s.flag("intake_blocked", "1 while Kafka fails or the disk is full.", p.HeldUp)
 		for _, partition := range p.Partitions {
 			s.withLog(partition.Log).partition(partition)
 		}
@@ -72,6 +75,7 @@ func (s scrape) partition(p control.PartitionStatus) {
 	s.gauge("open_bytes", "Memory that open windows hold.", p.Open.Bytes)
 	s.gauge("lag_offsets", "Offsets between what has been read and the source's end.", p.Lag)
 	s.gauge("settled_offset", "The offset below which the log accounts for every record.", p.Head.Settled)
+	s.counter("windows_sealed_early_total", "Windows that were sealed early for lack of memory.", p.SealedEarly)
 	s.counter("recoveries_total", "Times that the partition started over after a failure.", p.Recoveries)
 	for _, phase := range []control.Phase{control.Recovering, control.Replaying, control.Running, control.Stopped, control.Halted} {
 		s.with("phase", string(phase)).flag("partition_phase", "1 for what the partition is doing.", p.Phase == phase)

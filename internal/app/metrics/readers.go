@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"fmt"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/epochseal/epochseal/internal/format"
@@ -39,6 +41,18 @@ func (r *Registry) WatchArchive(view func() Archive) {
 			s.withLog(l.ID).flag("archive_log_sound", "1 if the log could be read and agrees with the ledger's newest head.", l.Sound)
 		}
 	}))
+}
+
+// WatchFailures returns the function that an auditor must call with the number of a log's entries
+// that have not passed.
+func (r *Registry) WatchFailures() func(format.LogID, int) {
+	failed := prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: prefix + "failed_entries", Help: "Entries that the audit group found not to pass, and that have not passed since.",
+	}, []string{"topic", "partition"})
+	r.registry.MustRegister(failed)
+	return func(log format.LogID, count int) {
+		failed.WithLabelValues(log.Topic, fmt.Sprint(log.Partition)).Set(float64(count))
+	}
 }
 
 // WatchVerdicts returns the function that an auditor must call with each verdict.

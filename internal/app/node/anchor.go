@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/write/anchoring/worker"
 	"github.com/epochseal/epochseal/internal/write/control"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
 )
 
 const (
@@ -31,10 +32,15 @@ func (n *Node) StartAnchor() control.Anchor {
 	n.anchor.mu.Lock()
 	defer n.anchor.mu.Unlock()
 	if n.anchor.actor == nil {
-		n.anchor.actor = n.Actors.StartAnchor(control.AnchorConfig{
+		config := control.AnchorConfig{
 			Catalog: n.Catalog, Ledger: n.Ledger, State: n.State, PublicKeys: n.anchor.keys,
 			Policy: n.Settings.Anchor.Policy, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
-		})
+		}
+		// A process without any key cannot tell heads apart, and leaves that to auditors.
+		if len(n.guard.Keys.Public()) > 0 {
+			config.CheckHead = func(head format.SignedHead) error { return n.guard.CheckHead(n.State, head) }
+		}
+		n.anchor.actor = n.Actors.StartAnchor(config)
 	}
 	return n.anchor.actor
 }
@@ -72,9 +78,12 @@ func (n *Node) CheckLedger(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if n.Signer.Public != "" {
-		public = append(public, n.Signer.Public)
+	if n.Signer.Public == "" {
+		if err := n.trustOwnKeys(); err != nil {
+			return err
+		}
 	}
+	public = append(public, n.guard.Keys.Public()...)
 	trusted, err := n.Catalog.TrustedKeys(ctx, public...)
 	if err != nil {
 		return err
@@ -82,7 +91,8 @@ func (n *Node) CheckLedger(ctx context.Context) error {
 	n.anchor.mu.Lock()
 	n.anchor.keys = public
 	n.anchor.mu.Unlock()
-	ctx, cancel := context.WithCancel(ctx)
+	parent := ctx
+	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
 	survey := ledger.Survey{Keys: trusted, Depth: 1}
 	if !n.Options.LocalLedger() {
@@ -94,11 +104,13 @@ func (n *Node) CheckLedger(ctx context.Context) error {
 	if err == nil {
 		_, err = worker.New(ctx, control.AnchorConfig{Catalog: n.Catalog, Ledger: n.Ledger, State: n.State}).Survey(identity, survey)
 	}
-	if err == nil || fault.ClassOf(err) == fault.Evidence || errors.Is(err, ledger.ErrWrongLedger) {
+	if fault.ClassOf(err) == fault.Evidence || errors.Is(err, ledger.ErrWrongLedger) {
 		return err
 	}
-	n.Settings.Logger.Debug("the archive could not be compared with the ledger yet", "cause", err)
-	return nil
+	if err != nil {
+		n.Settings.Logger.Debug("the archive could not be compared with the ledger yet", "cause", err)
+	}
+	return logwriter.RequireKnownArchive(parent, n.Catalog, n.State)
 }
 
 // WaitForAnchor starts the anchor actor if needed, and waits until all that the archive holds is

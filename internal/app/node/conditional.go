@@ -25,5 +25,13 @@ func (n *Node) checkCreatesOnce(ctx context.Context) error {
 	case !errors.Is(err, fs.ErrExist):
 		return err
 	}
+	if store, ok := n.Catalog.Archive.(racer); ok {
+		return store.RaceCreates(ctx, n.Catalog.Pipeline)
+	}
 	return nil
+}
+
+// racer is an archive whose store is not known to refuse a second create atomically.
+type racer interface {
+	RaceCreates(ctx context.Context, folder string) error
 }

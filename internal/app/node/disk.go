@@ -14,7 +14,8 @@ const (
 )
 
 func (n *Node) waitForDisk(ctx context.Context) error {
-	return disk.Wait(ctx, n.Settings.Clock, diskPoll, n.Settings.Logger, func() error {
-		return disk.Require(n.Options.Path("state"), intakeReserve)
-	})
+	return disk.Wait(ctx, n.Settings.Clock, diskPoll, n.Settings.Logger, n.Problem)
 }
+
+// Problem returns why the node takes in no records, or nil.
+func (n *Node) Problem() error { return disk.Require(n.Options.Path("state"), intakeReserve) }

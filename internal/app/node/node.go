@@ -37,10 +37,12 @@ type Options struct {
 	Signer *keyfile.Signer
 	// ReplaceKey lets this node's key succeed the one that the pipeline is signed with.
 	ReplaceKey bool
-	Anchor     control.AnchorOptions
-	Pace       *control.Pace
-	Clock      clockwork.Clock
-	Logger     *slog.Logger
+	// EarlierKeys are public keys on whose heads the node builds, beside its own.
+	EarlierKeys []string
+	Anchor      control.AnchorOptions
+	Pace        *control.Pace
+	Clock       clockwork.Clock
+	Logger      *slog.Logger
 }
 
 // Node is a writer of one pipeline.
@@ -54,9 +56,11 @@ type Node struct {
 	Profile profile.Profile
 	Signer  keyfile.Signer
 
-	lock   *flock.Flock
-	budget *control.Budget
-	anchor anchorSlot
+	lock     *flock.Flock
+	prepared bool
+	guard    logwriter.Guard
+	budget   *control.Budget
+	anchor   anchorSlot
 }
 
 // Open takes the data folder for this process. It writes nothing to the archive.
@@ -108,7 +112,7 @@ func (n *Node) StartPartition(job control.Job) control.Partition {
 		}
 	}
 	return n.Actors.StartPartition(control.PartitionConfig{
-		Job: job, Profile: n.Profile, Signer: n.Signer, Archive: n.Catalog.Archive, State: n.State, Budget: n.budget,
+		Job: job, Profile: n.Profile, Signer: n.Signer, Archive: n.Catalog.Archive, State: n.State, Guard: &n.guard, Budget: n.budget,
 		SpoolDir: n.Options.Path(), Admit: n.waitForDisk, Pace: *n.Settings.Pace, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
 	})
 }
@@ -142,9 +146,16 @@ func (n *Node) UnfinishedImport(ctx context.Context) (*format.Import, error) {
 	if !exists {
 		return nil, err
 	}
-	j := logwriter.Writer{Log: n.FilesLog(), Profile: stored, Archive: n.Catalog.Archive, State: n.State}
-	tip, err := j.Recover(ctx)
+	if err := n.prepare(ctx); err != nil {
+		return nil, err
+	}
+	tip, err := n.logReader(n.FilesLog(), stored).Recover(ctx)
 	return tip.Unfinished, err
+}
+
+// logReader returns a writer that can recover a log, but not commit to it.
+func (n *Node) logReader(log format.LogID, p profile.Profile) *logwriter.Writer {
+	return &logwriter.Writer{Log: log, Profile: p, Archive: n.Catalog.Archive, State: n.State, Guard: &n.guard}
 }
 
 // Close stops the anchor actor and releases the data folder. The partition actors must have stopped.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
-	"github.com/epochseal/epochseal/internal/write/logwriter"
 )
 
 // FinishAnchoring anchors what the archive holds. It needs no signing key, since heads
@@ -25,7 +24,8 @@ func FinishAnchoring(ctx context.Context, w *workspace.Workspace, o Options, pro
 }
 
 // RebuildState makes the Badger state anew from the archive. Open windows are not in the
-// archive: the next run reads them again from the settled offset.
+// archive: the next run reads them again from the settled offset. It refuses an archive that is
+// behind the ledger or the old state.
 func RebuildState(ctx context.Context, w *workspace.Workspace, o Options) (err error) {
 	p, err := w.Catalog.Profile(ctx)
 	if err != nil {
@@ -36,10 +36,12 @@ func RebuildState(ctx context.Context, w *workspace.Workspace, o Options) (err e
 		return err
 	}
 	defer func() { err = errors.Join(err, n.Close(ctx)) }()
+	if err := n.CheckLedger(ctx); err != nil {
+		return err
+	}
 	logs, err := w.Catalog.Logs(ctx)
 	for i := 0; i < len(logs) && err == nil; i++ {
-		j := logwriter.Writer{Log: logs[i], Profile: p, Archive: w.Catalog.Archive, State: n.State}
-		err = j.Rebuild(ctx)
+		err = n.logReader(logs[i], p).Rebuild(ctx)
 	}
 	return err
 }

@@ -27,7 +27,7 @@ func (p *Pipeline) openHTTP(ctx context.Context) error {
 	var connected atomic.Bool
 	registry := metrics.NewRegistry()
 	o.OnListen = both(func(*Pipeline) { connected.Store(true) }, o.OnListen)
-	o.OnCommit = both(registry.WatchPipeline(p.metrics, p.Node.Settings.Clock), o.OnCommit)
+	o.OnCommit = both(registry.WatchPipeline(func() metrics.Pipeline { return p.metrics(connected.Load()) }, p.Node.Settings.Clock), o.OnCommit)
 	server.Start(web.Site{
 		Page:    web.NewPage(web.PageConfig{Workspace: p.Node.Workspace, Partitions: p.partitions.actors}),
 		Metrics: registry,
@@ -47,8 +47,9 @@ func both[T any](first, second func(T)) func(T) {
 	}
 }
 
-func (p *Pipeline) metrics() (m metrics.Pipeline) {
+func (p *Pipeline) metrics(connected bool) (m metrics.Pipeline) {
 	m.Partitions, m.Totals = p.partitions.statuses()
+	m.HeldUp = connected && p.problem() != nil
 	if anchor := p.Node.Anchor(); anchor != nil {
 		m.Anchor = new(anchor.Status())
 	}
@@ -62,6 +63,9 @@ func (p *Pipeline) ready(connected bool) error {
 	}
 	if p.phase.Load() == status.Stopping {
 		return errors.New("stopping")
+	}
+	if p.problem() != nil {
+		return errors.New("Kafka fails or the disk is full; see `epochseal status`") //nolint:staticcheck // Kafka is a name.
 	}
 	statuses, _ := p.partitions.statuses()
 	for _, s := range statuses {

@@ -65,7 +65,7 @@ func (t *topics) sample(ctx context.Context) (sample []record.Message, err error
 	for _, read := range reads {
 		messages, err := read(len(reads))
 		// Retention may just have moved the start. The other partitions or the next poll then supply the sample.
-		if _, gap := errors.AsType[*source.GapError](err); err != nil && (!gap || t.reading.Bounded) {
+		if lost, gap := errors.AsType[*source.GapError](err); err != nil && (!gap || t.reading.Bounded && !lost.Oversize) {
 			return nil, err
 		}
 		sample = append(sample, messages...)

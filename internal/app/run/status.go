@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -27,6 +28,9 @@ func (p *Pipeline) Status() status.Status {
 		Instance: o.Instance, PID: os.Getpid(), Started: p.started, Brokers: p.Kafka.Brokers(), Group: o.Group, Topics: o.Topics,
 		Phase: p.phase.Load().(status.Phase), Totals: totals, SplitStations: p.splits.stations(),
 	}}
+	if err := p.problem(); err != nil {
+		s.Node.Problem = err.Error()
+	}
 	if owners := p.owners.Load(); owners != nil {
 		for owner, owned := range *owners {
 			for _, partition := range owned {
@@ -39,14 +43,20 @@ func (p *Pipeline) Status() status.Status {
 		line.Owner, line.Problem = o.Instance, actor.Problem
 		line.Entries, line.Settled, line.ReadTo = actor.Head.Size, actor.Head.Settled, actor.ReadTo
 		line.Live = &status.Live{Phase: actor.Phase, Lag: actor.Lag, Open: actor.Open, PendingRejects: actor.PendingRejects,
-			Recoveries: actor.Recoveries, Totals: actor.Totals}
+			Recoveries: actor.Recoveries, SealedEarly: actor.SealedEarly, Totals: actor.Totals}
 	}
 	if anchor := p.Node.Anchor(); anchor != nil {
 		s.SetBacklog(anchor.Status())
 	}
+	if err := p.publisher.LeaseProblem(); err != nil {
+		s.Anchoring.Problem = "the anchor lease is out of reach: " + err.Error()
+	}
 	s.Anchoring.Node = p.publisher.AnchorNode()
 	return s
 }
+
+// problem returns what keeps the process from reading, or nil. Kafka must be connected.
+func (p *Pipeline) problem() error { return cmp.Or(p.Node.Problem(), p.Kafka.Problem()) }
 
 // publishStatus rewrites the status file every statusInterval until the run closes.
 func (p *Pipeline) publishStatus() error {

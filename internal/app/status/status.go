@@ -39,6 +39,8 @@ type Node struct {
 	Group    string    `json:"group"`
 	Topics   []string  `json:"topics"`
 	Phase    Phase     `json:"phase"`
+	// Problem is what keeps the process from reading: Kafka fails, or its disk is full.
+	Problem string `json:"problem,omitzero"`
 	// Totals count since the process started.
 	Totals control.Totals `json:"totals"`
 	// SplitStations are the first few stations that were seen on two partitions.
@@ -81,6 +83,7 @@ type Live struct {
 	Open           control.OpenWindows `json:"open"`
 	PendingRejects int64               `json:"pendingRejects"`
 	Recoveries     int64               `json:"recoveries"`
+	SealedEarly    int64               `json:"sealedEarly,omitzero"`
 	Totals         control.Totals      `json:"totals"`
 }
 

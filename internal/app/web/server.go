@@ -18,6 +18,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/app/metrics"
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -144,17 +145,17 @@ func Serve(ctx context.Context, w *workspace.Workspace, o Options, listening fun
 
 // ServeVerdicts serves an auditor's metrics and health checks until stop is called. It serves
 // nothing if o.Address is empty. The auditor calls count with each verdict.
-func ServeVerdicts(ctx context.Context, o Options, ready func() error) (count func(messages.Verdict), stop func(), err error) {
+func ServeVerdicts(ctx context.Context, o Options, ready func() error) (count func(messages.Verdict), failed func(format.LogID, int), stop func(), err error) {
 	if o.Address == "" {
-		return func(messages.Verdict) {}, func() {}, nil
+		return func(messages.Verdict) {}, nil, func() {}, nil
 	}
 	server, err := Listen(ctx, o)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	registry := metrics.NewRegistry()
-	count = registry.WatchVerdicts()
+	count, failed = registry.WatchVerdicts(), registry.WatchFailures()
 	server.Start(Site{Metrics: registry, Ready: ready})
 	server.options.Logger.Info("serving the metrics", "url", server.URL()+"metrics")
-	return count, server.Close, nil
+	return count, failed, server.Close, nil
 }

@@ -3,10 +3,14 @@
 package disk
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
 // Reserve is the free space that a write to Badger requires: enough for its memtables and one
@@ -16,7 +20,9 @@ const Reserve = 128 << 20
 // Require returns an error unless the file system of dir has at least the given bytes free.
 func Require(dir string, bytes uint64) error {
 	var stat unix.Statfs_t
-	if err := unix.Statfs(dir, &stat); err != nil {
+	if err := unix.Statfs(dir, &stat); errors.Is(err, fs.ErrNotExist) {
+		return fault.Haltf("%s was removed while it was in use; nothing is lost, and the next start makes it anew", dir)
+	} else if err != nil {
 		return fmt.Errorf("measure free space in %s: %w", dir, err)
 	}
 	if free := stat.Bavail * uint64(stat.Bsize); free < bytes {

@@ -15,8 +15,6 @@ import (
 type Log struct {
 	ID     format.LogID
 	Report func(finding.Finding)
-	// Settled is the settled offset of the head before the next entry.
-	Settled int64
 	// Anchored is the number of entries that a confirmed head covers.
 	Anchored int64
 	// EntriesLost is set once entries could not be read. Revisions then need not be consecutive.
@@ -28,6 +26,7 @@ type Log struct {
 	Totals  finding.Totals
 
 	revisions  revisions
+	settled    int64 // of the head before the next entry
 	used       int64 // the offset after the highest that any record has
 	rejected   int64 // the offset after the last reject
 	offsetBase int64
@@ -62,11 +61,16 @@ func (l *Log) Check(e *format.Entry) Task {
 	return Task{Entry: e}
 }
 
+// Settle checks a segment's settled offset. Call it after the segment's entries.
+func (l *Log) Settle(h *format.Header) {
+	if h.Head.Settled < l.settled {
+		l.Report(finding.Newf(finding.Invalid, l.ID, "settled falls from %d to %d", l.settled, h.Head.Settled).In(l.ID.SegmentName(h.Number)))
+	}
+	l.settled = max(l.settled, h.Head.Settled)
+}
+
 // Used returns the offset after the highest that an entry has used.
 func (l *Log) Used() int64 { return l.used }
-
-// Assume takes the checkpoint e as its window's latest revision, without checking it.
-func (l *Log) Assume(e *format.Entry) { l.revisions.replace(e) }
 
 func (l *Log) checkWindow(e *format.Entry) *earlier {
 	w := e.Window
@@ -115,8 +119,8 @@ func (l *Log) checkOffsets(e *format.Entry, start, newest, end, records int64) {
 	switch {
 	case l.Profile != nil && start < l.Profile.FirstOffset:
 		l.add(finding.Invalid, e, "offset %d lies before the log's first, %d", start, l.Profile.FirstOffset)
-	case newest < l.Settled:
-		l.add(finding.Invalid, e, "offset %d was sealed after a head had declared all below %d settled", newest, l.Settled)
+	case newest < l.settled:
+		l.add(finding.Invalid, e, "offset %d was sealed after a head had declared all below %d settled", newest, l.settled)
 	case records > end-start+1:
 		l.add(finding.Invalid, e, "%d records do not fit offsets %d to %d", records, start, end)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -22,7 +23,7 @@ type file struct {
 }
 
 func openFile(path string, flag int) (*file, error) {
-	opened, err := os.OpenFile(path, flag, 0)
+	opened, err := os.OpenFile(path, flag|syscall.O_NONBLOCK, 0) // A named pipe must not block it.
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,8 @@ type Config struct {
 	Group  string
 	// UntilEnd ends the audit once all that is in the archive has a verdict.
 	UntilEnd bool
+	// OnFailed, if set, is told how many of a log's entries the group has found not to pass.
+	OnFailed func(format.LogID, int)
 	Logger   *slog.Logger
 }
 
@@ -74,6 +76,8 @@ type Auditor struct {
 	seenNotes *lru.Cache[string, struct{}]  // signed notes
 	reported  *lru.Cache[failure, struct{}] // of whole logs
 	ignored   atomic.Int64
+	tip       atomic.Pointer[ledger.Tip] // as last read
+	rechecks  map[format.LogID]*recheck
 	lastTx    string // the newest confirmed transaction that was read
 	// seen is the greatest head of each log, in case NATS loses the cursor. It is nil before the first
 	// Scan.
@@ -92,6 +96,7 @@ func New(config Config, report func(context.Context, messages.Verdict) error) (*
 	probes := newProbeCache(config.Catalog.Archive)
 	config.Catalog.Archive = probes
 	a := &Auditor{Config: config, probes: probes, report: report, keys: keys, checker: verify.NewChecker(config.Catalog, keys), member: []byte(rand.Text())}
+	a.rechecks = map[format.LogID]*recheck{}
 	a.consumer = config.Bus.Consumer(a.reader(), messages.KindSealed, messages.KindRejected)
 	// These fail only for a size below 1.
 	a.seenNotes, _ = lru.New[string, struct{}](remembered)
@@ -129,12 +134,13 @@ type place struct {
 	stored, cursor bus.Cursor
 	newest         format.SignedHead
 	anchor         *ledger.Anchor
+	recheck        recheck
 }
 
 func (p place) unjudgedAnchor() bool { return p.anchor != nil && p.anchor.HeadSize > p.cursor.Anchored }
 
 func (p place) behind() bool {
-	return p.cursor.Next < p.newest.Size || p.cursor.Head != p.newest.Note || p.unjudgedAnchor()
+	return p.cursor.Next < p.newest.Size || p.cursor.Head != p.newest.Note || p.unjudgedAnchor() || p.recheck.pending()
 }
 
 // Step gives verdicts on a bounded number of entries. It returns bus.ErrHeld while another
@@ -153,7 +159,7 @@ func (a *Auditor) Step(ctx context.Context, log format.LogID, update Update) (mo
 	defer lease.Release()
 	ctx = lease.Context()
 	// Another member may have moved the cursor before this one got the lease.
-	if now, err := a.Bus.LoadCursor(ctx, key); err != nil || now != at.stored {
+	if now, err := a.Bus.LoadCursor(ctx, key); err != nil || !now.Equal(at.stored) {
 		return true, err
 	}
 	verdicts, err := a.judge(ctx, &at)
@@ -163,7 +169,16 @@ func (a *Auditor) Step(ctx context.Context, log format.LogID, update Update) (mo
 	if err == nil {
 		err = a.Bus.SaveCursor(ctx, key, at.cursor)
 	}
-	return at.behind(), err
+	if err != nil {
+		// The findings about segments that the checker has handed out would be lost otherwise.
+		if len(verdicts) > 0 {
+			a.checker.Forget(log)
+		}
+		return true, err
+	}
+	*a.rechecks[log] = at.recheck
+	a.showFailed(log, at.cursor)
+	return at.behind(), nil
 }
 
 // locate checks that the log's newest head extends all earlier ones that are known. If it does not, or
@@ -171,6 +186,10 @@ func (a *Auditor) Step(ctx context.Context, log format.LogID, update Update) (mo
 func (a *Auditor) locate(ctx context.Context, log format.LogID, anchor *ledger.Anchor) (place, error) {
 	cursor, err := a.Bus.LoadCursor(ctx, bus.Key(a.reader(), log))
 	if err != nil {
+		return place{}, err
+	}
+	a.showFailed(log, cursor)
+	if err := a.recall(ctx, log, cursor); err != nil {
 		return place{}, err
 	}
 	stored := cursor
@@ -193,7 +212,7 @@ func (a *Auditor) locate(ctx context.Context, log format.LogID, anchor *ledger.A
 	if a.seen != nil {
 		a.seen[log] = newest.Head
 	}
-	return place{stored, cursor, newest, anchor}, nil
+	return place{stored, cursor, newest, anchor, *a.rechecks[log]}, nil
 }
 
 // failure identifies a finding about a whole log, so that it is reported only once.

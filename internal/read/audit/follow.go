@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/verify"
 )
 
 // maxRecentHeads is how many heads from one reading of the ledger are each checked against the
@@ -66,7 +68,7 @@ func (a *Auditor) hear(ctx context.Context, message bus.Message, wake func(forma
 	// If the segment that the event names has this head, no proof is needed: Step checks that segment
 	// later.
 	if header, err := a.Catalog.Log(head.Log).Header(ctx, event.Segment); err != nil || header.Head.Note != head.Note {
-		if _, _, err := a.newest(ctx, head.Log, head.Head); err != nil {
+		if err := a.challenge(ctx, head); err != nil {
 			return err
 		}
 	}
@@ -87,8 +89,11 @@ func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, Update
 	if err != nil {
 		return err
 	}
+	if err := a.readTip(ctx); err != nil {
+		return err
+	}
 	greatest, newestTx := map[format.LogID]Update{}, ""
-	var recent []format.Head
+	var recent []format.SignedHead
 	err = ledger.Scan{
 		Reader: a.Ledger, Pipeline: a.Catalog.Pipeline, Keys: a.keys, NewestFirst: true,
 		Until: func(item ledger.Filed) bool { return item.TxID == a.lastTx },
@@ -96,8 +101,9 @@ func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, Update
 	}.Heads(ctx, func(seen ledger.Sighting) {
 		newestTx = cmp.Or(newestTx, seen.Item.TxID)
 		greatest[seen.Log] = greatest[seen.Log].Merge(Update{new(seen.Anchor(identity))})
-		if len(recent) < maxRecentHeads {
-			recent = append(recent, seen.Head)
+		// Anyone can publish copies, so they must not push other heads out.
+		if len(recent) < maxRecentHeads && !slices.ContainsFunc(recent, func(head format.SignedHead) bool { return head.Head == seen.Head }) {
+			recent = append(recent, seen.SignedHead)
 		}
 	})
 	if err != nil {
@@ -105,7 +111,7 @@ func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, Update
 	}
 	// Step looks only at the greatest head, but a smaller one can show a fork too.
 	for _, head := range recent {
-		if _, _, err := a.newest(ctx, head.Log, head); err != nil {
+		if err := a.challenge(ctx, head); err != nil {
 			return err
 		}
 	}
@@ -114,4 +120,29 @@ func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, Update
 	}
 	a.lastTx = cmp.Or(newestTx, a.lastTx)
 	return nil
+}
+
+// readTip notes the ledger's tip for the verdicts. When the node begins to lag, each log gets a
+// verdict that says so.
+func (a *Auditor) readTip(ctx context.Context) error {
+	tip, err := a.Ledger.Tip(ctx)
+	if err != nil {
+		return err
+	}
+	alone := func(tip *ledger.Tip) bool { return tip != nil && tip.Peers != nil && *tip.Peers == 0 }
+	before := a.tip.Swap(&tip)
+	if alone(&tip) && !alone(before) {
+		a.Logger.Warn("the MultiChain node has no peers, so no other node vouches for its blocks")
+	}
+	if tip.Lag == "" || before != nil && before.Lag != "" {
+		return nil
+	}
+	logs, err := a.Catalog.Logs(ctx)
+	for i := 0; i < len(logs) && err == nil; i++ {
+		err = a.deliver(ctx, withFinding(a.verdict(logs[i], 0), verify.TipFindings(tip)[0]))
+	}
+	if err != nil {
+		a.tip.Store(before)
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,26 +19,40 @@ import (
 // stepBytes bounds the payloads of one step, unless a single one is larger.
 const stepBytes = 64 << 20
 
-// judge checks the next entries and moves the cursor past them. Once it has reached the log's end, it
-// also gives a verdict on the anchor.
+// judge checks again what had failed, and then the next entries, and moves the cursor past them. Once
+// it has reached the log's end, it also gives verdicts on its segments and its anchor.
 func (a *Auditor) judge(ctx context.Context, at *place) (verdicts []messages.Verdict, _ error) {
 	log := at.newest.Log
 	at.cursor.Head = at.newest.Note
-	for bytes := int64(0); at.cursor.Next < at.newest.Size; at.cursor.Next++ {
+	for bytes := int64(0); ; {
 		if len(verdicts) == bus.MaxBatch || bytes > stepBytes {
 			return verdicts, nil
 		}
-		checked, err := a.checker.Entry(ctx, log, at.cursor.Next, at.newest.Head)
-		verdict := describe(a.verdict(log, at.cursor.Next), &checked.Entry)
+		index, found := at.nextEntry()
+		if !found {
+			break
+		}
+		checked, err := a.checker.Entry(ctx, log, index, at.newest.Head)
+		verdict := describe(a.verdict(log, index), &checked.Entry)
 		if f, found := errors.AsType[finding.Finding](err); found {
 			verdict = withFinding(verdict, f)
 		} else if err != nil {
 			return nil, err
 		}
 		bytes += checked.Payload.Bytes
+		record(&at.cursor, index, verdict.Outcome)
 		if verdict.Scope != messages.ScopeLog || len(verdict.Findings) > 0 {
 			verdicts = append(verdicts, withAnchor(verdict, at.anchor))
 		}
+	}
+	findings, err := a.checker.Segments(ctx, at.newest.Head)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range findings {
+		verdict := withFinding(a.verdict(log, at.newest.Size-1), f)
+		record(&at.cursor, verdict.Index, verdict.Outcome)
+		verdicts = append(verdicts, verdict)
 	}
 	if at.unjudgedAnchor() {
 		verdicts = append(verdicts, withAnchor(a.verdict(log, at.anchor.HeadSize-1), at.anchor))
@@ -46,11 +61,33 @@ func (a *Auditor) judge(ctx context.Context, at *place) (verdicts []messages.Ver
 	return verdicts, nil
 }
 
+// nextEntry takes the index of the next entry to check, if there is one.
+func (p *place) nextEntry() (index int64, found bool) {
+	for len(p.recheck.entries) > 0 {
+		// The list comes from NATS, where anyone may have written it.
+		if index, p.recheck.entries = p.recheck.entries[0], p.recheck.entries[1:]; 0 <= index && index < p.newest.Size {
+			return index, true
+		}
+	}
+	if p.recheck.from > 0 {
+		p.cursor.Next, p.cursor.MoreFailedFrom, p.recheck.from = min(p.cursor.Next, p.recheck.from), 0, 0
+	}
+	if p.cursor.Next >= p.newest.Size {
+		return 0, false
+	}
+	p.cursor.Next++
+	return p.cursor.Next - 1, true
+}
+
 func (a *Auditor) verdict(log format.LogID, index int64) messages.Verdict {
-	return messages.Verdict{
+	v := messages.Verdict{
 		Version: messages.Version, Kind: messages.KindVerdict, Group: a.Group,
 		Scope: messages.ScopeLog, Origin: log.Origin(), Index: index, Outcome: messages.Passed,
 	}
+	if tip := a.tip.Load(); tip != nil {
+		v.Tip = new(tip.Tip)
+	}
+	return v
 }
 
 // describe adds the entry to v. An entry that is neither a checkpoint nor rejects leaves v in the
@@ -98,8 +135,10 @@ func (a *Auditor) deliver(ctx context.Context, verdicts ...messages.Verdict) err
 		}
 		batch[i] = bus.Message{Subject: messages.Subject(a.Catalog.Pipeline, messages.KindVerdict, station), Data: data}
 	}
-	if err := a.Bus.Publish(ctx, batch); err != nil {
-		return err
+	for part := range slices.Chunk(batch, bus.MaxBatch) {
+		if err := a.Bus.Publish(ctx, part); err != nil {
+			return err
+		}
 	}
 	for _, verdict := range verdicts {
 		if err := a.report(ctx, verdict); err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -16,18 +15,15 @@ import (
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
-// How many segments, and how many small facts, a Checker keeps.
-const (
-	cachedSegments = 8
-	cachedFacts    = 4096
-)
+// provenPairs is how many pairs of consistent heads a Checker remembers.
+const provenPairs = 4096
 
 // ErrNoEntry means that the archive's log does not reach an index, and that no head that
 // was given says it should. Whoever named that index is mistaken or lying.
 var ErrNoEntry = errors.New("the log has no such entry")
 
-// Checker checks single entries and heads against an archive that may be growing. Neighboring
-// entries share the work on their segment. It is safe for concurrent use.
+// Checker checks entries and heads against an archive that may be growing. Newest is safe for
+// concurrent use. The other methods must be called one at a time.
 //
 // If the evidence does not hold or cannot be judged, its methods return an error that holds a
 // Finding, of class fault.Evidence or fault.Unfinished. Any other error is worth a retry.
@@ -35,30 +31,15 @@ type Checker struct {
 	catalog  archive.Catalog
 	keys     trust.Keys
 	payloads *pack.Reader
-	segments *lru.Cache[segmentID, *format.Segment] // with sound signatures
-	profiles *lru.Cache[format.LogID, *firstEntry]
-	proven   *lru.Cache[[2]format.Head, struct{}] // pairs of consistent heads
-}
-
-type segmentID struct {
-	log    format.LogID
-	number int64
-}
-
-// firstEntry holds a log's rules as they are after entry 0, and a tree that is known to start with
-// that entry.
-type firstEntry struct {
-	rules rules.Log
-	tree  format.Tree
+	proven   *lru.Cache[[2]format.Head, struct{}]
+	pipeline rules.Pipeline
+	logs     map[format.LogID]*progress
 }
 
 // NewChecker returns a Checker that trusts keys.
 func NewChecker(c archive.Catalog, keys trust.Keys) *Checker {
-	// These fail only for a size below 1.
-	segments, _ := lru.New[segmentID, *format.Segment](cachedSegments)
-	profiles, _ := lru.New[format.LogID, *firstEntry](cachedFacts)
-	proven, _ := lru.New[[2]format.Head, struct{}](cachedFacts)
-	return &Checker{c, keys, pack.NewReader(c.Archive), segments, profiles, proven}
+	proven, _ := lru.New[[2]format.Head, struct{}](provenPairs) // It fails only for a size below 1.
+	return &Checker{catalog: c, keys: keys, payloads: pack.NewReader(c.Archive), proven: proven, logs: map[format.LogID]*progress{}}
 }
 
 // Newest returns the log's newest head in the archive, and checks that it extends each of
@@ -127,6 +108,9 @@ type Checked struct {
 // that concern it, its payload, root and aggregates, and that it contains the revision before.
 // The segment's head must be consistent with each of heads, whose signatures the caller has
 // checked. With a Finding, the entry is still returned if it could be read.
+//
+// Entry first reads the segments before that one, without their payloads, and keeps about 100
+// bytes for each of their windows. So ask for a log's entries in rising order.
 func (c *Checker) Entry(ctx context.Context, log format.LogID, index int64, heads ...format.Head) (Checked, error) {
 	var checked Checked
 	err := c.checkEntry(ctx, log, index, heads, &checked)
@@ -140,17 +124,23 @@ func (c *Checker) Entry(ctx context.Context, log format.LogID, index int64, head
 }
 
 func (c *Checker) checkEntry(ctx context.Context, log format.LogID, index int64, heads []format.Head, checked *Checked) error {
-	segment, err := c.segmentOf(ctx, log, index)
-	if errors.Is(err, ErrNoEntry) && len(heads) > 0 {
-		if _, behind := c.Newest(ctx, log, heads...); behind != nil {
-			return behind
+	if index < 0 {
+		return ErrNoEntry
+	}
+	p := c.progress(log, index)
+	for p.size() <= index {
+		if err := p.advance(ctx); errors.Is(err, ErrNoEntry) {
+			return c.explainEnd(ctx, p, heads)
+		} else if err != nil {
+			return err
 		}
 	}
-	if err != nil {
-		return err
+	segment := p.segment
+	if index < segment.First {
+		return p.loss
 	}
-	e := &segment.Entries[index-segment.First]
-	*checked = Checked{e.Detach(), segment.Head}
+	task := p.tasks[index-segment.First]
+	*checked = Checked{task.Detach(), segment.Head}
 	for _, head := range heads {
 		if err := c.link(ctx, log, segment.Head.Head, head, segment.Tree); errors.Is(err, fs.ErrNotExist) {
 			_, behind := c.Newest(ctx, log, head)
@@ -159,134 +149,56 @@ func (c *Checker) checkEntry(ctx context.Context, log format.LogID, index int64,
 			return err
 		}
 	}
-	logRules, err := c.rulesFor(ctx, segment)
-	if err != nil {
-		return err
+	if f, broken := p.broken[index]; broken {
+		return f
 	}
-	if e.Window != nil && e.Window.Revision > 0 {
-		before, err := c.revisionBefore(ctx, segment, e)
-		if err != nil {
-			return err
-		}
-		if before != nil {
-			logRules.Assume(before)
-		}
+	if task.Payload.Bytes == 0 {
+		return nil
 	}
-	task, err := applyRules(logRules, e)
-	if err != nil || e.Payload.Bytes == 0 {
-		return err
-	}
-	f, err := rules.CheckPayload(ctx, c.payloads, logRules.Windows, task)
-	if f.Kind != "" {
-		return f.Finding(log, e)
+	f, err := rules.CheckPayload(ctx, c.payloads, p.rules.Windows, task)
+	switch {
+	case f.Kind != "":
+		return f.Finding(log, task.Entry)
+	case err == nil && task.Window != nil && (p.rules.EntriesLost || p.rules.Windows == nil):
+		return finding.Newf(finding.NotChecked, log, "its payload is as signed, but it cannot be held against earlier entries, which are lost or unusable")
 	}
 	return err
 }
 
-// applyRules checks e, and returns the worst finding as an error, unless that is only a notice.
-func applyRules(log *rules.Log, e *format.Entry) (rules.Task, error) {
-	var report finding.Report
-	log.Report = report.Add
-	task := log.Check(e)
-	if report.Verdict() == finding.Passed {
-		return task, nil
+// progress returns the log's progress, which starts over if it is past index.
+func (c *Checker) progress(log format.LogID, index int64) *progress {
+	if p := c.logs[log]; p == nil || index < p.from {
+		c.logs[log] = &progress{log: c.catalog.Log(log), keys: c.keys, pipeline: &c.pipeline, rules: rules.Log{ID: log}}
 	}
-	return task, report.Findings()[0]
+	return c.logs[log]
 }
 
-// rulesFor returns fresh rules that have seen the entry 0 on which segment builds.
-func (c *Checker) rulesFor(ctx context.Context, segment *format.Segment) (*rules.Log, error) {
-	log := segment.Head.Log
-	first, ok := c.profiles.Get(log)
-	if !ok {
-		zero, err := c.segmentOf(ctx, log, 0)
-		if err != nil {
-			return nil, err
-		}
-		first = &firstEntry{rules.Log{ID: log}, zero.Tree}
-		if _, err := applyRules(&first.rules, &zero.Entries[0]); err != nil {
-			return nil, err
+// explainEnd says why the log's sound segments end before an entry.
+func (c *Checker) explainEnd(ctx context.Context, p *progress, heads []format.Head) error {
+	if p.loss != nil && (p.segment == nil || p.segment.Number+1 < p.next) {
+		return p.loss
+	}
+	if len(heads) > 0 {
+		if _, behind := c.Newest(ctx, p.log.ID, heads...); behind != nil {
+			return behind
 		}
 	}
-	if err := c.link(ctx, log, headOf(first.tree), headOf(segment.Tree), first.tree, segment.Tree); err != nil {
-		return nil, err
-	}
-	// Keep the newest tree that is known to hold entry 0, which makes the next proof short.
-	if !ok || segment.Tree.Size > first.tree.Size {
-		c.profiles.Add(log, &firstEntry{first.rules, segment.Tree})
-	}
-	return new(first.rules), nil
+	return ErrNoEntry
 }
 
-// revisionBefore searches backward for the last entry of e's window before e.
-func (c *Checker) revisionBefore(ctx context.Context, segment *format.Segment, e *format.Entry) (*format.Entry, error) {
-	log, w := c.catalog.Log(segment.Head.Log), e.Window
-	filter, length := archive.At(w.Station, w.Start.Time()), w.End.Time().Sub(w.Start.Time())
-	for n := segment.Number; n >= 0; n-- {
-		s := segment
-		if n < segment.Number {
-			header, err := log.Header(ctx, n)
-			if err == nil && !filter.MayMatch(header.Span, length) {
-				continue
-			}
-			if s, err = c.segment(ctx, log.ID, n); err != nil {
-				return nil, err
-			}
-		}
-		for i := range slices.Backward(s.Entries) {
-			if before := &s.Entries[i]; before.Index < e.Index && before.Window != nil && before.Window.Key == w.Key {
-				return before, c.link(ctx, log.ID, s.Head.Head, segment.Head.Head, s.Tree, segment.Tree)
-			}
-		}
+// Segments reads the log's segments up to the one with head, which may have no entries. It returns
+// the findings about whole segments that it has not returned before.
+func (c *Checker) Segments(ctx context.Context, head format.Head) (findings []finding.Finding, err error) {
+	p := c.progress(head.Log, head.Size)
+	for err == nil && (p.segment == nil || p.size() <= head.Size && p.segment.Head.Head != head) {
+		err = p.advance(ctx)
 	}
-	return nil, nil
+	if err != nil && !errors.Is(err, ErrNoEntry) {
+		return nil, err
+	}
+	findings, p.findings = p.findings, nil
+	return findings, nil
 }
 
-func (c *Checker) segmentOf(ctx context.Context, id format.LogID, index int64) (*format.Segment, error) {
-	holds := func(s *format.Segment) bool { return s.Head.Log == id && s.First <= index && index < s.Tree.Size }
-	for _, s := range c.segments.Values() {
-		if holds(s) {
-			return c.segment(ctx, id, s.Number)
-		}
-	}
-	log := c.catalog.Log(id)
-	count, err := log.Count(ctx, 0)
-	if err != nil {
-		return nil, err
-	}
-	if count == 0 || index < 0 {
-		return nil, ErrNoEntry
-	}
-	newest, err := log.Header(ctx, count-1)
-	if err != nil {
-		return nil, err
-	}
-	number := count - 1
-	if index >= newest.Head.Size {
-		return nil, ErrNoEntry
-	} else if index < newest.First {
-		if number, err = log.SegmentOf(ctx, index, count); err != nil {
-			return nil, err
-		}
-	}
-	s, err := c.segment(ctx, id, number)
-	if err == nil && !holds(s) {
-		err = finding.Newf(finding.Missing, id, "no segment holds entry %d", index)
-	}
-	return s, err
-}
-
-func (c *Checker) segment(ctx context.Context, log format.LogID, number int64) (*format.Segment, error) {
-	if s, ok := c.segments.Get(segmentID{log, number}); ok {
-		return s, nil
-	}
-	s, err := c.catalog.Log(log).Segment(ctx, number)
-	if err == nil {
-		err = rules.Signature(s.Head, c.keys)
-	}
-	if err != nil {
-		return nil, err
-	}
-	c.segments.Add(segmentID{log, number}, s)
-	return s, nil
-}
+// Forget makes the next check of the log start from its first segment.
+func (c *Checker) Forget(log format.LogID) { delete(c.logs, log) }

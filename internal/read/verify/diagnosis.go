@@ -1,15 +1,19 @@
 package verify
 
 import (
+	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/rules"
 )
 
@@ -17,9 +21,10 @@ import (
 const (
 	searchBytes = 16 << 10 // on either side of where it should be
 	searchLines = 32
-	// After maxMisses payloads in a row were not found, the rest are looked for only at the likeliest
-	// shifts.
+	// After maxMisses payloads in a row were not found, the rest are not looked for at nearby lines.
 	maxMisses = 8
+	// maxRuns bounds the places that are noted for each window.
+	maxRuns = 16
 )
 
 // diagnosis explains a pack that is not as sealed. An edit that changes a payload's length
@@ -34,6 +39,8 @@ type diagnosis struct {
 	misses   int
 	moved    int64
 	reported bool
+	// runs has the places where each window's records begin. The zero key is for other lines.
+	runs map[record.Key][]int64
 }
 
 func (d *diagnosis) explain(ctx context.Context) error {
@@ -92,12 +99,68 @@ func (d *diagnosis) locate(ctx context.Context, e *format.Entry) (shift int64, f
 		}
 	}
 	try(d.shift, d.size-d.bytes)
+	if !found && err == nil && d.size != d.bytes {
+		var places []int64
+		places, err = d.placesOf(ctx, e)
+		for _, place := range places {
+			try(place - e.Payload.Offset)
+		}
+	}
 	if !found && err == nil && d.misses < maxMisses && e.Payload.Bytes <= runBytes {
 		var nearby []int64
 		nearby, err = d.lineStarts(ctx, e)
 		try(nearby...)
 	}
 	return shift, found, err
+}
+
+// placesOf returns where records of e's window begin in the pack, however far that is from the
+// payload's place. The first call reads the whole pack.
+func (d *diagnosis) placesOf(ctx context.Context, e *format.Entry) (_ []int64, err error) {
+	if d.runs == nil && d.profile != nil {
+		d.runs = map[record.Key][]int64{{}: nil}
+		for _, t := range d.tasks {
+			if t.Window != nil {
+				d.runs[t.Window.Key] = nil
+			}
+		}
+		err = d.findRuns(ctx)
+	}
+	if e.Window == nil {
+		return d.runs[record.Key{}], err
+	}
+	return d.runs[e.Window.Key], err
+}
+
+func (d *diagnosis) findRuns(ctx context.Context) error {
+	records, err := canon.NewChecker(d.profile.Profile)
+	if err != nil {
+		return err
+	}
+	content, err := d.Catalog.Archive.Open(ctx, d.name, 0, d.size)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	lines := bufio.NewReaderSize(content, record.MaxBytes+1)
+	var last record.Key
+	for offset := int64(0); ctx.Err() == nil; {
+		line, err := lines.ReadSlice('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
+		var key record.Key
+		if fields, err := records.Check(line[:len(line)-1]); err == nil {
+			key = record.Key{Station: string(fields.Station), Start: d.profile.Profile.WindowStart(fields.Time.Millis())}
+		}
+		if places, wanted := d.runs[key]; wanted && (offset == 0 || key != last) && len(places) < maxRuns {
+			d.runs[key] = append(places, offset)
+		}
+		offset, last = offset+int64(len(line)), key
+	}
+	return ctx.Err()
 }
 
 func moved(e *format.Entry, shift int64) *format.Entry {

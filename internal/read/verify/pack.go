@@ -28,11 +28,12 @@ var runBuffers = sync.Pool{New: func() any { return new([]byte) }}
 // packCheck checks the payloads of one segment.
 type packCheck struct {
 	*run
-	log   format.LogID
-	name  string
-	bytes int64 // the size that the pack must have
-	tasks []rules.Task
-	rules *window.Rules
+	log     format.LogID
+	name    string
+	bytes   int64 // the size that the pack must have
+	tasks   []rules.Task
+	rules   *window.Rules
+	profile *format.ProfileEntry // nil if rules is
 
 	unfinished atomic.Int64 // how many runs of tasks are still being checked
 	// flaws holds the entries whose payloads are not as sealed. They are reported only once the whole

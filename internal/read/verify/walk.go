@@ -145,8 +145,6 @@ func (w *walker) enter(h *format.Header) (continues bool) {
 		w.lose(finding.Missing, h.Number, "entries %d to %d, before this segment, are gone", w.size, h.First-1)
 	case h.First < w.size:
 		w.lose(finding.Altered, h.Number, "it starts at entry %d, but the segment before it ends at %d", h.First, w.size)
-	case h.Head.Settled < w.head.Settled:
-		w.report.Add(finding.Newf(finding.Invalid, w.id, "settled falls from %d to %d", w.head.Settled, h.Head.Settled).In(w.id.SegmentName(h.Number)))
 	}
 	continues = w.loss == ""
 	if !continues {
@@ -167,6 +165,7 @@ func (w *walker) skip(h *format.Header) {
 			w.compareHead(w.heads[0], h.Head.Root)
 		}
 	}
+	w.rules.Settle(h)
 	w.advance(h.Head.Size - h.First)
 }
 
@@ -190,9 +189,9 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 	for i := range s.Entries {
 		w.visitEntry(s, &s.Entries[i], pack)
 	}
-	w.rules.Settled = max(w.rules.Settled, s.Head.Settled)
+	w.rules.Settle(&s.Header)
 	w.advance(int64(len(s.Entries) - len(pack.tasks)))
-	pack.rules = w.rules.Windows
+	pack.rules, pack.profile = w.rules.Windows, w.rules.Profile
 	pack.start(ctx)
 	return ctx.Err()
 }
@@ -208,8 +207,8 @@ func (w *walker) checkContinuity(ctx context.Context, s *format.Segment) error {
 		}
 	}
 	if !consistent {
-		w.add(finding.Forked, "segment %d does not continue the log that the segments before it hold", s.Number)
-		w.rules.EntriesLost = true
+		w.report.Add(discontinuity(w.id, s.Number))
+		w.forked, w.rules.EntriesLost = true, true
 	}
 	return nil
 }

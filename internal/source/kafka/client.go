@@ -35,6 +35,7 @@ type Client struct {
 	admin    *kadm.Client
 	embedded *embedded // nil if the brokers were named
 	log      *slog.Logger
+	health   health
 }
 
 // Connect reaches Kafka, starting the embedded broker if need be. The logger may be nil.

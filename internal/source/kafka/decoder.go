@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// maxBatchBytes bounds one batch once it is decompressed.
-	maxBatchBytes = 256 << 20
 	// A chunk takes no further batch once it has decompressed this much. What is fetched again
 	// for want of room, which only happens among aborted transactions, is thus limited.
 	inflateBytes            = source.ChunkBytes
@@ -57,6 +55,7 @@ type decoder struct {
 
 	// Of the chunk in the making:
 	into   *buffers
+	from   int64
 	budget int // of decompressed bytes
 	full   bool
 }
@@ -86,7 +85,7 @@ func (d *decoder) decode(answer *kmsg.FetchResponseTopicPartition, from, stop in
 }
 
 func (d *decoder) begin(from int64, budget int) *record.Chunk {
-	d.into, d.budget, d.full = takeBuffers(), budget, false
+	d.into, d.from, d.budget, d.full = takeBuffers(), from, budget, false
 	d.into.chunk.Kafka, d.into.chunk.Next = true, from
 	return &d.into.chunk
 }
@@ -101,7 +100,9 @@ func (d *decoder) parse(answer *kmsg.FetchResponseTopicPartition) error {
 			rest = rest[batchPrefixBytes+binary.BigEndian.Uint32(rest[8:]):]
 		}
 	})
-	if parsed.Err != nil && !d.full {
+	// The records before a batch that is too large come first. The next fetch then starts at that batch.
+	_, tooLarge := errors.AsType[*kgo.ErrDecompressTooLarge](parsed.Err)
+	if parsed.Err != nil && !d.full && (!tooLarge || next == d.from) {
 		return parsed.Err
 	}
 	chunk.Next, answer.RecordBatches = next, rest
@@ -117,6 +118,9 @@ func (d *decoder) Decompress(compressed []byte, codec kgo.CompressionCodecType) 
 		return nil, errChunkFull
 	}
 	batch, err := d.codecs.Decompress(compressed, codec)
+	if errors.Is(err, kgo.ErrMaxDecompress) {
+		batch, err = inflateLarge(compressed, codec)
+	}
 	d.budget -= len(batch)
 	// A batch that outgrew the space lives elsewhere, but may have begun there.
 	space := d.into.space

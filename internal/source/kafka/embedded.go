@@ -98,6 +98,8 @@ func (e *embedded) start(data, listen string, log *slog.Logger) error {
 	// Synced writes keep a power cut from leaving the topic shorter than the archive.
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.DataDir(data), kfake.SyncWrites(),
 		kfake.AllowAutoTopicCreation(), kfake.DefaultNumPartitions(embeddedPartitions), kfake.WithLogger(brokerLog{log}),
+		// Otherwise one compacted topic would give all others a retention of a week.
+		kfake.BrokerConfigs(map[string]string{"log.retention.ms": "-1"}),
 		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }))
 	if err != nil {
 		return errors.Join(fmt.Errorf("embedded broker in %s: %w", data, err), listener.Close())

@@ -59,13 +59,6 @@ func TestUncleanElectionIsAGapThoughTheLogHasRegrown(t *testing.T) {
 	expect.Equal(t, "error", gapOf(t, err).Error(), "the partition was truncated: offset 3 is needed, and it ends at 1")
 }
 
-func TestMissingPermissionIsNotRetried(t *testing.T) {
-	cluster, _, reader := steered(t)
-	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed, Count: -1})
-	_, err := reader.Read(t.Context())
-	expect.Fault(t, err, fault.Usage, "grant this user")
-}
-
 func TestDamagedBatchIsNeverSkipped(t *testing.T) {
 	cluster, _, reader := steered(t)
 	batch := kmsg.RecordBatch{FirstOffset: 3, Length: 49, Magic: 2, CRC: 1}
@@ -90,4 +83,17 @@ func TestTopicWithoutAnIDIsFetchedByName(t *testing.T) {
 	client := connect(t, kafka.Connection{Brokers: cluster.ListenAddrs()})
 	records, _ := drain(t, open(t, client.Source(kafka.Partition{Topic: "old"}, kafka.Reading{})))
 	expect.Equal(t, "records", records, []string{"0:a"})
+}
+
+func TestMissingPermissionIsRetriedOnlyAfterASuccess(t *testing.T) {
+	cluster, topic, reader := steered(t)
+	topic.Send(0, "d")
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed, Count: 3})
+	records, _ := drain(t, reader)
+	expect.Equal(t, "records", records, []string{"3:d"})
+
+	newcomer := connect(t, kafka.Connection{Brokers: topic.Brokers}).Source(first(topic), kafka.Reading{})
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	_, err := open(t, newcomer).Read(t.Context())
+	expect.Fault(t, err, fault.Usage, "grant this user")
 }

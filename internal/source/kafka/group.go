@@ -51,6 +51,8 @@ func (g *Group) Check() error {
 	return nil
 }
 
+func (g *Group) joining() string { return "join group " + g.Name }
+
 // Owner is told which partitions the group assigns to a Member. Calls never overlap.
 type Owner interface {
 	Assigned(partitions []Partition)
@@ -93,7 +95,11 @@ func (c *Client) Join(group Group, owner Owner) (*Member, error) {
 		kgo.MetadataMaxAge(discoveryInterval),
 		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(time.Duration(tries)*100*time.Millisecond, time.Second) }),
 		kgo.AdjustFetchOffsetsFn(fetchNothing),
-		kgo.OnPartitionsAssigned(tell(owner.Assigned)),
+		kgo.OnPartitionsAssigned(func(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
+			c.health.succeeded(group.joining())
+			c.health.report(group.joining(), nil)
+			tell(owner.Assigned)(ctx, client, topics)
+		}),
 		kgo.OnPartitionsRevoked(tell(func(partitions []Partition) { owner.Revoked(partitions, false) })),
 		kgo.OnPartitionsLost(tell(func(partitions []Partition) { owner.Revoked(partitions, true) })))
 	if err != nil {
@@ -126,7 +132,10 @@ func (c *Client) watch(m *Member, group Group) {
 		if fetches.IsClientClosed() {
 			return
 		}
-		err := explainGroup(group, fetches.Err())
+		err := c.health.explain(group.joining(), explainGroup(group, fetches.Err()))
+		if _, left := errors.AsType[*kgo.ErrGroupSession](fetches.Err()); left {
+			c.health.report(group.joining(), err)
+		}
 		if fault.Permanent(err) {
 			m.failed <- err
 			return
@@ -147,7 +156,7 @@ func explainGroup(group Group, err error) error {
 	case errors.Is(err, kerr.InconsistentGroupProtocol), errors.Is(err, kerr.InvalidGroupID):
 		return fault.Usagef("join group %q: %w; name a group that nothing else uses with --group", group.Name, err)
 	}
-	return explainDenied("join group "+group.Name, err)
+	return err
 }
 
 // Failed yields the error after which the member cannot stay in its group.

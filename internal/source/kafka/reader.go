@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math"
 	"time"
@@ -42,7 +43,7 @@ type reader struct {
 
 func newReader(s *Source, from source.Position) (*reader, error) {
 	d := new(decoder)
-	client, err := s.client.newClient(kgo.WithPools(d), kgo.MaxDecompressBatchBytes(maxBatchBytes))
+	client, err := s.client.newClient(kgo.WithPools(d), kgo.MaxDecompressBatchBytes(usualBatchBytes))
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ func (r *reader) Read(ctx context.Context) (chunk *record.Chunk, err error) {
 			return nil, io.EOF
 		}
 		if r.answer == nil {
-			err = r.source.retry(ctx, func() error { return r.fetch(ctx) })
+			err = r.source.retry(ctx, "read", func() error { return r.fetch(ctx) })
 		}
 		if err == nil {
 			chunk, err = r.take()
@@ -103,6 +104,10 @@ func (r *reader) take() (*record.Chunk, error) {
 	chunk, more, err := r.decoder.decode(answer, r.next.Offset, r.stop)
 	if !more {
 		r.answer = nil
+	}
+	if batch, tooLarge := errors.AsType[*kgo.ErrDecompressTooLarge](err); tooLarge {
+		have := source.Position{Offset: batch.NextOffset, TopicID: r.next.TopicID}
+		return nil, &source.GapError{Need: r.next, Have: have, End: max(answer.HighWatermark, have.Offset), Oversize: true}
 	}
 	if err != nil {
 		return nil, fault.Haltf("read %s: cannot decode a batch from offset %d on: %w", r.source.partition, r.next.Offset, err)

@@ -32,8 +32,12 @@ var backoff = retry.Backoff{First: 25 * time.Millisecond, Max: 2 * time.Second}
 // Messages name the work by what, as in "read weather/0".
 func (c *Client) retry(ctx context.Context, what string, timeout time.Duration, try func() error) error {
 	began, warnAfter := time.Now(), firstWarning
+	defer c.health.report(what, nil)
 	for failures := 1; ; failures++ {
-		err := explainDenied(what, try())
+		err := c.health.explain(what, try())
+		if err == nil {
+			c.health.succeeded(what)
+		}
 		_, gap := errors.AsType[*source.GapError](err)
 		switch waited := time.Since(began); {
 		case err == nil && warnAfter > firstWarning:
@@ -47,6 +51,7 @@ func (c *Client) retry(ctx context.Context, what string, timeout time.Duration, 
 			return fault.Haltf("%s: Kafka has failed for %s: %w; run the command again when it is back", what, timeout, err)
 		case waited >= warnAfter:
 			c.log.Warn("Kafka is failing; trying on", "work", what, "for", waited.Round(time.Second), "error", err)
+			c.health.report(what, err)
 			warnAfter = waited + nextWarning
 		}
 		if err := retry.Sleep(ctx, retry.Jitter(backoff.Pause(failures), rand.Float64())); err != nil {

@@ -66,18 +66,18 @@ func (c *Client) Source(partition Partition, reading Reading) *Source {
 	return &Source{client: c, partition: partition, reading: reading}
 }
 
-func (s *Source) retry(ctx context.Context, try func() error) error {
+func (s *Source) retry(ctx context.Context, verb string, try func() error) error {
 	timeout := noTimeout
 	if s.reading.Bounded {
 		timeout = commandTimeout
 	}
-	return s.client.retry(ctx, "read "+s.partition.String(), timeout, try)
+	return s.client.retry(ctx, verb+" "+s.partition.String(), timeout, try)
 }
 
 // Extent returns the partition's current extent, from Reading.Start on. The first result fixes
 // the meaning of "latest", and the offset at which a bounded source ends.
 func (s *Source) Extent(ctx context.Context) (extent Extent, err error) {
-	if err := s.retry(ctx, func() (err error) {
+	if err := s.retry(ctx, "look up", func() (err error) {
 		extent, err = s.measure(ctx)
 		return err
 	}); err != nil {
@@ -128,7 +128,7 @@ func (s *Source) Open(ctx context.Context, from source.Position) (source.Reader,
 	if err != nil {
 		return nil, err
 	}
-	err = s.retry(ctx, func() error { return r.locate(ctx) })
+	err = s.retry(ctx, "look up", func() error { return r.locate(ctx) })
 	if err == nil && s.reading.Bounded {
 		r.stop, err = s.bound(ctx, r.next.TopicID)
 	}

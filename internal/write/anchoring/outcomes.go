@@ -20,6 +20,9 @@ func (p *Plan) Finish(task Task, err error, now time.Time) []ledger.Anchor {
 	case *Connect:
 		p.finishConnect(task, now)
 	case *Scan:
+		if task.All || task.Refused != nil {
+			p.refused = task.Refused
+		}
 		p.finishScan(task, now)
 	case *Load:
 		p.finishLoad(task, now)

@@ -26,6 +26,7 @@ type Plan struct {
 
 	running    [kinds]int
 	problems   [kinds]error
+	refused    error // of the last Scan
 	due        [kinds]time.Time
 	pollAllDue time.Time
 	wake       time.Time

@@ -71,5 +71,8 @@ func (p *Plan) Status(now time.Time) Status {
 		}
 	}
 	s.Complete = s.Since.IsZero() && s.Unfiled == 0 && !p.due[scanning].IsZero() && p.problems[scanning] == nil
+	if s.Complete && p.refused != nil {
+		s.Complete, s.Problem = false, p.refused
+	}
 	return s
 }

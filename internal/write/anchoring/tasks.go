@@ -72,6 +72,8 @@ type Scan struct {
 	ticket int64
 
 	Tips []Tip
+	// Refused says why the tip of some log is left out. The other logs are anchored all the same.
+	Refused error
 }
 
 // Load turns the entries in [From, To), or the first part of them, into batches. Items below the

@@ -127,7 +127,7 @@ func (a *Announcer) advance(ctx context.Context, id format.LogID, name string, e
 		}
 	}
 	a.checkedHeads[key] = cursor.Head
-	if cursor != start {
+	if !cursor.Equal(start) {
 		err = a.Bus.SaveCursor(ctx, key, cursor)
 	}
 	return cursor.Next, number < a.durable[id] && cursor.Next < end, err

@@ -23,6 +23,8 @@ type AnchorConfig struct {
 	Ledger  ledger.Ledger
 	// PublicKeys are trusted in addition to the archive's keys, to recognize our heads on the ledger.
 	PublicKeys []string
+	// CheckHead, if set, returns an error for a head in the archive that must not be published.
+	CheckHead func(format.SignedHead) error
 	// State stores the cursors. It may be stale, empty or nil, which only makes the start slower.
 	State  persistence.State
 	Policy anchoring.Policy

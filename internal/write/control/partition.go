@@ -14,6 +14,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/write/logwriter"
 	"github.com/epochseal/epochseal/persistence"
 )
 
@@ -61,6 +62,7 @@ type PartitionConfig struct {
 	Signer  note.Signer
 	Archive persistence.Archive
 	State   persistence.State
+	Guard   *logwriter.Guard
 	Budget  *Budget
 	// SpoolDir holds payloads that are too large for memory until they are committed.
 	SpoolDir string
@@ -129,6 +131,8 @@ type PartitionStatus struct {
 	// Problem is the error that the actor is recovering from or was halted by.
 	Problem    string
 	Recoveries int64
+	// SealedEarly counts the windows that were cut for lack of memory.
+	SealedEarly int64
 	// AlreadySealed reports that the job's file had been imported before.
 	AlreadySealed bool
 

@@ -12,17 +12,16 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"sync"
 
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/fingerprint"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/rules"
-	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/persistence"
 )
 
@@ -34,6 +33,7 @@ type Writer struct {
 	Signer  note.Signer
 	Archive persistence.Archive
 	State   persistence.State
+	Guard   *Guard
 }
 
 // ErrOvertaken means that another writer created the segment first.
@@ -41,21 +41,33 @@ var ErrOvertaken = errors.New("another writer has extended the log")
 
 var runVerify = fault.Wording{Command: "run `epochseal verify`", Library: "verify the archive"}
 
-func (w *Writer) scope() string { return "log/" + w.Log.Origin() }
+func logScope(log format.LogID) string { return "log/" + log.Origin() }
 
-// Recover applies to the state the segments that it lacks, and returns the log's tip.
+func (w *Writer) scope() string { return logScope(w.Log) }
+
+func (w *Writer) log() archive.Log { return archive.Log{Archive: w.Archive, ID: w.Log} }
+
+// Recover applies to the state the segments that it lacks, and returns the log's tip. It refuses
+// an archive that lacks anything that the process or the state has seen, and one that ends in a
+// head that the Guard does not trust.
 func (w *Writer) Recover(ctx context.Context) (Tip, error) {
-	pipeline := archive.Catalog{Archive: w.Archive, Pipeline: w.Log.Pipeline}
-	log := pipeline.Log(w.Log)
-	tip, err := w.cachedTip(ctx, log)
+	tip, err := w.cachedTip(ctx)
 	if err != nil {
 		return Tip{}, err
 	}
-	// The keys are read after the segments are listed, so they include every key that signed one.
-	keys := sync.OnceValues(func() (trust.Keys, error) { return pipeline.TrustedKeys(ctx) })
-	for segment, err := range log.Segments(ctx, tip.Segments) {
+	var vouched []uint64 // the heads of the next segments, which a later head vouches for
+	for segment, err := range w.log().Segments(ctx, tip.Segments) {
+		if err == nil && len(vouched) == 0 && !w.Guard.vouchesFor(segment.Head) {
+			vouched, err = w.vouchedAhead(ctx, segment.Number)
+		}
+		if err == nil && len(vouched) > 0 {
+			if vouched[0] != fingerprint.Of(segment.Head.Head) {
+				err = fault.Evidencef("%s changed while it was read; %s", w.Log.SegmentName(segment.Number), runVerify)
+			}
+			vouched = vouched[1:]
+		}
 		if err == nil {
-			err = w.checkSegment(tip, segment, keys)
+			err = w.checkSegment(tip, segment)
 		}
 		if err == nil {
 			tip, err = w.apply(tip, segment)
@@ -64,11 +76,22 @@ func (w *Writer) Recover(ctx context.Context) (Tip, error) {
 			return Tip{}, err
 		}
 	}
-	return tip, nil
+	// A log with a hole, or an archive that was swapped meanwhile, may have ended the segments early.
+	if seen := w.Guard.seen(w.Log); tip.Segments < seen.segments {
+		return Tip{}, fmt.Errorf("log %s changed while it was read", w.Log)
+	}
+	if tip.Segments > 0 {
+		err = w.noteWritten()
+	}
+	return tip, err
 }
 
-// Rebuild deletes the log's state, and builds it again from the archive.
+// Rebuild deletes the log's state, and builds it again from the archive. If the archive lacks
+// anything that the state has seen, it leaves the state as it is.
 func (w *Writer) Rebuild(ctx context.Context) error {
+	if _, err := w.cachedTip(ctx); err != nil {
+		return err
+	}
 	if err := w.State.Forget(w.scope()); err != nil {
 		return err
 	}
@@ -76,17 +99,10 @@ func (w *Writer) Rebuild(ctx context.Context) error {
 	return err
 }
 
-// checkSegment refuses a segment that no trusted key signed, that does not follow tip, or that
-// breaks the log's rules. The writer's next head would otherwise sign for its entries.
-func (w *Writer) checkSegment(tip Tip, segment *format.Segment, keys func() (trust.Keys, error)) error {
-	trusted, err := keys()
-	if err != nil {
-		return err
-	}
+// checkSegment refuses a segment that does not follow tip, or that breaks the log's rules. The
+// writer's next head would otherwise sign for its entries.
+func (w *Writer) checkSegment(tip Tip, segment *format.Segment) error {
 	name := w.Log.SegmentName(segment.Number)
-	if _, err := trusted.Open(segment.Head.Note); err != nil {
-		return fault.Evidencef("%s: %w; %s", name, err, runVerify)
-	}
 	if !segment.Follows(tip.Tree) {
 		return fault.Evidencef("%s does not continue the segment before it; %s", name, runVerify)
 	}
@@ -125,6 +141,11 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 	if err != nil {
 		return Tip{}, err
 	}
+	// An archive that was swapped or unmounted would take the segment without a complaint.
+	before := mark{tip.Segments, tip.Head(w.Log)}
+	if _, err := w.requireHeld(ctx, before); err != nil {
+		return Tip{}, err
+	}
 	if segment.Pack != "" {
 		// A pack is named by its content, so an existing pack of this name has the same bytes.
 		err := w.Archive.Create(ctx, segment.Pack, io.MultiReader(c.Payloads...), segment.PackBytes())
@@ -140,6 +161,29 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 	if err != nil {
 		return Tip{}, fmt.Errorf("store segment %d: %w", segment.Number, err)
 	}
+	if err := w.readBack(ctx, before, segment); err != nil {
+		return Tip{}, err
+	}
+	w.Guard.remember(mark{segment.Number + 1, segment.Head.Head})
 	durable(segment)
+	if segment.Number == 0 {
+		if err := w.noteWritten(); err != nil {
+			return Tip{}, err
+		}
+	}
 	return w.apply(tip, segment)
+}
+
+// readBack checks that the archive shows a new segment, behind the one that it extends.
+func (w *Writer) readBack(ctx context.Context, before mark, segment *format.Segment) error {
+	stored, err := w.log().Header(ctx, segment.Number)
+	if err != nil {
+		return fmt.Errorf("read segment %d back: %w", segment.Number, err)
+	}
+	if stored.Head.Head != segment.Head.Head {
+		return fault.Haltf("the archive's store let another writer overwrite %s; use a store whose If-None-Match is atomic, and %s",
+			w.Log.SegmentName(segment.Number), runVerify)
+	}
+	_, err = w.requireHeld(ctx, before)
+	return err
 }

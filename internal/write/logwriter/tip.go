@@ -3,13 +3,10 @@ package logwriter
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/persistence"
@@ -50,22 +47,33 @@ func (t Tip) MayHold(key record.Key) bool { return t.NewestStart != nil && key.S
 
 func (w *Writer) profileHash() format.Hash { return sha256.Sum256(format.Canonical(w.Profile)) }
 
-// cachedTip returns the tip from the state if it matches its segment in the archive. Otherwise the
-// state is from another archive or ahead of a restored one, and cachedTip deletes it.
-func (w *Writer) cachedTip(ctx context.Context, log archive.Log) (Tip, error) {
-	values, err := w.State.Get(w.scope(), tipKey)
+// storedTip returns the log's tip in the state. It is zero if there is none that this version can read.
+func storedTip(state persistence.State, log format.LogID) (tip Tip, _ error) {
+	values, err := state.Get(logScope(log), tipKey)
+	if err != nil || json.Unmarshal(values[0], &tip) != nil || tip.Version != stateVersion {
+		return Tip{}, err
+	}
+	return tip, nil
+}
+
+// cachedTip checks that the archive holds all that the state and the process have seen, and returns
+// the state's tip. If that cannot be used, cachedTip deletes the log's state.
+func (w *Writer) cachedTip(ctx context.Context) (Tip, error) {
+	tip, err := storedTip(w.State, w.Log)
 	if err != nil {
 		return Tip{}, err
 	}
-	var tip Tip
-	if json.Unmarshal(values[0], &tip) == nil && tip.Version == stateVersion && tip.Profile == w.profileHash() && tip.Segments > 0 {
-		header, err := log.Header(ctx, tip.Segments-1)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return Tip{}, err
-		}
-		if err == nil && header.Head.Head == tip.Head(w.Log) && header.Progress == tip.Progress {
-			return tip, nil
-		}
+	cached := mark{tip.Segments, tip.Head(w.Log)}
+	header, err := w.requireHeld(ctx, cached)
+	if seen := w.Guard.seen(w.Log); err == nil && seen.segments > 0 && seen != cached {
+		_, err = w.requireHeld(ctx, seen)
+	}
+	if err != nil {
+		return Tip{}, err
+	}
+	w.Guard.remember(cached)
+	if tip.Segments > 0 && tip.Profile == w.profileHash() && header.Progress == tip.Progress {
+		return tip, nil
 	}
 	return Tip{}, w.State.Forget(w.scope())
 }
@@ -94,6 +102,7 @@ func (w *Writer) apply(tip Tip, segment *format.Segment) (Tip, error) {
 	}
 	tip.Version, tip.Segments, tip.Tree = stateVersion, segment.Number+1, segment.Tree
 	tip.Profile, tip.Settled, tip.Progress = w.profileHash(), segment.Head.Settled, segment.Progress
+	w.Guard.remember(mark{tip.Segments, segment.Head.Head})
 	encoded, err := json.Marshal(tip)
 	if err != nil {
 		return Tip{}, err

@@ -35,6 +35,12 @@ func (w *Worker) scan(task *anchoring.Scan) error {
 			if err != nil {
 				return err
 			}
+			if check := w.config.CheckHead; check != nil {
+				if err := check(header.Head); err != nil {
+					task.Refused = err
+					continue
+				}
+			}
 			task.Tips = append(task.Tips, anchoring.Tip{Head: header.Head, Segments: count})
 		}
 	}
