@@ -127,6 +127,9 @@ func (c *Checker) checkEntry(ctx context.Context, log format.LogID, index int64,
 	if index < 0 {
 		return ErrNoEntry
 	}
+	if err := c.learnProfile(ctx); err != nil {
+		return err
+	}
 	p := c.progress(log, index)
 	for p.size() <= index {
 		if err := p.advance(ctx); errors.Is(err, ErrNoEntry) {
@@ -163,6 +166,22 @@ func (c *Checker) checkEntry(ctx context.Context, log format.LogID, index int64,
 		return finding.Newf(finding.NotChecked, log, "its payload is as signed, but it cannot be held against earlier entries, which are lost or unusable")
 	}
 	return err
+}
+
+// learnProfile reads the start of the pipeline's first log, whose profile all others must have.
+func (c *Checker) learnProfile(ctx context.Context) error {
+	if len(c.logs) > 0 {
+		return nil
+	}
+	logs, err := c.catalog.Logs(ctx)
+	if err != nil || len(logs) == 0 {
+		return err
+	}
+	if err := c.progress(logs[0], 0).advance(ctx); err != nil && !errors.Is(err, ErrNoEntry) {
+		c.Forget(logs[0])
+		return err
+	}
+	return nil
 }
 
 // progress returns the log's progress, which starts over if it is past index.

@@ -268,3 +268,22 @@ func TestResealingFailsWithoutAPinnedKeyToo(t *testing.T) {
 	o.Filter = at("s7", 0)
 	check(t, o, fault.Evidence, "wrong-key")
 }
+
+func TestRemovedWindowsAreTheOnlyOnesBlamed(t *testing.T) {
+	site := archives.New(t)
+	log := site.Log(0)
+	payloads := make([]string, 30)
+	for i := range payloads {
+		var records []string
+		for minute := range 100 {
+			records = append(records, reading(fmt.Sprint("s", i), minute, "1.5"))
+		}
+		log.Seal(records...)
+		payloads[i] = strings.Join(records, "\n") + "\n"
+	}
+	pack := site.Path(log.Reject("junk").Commit().Anchor().Last().Pack)
+	for _, i := range []int{2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 25} {
+		edit(t, pack, replace(payloads[i], ""))
+	}
+	check(t, options(site), fault.Evidence, append(each(finding.Altered, 2, 12), "altered s25")...)
+}

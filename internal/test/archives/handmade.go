@@ -106,6 +106,11 @@ type Log struct {
 	Pack    []byte
 	// Next is the offset that the next record gets, and the next head's settled offset.
 	Next int64
+	// TopicID and Importing go into the next segment's header.
+	TopicID   string
+	Importing bool
+	// Source has the records that were sealed, rejected or skipped, in order.
+	Source []string
 
 	site   *Site
 	canon  *canon.Canonicalizer
@@ -119,8 +124,11 @@ type revision struct {
 }
 
 // Log starts the log of a partition of the topic "readings", with entry 0 pending.
-func (s *Site) Log(partition int32) *Log {
-	l := &Log{ID: format.LogID{Pipeline: Pipeline, Topic: "readings", Partition: partition}, site: s, sealed: map[record.Key]revision{}}
+func (s *Site) Log(partition int32) *Log { return s.LogOf("readings", partition) }
+
+// LogOf is Log for any topic.
+func (s *Site) LogOf(topic string, partition int32) *Log {
+	l := &Log{ID: format.LogID{Pipeline: Pipeline, Topic: topic, Partition: partition}, site: s, sealed: map[record.Key]revision{}}
 	var canonErr, rulesErr error
 	l.canon, canonErr = canon.New(s.Profile)
 	l.rules, rulesErr = window.NewRules(s.Profile)
@@ -157,10 +165,16 @@ func (l *Log) Seal(records ...string) *Log {
 	var payload bytes.Buffer
 	summary, err := l.rules.Seal(&buffer, bytes.NewReader(previous.payload), &payload)
 	l.site.must(err)
-	l.Next += int64(len(records))
+	l.Skip(records...)
 	w.OffsetEnd, w.Content = l.Next-1, summary.Content
 	l.sealed[key] = revision{w, payload.Bytes()}
 	l.Add(w.Entry(summary.Payload), payload.Bytes())
+	return l
+}
+
+// Skip gives records their offsets, and puts them in no entry.
+func (l *Log) Skip(records ...string) *Log {
+	l.Source, l.Next = append(l.Source, records...), l.Next+int64(len(records))
 	return l
 }
 
@@ -183,7 +197,7 @@ func (l *Log) Reject(records ...string) *Log {
 	var rejects []record.Reject
 	for _, raw := range records {
 		rejects = append(rejects, record.Reject{Offset: l.Next, Reason: record.NotJSON, Data: []byte(raw)})
-		l.Next++
+		l.Skip(raw)
 	}
 	l.Add(format.SealRejects(rejects))
 	return l
@@ -191,7 +205,7 @@ func (l *Log) Reject(records ...string) *Log {
 
 // Commit signs and stores what is pending as the next segment.
 func (l *Log) Commit() *Log {
-	draft := format.Draft{Log: l.ID, Number: int64(len(l.Segments)), Entries: l.Pending, Settled: l.Next, Progress: format.Progress{ReadTo: l.Next}}
+	draft := format.Draft{Log: l.ID, Number: int64(len(l.Segments)), Entries: l.Pending, Settled: l.Next, Progress: format.Progress{ReadTo: l.Next, TopicID: l.TopicID, Importing: l.Importing}}
 	if len(l.Segments) > 0 {
 		draft.Before = l.Last().Tree
 	}

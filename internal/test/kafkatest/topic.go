@@ -28,7 +28,13 @@ type Topic struct {
 // NewTopic creates a topic under a new name. Settings are written as key=value.
 func NewTopic(t testing.TB, broker string, partitions int32, settings ...string) *Topic {
 	t.Helper()
-	topic := &Topic{Name: "topic-" + strings.ToLower(rand.Text()[:10]), Brokers: []string{broker}, t: t}
+	return NewNamedTopic(t, broker, "topic-"+strings.ToLower(rand.Text()[:10]), partitions, settings...)
+}
+
+// NewNamedTopic is NewTopic for a broker that the test has to itself.
+func NewNamedTopic(t testing.TB, broker, name string, partitions int32, settings ...string) *Topic {
+	t.Helper()
+	topic := &Topic{Name: name, Brokers: []string{broker}, t: t}
 	topic.create(partitions, settings)
 	return topic
 }

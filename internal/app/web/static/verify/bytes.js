@@ -30,6 +30,13 @@ export function fromUtf8(bytes) {
   }
 }
 
+/** Decodes a file that may have been saved behind a byte order mark, as UTF-8 or UTF-16. @param {Bytes} bytes */
+export function fromSavedText(bytes) {
+  const start = toHex(bytes.slice(0, 3));
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[start.slice(0, 4)] ?? (start === "efbbbf" && "utf-8");
+  return encoding ? new TextDecoder(encoding).decode(bytes) : fromUtf8(bytes);
+}
+
 /** @param {Bytes} a @param {Bytes} b */
 export function compareBytes(a, b) {
   const at = a.findIndex((byte, i) => byte !== b[i]);

@@ -16,21 +16,25 @@ import { demand } from "./report.js";
  * @property {{key: string, signature: Bytes}[]} signatures by the key's name, "+" and id
  */
 
-const MAX_HEAD_BYTES = 4096;
-const HEAD_FORM = /^(epochseal\/([a-z0-9-]{1,64})\/([\w.-]+)\/(0|[1-9]\d*)\n([1-9]\d*)\n(\S{44})\nsettled (0|[1-9]\d*)\n)\n((?:— [^\s+]+ \S+\n)+)$/;
+const MAX_HEAD_BYTES = 128 << 10;
+const MAX_SIGNATURES = 100;
+const MAX_PARTITION = 2 ** 31 - 1;
+const HEAD_FORM = /^(epochseal\/([a-z0-9-]{1,64})\/(?!\.\.?\/)([\w.-]{1,249})\/(0|[1-9]\d*)\n([1-9]\d*)\n([A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=)\nsettled (0|[1-9]\d*)\n)\n((?:— [^\p{White_Space}+]+ \S+\n)+)$/u;
 
 /** Reads a head without checking its signature. @param {string} note @returns {Head} */
 export function parseHead(note) {
   const match = utf8(note).length <= MAX_HEAD_BYTES && HEAD_FORM.exec(note);
   demand(match, "the head is malformed");
   const [, signed, pipeline, topic, partition, size, root, settled, lines] = match;
-  demand([partition, size, settled].map(Number).every(isCount) && fromBase64(root).length === 32, "the head is malformed");
+  const plain = [...lines].every((character) => character >= " " || character === "\n");
+  demand(plain && [size, settled].map(Number).every(isCount) && Number(partition) <= MAX_PARTITION, "the head is malformed");
   const signatures = lines.trimEnd().split("\n").map((line) => {
     const [, name, encoded] = line.split(" ");
     const bytes = fromBase64(encoded);
     demand(bytes.length > 4, "a signature of the head is malformed");
     return { key: `${name}+${toHex(bytes.slice(0, 4))}`, signature: bytes.slice(4) };
   });
+  demand(signatures.length <= MAX_SIGNATURES, `the head has over ${MAX_SIGNATURES} signatures`);
   return { pipeline, topic, partition: Number(partition), size: Number(size), root: toHex(fromBase64(root)), signed, signatures };
 }
 
@@ -54,7 +58,9 @@ export async function checkSignature(head, keyText) {
   if (keys.length === 0) throw new Error("no public key was given, so anyone could have made this head");
   let signer = "";
   for (const { label, key } of keys) {
-    for (const { signature } of head.signatures.filter((claim) => claim.key === label)) {
+    // Only a key's first signature counts.
+    const signature = head.signatures.find((claim) => claim.key === label)?.signature;
+    if (signature) {
       demand(await crypto.subtle.verify("Ed25519", key, signature, utf8(head.signed)), `the signature by ${label} does not hold`);
       signer = label;
     }

@@ -64,7 +64,7 @@ function parseCheckpoint(text, head, profile) {
     kind: oneOf("window"), topic: oneOf(head.topic), partition: oneOf(head.partition),
     station: (station) => isText(station) && between(1, MAX_STATION_BYTES)(utf8(station).length),
     windowStart: isText, windowEnd: isText, revision: isCount, offsetStart: isCount, offsetEnd: between(Number(entry.offsetStart), Infinity),
-    payloadBytes: isCount, payloadSha256: isHash, recordCount: between(1, Infinity), conflicts: isCount, merkleRoot: isHash, aggregates: isObject,
+    payloadBytes: between(1, Infinity), payloadSha256: isHash, recordCount: between(1, Infinity), conflicts: isCount, merkleRoot: isHash, aggregates: isObject,
   }, "the checkpoint");
   const [start, end] = [parseInstant(entry.windowStart), parseInstant(entry.windowEnd)];
   const length = BigInt(profile.windowMillis) * NANOS_PER_MILLI;

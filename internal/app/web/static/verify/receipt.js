@@ -1,9 +1,9 @@
 // Checks a receipt.
 
-import { fromUtf8 } from "./bytes.js";
+import { fromSavedText } from "./bytes.js";
 import { demandShape, isCount, isObject, isText } from "./json.js";
 import { checkProof, demandLeaf, oneOf } from "./log.js";
-import { recordReader } from "./record.js";
+import { parseInstant, recordReader } from "./record.js";
 import { demand, Report } from "./report.js";
 import { leadsToRoot } from "./tree.js";
 
@@ -17,6 +17,9 @@ export const MAX_RECEIPT_BYTES = 16 << 20;
 /** @param {unknown} value @returns {number} */
 const countMembers = (value) => (isObject(value) ? Object.values(value).reduce((/** @type {number} */ n, member) => n + 1 + countMembers(member), 0) : 0);
 
+/** @param {unknown} value */
+const isWholeSecond = (value) => isText(value) && !value.includes(".") && parseInstant(value) !== undefined;
+
 /** @param {string} text */
 function parseOrNothing(text) {
   try {
@@ -28,18 +31,19 @@ function parseOrNothing(text) {
 
 /** @param {Bytes} file */
 function parseReceipt(file) {
-  const text = (file.length <= MAX_RECEIPT_BYTES && fromUtf8(file)) || "";
+  const text = (file.length <= MAX_RECEIPT_BYTES && fromSavedText(file)) || "";
   const receipt = parseOrNothing(text);
   if (!isObject(receipt) || receipt.kind !== "receipt") throw new Error("this is not a receipt; choose the JSON file from the page or from `epochseal prove`");
   if (receipt.version !== 1) throw new Error(`the receipt is of version ${JSON.stringify(receipt.version)}, which this checker does not know`);
   demandShape(receipt, { kind: isText, version: isCount, record: isObject, checkpoint: isObject, profile: isObject, head: isText, anchor: () => true }, "the receipt");
   for (const member of ["record", "checkpoint", "profile"]) demandLeaf(receipt[member], `the receipt's ${member}`);
   if (receipt.anchor !== undefined) {
-    demandShape(receipt.anchor, { ledger: oneOf("local", "multichain"), txId: isText, block: isCount, blockTime: isText, headSize: isCount }, "the anchor");
+    demandShape(receipt.anchor, { ledger: oneOf("local", "multichain"), txId: isText, block: isCount, blockTime: isWholeSecond, headSize: isCount }, "the anchor");
   }
   // Refuse repeated names: JSON.parse keeps the last such member, but a person may read the first.
-  const colons = text.replace(/\\./g, "").replace(/"[^"]*"/g, "").split(":").length - 1;
-  demand(colons === countMembers(receipt), "the receipt has a member twice");
+  const withoutStrings = text.replace(/\\./g, "").replace(/"[^"]*"/g, "");
+  demand(withoutStrings.split(":").length - 1 === countMembers(receipt), "the receipt has a member twice");
+  demand(!/\d[.eE]/.test(withoutStrings), "a number in the receipt is not written as an integer");
   return /** @type {Receipt} */ (/** @type {unknown} */ (receipt));
 }
 

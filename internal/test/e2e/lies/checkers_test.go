@@ -1,0 +1,155 @@
+package lies
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/epochseal/epochseal/actors"
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/read/recompute"
+	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/test/expect"
+	"github.com/epochseal/epochseal/internal/test/natstest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// checkers are all the ways to check evidence. Each returns its objections, or "" if it passed.
+// Those that take a part look at station a. The browser is checked by its own tests, with the
+// receipts that TestEveryCheckerAgainstEveryLie keeps for it.
+var checkers = map[string]func(*scene) string{
+	"full": func(s *scene) string { return objections(verify.Run(s.t.Context(), s.options())) },
+	"filtered": func(s *scene) string {
+		o := s.options()
+		o.Filter = archive.Filter{Station: "a"}
+		return objections(verify.Run(s.t.Context(), o))
+	},
+	"source": func(s *scene) string { return objections(s.verifySource()) },
+	"replay": func(s *scene) string {
+		report := new(finding.Report)
+		_, err := recompute.Archived(s.t.Context(), s.source, report)
+		return objections(report, err)
+	},
+	"auditor": audit,
+	"receipt": func(s *scene) string {
+		data := s.receipt()
+		if data == nil {
+			return ""
+		}
+		checked, err := verify.Receipt(s.t.Context(), testenv.Must(receipt.Read(bytes.NewReader(data))), s.options())
+		return objections(checked.Report, err)
+	},
+	"bundle": func(s *scene) string {
+		data := s.bundle()
+		if data == nil {
+			return ""
+		}
+		return objections(verify.Bundle(s.t.Context(), bytes.NewReader(data), int64(len(data)), s.options()))
+	},
+}
+
+func (s *scene) options() verify.Options {
+	return verify.Options{Catalog: s.site.Catalog, Ledger: s.site.Ledger, Keys: []string{s.site.Signer.Public}, Pinned: true}
+}
+
+func (s *scene) verifySource() (*finding.Report, error) {
+	report, err := verify.Run(s.t.Context(), s.options())
+	if err == nil {
+		_, err = recompute.Verified(s.t.Context(), s.source, report)
+	}
+	return report, err
+}
+
+func objections(report *finding.Report, err error) string {
+	var lines []string
+	for _, f := range report.Findings() {
+		if f.Severity != finding.Notice {
+			lines = append(lines, f.Error())
+		}
+	}
+	// A selection of no windows is a usage error, which says nothing about the evidence.
+	if err != nil && fault.ClassOf(err) != fault.Usage {
+		lines = append(lines, err.Error())
+	}
+	return strings.Join(lines, "\n")
+}
+
+func audit(s *scene) (objections string) {
+	config := actors.AuditConfig{
+		NATS: natstest.Start(s.t).Address, Archive: s.site.Path(""), Ledger: s.site.Dir + "/ledger",
+		PublicKeys: []string{s.site.Signer.Public}, UntilEnd: true, Logger: natstest.Quiet,
+	}
+	var runs [2]string
+	for i := range runs {
+		for verdict, err := range actors.Audit(s.t.Context(), config) {
+			if expect.NoError(s.t, err); verdict.Outcome != messages.Passed {
+				runs[i] += fmt.Sprintln(verdict.Findings)
+			}
+		}
+	}
+	expect.Equal(s.t, "the objections after a restart", runs[1], runs[0])
+	return runs[0]
+}
+
+// stage tells the lie twice: once to learn what its source holds, and then about that source.
+func (l lie) stage(t *testing.T) *scene {
+	if l.truth.lines == nil {
+		rehearsal := newScene(t, truth{})
+		l.tell(rehearsal)
+		l.truth.lines = append(rehearsal.Source, l.alsoInSource...)
+	}
+	s := newScene(t, l.truth)
+	l.tell(s)
+	s.Commit().Anchor()
+	if l.afterward != nil {
+		l.afterward(s)
+	}
+	return s
+}
+
+func TestEveryCheckerAgainstEveryLie(t *testing.T) {
+	var receipts sync.Map
+	t.Run("lies", func(t *testing.T) {
+		for name, l := range table {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				s := l.stage(t)
+				var objecting []string
+				for checker, check := range checkers {
+					objections := check(s)
+					if objections != "" {
+						objecting = append(objecting, checker)
+					}
+					if checker == "source" && !strings.Contains(objections, l.says) {
+						t.Errorf("the objections lack %q:\n%s", l.says, objections)
+					}
+				}
+				expect.Equal(t, "the checkers that object", slices.Sorted(slices.Values(objecting)), slices.Sorted(strings.FieldsSeq(l.seenBy)))
+				if data := s.receipt(); data != nil {
+					receipts.Store(name, data)
+				}
+			})
+		}
+	})
+	var all bytes.Buffer
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		if data, made := receipts.Load(name); made && table[name].afterward == nil {
+			r := testenv.Must(receipt.Read(bytes.NewReader(data.([]byte))))
+			line := map[string]any{"name": name, "holds": !strings.Contains(table[name].seenBy, "receipt"), "receipt": r}
+			all.Write(append(testenv.Must(json.Marshal(line, json.Deterministic(true))), '\n'))
+		}
+	}
+	if !t.Failed() {
+		testenv.Golden(t, "testdata/receipts.ndjson", all.Bytes())
+	}
+}
