@@ -4,7 +4,7 @@ groups:
   - name: epochseal
     rules:
       - alert: EpochsealEvidenceFailed
-        expr: epochseal_verdicts_total{outcome="failed"} > 0
+        expr: epochseal_verdicts_total{outcome="failed"} > 0 or epochseal_failed_entries > 0
         labels: {severity: critical}
         annotations:
           summary: The auditor found evidence that does not hold. Run `epochseal verify`.
@@ -13,7 +13,7 @@ groups:
         expr: epochseal_verdicts_total{outcome="unchecked"} > 0
         labels: {severity: warning}
         annotations:
-          summary: The auditor met a newer format. Upgrade it.
+          summary: The auditor could not check something, such as a newer format, or its node is behind. Its verdicts say what.
 
       - alert: EpochsealLogUnsound
         expr: epochseal_archive_log_sound == 0
@@ -34,6 +34,19 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Partition {{ $labels.topic }}/{{ $labels.partition }} needs an operator. `epochseal status` says why.
+
+      - alert: EpochsealIntakeBlocked
+        expr: epochseal_intake_blocked == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read Kafka, or its disk is full. `epochseal status` says which."
+
+      - alert: EpochsealSealingEarly
+        expr: increase(epochseal_windows_sealed_early_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Windows seal early for lack of memory, which multiplies the archive's size. Raise --memory.
 
       - alert: EpochsealPartitionKeepsRecovering
         expr: increase(epochseal_recoveries_total[15m]) > 5

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/s3test"
 )
 
@@ -38,6 +39,9 @@ func TestSeaweedFS(t *testing.T) {
 	fresh := func(*testing.T) string { return s3test.Location(address, "archives/"+rand.Text()) }
 	archiveContract(t, int64(large), fresh)
 
+	t.Run("one of several simultaneous creates wins", func(t *testing.T) {
+		expect.NoError(t, raceCreates(t, openArchive(t, fresh(t))))
+	})
 	t.Run("a listing of several pages", func(t *testing.T) {
 		a := openArchive(t, fresh(t))
 		var group errgroup.Group

@@ -10,9 +10,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/memstore"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/persistence"
 )
 
@@ -167,4 +170,29 @@ func TestAFolderThatCannotBeWrittenIsNotTakenForDamaged(t *testing.T) {
 	if _, err := persistence.OpenState(dir, slog.New(slog.NewTextHandler(&log, nil))); !errors.Is(err, fs.ErrPermission) || log.Len() > 0 {
 		t.Errorf("%v, after logging %q", err, &log)
 	}
+}
+
+func TestAStateThatCannotBeOpenedNowIsKept(t *testing.T) {
+	dir, quiet := t.TempDir(), slog.New(slog.DiscardHandler)
+	state := openState(t, dir)
+	check(t, state.Put("scope", persistence.Pair{Key: []byte("key"), Value: []byte("value")}))
+	if _, err := persistence.OpenState(dir, quiet); err == nil {
+		t.Fatal("it opened twice")
+	}
+	check(t, state.Close())
+
+	// Each limit makes another step of opening run out of files. Badger leaks one at each failure.
+	var limit syscall.Rlimit
+	check(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	for files := uint64(0); files < 256; files += 2 {
+		check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: files, Max: limit.Max}))
+		state, err := persistence.OpenState(dir, quiet)
+		check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
+		if err == nil {
+			defer state.Close()
+			expect.Equal(t, "the value", string(testenv.Must(state.Get("scope", []byte("key")))[0]), "value")
+			return
+		}
+	}
+	t.Error("it never opened")
 }

@@ -1,18 +1,25 @@
 package bus_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/natstest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/test/testproc"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -118,4 +125,39 @@ func TestConsumerGetsAgainWhatItFailedToHandle(t *testing.T) {
 			return nil
 		})
 	}
+}
+
+func TestALeaseBucketWithAnotherTTLIsRefused(t *testing.T) {
+	t.Parallel()
+	server := natstest.Start(t)
+	conn := testenv.Must(nats.Connect(server.Address))
+	defer conn.Close()
+	for _, ttl := range []time.Duration{0, time.Second, time.Hour} {
+		testenv.Must(testenv.Must(jetstream.New(conn)).CreateOrUpdateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "epochseal_weather_leases", TTL: ttl}))
+		_, err := server.Connect().Acquire(t.Context(), "work", []byte("a"))
+		expect.Fault(t, err, fault.Usage, "needs a TTL of 6s")
+	}
+}
+
+func TestAnOldServerIsNamed(t *testing.T) {
+	t.Parallel()
+	listener := testenv.Must(net.Listen("tcp", bus.AnyPort))
+	defer listener.Close()
+	go func() {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		fmt.Fprint(conn, `INFO {"version":"2.9.25","headers":true,"max_payload":1048576}`+"\r\n")
+		for lines := bufio.NewScanner(conn); lines.Scan(); {
+			if lines.Text() == "PING" {
+				fmt.Fprint(conn, "PONG\r\n")
+			}
+		}
+	}()
+	b := testenv.Must(bus.Connect(bus.Options{URL: "nats://" + listener.Addr().String()}, natstest.Pipeline, natstest.Quiet))
+	defer b.Close()
+	_, err := b.LoadCursor(t.Context(), "any")
+	expect.Fault(t, err, fault.Usage, "2.9.25", "needs 2.10 or later")
 }

@@ -65,7 +65,7 @@ func (t *topics) sample(ctx context.Context) (sample []record.Message, err error
 	for _, read := range reads {
 		messages, err := read(len(reads))
 		// Retention may just have moved the start. The other partitions or the next poll then supply the sample.
-		if lost, gap := errors.AsType[*source.GapError](err); err != nil && (!gap || t.reading.Bounded && !lost.Oversize) {
+		if _, gap := errors.AsType[*source.GapError](err); err != nil && (!gap || t.reading.Bounded) {
 			return nil, err
 		}
 		sample = append(sample, messages...)
@@ -84,6 +84,13 @@ func firstMessages(ctx context.Context, s *kafka.Source, extent kafka.Extent, co
 		chunk, err := reader.Read(ctx)
 		if errors.Is(err, io.EOF) {
 			break
+		}
+		// The partition's actor deals with a batch that is too large, once there is a profile.
+		if gap, ok := errors.AsType[*source.GapError](err); ok && gap.Oversize {
+			if len(messages) > 0 {
+				break
+			}
+			return firstMessages(ctx, s, kafka.Extent{First: gap.Have, End: extent.End}, count, size)
 		}
 		if err != nil {
 			return nil, err

@@ -49,7 +49,7 @@ type header struct {
 	IndexBytes uint32
 	ItemBytes  uint32
 	IndexSum   uint32
-	Sum        uint32 // of all fields before it
+	_          uint32 // The header's own checksum follows these zeros.
 }
 
 func (h *header) index() int64 { return h.Offset + headerBytes }

@@ -281,3 +281,25 @@ func TestWrongSettingsAreUsageErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureShowsAtEachStartUntilItIsMended(t *testing.T) {
+	s := newScene(t)
+	s.config.Ledger = ""
+	pack := s.Path(seal(s.Log(0), "a").Last().Pack)
+	s.must(os.Rename(pack, pack+".away"))
+	s.expect("window 1 failed missing")
+	s.expect("window 1 failed missing")
+	s.must(os.Rename(pack+".away", pack))
+	s.expect("window 1 passed")
+	s.expect()
+}
+
+func TestARivalHeadFromAnEventIsNotForgotten(t *testing.T) {
+	s := newScene(t)
+	s.config.Ledger = ""
+	seal(s.Log(0), "a")
+	s.expect("window 1 passed")
+	s.send(eventFor(seal(archives.New(t).Log(0), "rival").Last(), nil))
+	s.expect("log 1 failed forked")
+	s.expect("log 1 failed forked")
+}

@@ -80,6 +80,7 @@ func canonical(t testing.TB, f *File, options Options) (records string, rejects 
 		}
 		p = new(testenv.Must(settings.Apply(profile.Default())))
 	}
+	requireFit(t, f, *p)
 	decoder := testenv.Must(canon.NewDecoder(*p))
 	var all strings.Builder
 	var batch record.Batch
@@ -92,6 +93,19 @@ func canonical(t testing.TB, f *File, options Options) (records string, rejects 
 		t.Fatal(err)
 	}
 	return all.String(), rejects
+}
+
+// requireFit requires that an auditor accepts the reading that was detected for f.
+func requireFit(t testing.TB, f *File, p profile.Profile) {
+	t.Helper()
+	records, detected := testenv.Must(canon.New(p)), f.Detected
+	misreading := testenv.Must(f.CheckReading(t.Context(), func(row []byte) bool {
+		_, _, reason := records.Append(nil, row)
+		return reason == ""
+	}))
+	if f.Detected = detected; misreading != nil {
+		t.Fatalf("the reading %s does not fit: %s", f.stored, misreading.Cause)
+	}
 }
 
 func requireUsage(t *testing.T, err error, phrases ...string) {

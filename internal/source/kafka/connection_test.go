@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 func withSASL(mechanism string, password kafka.Secret) kafka.Connection {
@@ -171,4 +172,18 @@ func TestEmbeddedBrokerNeedsAFreeLoopbackPort(t *testing.T) {
 		_, err := kafka.Connect(t.Context(), kafka.Connection{Dir: dir, Listen: listen}, nil)
 		expect.Fault(t, err, fault.Usage, says)
 	}
+}
+
+func TestEmbeddedBrokerKeepsOldRecordsBesideACompactedTopic(t *testing.T) {
+	t.Parallel()
+	address := connect(t, kafka.Connection{Dir: t.TempDir()}).Brokers()[0]
+	kafkatest.NewTopic(t, address, 1, "cleanup.policy=compact")
+	topic := kafkatest.NewTopic(t, address, 1)
+	retention := "none"
+	for _, setting := range testenv.Must(topic.Admin.DescribeBrokerConfigs(t.Context(), 0))[0].Configs {
+		if setting.Key == "log.retention.ms" {
+			retention = setting.MaybeValue()
+		}
+	}
+	expect.Equal(t, "the retention of topics that set none", retention, "-1")
 }
