@@ -70,7 +70,7 @@ Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could n
 				a.noteUnused("with --offline", ledgerFlags...)
 			}
 			if !f.source {
-				a.noteUnused("without --source", f.sourceFlags.names...)
+				a.noteUnused("without --source", f.names...)
 			}
 			switch {
 			case f.source:

@@ -2,7 +2,6 @@ package run_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -40,7 +39,8 @@ func ownCluster(t *testing.T) (*kfake.Cluster, *kafkatest.Topic, *pipeline) {
 
 func (p *pipeline) readiness() int {
 	url := regexp.MustCompile(`url=(http://\S+)`).FindStringSubmatch(p.logged())[1]
-	response := testenv.Must(http.DefaultClient.Do(testenv.Must(http.NewRequestWithContext(context.Background(), http.MethodGet, url+"readyz", nil))))
+	response, err := http.DefaultClient.Do(testenv.Must(http.NewRequestWithContext(p.t.Context(), http.MethodGet, url+"readyz", nil)))
+	expect.NoError(p.t, err)
 	defer response.Body.Close()
 	return response.StatusCode
 }

@@ -106,7 +106,7 @@ func (l lie) stage(t *testing.T) *scene {
 	if l.truth.lines == nil {
 		rehearsal := newScene(t, truth{})
 		l.tell(rehearsal)
-		l.truth.lines = append(rehearsal.Source, l.alsoInSource...)
+		l.truth.lines = slices.Concat(rehearsal.Source, l.alsoInSource)
 	}
 	s := newScene(t, l.truth)
 	l.tell(s)

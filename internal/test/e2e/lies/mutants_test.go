@@ -35,8 +35,10 @@ func drawSource(t *rapid.T) []string {
 	}), 2, 12).Draw(t, "source")
 }
 
+// windowOf returns the station and the hour, which tell the windows of drawSource apart.
 func windowOf(record string) string {
-	return record[:len(`{"station":"a"`)] + record[strings.Index(record, "T"):][:3]
+	_, clock, _ := strings.Cut(record, "T")
+	return record[:len(`{"station":"a"`)] + clock[:len("01")]
 }
 
 // honestDraft seals the source with a cut at the offset cut, and another at its end.

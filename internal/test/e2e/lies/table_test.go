@@ -136,8 +136,8 @@ var table = map[string]lie{
 		tell: unsettled(func(s *scene) { s.Skip(reading("b", 0, "9"), reading("b", 300, "9")); honest(s) }), truth: truth{topic: true},
 		says: "had to seal at offset 1", seenBy: inTheSource,
 	},
-	"a gap hides invented records": {tell: inventsBehind(format.GapRetention, 0), truth: truth{topic: true, lines: three}, says: "the source has a record at offset 0", seenBy: inTheSource},
-	"a gap in a file":              {tell: inventsBehind(format.GapAbandoned, 0), truth: truth{lines: three}, says: "invented", seenBy: inTheSource},
+	"a gap hides invented records": {tell: inventsBehind(format.GapRetention), truth: truth{topic: true, lines: three}, says: "the source has a record at offset 0", seenBy: inTheSource},
+	"a gap in a file":              {tell: inventsBehind(format.GapAbandoned), truth: truth{lines: three}, says: "invented", seenBy: inTheSource},
 	"a restart that never was": {
 		tell: func(s *scene) {
 			s.Seal(reading("z", 0, "5")).Add(format.Gap{OffsetStart: 1, OffsetEnd: 1, Reason: format.GapRestarted, OffsetBase: 2}.Entry(), nil)
@@ -253,10 +253,10 @@ func unsettled(tell func(*scene)) func(*scene) {
 	return func(s *scene) { tell(s); s.Next = 0 }
 }
 
-// inventsBehind adds a station to the source three, and stretches each window over a gap of one offset.
-func inventsBehind(reason format.GapReason, offset int64) func(*scene) {
+// inventsBehind adds a station to the source three, and stretches each window over a gap at offset 0.
+func inventsBehind(reason format.GapReason) func(*scene) {
 	return func(s *scene) {
-		s.Add(format.Gap{OffsetStart: offset, OffsetEnd: offset, Reason: reason}.Entry(), nil)
+		s.Add(format.Gap{Reason: reason}.Entry(), nil)
 		s.Seal(three...).Next = 0
 		s.Seal(reading("z", 0, "5"), reading("z", 1, "5"), reading("z", 2, "5"))
 	}
