@@ -123,7 +123,14 @@ func (p *partitionActor) commit(ctx actor.Context) {
 				closePayload(payload)
 			}
 		}()
-		tip, err := p.writer.Commit(p.ctx, tip, s.Commit, func(segment *format.Segment) { p.reportCommit(segment, &s) })
+		durable := false
+		tip, err := p.writer.Commit(p.ctx, tip, s.Commit, func(segment *format.Segment) {
+			durable = true
+			p.reportCommit(segment, &s)
+		})
+		if !durable {
+			p.report.update(func(*control.PartitionStatus) { p.report.commitFailed = true })
+		}
 		return committed{tip}, err
 	})
 }
@@ -131,7 +138,7 @@ func (p *partitionActor) commit(ctx actor.Context) {
 // reportCommit runs on the commit's goroutine, as soon as the segment is durable.
 func (p *partitionActor) reportCommit(segment *format.Segment, s *pendingCommit) {
 	p.report.update(func(status *control.PartitionStatus) {
-		status.Head = segment.Head.Head
+		status.Head, status.Problem, p.report.commitFailed = segment.Head.Head, "", false
 		status.Totals.Add(s.totals)
 	})
 	if p.OnCommit == nil {

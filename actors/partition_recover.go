@@ -63,6 +63,10 @@ func (p *partitionActor) load(r *recovery) (err error) {
 
 func (p *partitionActor) start(ctx actor.Context, r *recovery) error {
 	p.tip, p.base, p.progress = r.tip, r.tip.OffsetBase, r.tip.Progress
+	if p.Import != nil && r.tip.Unfinished == nil {
+		// Between imports all that was read is settled, and unlike ReadTo that offset is signed.
+		p.progress.ReadTo = r.tip.Settled
+	}
 	p.planner = planner.NewPlanner(p.Profile, p.Idle, r.snapshot.Next, r.tip.RejectsThrough)
 	p.restore(ctx, r.snapshot)
 	if r.tip.Segments == 0 {

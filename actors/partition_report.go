@@ -15,6 +15,8 @@ type report struct {
 	status control.PartitionStatus
 	// Records below the offset counted are already in the totals. end is the source's end offset.
 	counted, end int64
+	// commitFailed keeps the problem in the status until the log grows.
+	commitFailed bool
 }
 
 // Status implements control.Partition.
@@ -44,7 +46,9 @@ func (r *report) countBatch(batch *record.Batch, replayed []int64, end int64) {
 			}
 		}
 		r.counted, r.end = max(r.counted, batch.Next), max(r.end, end)
-		s.Problem = ""
+		if !r.commitFailed {
+			s.Problem = ""
+		}
 	})
 }
 
@@ -59,7 +63,7 @@ func (p *partitionActor) updateStatus() {
 		}
 		// During a commit, reportCommit may already have stored a head that is newer than the tip.
 		if p.writing == nil && (s.Head.Size != p.tip.Tree.Size || s.Head.Settled != p.tip.Settled) {
-			s.Head = p.tip.Head(p.Log)
+			s.Head, p.report.commitFailed = p.tip.Head(p.Log), false
 		}
 		s.OffsetBase, s.ReadTo, s.PendingRejects = p.base, p.planner.Next(), int64(len(p.planner.Rejects()))
 		s.Open = control.OpenWindows{Filling: open - amendments - ripe, Ripe: ripe, Amendments: amendments, Bytes: p.planner.Bytes()}

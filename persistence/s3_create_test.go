@@ -56,5 +56,5 @@ func TestAStoreThatLetsTwoRacersWinIsRefused(t *testing.T) {
 		}
 		return http.StatusOK
 	})))
-	expect.Fault(t, raceCreates(t, mockStore(t, func(string) int { return http.StatusOK })), fault.Usage, "8 of 8 simultaneous requests")
+	expect.Fault(t, raceCreates(t, mockStore(t, func(string) int { return http.StatusOK })), fault.Usage, "two simultaneous requests")
 }

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/memstore"
 	"github.com/epochseal/epochseal/internal/test/testenv"
@@ -181,18 +182,17 @@ func TestAStateThatCannotBeOpenedNowIsKept(t *testing.T) {
 	}
 	check(t, state.Close())
 
-	// Each limit makes another step of opening run out of files. Badger leaks one at each failure.
 	var limit syscall.Rlimit
 	check(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
-	for files := uint64(0); files < 256; files += 2 {
-		check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: files, Max: limit.Max}))
-		state, err := persistence.OpenState(dir, quiet)
-		check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
-		if err == nil {
-			defer state.Close()
-			expect.Equal(t, "the value", string(testenv.Must(state.Get("scope", []byte("key")))[0]), "value")
-			return
-		}
-	}
-	t.Error("it never opened")
+	probe := testenv.Must(os.Open(dir))
+	oneMoreFile := uint64(probe.Fd()) + 1
+	check(t, probe.Close())
+	check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: oneMoreFile, Max: limit.Max}))
+	_, err := persistence.OpenState(dir, quiet)
+	check(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
+	expect.Fault(t, err, fault.Unfinished, "too many open files")
+
+	state = openState(t, dir)
+	defer state.Close()
+	expect.Equal(t, "the value", string(testenv.Must(state.Get("scope", []byte("key")))[0]), "value")
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 // staleStatus is the age of a status file from which its process is reported as silent.
@@ -75,9 +74,7 @@ func (a *app) printStatus(s *status.Status) {
 
 func (a *app) printNode(s *status.Status, node *status.Node) {
 	doing := string(node.Phase)
-	stuck := func(p status.Partition) bool {
-		return p.Live != nil && (p.Live.Phase == control.Halted || p.Live.Phase == control.Recovering && p.Problem != "")
-	}
+	stuck := func(p status.Partition) bool { return p.Problem != "" }
 	switch {
 	case node.Phase == status.Stopping:
 	case node.Problem != "" || time.Since(s.Time) > staleStatus:

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/ledgertest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 func (c *cli) path(name ...string) string { return filepath.Join(append([]string{c.dir}, name...)...) }
@@ -90,4 +92,31 @@ func TestAnArchiveThatLostItsSmallFilesKeepsItsKeyAndProfile(t *testing.T) {
 	c.exit(2, "seal", c.oneDay(3)).says("--signing-key")
 	c.ok("keygen")
 	c.exit(2, "seal", c.oneDay(3)).says("is another key")
+}
+
+func TestStatusShowsAnArchiveThatIsBehindItsLedger(t *testing.T) {
+	t.Parallel()
+	rolledBack(t).ok("status").says("Anchoring: not known; the archive is behind the ledger")
+}
+
+func TestAnEditedReadToDoesNotSpoilTheNextImport(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("seal", c.oneDay(1))
+	path := c.path("archive", "weather", "logs", "files", "0", format.SegmentBase(0))
+	segment := testenv.Must(format.ParseSegment(testenv.Must(os.ReadFile(path))))
+	segment.ReadTo = 50
+	expect.NoError(t, os.WriteFile(path, segment.Encode(), 0o644))
+	c.ok("seal", c.oneDay(2))
+	c.ok("verify", "--source", c.oneDay(1), c.oneDay(2))
+}
+
+func TestAnchoringNamesALostSegment(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	for day := range 3 {
+		c.ok("seal", c.oneDay(day+1))
+	}
+	c.remove("archive", "weather", "logs", "files", "0", format.SegmentBase(1))
+	c.exit(1, "seal", c.oneDay(4)).says("is missing", "000000000001.segment")
 }

@@ -34,6 +34,7 @@ func scrapeAll() string {
 	onCommit(control.Commit{Segment: &format.Segment{Entries: []format.Entry{rejects}}, Latency: 250 * time.Millisecond})
 	onCommit(control.Commit{Segment: new(format.Segment), Latency: time.Hour})
 	r.WatchArchive(func() Archive { return Archive{Logs: []ArchiveLog{{ID: log}}} })
+	r.WatchFailures()(format.LogID{Topic: "weather"}, 1)
 	r.WatchVerdicts()(messages.Verdict{Scope: messages.ScopeWindow, Outcome: messages.Failed})
 	answer := httptest.NewRecorder()
 	r.Handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))

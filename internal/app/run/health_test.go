@@ -133,3 +133,21 @@ func TestABatchThatIsTooLargeIsPassedOnlyWithAGap(t *testing.T) {
 	expect.NoError(t, report.Err())
 	expect.Equal(t, "revisions", result.Revisions, 2)
 }
+
+func TestRunIsNotReadyFromAFailedCommitUntilOneSucceeds(t *testing.T) {
+	_, topic, p := ownCluster(t)
+	p.HTTP.Address, p.HTTP.Logger = "127.0.0.1:0", p.Node.Logger
+	r := p.start()
+	expect.Becomes(t, "read", []int64{1}, each(r, readTo))
+	packs := p.Workspace.Path("archive", "weather", "packs")
+	expect.NoError(t, os.WriteFile(packs, nil, 0o644))
+	topic.Send(0, reading("a", 3*time.Hour))
+	recoveries := func() int64 { return each(r, func(s control.PartitionStatus) int64 { return s.Recoveries })()[0] }
+	expect.Becomes(t, "it has failed", true, func() bool { return recoveries() > 0 })
+	for recoveries() < 5 {
+		expect.Equal(t, "readiness", p.readiness(), http.StatusServiceUnavailable)
+	}
+	expect.NoError(t, os.Remove(packs))
+	expect.Becomes(t, "readiness", http.StatusOK, p.readiness)
+	expect.NoError(t, r.stop())
+}

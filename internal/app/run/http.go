@@ -72,6 +72,9 @@ func (p *Pipeline) ready(connected bool) error {
 		if s.Phase == control.Recovering || s.Phase == control.Halted {
 			return fmt.Errorf("partition %s is %s; see `epochseal status`", s.Log, s.Phase)
 		}
+		if s.Problem != "" {
+			return fmt.Errorf("partition %s has not got past a failure; see `epochseal status`", s.Log)
+		}
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
@@ -213,8 +214,8 @@ func (s *Status) recallProblems(last *Status) {
 	}
 }
 
-// addAnchors counts the unanchored entries by reading the ledger. A failure to read it is
-// reported in s.Anchoring.Problem, and leaves the rest of the status valid.
+// addAnchors counts the unanchored entries by reading the ledger. A failure to read it, and an
+// archive that contradicts it, are reported in s.Anchoring.Problem, and leaves the rest of the status valid.
 func (s *Status) addAnchors(ctx context.Context, w *workspace.Workspace) {
 	s.Anchoring.Unanchored = new(int64)
 	if len(s.Partitions) == 0 {
@@ -224,6 +225,12 @@ func (s *Status) addAnchors(ctx context.Context, w *workspace.Workspace) {
 	if err != nil {
 		s.Anchoring.Unanchored, s.Anchoring.Problem = nil, err.Error()
 		return
+	}
+	for _, log := range heads.Logs() {
+		if err := ledger.CheckHead(ctx, w.Catalog, heads.Newest(log).Head.Head); err != nil {
+			s.Anchoring.Unanchored, s.Anchoring.Problem = nil, err.Error()
+			return
+		}
 	}
 	for i := range s.Partitions {
 		p := &s.Partitions[i]

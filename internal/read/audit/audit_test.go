@@ -19,6 +19,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/natstest"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/test/testproc"
@@ -302,4 +303,19 @@ func TestARivalHeadFromAnEventIsNotForgotten(t *testing.T) {
 	s.send(eventFor(seal(archives.New(t).Log(0), "rival").Last(), nil))
 	s.expect("log 1 failed forked")
 	s.expect("log 1 failed forked")
+}
+
+func TestARivalHeadIsFoundUnderAnyNumberOfOthers(t *testing.T) {
+	s := newScene(t)
+	log := seal(s.Log(0), "a")
+	items := []ledger.Item{ledger.HeadItem(seal(archives.New(t).Log(0), "rival").Last().Head)}
+	for head := log.Last().Head.Head; len(items) < 300; head.Settled++ {
+		items = append(items, ledger.HeadItem(testenv.Must(head.Sign(s.Signer))))
+		log.Next = head.Settled
+	}
+	log.Commit()
+	s.Publish(items...)
+	verdicts, err := s.toEnd()
+	s.must(err)
+	expect.Equal(t, "the first verdict", brief(verdicts[0]), "log 1 failed forked")
 }

@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -13,10 +12,6 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/verify"
 )
-
-// maxRecentHeads is how many heads from one reading of the ledger are each checked against the
-// archive. Of older heads, only each log's greatest is checked.
-const maxRecentHeads = 256
 
 // Hear waits a moment for events, and calls wake for the logs that they are about. It uses only an
 // event's head, and only if a trusted key signed it. The archive must then hold that head.
@@ -93,27 +88,19 @@ func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, Update
 		return err
 	}
 	greatest, newestTx := map[format.LogID]Update{}, ""
-	var recent []format.SignedHead
+	var unchecked error
 	err = ledger.Scan{
 		Reader: a.Ledger, Pipeline: a.Catalog.Pipeline, Keys: a.keys, NewestFirst: true,
-		Until: func(item ledger.Filed) bool { return item.TxID == a.lastTx },
+		Until: func(item ledger.Filed) bool { return item.TxID == a.lastTx || unchecked != nil },
 		Skip:  func(seen ledger.Sighting) bool { return !seen.Confirmed() },
 	}.Heads(ctx, func(seen ledger.Sighting) {
 		newestTx = cmp.Or(newestTx, seen.Item.TxID)
 		greatest[seen.Log] = greatest[seen.Log].Merge(Update{new(seen.Anchor(identity))})
-		// Anyone can publish copies, so they must not push other heads out.
-		if len(recent) < maxRecentHeads && !slices.ContainsFunc(recent, func(head format.SignedHead) bool { return head.Head == seen.Head }) {
-			recent = append(recent, seen.SignedHead)
-		}
+		// Step looks only at the greatest head, but any other can show a fork too.
+		unchecked = a.challenge(ctx, seen.SignedHead)
 	})
-	if err != nil {
+	if err := cmp.Or(err, unchecked); err != nil {
 		return err
-	}
-	// Step looks only at the greatest head, but a smaller one can show a fork too.
-	for _, head := range recent {
-		if err := a.challenge(ctx, head); err != nil {
-			return err
-		}
 	}
 	for log, update := range greatest {
 		wake(log, update)

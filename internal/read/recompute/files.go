@@ -2,13 +2,16 @@ package recompute
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/file"
 )
@@ -32,6 +35,9 @@ func (c *comparison) fileRanges(ctx context.Context) (ranges []sourceRange, _ er
 		}
 		f := c.Files[at]
 		if err := c.checkReading(ctx, f, imported); err != nil {
+			return nil, err
+		}
+		if err := c.checkRejectsOf(ctx, f, s); err != nil {
 			return nil, err
 		}
 		s.source, finished[f] = readAs{f, imported}, finished[f] || s.exact
@@ -60,17 +66,10 @@ func (c *comparison) importRange(i int) sourceRange {
 
 // checkReading reports how the file was read, and whether that fits the file.
 func (c *comparison) checkReading(ctx context.Context, f *file.File, imported *format.Import) error {
-	records, err := canon.New(c.Profile)
-	if err == nil {
-		err = f.Use(imported.Reading)
-	}
-	if err != nil {
+	if err := f.Use(imported.Reading); err != nil {
 		return err
 	}
-	misreading, err := f.CheckReading(ctx, func(row []byte) bool {
-		_, _, reason := records.Append(nil, row)
-		return reason == ""
-	})
+	misreading, err := f.CheckReading(ctx, &c.Profile)
 	description := slices.Clone(f.Detected)
 	if columns := f.Reading.Columns; len(columns) > 0 {
 		description = append(description, fmt.Sprintf("columns %.80q", columns))
@@ -84,6 +83,54 @@ func (c *comparison) checkReading(ctx context.Context, f *file.File, imported *f
 		c.report.Add(finding.Newf(kind, c.head.Log, "the import's reading does not fit %s: %s", text.Safe(f.Name), misreading.Cause))
 	}
 	return err
+}
+
+// checkRejectsOf reports a finished import whose reading rejects rows that detection can read.
+// It replaces the file's reading.
+func (c *comparison) checkRejectsOf(ctx context.Context, f *file.File, s sourceRange) error {
+	var rejects int64
+	for _, entry := range c.rejects {
+		if s.start <= entry.offsetStart && entry.offsetStart < s.end {
+			rejects += entry.records
+		}
+	}
+	if rejects == 0 || !s.exact || s.end <= c.start {
+		return nil
+	}
+	options := file.Options{Station: f.Reading.Station, Profile: &c.Profile}
+	options.Given.Timezone = f.Reading.Timezone
+	if f.Sniff(ctx, options) != nil {
+		return ctx.Err() // Without the operator's flags there is no other reading to compare with.
+	}
+	readable, err := c.countRecords(ctx, f)
+	if sealed := s.end - s.start - rejects; err == nil && readable > sealed {
+		c.report.Add(finding.Newf(finding.NotChecked, c.head.Log, "the import's reading takes %s from %s and rejects the rest, but a detected reading takes %d; look at `epochseal cat --rejects`",
+			text.Count(sealed, "record"), text.Safe(f.Name), readable))
+	}
+	return err
+}
+
+// countRecords counts those of the file that fit a window.
+func (c *comparison) countRecords(ctx context.Context, f *file.File) (records int64, _ error) {
+	decoder, err := canon.NewDecoder(c.Profile)
+	if err != nil {
+		return 0, err
+	}
+	reader, err := f.Open(ctx, source.Position{})
+	if err != nil {
+		return 0, err
+	}
+	defer reader.Close()
+	for batch := new(record.Batch); ; records += int64(len(batch.Records)) {
+		chunk, err := reader.Read(ctx)
+		if errors.Is(err, io.EOF) {
+			return records, nil
+		} else if err != nil {
+			return 0, err
+		}
+		decoder.Decode(chunk, 0, batch)
+		chunk.Release()
+	}
 }
 
 // readAs reads a file as one import did. A file has several imports if one of them was abandoned.

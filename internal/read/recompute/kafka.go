@@ -70,6 +70,8 @@ func (c *comparison) noteReach(earliest, end int64) {
 		c.report.Add(finding.Newf(finding.Unsealed, log, "the log starts at offset %d; the source also has %d to %d", c.FirstOffset, earliest, c.FirstOffset-1))
 	case earliest >= c.end && c.end > c.start:
 		c.report.Add(finding.Newf(finding.NotChecked, log, "retention has put all of it out of reach: offsets %d to %d", c.start, c.end-1))
+	case earliest > c.start && c.end > c.start && c.hiddenOnTrust:
+		c.report.Add(finding.Newf(finding.OutOfReach, log, "a gap says that the topic began anew after offset %d, so what was sealed up to there is not compared", earliest-1))
 	case earliest > c.start && c.end > c.start:
 		c.report.Add(finding.Newf(finding.OutOfReach, log, "retention has removed offsets %d to %d, so what was sealed from them is not compared", c.start, earliest-1))
 	}

@@ -84,10 +84,10 @@ func TestALogThatDiffersFromItsSourceFails(t *testing.T) {
 		"a record for a duplicate":     {with(2, reading("a", 3)), "invented a"},
 		"a made-up station":            {with(2, reading("c", 0)), "invented c"},
 		"a late record left out":       {with(6, source[0]), "dropped a"},
-		"a record passed off as junk":  {with(1, "junk"), "dropped b, invented"},
+		"a record passed off as junk":  {with(1, "junk"), "dropped b, invented, not-checked"},
 		"other junk":                   {with(3, "rubbish"), "invented"},
 		"a reject left out":            {with(3, source[0]), "dropped"},
-		"the end of the file left out": {source[:5], "dropped"},
+		"the end of the file left out": {source[:5], "dropped, not-checked"},
 		"a record past the file's end": {append(slices.Clone(source), reading("c", 0)), "invented c"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -33,5 +33,8 @@ func (r *run) checkBundle(ctx context.Context, reader *bundle.Reader) error {
 		return err
 	}
 	outside := &excerpt{run: r, itemKey: func(key record.Key) string { return ledger.StationKey(r.Catalog.Pipeline, key.Station) }}
-	return reader.Check(ctx, bundle.Options{Keys: r.keys, RequireAnchored: r.RequireAnchored, Outside: outside, Progress: r.advance}, r.report)
+	if err := reader.Check(ctx, bundle.Options{Keys: r.keys, RequireAnchored: r.RequireAnchored, Outside: outside, Progress: r.advance}, r.report); err != nil {
+		return err
+	}
+	return outside.checkShown(ctx)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/fingerprint"
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -26,6 +27,9 @@ type excerpt struct {
 	*run
 	// itemKey returns the key under which to look for a window's checkpoint items.
 	itemKey func(record.Key) string
+
+	// shown selects at least the windows that the proof has.
+	shown archive.Filter
 
 	log format.LogID
 	// others are the log's heads on the ledger that are not known to be of the same history.
@@ -51,7 +55,7 @@ type filing struct {
 
 // StartLog implements bundle.Outside.
 func (x *excerpt) StartLog(ctx context.Context, claim bundle.Claim) (anchor *messages.Anchor, err error) {
-	*x = excerpt{run: x.run, itemKey: x.itemKey, log: claim.Head.Log, publishers: map[string]bool{}, keysRead: map[string]bool{}, filed: map[fingerprint.Wide]filing{}}
+	*x = excerpt{run: x.run, itemKey: x.itemKey, shown: x.shown, log: claim.Head.Log, publishers: map[string]bool{}, keysRead: map[string]bool{}, filed: map[fingerprint.Wide]filing{}}
 	if x.Ledger != nil {
 		if anchor, err = x.readHeads(ctx, claim); err != nil {
 			return nil, err
@@ -138,7 +142,8 @@ func (x *excerpt) compareWithArchive(ctx context.Context, head format.Head) erro
 
 // Checkpoint implements bundle.Outside.
 func (x *excerpt) Checkpoint(ctx context.Context, e *format.Entry) error {
-	if len(x.others) == 0 {
+	x.noteShown(e.Window)
+	if x.Ledger == nil || x.archiveIsEvidence() {
 		return nil
 	}
 	if err := x.readItems(ctx, x.itemKey(e.Window.Key)); err != nil {
@@ -148,9 +153,42 @@ func (x *excerpt) Checkpoint(ctx context.Context, e *format.Entry) error {
 	if !found {
 		x.unfiled++
 	} else if filed.rival || filed.item != itemFingerprint(ledger.CheckpointItem(x.log, e).Text) {
-		x.report.Add(finding.Newf(finding.NotChecked, x.log, "the ledger has another checkpoint for this revision, so the log may be forked; %s", compareAdvice).At(e))
+		x.report.Add(finding.Newf(finding.NotChecked, x.log, "the ledger has another checkpoint for this revision, so the log may be forked or invalid; %s", compareAdvice).At(e))
 	}
 	return nil
+}
+
+func (x *excerpt) archiveIsEvidence() bool { return x.Catalog.Archive != nil && !x.ArchiveIsHint }
+
+func (x *excerpt) noteShown(w *format.Window) {
+	start, end := w.Start.Time(), w.End.Time()
+	if x.shown.From == nil {
+		x.shown = archive.Filter{Station: w.Station, From: &start, To: &end}
+	}
+	if x.shown.Station != w.Station {
+		x.shown.Station = ""
+	}
+	if start.Before(*x.shown.From) {
+		x.shown.From = &start
+	}
+	if end.After(*x.shown.To) {
+		x.shown.To = &end
+	}
+}
+
+// checkShown verifies the proof's windows in the archive, since a rival may be in the very same log.
+// Call it after the last log.
+func (x *excerpt) checkShown(ctx context.Context) error {
+	if !x.archiveIsEvidence() || x.report.Verdict() != finding.Passed {
+		return nil
+	}
+	report, err := Run(ctx, Options{Catalog: x.Catalog, Ledger: x.Ledger, Keys: x.Keys, Pinned: x.Pinned, Filter: x.shown})
+	for _, f := range report.Findings() {
+		if f.Severity != finding.Notice {
+			x.report.Add(f)
+		}
+	}
+	return err
 }
 
 var compareAdvice = fault.Wording{Command: "name the archive with --archive to find out", Library: "check the archive to find out"}
@@ -185,7 +223,7 @@ func (x *excerpt) readItems(ctx context.Context, key string) error {
 // EndLog implements bundle.Outside.
 func (x *excerpt) EndLog() {
 	others := text.Count(len(x.others), "other signed head")
-	if x.unfiled > 0 && x.RequireAnchored {
+	if x.unfiled > 0 && len(x.others) > 0 && x.RequireAnchored {
 		x.add(finding.NotChecked, "the ledger has %s of this log and no item for %s, so a rival history cannot be ruled out; %s",
 			others, text.Count(x.unfiled, "checkpoint"), compareAdvice)
 	} else if len(x.others) > 0 {

@@ -43,6 +43,9 @@ func Receipt(ctx context.Context, proof *receipt.Receipt, o Options) (checked Ch
 		return checked, err
 	}
 	x.EndLog()
+	if err := x.checkShown(ctx); err != nil {
+		return checked, err
+	}
 	if checked.Anchor == nil && r.RequireAnchored && r.report.Verdict() == finding.Passed {
 		r.report.Add(r.pipeline.NotAnchored(head.Log, "no block holds the receipt's head; ask for a new receipt"))
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format/profile"
 )
 
 // Misreading is a way in which a stored reading does not fit its file.
@@ -20,9 +21,8 @@ type Misreading struct {
 
 // CheckReading compares the reading that Use applied with the file. A signer chooses the reading,
 // and could use it to leave records out or to swap their fields. The check does not depend on
-// detection, so it holds for the readings of every release. isRecord reports whether a converted row
-// would be sealed. The result is nil if the reading fits.
-func (f *File) CheckReading(ctx context.Context, isRecord func([]byte) bool) (*Misreading, error) {
+// detection, so it holds for the readings of every release. The result is nil if the reading fits.
+func (f *File) CheckReading(ctx context.Context, p *profile.Profile) (*Misreading, error) {
 	content, unpacked, err := f.openText(f.Reading.Encoding)
 	if err != nil {
 		return nil, f.named(err)
@@ -32,7 +32,7 @@ func (f *File) CheckReading(ctx context.Context, isRecord func([]byte) bool) (*M
 	if err != nil {
 		return nil, f.named(err)
 	}
-	c := readingCheck{sniffer: sniffer{file: f, reading: f.Reading}, isRecord: isRecord, complete: len(head) < headBytes}
+	c := readingCheck{sniffer: sniffer{file: f, reading: f.Reading}, used: (&sniffer{options: Options{Profile: p}}).knownKeys(), complete: len(head) < headBytes}
 	c.head = bytes.TrimPrefix(head, byteOrderMark)
 	c.reading.Start, c.reading.End = int64(len(head)-len(c.head)), 0
 	switch r := &f.Reading; {
@@ -52,9 +52,9 @@ func (f *File) CheckReading(ctx context.Context, isRecord func([]byte) bool) (*M
 // readingCheck has a sniffer whose reading takes the whole text.
 type readingCheck struct {
 	sniffer
-	isRecord func([]byte) bool
-	head     []byte // the start of the text, after any byte order mark
-	complete bool   // whether that is all of it
+	used     []string // the keys that the profile names
+	head     []byte   // the start of the text, after any byte order mark
+	complete bool     // whether that is all of it
 }
 
 func misread(cause string, args ...any) *Misreading {
@@ -88,7 +88,8 @@ func (c *readingCheck) checkHeader() *Misreading {
 	return nil
 }
 
-// givesColumns reports whether a header with these names gives the stored columns, in any letter case.
+// givesColumns reports whether a header with these names gives the stored columns, in any letter case
+// that does not take a field away from the profile.
 func (c *readingCheck) givesColumns(names []string) bool {
 	stored := c.file.Reading.Columns
 	if len(names) != len(stored) || c.setColumns(names) != nil {
@@ -98,6 +99,9 @@ func (c *readingCheck) givesColumns(names []string) bool {
 		// Names that differ only in case become repeats under a profile that has one of them.
 		suffix, named := strings.CutPrefix(strings.ToLower(stored[i]), strings.ToLower(key))
 		if !named || suffix != "" && !repeatSuffix.MatchString(suffix) {
+			return false
+		}
+		if slices.Contains(c.used, key) && !slices.Contains(c.used, stored[i]) {
 			return false
 		}
 	}
@@ -130,21 +134,24 @@ func (c *readingCheck) checkFooter(ctx context.Context) (*Misreading, error) {
 	}
 	end := whole.End
 	whole.End = 0
-	rows, err := newConverter(&whole)
+	converter, err := newConverter(&whole)
 	if err != nil {
 		return nil, err
 	}
+	rows := converter.(*rowConverter)
+	if len(rows.timeAt) == 0 {
+		return misread("it ends at byte %d, and names no time column by which to tell a footer", end), nil
+	}
 	var first frame
 	var records int64
-	var converted []byte
 	err = c.file.walk(ctx, &whole, func(f frame) error {
 		if f.position < end {
 			return nil
 		}
 		if first.line == 0 {
-			first = f
+			first = frame{text: bytes.Clone(f.text), line: f.line, position: f.position}
 		}
-		if converted, _ = rows.convert(converted[:0], f.text); c.isRecord(converted) {
+		if cells, ok := rows.parse(f.text); !ok || rows.hasTimeAndValue(cells) {
 			records++
 		}
 		return nil
@@ -157,6 +164,7 @@ func (c *readingCheck) checkFooter(ctx context.Context) (*Misreading, error) {
 	case first.position != end:
 		return misread("it ends at byte %d, which is not the start of a footer", end), nil
 	}
+	c.file.Detected = append(c.file.Detected, fmt.Sprintf("from line %d on is a footer, %.60q", first.line, first.text))
 	return nil, nil
 }
 

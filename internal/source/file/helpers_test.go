@@ -98,11 +98,8 @@ func canonical(t testing.TB, f *File, options Options) (records string, rejects 
 // requireFit requires that an auditor accepts the reading that was detected for f.
 func requireFit(t testing.TB, f *File, p profile.Profile) {
 	t.Helper()
-	records, detected := testenv.Must(canon.New(p)), f.Detected
-	misreading := testenv.Must(f.CheckReading(t.Context(), func(row []byte) bool {
-		_, _, reason := records.Append(nil, row)
-		return reason == ""
-	}))
+	detected := f.Detected
+	misreading := testenv.Must(f.CheckReading(t.Context(), &p))
 	if f.Detected = detected; misreading != nil {
 		t.Fatalf("the reading %s does not fit: %s", f.stored, misreading.Cause)
 	}

@@ -113,13 +113,18 @@ func isShortened(number []byte) bool {
 	return err != nil || exponent > len(m[1])
 }
 
-func (t *tableSurvey) hasTime(cells [][]byte) bool {
-	i := t.rows.timeAt[0]
-	return t.rows.fits(cells) && bytes.ContainsAny(cells[i], "0123456789")
+func (c *rowConverter) hasTime(cells [][]byte) bool {
+	return c.fits(cells) && bytes.ContainsAny(cells[c.timeAt[0]], "0123456789")
+}
+
+// hasTimeAndValue reports whether a row may be a record under any time format. No footer has such a row.
+func (c *rowConverter) hasTimeAndValue(cells [][]byte) bool {
+	first := slices.IndexFunc(cells, func(cell []byte) bool { return len(cell) > 0 })
+	return len(filled(cells)) > first+1 && c.hasTime(cells)
 }
 
 func (t *tableSurvey) isOtherHeader(cells [][]byte) bool {
-	if t.hasTime(cells) || len(filled(cells)) < 2 {
+	if t.rows.hasTime(cells) || len(filled(cells)) < 2 {
 		return false
 	}
 	return !slices.ContainsFunc(cells, isValue) && slices.ContainsFunc(cells, func(cell []byte) bool { return detect.IsTimeName(string(cell)) })
@@ -137,7 +142,7 @@ var summaryWord = regexp.MustCompile(`(?i)^(?:grand )?(?:totals?|sum|summe|gesam
 func (t *tableSurvey) isFooter(cells [][]byte) bool {
 	first := slices.IndexFunc(cells, func(cell []byte) bool { return len(cell) > 0 })
 	switch {
-	case len(filled(cells)) > first+1 && t.hasTime(cells):
+	case t.rows.hasTimeAndValue(cells):
 		return false
 	case first < len(t.last) && bytes.HasPrefix(t.last[first], cells[first]):
 		return false

@@ -41,21 +41,29 @@ var checkers = map[string]func(*scene) string{
 		return objections(report, err)
 	},
 	"auditor": audit,
-	"receipt": func(s *scene) string {
-		data := s.receipt()
-		if data == nil {
-			return ""
-		}
-		checked, err := verify.Receipt(s.t.Context(), testenv.Must(receipt.Read(bytes.NewReader(data))), s.options())
-		return objections(checked.Report, err)
-	},
-	"bundle": func(s *scene) string {
-		data := s.bundle()
-		if data == nil {
-			return ""
-		}
-		return objections(verify.Bundle(s.t.Context(), bytes.NewReader(data), int64(len(data)), s.options()))
-	},
+	"receipt": func(s *scene) string { return s.checkReceipt(s.offline()) },
+	"bundle":  func(s *scene) string { return s.checkBundle(s.offline()) },
+}
+
+func (s *scene) checkReceipt(o verify.Options) string {
+	data := s.receipt()
+	if data == nil {
+		return ""
+	}
+	checked, err := verify.Receipt(s.t.Context(), testenv.Must(receipt.Read(bytes.NewReader(data))), o)
+	return objections(checked.Report, err)
+}
+
+func (s *scene) checkBundle(o verify.Options) string {
+	data := s.bundle()
+	if data == nil {
+		return ""
+	}
+	return objections(verify.Bundle(s.t.Context(), bytes.NewReader(data), int64(len(data)), o))
+}
+
+func (s *scene) offline() verify.Options {
+	return verify.Options{Keys: []string{s.site.Signer.Public}, Pinned: true}
 }
 
 func (s *scene) options() verify.Options {
@@ -136,6 +144,10 @@ func TestEveryCheckerAgainstEveryLie(t *testing.T) {
 				}
 				expect.Equal(t, "the checkers that object", slices.Sorted(slices.Values(objecting)), slices.Sorted(strings.FieldsSeq(l.seenBy)))
 				if data := s.receipt(); data != nil {
+					// With the ledger and the archive, a proof shows all that a filtered run does.
+					for _, objections := range []string{s.checkReceipt(s.options()), s.checkBundle(s.options())} {
+						expect.Equal(t, "a proof objects, given the archive", objections != "", slices.Contains(objecting, "filtered"))
+					}
 					receipts.Store(name, data)
 				}
 			})
@@ -143,7 +155,7 @@ func TestEveryCheckerAgainstEveryLie(t *testing.T) {
 	})
 	var all bytes.Buffer
 	for _, name := range slices.Sorted(maps.Keys(table)) {
-		if data, made := receipts.Load(name); made && table[name].afterward == nil {
+		if data, made := receipts.Load(name); made {
 			r := testenv.Must(receipt.Read(bytes.NewReader(data.([]byte))))
 			line := map[string]any{"name": name, "holds": !strings.Contains(table[name].seenBy, "receipt"), "receipt": r}
 			all.Write(append(testenv.Must(json.Marshal(line, json.Deterministic(true))), '\n'))

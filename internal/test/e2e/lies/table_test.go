@@ -35,7 +35,7 @@ const (
 	inTheWindow  = "full filtered source auditor bundle"
 	inTheContent = inTheWindow + " replay"
 	inOneRecord  = inTheContent + " receipt"
-	inTheHeads   = inTheWindow + " receipt"
+	inTheHeads   = "full filtered source auditor"
 )
 
 var table = map[string]lie{
@@ -167,6 +167,11 @@ var table = map[string]lie{
 	"a reading of a part of NDJSON": {
 		tell:  func(s *scene) { s.Seal(three[0]) },
 		truth: truth{lines: three, reading: strings.Replace(ndjsonReading, `"form"`, `"end":62,"form"`, 1)}, says: "only a part of a JSON file", seenBy: inTheSource,
+	},
+
+	"a reading that rejects good rows": {
+		tell:  func(s *scene) { s.Reject("station,time,temperature", "a,2024-01-01T00:00:00Z,1") },
+		truth: truth{lines: []string{"station,time,temperature", "a,2024-01-01T00:00:00Z,1"}}, says: "a detected reading takes 1", seenBy: inTheSource,
 	},
 
 	// Other histories.

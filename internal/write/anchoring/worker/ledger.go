@@ -4,6 +4,8 @@ package worker
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -40,7 +42,9 @@ func (w *Worker) Do(task anchoring.Task) (err error) {
 	case *anchoring.Scan:
 		err = w.scan(task)
 	case *anchoring.Load:
-		err = w.load(task)
+		if err = w.load(task); errors.Is(err, fs.ErrNotExist) {
+			err = fault.Evidencef("a segment of log %s is missing: %w; see that the archive is mounted, or restore it from a backup", task.Head.Log, err)
+		}
 	case *anchoring.Publish:
 		task.TxID, err = w.ledger.Publish(w.ctx, task.Items)
 	case *anchoring.Lookup:
