@@ -96,7 +96,9 @@ type leaderActors struct {
 
 func (p *Publisher) startLeaderActors() *leaderActors {
 	n := p.node
-	leader := &leaderActors{n.StartAnchor(), n.Actors.StartAnnouncer(control.AnnouncerConfig{Catalog: n.Catalog, Bus: p.bus, Clock: n.Settings.Clock, Logger: n.Settings.Logger})}
+	leader := &leaderActors{n.StartAnchor(), n.Actors.StartAnnouncer(control.AnnouncerConfig{
+		Catalog: n.Catalog, Bus: p.bus, CheckHead: n.CheckHead, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
+	})}
 	p.leader.Store(leader)
 	return leader
 }

@@ -32,17 +32,21 @@ func (n *Node) StartAnchor() control.Anchor {
 	n.anchor.mu.Lock()
 	defer n.anchor.mu.Unlock()
 	if n.anchor.actor == nil {
-		config := control.AnchorConfig{
-			Catalog: n.Catalog, Ledger: n.Ledger, State: n.State, PublicKeys: n.anchor.keys,
+		n.anchor.actor = n.Actors.StartAnchor(control.AnchorConfig{
+			Catalog: n.Catalog, Ledger: n.Ledger, State: n.State, PublicKeys: n.anchor.keys, CheckHead: n.CheckHead,
 			Policy: n.Settings.Anchor.Policy, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
-		}
-		// A process without any key cannot tell heads apart, and leaves that to auditors.
-		if len(n.guard.Keys.Public()) > 0 {
-			config.CheckHead = func(head format.SignedHead) error { return n.guard.CheckHead(n.State, head) }
-		}
-		n.anchor.actor = n.Actors.StartAnchor(config)
+		})
 	}
 	return n.anchor.actor
+}
+
+// CheckHead returns an error for a head in the archive that the node must not publish. A node
+// without any key cannot tell heads apart, and leaves that to auditors.
+func (n *Node) CheckHead(head format.SignedHead) error {
+	if len(n.guard.Keys.Public()) == 0 {
+		return nil
+	}
+	return n.guard.CheckHead(n.State, head)
 }
 
 // Anchor returns the anchor actor, or nil if this node does not run it.

@@ -44,7 +44,9 @@ func (u Update) Merge(other Update) Update {
 type Announcer struct {
 	Catalog archive.Catalog
 	Bus     *bus.Bus
-	Logger  *slog.Logger
+	// CheckHead, if set, returns an error for a head whose new segments must not be announced.
+	CheckHead func(format.SignedHead) error
+	Logger    *slog.Logger
 
 	durable map[format.LogID]int64
 	// checkedHeads maps a cursor's key to a head that is known to be in the archive.
@@ -64,8 +66,11 @@ func (a *Announcer) Scan(ctx context.Context) (map[format.LogID]Update, error) {
 		log, known := a.Catalog.Log(id), a.durable[id]
 		count, err := log.Count(ctx, known)
 		if err == nil && count > known {
-			// Count may see a file whose directory entry is not synced yet. Listing makes it durable.
-			_, err = log.Numbers(ctx, count-1)
+			// Count may see a segment that is not durable yet. One that can be read is.
+			var newest format.Header
+			if newest, err = log.Header(ctx, count-1); err == nil && a.CheckHead != nil && a.CheckHead(newest.Head) != nil {
+				count = known // The anchor actor reports this head.
+			}
 		}
 		if err != nil {
 			return nil, err

@@ -16,11 +16,14 @@ import (
 
 	"github.com/epochseal/epochseal/actors"
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/rules"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/natstest"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/test/testproc"
+	"github.com/epochseal/epochseal/internal/write/announce"
 	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/messages"
 	"github.com/epochseal/epochseal/persistence"
@@ -153,14 +156,15 @@ func TestOutageDelaysEventsAndLosesNone(t *testing.T) {
 	}
 }
 
-// crashingArchive panics in one of its reads.
+// crashingArchive panics in one of its reads of a whole object.
 type crashingArchive struct {
 	persistence.Archive
 	readsLeft atomic.Int32
 }
 
 func (a *crashingArchive) Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
-	if a.readsLeft.Add(-1) == 0 {
+	size, _ := a.Size(ctx, name)
+	if length == size && a.readsLeft.Add(-1) == 0 {
 		panic("crash")
 	}
 	return a.Archive.Open(ctx, name, offset, length)
@@ -224,4 +228,16 @@ func BenchmarkAnnounce(b *testing.B) {
 		server.Stop()
 	}
 	b.ReportMetric(float64(b.N*events)/b.Elapsed().Seconds(), "events/s")
+}
+
+func TestAScanLeavesOutSegmentsUnderAnUntrustedHead(t *testing.T) {
+	site := archives.New(t)
+	own, foreign := site.Log(0).Commit(), site.Log(1)
+	keys := site.Keys()
+	site.Signer = archives.Key(2)
+	foreign.Commit()
+	a := announce.Announcer{Catalog: site.Catalog, CheckHead: func(head format.SignedHead) error { return rules.Signature(head, keys) }}
+	if updates := testenv.Must(a.Scan(t.Context())); updates[own.ID].Segments != 1 || updates[foreign.ID].Segments != 0 {
+		t.Errorf("updates: %+v", updates)
+	}
 }

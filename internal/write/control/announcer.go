@@ -16,8 +16,10 @@ import (
 type AnnouncerConfig struct {
 	Catalog archive.Catalog
 	Bus     *bus.Bus
-	Clock   clockwork.Clock
-	Logger  *slog.Logger
+	// CheckHead is as in AnchorConfig.
+	CheckHead func(format.SignedHead) error
+	Clock     clockwork.Clock
+	Logger    *slog.Logger
 }
 
 // Announcer is a running announcer actor. Only Flush and Stop block.
