@@ -131,6 +131,7 @@ func TestOutageDelaysEventsAndLosesNone(t *testing.T) {
 	log := sealStations(site.Log(0), 1)
 	a := start(t, site.Catalog, server, clock)
 	flush := func() (err error) {
+		clock.Advance(time.Second) // A flush that fails at once would otherwise never let a retry come due.
 		done := make(chan error, 1)
 		go func() { done <- a.Flush(t.Context()) }()
 		for {
