@@ -55,7 +55,7 @@ func TestRunOutlastsADenialAndShowsThatItIsHeldUp(t *testing.T) {
 	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Heartbeat}, Err: kerr.GroupAuthorizationFailed})
 	expect.Becomes(t, "assignments", 2, func() int { return strings.Count(p.logged(), "msg=sealing") })
 	denial := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed, Count: -1})
-	expect.Becomes(t, "the status names the fix", true, func() bool { return strings.Contains(p.status().Node.Problem, "grant this user") })
+	expect.Becomes(t, "the status names the fix", true, func() bool { return strings.Contains(p.status().Node.Problem, "Read on the topic") })
 	expect.Equal(t, "readiness", p.readiness(), http.StatusServiceUnavailable)
 
 	denial.Remove()

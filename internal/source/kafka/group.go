@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -78,6 +79,7 @@ type Member struct {
 	client *kgo.Client
 	failed chan error
 	done   chan struct{}
+	joins  atomic.Int64
 }
 
 // Join enters a group in the background.
@@ -89,6 +91,7 @@ func (c *Client) Join(group Group, owner Owner) (*Member, error) {
 			}
 		}
 	}
+	m := &Member{failed: make(chan error, 1), done: make(chan struct{})}
 	client, err := c.newClient(kgo.ConsumerGroup(group.Name), kgo.InstanceID(group.Instance), kgo.ConsumeTopics(group.Topics...),
 		kgo.Balancers(kgo.CooperativeStickyBalancer()), kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(cmp.Or(group.SessionTimeout, DefaultSessionTimeout)), kgo.HeartbeatInterval(heartbeatInterval),
@@ -96,6 +99,7 @@ func (c *Client) Join(group Group, owner Owner) (*Member, error) {
 		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(time.Duration(tries)*100*time.Millisecond, time.Second) }),
 		kgo.AdjustFetchOffsetsFn(fetchNothing),
 		kgo.OnPartitionsAssigned(func(ctx context.Context, client *kgo.Client, topics map[string][]int32) {
+			m.joins.Add(1)
 			c.health.succeeded(group.joining())
 			c.health.report(group.joining(), nil)
 			tell(owner.Assigned)(ctx, client, topics)
@@ -105,7 +109,7 @@ func (c *Client) Join(group Group, owner Owner) (*Member, error) {
 	if err != nil {
 		return nil, fault.Usagef("join group %q: %w", group.Name, err)
 	}
-	m := &Member{client: client, failed: make(chan error, 1), done: make(chan struct{})}
+	m.client = client
 	go c.watch(m, group)
 	return m, nil
 }
@@ -128,12 +132,14 @@ func (c *Client) watch(m *Member, group Group) {
 	defer close(m.done)
 	var warned time.Time
 	for {
+		joins := m.joins.Load()
 		fetches := m.client.PollFetches(context.Background())
 		if fetches.IsClientClosed() {
 			return
 		}
 		err := c.health.explain(group.joining(), explainGroup(group, fetches.Err()))
-		if _, left := errors.AsType[*kgo.ErrGroupSession](fetches.Err()); left {
+		// If the member has joined since, the error may be out of date. One that lasts comes again.
+		if _, left := errors.AsType[*kgo.ErrGroupSession](fetches.Err()); left && joins == m.joins.Load() {
 			c.health.report(group.joining(), err)
 		}
 		if fault.Permanent(err) {
