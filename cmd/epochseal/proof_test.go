@@ -35,7 +35,8 @@ func history(t *testing.T, on ledger.Ledger, value string, items bool, others ..
 	for _, station := range others {
 		log.Seal(archives.Reading(station, 0, "1"))
 	}
-	if log.Commit(); items {
+	log.Commit()
+	if items {
 		log.Anchor()
 	} else {
 		site.Publish(ledger.HeadItem(log.Last().Head))

@@ -69,7 +69,8 @@ func (a *app) verifyReceipt(ctx context.Context, path string, believed trustFlag
 	}
 	checked, err := verify.Receipt(ctx, r, options)
 	summary := checked.Report.Summary()
-	if v.Tip = summary.Tip; err != nil {
+	v.Tip = summary.Tip
+	if err != nil {
 		return v, err
 	}
 	w := checked.Checkpoint.Window

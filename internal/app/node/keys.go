@@ -102,7 +102,8 @@ func (n *Node) trustOwnKeys() error {
 	if n.Signer.Public == "" {
 		path := n.Options.SigningKeyPath()
 		signer, err := keyfile.LoadSigner(path)
-		if own = []string{signer.Public}; err != nil {
+		own = []string{signer.Public}
+		if err != nil {
 			own, _ = keyfile.LoadPublic(keyfile.PublicPath(path)) // Without either file it has no key.
 		}
 	}

@@ -58,7 +58,8 @@ func newPipeline(t *testing.T, topics ...*kafkatest.Topic) *pipeline {
 	file, err := os.Create(p.log)
 	expect.NoError(t, err)
 	t.Cleanup(func() {
-		if file.Close(); t.Failed() {
+		file.Close()
+		if t.Failed() {
 			t.Log(p.logged())
 		}
 	})

@@ -99,7 +99,8 @@ func (c *comparison) read(ctx context.Context, s sourceRange, decoder *canon.Dec
 		return err
 	}
 	defer reader.Close()
-	if c.settled = c.head.Settled; s.exact {
+	c.settled = c.head.Settled
+	if s.exact {
 		c.settled = s.end
 	}
 	var batch record.Batch

@@ -79,7 +79,8 @@ func (x *excerpt) readHeads(ctx context.Context, claim bundle.Claim) (anchor *me
 		if seen.Size == claim.Anchored.Size {
 			own = claim.Anchored
 		}
-		if known[seen.Head] = true; first {
+		known[seen.Head] = true
+		if first {
 			x.publishers[seen.Item.Publisher] = true
 		}
 		switch {

@@ -100,7 +100,8 @@ func requireFit(t testing.TB, f *File, p profile.Profile) {
 	t.Helper()
 	detected := f.Detected
 	misreading := testenv.Must(f.CheckReading(t.Context(), &p))
-	if f.Detected = detected; misreading != nil {
+	f.Detected = detected
+	if misreading != nil {
 		t.Fatalf("the reading %s does not fit: %s", f.stored, misreading.Cause)
 	}
 }

@@ -43,7 +43,8 @@ func (h *health) report(what string, err error) {
 	if h.failing == nil {
 		h.failing = map[string]error{}
 	}
-	if h.failing[what] = err; err == nil {
+	h.failing[what] = err
+	if err == nil {
 		delete(h.failing, what)
 	}
 }

@@ -79,7 +79,8 @@ func (w *Writer) vouchedAhead(ctx context.Context, from int64) (heads []uint64, 
 		if err != nil {
 			return nil, err
 		}
-		if heads = append(heads, fingerprint.Of(segment.Head.Head)); w.Guard.vouchesFor(segment.Head) {
+		heads = append(heads, fingerprint.Of(segment.Head.Head))
+		if w.Guard.vouchesFor(segment.Head) {
 			return heads, nil
 		}
 	}

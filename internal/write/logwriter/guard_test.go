@@ -75,7 +75,8 @@ func TestNothingIsWrittenWhileTheArchiveIsAway(t *testing.T) {
 		r.must(os.Rename(root, root+".away"))
 		r.must(os.Mkdir(root, 0o755))
 		for _, err := range []error{r.tryCommit(), r.recover()} {
-			if expect.Fault(t, err, fault.Unfinished, "see that it is mounted"); fault.Permanent(err) {
+			expect.Fault(t, err, fault.Unfinished, "see that it is mounted")
+			if fault.Permanent(err) {
 				t.Errorf("%v would not be tried again", err)
 			}
 		}

@@ -100,7 +100,8 @@ func audit(s *scene) (objections string) {
 	var runs [2]string
 	for i := range runs {
 		for verdict, err := range actors.Audit(s.t.Context(), config) {
-			if expect.NoError(s.t, err); verdict.Outcome != messages.Passed {
+			expect.NoError(s.t, err)
+			if verdict.Outcome != messages.Passed {
 				runs[i] += fmt.Sprintln(verdict.Findings)
 			}
 		}

@@ -54,7 +54,8 @@ func honestDraft(source []string, cut int) draft {
 				d.entries = append(d.entries, draftEntry{start: int64(slices.IndexFunc(source, same))})
 			}
 			e := &d.entries[open[windowOf(record)]]
-			if e.end = int64(offset); slices.Index(source, record) == offset {
+			e.end = int64(offset)
+			if slices.Index(source, record) == offset {
 				e.records = append(e.records, record)
 			}
 		}

@@ -78,7 +78,8 @@ func (s *scene) windows() (leaves []string, windows []*format.Entry) {
 	for _, segment := range s.Segments {
 		for i := range segment.Entries {
 			e := &segment.Entries[i]
-			if leaves = append(leaves, string(e.Raw)); e.Window != nil && e.Window.Station == "a" {
+			leaves = append(leaves, string(e.Raw))
+			if e.Window != nil && e.Window.Station == "a" {
 				windows = append(windows, e)
 			}
 		}
