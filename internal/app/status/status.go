@@ -215,7 +215,7 @@ func (s *Status) recallProblems(last *Status) {
 }
 
 // addAnchors counts the unanchored entries by reading the ledger. A failure to read it, and an
-// archive that contradicts it, are reported in s.Anchoring.Problem, and leaves the rest of the status valid.
+// archive that contradicts it, are reported in s.Anchoring.Problem, and leave the rest of the status valid.
 func (s *Status) addAnchors(ctx context.Context, w *workspace.Workspace) {
 	s.Anchoring.Unanchored = new(int64)
 	if len(s.Partitions) == 0 {

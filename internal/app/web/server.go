@@ -144,7 +144,8 @@ func Serve(ctx context.Context, w *workspace.Workspace, o Options, listening fun
 }
 
 // ServeVerdicts serves an auditor's metrics and health checks until stop is called. It serves
-// nothing if o.Address is empty. The auditor calls count with each verdict.
+// nothing if o.Address is empty. The auditor calls count with each verdict, and failed, unless
+// it is nil, with the number of a log's entries that have not passed.
 func ServeVerdicts(ctx context.Context, o Options, ready func() error) (count func(messages.Verdict), failed func(format.LogID, int), stop func(), err error) {
 	if o.Address == "" {
 		return func(messages.Verdict) {}, nil, func() {}, nil

@@ -10,8 +10,8 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
-// Wait blocks until room returns nil or a permanent error, and calls it again after each poll interval. It logs when the
-// pause begins and when it ends.
+// Wait blocks until room returns nil or a permanent error, and calls it again after each poll
+// interval. It logs when the pause begins and when it ends.
 func Wait(ctx context.Context, clock clockwork.Clock, poll time.Duration, logger *slog.Logger, room func() error) error {
 	err := room()
 	if err == nil || fault.Permanent(err) {

@@ -118,10 +118,11 @@ func Read(file io.Reader) (*Receipt, error) {
 		return nil, fault.Haltf("not checked: the receipt is of version %d: %w", label.Version, format.ErrVersion)
 	}
 	r := new(Receipt)
-	if err := json.Unmarshal(data, r, json.RejectUnknownMembers(true)); err != nil {
-		return nil, fault.Evidencef("altered: the receipt is malformed: %w", err)
+	err = json.Unmarshal(data, r, json.RejectUnknownMembers(true))
+	if err == nil {
+		err = checkMembers(data)
 	}
-	if err := checkMembers(data); err != nil {
+	if err != nil {
 		return nil, fault.Evidencef("altered: the receipt is malformed: %w", err)
 	}
 	return r, nil

@@ -141,7 +141,8 @@ func (c *comparison) passOversize(ctx context.Context, s sourceRange, batch span
 	if g := c.gapAt(batch.start); g == nil || g.OffsetEnd != batch.end-1 {
 		c.report.Add(finding.Newf(finding.NotChecked, c.head.Log, "the source's batch at offsets %d to %d is too large to read, and no gap accounts for it", batch.start, batch.end-1))
 	}
-	if s.start = batch.end; s.start >= s.end {
+	s.start = batch.end
+	if s.start >= s.end {
 		return nil
 	}
 	return c.read(ctx, s, decoder)

@@ -7,7 +7,6 @@
 package recompute
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -44,8 +43,6 @@ type Options struct {
 	// Progress, if set, is told how many offsets of the log at hand are done.
 	Progress func(done, total int64)
 	Logger   *slog.Logger
-	// Now is the time by which open windows are judged overdue. It defaults to the present.
-	Now time.Time
 }
 
 // Result counts what was compared.
@@ -75,6 +72,7 @@ type run struct {
 	result   Result
 	client   *kafka.Client
 	imported []*format.Import
+	began    time.Time // Open windows are judged overdue by this time.
 }
 
 // Verified compares the logs in report with their sources, up to the heads that were verified. It adds
@@ -106,7 +104,7 @@ func Archived(ctx context.Context, o Options, report *finding.Report) (Result, e
 }
 
 func (r *run) compareAll(ctx context.Context, logs []format.LogID, heads map[format.LogID]*format.Head) (Result, error) {
-	r.Now = cmp.Or(r.Now, time.Now())
+	r.began = time.Now()
 	defer func() {
 		if r.client != nil {
 			r.client.Close()

@@ -83,7 +83,7 @@ func (c *comparison) reportUnsettled(h *history) {
 		return
 	}
 	lacks := text.Count(u.records, "record")
-	if c.Now.Sub(u.due) > patience {
+	if c.began.Sub(u.due) > patience {
 		c.fail(h, -1, finding.NotChecked, "the log lacks %s from offset %d on, though it has later ones, and the window is overdue; check again when the pipeline has caught up", lacks, u.first)
 	} else {
 		c.fail(h, -1, finding.Unsealed, "the log lacks %s from offset %d on; the window may still be open", lacks, u.first)

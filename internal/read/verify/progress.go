@@ -45,9 +45,8 @@ func (p *progress) size() int64 {
 // advance reads the next segment. It returns ErrNoEntry at the log's end.
 func (p *progress) advance(ctx context.Context) error {
 	s, err := p.log.Segment(ctx, p.next)
-	next := p.next + 1
 	if errors.Is(err, fs.ErrNotExist) {
-		later, err := p.log.Numbers(ctx, next)
+		later, err := p.log.Numbers(ctx, p.next+1)
 		if err != nil {
 			return err
 		}
@@ -58,7 +57,7 @@ func (p *progress) advance(ctx context.Context) error {
 		s, err = p.log.Segment(ctx, p.next)
 		return p.take(s, err, later[0])
 	}
-	return p.take(s, err, next)
+	return p.take(s, err, p.next+1)
 }
 
 func (p *progress) take(s *format.Segment, err error, nextIfLost int64) error {

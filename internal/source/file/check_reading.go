@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -23,18 +22,12 @@ type Misreading struct {
 // and could use it to leave records out or to swap their fields. The check does not depend on
 // detection, so it holds for the readings of every release. The result is nil if the reading fits.
 func (f *File) CheckReading(ctx context.Context, p *profile.Profile) (*Misreading, error) {
-	content, unpacked, err := f.openText(f.Reading.Encoding)
-	if err != nil {
+	c := readingCheck{sniffer: sniffer{file: f, reading: f.Reading}, used: (&sniffer{options: Options{Profile: p}}).knownKeys()}
+	c.reading.Start, c.reading.End = 0, 0
+	var err error
+	if c.head, c.complete, err = c.readHead(); err != nil {
 		return nil, f.named(err)
 	}
-	defer unpacked.Close()
-	head, err := io.ReadAll(io.LimitReader(content, headBytes))
-	if err != nil {
-		return nil, f.named(err)
-	}
-	c := readingCheck{sniffer: sniffer{file: f, reading: f.Reading}, used: (&sniffer{options: Options{Profile: p}}).knownKeys(), complete: len(head) < headBytes}
-	c.head = bytes.TrimPrefix(head, byteOrderMark)
-	c.reading.Start, c.reading.End = int64(len(head)-len(c.head)), 0
 	switch r := &f.Reading; {
 	case r.Form == Table:
 		if m := c.checkHeader(); m != nil {

@@ -109,19 +109,29 @@ func (s *sniffer) sniffEncoding(ctx context.Context) error {
 	return nil
 }
 
-func (s *sniffer) sniffForm(ctx context.Context) error {
+// readHead returns the start of the text, and whether that is all of it. It leaves out a byte order
+// mark, and makes the reading start after it.
+func (s *sniffer) readHead() (head []byte, complete bool, _ error) {
 	text, content, err := s.file.openText(s.reading.Encoding)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
 	defer content.Close()
-	head, err := io.ReadAll(io.LimitReader(text, headBytes))
+	head, err = io.ReadAll(io.LimitReader(text, headBytes))
 	if err != nil {
-		return err
+		return nil, false, err
 	}
-	complete := len(head) < headBytes
+	complete = len(head) < headBytes
 	if bytes.HasPrefix(head, byteOrderMark) {
 		head, s.reading.Start = head[len(byteOrderMark):], int64(len(byteOrderMark))
+	}
+	return head, complete, nil
+}
+
+func (s *sniffer) sniffForm(ctx context.Context) error {
+	head, complete, err := s.readHead()
+	if err != nil {
+		return err
 	}
 	start := bytes.TrimSpace(head)
 	if len(start) == 0 && complete {

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -31,7 +32,7 @@ func (h *health) explain(what string, err error) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if explained != err && h.worked[what] { //nolint:errorlint // This asks whether err was changed.
-		return fmt.Errorf("%s", explained.Error())
+		return errors.New(explained.Error()) // This drops the class that would forbid a retry.
 	}
 	return explained
 }
