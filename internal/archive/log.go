@@ -179,6 +179,15 @@ func (l Log) explainHole(n int64, err error) error {
 	return err
 }
 
+// ExplainLoss gives class fault.Evidence to an error that wraps fs.ErrNotExist, and returns any other
+// as it is. It is for reads of segments that the log is known to have had.
+func (l Log) ExplainLoss(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.Evidencef("a segment of log %s is missing: %w; see that the archive is mounted, or restore it from a backup", l.ID, err)
+	}
+	return err
+}
+
 // SegmentOf returns the number of the segment that holds the entry at index, among the first
 // count segments. The error wraps fs.ErrNotExist if they end before it.
 func (l Log) SegmentOf(ctx context.Context, index, count int64) (int64, error) {

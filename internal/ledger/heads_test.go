@@ -10,7 +10,9 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/ledgertest"
+	"github.com/epochseal/epochseal/internal/test/memstore"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/testkit"
 )
@@ -82,6 +84,16 @@ func TestSurveyRefusesAnArchiveThatIsBehindOrForked(t *testing.T) {
 			t.Errorf("%s: %v, %v", name, seen, err)
 		}
 	}
+}
+
+func TestCheckHeadNamesALostSegment(t *testing.T) {
+	w, store := ledgertest.NewWriter(t), new(memstore.Archive)
+	w.Catalog.Archive = store
+	w.Seal(0, 3)
+	anchored := w.Seal(0, 3).Head
+	w.Seal(0, 3)
+	store.Remove(anchored.Log.SegmentName(1))
+	expect.Fault(t, ledger.CheckHead(t.Context(), w.Catalog, anchored.Head), fault.Evidence, "is missing")
 }
 
 func TestAPipelineStaysOnItsFirstChain(t *testing.T) {

@@ -86,7 +86,7 @@ func CheckHead(ctx context.Context, c archive.Catalog, head format.Head) error {
 	root := newest.Head.Root
 	if head.Size < newest.Head.Size {
 		if root, err = tlog.TreeHash(head.Size, log.Hashes(ctx, count)); err != nil {
-			return err
+			return log.ExplainLoss(err)
 		}
 	}
 	if root != head.Root {

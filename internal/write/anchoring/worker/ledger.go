@@ -4,8 +4,6 @@ package worker
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -42,9 +40,7 @@ func (w *Worker) Do(task anchoring.Task) (err error) {
 	case *anchoring.Scan:
 		err = w.scan(task)
 	case *anchoring.Load:
-		if err = w.load(task); errors.Is(err, fs.ErrNotExist) {
-			err = fault.Evidencef("a segment of log %s is missing: %w; see that the archive is mounted, or restore it from a backup", task.Head.Log, err)
-		}
+		err = w.config.Catalog.Log(task.Head.Log).ExplainLoss(w.load(task))
 	case *anchoring.Publish:
 		task.TxID, err = w.ledger.Publish(w.ctx, task.Items)
 	case *anchoring.Lookup:
