@@ -4,27 +4,65 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
 func (a *app) keygenCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "keygen",
-		Short: "Make a signing key",
+	var auditor bool
+	var name string
+	command := &cobra.Command{
+		Use:   "keygen [--auditor [FILE]]",
+		Short: "Make a signing key, or an auditor's key",
 		Long: `Make an Ed25519 key for signing heads, and print its public half, which auditors pin.
-An existing key is never overwritten. seal and run make a key themselves if they need one.`,
+An existing key is never overwritten. seal and run make a key themselves if they need one.
+
+With --auditor, make the key with which an auditor cosigns, in FILE or ./auditor.key. It is
+used for nothing else, and needs no data folder.`,
 		Example: `  epochseal keygen
-  epochseal keygen --signing-key /etc/epochseal/signer.key`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			path := a.workspace.SigningKeyPath()
-			signer, err := keyfile.Generate(path)
-			if err != nil {
-				return err
+  epochseal keygen --signing-key /etc/epochseal/signer.key
+  epochseal keygen --auditor --name audit.example.org`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, files []string) error {
+			if auditor {
+				a.noteUnused("with --auditor", "signing-key")
+				return a.makeAuditorKey(append(files, "auditor.key")[0], name)
 			}
-			a.out.Noticef("Keep %s secret, and give auditors %s.", path, keyfile.PublicPath(path))
-			a.out.Linef("%s", signer.Public)
-			a.out.Object(map[string]string{"publicKey": signer.Public, "publicKeyFile": keyfile.PublicPath(path), "privateKeyFile": path})
-			return nil
+			if len(files) > 0 {
+				return fault.Usagef("keygen takes a file only with --auditor; name the file of a signing key with --signing-key")
+			}
+			a.noteUnused("without --auditor", "name")
+			return a.makeSigningKey()
 		},
 	}
+	flags := command.Flags()
+	flags.BoolVar(&auditor, "auditor", false, "make an auditor's key; read from the command line only")
+	flags.Lookup("auditor").Annotations = map[string][]string{typedOnly: {"true"}}
+	flags.StringVar(&name, "name", "auditor", "the auditor's `name` in each cosignature")
+	return command
+}
+
+func (a *app) makeSigningKey() error {
+	path := a.workspace.SigningKeyPath()
+	signer, err := keyfile.Generate(path)
+	if err == nil {
+		a.printNewKey(path, signer.Public, "auditors")
+	}
+	return err
+}
+
+func (a *app) makeAuditorKey(path, name string) error {
+	if path == "" {
+		return fault.Usagef("the name of the key's file is empty; give one, or leave it out for auditor.key")
+	}
+	auditor, err := keyfile.GenerateAuditor(path, name)
+	if err == nil {
+		a.printNewKey(path, auditor.Public, "those who rely on your audits")
+	}
+	return err
+}
+
+func (a *app) printNewKey(path, public, readers string) {
+	a.out.Noticef("Keep %s secret, and give %s %s.", path, readers, keyfile.PublicPath(path))
+	a.out.Linef("%s", public)
+	a.out.Object(map[string]string{"publicKey": public, "publicKeyFile": keyfile.PublicPath(path), "privateKeyFile": path})
 }

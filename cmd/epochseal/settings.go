@@ -22,7 +22,7 @@ func fillFlags(command *cobra.Command, config *string) error {
 	var errs []error
 	flags.VisitAll(func(flag *pflag.Flag) {
 		variable := "EPOCHSEAL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(variable); value != "" && !flag.Changed && !builtIn(flag) {
+		if value := os.Getenv(variable); value != "" && unset(flag) && !builtIn(flag) {
 			errs = append(errs, setFlag(flag, variable, value))
 		}
 	})
@@ -37,7 +37,7 @@ func fillFlags(command *cobra.Command, config *string) error {
 		if !anyCommandHas(command.Root(), key) {
 			return fault.Usagef("%s: %q is not a setting; use the name of a flag without its dashes, such as signing-key", *config, key)
 		}
-		if flag := flags.Lookup(key); flag != nil && !flag.Changed {
+		if flag := flags.Lookup(key); flag != nil && unset(flag) {
 			if err := setFromConfig(flag, *config+": "+key, settings[key]); err != nil {
 				return err
 			}
@@ -45,6 +45,13 @@ func fillFlags(command *cobra.Command, config *string) error {
 	}
 	return nil
 }
+
+// typedOnly annotates a flag that takes no value from the environment or from a config file, because
+// its name means something else on other commands.
+const typedOnly = "epochseal_typed_only"
+
+// unset reports whether the flag may still take a value from the environment or a config file.
+func unset(flag *pflag.Flag) bool { return !flag.Changed && flag.Annotations[typedOnly] == nil }
 
 func builtIn(flag *pflag.Flag) bool { return len(flag.Annotations[cobra.FlagSetByCobraAnnotation]) > 0 }
 

@@ -4,7 +4,6 @@ package keyfile
 import (
 	"crypto/ed25519"
 	"crypto/rand"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"io/fs"
@@ -52,22 +51,27 @@ func Generate(path string) (Signer, error) {
 	if err != nil {
 		return Signer{}, err
 	}
-	if err := disk.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return Signer{}, err
-	}
-	for _, taken := range []string{path, PublicPath(path)} {
-		if _, err := os.Lstat(taken); err == nil {
-			return Signer{}, fault.Usagef("%s exists, and a key is never overwritten; name another file%s", taken, fault.CommandOnly(" with --signing-key"))
-		}
-	}
-	if err := createLine(path, private, 0o600); err != nil {
-		return Signer{}, err
-	}
 	signer, err := parseSigner(private)
 	if err != nil {
 		return Signer{}, err
 	}
-	return signer, signer.SavePublic(PublicPath(path))
+	return signer, createPair(path, private, signer.Public, fault.CommandOnly(" with --signing-key"))
+}
+
+// createPair writes both halves of a new key. If either file exists, how says how to name another.
+func createPair(path, private, public string, how fault.Wording) error {
+	if err := disk.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	for _, taken := range []string{path, PublicPath(path)} {
+		if _, err := os.Lstat(taken); err == nil {
+			return fault.Usagef("%s exists, and a key is never overwritten; name another file%s", taken, how)
+		}
+	}
+	if err := createLine(path, private, 0o600); err != nil {
+		return err
+	}
+	return createLine(PublicPath(path), public, 0o644)
 }
 
 // SavePublic writes the public key to path, unless a file is there.
@@ -84,9 +88,12 @@ func createLine(path, line string, perm fs.FileMode) error {
 
 // LoadSigner reads a private key. The error wraps fs.ErrNotExist if there is no such file.
 func LoadSigner(path string) (Signer, error) {
-	text, err := readText(path)
+	text, err := ReadText(path)
 	if err != nil {
 		return Signer{}, fault.Usagef("signing key: %w; make one with `epochseal keygen`", err)
+	}
+	if holdsKind(text, typeAuditor) {
+		return Signer{}, fault.Usagef("%s is an auditor's key, which only cosigns; give the operator's signer.key, or make one with `epochseal keygen`", path)
 	}
 	signer, err := parseSigner(text)
 	if err != nil {
@@ -100,12 +107,8 @@ func parseSigner(private string) (Signer, error) {
 	if err != nil {
 		return Signer{}, err
 	}
-	// NewSigner has checked the form: PRIVATE+KEY+name+hash+base64(algorithm, seed).
-	seed, err := base64.StdEncoding.DecodeString(strings.SplitN(private, "+", 5)[4])
-	if err != nil {
-		return Signer{}, err
-	}
-	public, err := note.NewEd25519VerifierKey(signer.Name(), ed25519.NewKeyFromSeed(seed[1:]).Public().(ed25519.PublicKey))
+	// NewSigner has checked the line, and with it the length of the seed.
+	public, err := note.NewEd25519VerifierKey(signer.Name(), ed25519.NewKeyFromSeed(parseLine(private).key).Public().(ed25519.PublicKey))
 	return Signer{signer, public}, err
 }
 
@@ -113,11 +116,14 @@ func parseSigner(private string) (Signer, error) {
 func LoadPublic(paths ...string) ([]string, error) {
 	var public []string
 	for _, path := range paths {
-		text, err := readText(path)
+		text, err := ReadText(path)
 		if err != nil {
 			return nil, fault.Usagef("public key: %w", err)
 		}
-		if strings.Contains(text, privatePrefix) {
+		if holdsKind(text, typeAuditor) {
+			return nil, fault.Usagef("%s holds an auditor's key, not the operator's; give the operator's signer.pub here%s", path, fault.CommandOnly(", and auditor.pub with --auditor"))
+		}
+		if holdsSecret(text) {
 			return nil, fault.Usagef("%s is a private key, which must stay with the operator; give the public one, signer.pub", path)
 		}
 		keys, err := trust.Parse(text)
@@ -129,15 +135,20 @@ func LoadPublic(paths ...string) ([]string, error) {
 	return public, nil
 }
 
-func readText(path string) (string, error) {
+// ReadText returns the text of a small file, without a byte order mark and the space around it.
+// A file of more than 64 KiB is an error.
+func ReadText(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes))
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
 	if err != nil {
 		return "", fmt.Errorf("read %s: %w", path, err)
+	}
+	if len(data) > maxFileBytes {
+		return "", fmt.Errorf("%s is larger than %d KiB, and so cannot be the right file", path, maxFileBytes>>10)
 	}
 	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), nil
 }

@@ -82,7 +82,6 @@ func TestKeyFilesLoadAsAnEditorSavesThem(t *testing.T) {
 func TestWrongFilesAreRefusedWithoutShowingASecret(t *testing.T) {
 	signer, path, private := generate(t)
 	secret := private[len(private)-40:]
-	failure := func(_ any, err error) error { return err }
 	for phrase, errs := range map[string][]error{
 		"is a private key":     {failure(keyfile.LoadPublic(path))},
 		"is not a public key":  {failure(keyfile.LoadPublic(write(t, ""))), failure(keyfile.LoadPublic(write(t, signer.Public+"\n"+secret)))},
