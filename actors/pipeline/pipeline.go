@@ -29,7 +29,7 @@ var (
 	ErrEvidence = fault.ErrEvidence
 	// ErrUsage means that the configuration or a record is wrong. Trying again cannot help.
 	ErrUsage = fault.ErrUsage
-	// ErrUnfinished means that the archive or the ledger failed, or that the context ended. Try again.
+	// ErrUnfinished means that the archive, the ledger or the signer failed, or that the context ended. Try again.
 	ErrUnfinished = fault.ErrUnfinished
 )
 
@@ -45,8 +45,12 @@ type Config struct {
 	// Ledger is a folder, or MultiChain's RPC URL with its credentials. It defaults to
 	// Dir/ledger. A folder gives no independent trust, since the operator can rewrite it.
 	Ledger string
-	// Signer signs the heads with Ed25519, and PublicKey is its verifier key; note.GenerateKey makes
-	// both. Without them the key is Dir/keys/signer.key, which is made for a new pipeline.
+	// SigningKey says where the Ed25519 key is kept: in a file that `epochseal keygen`, OpenSSL or OpenSSH
+	// wrote, at "ssh-agent:[SHA256:FINGERPRINT]", or at "vault:MOUNT/KEY[@VERSION]". docs/keys.md has the
+	// variables that the last two read. It defaults to Dir/keys/signer.key, which is made for a new pipeline.
+	SigningKey string
+	// Signer signs the heads with Ed25519, in place of SigningKey, and PublicKey is its verifier key;
+	// note.GenerateKey makes both.
 	Signer    note.Signer
 	PublicKey string
 	// EarlierKeys are the public keys that signed before this one. They are needed only if Dir has not
@@ -91,7 +95,7 @@ func Open(ctx context.Context, c Config) (_ *Pipeline, err error) {
 	if options.Signer, err = c.signer(); err != nil {
 		return nil, err
 	}
-	w, err := workspace.Open(ctx, workspace.Options{Dir: c.Dir, Store: c.Archive, Ledger: c.Ledger, Pipeline: c.Pipeline})
+	w, err := workspace.Open(ctx, workspace.Options{Dir: c.Dir, Store: c.Archive, Ledger: c.Ledger, SigningKey: c.SigningKey, Pipeline: c.Pipeline})
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +119,9 @@ func Open(ctx context.Context, c Config) (_ *Pipeline, err error) {
 func (c Config) signer() (*keyfile.Signer, error) {
 	if c.Signer == nil && c.PublicKey == "" {
 		return nil, nil
+	}
+	if c.SigningKey != "" {
+		return nil, fault.Usagef("a Config takes SigningKey, or Signer with PublicKey, but not both")
 	}
 	public := strings.TrimSpace(c.PublicKey)
 	verifier, err := note.NewVerifier(public)

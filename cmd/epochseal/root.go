@@ -61,7 +61,7 @@ Exit status: 0 fine, 1 evidence does not hold, 2 wrong usage or input, 3 could n
 	flags.StringVar(&a.workspace.LedgerUser, "ledger-user", "", "MultiChain's RPC `user`, if the URL has none")
 	flags.StringVar(&a.workspace.LedgerPassword, "ledger-password", "", "MultiChain's RPC `password`; best given as EPOCHSEAL_LEDGER_PASSWORD")
 	flags.StringVar(&a.workspace.LedgerConf, "ledger-conf", "", "multichain.conf `file` that holds the RPC user and password")
-	flags.StringVar(&a.workspace.SigningKey, "signing-key", "", "private key `file` (default DIR/keys/signer.key)")
+	flags.StringVar(&a.workspace.SigningKey, "signing-key", "", "private `key`: a file, ssh-agent:[SHA256:FINGERPRINT] or vault:MOUNT/KEY[@VERSION] (default DIR/keys/signer.key)")
 	flags.StringVar(&a.workspace.Pipeline, "pipeline", "", "pipeline `name` (default \""+workspace.DefaultPipeline+"\")")
 	flags.StringVar(&a.config, "config", "", "YAML or JSON `file` of settings")
 	flags.BoolVar(&a.out.json, "json", false, "print one JSON object per line")

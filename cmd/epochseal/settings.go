@@ -47,7 +47,7 @@ func fillFlags(command *cobra.Command, config *string) error {
 }
 
 // typedOnly annotates a flag that takes no value from the environment or from a config file, because
-// its name means something else on other commands.
+// it chooses what its command does, or its name means something else on other commands.
 const typedOnly = "epochseal_typed_only"
 
 // unset reports whether the flag may still take a value from the environment or a config file.

@@ -102,6 +102,9 @@ func (n *Node) trustOwnKeys() error {
 	if n.Signer.Public == "" {
 		path := n.Options.SigningKeyPath()
 		signer, err := keyfile.LoadSigner(path)
+		if err != nil && keyfile.IsRemote(path) && len(n.Settings.EarlierKeys) == 0 {
+			return err
+		}
 		own = []string{signer.Public}
 		if err != nil {
 			own, _ = keyfile.LoadPublic(keyfile.PublicPath(path)) // Without either file it has no key.

@@ -26,6 +26,8 @@ const (
 	maxAuditorName = 200
 )
 
+var keygenAuditor = fault.Wording{Command: "`epochseal keygen --auditor`", Library: "`epochseal keygen` for an auditor"}
+
 // Auditor is an auditor's private key, which signs in the form of C2SP tlog-cosignature v1 and is used
 // for nothing else. It does not print its secret.
 type Auditor struct {
@@ -90,19 +92,19 @@ func auditorPublic(name string, key ed25519.PublicKey) (string, error) {
 func LoadAuditor(path string) (Auditor, error) {
 	text, err := ReadText(path)
 	if err != nil {
-		return Auditor{}, fault.Usagef("auditor's key: %w; make one with `epochseal keygen --auditor`", err)
+		return Auditor{}, fault.Usagef("auditor's key: %w; make one with %s", err, keygenAuditor)
 	}
 	line := parseLine(text)
 	switch {
-	case line.private && line.kind == typeOperator:
-		return Auditor{}, fault.Usagef("%s is an operator's signing key, and an auditor needs a key that is used for nothing else; make one with `epochseal keygen --auditor`", path)
+	case line.private && line.kind == typeOperator, isPEM(text) && holdsSecret(text):
+		return Auditor{}, fault.Usagef("%s is an operator's signing key, and an auditor needs a key that is used for nothing else; make one with %s", path, keygenAuditor)
 	case !line.private && line.kind == typeAuditor:
 		return Auditor{}, fault.Usagef("%s is the public half of an auditor's key; give the private one, auditor.key", path)
 	}
 	// Making the key again from its seed checks the whole line, which the library does not.
 	auditor, private, err := newAuditor(strings.NewReader(string(line.key)), line.name)
 	if err != nil || private != text {
-		return Auditor{}, fault.Usagef("%s is not an auditor's private key; give the auditor.key that `epochseal keygen --auditor` wrote", path)
+		return Auditor{}, fault.Usagef("%s is not an auditor's private key; give the auditor.key that %s wrote", path, keygenAuditor)
 	}
 	return auditor, nil
 }
@@ -130,13 +132,13 @@ func LoadAuditorPublic(paths ...string) ([]string, error) {
 
 // parseAuditorPublic words its errors to follow the name of a file.
 func parseAuditorPublic(text string) ([]string, error) {
-	malformed := errors.New("is not an auditor's public key; give the auditor.pub that `epochseal keygen --auditor` wrote")
+	malformed := fault.Errorf("is not an auditor's public key; give the auditor.pub that %s wrote", keygenAuditor)
 	keys := strings.Fields(text)
 	switch {
 	case holdsSecret(text):
 		return nil, errors.New("is a private key, which must stay with its owner; give the auditor's public key, auditor.pub")
 	case holdsKind(text, typeOperator):
-		return nil, errors.New("holds an operator's public key, not an auditor's; give the auditor.pub that `epochseal keygen --auditor` wrote")
+		return nil, fault.Errorf("holds an operator's public key, not an auditor's; give the auditor.pub that %s wrote", keygenAuditor)
 	case len(keys) == 0:
 		return nil, malformed
 	}

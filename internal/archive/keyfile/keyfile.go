@@ -1,10 +1,10 @@
-// Package keyfile makes, stores and loads Ed25519 keys in the signed-note format.
+// Package keyfile makes, stores and loads Ed25519 keys. Its own files are in the signed-note format. An
+// operator's key may also be a PEM file, or be kept in an SSH agent or in Vault.
 package keyfile
 
 import (
 	"crypto/ed25519"
 	"crypto/rand"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -21,17 +21,7 @@ import (
 const (
 	keyName       = "epochseal"
 	privatePrefix = "PRIVATE+KEY+"
-	maxFileBytes  = 64 << 10
 )
-
-// Signer is a private key. It does not print its secret.
-type Signer struct {
-	note.Signer
-	// Public is the key that auditors pin, as one line of text.
-	Public string
-}
-
-func (s Signer) String() string { return s.Public }
 
 // New makes a key from random, in memory only.
 func New(random io.Reader) (Signer, error) {
@@ -42,8 +32,14 @@ func New(random io.Reader) (Signer, error) {
 	return parseSigner(private)
 }
 
-// PublicPath returns where the public half of the key at path is kept.
-func PublicPath(path string) string { return strings.TrimSuffix(path, ".key") + ".pub" }
+// PublicPath returns where the public half of the key at path is kept. A remote key has no such file,
+// and gets the empty path, at which no file ever exists.
+func PublicPath(path string) string {
+	if IsRemote(path) {
+		return ""
+	}
+	return strings.TrimSuffix(path, ".key") + ".pub"
+}
 
 // Generate makes a key at path, and its public half beside it. It never replaces a key.
 func Generate(path string) (Signer, error) {
@@ -60,6 +56,13 @@ func Generate(path string) (Signer, error) {
 
 // createPair writes both halves of a new key. If either file exists, how says how to name another.
 func createPair(path, private, public string, how fault.Wording) error {
+	if IsRemote(path) {
+		return fault.Usagef("a key in an SSH agent or in Vault is made there, with `ssh-keygen` or `vault write`; name a file to make one here%s",
+			fault.CommandOnly(", or print the public half of the operator's key with `epochseal keygen --public`"))
+	}
+	if holdsSecret(path) {
+		return fault.Usagef("%w", errKeyAsPath)
+	}
 	if err := disk.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -86,14 +89,24 @@ func createLine(path, line string, perm fs.FileMode) error {
 	return disk.Create(path, filepath.Dir(path), strings.NewReader(line+"\n"), int64(len(line)+1), perm)
 }
 
-// LoadSigner reads a private key. The error wraps fs.ErrNotExist if there is no such file.
+// LoadSigner loads an operator's private key. The path is that of a file in the signed-note format or
+// in PEM, or else ssh-agent:[SHA256:FINGERPRINT] or vault:MOUNT/KEY[@VERSION].
+//
+// The error wraps fs.ErrNotExist if there is no such file, and never for a remote key. A remote key
+// stays the one that was loaded, and the errors of its Sign are never permanent.
 func LoadSigner(path string) (Signer, error) {
+	if IsRemote(path) {
+		return loadRemote(path, callTimeout)
+	}
 	text, err := ReadText(path)
 	if err != nil {
 		return Signer{}, fault.Usagef("signing key: %w; make one with `epochseal keygen`", err)
 	}
 	if holdsKind(text, typeAuditor) {
 		return Signer{}, fault.Usagef("%s is an auditor's key, which only cosigns; give the operator's signer.key, or make one with `epochseal keygen`", path)
+	}
+	if isPEM(text) {
+		return parsePEMSigner(path, text)
 	}
 	signer, err := parseSigner(text)
 	if err != nil {
@@ -112,7 +125,8 @@ func parseSigner(private string) (Signer, error) {
 	return Signer{signer, public}, err
 }
 
-// LoadPublic reads the public keys in the files, one to a line.
+// LoadPublic reads the public keys in the files, one to a line. A file may instead hold one Ed25519
+// key as OpenSSL or OpenSSH writes it.
 func LoadPublic(paths ...string) ([]string, error) {
 	var public []string
 	for _, path := range paths {
@@ -126,6 +140,9 @@ func LoadPublic(paths ...string) ([]string, error) {
 		if holdsSecret(text) {
 			return nil, fault.Usagef("%s is a private key, which must stay with the operator; give the public one, signer.pub", path)
 		}
+		if line, ok := parseForeignPublic(text); ok {
+			text = line
+		}
 		keys, err := trust.Parse(text)
 		if err != nil {
 			return nil, fault.Usagef("%s is not a public key; give the signer.pub that `epochseal keygen` wrote", path)
@@ -133,22 +150,4 @@ func LoadPublic(paths ...string) ([]string, error) {
 		public = append(public, keys.Public()...)
 	}
 	return public, nil
-}
-
-// ReadText returns the text of a small file, without a byte order mark and the space around it.
-// A file of more than 64 KiB is an error.
-func ReadText(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	if err != nil {
-		return "", fmt.Errorf("read %s: %w", path, err)
-	}
-	if len(data) > maxFileBytes {
-		return "", fmt.Errorf("%s is larger than %d KiB, and so cannot be the right file", path, maxFileBytes>>10)
-	}
-	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), nil
 }

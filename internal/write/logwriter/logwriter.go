@@ -139,7 +139,8 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 		Log: w.Log, Number: tip.Segments, Before: tip.Tree, Entries: c.Entries, Settled: c.Settled, Progress: c.Progress,
 	}.Sign(w.Signer)
 	if err != nil {
-		return Tip{}, err
+		// Nothing is stored yet, so a signer that is away only delays the commit.
+		return Tip{}, fmt.Errorf("sign segment %d: %w", tip.Segments, err)
 	}
 	// An archive that was swapped or unmounted would take the segment without a complaint.
 	before := mark{tip.Segments, tip.Head(w.Log)}

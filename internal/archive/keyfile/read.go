@@ -1,0 +1,40 @@
+package keyfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+)
+
+const maxFileBytes = 64 << 10
+
+// errKeyAsPath stands in for the system's error, which would quote the key.
+var errKeyAsPath = errors.New("a private key was given in place of a file's name; store it in a file, and name that")
+
+// ReadText returns the text of a small file, without a byte order mark and the space around it.
+// A file of more than 64 KiB is an error.
+func ReadText(path string) (string, error) {
+	data, err := readBounded(path, maxFileBytes)
+	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), err
+}
+
+func readBounded(path string, limit int) ([]byte, error) {
+	if holdsSecret(path) {
+		return nil, errKeyAsPath
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s is larger than %d KiB, and so cannot be the right file", path, limit>>10)
+	}
+	return data, nil
+}
