@@ -62,9 +62,10 @@ func submission(w policy.Witness) (endpoint.Endpoint, error) {
 // An error is a *ConflictError, ErrInconsistent, ErrUnknownLog, a fault.Usage for arguments that
 // cannot be sent, or else an outage.
 //
-// With old equal to the checkpoint's size and no proof, Add cannot move the witness, and so only
-// asks: a line means that the witness holds this very checkpoint, ErrInconsistent that it holds
-// another of this size, and a *ConflictError gives the size that it holds.
+// With old equal to the checkpoint's size and no proof, Add only asks: a line means that the witness
+// holds this very checkpoint, ErrInconsistent that it holds another of this size, and a
+// *ConflictError gives the size that it holds. But some witnesses take their first checkpoint of a
+// log whatever old says.
 func Add(ctx context.Context, w policy.Witness, old int64, proof []tlog.Hash, note string) (line string, err error) {
 	to, err := submission(w)
 	if err != nil {
@@ -93,19 +94,26 @@ func interpret(w policy.Witness, r request, answer endpoint.Answer, said string)
 		}
 		return line, nil
 	case http.StatusConflict:
-		size, err := strconv.ParseUint(strings.TrimSuffix(string(answer.Body), "\n"), 10, 63)
-		if err != nil {
-			return "", fmt.Errorf("it reported a conflict without a size (%s)", said)
-		}
-		if int64(size) == r.old {
-			// Sending again with this size would change nothing, so it must not look like a conflict.
-			return "", fmt.Errorf("it reported a conflict, although it holds the size that was sent, %d", size)
-		}
-		return "", &ConflictError{Size: int64(size)}
+		return "", conflict(r, string(answer.Body), said)
 	case http.StatusUnprocessableEntity:
 		return "", fmt.Errorf("%w (%s)", ErrInconsistent, said)
 	case http.StatusNotFound, http.StatusForbidden:
 		return "", fmt.Errorf("%w (%s); check the URL, and give its operator the origin %s and the log's current key", ErrUnknownLog, said, text.Safe(r.origin))
 	}
 	return "", fmt.Errorf("it answered %s", said)
+}
+
+func conflict(r request, body, said string) error {
+	size, err := strconv.ParseUint(strings.TrimSuffix(body, "\n"), 10, 63)
+	switch {
+	case err == nil && int64(size) != r.old:
+		return &ConflictError{Size: int64(size)}
+	case r.old == r.size && (err == nil || body == ""):
+		// Version 1.0.0 of the protocol answers another root of the same size with 409, not 422.
+		return fmt.Errorf("%w (%s)", ErrInconsistent, said)
+	case err == nil:
+		// Sending again with this size would change nothing, so it must not be a ConflictError.
+		return fmt.Errorf("it reported a conflict, although it holds the size that was sent, %d", size)
+	}
+	return fmt.Errorf("it reported a conflict without a size (%s)", said)
 }

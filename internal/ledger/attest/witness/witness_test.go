@@ -214,6 +214,14 @@ func TestOddAnswers(t *testing.T) {
 	}
 }
 
+func TestConflictOverAnEqualSizeIsAFork(t *testing.T) {
+	signer, _ := newKey(t)
+	for body, want := range map[string]string{"3\n": "inconsistent", "": "inconsistent", "4\n": "holds 4", "<html>": "outage"} {
+		w := answering(t, policy.Witness{Name: "w"}, http.StatusConflict, body)
+		expect.Equal(t, fmt.Sprintf("the answer %q", body), outcome(witness.Add(t.Context(), w, 3, nil, honest.note(3, signer))), want)
+	}
+}
+
 // answering returns w with the URL of a server that always gives one answer.
 func answering(t *testing.T, w policy.Witness, status int, body string) policy.Witness {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
