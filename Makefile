@@ -76,7 +76,7 @@ freeze: build
 
 # docs/development.md says what each of these suites shows and needs.
 .PHONY: test-simulation test-kill test-data test-scale test-memory test-kafka test-s3 test-cluster
-.PHONY: test-web test-portable test-portable-full test-macos test-dist test-multichain
+.PHONY: test-web test-portable test-portable-full test-macos test-dist test-multichain test-attesters
 
 test-simulation:
 	EPOCHSEAL_TEST_SIMULATION=1 $(GO) test -count=1 -v -run 'TestSimulated|TestOldSnapshots' ./actors ./persistence
@@ -98,6 +98,12 @@ test-kafka:
 
 test-s3:
 	EPOCHSEAL_TEST_S3=1 $(GO) test -count=1 -run SeaweedFS ./persistence
+
+# These packages have tests that start a witness or a timestamp authority.
+ATTESTED := ./internal/ledger/attest/witness ./internal/ledger/attest/rfc3161
+
+test-attesters:
+	EPOCHSEAL_TEST_ATTESTERS=1 $(GO) test -count=1 -timeout 20m $(ATTESTED)
 
 test-cluster:
 	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 30m -run TestCluster ./internal/test/e2e/cluster
