@@ -20,6 +20,12 @@ type Report struct {
 	Rejects   int64 `json:"rejects"`
 	Anchored  int64 `json:"anchored"`
 
+	// Trust says who vouches for all of that.
+	Trust
+	// RegisterHead is the register's newest head, to keep for Requirements.Heads. It is empty unless an
+	// archive that has a register passed.
+	RegisterHead string `json:"registerHead,omitempty"`
+
 	// Findings has the worst first. Omitted counts those that did not fit.
 	Findings []ReportFinding `json:"findings"`
 	Omitted  int64           `json:"omitted"`

@@ -9,12 +9,15 @@ import (
 // Kind is the kind of a message on NATS, and the third token of its subject.
 type Kind string
 
-// The kinds of message. The first three are an Event, and the last is a Verdict.
+// The kinds of message. The first three are an Event, the fourth is a Verdict, and the last is an
+// auditor's cosignature as docs/format.md specifies it.
 const (
 	KindSealed   Kind = "sealed"
 	KindAnchored Kind = "anchored"
 	KindRejected Kind = "rejected"
 	KindVerdict  Kind = "verdict"
+
+	KindCosignature Kind = "cosignature"
 )
 
 // noStation is a token that no escaped station can be.

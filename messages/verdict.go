@@ -35,6 +35,9 @@ const (
 	ScopeWindow  Scope = "window"  // one revision of one window
 	ScopeRejects Scope = "rejects" // one entry of rejects
 	ScopeLog     Scope = "log"     // the log itself, and whether it agrees with a signed head
+	// ScopeRegister is the pipeline's register, and who vouches for it. Its verdicts never pass: there is one only
+	// for a finding. Their Origin is epochseal/<pipeline>/register.
+	ScopeRegister Scope = "register"
 )
 
 // Outcome sums up a verdict.

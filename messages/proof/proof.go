@@ -1,8 +1,8 @@
 // Package proof checks receipts and bundles offline, with only the operator's public key.
 // It links no database, broker, S3 client or actor runtime.
 //
-// It reads no ledger. So it shows that the operator signed the records, but not that the signed
-// head is anchored, or that it is the only history that the operator signed.
+// It reads no ledger. So it shows that the operator signed the records. That this is the only history
+// that the operator signed, or when it was fixed, takes an attested proof and Trust.Require.
 package proof
 
 import (
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/bundle"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/receipt"
@@ -34,6 +35,8 @@ var (
 type Trust struct {
 	// PublicKeys are the keys to trust, each as the text of a signer.pub. One is required.
 	PublicKeys []string
+	// Require says who else must vouch. Only a proof that was made with --attested can meet it.
+	Require messages.Requirements
 }
 
 // Proven is what a receipt proves: that Record was sealed in the window of Checkpoint.
@@ -47,12 +50,21 @@ type Proven struct {
 	Checkpoint messages.Checkpoint
 	Origin     string
 	Index      int64
+	// Trust says who vouches for that.
+	Trust messages.Trust
+}
+
+func (t Trust) parse() (keys trust.Keys, required attestation.Policy, err error) {
+	if keys, err = trust.Parse(t.PublicKeys...); err == nil {
+		required, err = attestation.ParsePolicy(t.Require)
+	}
+	return keys, required, err
 }
 
 // Receipt checks a receipt, as `epochseal prove` prints it. The error is nil only if it holds.
 func Receipt(data []byte, t Trust) (_ Proven, err error) {
 	defer func() { err = fault.Public(err) }()
-	keys, err := trust.Parse(t.PublicKeys...)
+	keys, required, err := t.parse()
 	if err != nil {
 		return Proven{}, err
 	}
@@ -64,11 +76,15 @@ func Receipt(data []byte, t Trust) (_ Proven, err error) {
 	if err != nil {
 		return Proven{}, err
 	}
+	var report finding.Report
+	if required.JudgeProof(proven.Register, &report); report.Verdict() != finding.Passed {
+		return Proven{}, report.Findings()[0].Classified()
+	}
 	checkpoint, err := proven.Checkpoint.Checkpoint()
 	if err != nil {
 		return Proven{}, err
 	}
-	return Proven{[]byte(r.Record.Text), proven.Time, checkpoint, proven.Head.Log.Origin(), proven.Checkpoint.Index}, nil
+	return Proven{[]byte(r.Record.Text), proven.Time, checkpoint, proven.Head.Log.Origin(), proven.Checkpoint.Index, report.Summary().Trust}, nil
 }
 
 // Report is the result of checking a bundle.
@@ -78,7 +94,7 @@ type Report = messages.Report
 // checkpoint follows from its records. The error is nil only if all of that holds. With an error,
 // the report has what was found. A bundle cannot show that it has every window of a period.
 func Bundle(file io.ReaderAt, size int64, t Trust) (Report, error) {
-	keys, err := trust.Parse(t.PublicKeys...)
+	keys, required, err := t.parse()
 	if err != nil {
 		return finding.Public(nil, err)
 	}
@@ -90,5 +106,9 @@ func Bundle(file io.ReaderAt, size int64, t Trust) (Report, error) {
 		return finding.Public(nil, err)
 	}
 	report := &finding.Report{Pipeline: reader.Header.Pipeline}
-	return finding.Public(report, report.Finish(reader.Check(context.Background(), bundle.Options{Keys: keys}, report)))
+	shown, err := reader.Check(context.Background(), bundle.Options{Keys: keys}, report)
+	if err == nil && report.Verdict() == finding.Passed {
+		required.JudgeProof(shown, report)
+	}
+	return finding.Public(report, report.Finish(err))
 }

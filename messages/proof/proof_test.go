@@ -40,7 +40,7 @@ func TestErrorsHaveOneClassAndNameNoFlag(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		newer := regexp.MustCompile(`"version": ?1`).ReplaceAll(data, []byte(`"version":2`))
+		newer := regexp.MustCompile(`"version": ?1`).ReplaceAll(data, []byte(`"version":3`))
 		for name, c := range map[string]struct{ got, want error }{
 			"as it is":        {check(data, pinned), nil},
 			"altered":         {check(bytes.ReplaceAll(data, []byte("2024-01-01T"), []byte("2024-01-02T")), pinned), proof.ErrEvidence},
@@ -66,7 +66,8 @@ func TestLinksNoServerOrStore(t *testing.T) {
 	want := []string{
 		"github.com/dustin/go-humanize", "github.com/epochseal/epochseal", "github.com/go-json-experiment/json",
 		"github.com/klauspost/cpuid/v2", "github.com/transparency-dev/merkle", "golang.org/x/mod", "golang.org/x/sync", "golang.org/x/sys",
-		"golang.org/x/text",
+		"golang.org/x/text", "golang.org/x/crypto", "filippo.io/mldsa", "github.com/digitorus/pkcs7", "github.com/digitorus/timestamp",
+		"github.com/transparency-dev/formats",
 	}
 	if len(modules) == 0 {
 		t.Fatal("go list printed nothing")

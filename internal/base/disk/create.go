@@ -2,6 +2,7 @@ package disk
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -42,6 +43,16 @@ func SyncDir(dir string) error {
 // unchanged and returns an error that wraps fs.ErrExist. The content is first written to a
 // temporary file in the folder staging, which must be on the same file system as path.
 func Create(path, staging string, content io.Reader, size int64, perm fs.FileMode) error {
+	// Unlike a rename, a link fails if the name is taken.
+	return store(path, staging, content, size, perm, os.Link)
+}
+
+// Replace atomically and durably makes data the content of path.
+func Replace(path string, data []byte, perm fs.FileMode) error {
+	return store(path, filepath.Dir(path), bytes.NewReader(data), int64(len(data)), perm, os.Rename)
+}
+
+func store(path, staging string, content io.Reader, size int64, perm fs.FileMode, name func(temporary, path string) error) error {
 	if err := errors.Join(MkdirAll(filepath.Dir(path), 0o755), MkdirAll(staging, 0o755)); err != nil {
 		// Do not wrap err. If a file is in a folder's place, err is fs.ErrExist, and the caller
 		// would conclude that path exists.
@@ -55,8 +66,7 @@ func Create(path, staging string, content io.Reader, size int64, perm fs.FileMod
 	if err := errors.Join(fill(f, content, size, perm), f.Close()); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
-	// Unlike a rename, a link fails if the name is taken.
-	linkErr := os.Link(f.Name(), path)
+	linkErr := name(f.Name(), path)
 	// Sync even if the link failed: the file's creator may have crashed before it synced the
 	// folder.
 	if err := SyncDir(filepath.Dir(path)); err != nil {

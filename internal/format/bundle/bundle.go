@@ -7,6 +7,8 @@
 package bundle
 
 import (
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/receipt"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -28,6 +30,8 @@ type Header struct {
 	Pipeline string `json:"pipeline"`
 	// Keys are the operator's public keys, which prove nothing against the operator.
 	Keys []string `json:"keys"`
+	// Register is set if, and only if, the bundle is of receipt.AttestedVersion.
+	Register *attestation.Excerpt `json:"register,omitzero"`
 }
 
 // Log gives the head under which the windows that follow are proven.
@@ -36,12 +40,14 @@ type Log struct {
 	Profile receipt.Leaf `json:"profile"`
 	// Anchored is nil if no head of the log was anchored.
 	Anchored *Anchored `json:"anchored,omitzero"`
+	// Link proves that Head is consistent with the log's head in the register's summary, if there is one.
+	Link *format.Path `json:"link,omitzero"`
 }
 
 // Anchored is the log's newest anchored head, and the proof that Log.Head extends it.
 type Anchored struct {
 	Head   string          `json:"head"`
-	Path   receipt.Path    `json:"path"`
+	Path   format.Path     `json:"path"`
 	Anchor messages.Anchor `json:"anchor"`
 }
 

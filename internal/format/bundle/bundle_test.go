@@ -169,7 +169,7 @@ func TestCarefulEdits(t *testing.T) {
 			t.Errorf("got %s, want %q", got, want)
 		}
 	}
-	for class, header := range map[fault.Class]string{fault.Usage: "PK\x03\x04", fault.Unfinished: `{"kind":"bundle","version":2}` + "\n"} {
+	for class, header := range map[fault.Class]string{fault.Usage: "PK\x03\x04", fault.Unfinished: `{"kind":"bundle","version":3}` + "\n"} {
 		if _, err := check(t, []byte(header), pinned()); fault.ClassOf(err) != class {
 			t.Errorf("%q: %v", header, err)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/receipt"
 	"github.com/epochseal/epochseal/internal/format/rules"
@@ -30,8 +31,10 @@ type Options struct {
 }
 
 // Outside compares a bundle with evidence outside it, and adds what it finds to the report. Its
-// methods are called in this order for each log.
+// methods are called in this order, all but the first for each log.
 type Outside interface {
+	// Register is called first, and only if the bundle is attested.
+	Register(*attestation.Shown)
 	// StartLog returns where a ledger holds the greater of the claim's heads that it has, or nil.
 	StartLog(ctx context.Context, claim Claim) (*messages.Anchor, error)
 	// Checkpoint is called for each checkpoint that is proven to be in the log.
@@ -42,7 +45,8 @@ type Outside interface {
 // Claim is what a proof says about one log. Trusted keys have signed both heads, and Head is
 // proven to extend Anchored.
 type Claim struct {
-	Head, Anchored format.Head
+	Head     format.SignedHead
+	Anchored format.Head
 	// Anchor is where Anchored is said to be on a ledger, or nil.
 	Anchor *messages.Anchor
 }
@@ -58,14 +62,31 @@ type check struct {
 	log   *rules.Log        // the current log
 	head  format.SignedHead // of the current log
 	index int64             // of the last entry read
+
+	shown   *attestation.Shown // nil unless the bundle is attested
+	covered int64              // how many entries of the current log the bundle may hold
 }
 
 // Check reads the rest of the bundle, checks its signatures, proofs, entries and payloads, and
-// adds what it finds to report. An error means that it could not finish.
-func (r *Reader) Check(parent context.Context, o Options, report *finding.Report) error {
+// adds what it finds to report. It returns what the bundle shows of the register, or nil. An error means
+// that it could not finish.
+func (r *Reader) Check(ctx context.Context, o Options, report *finding.Report) (shown *attestation.Shown, err error) {
+	if excerpt := r.Header.Register; excerpt != nil {
+		if shown, err = excerpt.Check(r.Header.Pipeline, o.Keys); err != nil {
+			return nil, report.AddError(format.LogID{}, err)
+		}
+		o.Keys = shown.Keys
+		if o.Outside != nil {
+			o.Outside.Register(shown)
+		}
+	}
+	return shown, r.checkLogs(ctx, o, shown, report)
+}
+
+func (r *Reader) checkLogs(parent context.Context, o Options, shown *attestation.Shown, report *finding.Report) error {
 	workers, ctx := errgroup.WithContext(parent)
 	workers.SetLimit(runtime.GOMAXPROCS(0))
-	c := &check{Options: o, reader: r, report: report, workers: workers}
+	c := &check{Options: o, reader: r, report: report, workers: workers, shown: shown}
 	c.pipeline = &rules.Pipeline{Report: report, RequireAnchored: o.RequireAnchored, SeveralLogs: true}
 	err := c.read(ctx)
 	c.endLog()
@@ -125,13 +146,21 @@ func (c *check) startLog(ctx context.Context, log *Log) error {
 	case err != nil:
 		return finding.Newf(finding.Invalid, head.Log, "entry 0: %v", err)
 	}
+	c.covered = head.Size
+	if (c.shown == nil) != (log.Link == nil) {
+		return finding.Newf(finding.Altered, head.Log, "a log has a link to the register if, and only if, the bundle is attested")
+	} else if c.shown != nil {
+		if c.covered, err = c.shown.Covered(head.Head, *log.Link); err != nil {
+			return err
+		}
+	}
 	c.log, c.head, c.index = c.pipeline.StartLog(head.Log), head, 0
 	c.pipeline.Check(c.log, &first)
 	return c.checkAnchor(ctx, log.Anchored)
 }
 
 func (c *check) checkAnchor(ctx context.Context, anchored *Anchored) error {
-	claim := Claim{Head: c.head.Head, Anchored: c.head.Head}
+	claim := Claim{Head: c.head, Anchored: c.head.Head}
 	if anchored != nil {
 		older, err := c.openHead(anchored.Head)
 		if err != nil {
@@ -157,7 +186,7 @@ func (c *check) checkAnchor(ctx context.Context, anchored *Anchored) error {
 
 func (c *check) checkWindow(ctx context.Context, e *format.Entry, leaf receipt.Leaf) error {
 	log := c.log
-	if e.Index <= c.index || !leaf.In(c.head.Size, c.head.Root) {
+	if e.Index <= c.index || e.Index >= c.covered || !leaf.In(c.head.Size, c.head.Root) {
 		c.report.Add(finding.Newf(finding.Altered, log.ID, "the checkpoint is out of order, or not in the signed log").At(e))
 		log.EntriesLost = true
 		return nil

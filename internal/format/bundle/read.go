@@ -55,10 +55,11 @@ func Open(file io.ReaderAt, size int64) (*Reader, error) {
 			Command: "`epochseal export --format bundle` wrote, or a receipt to `epochseal verify-receipt`", Library: "`epochseal export` wrote as a bundle",
 		})
 	}
-	if label.Version != format.Version {
+	attested := label.Version == receipt.AttestedVersion
+	if label.Version != format.Version && !attested {
 		return nil, fault.Haltf("not checked: the bundle is of version %d: %w", label.Version, format.ErrVersion)
 	}
-	if err := decode(data, &r.Header); err != nil || profile.CheckName(r.Header.Pipeline) != nil || len(r.Header.Keys) > trust.MaxKeys {
+	if err := decode(data, &r.Header); err != nil || profile.CheckName(r.Header.Pipeline) != nil || len(r.Header.Keys) > trust.MaxKeys || attested != (r.Header.Register != nil) {
 		return nil, fault.Evidencef("altered: the bundle's header is malformed")
 	}
 	return r, nil

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/receipt"
 )
 
@@ -21,9 +22,13 @@ type Writer struct {
 // NewWriter returns a Writer that has written nothing yet.
 func NewWriter(out io.Writer) *Writer { return &Writer{bufio.NewWriterSize(out, 64<<10), sha256.New()} }
 
-// Header writes the first line.
-func (w *Writer) Header(pipeline string, keys []string) {
-	writeLine(w, kindHeader, Header{format.Version, pipeline, keys})
+// Header writes the first line. Excerpt is nil unless the bundle is attested.
+func (w *Writer) Header(pipeline string, keys []string, excerpt *attestation.Excerpt) {
+	version := format.Version
+	if excerpt != nil {
+		version = receipt.AttestedVersion
+	}
+	writeLine(w, kindHeader, Header{version, pipeline, keys, excerpt})
 }
 
 // Log starts a log.

@@ -23,7 +23,7 @@ type Kind string
 const (
 	Altered    Kind = "altered"     // bytes are not those that were signed
 	Missing    Kind = "missing"     // a payload, segment or log is gone
-	RolledBack Kind = "rolled-back" // the ledger knows more of a log than the archive holds
+	RolledBack Kind = "rolled-back" // a signed head has more of a log than the archive holds
 	Forked     Kind = "forked"      // a trusted key signed two histories
 	WrongKey   Kind = "wrong-key"   // no trusted key signed a head
 	Invalid    Kind = "invalid"     // what was signed is false, or breaks the format's rules
@@ -45,6 +45,10 @@ const (
 	OutOfReach    Kind = "out-of-reach" // retention has removed offsets that the log accounts for
 	NoPeers       Kind = "no-peers"     // the MultiChain node is connected to no other
 	OtherHeads    Kind = "other-heads"  // the ledger has heads that a receipt or bundle alone cannot be compared with
+	NotAttested   Kind = "not-attested" // a required witness, authority or auditor does not cover everything
+	RetiredKey    Kind = "retired-key"  // the ledger has a head that a key signed after its handover
+	Fenced        Kind = "fenced"       // a handover to another key was begun, and not finished
+	Predecessor   Kind = "predecessor"  // the pipeline continues another
 )
 
 // Severity is what a finding does to the verdict.
@@ -59,7 +63,7 @@ const (
 
 func (k Kind) severity() Severity {
 	switch k {
-	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads:
+	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor:
 		return Notice
 	case NotChecked:
 		return Unchecked
@@ -130,6 +134,12 @@ func (f Finding) At(e *format.Entry) Finding {
 	if w := e.Window; w != nil {
 		f.Station, f.WindowStart, f.Revision = w.Station, w.Start.String(), new(w.Revision)
 	}
+	return f
+}
+
+// Failing returns f as a failure, for a kind that is one only because of what the verifier requires.
+func (f Finding) Failing() Finding {
+	f.Severity = Failure
 	return f
 }
 

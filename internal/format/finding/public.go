@@ -17,8 +17,11 @@ func Public(report *Report, err error) (messages.Report, error) {
 	s := report.Summary()
 	public := messages.Report{
 		Outcome:  map[Verdict]messages.Outcome{Passed: messages.Passed, Failed: messages.Failed, Incomplete: messages.Unchecked}[s.Verdict],
-		Pipeline: s.Pipeline, Ledger: s.Ledger, Tip: s.Tip, Omitted: s.Omitted,
+		Pipeline: s.Pipeline, Ledger: s.Ledger, Tip: s.Tip, Omitted: s.Omitted, Trust: s.Trust,
 		Windows: s.Windows, Revisions: s.Revisions, Records: s.Records, Conflicts: s.Conflicts, Rejects: s.Rejects, Anchored: s.Anchored,
+	}
+	if s.Verdict == Passed {
+		public.RegisterHead = report.RegisterHead
 	}
 	for _, f := range report.Findings() {
 		public.Findings = append(public.Findings, messages.ReportFinding{

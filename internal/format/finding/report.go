@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -42,6 +43,11 @@ type Report struct {
 	LedgerLags bool
 	KeyPinned  bool
 	Logs       []LogReport
+	// Vouchers are those who vouch beside the operator. SummaryTime is that of a summary that covers
+	// everything, or zero. RegisterHead is the newest that was checked, or empty.
+	Vouchers     []messages.Voucher
+	SummaryTime  time.Time
+	RegisterHead string
 
 	unfinished error // the error that ended the check early
 
@@ -151,6 +157,7 @@ type Summary struct {
 	// Ledger is the kind of ledger that was read, or NoLedger.
 	Ledger string        `json:"ledger"`
 	Tip    *messages.Tip `json:"tip,omitzero"`
+	messages.Trust
 	// Findings counts each kind, and Omitted those that were counted but not kept.
 	Findings map[Kind]int64 `json:"findings"`
 	Omitted  int64          `json:"omitted"`
@@ -162,6 +169,9 @@ const NoLedger = "none"
 // Summary returns the report's verdict and counts.
 func (r *Report) Summary() Summary {
 	s := Summary{Kind: "summary", Verdict: r.Verdict(), Pipeline: r.Pipeline, Logs: len(r.Logs), KeyPinned: r.KeyPinned, Ledger: cmp.Or(r.Ledger, NoLedger), Tip: r.Tip}
+	if s.Verdict == Passed {
+		s.Trust = r.trust()
+	}
 	for _, l := range r.Logs {
 		s.Totals = Totals{
 			s.Windows + l.Windows, s.Revisions + l.Revisions, s.Records + l.Records,

@@ -6,6 +6,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
@@ -19,12 +20,25 @@ type Proven struct {
 	Head       format.SignedHead
 	Checkpoint format.Entry
 	Time       time.Time // of the record
+	// Register is nil unless the receipt is attested.
+	Register *attestation.Shown
 }
 
 // Check checks r offline. A receipt that does not hold gives an error of class fault.Evidence.
 func Check(r *Receipt, keys trust.Keys) (Proven, error) {
-	head, err := keys.Open(r.Head)
-	if errors.Is(err, trust.ErrUnknownKey) {
+	head, err := format.ParseHead(r.Head)
+	var shown *attestation.Shown
+	if err == nil && r.Register != nil {
+		if shown, err = checkRegister(r, head.Head, keys); err != nil {
+			f, _ := finding.FromError(head.Log, err)
+			return Proven{}, f.Classified()
+		}
+		keys = shown.Keys
+	}
+	if err == nil {
+		_, err = keys.Signers(head)
+	}
+	if errors.Is(err, trust.ErrUnknownKey) || errors.Is(err, trust.ErrRetiredKey) {
 		return Proven{}, fault.Evidencef("wrong key: %w", err)
 	}
 	if err != nil {
@@ -51,7 +65,20 @@ func Check(r *Receipt, keys trust.Keys) (Proven, error) {
 	if err := CheckAnchor(r.Anchor, head.Head); err != nil {
 		return Proven{}, fault.Evidencef("altered: %w", err)
 	}
-	return Proven{head, entry, at}, nil
+	return Proven{head, entry, at, shown}, nil
+}
+
+// checkRegister checks r's excerpt of the register, and that its summary covers the checkpoint.
+func checkRegister(r *Receipt, head format.Head, pinned trust.Keys) (*attestation.Shown, error) {
+	shown, err := r.Register.Check(head.Log.Pipeline, pinned)
+	if err != nil {
+		return nil, err
+	}
+	covered, err := shown.Covered(head, *r.Link)
+	if err == nil && r.Checkpoint.Index >= covered {
+		err = finding.Newf(finding.Altered, head.Log, "the checkpoint is newer than the register's summary")
+	}
+	return shown, err
 }
 
 // CheckAnchor checks what needs no ledger: that anchor, which may be nil, could be that of head.

@@ -3,7 +3,7 @@
 package receipt
 
 import (
-	"encoding/hex"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +20,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/messages"
 )
 
@@ -28,6 +29,9 @@ const MaxBytes = 16 << 20
 
 // Kind is the kind that every receipt names.
 const Kind = "receipt"
+
+// AttestedVersion is the version of receipts and bundles that carry an excerpt of the register.
+const AttestedVersion = 2
 
 // Receipt ties a record to a signed head.
 type Receipt struct {
@@ -40,52 +44,23 @@ type Receipt struct {
 	Head       string `json:"head"`
 	// Anchor says where Head is on a ledger. Nothing in the receipt vouches for it.
 	Anchor *messages.Anchor `json:"anchor,omitzero"`
+	// A receipt of AttestedVersion has these two. Link proves that Head is consistent with the head of
+	// that log in the register's summary.
+	Register *attestation.Excerpt `json:"register,omitzero"`
+	Link     *format.Path         `json:"link,omitzero"`
 }
 
 // Leaf is a text with its inclusion proof. The text is a string, so that its bytes survive
 // any JSON tool.
 type Leaf struct {
-	Text  string `json:"text"`
-	Index int64  `json:"index"`
-	Path  Path   `json:"path"`
+	Text  string      `json:"text"`
+	Index int64       `json:"index"`
+	Path  format.Path `json:"path"`
 }
 
 // In reports whether the leaf is in the tree that has this size and root.
 func (l Leaf) In(size int64, root format.Hash) bool {
 	return tlog.CheckRecord(tlog.RecordProof(l.Path), size, root, l.Index, tlog.RecordHash([]byte(l.Text))) == nil
-}
-
-// Path is the hashes of a proof. In JSON they are in hex.
-type Path []format.Hash
-
-// No proof in a tree of under 2^53 leaves is longer.
-const maxPathHashes = 54
-
-// MarshalJSON implements json.Marshaler.
-func (p Path) MarshalJSON() ([]byte, error) {
-	texts := make([]string, len(p))
-	for i := range p {
-		texts[i] = hex.EncodeToString(p[i][:])
-	}
-	return json.Marshal(texts)
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (p *Path) UnmarshalJSON(data []byte) error {
-	const roomPerHash = 256 // with any indentation
-	var texts []string
-	if len(data) > maxPathHashes*roomPerHash || json.Unmarshal(data, &texts) != nil || len(texts) > maxPathHashes {
-		return fmt.Errorf("a path is a list of up to %d hashes", maxPathHashes)
-	}
-	*p = make(Path, len(texts))
-	for i, text := range texts {
-		hash, _ := hex.DecodeString(text) // The comparison below fails for any bad text.
-		copy((*p)[i][:], hash)
-		if hex.EncodeToString((*p)[i][:]) != text {
-			return errors.New("a hash is 64 lower-case hex digits")
-		}
-	}
-	return nil
 }
 
 // Encode returns the receipt as a file.
@@ -114,13 +89,13 @@ func Read(file io.Reader) (*Receipt, error) {
 	if tooLarge || err != nil || json.Unmarshal(data, &label) != nil || label.Kind != Kind {
 		return nil, fault.Usagef("this is not a receipt; give the JSON file that `epochseal prove` printed")
 	}
-	if label.Version != format.Version {
+	if label.Version != format.Version && label.Version != AttestedVersion {
 		return nil, fault.Haltf("not checked: the receipt is of version %d: %w", label.Version, format.ErrVersion)
 	}
 	r := new(Receipt)
 	err = json.Unmarshal(data, r, json.RejectUnknownMembers(true))
 	if err == nil {
-		err = checkMembers(data)
+		err = checkMembers(data, r)
 	}
 	if err != nil {
 		return nil, fault.Evidencef("altered: the receipt is malformed: %w", err)
@@ -132,10 +107,19 @@ var blockTimeForm = regexp.MustCompile(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$`)
 
 // checkMembers refuses what decoding alone lets through: a member that is absent or null, and a
 // block's time in another form than the one that is written.
-func checkMembers(data []byte) error {
+func checkMembers(data []byte, r *Receipt) error {
 	var receipt map[string]any
 	if err := json.Unmarshal(data, &receipt); err != nil {
 		return err
+	}
+	for _, member := range []string{"register", "link"} {
+		if value, present := receipt[member]; present != (r.Version == AttestedVersion) || present && value == nil {
+			return fmt.Errorf("a receipt has the member %s if, and only if, it is of version %d", member, AttestedVersion)
+		}
+	}
+	// The excerpt must be exactly what would be written for it, whatever its white space.
+	if r.Register != nil && !bytes.Equal(format.Canonical(receipt["register"]), format.Canonical(r.Register)) {
+		return errors.New("a member of its register is absent or null")
 	}
 	leaf := []string{"text", "index", "path"}
 	required := map[string][]string{"record": leaf, "checkpoint": leaf, "profile": leaf}

@@ -100,9 +100,9 @@ func TestRefusals(t *testing.T) {
 	_, err := receipt.Check(r, testenv.Must(trust.New(archives.Key(2).Public)))
 	wantError(t, err, fault.Evidence, "wrong key")
 
-	_, err = receipt.Read(strings.NewReader(`{"kind":"receipt","version":2}`))
+	_, err = receipt.Read(strings.NewReader(`{"kind":"receipt","version":3}`))
 	if fault.ClassOf(err) != fault.Unfinished || !errors.Is(err, format.ErrVersion) {
-		t.Errorf("version 2: %v", err)
+		t.Errorf("version 3: %v", err)
 	}
 	_, err = receipt.Read(strings.NewReader(string(r.Encode()) + strings.Repeat(" ", receipt.MaxBytes)))
 	wantError(t, err, fault.Usage, "not a receipt")

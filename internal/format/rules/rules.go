@@ -20,7 +20,7 @@ import (
 func Signature(head format.SignedHead, keys trust.Keys) error {
 	_, err := keys.Signers(head)
 	switch {
-	case errors.Is(err, trust.ErrUnknownKey):
+	case errors.Is(err, trust.ErrUnknownKey), errors.Is(err, trust.ErrRetiredKey):
 		return finding.Newf(finding.WrongKey, head.Log, "%v", err)
 	case err != nil:
 		return finding.Newf(finding.Altered, head.Log, "%v", err)

@@ -1,0 +1,167 @@
+package register
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/trust"
+)
+
+// Version is the version of the register's entries and segments.
+const Version = 1
+
+// Kind is the kind of an entry.
+type Kind string
+
+// The kinds of entry.
+const (
+	KindStart   Kind = "start"
+	KindSummary Kind = "summary"
+	KindKey     Kind = "key"
+)
+
+// Entry is one leaf of a register. Of the pointers, only the one that Kind names is set.
+type Entry struct {
+	Common
+	Start    *Start
+	Summary  *Summary
+	Handover *Handover
+}
+
+// Common is what entries of every kind have.
+type Common struct {
+	Version  int    `json:"version"`
+	Kind     Kind   `json:"kind"`
+	Pipeline string `json:"pipeline"`
+	// Time is from the operator's clock, and so proves nothing.
+	Time time.Time `json:"time"`
+	// LogsHash is the hash of the list of logs in the entry's segment.
+	LogsHash format.HexHash `json:"logs"`
+	// KeyEntry is the index of the last earlier entry that names a key, and 0 in the start.
+	KeyEntry int64 `json:"keyEntry"`
+}
+
+// Start is entry 0. Its list has the logs that the pipeline had by then, or those of its predecessor.
+type Start struct {
+	Origin  string          `json:"origin"`
+	Profile profile.Profile `json:"profile"`
+	Key     string          `json:"key"`
+	// EarlierKeys signed before there was a register. They count up to the heads in the list.
+	EarlierKeys []string     `json:"earlierKeys"`
+	Continues   *Predecessor `json:"continues,omitzero"`
+}
+
+// Predecessor is the pipeline that this one succeeds.
+type Predecessor struct {
+	Pipeline string `json:"pipeline"`
+	Reason   string `json:"reason"`
+}
+
+// maxReasonBytes bounds Predecessor.Reason.
+const maxReasonBytes = 1024
+
+// Check returns an error unless the named pipeline can succeed p.
+func (p Predecessor) Check(pipeline string) error {
+	switch {
+	case profile.CheckName(p.Pipeline) != nil || p.Pipeline == pipeline:
+		return fault.Usagef("%s %.80q: name the old pipeline, and give the new one another name with %s", fault.Flag("continues"), p.Pipeline, fault.Flag("pipeline"))
+	case strings.TrimSpace(p.Reason) == "" || len(p.Reason) > maxReasonBytes || !utf8.ValidString(p.Reason):
+		return fault.Usagef("%s needs %s, which tells auditors in up to %d bytes of text why the old pipeline ended", fault.Flag("continues"), fault.Flag("reason"), maxReasonBytes)
+	}
+	return nil
+}
+
+// Summary counts, over all logs in its list, the ways in which a record can be absent from a window.
+type Summary struct {
+	Gaps     int64 `json:"gaps"`
+	Rejects  int64 `json:"rejects"`
+	Mappings int64 `json:"mappings"`
+	Erasures int64 `json:"erasures"`
+}
+
+// Handover names the next key. The outgoing one counts up to the heads in its list.
+type Handover struct {
+	Key string `json:"key"`
+	// Lost is set if the outgoing key has not signed the handover.
+	Lost bool `json:"lost"`
+}
+
+// entryJSON is the JSON form of an entry.
+type entryJSON[Body any] struct {
+	Common
+	Body *Body `json:",embed"`
+}
+
+// Encode returns the RFC 8785 text that is hashed.
+func (e Entry) Encode() []byte {
+	switch {
+	case e.Start != nil:
+		return format.Canonical(entryJSON[Start]{e.Common, e.Start})
+	case e.Handover != nil:
+		return format.Canonical(entryJSON[Handover]{e.Common, e.Handover})
+	}
+	return format.Canonical(entryJSON[Summary]{e.Common, e.Summary})
+}
+
+var errMalformed = errors.New("its entry is malformed, or not in canonical form")
+
+// parseEntry reads an entry, which must be exactly what Encode would write. For an unknown kind or
+// version, the error wraps format.ErrVersion.
+func parseEntry(text []byte) (e Entry, err error) {
+	var label struct {
+		Version int  `json:"version"`
+		Kind    Kind `json:"kind"`
+	}
+	switch err = json.Unmarshal(text, &label); {
+	case err != nil || label.Version < 1:
+		return e, errMalformed
+	case label.Version == Version && label.Kind == KindStart:
+		e.Common, e.Start, err = decodeEntry[Start](text)
+	case label.Version == Version && label.Kind == KindSummary:
+		e.Common, e.Summary, err = decodeEntry[Summary](text)
+	case label.Version == Version && label.Kind == KindKey:
+		e.Common, e.Handover, err = decodeEntry[Handover](text)
+	default:
+		return e, fmt.Errorf("an entry of kind %.40q and version %d: %w", label.Kind, label.Version, format.ErrVersion)
+	}
+	if err != nil || !bytes.Equal(e.Encode(), text) || !e.valid() {
+		return Entry{}, errMalformed
+	}
+	return e, nil
+}
+
+func decodeEntry[Body any](text []byte) (Common, *Body, error) {
+	decoded := entryJSON[Body]{Body: new(Body)}
+	err := json.Unmarshal(text, &decoded)
+	return decoded.Common, decoded.Body, err
+}
+
+func (e Entry) valid() bool {
+	_, malformedKey := trust.New(e.keys()...)
+	if malformedKey != nil || profile.CheckName(e.Pipeline) != nil || e.Time.Location() != time.UTC || e.KeyEntry < 0 {
+		return false
+	}
+	s := e.Start
+	return s == nil || s.Profile.Validate() == nil && len(s.EarlierKeys) < trust.MaxKeys &&
+		(s.Continues == nil || s.Continues.Check(e.Pipeline) == nil && len(s.EarlierKeys) == 0)
+}
+
+// keys returns the keys that e names. The last is the one that signs from then on.
+func (e Entry) keys() []string {
+	switch {
+	case e.Start != nil:
+		return append(append([]string{}, e.Start.EarlierKeys...), e.Start.Key)
+	case e.Handover != nil:
+		return []string{e.Handover.Key}
+	}
+	return nil
+}
