@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
@@ -57,7 +58,7 @@ type anchorView struct {
 }
 
 func (h *anchorHandle) Notify(head format.Head) {
-	if head.Log.Pipeline != h.config.Catalog.Pipeline || !format.ValidTopic(head.Log.Topic) {
+	if pipeline := h.config.Catalog.Pipeline; head.Log != register.ID(pipeline) && (head.Log.Pipeline != pipeline || !format.ValidTopic(head.Log.Topic)) {
 		return
 	}
 	h.mu.Lock()

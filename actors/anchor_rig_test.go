@@ -14,8 +14,10 @@ import (
 	"github.com/epochseal/epochseal/actors"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/test/ledgertest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/persistence"
 	"github.com/epochseal/epochseal/testkit"
@@ -36,7 +38,7 @@ type anchorRig struct {
 func anchorScenario(t *testing.T, scenario func(*anchorRig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &anchorRig{t: t, writer: ledgertest.NewWriter(t)}
-		r.config = control.AnchorConfig{PublicKeys: []string{r.writer.Signer.Public}, State: &cursorStore{}}
+		r.config = control.AnchorConfig{Keys: testenv.Must(trust.New(r.writer.Signer.Public)), State: &cursorStore{}}
 		r.useChain(testkit.NewMultiChain(testkit.MultiChainOptions{BlockTime: anchorBlockTime, Miners: 3, Diversity: 0.75}))
 		defer time.Sleep(time.Hour) // Lets the node finish the calls that were abandoned.
 		defer r.stop()

@@ -6,10 +6,14 @@ import (
 	"crypto/tls"
 	"iter"
 	"log/slog"
+	"time"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/format/attestation"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/read/audit"
+	"github.com/epochseal/epochseal/internal/read/cosigner"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -30,6 +34,13 @@ type AuditConfig struct {
 	Pipeline string
 	// PublicKeys are the keys to trust, each as the text of a signer.pub.
 	PublicKeys []string
+	// Require says who must vouch beside the operator. What is not met gives a verdict of messages.ScopeRegister.
+	Require messages.Requirements
+	// CosignKey, if set, is the file of an auditor's key, as `epochseal keygen --auditor` writes it. The auditor
+	// then cosigns each summary that passes, and keeps a durable file beside the key. It cosigns no summary that
+	// lacks a head that it saw over MaxLag ago, which defaults to 30 minutes.
+	CosignKey string
+	MaxLag    time.Duration
 	// Group names a set of auditors that share the work and one position in each log. A new group
 	// starts at the first entry. The default is "audit".
 	Group string
@@ -53,6 +64,13 @@ func Audit(ctx context.Context, config AuditConfig) iter.Seq2[messages.Verdict, 
 			return
 		}
 		defer opened.Bus.Close()
+		if config.CosignKey != "" {
+			if opened.Cosigner, err = config.openCosigner(opened); err != nil {
+				yield(messages.Verdict{}, fault.Public(err))
+				return
+			}
+			defer opened.Cosigner.Close()
+		}
 		system := NewSystem(opened.Logger)
 		defer system.Close()
 		system.Audit(ctx, opened)(func(verdict messages.Verdict, err error) bool { return yield(verdict, fault.Public(err)) })
@@ -70,6 +88,9 @@ func (c AuditConfig) open(ctx context.Context) (audit.Config, error) {
 	opened := audit.Config{
 		Catalog: w.Catalog, Keys: c.PublicKeys, Group: c.Group, UntilEnd: c.UntilEnd, Logger: cmp.Or(c.Logger, slog.Default()),
 	}
+	if opened.Require, err = attestation.ParsePolicy(c.Require); err != nil {
+		return audit.Config{}, err
+	}
 	if c.Ledger != "" {
 		if opened.Ledger, err = w.OpenLedger(ctx); err != nil {
 			return audit.Config{}, err
@@ -77,4 +98,12 @@ func (c AuditConfig) open(ctx context.Context) (audit.Config, error) {
 	}
 	opened.Bus, err = bus.Connect(bus.Options{URL: c.NATS, CredentialsFile: c.NATSCredentials, TLS: c.NATSTLS}, w.Catalog.Pipeline, opened.Logger)
 	return opened, err
+}
+
+func (c AuditConfig) openCosigner(opened audit.Config) (*cosigner.Cosigner, error) {
+	pinned, err := trust.Parse(c.PublicKeys...)
+	if err != nil {
+		return nil, err
+	}
+	return cosigner.Open(cosigner.Config{Catalog: opened.Catalog, Pinned: pinned, KeyPath: c.CosignKey, MaxLag: c.MaxLag})
 }

@@ -18,6 +18,7 @@ import (
 const (
 	auditorScanEvery       = 10 * time.Second
 	auditorReadLedgerEvery = 2 * time.Second
+	auditorOverseeEvery    = 5 * time.Second
 	auditorFlushTimeout    = 5 * time.Second
 )
 
@@ -97,6 +98,9 @@ func (a *auditor) run(ctx context.Context, s *System) error {
 			halt(a.repeat(ctx, auditorReadLedgerEvery, "the ledger cannot be read, so no verdict is held against it", func() error { return a.ReadLedger(ctx, a.notify) }))
 		})
 	}
+	listening.Go(func() {
+		halt(a.repeat(ctx, auditorOverseeEvery, "the register is not checked or not cosigned; trying again", func() error { return a.Oversee(ctx) }))
+	})
 	halt(a.repeat(ctx, 0, "events cannot be followed; trying again", func() error { return a.Hear(ctx, a.notify) }))
 	listening.Wait()
 	return context.Cause(ctx)

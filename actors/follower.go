@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -30,13 +31,14 @@ type followWork[U any] interface {
 	Step(context.Context, format.LogID, U) (more bool, err error)
 }
 
-// follower is the actor behind the announcer and the auditor. It keeps one merged update for each
+// follower is the actor behind the announcer, the auditor and each attester. It keeps one merged update for each
 // log, and steps through the updated logs in turn. Its memory use depends on the number of logs,
 // not on its backlog.
 type follower[U mergeable[U]] struct {
 	work      followWork[U]
 	warning   string // what to log when the work fails
 	scanEvery time.Duration
+	retry     retry.Backoff // followerRetry if it is zero
 	clock     clockwork.Clock
 	logger    *slog.Logger
 
@@ -147,7 +149,7 @@ func (f *follower[U]) receive(c actor.Context) {
 	if !f.retryScheduled && (f.scanFailed || len(f.failed) > 0) {
 		f.retryScheduled = true
 		f.retries++
-		f.clock.AfterFunc(followerRetry.Pause(f.retries), func() { f.send(startRetry{}) })
+		f.clock.AfterFunc(cmp.Or(f.retry, followerRetry).Pause(f.retries), func() { f.send(startRetry{}) })
 	}
 	f.answerFlushes()
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/fixture"
@@ -80,7 +81,7 @@ func (r *partitionRig) config(job control.Job) control.PartitionConfig {
 	job.Log = r.log
 	return control.PartitionConfig{
 		Job: job, Profile: r.profile, Signer: archives.Key(r.key), Archive: r.archive, State: r.state,
-		Guard:  &logwriter.Guard{Keys: testenv.Must(r.catalog().TrustedKeys(context.Background()))},
+		Guard:  &logwriter.Guard{Keys: testenv.Must(r.catalog().WithListedKeys(context.Background(), trust.Keys{}))},
 		Budget: control.NewBudget(r.budget), Clock: r.clock, Logger: slog.New(slog.DiscardHandler),
 	}
 }

@@ -17,8 +17,11 @@ import (
 	"github.com/epochseal/epochseal/internal/app/node"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/workspace"
+	"github.com/epochseal/epochseal/internal/write/attesting"
+	"github.com/epochseal/epochseal/messages"
 	"github.com/epochseal/epochseal/persistence"
 )
 
@@ -57,6 +60,13 @@ type Config struct {
 	// seen the last head that they signed.
 	EarlierKeys []string
 	Profile     Profile
+	// Origin names the register to witnesses. It is fixed when the register is started, and by default
+	// follows from the pipeline's name and first key.
+	Origin string
+	// Policy is the text of a C2SP tlog-policy, and TimestampAuthorities are URLs. Seal has each witness with
+	// a URL and each authority attest the register, and waits for a quorum of the former and all of the latter.
+	Policy               string
+	TimestampAuthorities []string
 	// Logger hears of outages and retries. It defaults to slog.Default.
 	Logger *slog.Logger
 }
@@ -92,6 +102,11 @@ func Open(ctx context.Context, c Config) (_ *Pipeline, err error) {
 		return nil, fault.Usagef("a Config needs Dir")
 	}
 	options := node.Options{Logger: cmp.Or(c.Logger, slog.Default()), EarlierKeys: strings.Fields(strings.Join(c.EarlierKeys, " "))}
+	required, err := attestation.ParsePolicy(messages.Requirements{Policy: c.Policy})
+	if err != nil {
+		return nil, err
+	}
+	options.Register = node.RegisterOptions{Origin: c.Origin, Attesters: attesting.Options{Witnesses: required.Witnesses, Authorities: c.TimestampAuthorities}}
 	if options.Signer, err = c.signer(); err != nil {
 		return nil, err
 	}
@@ -159,6 +174,10 @@ func (p Profile) resolve(ctx context.Context, w *workspace.Workspace) (profile.P
 
 // PublicKey returns the key that auditors pin, as the text of a signer.pub.
 func (p *Pipeline) PublicKey() string { return p.node.Signer.Public }
+
+// RegisterKey returns the key of the register, as a witness's operator and a policy's log line need it.
+// Its name is the register's origin. It is empty if the pipeline has no register.
+func (p *Pipeline) RegisterKey() string { return p.node.RegisterKey() }
 
 // Close waits for a Seal that is under way, and releases the data folder. It may be called again.
 func (p *Pipeline) Close() error {

@@ -48,7 +48,7 @@ type Totals struct {
 	AlreadySealed bool
 }
 
-// Seal seals all of a batch's windows, and returns once they are in the archive and anchored.
+// Seal seals all of a batch's windows, and returns once they are in the archive, anchored and attested.
 // A record for a window that is already sealed makes its next revision, so hand over whole
 // windows where you can.
 //
@@ -84,7 +84,7 @@ func (p *Pipeline) Seal(ctx context.Context, from Source) (totals Totals, err er
 	if totals.AlreadySealed, err = p.sealFile(ctx, path, &totals); err != nil {
 		return totals, err
 	}
-	return totals, p.node.WaitForAnchor(ctx, nil)
+	return totals, p.node.Finish(ctx, nil)
 }
 
 // sealFile imports the batch at path, if there is one, and then removes it.

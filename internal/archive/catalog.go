@@ -27,6 +27,9 @@ import (
 // maxSmallObjectBytes bounds the objects that are neither segments nor packs.
 const maxSmallObjectBytes = 8 << 20
 
+// StartAnew is the way out for a writer whose archive cannot be restored.
+var StartAnew = fault.Wording{Command: "start anew under another --pipeline, with --continues and --reason", Library: "start anew under another pipeline"}
+
 // Store holds an archive's objects. It has the methods of persistence.Archive, which documents
 // them. Declaring them here keeps Badger and the S3 client out of code that only reads.
 type Store interface {
@@ -83,6 +86,15 @@ func (c Catalog) Profile(ctx context.Context) (profile.Profile, error) {
 	return stored.Profile, nil
 }
 
+// RequireMounted fails, with an error that is worth a retry, if the archive has lost the whole pipeline.
+func (c Catalog) RequireMounted(ctx context.Context) error {
+	_, err := c.Archive.Size(ctx, format.ProfileName(c.Pipeline))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the archive no longer has %s; see that it is mounted", format.ProfileName(c.Pipeline))
+	}
+	return err
+}
+
 // Keys returns the public keys that the archive lists for the pipeline, oldest first. Whoever can
 // write to the archive can add one.
 func (c Catalog) Keys(ctx context.Context) ([]string, error) {
@@ -100,14 +112,13 @@ func (c Catalog) Keys(ctx context.Context) ([]string, error) {
 	return keys, nil
 }
 
-// TrustedKeys returns the keys that the archive lists, together with others.
-func (c Catalog) TrustedKeys(ctx context.Context, others ...string) (trust.Keys, error) {
+// WithListedKeys returns keys together with those that the archive lists.
+func (c Catalog) WithListedKeys(ctx context.Context, keys trust.Keys) (trust.Keys, error) {
 	listed, err := c.Keys(ctx)
 	if err != nil {
 		return trust.Keys{}, err
 	}
-	keys, err := trust.New(append(listed, others...)...)
-	if err != nil {
+	if keys, err = keys.With(listed...); err != nil {
 		return trust.Keys{}, fault.Evidencef("the archive's %s/keys is damaged: %w", c.Pipeline, err)
 	}
 	return keys, nil

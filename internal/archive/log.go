@@ -10,6 +10,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
 // Log reads one checkpoint log.
@@ -20,11 +21,15 @@ type Log struct {
 
 // Numbers lists the segments that exist, from number from on. A sound log has no holes.
 func (l Log) Numbers(ctx context.Context, from int64) ([]int64, error) {
+	return listSegments(ctx, l.Archive, l.ID.Folder(), from)
+}
+
+func listSegments(ctx context.Context, archive Store, folder string, from int64) ([]int64, error) {
 	after := ""
 	if from > 0 {
 		after = format.SegmentBase(from - 1)
 	}
-	names, err := l.Archive.List(ctx, l.ID.Folder(), after)
+	names, err := archive.List(ctx, folder, after)
 	var numbers []int64
 	for _, name := range names {
 		if n, ok := format.ParseSegmentBase(name); ok {
@@ -37,8 +42,12 @@ func (l Log) Numbers(ctx context.Context, from int64) ([]int64, error) {
 // Count returns the number of segments. The caller knows that the first known segments exist. Count
 // probes for names instead of listing them, so its cost is logarithmic, and it does not notice holes.
 func (l Log) Count(ctx context.Context, known int64) (int64, error) {
+	return countSegments(ctx, l.Archive, l.ID.SegmentName, known)
+}
+
+func countSegments(ctx context.Context, archive Store, name func(int64) string, known int64) (int64, error) {
 	exists := func(n int64) (bool, error) {
-		_, err := l.Archive.Size(ctx, l.ID.SegmentName(n))
+		_, err := archive.Size(ctx, name(n))
 		if errors.Is(err, fs.ErrNotExist) {
 			return false, nil
 		}
@@ -199,4 +208,26 @@ func (l Log) SegmentOf(ctx context.Context, index, count int64) (int64, error) {
 		err = fmt.Errorf("log %s has no entry %d: %w", l.ID, index, fs.ErrNotExist)
 	}
 	return n, err
+}
+
+// maxFences bounds the handovers that were begun and given up, one after another, in a log.
+const maxFences = 16
+
+// BeforeFences returns newest, unless none of keys signed it and it only repeats a head that one of them did
+// sign. Then it returns the header with that signature. A handover that is under way leaves such segments.
+func (l Log) BeforeFences(ctx context.Context, newest format.Header, keys trust.Keys) (format.Header, error) {
+	for header := newest; header.Head.Head == newest.Head.Head; {
+		_, unsigned := keys.Signers(header.Head)
+		if unsigned == nil {
+			return header, nil
+		}
+		if !errors.Is(unsigned, trust.ErrUnknownKey) || header.Number == 0 || header.First != header.Head.Size || newest.Number-header.Number == maxFences {
+			break
+		}
+		var err error
+		if header, err = l.Header(ctx, header.Number-1); err != nil {
+			return newest, l.explainHole(newest.Number-1, err)
+		}
+	}
+	return newest, nil
 }

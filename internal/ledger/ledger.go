@@ -76,7 +76,7 @@ const (
 )
 
 // LocalNotice is what every command that relies on the local ledger tells its user.
-const LocalNotice = "the local ledger is a file that the operator can rewrite, so it gives no independent trust; for that, anchor on MultiChain with --ledger"
+const LocalNotice = "the local ledger is a file that the operator can rewrite, so it gives no independent trust; for that, use witnesses (--policy), timestamps (--tsa), an auditor who cosigns, or MultiChain (--ledger)"
 
 // Reader is the part of a ledger that auditors need. It is safe for concurrent use.
 type Reader interface {

@@ -13,6 +13,8 @@ import (
 type Sighting struct {
 	format.SignedHead
 	Item Filed
+	// Signers are the trusted keys that signed it. Scan sets them for the heads that count.
+	Signers []trust.Key
 }
 
 // Confirmed reports whether a block holds the head.
@@ -44,6 +46,8 @@ type Scan struct {
 	Skip func(Sighting) bool
 	// Stranger, if set, is called for each stranger. Its head is what the item claims, or zero.
 	Stranger func(Sighting)
+	// Register, if set, is called for each head of the register that a trusted key signed.
+	Register func(RegisterSighting)
 }
 
 // Heads calls visit for each head that counts, confirmed or not.
@@ -56,20 +60,31 @@ func (s Scan) Heads(ctx context.Context, visit func(Sighting)) error {
 		if err != nil || s.Until != nil && s.Until(item) {
 			return err
 		}
-		head, _ := format.ParseHead(item.Text) // What is not a head is of no pipeline.
-		seen, ours := Sighting{head, item}, head.Log.Pipeline == s.Pipeline
-		if ours && s.Skip != nil && s.Skip(seen) {
+		note, rider := SplitRider(item.Text)
+		head, _ := format.ParseHead(note) // What is not a head is of no pipeline.
+		s.judge(Sighting{SignedHead: head, Item: item}, visit)
+		if rider == "" || s.Register == nil {
 			continue
 		}
-		if ours {
-			_, unsigned := s.Keys.Signers(head)
-			ours = unsigned == nil
-		}
-		if ours {
-			visit(seen)
-		} else if s.Stranger != nil {
-			s.Stranger(seen)
+		if seen, ours := s.openRider(rider, item); ours {
+			s.Register(seen)
 		}
 	}
 	return nil
+}
+
+func (s Scan) judge(seen Sighting, visit func(Sighting)) {
+	ours := seen.Log.Pipeline == s.Pipeline
+	if ours && s.Skip != nil && s.Skip(seen) {
+		return
+	}
+	if ours {
+		seen.Signers, _ = s.Keys.Signers(seen.SignedHead) // With an error there are none.
+		ours = len(seen.Signers) > 0
+	}
+	if ours {
+		visit(seen)
+	} else if s.Stranger != nil {
+		s.Stranger(seen)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
 
@@ -33,6 +34,7 @@ type Survey struct {
 }
 
 // Run returns each log's greatest confirmed head among those read, and its greatest unconfirmed one.
+// The register counts as a log.
 // It fails with class fault.Evidence if the archive is behind one of them or has forked from it.
 func (s Survey) Run(ctx context.Context) ([]Sighting, error) {
 	type class struct {
@@ -52,7 +54,17 @@ func (s Survey) Run(ctx context.Context) ([]Sighting, error) {
 			}
 			return pastSurveyed > searchDepth
 		},
-		Skip: func(seen Sighting) bool { return seen.Compare(greatest[classOf(seen)].Head) <= 0 },
+		Skip: func(seen Sighting) bool {
+			// A head's own item is older than the copy that carries the register's head, and is preferred.
+			kept := greatest[classOf(seen)]
+			return seen.Compare(kept.Head) < 0 || seen.Compare(kept.Head) == 0 && kept.Item.Text == kept.Note
+		},
+		Register: func(found RegisterSighting) {
+			current := slices.ContainsFunc(found.Signers, func(key trust.Key) bool { return !s.Keys.Retired(key) })
+			if seen := found.Sighting(); current && seen.Size > greatest[classOf(seen)].Size {
+				greatest[classOf(seen)] = seen
+			}
+		},
 	}.Heads(ctx, func(seen Sighting) { greatest[classOf(seen)] = seen })
 	if err != nil {
 		return nil, err
@@ -69,7 +81,10 @@ func (s Survey) Run(ctx context.Context) ([]Sighting, error) {
 
 // CheckHead fails with class fault.Evidence unless the archive holds the log up to an anchored head.
 func CheckHead(ctx context.Context, c archive.Catalog, head format.Head) error {
-	const advice = "writing on would fork it for good; restore the newest copy of the archive, or start anew under another "
+	if head.Log == register.ID(c.Pipeline) {
+		return checkRegisterHead(ctx, c.Register(), head)
+	}
+	const advice = "writing on would fork it for good; restore the newest copy of the archive, or "
 	log := c.Log(head.Log)
 	count, err := log.Count(ctx, 0)
 	var newest format.Header
@@ -81,7 +96,7 @@ func CheckHead(ctx context.Context, c archive.Catalog, head format.Head) error {
 	}
 	if newest.Head.Compare(head) < 0 {
 		return fault.Evidencef("the archive is behind the ledger: log %s has %s (settled %d), but %d (settled %d) are anchored; %s%s",
-			head.Log, text.Count(newest.Head.Size, "entry"), newest.Head.Settled, head.Size, head.Settled, advice, fault.Flag("pipeline"))
+			head.Log, text.Count(newest.Head.Size, "entry"), newest.Head.Settled, head.Size, head.Settled, advice, archive.StartAnew)
 	}
 	root := newest.Head.Root
 	if head.Size < newest.Head.Size {
@@ -90,8 +105,8 @@ func CheckHead(ctx context.Context, c archive.Catalog, head format.Head) error {
 		}
 	}
 	if root != head.Root {
-		return fault.Evidencef("the archive has forked from the ledger: the first %s of log %s are not those that are anchored; restore the archive that was anchored, or start anew under another %s",
-			text.Count(head.Size, "entry"), head.Log, fault.Flag("pipeline"))
+		return fault.Evidencef("the archive has forked from the ledger: the first %s of log %s are not those that are anchored; restore the archive that was anchored, or %s",
+			text.Count(head.Size, "entry"), head.Log, archive.StartAnew)
 	}
 	return nil
 }

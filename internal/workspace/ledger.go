@@ -16,9 +16,18 @@ import (
 // would otherwise become a folder that passes for a chain.
 var address = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:/|^[^/]*:[0-9]+/?$|^[^/]*:.*@`)
 
-// LocalLedger reports whether the ledger is a folder. A command that relies on one shows
-// ledger.LocalNotice.
+// LocalLedger reports whether the ledger is a folder.
 func (o Options) LocalLedger() bool { return !address.MatchString(o.Ledger) }
+
+// OnlyLocalLedger reports whether the ledger is a folder, and the archive has no attestation that would vouch
+// better. A command that relies on the ledger then shows ledger.LocalNotice.
+func (w *Workspace) OnlyLocalLedger(ctx context.Context) bool {
+	if !w.Options.LocalLedger() {
+		return false
+	}
+	attesters, _ := w.Catalog.Register().Attesters(ctx) // What cannot be listed vouches for nothing.
+	return len(attesters) == 0
+}
 
 // OpenLedger returns the pipeline's ledger. It writes nothing and does not reach a chain.
 // If the pipeline is anchored on a chain, it refuses the local ledger, and the result's
@@ -80,13 +89,9 @@ func (w *Workspace) ReadHeads(ctx context.Context) (*ledger.Heads, error) {
 	if err != nil {
 		return nil, err
 	}
-	public, err := w.OperatorKeys(ctx)
+	keys, err := w.StatedKeys(ctx)
 	if err != nil {
 		return nil, err
 	}
-	keys, err := w.Catalog.TrustedKeys(ctx, public...)
-	if err != nil {
-		return nil, err
-	}
-	return ledger.ReadHeads(ctx, reader, w.Catalog.Pipeline, keys)
+	return ledger.ReadHeads(ctx, reader, w.Catalog.Pipeline, keys.UpToHandover())
 }

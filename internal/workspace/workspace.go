@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/persistence"
 )
 
@@ -48,7 +49,13 @@ func (o Options) Path(name ...string) string {
 func (o Options) ArchiveLocation() string { return cmp.Or(o.Archive, o.Path("archive")) }
 
 // SigningKeyPath returns the file of the private key.
-func (o Options) SigningKeyPath() string { return cmp.Or(o.SigningKey, o.Path("keys", "signer.key")) }
+func (o Options) SigningKeyPath() string {
+	path := o.Path("keys", "signer.key")
+	if keyfile.IsRemote(path) {
+		path = "./" + path // The data folder's name only looks like that of a key that is kept elsewhere.
+	}
+	return cmp.Or(o.SigningKey, path)
+}
 
 // Workspace is a pipeline's archive, with the options that locate everything else.
 type Workspace struct {
@@ -152,4 +159,17 @@ func (w *Workspace) OperatorKeys(ctx context.Context) ([]string, error) {
 		}
 	}
 	return public, nil
+}
+
+// StatedKeys returns OperatorKeys, of which those that the register has handed over are retired.
+func (w *Workspace) StatedKeys(ctx context.Context) (trust.Keys, error) {
+	public, err := w.OperatorKeys(ctx)
+	if err != nil {
+		return trust.Keys{}, err
+	}
+	keys, err := trust.New(public...)
+	if err != nil {
+		return keys, fault.Evidencef("the archive's %s/keys is damaged: %w", w.Catalog.Pipeline, err)
+	}
+	return w.Catalog.Register().Apply(ctx, keys)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/read/verify"
@@ -35,8 +36,13 @@ type Options struct {
 	// Ledger is a folder, or MultiChain's RPC URL with its credentials. Without a ledger, a log
 	// that was cut short, removed or signed twice goes unnoticed.
 	Ledger string
-	// RequireAnchored makes it a failure that no confirmed head covers an entry. It needs Ledger.
+	// RequireAnchored makes it a failure that an entry is not covered by a confirmed head, or by an attester
+	// of Require. It needs one of the two.
 	RequireAnchored bool
+	// Require says who must vouch beside the operator. Witnesses that have a URL in its policy are asked for
+	// their newest heads, unless NoWitnessQueries is set.
+	Require          messages.Requirements
+	NoWitnessQueries bool
 
 	// Station, From and To narrow the check to one station's windows, and to those that overlap
 	// the time from From up to but excluding To. Each that is zero sets no limit.
@@ -59,12 +65,16 @@ func Archive(ctx context.Context, archive persistence.Archive, o Options) (Repor
 
 func (o Options) open(ctx context.Context, archive persistence.Archive) (options verify.Options, err error) {
 	keys, err := trust.Parse(o.PublicKeys...)
+	if err != nil {
+		return options, err
+	}
+	required, err := attestation.ParsePolicy(o.Require)
 	switch {
 	case err != nil:
 		return options, err
 	case archive == nil:
 		return options, fault.Usagef("the archive is nil; open one with persistence.OpenArchive")
-	case o.RequireAnchored && o.Ledger == "":
+	case o.RequireAnchored && o.Ledger == "" && !required.NeedsAttesters():
 		return options, fault.Usagef("RequireAnchored needs the ledger; set Ledger")
 	case !o.To.IsZero() && !o.From.Before(o.To):
 		return options, fault.Usagef("From is not before To; To is exclusive")
@@ -73,7 +83,7 @@ func (o Options) open(ctx context.Context, archive persistence.Archive) (options
 	if err != nil {
 		return options, err
 	}
-	options = verify.Options{Catalog: w.Catalog, Keys: keys.Public(), Pinned: true, RequireAnchored: o.RequireAnchored}
+	options = verify.Options{Catalog: w.Catalog, Keys: keys.Public(), Pinned: true, RequireAnchored: o.RequireAnchored, Require: required, Offline: o.NoWitnessQueries}
 	options.Filter.Station, options.Filter.From, options.Filter.To = o.Station, bound(o.From), bound(o.To)
 	if o.Ledger != "" {
 		options.Ledger, err = w.OpenExistingLedger(ctx)

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -21,9 +22,12 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/cosigner"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -43,7 +47,15 @@ type Config struct {
 	// Ledger is nil for an auditor that works offline.
 	Ledger ledger.Reader
 	Keys   []string
-	Group  string
+	// Require is who else must vouch. Its witnesses are asked for their newest heads, unless Offline is set.
+	Require attestation.Policy
+	Offline bool
+	// Cosigner, if set, cosigns the register's summaries, and OnCosigned is told of each one that is published.
+	Cosigner   *cosigner.Cosigner
+	OnCosigned func(register.Head)
+	// OnTrust, if set, is told from time to time who vouches for the archive as it then is.
+	OnTrust func(*finding.Report)
+	Group   string
 	// UntilEnd ends the audit once all that is in the archive has a verdict.
 	UntilEnd bool
 	// OnFailed, if set, is told how many of a log's entries the group has found not to pass.
@@ -62,12 +74,12 @@ func (u Update) Merge(other Update) Update {
 	return u
 }
 
-// Auditor is one member of a group. Hear, ReadLedger and the pair of Scan and Step can run
+// Auditor is one member of a group. Hear, ReadLedger, Oversee and the pair of Scan and Step can run
 // beside each other.
 type Auditor struct {
 	Config
 	report   func(context.Context, messages.Verdict) error
-	keys     trust.Keys
+	overseer overseer
 	checker  *verify.Checker
 	probes   *probeCache
 	consumer *bus.Consumer
@@ -93,9 +105,10 @@ func New(config Config, report func(context.Context, messages.Verdict) error) (*
 	if err != nil {
 		return nil, err
 	}
-	probes := newProbeCache(config.Catalog.Archive)
+	probes, uncached := newProbeCache(config.Catalog.Archive), config.Catalog
 	config.Catalog.Archive = probes
-	a := &Auditor{Config: config, probes: probes, report: report, keys: keys, checker: verify.NewChecker(config.Catalog, keys), member: []byte(rand.Text())}
+	a := &Auditor{Config: config, probes: probes, report: report, checker: verify.NewChecker(config.Catalog, keys), member: []byte(rand.Text())}
+	a.overseer = overseer{register: verify.NewRegister(uncached, keys), began: time.Now(), anchored: map[format.LogID]int64{}}
 	a.rechecks = map[format.LogID]*recheck{}
 	a.consumer = config.Bus.Consumer(a.reader(), messages.KindSealed, messages.KindRejected)
 	// These fail only for a size below 1.
@@ -110,6 +123,9 @@ func (a *Auditor) reader() string { return "auditor_" + a.Group }
 // Scan returns the logs that the archive has, and those that it once had.
 func (a *Auditor) Scan(ctx context.Context) (map[format.LogID]Update, error) {
 	a.probes.forget()
+	if err := a.readKeys(ctx); err != nil {
+		return nil, err
+	}
 	if a.seen == nil {
 		logs, err := a.Bus.CursorLogs(ctx, a.reader())
 		if err != nil {
@@ -126,6 +142,11 @@ func (a *Auditor) Scan(ctx context.Context) (map[format.LogID]Update, error) {
 		updates[log] = Update{}
 	}
 	return updates, err
+}
+
+// readKeys learns of the register's handovers. Oversee reports a register that does not hold.
+func (a *Auditor) readKeys(ctx context.Context) error {
+	return a.checker.WithRegister(func(r *verify.Register) error { return r.Read(ctx) })
 }
 
 // place is the group's cursor in a log, together with that log's newest head.
@@ -194,7 +215,7 @@ func (a *Auditor) locate(ctx context.Context, log format.LogID, anchor *ledger.A
 	}
 	stored := cursor
 	var earlier []format.Head
-	if head, err := a.keys.Open(cursor.Head); err == nil && head.Log == log && cursor.Next <= head.Size {
+	if head, err := a.checker.Keys().UpToHandover().Open(cursor.Head); err == nil && head.Log == log && cursor.Next <= head.Size {
 		earlier = append(earlier, head.Head)
 	} else {
 		cursor = bus.Cursor{}

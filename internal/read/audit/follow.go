@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/go-json-experiment/json"
 
@@ -27,7 +28,7 @@ func (a *Auditor) Hear(ctx context.Context, wake func(format.LogID, Update)) err
 }
 
 // Finish ends a bounded audit. It reads the remaining events, since one may carry a head that the
-// archive has lost. It fails for an empty archive.
+// archive has lost. It fails for an empty archive. Its last step is Oversee.
 func (a *Auditor) Finish(ctx context.Context) error {
 	waiting, err := a.consumer.Waiting(ctx)
 	for batches := (waiting + bus.MaxBatch - 1) / bus.MaxBatch; err == nil && batches > 0; batches-- {
@@ -40,7 +41,10 @@ func (a *Auditor) Finish(ctx context.Context) error {
 	if err == nil && len(logs) == 0 {
 		return fault.Usagef("the archive has nothing of pipeline %q; check its location and the pipeline's name", a.Catalog.Pipeline)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return a.Oversee(ctx)
 }
 
 func (a *Auditor) hear(ctx context.Context, message bus.Message, wake func(format.LogID, Update)) error {
@@ -73,7 +77,7 @@ func (a *Auditor) hear(ctx context.Context, message bus.Message, wake func(forma
 }
 
 func (a *Auditor) open(signed string) (_ format.SignedHead, trusted bool) {
-	head, err := a.keys.Open(signed)
+	head, err := a.checker.Keys().Open(signed)
 	return head, err == nil && head.Log.Pipeline == a.Catalog.Pipeline
 }
 
@@ -84,15 +88,16 @@ func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, Update
 	if err != nil {
 		return err
 	}
-	if err := a.readTip(ctx); err != nil {
+	if err := errors.Join(a.readTip(ctx), a.readKeys(ctx)); err != nil {
 		return err
 	}
 	greatest, newestTx := map[format.LogID]Update{}, ""
 	var unchecked error
 	err = ledger.Scan{
-		Reader: a.Ledger, Pipeline: a.Catalog.Pipeline, Keys: a.keys, NewestFirst: true,
-		Until: func(item ledger.Filed) bool { return item.TxID == a.lastTx || unchecked != nil },
-		Skip:  func(seen ledger.Sighting) bool { return !seen.Confirmed() },
+		Reader: a.Ledger, Pipeline: a.Catalog.Pipeline, Keys: a.checker.Keys(), NewestFirst: true,
+		Register: func(seen ledger.RegisterSighting) { unchecked = cmp.Or(unchecked, a.challengeRegister(ctx, seen)) },
+		Until:    func(item ledger.Filed) bool { return item.TxID == a.lastTx || unchecked != nil },
+		Skip:     func(seen ledger.Sighting) bool { return !seen.Confirmed() },
 	}.Heads(ctx, func(seen ledger.Sighting) {
 		newestTx = cmp.Or(newestTx, seen.Item.TxID)
 		greatest[seen.Log] = greatest[seen.Log].Merge(Update{new(seen.Anchor(identity))})
@@ -103,6 +108,7 @@ func (a *Auditor) ReadLedger(ctx context.Context, wake func(format.LogID, Update
 		return err
 	}
 	for log, update := range greatest {
+		a.overseer.noteAnchor(log, update.Anchor)
 		wake(log, update)
 	}
 	a.lastTx = cmp.Or(newestTx, a.lastTx)

@@ -125,6 +125,12 @@ func withAnchor(v messages.Verdict, anchor *ledger.Anchor) messages.Verdict {
 func (a *Auditor) deliver(ctx context.Context, verdicts ...messages.Verdict) error {
 	batch := make([]bus.Message, len(verdicts))
 	for i, verdict := range verdicts {
+		if verdict.Outcome == messages.Failed && a.Cosigner != nil {
+			f := verdict.Findings[len(verdict.Findings)-1]
+			if err := a.Cosigner.Fail(finding.Kind(f.Kind), fmt.Sprintf("%s: %s, entry %d: %s", f.Kind, verdict.Origin, verdict.Index, f.Detail)); err != nil {
+				return err
+			}
+		}
 		station := ""
 		if verdict.Checkpoint != nil {
 			station = verdict.Checkpoint.Station

@@ -1,9 +1,11 @@
 package prove
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/archive"
@@ -12,6 +14,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/bundle"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
@@ -20,16 +23,63 @@ type Selection struct {
 	// Stations, unless it is empty, takes the place of Filter.Station.
 	Stations []string
 	Filter   archive.Filter
+	// Attested, if set, goes into the bundle, which then leaves out what is newer than its summary.
+	Attested *Attested
+}
+
+// windows yields the selected revisions of a log.
+func (s Selection) windows(ctx context.Context, log archive.Log) iter.Seq2[archive.Window, error] {
+	if len(s.Stations) == 1 {
+		s.Filter.Station = s.Stations[0]
+	} else if len(s.Stations) > 1 {
+		s.Filter.Station = ""
+	}
+	chosen := map[string]bool{}
+	for _, station := range s.Stations {
+		chosen[station] = true
+	}
+	return func(yield func(archive.Window, error) bool) {
+		for w, err := range log.Windows(ctx, s.Filter) {
+			if (err != nil || len(chosen) == 0 || chosen[w.Window.Station]) && !yield(w, err) {
+				return
+			}
+		}
+	}
+}
+
+// Attest sets s.Attested, and counts the selected revisions that are newer than its summary.
+func (s *Selection) Attest(ctx context.Context, c archive.Catalog, kept []register.Head) (leftOut int64, _ error) {
+	logs, err := c.Logs(ctx)
+	if err != nil {
+		return 0, err
+	}
+	indexes, needed := map[format.LogID][]int64{}, map[format.LogID]int64{}
+	for _, log := range logs {
+		for w, err := range s.windows(ctx, c.Log(log)) {
+			if err != nil {
+				return 0, err
+			}
+			indexes[log], needed[log] = append(indexes[log], w.Index), w.Index+1
+		}
+	}
+	attested, err := Attest(ctx, c.Register(), needed, kept)
+	for log, selected := range indexes {
+		covered, _ := slices.BinarySearch(selected, attested.Logs.Of(log).Size)
+		leftOut += int64(len(selected) - covered)
+	}
+	s.Attested = &attested
+	return leftOut, err
 }
 
 type writer struct {
-	out      *bundle.Writer
-	buffer   []byte
-	catalog  archive.Catalog
-	payloads *pack.Reader
-	heads    *ledger.Heads
-	stations map[string]bool // the chosen stations, and whether each has had a window
-	windows  int
+	out       *bundle.Writer
+	buffer    []byte
+	catalog   archive.Catalog
+	payloads  *pack.Reader
+	heads     *ledger.Heads
+	selection Selection
+	stations  map[string]bool // the chosen stations, and whether each has had a window
+	windows   int
 }
 
 // Bundle writes every revision of the selected windows to out, and counts the windows.
@@ -37,22 +87,17 @@ type writer struct {
 func Bundle(ctx context.Context, out io.Writer, c archive.Catalog, s Selection, heads *ledger.Heads) (int, error) {
 	w := &writer{
 		out: bundle.NewWriter(out), buffer: make([]byte, 64<<10),
-		catalog: c, payloads: pack.NewReader(c.Archive), heads: heads, stations: map[string]bool{},
+		catalog: c, payloads: pack.NewReader(c.Archive), heads: heads, selection: s, stations: map[string]bool{},
 	}
 	for _, station := range s.Stations {
 		w.stations[station] = false
-	}
-	if len(w.stations) == 1 {
-		s.Filter.Station = s.Stations[0]
-	} else if len(w.stations) > 1 {
-		s.Filter.Station = ""
 	}
 	logs, err := c.Logs(ctx)
 	if err != nil {
 		return 0, err
 	}
 	for _, id := range logs {
-		if err := w.writeLog(ctx, c.Log(id), s.Filter); err != nil {
+		if err := w.writeLog(ctx, c.Log(id)); err != nil {
 			return 0, err
 		}
 	}
@@ -65,16 +110,17 @@ func Bundle(ctx context.Context, out io.Writer, c archive.Catalog, s Selection, 
 	return w.windows, w.out.Close()
 }
 
-func (w *writer) writeLog(ctx context.Context, log archive.Log, filter archive.Filter) error {
+func (w *writer) writeLog(ctx context.Context, log archive.Log) error {
 	var prover *Prover
-	for window, err := range log.Windows(ctx, filter) {
+	for window, err := range w.selection.windows(ctx, log) {
 		if err != nil {
 			return err
 		}
+		if attested := w.selection.Attested; attested != nil && window.Index >= attested.Logs.Of(log.ID).Size {
+			break
+		}
 		if _, chosen := w.stations[window.Window.Station]; chosen {
 			w.stations[window.Window.Station] = true
-		} else if len(w.stations) > 0 {
-			continue
 		}
 		if prover == nil {
 			if prover, err = w.startLog(ctx, log); err != nil {
@@ -104,7 +150,7 @@ func (w *writer) startLog(ctx context.Context, log archive.Log) (*Prover, error)
 		if err != nil {
 			return nil, err
 		}
-		w.out.Header(w.catalog.Pipeline, keys)
+		w.out.Header(w.catalog.Pipeline, keys, cmp.Or(w.selection.Attested, new(Attested)).Excerpt)
 	}
 	prover, err := NewProver(ctx, log)
 	if err != nil {
@@ -116,11 +162,16 @@ func (w *writer) startLog(ctx context.Context, log archive.Log) (*Prover, error)
 	}
 	if w.heads != nil {
 		if anchor := w.heads.Newest(log.ID); anchor != nil {
-			path, err := prover.Extension(anchor.Head.Head)
+			path, err := prover.Extension(anchor.Head.Head, prover.Newest.Head)
 			if err != nil {
 				return nil, err
 			}
 			start.Anchored = &bundle.Anchored{Head: anchor.Head.Note, Path: path, Anchor: anchor.Anchor}
+		}
+	}
+	if attested := w.selection.Attested; attested != nil {
+		if start.Link, err = attested.link(prover, prover.Newest.Head); err != nil {
+			return nil, err
 		}
 	}
 	w.out.Log(start)

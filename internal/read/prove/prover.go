@@ -70,26 +70,26 @@ func (p *Prover) Leaf(entry *format.Entry, head format.Head) (receipt.Leaf, erro
 	if err != nil {
 		return receipt.Leaf{}, asMissing(head.Log, err)
 	}
-	leaf := receipt.Leaf{Text: string(entry.Raw), Index: entry.Index, Path: receipt.Path(path)}
+	leaf := receipt.Leaf{Text: string(entry.Raw), Index: entry.Index, Path: format.Path(path)}
 	if !leaf.In(head.Size, head.Root) {
 		return receipt.Leaf{}, forked(head)
 	}
 	return leaf, nil
 }
 
-// Extension proves that the newest head extends older.
-func (p *Prover) Extension(older format.Head) (receipt.Path, error) {
-	if older.Size > p.Newest.Size {
+// Extension proves that newer extends older.
+func (p *Prover) Extension(older, newer format.Head) (format.Path, error) {
+	if older.Size > newer.Size || newer.Size > p.Newest.Size {
 		return nil, asMissing(older.Log, fs.ErrNotExist)
 	}
-	path, err := tlog.ProveTree(p.Newest.Size, older.Size, p.hashes)
+	path, err := tlog.ProveTree(newer.Size, older.Size, p.hashes)
 	if err != nil {
 		return nil, asMissing(older.Log, err)
 	}
-	if tlog.CheckTree(path, p.Newest.Size, p.Newest.Root, older.Size, older.Root) != nil {
+	if !format.Path(path).Links(older, newer) {
 		return nil, forked(older)
 	}
-	return receipt.Path(path), nil
+	return format.Path(path), nil
 }
 
 func forked(head format.Head) error {

@@ -70,7 +70,7 @@ func proveRecord(ctx context.Context, c archive.Catalog, w archive.Window, index
 	if err != nil || proof.Root != w.Window.Root {
 		return receipt.Leaf{}, explain(w, fault.Evidencef("it does not give the checkpoint's root"))
 	}
-	leaf.Path = receipt.Path(proof.Path)
+	leaf.Path = format.Path(proof.Path)
 	return leaf, nil
 }
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
@@ -21,6 +23,7 @@ type anchors struct {
 	// claimed and pipelines hold the names in items that no trusted key signed.
 	claimed   map[format.LogID]bool
 	pipelines map[string]bool
+	register  []anchoredRegister
 }
 
 type anchoredHead struct {
@@ -30,10 +33,10 @@ type anchoredHead struct {
 	confirmed     bool
 }
 
-// signature says that the key with this id has signed a head of log.
+// signature says that key has signed a head of log.
 type signature struct {
 	log format.LogID
-	key uint32
+	key trust.Key
 }
 
 func (h anchoredHead) of(log format.LogID) format.Head {
@@ -53,6 +56,8 @@ func (r *run) identifyLedger(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	// Others' attestations take the place of the local ledger, and not that of a chain.
+	r.pipeline.RequireAnchored = r.RequireAnchored && (r.ledger.Kind != ledger.Local || !r.Require.NeedsAttesters())
 	r.report.Ledger, r.report.Tip, r.report.LedgerLags = r.ledger.Kind, &tip.Tip, tip.Lag != ""
 	for _, f := range TipFindings(tip) {
 		r.report.Add(f)
@@ -76,15 +81,17 @@ func (r *run) readAnchors(ctx context.Context) error {
 	if err := r.identifyLedger(ctx); err != nil || r.Ledger == nil {
 		return LedgerUnreadable(err)
 	}
-	a := &anchors{map[format.LogID][]anchoredHead{}, map[signature]bool{}, map[format.LogID]bool{}, map[string]bool{}}
-	err := ledger.Scan{Reader: r.Ledger, Pipeline: r.Catalog.Pipeline, Keys: r.keys, Stranger: func(seen ledger.Sighting) {
+	a := &anchors{heads: map[format.LogID][]anchoredHead{}, signers: map[signature]bool{}, claimed: map[format.LogID]bool{}, pipelines: map[string]bool{}}
+	scan := r.newScan(r.keys, r.register.History)
+	scan.Stranger = func(seen ledger.Sighting) {
 		a.claim(seen.Log)
 		if seen.Log.Pipeline != r.Catalog.Pipeline {
 			r.stranger(seen.Item, "is not a head of this pipeline")
 		} else {
 			r.stranger(seen.Item, "is a head of log "+seen.Log.String()+" that no trusted key signed")
 		}
-	}}.Heads(ctx, func(seen ledger.Sighting) {
+	}
+	err := scan.run(ctx, func(seen ledger.Sighting) {
 		a.heads[seen.Log] = append(a.heads[seen.Log], anchoredHead{seen.Size, seen.Settled, seen.Root, seen.Item.TxID, seen.Confirmed()})
 		r.noteSigners(a.signers, seen.SignedHead)
 	})
@@ -95,8 +102,12 @@ func (r *run) readAnchors(ctx context.Context) error {
 		slices.SortStableFunc(heads, func(a, b anchoredHead) int { return a.of(id).Compare(b.of(id)) })
 		r.compareAnchors(id, heads)
 	}
-	r.anchors = a
+	a.register, r.anchors = scan.heads, a
 	return nil
+}
+
+func (r *run) newScan(keys trust.Keys, history register.History) *orderedScan {
+	return &orderedScan{Scan: ledger.Scan{Reader: r.Ledger, Pipeline: r.Catalog.Pipeline}, report: r.report, keys: keys, history: history}
 }
 
 func (a *anchors) claim(log format.LogID) {
@@ -125,9 +136,9 @@ func (r *run) noteSigners(into map[signature]bool, head format.SignedHead) {
 	if !r.comparesSigners() {
 		return
 	}
-	ids, _ := r.keys.Signers(head) // The caller reports a head that no trusted key signed.
-	for _, id := range ids {
-		into[signature{head.Log, id}] = true
+	keys, _ := r.keys.Unretired().Signers(head) // The caller reports a head that no trusted key signed.
+	for _, key := range keys {
+		into[signature{head.Log, key}] = true
 	}
 }
 

@@ -29,12 +29,18 @@ func (r *run) checkBundle(ctx context.Context, reader *bundle.Reader) error {
 	if err := r.trustKeys(); err != nil {
 		return err
 	}
+	if err := r.readChain(ctx, reader.Header.Pipeline); err != nil {
+		return err
+	}
 	if err := r.startProof(ctx, reader.Header.Pipeline); err != nil {
 		return err
 	}
 	outside := &excerpt{run: r, itemKey: func(key record.Key) string { return ledger.StationKey(r.Catalog.Pipeline, key.Station) }}
-	if err := reader.Check(ctx, bundle.Options{Keys: r.keys, RequireAnchored: r.RequireAnchored, Outside: outside, Progress: r.advance}, r.report); err != nil {
+	if _, err := reader.Check(ctx, bundle.Options{Keys: r.keys, RequireAnchored: r.pipeline.RequireAnchored, Outside: outside, Progress: r.advance}, r.report); err != nil {
 		return err
 	}
-	return outside.checkShown(ctx)
+	if summary := r.report.Summary(); summary.Anchored > 0 {
+		r.noteAnchored(outside.anchoredAt, summary.Anchored == summary.Revisions)
+	}
+	return outside.finish(ctx)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -11,6 +13,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/rules"
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
@@ -22,38 +25,39 @@ const provenPairs = 4096
 // was given says it should. Whoever named that index is mistaken or lying.
 var ErrNoEntry = errors.New("the log has no such entry")
 
-// Checker checks entries and heads against an archive that may be growing. Newest is safe for
-// concurrent use. The other methods must be called one at a time.
+// Checker checks entries and heads against an archive that may be growing. Newest, Keys and
+// WithRegister are safe for concurrent use. The other methods must be called one at a time.
 //
 // If the evidence does not hold or cannot be judged, its methods return an error that holds a
 // Finding, of class fault.Evidence or fault.Unfinished. Any other error is worth a retry.
 type Checker struct {
 	catalog  archive.Catalog
-	keys     trust.Keys
 	payloads *pack.Reader
 	proven   *lru.Cache[[2]format.Head, struct{}]
 	pipeline rules.Pipeline
 	logs     map[format.LogID]*progress
+
+	mu       sync.Mutex // guards register
+	register *Register
 }
 
-// NewChecker returns a Checker that trusts keys.
-func NewChecker(c archive.Catalog, keys trust.Keys) *Checker {
+// NewChecker returns a Checker that trusts the pinned keys, and those that the register proves under them.
+func NewChecker(c archive.Catalog, pinned trust.Keys) *Checker {
 	proven, _ := lru.New[[2]format.Head, struct{}](provenPairs) // It fails only for a size below 1.
-	return &Checker{catalog: c, keys: keys, payloads: pack.NewReader(c.Archive), proven: proven, logs: map[format.LogID]*progress{}}
+	return &Checker{catalog: c, register: NewRegister(c, pinned), payloads: pack.NewReader(c.Archive), proven: proven, logs: map[format.LogID]*progress{}}
 }
 
 // Newest returns the log's newest head in the archive, and checks that it extends each of
 // earlier: heads whose signatures the caller has checked, from the ledger or from memory.
 // Heads that pass together are consistent with each other.
 func (c *Checker) Newest(ctx context.Context, log format.LogID, earlier ...format.Head) (format.SignedHead, error) {
-	newest, err := c.catalog.Log(log).Latest(ctx)
+	newest, named, err := c.latest(ctx, log)
+	earlier = append(slices.Clip(earlier), named...)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && len(earlier) == 0:
 		return format.SignedHead{}, ErrNoEntry
 	case errors.Is(err, fs.ErrNotExist):
 		err = finding.Newf(finding.Missing, log, "the archive has no such log, but a head of size %d was signed", earlier[0].Size)
-	case err == nil:
-		err = rules.Signature(newest.Head, c.keys)
 	}
 	for _, head := range earlier {
 		if err == nil && head.Compare(newest.Head.Head) > 0 {
@@ -65,6 +69,48 @@ func (c *Checker) Newest(ctx context.Context, log format.LogID, earlier ...forma
 		}
 	}
 	return newest.Head, classify(log, err)
+}
+
+// latest returns the log's newest header if a key that counts has signed it, together with the heads that
+// the register has of the log at each change of key and in its newest entry.
+func (c *Checker) latest(ctx context.Context, id format.LogID) (newest format.Header, named []format.Head, err error) {
+	log := c.catalog.Log(id)
+	for chain := -1; ; {
+		// The register is read first, so that it names no head that is newer than the log as it is read.
+		var keys trust.Keys
+		var unchanged bool
+		if err := c.WithRegister(func(r *Register) error {
+			err := r.Read(ctx)
+			keys, named, unchanged, chain = r.Keys, r.named(id), chain == len(r.Chain), len(r.Chain)
+			return err
+		}); err != nil {
+			return newest, nil, err
+		}
+		if newest, err = log.Latest(ctx); err != nil {
+			return newest, named, err
+		}
+		if newest, err = log.BeforeFences(ctx, newest, keys); err != nil {
+			return newest, named, err
+		}
+		// A key that is unknown now may have taken over since the register was read.
+		if err = rules.Signature(newest.Head, keys); err == nil || unchanged {
+			return newest, named, err
+		}
+	}
+}
+
+// WithRegister calls use with the register, which no other call uses meanwhile.
+func (c *Checker) WithRegister(use func(*Register) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return use(c.register)
+}
+
+// Keys returns the keys that count, as of the last reading of the register.
+func (c *Checker) Keys() trust.Keys {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.register.Keys
 }
 
 func classify(log format.LogID, err error) error {
@@ -187,7 +233,7 @@ func (c *Checker) learnProfile(ctx context.Context) error {
 // progress returns the log's progress, which starts over if it is past index.
 func (c *Checker) progress(log format.LogID, index int64) *progress {
 	if p := c.logs[log]; p == nil || index < p.from {
-		c.logs[log] = &progress{log: c.catalog.Log(log), keys: c.keys, pipeline: &c.pipeline, rules: rules.Log{ID: log}}
+		c.logs[log] = &progress{log: c.catalog.Log(log), keys: c.Keys, pipeline: &c.pipeline, rules: rules.Log{ID: log}, counted: register.EmptyLog(log)}
 	}
 	return c.logs[log]
 }
@@ -221,3 +267,37 @@ func (c *Checker) Segments(ctx context.Context, head format.Head) (findings []fi
 
 // Forget makes the next check of the log start from its first segment.
 func (c *Checker) Forget(log format.LogID) { delete(c.logs, log) }
+
+// Claim checks what an entry of the register says of a log. It recomputes that from the log's segments,
+// and checks each entry from index from on as Entry does. Ask for a log's claims in rising order.
+func (c *Checker) Claim(ctx context.Context, claim Claim, from int64) error {
+	log, state := claim.ID(), claim.LogState
+	for ; from < state.Size; from++ {
+		if _, err := c.Entry(ctx, log, from, state.Head()); err != nil {
+			return err
+		}
+	}
+	if c.progress(log, state.Size).next > state.Segments {
+		c.Forget(log)
+	}
+	p := c.progress(log, state.Size)
+	for p.next < state.Segments {
+		if err := p.advance(ctx); errors.Is(err, ErrNoEntry) {
+			return finding.Newf(finding.RolledBack, log, "the archive lacks segment %d, which entry %d of the register names", p.next, claim.Index).Classified()
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(p.findings) > 0 {
+		return p.findings[0].Classified()
+	}
+	if f, broken := compareClaim(claim, &p.segment.Header, &p.counted); broken {
+		return f.Classified()
+	}
+	return c.WithRegister(func(r *Register) error {
+		if findings := r.checkStart(log, p.rules.Profile); len(findings) > 0 {
+			return findings[0].Classified()
+		}
+		return nil
+	})
+}

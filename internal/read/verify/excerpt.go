@@ -10,6 +10,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fingerprint"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/bundle"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/record"
@@ -30,6 +31,10 @@ type excerpt struct {
 
 	// shown selects at least the windows that the proof has.
 	shown archive.Filter
+	// attested is what the proof shows of the register, or nil.
+	attested *attestation.Shown
+	// anchoredAt is the time of the newest block that the proof rests on.
+	anchoredAt time.Time
 
 	log format.LogID
 	// others are the log's heads on the ledger that are not known to be of the same history.
@@ -53,15 +58,26 @@ type filing struct {
 	rival bool   // whether another item differs from that
 }
 
+// Register implements bundle.Outside.
+func (x *excerpt) Register(shown *attestation.Shown) {
+	if x.attested = shown; shown != nil {
+		x.keys = shown.Keys
+	}
+}
+
 // StartLog implements bundle.Outside.
 func (x *excerpt) StartLog(ctx context.Context, claim bundle.Claim) (anchor *messages.Anchor, err error) {
-	*x = excerpt{run: x.run, itemKey: x.itemKey, shown: x.shown, log: claim.Head.Log, publishers: map[string]bool{}, keysRead: map[string]bool{}, filed: map[fingerprint.Wide]filing{}}
+	x.log, x.others, x.unfiled = claim.Head.Log, nil, 0
+	x.publishers, x.keysRead, x.filed = map[string]bool{}, map[string]bool{}, map[fingerprint.Wide]filing{}
 	if x.Ledger != nil {
 		if anchor, err = x.readHeads(ctx, claim); err != nil {
 			return nil, err
 		}
 	}
-	return anchor, x.compareWithArchive(ctx, claim.Head)
+	if anchor != nil && anchor.BlockTime.After(x.anchoredAt) {
+		x.anchoredAt = anchor.BlockTime
+	}
+	return anchor, x.compareWithArchive(ctx, claim.Head.Head)
 }
 
 // readHeads checks the claim against the log's heads on the ledger, and returns the first anchor
@@ -69,13 +85,13 @@ func (x *excerpt) StartLog(ctx context.Context, claim bundle.Claim) (anchor *mes
 func (x *excerpt) readHeads(ctx context.Context, claim bundle.Claim) (anchor *messages.Anchor, _ error) {
 	var named *ledger.Sighting
 	known, forked := map[format.Head]bool{}, false
-	err := ledger.Scan{
-		Reader: x.Ledger, Pipeline: x.log.Pipeline, Keys: x.keys, Skip: func(seen ledger.Sighting) bool { return seen.Log != x.log },
-	}.Heads(ctx, func(seen ledger.Sighting) {
+	scan := x.newScan(x.keys, x.history())
+	scan.Skip = func(seen ledger.Sighting) bool { return seen.Log != x.log }
+	err := scan.run(ctx, func(seen ledger.Sighting) {
 		if claim.Anchor != nil && seen.Item.TxID == claim.Anchor.TxID && seen.Head == claim.Anchored {
 			named = &seen
 		}
-		own, first := claim.Head, !known[seen.Head]
+		own, first := claim.Head.Head, !known[seen.Head]
 		if seen.Size == claim.Anchored.Size {
 			own = claim.Anchored
 		}
@@ -97,6 +113,7 @@ func (x *excerpt) readHeads(ctx context.Context, claim bundle.Claim) (anchor *me
 	if forked {
 		anchor, x.others = nil, nil
 	}
+	x.compareRegisterHeads(scan, claim.Head, known[claim.Head.Head])
 	if err == nil && claim.Anchor != nil {
 		x.checkAnchor(*claim.Anchor, named)
 	}
@@ -127,7 +144,7 @@ func (x *excerpt) compareWithArchive(ctx context.Context, head format.Head) erro
 	if x.Catalog.Archive == nil {
 		return nil
 	}
-	_, err := NewChecker(x.Catalog, x.keys).Newest(ctx, x.log, append([]format.Head{head}, x.others...)...)
+	_, err := NewChecker(x.Catalog, x.keys.Unretired()).Newest(ctx, x.log, append([]format.Head{head}, x.others...)...)
 	f, found := errors.AsType[finding.Finding](err)
 	switch {
 	case err == nil:
@@ -159,8 +176,6 @@ func (x *excerpt) Checkpoint(ctx context.Context, e *format.Entry) error {
 	return nil
 }
 
-func (x *excerpt) archiveIsEvidence() bool { return x.Catalog.Archive != nil && !x.ArchiveIsHint }
-
 func (x *excerpt) noteShown(w *format.Window) {
 	start, end := w.Start.Time(), w.End.Time()
 	if x.shown.From == nil {
@@ -175,21 +190,6 @@ func (x *excerpt) noteShown(w *format.Window) {
 	if end.After(*x.shown.To) {
 		x.shown.To = &end
 	}
-}
-
-// checkShown verifies the proof's windows in the archive, since a rival may be in the very same log.
-// Call it after the last log.
-func (x *excerpt) checkShown(ctx context.Context) error {
-	if !x.archiveIsEvidence() || x.report.Verdict() != finding.Passed {
-		return nil
-	}
-	report, err := Run(ctx, Options{Catalog: x.Catalog, Ledger: x.Ledger, Keys: x.Keys, Pinned: x.Pinned, Filter: x.shown})
-	for _, f := range report.Findings() {
-		if f.Severity != finding.Notice {
-			x.report.Add(f)
-		}
-	}
-	return err
 }
 
 var compareAdvice = fault.Wording{Command: "name the archive with --archive to find out", Library: "check the archive to find out"}
@@ -224,7 +224,7 @@ func (x *excerpt) readItems(ctx context.Context, key string) error {
 // EndLog implements bundle.Outside.
 func (x *excerpt) EndLog() {
 	others := text.Count(len(x.others), "other signed head")
-	if x.unfiled > 0 && len(x.others) > 0 && x.RequireAnchored {
+	if x.unfiled > 0 && len(x.others) > 0 && x.pipeline.RequireAnchored {
 		x.add(finding.NotChecked, "the ledger has %s of this log and no item for %s, so a rival history cannot be ruled out; %s",
 			others, text.Count(x.unfiled, "checkpoint"), compareAdvice)
 	} else if len(x.others) > 0 {

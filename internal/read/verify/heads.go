@@ -33,13 +33,27 @@ func (w *walker) compareHead(head anchoredHead, root format.Hash) {
 	}
 }
 
-// compareEnds compares the end of the log with the newest head on the ledger.
-func (w *walker) compareEnds() {
-	all := w.anchors.heads[w.id]
-	if len(all) == 0 {
-		return
+// compareClaims compares what the register says of the log up to a segment with that segment.
+func (w *walker) compareClaims(h *format.Header) {
+	counted := &w.counted
+	if w.filtered || w.rules.EntriesLost {
+		counted = nil
 	}
-	switch newest := all[len(all)-1]; {
+	for ; len(w.claims) > 0 && w.claims[0].Segments <= h.Number+1; w.claims = w.claims[1:] {
+		if f, broken := compareClaim(w.claims[0], h, counted); broken && w.claims[0].Segments == h.Number+1 && !w.forked {
+			w.report.Add(f)
+			w.forked = f.Kind == finding.Forked
+		}
+	}
+}
+
+// compareEnds compares the end of the log with the newest head on the ledger, or else in the register.
+func (w *walker) compareEnds() {
+	var newest anchoredHead
+	if all := w.anchors.heads[w.id]; len(all) > 0 {
+		newest = all[len(all)-1]
+	}
+	switch {
 	case w.loss != "":
 		w.lost = append(w.lost, indexRange{first: w.size, end: newest.size, kind: w.loss})
 	case newest.size > w.size:
@@ -47,6 +61,9 @@ func (w *walker) compareEnds() {
 		w.lost = append(w.lost, indexRange{first: w.size, end: newest.size, kind: finding.RolledBack})
 	case newest.size == w.size && newest.settled > w.head.Settled:
 		w.add(finding.RolledBack, "the archive's log is settled to offset %d, but transaction %s holds a signed head settled to %d", w.head.Settled, newest.txID, newest.settled)
+	case len(w.claims) > 0:
+		last := w.claims[len(w.claims)-1]
+		w.add(finding.RolledBack, "the archive's log ends at size %d, in segment %d, but entry %d of the register has a head of size %d, in segment %d", w.size, w.next-1, last.Index, last.Size, last.Segments-1)
 	}
 }
 

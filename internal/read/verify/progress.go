@@ -8,6 +8,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/rules"
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
@@ -19,9 +20,10 @@ const maxLogFindings = 100
 // be judged only after all before it, since nothing signed says where its window was sealed before.
 type progress struct {
 	log      archive.Log
-	keys     trust.Keys
+	keys     func() trust.Keys
 	pipeline *rules.Pipeline
 	rules    rules.Log
+	counted  register.LogState
 
 	next int64 // the number of the segment to read
 	// segment is the last sound one, or nil. Its entries have tasks, and some have findings.
@@ -62,7 +64,7 @@ func (p *progress) advance(ctx context.Context) error {
 
 func (p *progress) take(s *format.Segment, err error, nextIfLost int64) error {
 	if err == nil {
-		err = rules.Signature(s.Head, p.keys)
+		err = p.checkSignature(s)
 	}
 	if f, lost := finding.FromError(p.log.ID, err); lost {
 		p.note(f.In(p.log.ID.SegmentName(p.next)))
@@ -92,7 +94,18 @@ func (p *progress) take(s *format.Segment, err error, nextIfLost int64) error {
 		p.tasks = append(p.tasks, p.pipeline.Check(&p.rules, &s.Entries[i]))
 	}
 	p.rules.Settle(&s.Header)
+	p.counted = p.counted.After(s)
 	return nil
+}
+
+// checkSignature accepts a retired key up to its handover, since the Checker proves each segment that it
+// uses consistent with a head that counts by itself. It also accepts a fence, which adds nothing.
+func (p *progress) checkSignature(s *format.Segment) error {
+	keys := p.keys().UpToHandover()
+	if _, err := keys.Signers(s.Head); errors.Is(err, trust.ErrUnknownKey) && p.segment != nil && p.segment.Head.Head == s.Head.Head {
+		return nil
+	}
+	return rules.Signature(s.Head, keys)
 }
 
 func (p *progress) note(f finding.Finding) {

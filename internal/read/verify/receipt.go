@@ -3,6 +3,8 @@ package verify
 import (
 	"context"
 
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/bundle"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/receipt"
@@ -28,25 +30,33 @@ func Receipt(ctx context.Context, proof *receipt.Receipt, o Options) (checked Ch
 	if err := r.trustKeys(); err != nil {
 		return checked, err
 	}
+	head, malformed := format.ParseHead(proof.Head)
+	if malformed == nil {
+		if err := r.readChain(ctx, head.Log.Pipeline); err != nil {
+			return checked, err
+		}
+	}
 	if checked.Proven, err = receipt.Check(proof, r.keys); err != nil {
 		return checked, err
 	}
-	head := checked.Head.Head
 	if err := r.startProof(ctx, head.Log.Pipeline); err != nil {
 		return checked, err
 	}
 	x := &excerpt{run: r, itemKey: func(key record.Key) string { return ledger.WindowKey(head.Log.Pipeline, key) }}
-	if checked.Anchor, err = x.StartLog(ctx, bundle.Claim{Head: head, Anchored: head, Anchor: proof.Anchor}); err != nil {
+	x.Register(checked.Register)
+	if checked.Anchor, err = x.StartLog(ctx, bundle.Claim{Head: head, Anchored: head.Head, Anchor: proof.Anchor}); err != nil {
 		return checked, err
 	}
 	if err := x.Checkpoint(ctx, &checked.Checkpoint); err != nil {
 		return checked, err
 	}
 	x.EndLog()
-	if err := x.checkShown(ctx); err != nil {
+	if err := x.finish(ctx); err != nil {
 		return checked, err
 	}
-	if checked.Anchor == nil && r.RequireAnchored && r.report.Verdict() == finding.Passed {
+	if checked.Anchor != nil {
+		r.noteAnchored(checked.Anchor.BlockTime, true)
+	} else if r.pipeline.RequireAnchored && r.report.Verdict() == finding.Passed {
 		r.report.Add(r.pipeline.NotAnchored(head.Log, "no block holds the receipt's head; ask for a new receipt"))
 	}
 	if r.report.Verdict() != finding.Passed {
@@ -54,6 +64,18 @@ func Receipt(ctx context.Context, proof *receipt.Receipt, o Options) (checked Ch
 	}
 	return checked, nil
 }
+
+// readChain takes the keys for a receipt or bundle from the archive's register, if the archive is evidence.
+// The proof's heads are then proven consistent with the archive.
+func (r *run) readChain(ctx context.Context, pipeline string) error {
+	if !r.archiveIsEvidence() {
+		return nil
+	}
+	r.register = NewRegister(archive.Catalog{Archive: r.Catalog.Archive, Pipeline: pipeline}, r.pinned)
+	return r.readRegister(ctx)
+}
+
+func (r *run) archiveIsEvidence() bool { return r.Catalog.Archive != nil && !r.ArchiveIsHint }
 
 // startProof prepares the check of a receipt or bundle that claims to be of the named pipeline.
 func (r *run) startProof(ctx context.Context, pipeline string) error {

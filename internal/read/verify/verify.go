@@ -19,6 +19,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/fingerprint"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/rules"
 	"github.com/epochseal/epochseal/internal/format/trust"
@@ -38,8 +39,12 @@ type Options struct {
 	// only what the operator states.
 	Keys   []string
 	Pinned bool
+	// Require is who else must vouch. Unless Offline is set, its witnesses are asked for their newest heads.
+	Require attestation.Policy
+	Offline bool
 	// Filter narrows the run to some windows. Segments without any of them are skipped.
-	Filter          archive.Filter
+	Filter archive.Filter
+	// RequireAnchored makes it a failure that the ledger, or an attester of Require, does not cover an entry.
 	RequireAnchored bool
 	// Progress, if set, is told from several goroutines how many entries are done.
 	Progress func(done, total int64)
@@ -50,8 +55,12 @@ type run struct {
 	Options
 	report   *finding.Report
 	pipeline *rules.Pipeline
-	keys     trust.Keys
-	filtered bool // whether Filter leaves anything out
+	pinned   trust.Keys
+	keys     trust.Keys // those that count for heads that the walk proves consistent with the register
+	register *Register
+	chain    int   // the length of the register's chain that keys come from
+	compared int64 // the size of the register that the logs are compared with
+	filtered bool  // whether Filter leaves anything out
 	payloads rules.Opener
 	workers  *errgroup.Group
 
@@ -66,16 +75,24 @@ type run struct {
 // Run checks a pipeline. An error means that it could not finish, or that there was nothing
 // to check; the report then holds what it had found, and never reads as passed.
 func Run(ctx context.Context, o Options) (*finding.Report, error) {
-	r := newRun(o)
-	return r.report, r.report.Finish(r.check(ctx))
+	for attempt := 1; ; attempt++ {
+		r := newRun(o)
+		err := r.report.Finish(r.check(ctx))
+		if r.report.Verdict() != finding.Failed || attempt == maxAttempts || !r.keyChanged(ctx) {
+			return r.report, err
+		}
+	}
 }
+
+// maxAttempts bounds how often a run starts over because a key was handed over while it ran.
+const maxAttempts = 3
 
 func newRun(o Options) *run {
 	r := &run{
 		Options: o, filtered: o.Filter != archive.Filter{}, payloads: pack.NewReader(o.Catalog.Archive),
 		report: &finding.Report{Pipeline: o.Catalog.Pipeline, KeyPinned: o.Pinned}, anchors: new(anchors), logs: map[format.LogID]*logState{},
 	}
-	r.pipeline = &rules.Pipeline{Report: r.report, RequireAnchored: o.RequireAnchored}
+	r.pipeline = &rules.Pipeline{Report: r.report, RequireAnchored: o.RequireAnchored && (o.Ledger != nil || !o.Require.NeedsAttesters())}
 	if r.filtered {
 		r.payloads = pack.Exact{Store: o.Catalog.Archive}
 	}
@@ -86,9 +103,15 @@ func (r *run) check(ctx context.Context) error {
 	if err := r.trustKeys(); err != nil {
 		return err
 	}
-	// The ledger comes first: a head is published only once its segment is stored, so a
+	if err := r.readRegister(ctx); err != nil {
+		return err
+	}
+	// The ledger comes before the logs: a head is published only once its segment is stored, so a
 	// running pipeline cannot make the archive look rolled back.
 	if err := r.readAnchors(ctx); err != nil {
+		return err
+	}
+	if err := r.compareRegister(ctx); err != nil {
 		return err
 	}
 	if err := r.listLogs(ctx); err != nil {
@@ -98,6 +121,9 @@ func (r *run) check(ctx context.Context) error {
 		return err
 	}
 	if err := r.compareItems(ctx); err != nil {
+		return err
+	}
+	if err := r.vouch(ctx); err != nil {
 		return err
 	}
 	if err := r.checkScope(ctx); err != nil {
@@ -116,7 +142,8 @@ func (r *run) trustKeys() (err error) {
 			return malformed != nil
 		})
 	}
-	r.keys, err = trust.New(r.Keys...)
+	r.pinned, err = trust.New(r.Keys...)
+	r.keys, r.register = r.pinned, NewRegister(r.Catalog, r.pinned)
 	return err
 }
 
@@ -126,7 +153,7 @@ func (r *run) listLogs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, id := range slices.Concat(stored, slices.Collect(maps.Keys(r.anchors.heads))) {
+	for _, id := range slices.Concat(stored, slices.Collect(maps.Keys(r.anchors.heads)), slices.Collect(maps.Keys(r.register.claims))) {
 		if r.logs[id] != nil {
 			continue
 		}
@@ -135,7 +162,7 @@ func (r *run) listLogs(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if len(numbers) == 0 && len(r.anchors.heads[id]) == 0 {
+		if len(numbers) == 0 && len(r.anchors.heads[id])+len(r.register.claims[id]) == 0 {
 			continue
 		}
 		if len(r.Keys) == 0 && r.report.Verdict() != finding.Failed {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"math"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/archive"
@@ -11,6 +12,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/rules"
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
@@ -26,6 +28,9 @@ type logState struct {
 	lost     []indexRange    // entries that a signed head covers, but no sound segment holds
 	salvaged fingerprint.Set // of the entries that damaged segments still hold
 	forked   bool
+	// tree is the log up to the last segment that was read, and looked the entries that were checked.
+	tree   format.Tree
+	looked Span
 }
 
 // indexRange is the entries from first up to but excluding end.
@@ -44,10 +49,11 @@ type walker struct {
 	rules *rules.Log
 	heads []anchoredHead // from the ledger, and not yet compared
 
-	next int64 // the number of the segment that should come
-	// tree is the log up to the last segment that was read, and head the last head seen.
-	tree format.Tree
-	head format.SignedHead
+	next int64             // the number of the segment that should come
+	head format.SignedHead // the last that was seen
+	// claims are from the register, and not yet compared. counted is what they are compared with.
+	claims  []Claim
+	counted register.LogState
 	// importing is what the last header said of the newest import.
 	importing bool
 	// loss is set while the segments before the next one are missing or damaged.
@@ -57,17 +63,22 @@ type walker struct {
 	matched      format.Tree
 	matchedIndex int64
 
-	signers   map[signature]bool
-	untrusted int64 // segments
+	signers            map[signature]bool
+	untrusted, retired int64 // segments
 }
 
 func (r *run) walk(ctx context.Context, state *logState) error {
 	id := state.log.ID
 	w := &walker{run: r, logState: state, id: id, rules: r.pipeline.StartLog(id), heads: r.anchors.heads[id], signers: map[signature]bool{}}
+	w.claims, w.counted, w.looked.FirstWindow = r.register.claims[id], register.EmptyLog(id), math.MaxInt64
 	for _, head := range w.heads {
 		if head.confirmed {
 			w.rules.Anchored = head.size
 		}
+	}
+	if len(w.numbers)+len(w.heads) == 0 {
+		w.add(finding.Missing, "the archive has no such log, but entry %d of the register has its head of size %d", w.claims[0].Index, w.claims[0].Size)
+		return nil
 	}
 	if len(w.numbers) == 0 {
 		newest := w.heads[len(w.heads)-1]
@@ -165,6 +176,7 @@ func (w *walker) skip(h *format.Header) {
 			w.compareHead(w.heads[0], h.Head.Root)
 		}
 	}
+	w.compareClaims(h)
 	w.rules.Settle(h)
 	w.advance(h.Head.Size - h.First)
 }
@@ -172,8 +184,12 @@ func (w *walker) skip(h *format.Header) {
 func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 	s := f.segment
 	switch {
+	case errors.Is(f.signature, trust.ErrUnknownKey) && s.Head.Head == w.head.Head:
+		w.report.Add(fenced(s.Header))
 	case errors.Is(f.signature, trust.ErrUnknownKey):
 		w.untrusted++
+	case errors.Is(f.signature, trust.ErrRetiredKey):
+		w.retired++
 	case f.signature != nil:
 		w.report.Add(finding.Newf(finding.Altered, w.id, "%v", f.signature).In(w.id.SegmentName(s.Number)))
 	}
@@ -182,8 +198,9 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 			return err
 		}
 	}
-	w.tree = s.Tree
+	w.tree, w.counted = s.Tree, w.counted.After(s)
 	w.compareHeads(s)
+	w.compareClaims(&s.Header)
 	w.sealed = append(w.sealed, f.fingerprints...)
 	pack := &packCheck{run: w.run, log: w.id, name: s.Pack, bytes: s.PackBytes()}
 	for i := range s.Entries {
@@ -218,6 +235,12 @@ func (w *walker) visitEntry(s *format.Segment, e *format.Entry, pack *packCheck)
 		return
 	}
 	task := w.pipeline.Check(w.rules, e)
+	if e.Window != nil {
+		w.looked.FirstWindow = min(w.looked.FirstWindow, e.Index)
+	}
+	if w.selects(e) {
+		w.looked.End = e.Index + 1
+	}
 	if e.Payload.Bytes > 0 {
 		pack.tasks = append(pack.tasks, task)
 	}
@@ -231,18 +254,30 @@ func (w *walker) finish(ctx context.Context) error {
 	if w.untrusted > 0 {
 		w.add(finding.WrongKey, "no trusted key signed %s", text.Count(w.untrusted, "segment"))
 	}
+	if w.retired > 0 {
+		w.add(finding.WrongKey, "a key that was handed over signed %s beyond its handover", text.Count(w.retired, "segment"))
+	}
+	for _, f := range w.register.checkStart(w.id, w.rules.Profile) {
+		w.report.Add(f)
+	}
+	w.compareEnds()
 	if w.Ledger == nil {
 		return nil
 	}
 	for s := range w.anchors.signers {
 		if s.log == w.id && !w.signers[s] && len(w.signers) > 0 {
-			w.add(finding.WrongKey, "key %08x signed its heads on the ledger, but none of its segments: the archive was sealed again with another key", s.key)
+			w.add(finding.WrongKey, "key %s signed its heads on the ledger, but none of its segments: the archive was sealed again with another key", s.key.Public("epochseal"))
 		}
 	}
-	w.compareEnds()
 	if waiting := w.rules.Totals.Revisions - w.rules.Totals.Anchored; waiting > 0 || !w.filtered && w.rules.Anchored < w.size {
 		w.report.Add(w.pipeline.NotAnchored(w.id, "confirmed heads cover %d of its %s, which leaves out %s; `epochseal anchor` finishes anchoring",
 			w.rules.Anchored, text.Count(w.size, "entry"), text.Count(waiting, "checkpoint")))
 	}
 	return w.linkToAnchor(ctx)
+}
+
+// fenced is the notice about an empty segment that repeats the head before it under an unknown key. It
+// adds nothing to the log, and rotate-key writes one before the register names the new key.
+func fenced(h format.Header) finding.Finding {
+	return finding.Newf(finding.Fenced, h.Head.Log, "an unknown key signed the head before it again, as `epochseal rotate-key` does before it hands over").In(h.Head.Log.SegmentName(h.Number))
 }

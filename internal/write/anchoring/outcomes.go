@@ -221,7 +221,9 @@ func (p *Plan) confirm(tx *transaction, found *ledger.Filed) {
 			continue
 		}
 		l.Cursor.Head, l.unsaved = new(ledger.Sighting{SignedHead: head, Item: *found}.Anchor(p.lastConfirmed.Ledger)), true
-		p.anchored = append(p.anchored, *l.Cursor.Head)
+		if !l.isRegister() {
+			p.anchored = append(p.anchored, *l.Cursor.Head)
+		}
 		if l.sent.Compare(head.Head) < 0 {
 			l.sent = head.Head
 		}

@@ -52,6 +52,21 @@ type logState struct {
 	unsaved             bool
 }
 
+func (l *logState) isRegister() bool { return l.Riders != nil }
+
+// items returns what anchors the log's newest head.
+func (l *logState) items() (items []ledger.Item) {
+	if !l.isRegister() {
+		return []ledger.Item{ledger.HeadItem(l.Tip.Head)}
+	}
+	for _, rider := range l.Riders {
+		if rider.Size > l.sent.Size {
+			items = append(items, rider.Item)
+		}
+	}
+	return items
+}
+
 func (l *logState) confirmed() format.Head {
 	if l.Cursor.Head == nil {
 		return format.Head{}
@@ -231,12 +246,12 @@ func (l *logState) headWaits() bool { return l.Tip.Head.Compare(l.sent) > 0 }
 // takeHeads makes a transaction of the newest unsent heads. It visits the logs round-robin.
 func (p *Plan) takeHeads() *transaction {
 	tx := &transaction{}
-	for i := 0; i < len(p.logs) && len(tx.heads) < p.limits.Items; i++ {
+	for i := 0; i < len(p.logs) && len(tx.Items) < p.limits.Items; i++ {
 		l := p.logs[p.headTurn%len(p.logs)]
 		p.headTurn++
-		if l.headWaits() {
+		if items := l.items(); l.headWaits() && (len(tx.Items) == 0 || len(tx.Items)+len(items) <= p.limits.Items) {
 			l.sent = l.Tip.Head.Head
-			tx.heads, tx.Items = append(tx.heads, l.Tip.Head), append(tx.Items, ledger.HeadItem(l.Tip.Head))
+			tx.heads, tx.Items = append(tx.heads, l.Tip.Head), append(tx.Items, items...)
 		}
 	}
 	p.txs = append(p.txs, tx)
@@ -252,7 +267,7 @@ func (p *Plan) load(now time.Time) Task {
 	for i := range p.logs {
 		l := p.logs[(p.loadTurn+i)%len(p.logs)]
 		to := min(l.Tip.Head.Size, l.loaded+loadEntries(p.limits))
-		if l.loaded >= to || to > l.Filed+MaxUnconfirmed(p.limits) {
+		if l.isRegister() || l.loaded >= to || to > l.Filed+MaxUnconfirmed(p.limits) {
 			continue
 		}
 		if !p.reached(now, p.loadRetry.until) || !p.mayCall(now) {
@@ -278,7 +293,7 @@ func (p *Plan) save(now time.Time) Task {
 func (p *Plan) Cursors() *Save {
 	task := &Save{}
 	for _, l := range p.logs {
-		if l.Cursor.Head != nil {
+		if l.Cursor.Head != nil && !l.isRegister() {
 			task.Ledger, task.Cursors = p.lastConfirmed.Ledger, append(task.Cursors, l.Cursor)
 		}
 	}

@@ -84,7 +84,7 @@ func (w *simulation) do(task Task) {
 	case *Scan:
 		for partition, size := range w.sizes {
 			head := format.SignedHead{Head: format.Head{Log: logOf(partition), Size: size}, Note: fmt.Sprint(partition, size)}
-			task.Tips = append(task.Tips, Tip{head, size})
+			task.Tips = append(task.Tips, Tip{Head: head, Segments: size})
 		}
 	case *Load:
 		for from := task.From; from < task.To; from += 32 {

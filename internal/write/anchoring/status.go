@@ -58,16 +58,16 @@ func (p *Plan) Status(now time.Time) Status {
 			text.Count(p.count(unmined), "transaction"), waited.Round(time.Second))
 	}
 	for _, l := range p.logs {
-		if l.Segments == 0 {
+		if !l.since.IsZero() && (s.Since.IsZero() || l.since.Before(s.Since)) {
+			s.Since = l.since
+		}
+		if l.Segments == 0 || l.isRegister() {
 			continue
 		}
 		s.Logs = append(s.Logs, LogStatus{l.Tip.Head.Head, l.Cursor.Head, l.Filed})
 		s.Unanchored += max(0, l.Tip.Head.Size-l.confirmed().Size)
 		if !p.policy.HeadsOnly {
 			s.Unfiled += max(0, l.Tip.Head.Size-l.Filed)
-		}
-		if !l.since.IsZero() && (s.Since.IsZero() || l.since.Before(s.Since)) {
-			s.Since = l.since
 		}
 	}
 	s.Complete = s.Since.IsZero() && s.Unfiled == 0 && !p.due[scanning].IsZero() && p.problems[scanning] == nil

@@ -58,10 +58,18 @@ type Cursor struct {
 	FiledTx string
 }
 
-// Tip is the newest head of a log in the archive.
+// Tip is the newest head of a log in the archive. The register counts as a log without checkpoints.
 type Tip struct {
 	Head     format.SignedHead
 	Segments int64
+	// Riders are set only for the register. The last anchors Head, and the others anchor handovers before it.
+	Riders []Rider
+}
+
+// Rider is the item that anchors the register's head of the given size.
+type Rider struct {
+	Size int64
+	Item ledger.Item
 }
 
 // Scan reads the tips of the logs in Known, which maps each to its known number of segments. With

@@ -9,6 +9,8 @@ import (
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/write/anchoring"
 	"github.com/epochseal/epochseal/persistence"
@@ -21,10 +23,12 @@ const DefaultAnchorTimeout = time.Minute
 type AnchorConfig struct {
 	Catalog archive.Catalog
 	Ledger  ledger.Ledger
-	// PublicKeys are trusted in addition to the archive's keys, to recognize our heads on the ledger.
-	PublicKeys []string
+	// Keys are trusted in addition to the archive's keys, to recognize our heads on the ledger.
+	Keys trust.Keys
 	// CheckHead, if set, returns an error for a head in the archive that must not be published.
 	CheckHead func(format.SignedHead) error
+	// Register, if set, returns the register as far as it may be published.
+	Register func(context.Context) (register.History, error)
 	// State stores the cursors. It may be stale, empty or nil, which only makes the start slower.
 	State  persistence.State
 	Policy anchoring.Policy

@@ -1,10 +1,12 @@
 package logwriter
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/epochseal/epochseal/internal/archive"
@@ -20,8 +22,11 @@ import (
 // take away: the keys that it trusts, and how far it has seen each log go. All writers of a process
 // share one. It is safe for concurrent use.
 type Guard struct {
-	// Keys are the process's own key and those that its operator named. They never come from the archive.
+	// Keys are the process's own key and those that its operator named, and those that the register proves
+	// under these. They never come from the archive's list of keys.
 	Keys trust.Keys
+	// Superseded, if set, returns an error once another key is taking over from the process's own.
+	Superseded func(context.Context) error
 
 	mu    sync.Mutex
 	marks map[format.LogID]mark
@@ -56,6 +61,9 @@ func (g *Guard) CheckHead(state persistence.State, head format.SignedHead) error
 	if g.vouchesFor(head) {
 		return nil
 	}
+	if _, err := g.Keys.Signers(head); errors.Is(err, trust.ErrRetiredKey) {
+		return errRetired(head.Log)
+	}
 	if tip, err := storedTip(state, head.Log); err != nil || tip.Segments > 0 && tip.Head(head.Log) == head.Head {
 		return err
 	}
@@ -72,9 +80,14 @@ func errUntrusted(log format.LogID) error {
 		log, fault.Wording{Command: "give that public key with --key", Library: "add that key to the earlier keys"}, runVerify)
 }
 
+func errRetired(log format.LogID) error {
+	return fault.Evidencef("log %s ends in a head that a retired key signed after its handover, so that key may be stolen; %s", log, runVerify)
+}
+
 // vouchedAhead looks from an untrusted segment on for a trusted head, which vouches for all that it
 // extends. It returns the fingerprints of the heads up to that one.
 func (w *Writer) vouchedAhead(ctx context.Context, from int64) (heads []uint64, _ error) {
+	refusal := errUntrusted(w.Log)
 	for segment, err := range w.log().Segments(ctx, from) {
 		if err != nil {
 			return nil, err
@@ -83,8 +96,41 @@ func (w *Writer) vouchedAhead(ctx context.Context, from int64) (heads []uint64, 
 		if w.Guard.vouchesFor(segment.Head) {
 			return heads, nil
 		}
+		if _, err := w.Guard.Keys.UpToHandover().Signers(segment.Head); errors.Is(err, trust.ErrRetiredKey) {
+			refusal = errRetired(w.Log)
+		}
 	}
-	return nil, errUntrusted(w.Log)
+	return nil, cmp.Or(w.Guard.superseded(ctx), refusal)
+}
+
+func (g *Guard) superseded(ctx context.Context) error {
+	if g.Superseded == nil {
+		return nil
+	}
+	return g.Superseded(ctx)
+}
+
+// RequireHeld fails unless the archive holds all that the process has seen of any log, and all that the state
+// has seen of the given ones.
+func (g *Guard) RequireHeld(ctx context.Context, store persistence.Archive, state persistence.State, logs []format.LogID) error {
+	g.mu.Lock()
+	marks := slices.Collect(maps.Values(g.marks))
+	g.mu.Unlock()
+	for _, log := range logs {
+		tip, err := storedTip(state, log)
+		if err != nil {
+			return err
+		}
+		if cached := (mark{tip.Segments, tip.Head(log)}); tip.Segments > 0 && !slices.Contains(marks, cached) {
+			marks = append(marks, cached)
+		}
+	}
+	for _, m := range marks {
+		if _, err := (&Writer{Log: m.head.Log, Archive: store}).requireHeld(ctx, m); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // requireHeld fails unless the archive holds the log up to m. The error is worth a retry if the
@@ -98,21 +144,15 @@ func (w *Writer) requireHeld(ctx context.Context, m mark) (header format.Header,
 			return header, err
 		}
 	}
-	if _, err := w.Archive.Size(ctx, format.ProfileName(w.Log.Pipeline)); errors.Is(err, fs.ErrNotExist) {
-		return header, errArchiveAway(w.Log.Pipeline)
-	} else if err != nil || m.segments == 0 {
+	if err := (archive.Catalog{Archive: w.Archive, Pipeline: w.Log.Pipeline}).RequireMounted(ctx); err != nil || m.segments == 0 {
 		return header, err
 	}
 	how := "has forked from what this writer has seen: segment %[2]d of log %[1]s is not the one with %[3]s"
 	if err != nil {
 		how = "is behind what this writer has seen: log %[1]s lacks segment %[2]d, which brought it to %[3]s"
 	}
-	return header, fault.Evidencef("the archive "+how+"; writing on would fork the log for good, so restore the newest copy of the archive, or start anew under another %[4]s",
-		w.Log, m.segments-1, text.Count(m.head.Size, "entry"), fault.Flag("pipeline"))
-}
-
-func errArchiveAway(pipeline string) error {
-	return fmt.Errorf("the archive no longer has %s; see that it is mounted", format.ProfileName(pipeline))
+	return header, fault.Evidencef("the archive "+how+"; writing on would fork the log for good, so restore the newest copy of the archive, or %[4]s",
+		w.Log, m.segments-1, text.Count(m.head.Size, "entry"), archive.StartAnew)
 }
 
 var writtenKey = []byte("written")

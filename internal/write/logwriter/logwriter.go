@@ -147,6 +147,12 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 	if _, err := w.requireHeld(ctx, before); err != nil {
 		return Tip{}, err
 	}
+	// A handover fences off only the logs that exist.
+	if segment.Number == 0 {
+		if err := w.Guard.superseded(ctx); err != nil {
+			return Tip{}, err
+		}
+	}
 	if segment.Pack != "" {
 		// A pack is named by its content, so an existing pack of this name has the same bytes.
 		err := w.Archive.Create(ctx, segment.Pack, io.MultiReader(c.Payloads...), segment.PackBytes())

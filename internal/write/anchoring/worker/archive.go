@@ -5,6 +5,7 @@ import (
 	"io/fs"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/write/anchoring"
 )
@@ -24,7 +25,16 @@ func (w *Worker) scan(task *anchoring.Scan) error {
 			}
 		}
 	}
+	registerID := register.ID(w.config.Catalog.Pipeline)
+	if known, asked := task.Known[registerID]; asked || task.All {
+		if err := w.scanRegister(task, known); err != nil {
+			return err
+		}
+	}
 	for id, known := range task.Known {
+		if id == registerID {
+			continue
+		}
 		log := w.config.Catalog.Log(id)
 		count, err := log.Count(w.ctx, known)
 		if err != nil {

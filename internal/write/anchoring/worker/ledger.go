@@ -10,6 +10,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/write/anchoring"
@@ -96,7 +97,7 @@ func (w *Worker) firstItem(txID string) (*ledger.Filed, error) {
 
 // findCursors combines the stored cursors that are still valid with the heads on the ledger.
 func (w *Worker) findCursors(task *anchoring.Connect) error {
-	trusted, err := w.config.Catalog.TrustedKeys(w.ctx, w.config.PublicKeys...)
+	trusted, err := w.config.Catalog.WithListedKeys(w.ctx, w.config.Keys)
 	if err != nil {
 		return err
 	}
@@ -109,7 +110,7 @@ func (w *Worker) findCursors(task *anchoring.Connect) error {
 	if err != nil {
 		return err
 	}
-	for _, log := range logs {
+	for _, log := range append(logs, register.ID(w.config.Catalog.Pipeline)) {
 		cursor, err := w.restoreCursor(task.Ledger, log, trusted, depth)
 		if err != nil {
 			return err
@@ -187,12 +188,15 @@ func (w *Worker) loadCursor(identity ledger.Identity, log format.LogID) (stored 
 // restoreCursor returns the parts of a log's stored cursor that the ledger and the archive confirm.
 func (w *Worker) restoreCursor(identity ledger.Identity, log format.LogID, trusted trust.Keys, depth int64) (anchoring.Cursor, error) {
 	cursor, stored := anchoring.Cursor{Log: log}, w.loadCursor(identity, log)
-	head, unusable := trusted.Open(stored.Head)
+	head, unusable := trusted.UpToHandover().Open(stored.Head)
 	if unusable != nil || head.Log != log {
 		return cursor, nil //nolint:nilerr // The ledger is searched instead.
 	}
 	held, err := w.ledger.Transaction(w.ctx, stored.HeadTx)
-	if !slices.ContainsFunc(held, func(item ledger.Filed) bool { return item.Text == head.Note && item.Confirmations >= depth }) {
+	if !slices.ContainsFunc(held, func(item ledger.Filed) bool {
+		note, _ := ledger.SplitRider(item.Text)
+		return note == head.Note && item.Confirmations >= depth
+	}) {
 		return cursor, err
 	}
 	if err := ledger.CheckHead(w.ctx, w.config.Catalog, head.Head); err != nil {

@@ -1,0 +1,162 @@
+// Package cosigner decides whether an auditor may cosign a register's head, and remembers in a durable
+// file what it has cosigned and seen. It checks the archive itself, and relies on no cursor that others
+// can write.
+package cosigner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/jonboulle/clockwork"
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/format/trust"
+	"github.com/epochseal/epochseal/internal/read/verify"
+)
+
+// DefaultMaxLag is how long a head may stay out of the summaries before an auditor stops cosigning them.
+const DefaultMaxLag = 30 * time.Minute
+
+// ErrNotYet means that the register's newest head is not one to cosign, and that a later one may be.
+var ErrNotYet = errors.New("nothing was cosigned")
+
+// Config says whose key cosigns what.
+type Config struct {
+	Catalog archive.Catalog
+	// Pinned are the operator's keys, as the auditor has them from elsewhere than the archive.
+	Pinned  trust.Keys
+	KeyPath string
+	MaxLag  time.Duration
+	// Clock may be nil.
+	Clock clockwork.Clock
+}
+
+// Cosigner is one auditor's key for one pipeline. Fail can be called beside Cosign.
+type Cosigner struct {
+	Config
+	key     keyfile.Auditor
+	path    string
+	lock    *flock.Flock
+	checker *verify.Checker
+
+	mu     sync.Mutex
+	memory memory
+}
+
+// Open loads the key, and takes its durable file for this process.
+func Open(config Config) (_ *Cosigner, err error) {
+	if config.MaxLag = cmp.Or(config.MaxLag, DefaultMaxLag); config.MaxLag < 0 {
+		return nil, fault.Usagef("%s %s: give a positive duration, such as 30m", fault.Flag("max-lag"), config.MaxLag)
+	}
+	if config.Clock == nil {
+		config.Clock = clockwork.NewRealClock()
+	}
+	c := &Cosigner{Config: config, path: memoryPath(config.KeyPath, config.Catalog.Pipeline), checker: verify.NewChecker(config.Catalog, config.Pinned)}
+	if c.key, err = keyfile.LoadAuditor(config.KeyPath); err != nil {
+		return nil, err
+	}
+	c.lock = flock.New(c.path + ".lock")
+	if locked, err := c.lock.TryLock(); err != nil {
+		return nil, fault.Usagef("the auditor keeps a file beside its key: %w; keep the key in a folder that you may write to", err)
+	} else if !locked {
+		return nil, fault.Usagef("another process cosigns pipeline %s with %s; stop it first", config.Catalog.Pipeline, config.KeyPath)
+	}
+	if c.memory, err = readMemory(c.path, config.Catalog.Pipeline); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// Close releases the durable file.
+func (c *Cosigner) Close() error { return c.lock.Close() }
+
+// Name returns the auditor's name.
+func (c *Cosigner) Name() string { return c.key.Name() }
+
+// Fail records that the evidence did not hold. The auditor signs nothing from then on. That a third party has
+// not vouched is no fault in the evidence, and is not recorded.
+func (c *Cosigner) Fail(kind finding.Kind, detail string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.memory.Failure != "" || kind == finding.NotAnchored || kind == finding.NotAttested {
+		return nil
+	}
+	c.memory.Failure = c.Clock.Now().UTC().Format(time.RFC3339) + ": " + detail
+	return c.memory.write(c.path)
+}
+
+func (c *Cosigner) errFailed() error {
+	if c.memory.Failure == "" {
+		return nil
+	}
+	return fault.Evidencef("nothing was cosigned, since this auditor found a failure (%s); once that is explained and mended, remove \"failure\" from %s", c.memory.Failure, c.path)
+}
+
+// Cosign checks the register's newest head, and returns the cosignature that is durably recorded for it.
+// It does not read the payloads under the heads in verified again, which the caller has just checked.
+//
+// An error of class fault.Evidence is for good. One that wraps ErrNotYet, and any without a class, may pass.
+func (c *Cosigner) Cosign(ctx context.Context, verified ...format.Head) (attestation.Cosignature, error) {
+	c.mu.Lock()
+	failed := c.errFailed()
+	c.mu.Unlock()
+	if failed != nil {
+		return attestation.Cosignature{}, failed
+	}
+	s, err := c.check(ctx, verified)
+	if f, found := finding.FromError(format.LogID{}, err); found && f.Severity == finding.Failure {
+		// An archive that is merely not mounted has not failed.
+		if away := c.Catalog.RequireMounted(ctx); away != nil {
+			c.checker = verify.NewChecker(c.Catalog, c.Pinned)
+			return attestation.Cosignature{}, away
+		}
+		err = errors.Join(f.Classified(), c.Fail(f.Kind, f.Error()))
+	}
+	if err != nil {
+		return attestation.Cosignature{}, err
+	}
+	return c.sign(s)
+}
+
+// last returns the head that was last cosigned, which is zero if there is none.
+func (c *Cosigner) last() (head register.SignedHead) {
+	if c.memory.Last != nil {
+		head, _ = register.ParseHead(c.memory.Last.Note) // readMemory has checked it.
+	}
+	return head
+}
+
+func (c *Cosigner) sign(s *register.Segment) (attestation.Cosignature, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.errFailed(); err != nil {
+		return attestation.Cosignature{}, err
+	}
+	if c.last().Head == s.Head.Head && c.memory.Last.Key == c.key.Public {
+		return *c.memory.Last, nil
+	}
+	signed, err := note.Sign(&note.Note{Text: s.Head.Text()}, c.key)
+	if err != nil {
+		return attestation.Cosignature{}, err
+	}
+	// The cosignature leaves the process only once the file has it.
+	next := c.memory
+	next.Last = new(attestation.NewCosignature(c.key.Public, s.Head.Note+string(signed[len(s.Head.Text())+1:])))
+	if err := next.write(c.path); err != nil {
+		return attestation.Cosignature{}, fmt.Errorf("record the cosignature: %w", err)
+	}
+	c.memory = next
+	return *next.Last, nil
+}

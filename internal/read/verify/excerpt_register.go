@@ -1,0 +1,78 @@
+package verify
+
+import (
+	"context"
+	"slices"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// history returns the chain of keys that the archive shows, or else the proof. It is empty if neither does.
+func (x *excerpt) history() register.History {
+	if x.attested == nil || x.archiveIsEvidence() {
+		return x.register.History
+	}
+	return x.attested.History
+}
+
+// compareRegisterHeads compares the proof with the register's heads on the ledger. Counted says whether
+// the ledger has the proof's own head, before any handover of its key.
+func (x *excerpt) compareRegisterHeads(scan *orderedScan, head format.SignedHead, counted bool) {
+	var shown []register.Head
+	if x.attested != nil {
+		shown = x.attested.Heads
+	}
+	for _, anchored := range scan.heads {
+		rival := func(own register.Head) bool {
+			return own.Origin != anchored.head.Origin || own.Size == anchored.head.Size && own != anchored.head
+		}
+		if slices.ContainsFunc(shown, rival) {
+			x.add(finding.Forked, "transaction %s holds a head of another register than the one that it shows", anchored.txID)
+			return
+		}
+	}
+	if counted || x.archiveIsEvidence() {
+		return
+	}
+	signers, _ := x.keys.Unretired().Signers(head) // The proof's own check has required one.
+	for key, handover := range scan.handedOver {
+		restsOnKey := slices.Contains(signers, key) || x.attested != nil && x.attested.History.Names(key)
+		if restsOnKey && len(handover.Outgoing()) > 0 && !slices.Contains(shown, handover.Head.Head) {
+			x.add(finding.NotChecked, "its key was handed over in transaction %s, and its head was not on the ledger before that, so a thief may have signed it; %s",
+				handover.Item.TxID, compareAdvice)
+			return
+		}
+	}
+}
+
+// finish judges the proof by the verifier's requirements. Call it after the last log.
+//
+// If the archive is evidence, finish also verifies the proof's windows there, since a rival may be in the
+// very same log. The archive's register then stands in for what the proof does not carry.
+func (x *excerpt) finish(ctx context.Context) error {
+	if x.report.Verdict() != finding.Passed {
+		return nil
+	}
+	if !x.archiveIsEvidence() {
+		x.Require.JudgeProof(x.attested, x.report)
+		return nil
+	}
+	o := Options{Catalog: x.Catalog, Ledger: x.Ledger, Keys: x.Keys, Pinned: x.Pinned, Filter: x.shown, Require: x.Require, Offline: x.Offline}
+	o.RequireAnchored = x.RequireAnchored && x.Require.NeedsAttesters()
+	if x.attested != nil {
+		o.Require.Heads = append(slices.Clip(o.Require.Heads), x.attested.History.Newest.Head.Head)
+	}
+	report, err := Run(ctx, o)
+	for _, f := range report.Findings() {
+		if f.Severity != finding.Notice || f.Kind == finding.NotAttested {
+			x.report.Add(f)
+		}
+	}
+	x.report.SummaryTime = report.SummaryTime
+	// The proof's own heads say whether it is anchored.
+	x.report.Vouchers = append(x.report.Vouchers, slices.DeleteFunc(report.Vouchers, func(v messages.Voucher) bool { return v.Assurance == messages.Anchored })...)
+	return err
+}
