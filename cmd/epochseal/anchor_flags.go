@@ -17,7 +17,7 @@ func addAnchorFlags(command *cobra.Command) func() (control.AnchorOptions, error
 	flags.Float64Var(&o.Rate, "anchor-rate", anchoring.DefaultRate, "most `transactions` a second sent to MultiChain")
 	flags.IntVar(&o.InFlight, "anchor-in-flight", anchoring.DefaultInFlight, "most `calls` to MultiChain under way at once")
 	flags.Int64Var(&o.Confirmations, "anchor-confirmations", anchoring.DefaultConfirmations, "`blocks` that must confirm a transaction before it counts as anchored")
-	flags.DurationVar(&o.Timeout, "anchor-timeout", control.DefaultAnchorTimeout, "how long to wait for anchoring that makes no progress")
+	flags.DurationVar(&o.Timeout, "anchor-timeout", control.DefaultAnchorTimeout, "how long to wait for anchoring or attesting that makes no progress")
 	completeWith(command, "anchor", "all", "heads")
 	return func() (control.AnchorOptions, error) {
 		switch o.HeadsOnly = *items == "heads"; {

@@ -55,7 +55,7 @@ func TestSealExitsThreeWithoutItsChainAndAnchorFinishes(t *testing.T) {
 		Anchor ledger.Anchor `json:"anchor"`
 	}
 	anchored, shown := objects[line](c.ok("anchor", "--ledger", url, "--json")), objects[line](c.ok("windows", "--ledger", url, "--json"))
-	if anchored[0] != shown[0] || shown[0].Anchor.Ledger != ledger.MultiChain || chain.Stats().Items != 2 {
+	if anchored[0] != shown[0] || shown[0].Anchor.Ledger != ledger.MultiChain || chain.Stats().Items != 3 {
 		t.Errorf("anchor says %+v, windows %+v, and the chain has %d items", anchored, shown, chain.Stats().Items)
 	}
 }
@@ -78,8 +78,8 @@ func TestAPipelineMovesToOneChainOnly(t *testing.T) {
 	c.ok("seal", c.oneDay(1))
 	c.ok("anchor").says("0 new transactions", "no independent trust")
 	c.ok(onNode(first, "anchor", "--anchor", "heads")...)
-	if chain.Stats().Items != 1 {
-		t.Errorf("%d items beside one head", chain.Stats().Items-1)
+	if chain.Stats().Items != 2 {
+		t.Errorf("%d items beside the heads of the log and the register", chain.Stats().Items-2)
 	}
 	c.exit(2, onNode(second, "seal", c.oneDay(2))...).says("anchored on MultiChain chain first", "not on MultiChain chain second")
 	c.exit(2, "seal", c.oneDay(2)).says("not on the local ledger")

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,8 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/audit"
 	"github.com/epochseal/epochseal/internal/read/verify"
@@ -23,10 +27,11 @@ import (
 
 type auditFlags struct {
 	audit.Config
-	nats     bus.Options
-	keyFiles []string
-	offline  bool
-	http     func() web.Options
+	nats bus.Options
+	trustFlags
+	cosignFlags
+	pinned bool
+	http   func() web.Options
 }
 
 func (a *app) auditCommand() *cobra.Command {
@@ -41,25 +46,30 @@ or the ledger.
 
 Auditors with the same --audit-group share the work and resume where the group stopped. A new
 group starts at the first entry. Each start checks again what the group found not to pass.
+With --cosign it also cosigns each summary of the register under which everything has passed, and
+publishes that for the pipeline to store. It keeps a file beside its key, and signs nothing after a failure.
+
 The exit status is 1 if any verdict of this run failed.`,
 		Example: `  epochseal audit --key signer.pub
+  epochseal audit --key signer.pub --cosign auditor.key
   epochseal audit --key signer.pub --audit-group regulator --nats tls://nats.example.org \
       --archive s3://evidence --ledger http://127.0.0.1:8570`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return a.audit(command.Context(), f) },
 	}
 	flags := command.Flags()
-	flags.StringArrayVar(&f.keyFiles, "key", nil, "public key `file` to trust; repeat it for several (default: the operator's)")
+	f.addTrustFlags(command)
+	f.addCosignFlags(command)
 	flags.StringVar(&f.Group, "audit-group", audit.DefaultGroup, "`name` of the auditors that share the work")
 	flags.BoolVar(&f.UntilEnd, "until-end", false, "stop once all that is in the archive has a verdict")
-	flags.BoolVar(&f.offline, "offline", false, "do not read the ledger")
+	flags.BoolVar(&f.Offline, "offline", false, "do not read the ledger or ask witnesses")
 	addNATSFlags(command, &f.nats, "the server that run embeds in --dir")
 	f.http = a.addHTTPFlags(command, "", "/metrics, /healthz and /readyz")
 	return command
 }
 
 func (a *app) audit(ctx context.Context, f auditFlags) error {
-	if f.offline {
+	if f.Offline {
 		a.noteUnused("with --offline", ledgerFlags...)
 	}
 	closeBus, err := a.openAudit(ctx, &f)
@@ -67,6 +77,16 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 		return err
 	}
 	defer closeBus()
+	if f.Cosigner, err = a.openCosigner(f.cosignFlags, verify.Options{Catalog: f.Catalog, Keys: f.Keys, Pinned: f.pinned}); err != nil {
+		return err
+	} else if f.Cosigner != nil {
+		defer f.Cosigner.Close()
+	}
+	var vouched atomic.Pointer[finding.Report]
+	f.OnTrust = vouched.Store
+	f.OnCosigned = func(head register.Head) {
+		a.out.Noticef("Cosigned the register's head of size %d as %s.", head.Size, text.Safe(f.Cosigner.Name()))
+	}
 	count, failed, stop, err := web.ServeVerdicts(ctx, f.http(), f.Bus.Ready)
 	if err != nil {
 		return err
@@ -97,6 +117,12 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 		}
 	}
 	a.out.Noticef("%d passed, %d failed and %d unchecked in this run of group %s.", outcomes[messages.Passed], outcomes[messages.Failed], outcomes[messages.Unchecked], f.Group)
+	// The sentence is a notice, since programs take each line of the output for a verdict.
+	summary := cmp.Or(vouched.Load(), new(finding.Report)).Summary()
+	if summary.KeyPinned = f.pinned; outcomes[messages.Failed]+outcomes[messages.Unchecked] > 0 {
+		summary.Verdict = finding.Failed
+	}
+	a.out.Noticef("%s", summary.TrustSentence())
 	switch {
 	case outcomes[messages.Failed] > 0:
 		return fault.Evidencef("the evidence does not hold; `epochseal verify` gives the whole report")
@@ -113,11 +139,11 @@ func (a *app) openAudit(ctx context.Context, f *auditFlags) (closeBus func(), er
 	if err != nil {
 		return nil, err
 	}
-	f.Catalog, f.Keys, f.Ledger, f.Logger = o.Catalog, o.Keys, o.Ledger, a.logger
+	f.Catalog, f.Keys, f.Ledger, f.Require, f.Logger, f.pinned = o.Catalog, o.Keys, o.Ledger, o.Require, a.logger, o.Pinned
 	if !o.Pinned {
 		a.out.Noticef("The key comes from the operator; pin your own copy with --key.")
 	}
-	if !f.offline && w.Options.LocalLedger() {
+	if !f.Offline && w.Options.LocalLedger() && !o.Require.NeedsAttesters() && f.cosignKey == "" {
 		a.out.Noticef("Note: %s.", ledger.LocalNotice)
 	}
 	release := func() {}
@@ -137,7 +163,7 @@ func (a *app) openAudit(ctx context.Context, f *auditFlags) (closeBus func(), er
 func (a *app) awaitKeys(ctx context.Context, f *auditFlags) (w *workspace.Workspace, o verify.Options, err error) {
 	for told := false; ; told = true {
 		if w, err = workspace.OpenToRead(ctx, a.workspace); err == nil {
-			o, err = verifyOptions(ctx, w, f.keyFiles, f.offline)
+			o, err = f.archiveOptions(ctx, w, f.Offline)
 		}
 		switch {
 		case err != nil || len(o.Keys) > 0:

@@ -20,9 +20,9 @@ import (
 type exporter func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter archive.Filter) (windows int, err error)
 
 func (a *app) exportCommand() *cobra.Command {
-	stations := new(repeatedFlag)
+	stations, attested := new(repeatedFlag), new(attestedFlags)
 	exporters := map[string]exporter{
-		"bundle": a.bundleExporter(stations),
+		"bundle": a.bundleExporter(stations, attested),
 		"csv":    a.reportExporter(export.CSV),
 		"prov":   a.reportExporter(export.Prov),
 	}
@@ -42,6 +42,7 @@ csv and prov report what the archive says. To check it, use verify.`,
   epochseal export --format bundle --station 427 --station 433 --from 2020-01-01 -o berlin.bundle`,
 		Args: cobra.NoArgs,
 	}
+	attested.addAttestedFlags(command)
 	var chosen selection
 	chosen.addRangeFlags(command)
 	stations.watch(command.Flags().Lookup("station"))
@@ -55,6 +56,9 @@ csv and prov report what the archive says. To check it, use verify.`,
 		}
 		if exporters[*format] == nil {
 			return fault.Usagef("--format %q: use one of %s", *format, strings.Join(formats, ", "))
+		}
+		if *format != "bundle" && (a.typed["attested"] || a.typed["head"]) {
+			return fault.Usagef("--attested and --head are for --format bundle")
 		}
 		if len(stations.values) > 1 && *format != "bundle" {
 			return fault.Usagef("--format %s takes one --station, or none for all", *format)

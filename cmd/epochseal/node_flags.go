@@ -28,21 +28,37 @@ func collectSooner() {
 // addNodeFlags adds the flags of the commands that seal. The result checks them once they are parsed,
 // and sets the process's memory limit from --memory.
 func (a *app) addNodeFlags(command *cobra.Command) func() (node.Options, error) {
-	var o node.Options
+	var replaceKey bool
 	memory := sizeFlag(node.DefaultMemory)
 	command.Flags().Var(&memory, "memory", "memory for open windows; beyond it the oldest are sealed early")
-	command.Flags().BoolVar(&o.ReplaceKey, "replace-key", false, "sign with this key from now on, though the pipeline has another")
-	earlierKeys, anchor := addEarlierKeysFlag(command), addAnchorFlags(command)
-	return func() (_ node.Options, err error) {
+	command.Flags().BoolVar(&replaceKey, "replace-key", false, "sign with this key from now on, in place of one that is lost; otherwise use rotate-key")
+	writer, continues := a.addWriterFlags(command), addContinuesFlags(command)
+	return func() (o node.Options, err error) {
 		if memory < minMemory {
 			return o, fault.Usagef("--memory %s: give at least 1MiB, with its unit", &memory)
 		}
-		o.Memory, o.Logger = int64(memory), a.logger
+		if o, err = writer(); err != nil {
+			return o, err
+		}
+		o.Memory, o.ReplaceKey = int64(memory), replaceKey
 		debug.SetMemoryLimit(o.Memory + heapOverhead)
+		o.Register.Continues, err = continues()
+		return o, err
+	}
+}
+
+// addWriterFlags adds the flags of the commands that anchor and write the register.
+func (a *app) addWriterFlags(command *cobra.Command) func() (node.Options, error) {
+	earlierKeys, anchor, register := addEarlierKeysFlag(command), addAnchorFlags(command), addRegisterFlags(command)
+	return func() (o node.Options, err error) {
+		o.Logger = a.logger
 		if o.EarlierKeys, err = earlierKeys(); err != nil {
 			return o, err
 		}
-		o.Anchor, err = anchor()
+		if o.Anchor, err = anchor(); err != nil {
+			return o, err
+		}
+		o.Register, err = register()
 		return o, err
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/receipt"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/internal/workspace"
@@ -18,6 +20,7 @@ func (a *app) proveCommand() *cobra.Command {
 	var s selection
 	var nth int64
 	var offline bool
+	var attested attestedFlags
 	command := &cobra.Command{
 		Use:   "prove --station NAME --at TIME",
 		Short: "Print a receipt for one record",
@@ -26,20 +29,22 @@ sealed. The record is the one nearest to --at in the latest revision of its wind
 
 A receipt shows no other record, but its holder can test guesses at the neighboring ones.`,
 		Example: `  epochseal prove --station 433 --at 2024-01-01T06:00Z > receipt.json
-  epochseal verify-receipt receipt.json --key signer.pub`,
+  epochseal verify-receipt receipt.json --key signer.pub
+  epochseal prove --station 433 --at 2024-01-01T06:00Z --attested > receipt.json`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return a.prove(command.Context(), s.station, *s.at.time, nth, offline)
+			return a.prove(command.Context(), s.station, *s.at.time, nth, offline, attested)
 		},
 	}
 	s.addWindowFlags(command)
 	requireFlags(command, "station", "at")
+	attested.addAttestedFlags(command)
 	command.Flags().Int64Var(&nth, "nth", 1, "which `number` of several records that have the same time")
 	command.Flags().BoolVar(&offline, "offline", false, "do not read the ledger; the receipt then names no anchor")
 	return command
 }
 
-func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64, offline bool) error {
+func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64, offline bool, flags attestedFlags) error {
 	if station == "" {
 		return fault.Usagef("--station is empty; name the record's station")
 	}
@@ -74,6 +79,9 @@ func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64
 	if err != nil {
 		return err
 	}
+	if err := a.attestReceipt(ctx, w, r, choice.Window, flags); err != nil {
+		return err
+	}
 	if !choices.Time.Equal(at) {
 		a.out.Noticef("No record has that time; this is the nearest in its window, at %s.", choices.Time.Format(time.RFC3339Nano))
 	}
@@ -99,8 +107,32 @@ func (a *app) headsForProof(ctx context.Context, w *workspace.Workspace, offline
 	if fault.ClassOf(err) == fault.Unfinished {
 		return nil, fault.Haltf("cannot read the ledger: %w; --offline does without an anchor", err)
 	}
-	if err == nil && w.Options.LocalLedger() {
+	if err == nil && w.OnlyLocalLedger(ctx) {
 		a.out.Noticef("Note: %s.", ledger.LocalNotice)
 	}
 	return heads, err
+}
+
+// attestReceipt adds an excerpt of the register to r if the flags ask for one. Otherwise it says if r could do with one.
+func (a *app) attestReceipt(ctx context.Context, w *workspace.Workspace, r *receipt.Receipt, window archive.Window, flags attestedFlags) error {
+	kept, err := a.keptHeads(flags)
+	if err != nil {
+		return err
+	}
+	if !flags.attested {
+		keys, _ := w.StatedKeys(ctx) // Keys that cannot be read cost only the notice.
+		head, _ := format.ParseHead(r.Head)
+		if signers, _ := keys.Unretired().Signers(head); len(signers) > 0 && keys.Retired(signers[0]) {
+			a.out.Noticef("An earlier key signed this receipt; with --attested it also holds for those who pin a later one.")
+		}
+		return nil
+	}
+	attested, err := prove.Attest(ctx, w.Catalog.Register(), map[format.LogID]int64{window.Log: window.Index + 1}, kept)
+	if err == nil {
+		err = attested.AddTo(ctx, w.Catalog, r, window)
+	}
+	if err == nil {
+		a.noteUnattested(attested)
+	}
+	return err
 }

@@ -53,7 +53,7 @@ func readTranscript(t *testing.T, name string) (commands []recordedCommand) {
 }
 
 // additions matches the lines and members of today's output that a release did not print.
-var additions = regexp.MustCompile(`(?m)^(Ledger|Reading): .*\n|,"tip":\{[^}]*\}|,"imports":\[.*\]`)
+var additions = regexp.MustCompile(`(?m)^(Ledger|Reading|Register|Trust): .*\n|,"trust":\[.*?"complete":true\}\]|,"tip":\{[^}]*\}|,"imports":\[.*\]`)
 
 // repeat runs a recorded command, and requires the recorded output apart from additions.
 func (c *cli) repeat(command recordedCommand) {

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -16,6 +17,8 @@ import (
 	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
+
+const minSummaryEvery = 10 * time.Millisecond
 
 func (a *app) runCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -83,6 +86,9 @@ func (a *app) addRunFlags(command *cobra.Command) func() (run.Options, error) {
 	completeWith(command, "start", "earliest", "latest")
 	completeWith(command, "station-from", profile.FromRecord, profile.FromKey)
 	completeWith(command, "time-from", profile.FromRecord, profile.FromTimestamp)
+	summaryEvery := flags.Duration("summary-every", control.DefaultSummaryEvery, "least time between the register's summaries, which are what gets attested")
+	var auditors requirementFiles
+	flags.StringArrayVar(&auditors.auditors, "auditor", nil, "store cosignatures only from the auditor with this public key `file`; may repeat (default: any)")
 	addClusterFlags(command, &o.Cluster)
 	connection, settings, nodeOptions := a.addKafkaFlags(command), addProfileFlags(command), a.addNodeFlags(command)
 	httpOptions := a.addHTTPFlags(command, "", "the page, /metrics, /healthz and /readyz")
@@ -96,7 +102,14 @@ func (a *app) addRunFlags(command *cobra.Command) func() (run.Options, error) {
 		if o.Start, err = kafka.ParseStart(*start); err != nil {
 			return o, err
 		}
-		o.Node, err = nodeOptions()
+		if *summaryEvery < minSummaryEvery {
+			return o, fault.Usagef("--summary-every %s: give at least %s", summaryEvery, minSummaryEvery)
+		}
+		if o.Node, err = nodeOptions(); err != nil {
+			return o, err
+		}
+		wanted, err := auditors.load()
+		o.Node.Register.SummaryEvery, o.Node.Register.Auditors = *summaryEvery, wanted.Auditors
 		return o, err
 	}
 }
@@ -109,7 +122,7 @@ func (a *app) logEstablished(p *run.Pipeline, created bool) {
 		}
 		a.logger.Info("created the pipeline; its profile is now fixed", attributes...)
 	}
-	if a.workspace.LocalLedger() {
+	if a.onlyLocalLedger(p.Node.Settings) && len(p.Node.Settings.Register.Auditors) == 0 {
 		a.logger.Warn(ledger.LocalNotice)
 	}
 }

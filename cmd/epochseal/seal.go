@@ -43,7 +43,7 @@ same file again.`,
 		}
 		o.Arguments, o.Reading = a.inputArguments(paths), *reading
 		o.Reading.Given = given()
-		return seal.Files(command.Context(), w, o, &sealOutput{output: a.out, workspace: w, dryRun: o.DryRun})
+		return seal.Files(command.Context(), w, o, &sealOutput{output: a.out, workspace: w, dryRun: o.DryRun, showVouched: func() { a.showVouched(o.Node) }})
 	}
 	return command
 }

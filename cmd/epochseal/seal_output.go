@@ -12,7 +12,6 @@ import (
 	"github.com/epochseal/epochseal/internal/app/seal"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/profile"
-	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -21,8 +20,9 @@ import (
 // sealOutput is the seal.Observer of the seal command.
 type sealOutput struct {
 	*output
-	workspace *workspace.Workspace
-	dryRun    bool
+	workspace   *workspace.Workspace
+	dryRun      bool
+	showVouched func()
 }
 
 func (o *sealOutput) Planned(plan seal.Plan) {
@@ -172,7 +172,5 @@ func differencesText(c seal.Conflict) string {
 
 func (o *sealOutput) Anchored() {
 	o.Linef("Anchored.")
-	if o.workspace.Options.LocalLedger() {
-		o.Noticef("Note: %s.", ledger.LocalNotice)
-	}
+	o.showVouched()
 }

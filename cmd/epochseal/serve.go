@@ -37,7 +37,7 @@ The same port serves the JSON API under /api/v1, /metrics, /healthz and /readyz.
 // serve shows a workspace until ctx ends.
 func (a *app) serve(ctx context.Context, w *workspace.Workspace, o web.Options) error {
 	return web.Serve(ctx, w, o, func(url string) {
-		if w.Options.LocalLedger() {
+		if w.OnlyLocalLedger(ctx) {
 			a.out.Noticef("Note: %s.", ledger.LocalNotice)
 		}
 		a.out.Linef("Pipeline %s is at %s (Ctrl-C stops the server)", w.Catalog.Pipeline, url)

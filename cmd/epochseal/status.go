@@ -22,8 +22,9 @@ const staleStatus = 10 * time.Second
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "Show lag, open windows and the anchoring backlog",
-		Long: `Show, for each partition, how far it is read and settled, and what is not yet anchored.
+		Short: "Show lag, open windows, and what is not yet anchored or attested",
+		Long: `Show, for each partition, how far it is read and settled, what is not yet anchored, and how far
+each witness, timestamp authority and auditor lags. It prints what a witness must know of the register.
 
 Beside a running pipeline it also shows the owner, the lag, and the open windows by why they
 are open: filling ones wait for a later record of their station, ripe ones for --idle to pass,
@@ -38,7 +39,7 @@ and amendments hold late records for a sealed window. Without one it reads the a
 			}
 			a.out.Object(status)
 			a.printStatus(&status)
-			if status.Node == nil && a.workspace.LocalLedger() {
+			if status.Node == nil && a.workspace.LocalLedger() && len(status.Register.Attesters) == 0 {
 				a.out.Noticef("Note: %s.", ledger.LocalNotice)
 			}
 			return nil
@@ -70,6 +71,34 @@ func (a *app) printStatus(s *status.Status) {
 		}
 	}
 	a.out.Linef("Anchoring: %s.", describeBacklog(s))
+	a.printRegister(s)
+}
+
+func (a *app) printRegister(s *status.Status) {
+	r := s.Register
+	switch {
+	case r.Entries > 0:
+		a.out.Linef("Register: %s, the newest of %s. A witness's operator needs these lines:\n  origin %s\n  log %s",
+			text.Count(r.Entries, "entry"), r.Time.Format(time.RFC3339), r.Origin, r.Key)
+	case r.Problem == "" && s.Node == nil:
+		a.out.Linef("Register: there is none yet; `epochseal anchor` starts it, given the signing key and any earlier public keys.")
+	}
+	if r.Problem != "" {
+		a.out.Linef("Problem: %s", text.Safe(r.Problem))
+	}
+	for _, attester := range r.Attesters {
+		state := "up to date"
+		if attester.Behind > 0 {
+			state = fmt.Sprintf("%s behind, for %s", text.Count(attester.Behind, "entry"), max(0, time.Since(attester.Since)).Round(time.Second))
+		}
+		if attester.Attested > 0 {
+			state += "; it last attested at " + attester.Time.Format(time.RFC3339)
+		}
+		a.out.Linef("Attester: %s %s is %s.", attester.Kind, text.Safe(attester.Name), state)
+		if attester.Problem != "" {
+			a.out.Linef("Problem: %s", text.Safe(attester.Problem))
+		}
+	}
 }
 
 func (a *app) printNode(s *status.Status, node *status.Node) {

@@ -14,6 +14,7 @@ var (
 // unusedGlobalFlags lists, for each command, the global flags that it has no use for.
 var unusedGlobalFlags = map[string][]string{
 	"cat":     append([]string{"signing-key"}, ledgerFlags...),
+	"attest":  append([]string{"signing-key"}, ledgerFlags...),
 	"produce": append([]string{"signing-key"}, ledgerFlags...),
 	"demo":    append([]string{"signing-key"}, pipelineFlags...),
 	"keygen":  pipelineFlags,

@@ -10,36 +10,23 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/finding"
-	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/messages"
 )
 
-// trustFlags say which keys an auditor trusts, and whether anchoring is required.
-type trustFlags struct {
-	keyFiles        []string
-	requireAnchored bool
-}
-
-func (t *trustFlags) addTrustFlags(command *cobra.Command) {
-	command.Flags().StringArrayVar(&t.keyFiles, "key", nil, "public key `file` to trust; repeat it for a replaced key (default: the operator's)")
-	command.Flags().BoolVar(&t.requireAnchored, "require-anchored", false, "fail on what no confirmed head on the ledger covers")
-}
-
-const operatorKeyNotice = "the key came from the operator, so this proves nothing against the operator; pin one with --key"
-
 type verifyFlags struct {
 	trustFlags
 	selection
-	offline bool
-	bundle  string
-	source  bool
+	offline          bool
+	bundle           string
+	source           bool
+	saveHead, output string
+	cosignFlags
 	sourceFlags
 }
 
@@ -58,9 +45,15 @@ from export, it checks that file instead: by itself, unless --ledger or --archiv
 With --source it also reads the Kafka topics, and the original files given as arguments, and
 shows that nothing was left out or invented before sealing.
 
+--policy, --tsa-ca, --auditor and --head say who must vouch beside the operator. With --cosign, an
+auditor signs what has passed, and the operator files the result with attest.
+
 Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could not be checked.`,
 		Example: `  epochseal verify --key signer.pub
   epochseal verify --key signer.pub --archive s3://evidence --ledger http://127.0.0.1:8570 --require-anchored
+  epochseal verify --key signer.pub --policy witnesses.txt --auditor auditor.pub --require-anchored
+  epochseal verify --key signer.pub --head last.head --save-head last.head
+  epochseal verify --key signer.pub --cosign auditor.key -o cosignature.json
   epochseal verify --station 433 --at 2024-01-01T06:00Z
   epochseal verify --source --brokers kafka:9092
   epochseal verify --source readings/*.csv
@@ -73,12 +66,12 @@ Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could n
 				a.noteUnused("without --source", f.names...)
 			}
 			switch {
-			case f.source:
-				return a.showReport(a.verifySource(command.Context(), &f, args))
+			case f.source || len(args) == 0 && f.bundle == "":
+				return a.verifyAndVouch(command.Context(), &f, args)
 			case len(args) > 1:
 				return fault.Usagef("give one bundle, or --source to compare with these files")
-			case len(args) == 0 && f.bundle == "":
-				return a.showReport(a.verifyArchive(command.Context(), &f))
+			case cmp.Or(f.saveHead, f.cosignKey, f.output) != "":
+				return fault.Usagef("--save-head, --cosign and --output are for a check of the archive, not of a bundle")
 			case len(args) > 0 && f.bundle != "":
 				return fault.Usagef("give the bundle once: as the argument or with --bundle")
 			case len(args) > 0:
@@ -88,15 +81,18 @@ Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could n
 		},
 	}
 	f.addTrustFlags(command)
+	f.addRequireAnchoredFlag(command)
+	f.addCosignFlags(command)
+	command.Flags().StringVarP(&f.output, "output", "o", "", "`file` for the cosignature")
+	command.Flags().StringVar(&f.saveHead, "save-head", "", "once all has passed, keep the register's head in this `file`, for --head")
 	f.addRangeFlags(command)
-	command.Flags().BoolVar(&f.offline, "offline", false, "do not read the ledger; a log that was cut short then goes unnoticed")
+	command.Flags().BoolVar(&f.offline, "offline", false, "do not read the ledger or ask witnesses; a log that was cut short then goes unnoticed")
 	command.Flags().StringVar(&f.bundle, "bundle", "", "bundle `file` to check instead of the archive")
 	command.Flags().BoolVar(&f.source, "source", false, "also compare with the Kafka topics, and with the files given as arguments")
 	a.addSourceFlags(command, &f.sourceFlags)
 	for _, narrowing := range []string{"bundle", "station", "at", "from", "to"} {
 		command.MarkFlagsMutuallyExclusive("source", narrowing)
 	}
-	command.MarkFlagsMutuallyExclusive("offline", "require-anchored")
 	return command
 }
 
@@ -105,16 +101,15 @@ func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*finding.Repor
 	if err != nil {
 		return nil, err
 	}
-	options, err := verifyOptions(ctx, w, f.keyFiles, f.offline)
+	options, err := f.archiveOptions(ctx, w, f.offline)
 	if err != nil {
 		return nil, err
 	}
 	if options.Filter, err = f.filter(); err != nil {
 		return nil, err
 	}
-	options.RequireAnchored = f.requireAnchored
 	dir := cmp.Or(w.Options.Ledger, w.Options.Path("ledger"))
-	if !f.offline && w.Options.LocalLedger() {
+	if !f.offline && w.Options.LocalLedger() && !options.Require.NeedsAttesters() {
 		if _, err := os.Stat(filepath.Join(dir, local.FileName)); err != nil {
 			a.out.Noticef("Note: there is no ledger in %s, so nothing counts as anchored and a log that was cut short goes unnoticed; name the ledger with --ledger.", dir)
 		}
@@ -150,13 +145,12 @@ func (a *app) verifyBundle(ctx context.Context, f *verifyFlags) (*finding.Report
 // proofOptions returns what a receipt or bundle is checked against. The chain on which the data
 // folder is anchored does not matter, and its archive is evidence only if --archive was typed.
 func (a *app) proofOptions(ctx context.Context, believed trustFlags, offline bool) (o verify.Options, err error) {
-	o = verify.Options{Pinned: len(believed.keyFiles) > 0, RequireAnchored: believed.requireAnchored, ArchiveIsHint: !a.typed["archive"]}
-	o.Catalog.Pipeline = a.workspace.Pipeline
-	if o.Keys, err = keyfile.LoadPublic(believed.keyFiles...); err != nil {
+	if o, err = believed.options(offline); err != nil {
 		return o, err
 	}
+	o.ArchiveIsHint, o.Catalog.Pipeline = !a.typed["archive"], a.workspace.Pipeline
 	switch {
-	case a.workspace.Ledger == "" && believed.requireAnchored:
+	case a.workspace.Ledger == "" && believed.requireAnchored && !o.Require.NeedsAttesters():
 		return o, fault.Usagef("--require-anchored needs the ledger; name it with --ledger")
 	case a.workspace.Ledger == "":
 		a.noteUnused("without --ledger", "ledger-user", "ledger-password", "ledger-conf")
@@ -206,7 +200,7 @@ func (a *app) showReport(report *finding.Report, err error) error {
 	a.showTip(summary.Tip)
 	a.out.Linef("%s", summary)
 	a.out.Object(summary)
-	a.noteTrust(report.KeyPinned, summary.Ledger)
+	a.showTrust(summary)
 	if err != nil {
 		a.out.Noticef("The run ended early: %v", err)
 	}
@@ -223,35 +217,6 @@ func (a *app) showFindings(report *finding.Report) finding.Summary {
 		a.out.Linef("… and %s", text.Count(summary.Omitted, "more finding"))
 	}
 	return summary
-}
-
-// noteTrust says what a result does not prove, given the kind of ledger that was read.
-func (a *app) noteTrust(keyPinned bool, ledgerKind string) {
-	if !keyPinned {
-		a.out.Noticef("Note: %s.", operatorKeyNotice)
-	}
-	switch ledgerKind {
-	case ledger.Local:
-		a.out.Noticef("Note: %s.", ledger.LocalNotice)
-	case finding.NoLedger:
-		a.out.Noticef("Note: no ledger was read, so anchoring was not checked, and a log that was cut short or signed twice goes unnoticed.")
-	}
-}
-
-// verifyOptions returns the options that check all of a workspace's pipeline: against the keys
-// in keyFiles, or the operator's if there are none, and against its ledger unless offline.
-func verifyOptions(ctx context.Context, w *workspace.Workspace, keyFiles []string, offline bool) (o verify.Options, err error) {
-	o = verify.Options{Catalog: w.Catalog, Pinned: len(keyFiles) > 0}
-	if o.Pinned {
-		o.Keys, err = keyfile.LoadPublic(keyFiles...)
-	} else {
-		o.Keys, err = w.OperatorKeys(ctx)
-	}
-	if err != nil || offline {
-		return o, err
-	}
-	o.Ledger, err = w.OpenExistingLedger(ctx)
-	return o, verify.LedgerUnreadable(err)
 }
 
 // showTip says how far the ledger went, if one was read.

@@ -22,20 +22,24 @@ func (a *app) verifyReceiptCommand() *cobra.Command {
 		Short: "Check a receipt",
 		Long: `Check a receipt that prove printed, from FILE or from standard input (-). It needs only the
 public key. With --ledger it also checks that a block holds the receipt's head, as its anchor
-says. With --archive it checks that this head and all on the ledger are of one history.`,
+says. With --archive it checks that this head and all on the ledger are of one history.
+
+--policy, --tsa-ca, --auditor and --head take a receipt from prove --attested, or --archive.`,
 		Example: `  epochseal verify-receipt receipt.json --key signer.pub
+  epochseal verify-receipt receipt.json --key signer.pub --policy witnesses.txt --tsa-ca tsa.pem
   epochseal verify-receipt receipt.json --key signer.pub --ledger http://127.0.0.1:8570`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			verdict, err := a.verifyReceipt(command.Context(), args[0], believed)
 			if err != nil {
-				return a.showRefusal(err, verdict.Tip)
+				return a.showRefusal(err, verdict)
 			}
 			a.showReceipt(verdict)
 			return nil
 		},
 	}
 	believed.addTrustFlags(command)
+	believed.addRequireAnchoredFlag(command)
 	return command
 }
 
@@ -52,6 +56,9 @@ type receiptVerdict struct {
 	Anchor      *messages.Anchor  `json:"anchor"` // as the ledger has it
 	Tip         *messages.Tip     `json:"tip,omitzero"`
 	Notices     []finding.Finding `json:"notices,omitempty"`
+	messages.Trust
+
+	summary finding.Summary
 }
 
 // verifyReceipt returns a verdict that has at least the ledger's tip, even with an error.
@@ -69,7 +76,7 @@ func (a *app) verifyReceipt(ctx context.Context, path string, believed trustFlag
 	}
 	checked, err := verify.Receipt(ctx, r, options)
 	summary := checked.Report.Summary()
-	v.Tip = summary.Tip
+	v.Tip, v.summary = summary.Tip, summary
 	if err != nil {
 		return v, err
 	}
@@ -78,6 +85,7 @@ func (a *app) verifyReceipt(ctx context.Context, path string, believed trustFlag
 		Verdict: finding.Passed, Record: r.Record.Text, Origin: checked.Head.Log.Origin(), Index: checked.Checkpoint.Index,
 		Station: w.Station, WindowStart: w.Start.String(), Revision: w.Revision, KeyPinned: options.Pinned,
 		Ledger: summary.Ledger, Anchor: checked.Anchor, Tip: summary.Tip, Notices: checked.Report.Findings(),
+		Trust: summary.Trust, summary: summary,
 	}, nil
 }
 
@@ -119,7 +127,7 @@ func (a *app) operatorKeys(ctx context.Context) ([]string, error) {
 }
 
 // showRefusal prints the verdict on a receipt that did not pass, and returns its error.
-func (a *app) showRefusal(err error, tip *messages.Tip) error {
+func (a *app) showRefusal(err error, v receiptVerdict) error {
 	verdict := map[fault.Class]finding.Verdict{fault.Evidence: finding.Failed, fault.Unfinished: finding.Incomplete}[fault.ClassOf(err)]
 	if verdict == "" {
 		return err
@@ -128,8 +136,11 @@ func (a *app) showRefusal(err error, tip *messages.Tip) error {
 		Detail  string          `json:"detail"`
 		Verdict finding.Verdict `json:"verdict"`
 		Tip     *messages.Tip   `json:"tip,omitzero"`
-	}{err.Error(), verdict, tip})
-	a.showTip(tip)
+	}{err.Error(), verdict, v.Tip})
+	a.showTip(v.Tip)
+	if v.summary.Kind != "" {
+		a.out.Linef("%s", finding.Summary{Verdict: verdict, KeyPinned: v.summary.KeyPinned}.TrustSentence())
+	}
 	return err
 }
 
@@ -146,5 +157,5 @@ func (a *app) showReceipt(v receiptVerdict) {
 	} else if v.Ledger != finding.NoLedger {
 		a.out.Linef("Not yet anchored: no block holds the receipt's head. A newer receipt may lead to one that is.")
 	}
-	a.noteTrust(v.KeyPinned, v.Ledger)
+	a.showTrust(v.summary)
 }

@@ -67,7 +67,7 @@ func (a *app) headsToShow(ctx context.Context, w *workspace.Workspace) *ledger.H
 	heads, err := w.ReadHeads(ctx)
 	if err != nil {
 		a.out.Noticef("Anchors are not shown: %v", err)
-	} else if w.Options.LocalLedger() {
+	} else if w.OnlyLocalLedger(ctx) {
 		a.out.Noticef("Note: %s.", ledger.LocalNotice)
 	}
 	return heads

@@ -55,6 +55,12 @@ func TestAWriterNeverSignsOverAnIntrudersSegment(t *testing.T) {
 		c.refuses("replay", "--rebuild").says("not signed by a trusted key")
 		c.remove("state")
 	}
+	// Someone who accepts the intruder's key accepts its handover too.
+	c.exit(2, "seal", c.oneDay(3), "--key", intruder.path("keys", "signer.pub")).says("a retired key never returns")
+	c.remove("archive", "weather", "register")
+	c.remove("ledger")
+	c.remove("state")
+	c.refuses("seal", c.oneDay(3)).says("not signed by a trusted key")
 	c.ok("seal", c.oneDay(3), "--key", intruder.path("keys", "signer.pub"))
 }
 

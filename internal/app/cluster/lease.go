@@ -15,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
@@ -76,7 +77,7 @@ func (p *Publisher) checkAgainst(ctx context.Context, other *holder) error {
 		return fault.Usagef("the cluster's node %q has another profile than this one: %s; %s", other.Node, differences, advice)
 	}
 	known, err := p.node.Catalog.Keys(ctx)
-	if err == nil && !slices.Contains(known, other.PublicKey) {
+	if err == nil && !slices.ContainsFunc(known, func(key string) bool { return trust.Same(key, other.PublicKey) }) {
 		return fault.Usagef("the cluster's node %q signs with the key %s, which this node's archive does not know; %s", other.Node, other.PublicKey, advice)
 	}
 	return err

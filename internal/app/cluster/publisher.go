@@ -103,12 +103,17 @@ func (p *Publisher) startLeaderActors() *leaderActors {
 	return leader
 }
 
-// serve forwards confirmed heads to the announcer until ctx ends, and then stops both actors.
+// serve forwards confirmed heads to the announcer and stores cosignatures until ctx ends, and then stops
+// the actors.
 // It polls the anchor's status because OnAnchored reports only the heads that this actor sees
 // confirmed. Heads confirmed under an earlier leader or an earlier run must be announced too.
 func (p *Publisher) serve(ctx context.Context, leader *leaderActors) {
 	ticker := p.node.Settings.Clock.NewTicker(anchorPoll)
 	defer ticker.Stop()
+	// A bounded run, which writes no summary until it ends, takes its cosignatures in Flush.
+	if p.node.Settings.Register.SummaryEvery > 0 {
+		p.running.Go(func() { p.newInbox().follow(ctx) })
+	}
 	for forwarded := map[format.LogID]int64{}; ctx.Err() == nil; {
 		leader.forwardAnchors(forwarded)
 		select {
@@ -151,7 +156,8 @@ func (p *Publisher) receive(handoff control.Handoff) {
 	}
 }
 
-// Flush returns once everything that a lone node has sealed and anchored is announced.
+// Flush returns once everything that a lone node has sealed and anchored is announced, and the
+// cosignatures that were waiting are stored.
 func (p *Publisher) Flush(ctx context.Context) error {
 	leader := p.leader.Load()
 	if leader == nil {
@@ -159,6 +165,9 @@ func (p *Publisher) Flush(ctx context.Context) error {
 	}
 	leader.forwardAnchors(map[format.LogID]int64{})
 	err := leader.announcer.Flush(ctx)
+	if err == nil {
+		err = p.newInbox().drain(ctx)
+	}
 	if err != nil && ctx.Err() == nil {
 		return fault.Haltf("not all that is sealed is announced: %w; the next run sends the rest", err)
 	}

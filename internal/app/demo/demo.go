@@ -1,5 +1,6 @@
 // Package demo runs a whole pipeline on embedded servers. It sends readings through Kafka, seals,
-// anchors and audits them, and then shows that a forged reading is detected.
+// anchors and audits them, has the auditor cosign, and then shows that a forged reading and a rewritten
+// history are detected.
 package demo
 
 import (
@@ -19,10 +20,10 @@ import (
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/bus/embedded"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
-	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/source/file"
@@ -52,6 +53,8 @@ type demo struct {
 	step      string
 	sent      delivery
 	nats      *embedded.Server
+	readings  []reading
+	auditor   keyfile.Auditor
 }
 
 // Run runs the demo. It fails if a step does not have the expected outcome.
@@ -64,7 +67,10 @@ func Run(ctx context.Context, o Options) (err error) {
 	for _, step := range []struct {
 		name string
 		run  func(context.Context) error
-	}{{"Produce", d.produce}, {"Seal", d.seal}, {"Anchor", d.showAnchors}, {"Audit", d.audit}, {"Verify", d.verify}, {"Tamper", d.tamper}} {
+	}{
+		{"Produce", d.produce}, {"Seal", d.seal}, {"Anchor", d.showAnchors}, {"Audit", d.audit},
+		{"Cosign", d.storeCosignature}, {"Verify", d.verify}, {"Tamper", d.tamper}, {"Rewrite", d.rewrite},
+	} {
 		d.step = step.name
 		if err := errors.Join(step.run(ctx), ctx.Err()); err != nil {
 			return err
@@ -94,23 +100,26 @@ func (d *demo) produce(ctx context.Context) error {
 	if rejected := len(lines) - len(readings); rejected > 0 {
 		d.sayf("Left out %s, which `epochseal seal` would keep.", text.Count(rejected, "reject"))
 	}
-	d.Settings, d.sent = settings, disorder(readings, random)
-	_, err = produce.Files(ctx, produce.Options{
-		Workspace: d.workspace, Logger: d.Logger, Arguments: file.Arguments{Paths: []string{"-"}, Stdin: d.sent.ndjson()},
-		Reading: file.Options{Given: profile.Settings{StationField: settings.StationField, TimeField: settings.TimeField}},
-	})
-	if err == nil {
+	d.Settings, d.readings, d.sent = settings, readings, disorder(readings, random)
+	if err = d.send(ctx, d.workspace, d.sent); err == nil {
 		d.sayf("Sent %s to the embedded Kafka broker: shuffled, with %s, and one of them late.",
 			text.Count(len(readings), "reading"), text.Count(d.sent.duplicates, "duplicate"))
 	}
 	return err
 }
 
+func (d *demo) send(ctx context.Context, to workspace.Options, readings delivery) error {
+	_, err := produce.Files(ctx, produce.Options{
+		Workspace: to, Logger: d.Logger, Arguments: file.Arguments{Paths: []string{"-"}, Stdin: readings.ndjson()},
+		Reading: file.Options{Given: profile.Settings{StationField: d.Settings.StationField, TimeField: d.Settings.TimeField}},
+	})
+	return err
+}
+
 func (d *demo) seal(ctx context.Context) error {
 	var mu sync.Mutex
 	var count int64
-	o := run.Options{Workspace: d.workspace, Settings: d.Settings, UntilEnd: true}
-	o.Node.Logger, o.Cluster.NATS = d.Logger, d.nats.Options()
+	o := d.runOptions()
 	o.OnCommit = func(commit control.Commit) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -127,6 +136,12 @@ func (d *demo) seal(ctx context.Context) error {
 	}
 	d.sayf("Committed %s in all.", text.Count(count, "checkpoint"))
 	return nil
+}
+
+func (d *demo) runOptions() run.Options {
+	o := run.Options{Workspace: d.workspace, Settings: d.Settings, UntilEnd: true}
+	o.Node.Logger, o.Cluster.NATS = d.Logger, d.nats.Options()
+	return o
 }
 
 func describe(w *format.Window) string {
@@ -150,7 +165,7 @@ func (d *demo) showAnchors(ctx context.Context) error {
 		anchor := heads.Newest(log)
 		d.sayf("Log %s: the signed head over %s is in transaction %.12s…", log, text.Count(anchor.HeadSize, "entry"), anchor.TxID)
 	}
-	d.sayf("Note: %s.", ledger.LocalNotice)
+	d.sayf("This ledger is a file that the operator can rewrite, so it gives no independent trust. The auditor will.")
 	return nil
 }
 
@@ -159,11 +174,14 @@ func (d *demo) audit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if d.auditor, err = keyfile.GenerateAuditor(d.auditorKeyFile(), "demo-auditor"); err != nil {
+		return err
+	}
 	d.sayf("An auditor follows the events on NATS, and checks each window against the archive itself:")
 	var count int64
 	for verdict, err := range actors.Audit(ctx, actors.AuditConfig{
 		NATS: d.nats.URL(), Archive: d.workspace.ArchiveLocation(), Ledger: d.workspace.Path("ledger"),
-		PublicKeys: public, UntilEnd: true, Logger: d.Logger,
+		PublicKeys: public, CosignKey: d.auditorKeyFile(), UntilEnd: true, Logger: d.Logger,
 	}) {
 		if err != nil {
 			return err
@@ -185,9 +203,28 @@ func (d *demo) audit(ctx context.Context) error {
 
 func (d *demo) publicKeyFile() string { return keyfile.PublicPath(d.workspace.SigningKeyPath()) }
 
-// check verifies the pipeline with its archive at the given assignWindows.
-func (d *demo) check(ctx context.Context, archive string) (*finding.Report, error) {
-	w, err := workspace.Open(ctx, workspace.Options{Dir: d.Dir, Archive: archive})
+func (d *demo) auditorKeyFile() string { return d.workspace.Path("auditor", "auditor.key") }
+
+// storeCosignature runs the pipeline once more. One that kept running would store the cosignature at once.
+func (d *demo) storeCosignature(ctx context.Context) error {
+	if _, err := run.Run(ctx, d.runOptions()); err != nil {
+		return err
+	}
+	d.sayf("All passed, so the auditor cosigned the register's head, which sums up every log. The pipeline has taken that from NATS and stored it.")
+	return nil
+}
+
+// check verifies the pipeline in a workspace, and requires the auditor's cosignature if audited is set.
+func (d *demo) check(ctx context.Context, in workspace.Options, audited bool) (*finding.Report, error) {
+	var required messages.Requirements
+	if audited {
+		required.Auditors = []string{d.auditor.Public}
+	}
+	policy, err := attestation.ParsePolicy(required)
+	if err != nil {
+		return nil, err
+	}
+	w, err := workspace.Open(ctx, in)
 	if err != nil {
 		return nil, err
 	}
@@ -195,7 +232,7 @@ func (d *demo) check(ctx context.Context, archive string) (*finding.Report, erro
 	if err != nil {
 		return nil, err
 	}
-	report, err := verify.Run(ctx, verify.Options{Catalog: w.Catalog, Ledger: local.Open(w.Options.Path("ledger")), Keys: public, Pinned: true, RequireAnchored: true})
+	report, err := verify.Run(ctx, verify.Options{Catalog: w.Catalog, Ledger: local.Open(w.Options.Path("ledger")), Keys: public, Pinned: true, Require: policy, RequireAnchored: true})
 	if err != nil {
 		return nil, err
 	}
@@ -203,11 +240,12 @@ func (d *demo) check(ctx context.Context, archive string) (*finding.Report, erro
 		d.sayf("%s", finding)
 	}
 	d.sayf("%s", report.Summary())
+	d.sayf("%s", report.Summary().TrustSentence())
 	return report, nil
 }
 
 func (d *demo) verify(ctx context.Context) error {
-	report, err := d.check(ctx, d.workspace.ArchiveLocation())
+	report, err := d.check(ctx, d.workspace, true)
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func (d *demo) tamper(ctx context.Context) error {
 	}
 	station, start := victim.Window.Station, victim.Window.Start.String()
 	d.sayf("In a copy of the archive, changed %s to %s in the window of %s at %s. verify says:", before, after, text.Safe(station), start)
-	report, err := d.check(ctx, forged)
+	report, err := d.check(ctx, workspace.Options{Dir: d.Dir, Archive: forged}, true)
 	if err != nil {
 		return err
 	}

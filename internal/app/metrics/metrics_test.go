@@ -12,7 +12,9 @@ import (
 
 	"github.com/jonboulle/clockwork"
 
+	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/messages"
@@ -28,6 +30,11 @@ func scrapeAll() string {
 			Totals:     control.Totals{Read: 20, Accepted: 12, Duplicates: 4, Windows: 5},
 			Partitions: []control.PartitionStatus{{Log: log, Phase: control.Halted, Lag: 7, Open: control.OpenWindows{Ripe: 2}}},
 			Anchor:     &control.AnchorStatus{Unanchored: 6, Since: since, Problem: errors.New("away")},
+			Register: status.Register{Entries: 9, Attesters: []status.Attester{
+				{Kind: attestation.Witness, ID: "aa", Name: "north", Asked: true, Behind: 2, Since: since, Problem: "away"},
+				{Kind: attestation.Witness, ID: "bb", Name: "dropped", Behind: 7, Since: since},
+				{Kind: attestation.Auditor, ID: "cc", Name: "acme"},
+			}},
 		}
 	}, clock)
 	rejects, _ := format.SealRejects([]record.Reject{{Reason: record.NoTime}, {Offset: 1, Reason: record.NoTime}})
@@ -48,12 +55,17 @@ func TestStatusesAndHooksBecomeSamples(t *testing.T) {
 		`rejects_total{reason="no-time"} 2`, `rejects_total{reason="not-json"} 0`, "seal_latency_seconds_sum 0.25",
 		`open_windows{partition="3",state="ripe",topic="weather"} 2`, `lag_offsets{partition="3",topic="weather"} 7`,
 		`partition_phase{partition="3",phase="halted",topic="weather"} 1`, `partition_phase{partition="3",phase="running",topic="weather"} 0`,
-		"anchor_backlog_entries 6", "anchor_backlog_age_seconds 90", "anchor_blocked 1",
+		"anchor_backlog_entries 6", "anchor_backlog_age_seconds 90", "anchor_blocked 1", "register_entries 9", "register_blocked 0",
+		`attester_lag_entries{id="aa",kind="witness",name="north"} 2`, `attester_lag_seconds{id="aa",kind="witness",name="north"} 90`,
+		`attester_blocked{id="aa",kind="witness",name="north"} 1`, `attester_lag_seconds{id="cc",kind="auditor",name="acme"} 0`,
 		`verdicts_total{outcome="failed",scope="window"} 1`, `verdicts_total{outcome="failed",scope="log"} 0`,
 	} {
 		if !strings.Contains(scraped, "\n"+prefix+sample+"\n") {
 			t.Errorf("no sample %s", sample)
 		}
+	}
+	if strings.Contains(scraped, "dropped") {
+		t.Error("a witness that is no longer asked still has a lag")
 	}
 }
 

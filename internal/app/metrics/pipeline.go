@@ -6,6 +6,8 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/epochseal/epochseal/internal/app/status"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
@@ -17,8 +19,9 @@ type Pipeline struct {
 	Partitions []control.PartitionStatus
 	// HeldUp is set while Kafka fails or the disk is full.
 	HeldUp bool
-	// Anchor is nil unless this process runs the anchor actor.
-	Anchor *control.AnchorStatus
+	// Anchor is nil, and Register zero, unless this process runs the anchor actor.
+	Anchor   *control.AnchorStatus
+	Register status.Register
 }
 
 // WatchPipeline reports what view returns at each scrape. The result is the hook that each
@@ -44,6 +47,7 @@ func (r *Registry) WatchPipeline(view func() Pipeline, clock clockwork.Clock) fu
 		}
 		if p.Anchor != nil {
 			s.anchor(p.Anchor, clock.Now())
+			s.register(p.Register, clock.Now())
 		}
 	}))
 	return func(commit control.Commit) {
@@ -93,4 +97,23 @@ func (s scrape) anchor(a *control.AnchorStatus, now time.Time) {
 	s.flag("anchor_blocked", "1 while a problem holds up anchoring.", a.Problem != nil)
 	s.counter("anchor_transactions_total", "Transactions that the ledger accepted.", a.Transactions)
 	s.counter("anchor_failures_total", "Calls to the ledger that failed.", a.Failures)
+}
+
+func (s scrape) register(r status.Register, now time.Time) {
+	s.gauge("register_entries", "Entries in the register.", r.Entries)
+	s.flag("register_blocked", "1 while a problem keeps summaries from being written.", r.Problem != "")
+	for _, a := range r.Attesters {
+		// A witness or authority that is no longer asked would lag for ever.
+		if !a.Asked && a.Kind != attestation.Auditor {
+			continue
+		}
+		var lag time.Duration
+		if a.Behind > 0 {
+			lag = now.Sub(a.Since)
+		}
+		s := s.with("kind", string(a.Kind)).with("name", a.Name).with("id", a.ID)
+		s.gauge("attester_lag_entries", "Entries of the register that the attester has not attested.", a.Behind)
+		s.sample(prometheus.GaugeValue, "attester_lag_seconds", "The age of the oldest entry of the register that the attester has not attested.", lag.Seconds())
+		s.flag("attester_blocked", "1 while a problem keeps the attester from attesting.", a.Problem != "")
+	}
 }

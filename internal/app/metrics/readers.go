@@ -61,7 +61,7 @@ func (r *Registry) WatchVerdicts() func(messages.Verdict) {
 		Name: prefix + "verdicts_total", Help: "Verdicts that this auditor gave.",
 	}, []string{"scope", "outcome"})
 	// Start every series at 0: Prometheus sees no increase in a counter's first sample.
-	for _, scope := range []messages.Scope{messages.ScopeWindow, messages.ScopeRejects, messages.ScopeLog} {
+	for _, scope := range []messages.Scope{messages.ScopeWindow, messages.ScopeRejects, messages.ScopeLog, messages.ScopeRegister} {
 		for _, outcome := range []messages.Outcome{messages.Passed, messages.Failed, messages.Unchecked} {
 			verdicts.WithLabelValues(string(scope), string(outcome))
 		}

@@ -1,43 +1,56 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/write/anchoring/worker"
+	"github.com/epochseal/epochseal/internal/write/attesting"
 	"github.com/epochseal/epochseal/internal/write/control"
-	"github.com/epochseal/epochseal/internal/write/logwriter"
 )
 
-const (
-	// chainCheckTimeout is how long a silent chain can delay the start of sealing.
-	chainCheckTimeout = 2 * time.Second
-	waitLogEvery      = 10 * time.Second
-)
+const waitLogEvery = 10 * time.Second
 
-// anchorSlot holds the anchor actor while this node runs it.
+// anchorSlot holds the anchor actor and the register's actors while this node runs them.
 type anchorSlot struct {
-	mu    sync.Mutex
-	actor control.Anchor
-	keys  []string // set by CheckLedger
+	mu        sync.Mutex
+	actor     control.Anchor
+	register  control.Register
+	attesters *attesting.Set
 }
 
-// StartAnchor starts the anchor actor, unless it runs already, and returns it.
+// StartAnchor starts the anchor actor and the register's actors, unless they run already, and returns the former.
 func (n *Node) StartAnchor() control.Anchor {
 	n.anchor.mu.Lock()
 	defer n.anchor.mu.Unlock()
 	if n.anchor.actor == nil {
 		n.anchor.actor = n.Actors.StartAnchor(control.AnchorConfig{
-			Catalog: n.Catalog, Ledger: n.Ledger, State: n.State, PublicKeys: n.anchor.keys, CheckHead: n.CheckHead,
+			Catalog: n.Catalog, Ledger: n.Ledger, State: n.State, Keys: n.ledgerKeys, CheckHead: n.CheckHead, Register: n.registrar.Trusted,
 			Policy: n.Settings.Anchor.Policy, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
 		})
+		n.anchor.attesters = attesting.NewSet(n.Settings.Register.Attesters, n.Catalog.Register(), n.registrar.Trusted)
+		config := control.RegisterConfig{Pipeline: n.Catalog.Pipeline, Attesters: n.anchor.attesters, Clock: n.Settings.Clock, Logger: n.Settings.Logger}
+		if every := n.Settings.Register.SummaryEvery; every > 0 {
+			config.Summarize, config.SummarizeEvery = n.summarizeIfDue, min(every, summaryCheckEvery)
+		}
+		n.anchor.register = n.Actors.StartRegister(config)
 	}
 	return n.anchor.actor
+}
+
+// Attesters returns how far each witness and authority is, if this node asks them.
+func (n *Node) Attesters() (statuses []attesting.Status) {
+	n.anchor.mu.Lock()
+	defer n.anchor.mu.Unlock()
+	if n.anchor.actor != nil {
+		statuses, _ = n.anchor.attesters.Statuses()
+	}
+	return statuses
 }
 
 // CheckHead returns an error for a head in the archive that the node must not publish. A node
@@ -56,15 +69,17 @@ func (n *Node) Anchor() control.Anchor {
 	return n.anchor.actor
 }
 
-// StopAnchor stops the anchor actor if it runs.
+// StopAnchor stops the anchor actor and the register's actors, if they run.
 func (n *Node) StopAnchor(ctx context.Context) error {
 	n.anchor.mu.Lock()
-	anchor := n.anchor.actor
+	anchor, register := n.anchor.actor, n.anchor.register
 	n.anchor.actor = nil
 	n.anchor.mu.Unlock()
 	if anchor == nil {
 		return nil
 	}
+	register.Stop()
+	n.summaryProblem.Store(nil)
 	return anchor.Stop(ctx)
 }
 
@@ -74,55 +89,39 @@ func (n *Node) notifyAnchor(head format.Head) {
 	}
 }
 
-// CheckLedger refuses another chain than the pipeline's, and an archive that is behind the
-// ledger or has forked from it. A ledger that does not answer in time passes: the anchor
-// actor makes the same check before it publishes anything.
-func (n *Node) CheckLedger(ctx context.Context) error {
-	public, err := n.OperatorKeys(ctx)
-	if err != nil {
-		return err
-	}
-	if n.Signer.Public == "" {
-		if err := n.trustOwnKeys(); err != nil {
-			return err
-		}
-	}
-	public = append(public, n.guard.Keys.Public()...)
-	trusted, err := n.Catalog.TrustedKeys(ctx, public...)
-	if err != nil {
-		return err
-	}
-	n.anchor.mu.Lock()
-	n.anchor.keys = public
-	n.anchor.mu.Unlock()
-	parent := ctx
-	ctx, cancel := context.WithCancel(parent)
-	defer cancel()
-	survey := ledger.Survey{Keys: trusted, Depth: 1}
-	if !n.Options.LocalLedger() {
-		silence := time.AfterFunc(chainCheckTimeout, cancel)
-		defer silence.Stop()
-		survey.Progress = func() { silence.Reset(chainCheckTimeout) }
-	}
-	identity, err := n.Ledger.Identity(ctx)
-	if err == nil {
-		_, err = worker.New(ctx, control.AnchorConfig{Catalog: n.Catalog, Ledger: n.Ledger, State: n.State}).Survey(identity, survey)
-	}
-	if fault.ClassOf(err) == fault.Evidence || errors.Is(err, ledger.ErrWrongLedger) {
-		return err
-	}
-	if err != nil {
-		n.Settings.Logger.Debug("the archive could not be compared with the ledger yet", "cause", err)
-	}
-	return logwriter.RequireKnownArchive(parent, n.Catalog, n.State)
+// Finish ends a command that writes. It sums up the logs in the register, and waits until all that the archive
+// holds is anchored and attested. It gives up after Settings.Anchor.Timeout without progress. Progress may be nil.
+func (n *Node) Finish(ctx context.Context, progress func(done, total int64)) error {
+	n.StartAnchor()
+	return n.finish(ctx, progress)
 }
 
-// WaitForAnchor starts the anchor actor if needed, and waits until all that the archive holds is
-// anchored. It gives up after Settings.Anchor.Timeout without progress. Progress may be nil.
-func (n *Node) WaitForAnchor(ctx context.Context, progress func(done, total int64)) error {
+// FinishIfAnchoring is Finish for a service that stops. It does nothing unless this node runs the anchor actor.
+func (n *Node) FinishIfAnchoring(ctx context.Context) error { return n.finish(ctx, nil) }
+
+func (n *Node) finish(ctx context.Context, progress func(done, total int64)) error {
+	n.anchor.mu.Lock()
+	anchor, register := n.anchor.actor, n.anchor.register
+	n.anchor.mu.Unlock()
+	if anchor == nil {
+		return nil
+	}
+	unsummed := n.summarizeAtEnd(ctx)
+	register.Notify()
+	attested := make(chan error)
+	go func() { attested <- n.waitForAttesters(ctx, register) }()
+	// A log that is refused is refused by all three, so one error is enough.
+	errs := []error{n.waitForLedger(ctx, anchor, progress), unsummed, <-attested}
+	if i := slices.IndexFunc(errs, func(err error) bool { return fault.ClassOf(err) == fault.Evidence }); i >= 0 {
+		return errs[i]
+	}
+	return errors.Join(errs[0], cmp.Or(errs[1], errs[2]))
+}
+
+func (n *Node) waitForLedger(ctx context.Context, anchor control.Anchor, progress func(done, total int64)) error {
 	var most int64
 	logged := n.Settings.Clock.Now()
-	return n.StartAnchor().Wait(ctx, n.Settings.Anchor.Timeout, func(status control.AnchorStatus) {
+	return anchor.Wait(ctx, n.Settings.Anchor.Timeout, func(status control.AnchorStatus) {
 		backlog := status.Unanchored + status.Unfiled
 		most = max(most, backlog)
 		if progress != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/epochseal/epochseal/internal/format/profile"
 )
 
-// Establish creates the pipeline with profile p and this node's key, or else checks that it
-// has both. Nodes that race to create it agree, since each object is created only once.
+// Establish creates the pipeline with profile p, this node's key and a register, or else checks that it
+// has them. Nodes that race to create it agree, since each object is created only once.
 func (n *Node) Establish(ctx context.Context, p profile.Profile) error {
 	if err := n.prepare(ctx); err != nil {
 		return err
@@ -25,7 +25,11 @@ func (n *Node) Establish(ctx context.Context, p profile.Profile) error {
 		return err
 	}
 	n.Profile = p
-	return n.registerKey(ctx)
+	if err := n.listKey(ctx, n.Signer); err != nil {
+		return err
+	}
+	n.guard.Superseded = n.Superseded
+	return n.joinRegister(ctx)
 }
 
 // prepare takes the key and compares the archive with the ledger, unless it has done so already.

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -8,7 +9,9 @@ import (
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
+	"github.com/epochseal/epochseal/internal/write/registrar"
 )
 
 // takeKey loads the signing key, and checks that it may sign for the pipeline. It writes nothing
@@ -27,16 +30,22 @@ func (n *Node) takeKey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := n.checkKey(signer, used); err != nil {
+	n.Signer = signer
+	h, err := n.trustOwnKeys(ctx)
+	if err != nil {
+		return err
+	}
+	retired := n.registrar.CheckNotRetired(h, signerOf(signer).Key)
+	if fault.ClassOf(retired) == fault.Usage {
+		return retired
+	}
+	if err := cmp.Or(n.checkKey(signer, used), retired, registrar.Confirm(h, n.Settings.Register.Origin, n.Settings.Register.Continues)); err != nil {
 		return err
 	}
 	if len(used) == 0 && !n.Settings.ReplaceKey {
-		if err := n.checkKeyOfLogs(ctx, signer, logs); err != nil {
-			return err
-		}
+		return n.checkKeyOfLogs(ctx, signer, logs)
 	}
-	n.Signer = signer
-	return n.trustOwnKeys()
+	return nil
 }
 
 // loadSigner makes a key only in the default place, and only for a pipeline that has none.
@@ -65,7 +74,7 @@ func (n *Node) loadSigner(used []string, logs []format.LogID) (keyfile.Signer, e
 
 // checkKey refuses a key other than the last of those that the archive lists.
 func (n *Node) checkKey(signer keyfile.Signer, used []string) error {
-	if len(used) == 0 || used[len(used)-1] == signer.Public || n.Settings.ReplaceKey {
+	if len(used) == 0 || trust.Same(used[len(used)-1], signer.Public) || n.Settings.ReplaceKey {
 		return nil
 	}
 	return n.errOtherKey("the key "+used[len(used)-1], signer)
@@ -95,44 +104,55 @@ func (n *Node) errOtherKey(key string, signer keyfile.Signer) error {
 		fault.CommandOnly(" with --signing-key, or replace it with --replace-key"))
 }
 
-// trustOwnKeys gives the guard the node's own key and the earlier ones that the operator named.
+// trustOwnKeys gives the guard the node's own key and the earlier ones that the operator named, and those
+// that the register proves under them. It returns the register.
 // A node that does not sign takes its own from the key files, if there are any.
-func (n *Node) trustOwnKeys() error {
+func (n *Node) trustOwnKeys(ctx context.Context) (h register.History, err error) {
 	own := []string{n.Signer.Public}
 	if n.Signer.Public == "" {
 		path := n.Options.SigningKeyPath()
 		signer, err := keyfile.LoadSigner(path)
 		if err != nil && keyfile.IsRemote(path) && len(n.Settings.EarlierKeys) == 0 {
-			return err
+			return h, err
 		}
 		own = []string{signer.Public}
 		if err != nil {
 			own, _ = keyfile.LoadPublic(keyfile.PublicPath(path)) // Without either file it has no key.
 		}
 	}
-	var err error
-	if n.guard.Keys, err = trust.New(append(own, n.Settings.EarlierKeys...)...); err != nil {
-		return fault.Usagef("%w", err)
+	if n.registrar.Pinned, err = trust.New(append(own, n.Settings.EarlierKeys...)...); err != nil {
+		return h, fault.Usagef("%w", err)
 	}
-	return nil
+	return n.trustRegister(ctx)
 }
 
-// registerKey adds the node's key to the archive's list, unless it is the last there.
-func (n *Node) registerKey(ctx context.Context) error {
+// Superseded returns an error once the archive lists a later key than the node's own. That list proves
+// nothing, and serves here only as the signal to stop.
+func (n *Node) Superseded(ctx context.Context) error {
+	used, err := n.Catalog.Keys(ctx)
+	if err != nil || len(used) == 0 || trust.Same(used[len(used)-1], n.Signer.Public) {
+		return err
+	}
+	return fault.Usagef("the pipeline's key is being handed over to %s, so this process signs nothing more; start it again with that key%s, and nothing is lost",
+		used[len(used)-1], fault.CommandOnly(" as --signing-key"))
+}
+
+// listKey adds a key to the archive's list, unless it is the last there.
+func (n *Node) listKey(ctx context.Context, signer keyfile.Signer) error {
 	for range trust.MaxKeys {
 		used, err := n.Catalog.Keys(ctx)
 		if err == nil {
-			err = n.checkKey(n.Signer, used)
+			err = n.checkKey(signer, used)
 		}
 		switch {
 		case err != nil:
 			return err
-		case len(used) > 0 && used[len(used)-1] == n.Signer.Public:
+		case len(used) > 0 && trust.Same(used[len(used)-1], signer.Public):
 			return nil
 		case len(used) == trust.MaxKeys:
 			return fault.Usagef("the pipeline has had %d keys, which is the most allowed; start another%s", len(used), fault.CommandOnly(" with --pipeline"))
 		}
-		if err := n.createLine(ctx, format.KeyName(n.Catalog.Pipeline, len(used)), []byte(n.Signer.Public)); !errors.Is(err, fs.ErrExist) {
+		if err := n.createLine(ctx, format.KeyName(n.Catalog.Pipeline, len(used)), []byte(signer.Public)); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}

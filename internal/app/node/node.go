@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -18,10 +19,13 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/internal/write/logwriter"
+	"github.com/epochseal/epochseal/internal/write/registrar"
 	"github.com/epochseal/epochseal/persistence"
 )
 
@@ -40,6 +44,7 @@ type Options struct {
 	// EarlierKeys are public keys on whose heads the node builds, beside its own.
 	EarlierKeys []string
 	Anchor      control.AnchorOptions
+	Register    RegisterOptions
 	Pace        *control.Pace
 	Clock       clockwork.Clock
 	Logger      *slog.Logger
@@ -56,15 +61,52 @@ type Node struct {
 	Profile profile.Profile
 	Signer  keyfile.Signer
 
-	lock     *flock.Flock
-	prepared bool
-	guard    logwriter.Guard
-	budget   *control.Budget
-	anchor   anchorSlot
+	lock       *flock.Flock
+	prepared   bool
+	guard      logwriter.Guard
+	ledgerKeys trust.Keys
+	registrar  registrar.Registrar
+	// unregistered says why this node cannot write the register. Establish sets it if that is so.
+	unregistered   atomic.Pointer[error]
+	first          *register.Segment // of the register, if the node trusts it
+	summaryProblem atomic.Pointer[error]
+	budget         *control.Budget
+	anchor         anchorSlot
 }
 
 // Open takes the data folder for this process. It writes nothing to the archive.
 func Open(ctx context.Context, w *workspace.Workspace, o Options) (*Node, error) {
+	n, err := newNode(ctx, w, o)
+	if err != nil {
+		return nil, err
+	}
+	if n.lock, err = lock(w.Options); err != nil {
+		return nil, err
+	}
+	state, err := persistence.OpenState(w.Options.Path("state"), n.Settings.Logger)
+	if err != nil {
+		return nil, errors.Join(err, n.lock.Close())
+	}
+	n.start(state)
+	return n, nil
+}
+
+// openBeside is Open, except that it does without the data folder if another process has it.
+func openBeside(ctx context.Context, w *workspace.Workspace, o Options) (*Node, error) {
+	n, err := Open(ctx, w, o)
+	if !errors.Is(err, errFolderInUse) {
+		return n, err
+	}
+	if n, err = newNode(ctx, w, o); err == nil {
+		n.start(noState{})
+	}
+	return n, err
+}
+
+func newNode(ctx context.Context, w *workspace.Workspace, o Options) (*Node, error) {
+	if err := o.Register.check(w.Catalog.Pipeline); err != nil {
+		return nil, err
+	}
 	o.Memory = cmp.Or(o.Memory, DefaultMemory)
 	o.Pace = cmp.Or(o.Pace, &control.DefaultPace)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
@@ -76,15 +118,16 @@ func Open(ctx context.Context, w *workspace.Workspace, o Options) (*Node, error)
 	if n.Ledger, err = w.OpenLedger(ctx); err != nil {
 		return nil, err
 	}
-	if n.lock, err = lock(w.Options); err != nil {
-		return nil, err
-	}
-	if n.State, err = persistence.OpenState(w.Options.Path("state"), o.Logger); err != nil {
-		return nil, errors.Join(err, n.lock.Close())
-	}
-	n.Actors = actors.NewSystem(o.Logger)
 	return n, nil
 }
+
+// start gives the node its state and its actor system.
+func (n *Node) start(state persistence.State) {
+	n.State, n.Actors = state, actors.NewSystem(n.Settings.Logger)
+	n.registrar.Catalog, n.registrar.State, n.registrar.Guard, n.registrar.Clock = n.Catalog, state, &n.guard, n.Settings.Clock
+}
+
+var errFolderInUse = errors.New("another epochseal process is writing to")
 
 func lock(o workspace.Options) (*flock.Flock, error) {
 	if err := disk.MkdirAll(o.Path(), 0o755); err != nil {
@@ -96,7 +139,7 @@ func lock(o workspace.Options) (*flock.Flock, error) {
 		return nil, err
 	}
 	if !locked {
-		return nil, fault.Usagef("another epochseal process is writing to %s; stop it first, or give this one its own %s", o.Path(), fault.Wording{Command: "--dir", Library: "folder"})
+		return nil, fault.Usagef("%w %s; stop it first, or give this one its own %s", errFolderInUse, o.Path(), fault.Wording{Command: "--dir", Library: "folder"})
 	}
 	return lock, nil
 }
@@ -162,5 +205,8 @@ func (n *Node) logReader(log format.LogID, p profile.Profile) *logwriter.Writer 
 func (n *Node) Close(ctx context.Context) error {
 	err := n.StopAnchor(ctx)
 	n.Actors.Close()
-	return errors.Join(err, n.State.Close(), n.lock.Close())
+	if err = errors.Join(err, n.State.Close()); n.lock != nil {
+		err = errors.Join(err, n.lock.Close())
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/app/status"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 )
 
@@ -18,7 +19,8 @@ const groupInterval = 2 * time.Second
 // commitFunc publishes offsets for the tools that watch a group's lag.
 type commitFunc func(context.Context, map[kafka.Partition]int64) error
 
-// serve seals the partitions that the group assigns, until ctx ends or all partitions have halted.
+// serve seals the partitions that the group assigns, until ctx ends, all partitions have halted, or
+// another key takes over.
 func (p *Pipeline) serve(ctx context.Context) error {
 	member, err := p.Kafka.Join(p.options.group(), p.partitions)
 	if err != nil {
@@ -26,8 +28,14 @@ func (p *Pipeline) serve(ctx context.Context) error {
 	}
 	p.onClose(member.Close)
 	stopUpdates := p.startGroupUpdates(member.Commit)
+	keyChecks := p.Node.Settings.Clock.NewTicker(groupInterval)
+	defer keyChecks.Stop()
 	for waiting := true; waiting; {
 		select {
+		case <-keyChecks.Chan():
+			if superseded := p.Node.Superseded(ctx); fault.Permanent(superseded) {
+				err, waiting = superseded, false
+			}
 		case <-ctx.Done():
 			waiting = false
 		case err = <-member.Failed():
@@ -40,12 +48,13 @@ func (p *Pipeline) serve(ctx context.Context) error {
 	p.phase.Store(status.Stopping)
 	p.partitions.close()
 	stopUpdates()
-	if anchor := p.Node.Anchor(); anchor != nil {
-		wait, cancel := context.WithTimeout(context.Background(), stepTimeout)
-		defer cancel()
-		if anchor.Wait(wait, stepTimeout, nil) != nil {
-			p.logger.Info("the rest is anchored at the next start, or by `epochseal anchor`")
-		}
+	wait, cancel := context.WithTimeout(context.Background(), stepTimeout)
+	defer cancel()
+	if superseded := p.Node.Superseded(wait); fault.Permanent(superseded) {
+		return superseded
+	}
+	if p.Node.FinishIfAnchoring(wait) != nil {
+		p.logger.Info("the rest is summed up, anchored and attested at the next start, or by `epochseal anchor`")
 	}
 	return errors.Join(err, p.partitions.err())
 }
@@ -75,8 +84,8 @@ func (p *Pipeline) sealToEnd(ctx context.Context) error {
 	stopUpdates()
 	if err == nil {
 		p.phase.Store(status.Anchoring)
-		if err = p.Node.WaitForAnchor(ctx, p.options.OnAnchoring); err != nil {
-			err = fmt.Errorf("what was read is sealed, but not yet anchored: %w", err)
+		if err = p.Node.Finish(ctx, p.options.OnAnchoring); err != nil {
+			err = fmt.Errorf("what was read is sealed, but not yet anchored or attested: %w", err)
 		}
 	}
 	return errors.Join(p.partitions.err(), err)

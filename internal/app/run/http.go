@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/epochseal/epochseal/internal/app/metrics"
 	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/app/web"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
+
+// registerReadTimeout keeps an archive that does not answer from failing a scrape.
+const registerReadTimeout = 3 * time.Second
 
 // openHTTP serves the page, the metrics and the probes if the options ask for that. It runs
 // before Kafka is connected, so that a process that waits for its brokers is alive but not ready.
@@ -51,7 +55,12 @@ func (p *Pipeline) metrics(connected bool) (m metrics.Pipeline) {
 	m.Partitions, m.Totals = p.partitions.statuses()
 	m.HeldUp = connected && p.problem() != nil
 	if anchor := p.Node.Anchor(); anchor != nil {
-		m.Anchor = new(anchor.Status())
+		m.Anchor, m.Register = new(anchor.Status()), status.LiveRegister(p.Node.RegisterProblem(), p.Node.Attesters())
+		ctx, cancel := context.WithTimeout(context.Background(), registerReadTimeout)
+		defer cancel()
+		if err := m.Register.Read(ctx, p.Node.Catalog.Register()); err != nil {
+			m.Register = status.LiveRegister(err, nil)
+		}
 	}
 	return m
 }

@@ -27,7 +27,7 @@ type Options struct {
 	Kafka kafka.Connection
 	// Cluster.NATSListen defaults to bus.DefaultAddress, or in a bounded run to bus.AnyPort.
 	Cluster cluster.Options
-	// Topics default to the pipeline's name.
+	// Topics default to those of the pipeline's predecessor, or else to its name.
 	Topics   []string
 	Settings profile.Settings
 	// Start applies only to topics that have no log in the archive yet.
@@ -62,7 +62,18 @@ type Hooks struct {
 }
 
 // complete fills in the defaults, and refuses invalid options before anything is started.
-func (o *Options) complete(ctx context.Context, w *workspace.Workspace) error {
+func (o *Options) complete(ctx context.Context, w *workspace.Workspace) (err error) {
+	if o.Node.Register.Continues != nil && o.Start != (kafka.Start{}) {
+		return fault.Usagef("a pipeline that continues another starts where that one had settled; leave out --start")
+	}
+	if o.Node.Register.SummaryEvery = cmp.Or(o.Node.Register.SummaryEvery, control.DefaultSummaryEvery); o.UntilEnd {
+		o.Node.Register.SummaryEvery = 0
+	}
+	if len(o.Topics) == 0 {
+		if o.Topics, err = inheritedTopics(ctx, w, o); err != nil {
+			return err
+		}
+	}
 	if len(o.Topics) == 0 {
 		o.Topics = []string{w.Catalog.Pipeline}
 	}

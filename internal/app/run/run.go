@@ -146,14 +146,18 @@ func (p *Pipeline) run(ctx context.Context) error {
 	return errors.Join(err, p.publisher.Flush(ctx))
 }
 
-// establish gives the node the stored profile, or else one detected from the topics' first
-// records. It returns false if a bounded run finds neither a profile nor records.
+// establish gives the node the stored profile, or else its predecessor's, or one detected from the topics'
+// first records. It returns false if a bounded run finds neither a profile nor records.
 func (p *Pipeline) establish(ctx context.Context) (established bool, err error) {
 	chosen, exists, err := p.Node.StoredProfile(ctx)
 	if err != nil {
 		return false, err
 	}
-	if !exists {
+	if continues := p.options.Node.Register.Continues; continues != nil && !exists {
+		if _, chosen, err = p.Node.Predecessor(ctx, *continues, p.options.Settings); err != nil {
+			return false, err
+		}
+	} else if !exists {
 		sample, err := p.topics.awaitSample(ctx, p.logger)
 		if err != nil || len(sample) == 0 {
 			return false, err
@@ -180,7 +184,7 @@ func (p *Pipeline) startPartition(partition kafka.Partition) control.Partition {
 	o := &p.options
 	job := control.Job{
 		Log:    format.LogID{Pipeline: p.Node.Catalog.Pipeline, Topic: partition.Topic, Partition: partition.Number},
-		Source: p.topics.source(partition), Idle: o.Idle, AcceptGap: o.AcceptGap, Hooks: o.Hooks.Hooks,
+		Source: p.sourceOf(partition), Idle: o.Idle, AcceptGap: o.AcceptGap, Hooks: o.Hooks.Hooks,
 	}
 	if o.UntilEnd {
 		job.Retries = boundedRetries

@@ -52,6 +52,7 @@ func (p *Pipeline) Status() status.Status {
 		s.Anchoring.Problem = "the anchor lease is out of reach: " + err.Error()
 	}
 	s.Anchoring.Node = p.publisher.AnchorNode()
+	s.Register = status.LiveRegister(p.Node.RegisterProblem(), p.Node.Attesters())
 	return s
 }
 

@@ -27,11 +27,17 @@ func (j *job) makePlan(ctx context.Context) error {
 			return err
 		}
 	}
+	continues := j.Node.Register.Continues
+	if continues != nil && !exists {
+		if _, stored, err = j.workspace.Predecessor(ctx, *continues, given); err != nil {
+			return err
+		}
+	}
 	if j.set, err = file.Gather(ctx, j.Arguments); err != nil {
 		return err
 	}
 	j.plan.Profile, j.plan.New = stored, !exists
-	if exists {
+	if exists || continues != nil {
 		err = j.planForExisting(ctx)
 	} else {
 		err = j.planForNew(ctx, given)

@@ -181,7 +181,7 @@ func (j *job) sealFile(ctx context.Context, f *file.File, onCommit func(control.
 
 func (j *job) waitForLedger(ctx context.Context) error {
 	progress, end := j.observer.Working("Anchoring")
-	err := j.node.WaitForAnchor(ctx, progress)
+	err := j.node.Finish(ctx, progress)
 	end()
 	if err != nil {
 		return err

@@ -29,6 +29,7 @@ type Status struct {
 	Node       *Node           `json:"node,omitzero"`
 	Partitions []Partition     `json:"partitions"`
 	Anchoring  AnchoringStatus `json:"anchoring"`
+	Register   Register        `json:"register,omitzero"`
 }
 
 // Node describes a running process.
@@ -142,6 +143,9 @@ func Read(ctx context.Context, options workspace.Options) (Status, error) {
 		s = Status{Version: Version, Pipeline: w.Catalog.Pipeline, Time: time.Now().UTC()}
 	}
 	if err := s.addLogs(ctx, w.Catalog); err != nil {
+		return Status{}, err
+	}
+	if err := s.Register.Read(ctx, w.Catalog.Register()); err != nil {
 		return Status{}, err
 	}
 	if !running && published.Pipeline == s.Pipeline {

@@ -50,7 +50,7 @@ type ledgerStatus struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-func (p *Page) status(context.Context, *params) (any, error) {
+func (p *Page) status(ctx context.Context, _ *params) (any, error) {
 	summary, view := p.index.Summary(), p.ledger.Load()
 	answer := statusAnswer{
 		Pipeline: p.Workspace.Catalog.Pipeline, Profile: summary.Profile, Loaded: summary.Loaded, Problem: errorText(summary.Problem),
@@ -61,7 +61,9 @@ func (p *Page) status(context.Context, *params) (any, error) {
 		answer.Logs = append(answer.Logs, logStatus{l.ID.String(), l.Entries, l.Anchored, l.Settled, errorText(l.Problem)})
 	}
 	if p.Workspace.Options.LocalLedger() {
-		answer.Ledger.Kind, answer.Ledger.Notice = ledger.Local, ledger.LocalNotice
+		if answer.Ledger.Kind = ledger.Local; p.Workspace.OnlyLocalLedger(ctx) {
+			answer.Ledger.Notice = ledger.LocalNotice
+		}
 	} else if view.heads != nil {
 		answer.Ledger.Name = view.heads.Ledger.Name
 	}

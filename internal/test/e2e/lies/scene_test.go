@@ -114,7 +114,7 @@ func (s *scene) bundle() []byte {
 	}
 	var file bytes.Buffer
 	w := bundle.NewWriter(&file)
-	w.Header(archives.Pipeline, []string{s.site.Signer.Public})
+	w.Header(archives.Pipeline, []string{s.site.Signer.Public}, nil)
 	w.Log(bundle.Log{Head: s.Last().Head.Note, Profile: leaf(leaves, 0)})
 	for _, e := range windows {
 		w.Window(leaf(leaves, e.Index))
@@ -135,5 +135,5 @@ func leaf(leaves []string, index int64) receipt.Leaf {
 	for i, text := range leaves {
 		stored = append(stored, testenv.Must(tlog.StoredHashes(int64(i), []byte(text), hashes))...)
 	}
-	return receipt.Leaf{Text: leaves[index], Index: index, Path: receipt.Path(testenv.Must(tlog.ProveRecord(int64(len(leaves)), index, hashes)))}
+	return receipt.Leaf{Text: leaves[index], Index: index, Path: format.Path(testenv.Must(tlog.ProveRecord(int64(len(leaves)), index, hashes)))}
 }
