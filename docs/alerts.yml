@@ -95,3 +95,23 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Nodes are sealing, but none runs the anchor actor. Check NATS, which holds its lease.
+
+      - alert: EpochsealRegisterBlocked
+        expr: epochseal_register_blocked == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No summary can be written, so nothing new is attested. `epochseal status` says why.
+
+      - alert: EpochsealAttesterBlocked
+        expr: epochseal_attester_blocked == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.kind }} {{ $labels.name }} is away or refuses. `epochseal status` says which.
+
+      - alert: EpochsealAttesterLags
+        expr: epochseal_attester_lag_seconds > 3600
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.kind }} {{ $labels.name }} has not vouched for over an hour of data. An auditor stops for good after a failure, so ask it.
