@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"log/slog"
 
@@ -103,7 +104,7 @@ func (a *app) prepare(command *cobra.Command, _ []string) (err error) {
 	for _, name := range flagNames(command.Flags().Visit) {
 		a.typed[name] = true
 	}
-	if err := fillFlags(command, &a.config); err != nil {
+	if err := cmp.Or(fillFlags(command, &a.config), refuseEmptyFlags(command)); err != nil {
 		return err
 	}
 	// Cobra checks these only later, when their errors would look like failures of the command.

@@ -3,7 +3,10 @@ package main
 import (
 	"slices"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
 var (
@@ -34,4 +37,14 @@ func (a *app) noteUnused(when string, names ...string) {
 func flagNames(visit func(func(*pflag.Flag))) (names []string) {
 	visit(func(flag *pflag.Flag) { names = append(names, flag.Name) })
 	return names
+}
+
+// refuseEmptyFlags keeps a shell variable that is not set from switching a safeguard off.
+func refuseEmptyFlags(command *cobra.Command) error {
+	for _, name := range []string{"policy", "cosign", "save-head", "origin", "continues"} {
+		if flag := command.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+			return fault.Usagef("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
 }

@@ -6,6 +6,9 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const maxFileBytes = 64 << 10
@@ -17,7 +20,11 @@ var errKeyAsPath = errors.New("a private key was given in place of a file's name
 // A file of more than 64 KiB is an error.
 func ReadText(path string) (string, error) {
 	data, err := readBounded(path, maxFileBytes)
-	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), err
+	if err == nil {
+		// Editors and PowerShell save text behind a byte order mark, as UTF-8 or UTF-16.
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	return strings.TrimSpace(string(data)), err
 }
 
 func readBounded(path string, limit int) ([]byte, error) {

@@ -67,7 +67,7 @@ func (c *Cosigner) readRegister(ctx context.Context) (v view, err error) {
 			return r.Problem.Classified()
 		}
 		if last.Size > 0 {
-			if _, unknown := r.Keys.NoteSigners(last.Note, last.Text()); unknown != nil {
+			if _, unknown := r.Keys.NoteSigners(last.Note, last.Text()); unknown != nil && (r.Newest == nil || r.Start().Origin != last.Origin) {
 				return fault.Usagef("%s is about a pipeline of this name that another key signs; use an auditor's key of its own for each operator", c.path)
 			}
 			if err := r.Holds(ctx, last.Head, "this auditor's last cosignature"); err != nil {

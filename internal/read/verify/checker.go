@@ -252,7 +252,7 @@ func (c *Checker) explainEnd(ctx context.Context, p *progress, heads []format.He
 }
 
 // Segments reads the log's segments up to the one with head, which may have no entries. It returns
-// the findings about whole segments that it has not returned before.
+// the findings about whole segments that it has not returned before, and any about the log's start.
 func (c *Checker) Segments(ctx context.Context, head format.Head) (findings []finding.Finding, err error) {
 	p := c.progress(head.Log, head.Size)
 	for err == nil && (p.segment == nil || p.size() <= head.Size && p.segment.Head.Head != head) {
@@ -262,7 +262,13 @@ func (c *Checker) Segments(ctx context.Context, head format.Head) (findings []fi
 		return nil, err
 	}
 	findings, p.findings = p.findings, nil
-	return findings, nil
+	return append(findings, c.checkStart(p)...), nil
+}
+
+func (c *Checker) checkStart(p *progress) []finding.Finding {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.register.checkStart(p.log.ID, p.rules.Profile)
 }
 
 // Forget makes the next check of the log start from its first segment.
@@ -294,10 +300,8 @@ func (c *Checker) Claim(ctx context.Context, claim Claim, from int64) error {
 	if f, broken := compareClaim(claim, &p.segment.Header, &p.counted); broken {
 		return f.Classified()
 	}
-	return c.WithRegister(func(r *Register) error {
-		if findings := r.checkStart(log, p.rules.Profile); len(findings) > 0 {
-			return findings[0].Classified()
-		}
-		return nil
-	})
+	if findings := c.checkStart(p); len(findings) > 0 {
+		return findings[0].Classified()
+	}
+	return nil
 }

@@ -2,8 +2,10 @@ package lies
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,16 +15,24 @@ import (
 
 	"github.com/epochseal/epochseal/actors"
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/format/trust"
+	"github.com/epochseal/epochseal/internal/read/cosigner"
 	"github.com/epochseal/epochseal/internal/read/recompute"
 	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/natstest"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/messages"
 )
+
+// pinned is the only key that the checkers have from elsewhere than the archive.
+var pinned = archives.Key(1).Public
 
 // checkers are all the ways to check evidence. Each returns its objections, or "" if it passed.
 // Those that take a part look at station a. The browser is checked by its own tests, with the
@@ -63,11 +73,11 @@ func (s *scene) checkBundle(o verify.Options) string {
 }
 
 func (s *scene) offline() verify.Options {
-	return verify.Options{Keys: []string{s.site.Signer.Public}, Pinned: true}
+	return verify.Options{Keys: []string{pinned}, Pinned: true}
 }
 
 func (s *scene) options() verify.Options {
-	return verify.Options{Catalog: s.site.Catalog, Ledger: s.site.Ledger, Keys: []string{s.site.Signer.Public}, Pinned: true}
+	return verify.Options{Catalog: s.site.Catalog, Ledger: s.site.Ledger, Keys: []string{pinned}, Pinned: true}
 }
 
 func (s *scene) verifySource() (*finding.Report, error) {
@@ -95,7 +105,7 @@ func objections(report *finding.Report, err error) string {
 func audit(s *scene) (objections string) {
 	config := actors.AuditConfig{
 		NATS: natstest.Start(s.t).Address, Archive: s.site.Path(""), Ledger: s.site.Dir + "/ledger",
-		PublicKeys: []string{s.site.Signer.Public}, UntilEnd: true, Logger: natstest.Quiet,
+		PublicKeys: []string{pinned}, UntilEnd: true, Logger: natstest.Quiet,
 	}
 	var runs [2]string
 	for i := range runs {
@@ -108,6 +118,33 @@ func audit(s *scene) (objections string) {
 	}
 	expect.Equal(s.t, "the objections after a restart", runs[1], runs[0])
 	return runs[0]
+}
+
+// requireCosignedOnlyIfTrue has an auditor check the archive, with a true summary if it has no register.
+// The auditor must object exactly to what does not pass without the ledger.
+func (s *scene) requireCosignedOnlyIfTrue() {
+	if testenv.Must(s.site.Catalog.Register().Size(s.t.Context(), 0)) == 0 {
+		var logs register.Logs
+		for _, id := range testenv.Must(s.site.Catalog.Logs(s.t.Context())) {
+			state := register.EmptyLog(id)
+			for segment, err := range s.site.Catalog.Log(id).Segments(s.t.Context(), 0) {
+				expect.NoError(s.t, err)
+				state = state.After(segment)
+			}
+			logs = append(logs, state)
+		}
+		s.site.Register().Start(nil).Summarize(logs)
+	}
+	key := filepath.Join(s.t.TempDir(), "auditor.key")
+	testenv.Must(keyfile.GenerateAuditor(key, "acme"))
+	auditor := testenv.Must(cosigner.Open(cosigner.Config{Catalog: s.site.Catalog, Pinned: testenv.Must(trust.New(pinned)), KeyPath: key}))
+	defer auditor.Close()
+	o := s.options()
+	o.Ledger = nil
+	_, refusal := auditor.Cosign(s.t.Context())
+	if found := objections(verify.Run(s.t.Context(), o)); (found == "") != (refusal == nil || errors.Is(refusal, cosigner.ErrNotYet)) {
+		s.t.Errorf("the cosigner says %v, and verify says %q", refusal, found)
+	}
 }
 
 // stage tells the lie twice: once to learn what its source holds, and then about that source.
@@ -151,6 +188,7 @@ func TestEveryCheckerAgainstEveryLie(t *testing.T) {
 					}
 					receipts.Store(name, data)
 				}
+				s.requireCosignedOnlyIfTrue()
 			})
 		}
 	})

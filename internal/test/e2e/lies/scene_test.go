@@ -137,3 +137,15 @@ func leaf(leaves []string, index int64) receipt.Leaf {
 	}
 	return receipt.Leaf{Text: leaves[index], Index: index, Path: format.Path(testenv.Must(tlog.ProveRecord(int64(len(leaves)), index, hashes)))}
 }
+
+func (s *scene) remove(object string) { expect.NoError(s.t, os.RemoveAll(s.site.Path(object))) }
+
+// rotate starts a register, and hands it over to a second key behind a fence.
+func (s *scene) rotate(lost bool) {
+	r, next := s.site.Register().Start(nil), archives.Key(2)
+	outgoing := s.site.Signer
+	s.site.Signer = next
+	logs := archives.States(s.Commit())
+	s.site.Signer = outgoing
+	r.HandOver(logs, next, lost).Anchor(s.Log).Summarize(logs)
+}

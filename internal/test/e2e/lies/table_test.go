@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,8 +11,9 @@ import (
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/test/expect"
+	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
@@ -36,6 +36,8 @@ const (
 	inTheContent = inTheWindow + " replay"
 	inOneRecord  = inTheContent + " receipt"
 	inTheHeads   = "full filtered source auditor"
+	// A plain proof cannot show that a later key follows from the pinned one.
+	withoutTheRegister = "receipt bundle"
 )
 
 var table = map[string]lie{
@@ -180,10 +182,74 @@ var table = map[string]lie{
 	"a segment withheld": {
 		tell: func(s *scene) { honest(s); s.Commit().Anchor().Seal(reading("a", 5, "9")) },
 		afterward: func(s *scene) {
-			expect.NoError(s.t, os.Remove(s.site.Path(s.ID.SegmentName(1))))
+			s.remove(s.ID.SegmentName(1))
 			s.Segments = s.Segments[:1]
 		},
 		says: "rolled back", seenBy: inTheHeads + " replay",
+	},
+
+	// The register.
+	"the truth, with a register": {tell: honest, afterward: summed(func(*register.LogState) {})},
+	"the truth, with a handover": {tell: honest, afterward: func(s *scene) { s.rotate(false); s.Commit().Anchor() }, seenBy: withoutTheRegister},
+	"a summary of another root":  {tell: honest, afterward: summed(func(l *register.LogState) { l.Root[0]++ }), says: "forked", seenBy: inTheHeads},
+	"a summary of more entries":  {tell: honest, afterward: summed(func(l *register.LogState) { l.Segments++; l.Size++ }), says: "rolled back", seenBy: inTheHeads},
+	"a summary of more settled":  {tell: honest, afterward: summed(func(l *register.LogState) { l.Settled++ }), says: "forked", seenBy: inTheHeads},
+	"a summary of a lost log":    {tell: honest, afterward: summed(func(l *register.LogState) { l.Log.Partition++ }), says: "missing", seenBy: inTheHeads},
+	"a summary hides rejects": {
+		tell: func(s *scene) { honest(s); s.Reject("x") }, afterward: summed(func(l *register.LogState) { l.Rejects = 0 }),
+		says: "counts 0 gaps and 0 rejects", seenBy: "full source",
+	},
+	"a start of another profile": {
+		tell: honest, afterward: func(s *scene) { s.site.Profile.GraceMillis++; summed(func(*register.LogState) {})(s) },
+		says: "not the one in the register's start", seenBy: inTheHeads,
+	},
+	"a summary goes back": {
+		tell: func(s *scene) { honest(s); s.Commit().Seal(reading("d", 0, "1")) },
+		afterward: func(s *scene) {
+			s.site.Register().Start(nil).Summarize(archives.States(s.Log)).Summarize(register.Logs{register.EmptyLog(s.ID).After(s.Segments[0])})
+		},
+		says: "takes back", seenBy: inTheHeads,
+	},
+	"a stranger's register": {
+		tell: honest, afterward: func(s *scene) { s.site.Signer = archives.Key(2); summed(func(*register.LogState) {})(s) },
+		says: "no trusted key signed the register", seenBy: inTheHeads,
+	},
+	"a hole in the register": {
+		tell: honest,
+		afterward: func(s *scene) {
+			logs := archives.States(s.Log)
+			s.site.Register().Start(nil).Summarize(logs).Summarize(logs)
+			s.remove(register.SegmentName(archives.Pipeline, 1))
+		},
+		says: "is gone", seenBy: inTheHeads,
+	},
+	"an anchored summary withheld": {
+		tell: honest, afterward: func(s *scene) {
+			summed(func(*register.LogState) {})(s)
+			s.remove(register.SegmentName(archives.Pipeline, 1))
+		},
+		says: "rolled back", seenBy: inTheHeads,
+	},
+	"a second register": {
+		tell: honest,
+		afterward: func(s *scene) {
+			summed(func(*register.LogState) {})(s)
+			s.remove(register.Folder(archives.Pipeline))
+			s.site.Register().Start(archives.States(s.Log)).Summarize(archives.States(s.Log))
+		},
+		says: "history was rewritten", seenBy: inTheHeads,
+	},
+	"a handover that the key did not sign": {
+		tell: honest, afterward: func(s *scene) { s.rotate(true) }, says: "without the outgoing key's signature", seenBy: inTheHeads + " " + withoutTheRegister,
+	},
+	"a retired key seals on": {
+		tell: honest,
+		afterward: func(s *scene) {
+			s.rotate(false)
+			s.site.Signer = archives.Key(1)
+			s.Seal(reading("a", 5, "9")).Commit()
+		},
+		says: "beyond its handover", seenBy: inTheHeads + " replay",
 	},
 }
 
@@ -274,5 +340,14 @@ func anchorsRival(smaller int64) func(*scene) {
 		rival.Size -= smaller
 		rival.Root[0]++
 		s.site.Publish(ledger.HeadItem(testenv.Must(rival.Sign(s.site.Signer))))
+	}
+}
+
+// summed starts a register, and anchors a summary that says of the log what change makes of the truth.
+func summed(change func(*register.LogState)) func(*scene) {
+	return func(s *scene) {
+		logs := archives.States(s.Log)
+		change(&logs[0])
+		s.site.Register().Start(nil).Summarize(logs).Anchor(s.Log)
 	}
 }
