@@ -11,7 +11,7 @@ func TestDemoTellsTheWholeStory(t *testing.T) {
 	c := newCLI(t)
 	elsewhere := filepath.Join(t.TempDir(), "archive")
 	c.ok("demo", "--archive", elsewhere).says("made up", "14 duplicates", "revision 1, with the late reading", "13 checkpoints",
-		"no independent trust", "passed  berlin-brandenburg", `changed "temperature":`, "altered")
+		"no independent trust", "passed  berlin-brandenburg", `changed "temperature":`, "altered", "on auditor ", "cosigned another history")
 	if _, err := os.Stat(elsewhere); err == nil {
 		t.Error("the demo wrote to --archive")
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/epochseal/epochseal/internal/archive"
@@ -186,6 +187,9 @@ func TestRotatingStopsARunningNodeAndLosesNothing(t *testing.T) {
 	c.ok("rotate-key", "--new-key", next.private)
 	c.awaitStatus("not running")
 	stop(2).says("--signing-key")
+	for n, v := range archiveFiles(t, c.dir) {
+		st, _ := os.Stat(n)
+		t.Logf("%s %s %.150s", st.ModTime().Format("05.000"), n[len(c.dir):], v[max(0, strings.Index(v, `"head"`)):])
 	c.ok("run", "--until-end", "--signing-key", next.private)
 	c.ok("verify", "--source", "--require-anchored", "--key", c.key()).says("3 records")
 }

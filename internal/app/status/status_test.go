@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -27,6 +28,9 @@ func exampleStatus() Status {
 			{Topic: "weather", Partition: 1, Entries: 3, Settled: 9, ReadTo: 9, Logged: &Logged{Revisions: 1, Gaps: 1}},
 		},
 		Anchoring: AnchoringStatus{Unanchored: new(int64(1)), Since: now.Add(-time.Minute), Unfiled: 1, Problem: "the chain is stalled"},
+		Register: Register{Origin: "example.org/weather", Key: "example.org/weather+00000000+AQ==", Entries: 3, Time: now, Attesters: []Attester{{
+			Kind: attestation.Witness, ID: "0a1b", Name: "north", Attested: 2, Time: now.Add(-time.Hour), Behind: 1, Since: now, Asked: true, Problem: "it is away",
+		}}},
 	}
 }
 

@@ -63,7 +63,7 @@ func (p *Policy) addAuditors(keys []string) error {
 	for _, public := range keys {
 		key, err := cosign.ParseKey(public)
 		if err != nil {
-			return fault.Usagef("%s: this is not an auditor's public key; give the auditor.pub that `epochseal keygen --auditor` wrote", fault.Flag("auditor"))
+			return fault.Usagef("%s: this is not an auditor's public key; give the auditor.pub that `epochseal keygen%s` wrote", fault.Flag("auditor"), fault.CommandOnly(" --auditor"))
 		}
 		if !slices.Contains(p.Auditors, key) {
 			p.Auditors = append(p.Auditors, key)
