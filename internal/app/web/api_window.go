@@ -12,10 +12,8 @@ import (
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
-	"github.com/epochseal/epochseal/internal/format/receipt"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/listing"
-	"github.com/epochseal/epochseal/internal/read/prove"
 )
 
 // maxCount is the greatest count or offset that the format allows.
@@ -136,51 +134,6 @@ func (p *Page) union(ctx context.Context, args *params) (any, error) {
 	}
 	content, err := p.merge(ctx, chosen, io.Discard)
 	return unionAnswer{content.Records, content.Conflicts, hex.EncodeToString(content.Root[:]), content.Aggregates}, err
-}
-
-// proofAnswer is a receipt without its record.
-type proofAnswer struct {
-	Checkpoint receipt.Leaf   `json:"checkpoint"`
-	Profile    receipt.Leaf   `json:"profile"`
-	Head       string         `json:"head"`
-	Anchor     *ledger.Anchor `json:"anchor,omitzero"`
-}
-
-func (p *Page) proof(ctx context.Context, args *params) (any, error) {
-	w, anchor, err := p.chooseOne(ctx, args)
-	if err != nil {
-		return nil, err
-	}
-	prover, err := prove.NewProver(ctx, p.Workspace.Catalog.Log(w.Log))
-	if err != nil {
-		return nil, err
-	}
-	head := prover.Newest
-	if anchor != nil {
-		head = anchor.Head
-	}
-	answer := proofAnswer{Head: head.Note, Anchor: anchor}
-	if answer.Profile, err = prover.Leaf(&prover.Profile, head.Head); err != nil {
-		return nil, err
-	}
-	answer.Checkpoint, err = prover.Leaf(&w.Entry, head.Head)
-	return answer, err
-}
-
-func (p *Page) receipt(ctx context.Context, args *params) (any, error) {
-	record := args.number("record", 0, 0, maxCount)
-	w, anchor, err := p.chooseOne(ctx, args)
-	if err != nil {
-		return nil, err
-	}
-	made, err := prove.Receipt(ctx, p.Workspace.Catalog, w, record, anchor)
-	if err != nil {
-		return nil, err
-	}
-	return download(func(out http.ResponseWriter) {
-		attach(out, "application/json", "receipt.json")
-		_, _ = out.Write(made.Encode()) // This fails only if the client has disconnected.
-	}), nil
 }
 
 // attach makes a browser save the response as a file. name is not escaped, so it must never come

@@ -36,6 +36,7 @@ type Page struct {
 	index    *listing.Index
 	ledger   atomic.Pointer[ledgerView]
 	segments *segmentCache
+	register registerReader
 	// readers is a semaphore for the requests that read the archive.
 	readers chan struct{}
 
@@ -57,7 +58,10 @@ func NewPage(config PageConfig) *Page {
 		config.Clock = clockwork.NewRealClock()
 	}
 	c := config.Workspace.Catalog
-	p := &Page{PageConfig: config, index: listing.New(c, config.Clock), segments: newSegmentCache(c), readers: make(chan struct{}, maxReaders)}
+	p := &Page{
+		PageConfig: config, index: listing.New(c, config.Clock), segments: newSegmentCache(c), register: newRegisterReader(c.Register()),
+		readers: make(chan struct{}, maxReaders),
+	}
 	p.ledger.Store(new(ledgerView))
 	var ctx context.Context
 	ctx, p.stop = context.WithCancel(context.Background())

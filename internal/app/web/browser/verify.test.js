@@ -124,7 +124,7 @@ test("trees agree with the RFC's definitions", async () => {
 });
 
 test("the golden receipt holds, and no altered one does", async () => {
-  const check = async (/** @type {string} */ text, key = GOLDEN_KEY) => (await checkReceipt(utf8(text), key)).report;
+  const check = async (/** @type {string} */ text, key = GOLDEN_KEY) => (await checkReceipt(utf8(text), { keys: key })).report;
   assert.equal((await check(GOLDEN)).outcome, "passed");
   const hashes = GOLDEN.slice(0, GOLDEN.indexOf('"anchor"')).match(/[0-9a-f]{64}/g) ?? [];
   const changes = [
@@ -132,7 +132,7 @@ test("the golden receipt holds, and no altered one does", async () => {
     ['"kind": "receipt"', '"kind": "receipt", "note": 1'], ['"kind": "receipt"', '"record": {"text": "forged"}, "kind": "receipt"'], ['"headSize": 5', '"headSize": 6'],
   ];
   for (const [from, to] of changes) assert.equal((await check(GOLDEN.replace(from, to))).outcome, "failed", from);
-  assert.match(complaints(await check(GOLDEN.replace('"version": 1', '"version": 2'))), /^unchecked: .*version 2/);
+  assert.match(complaints(await check(GOLDEN.replace('"version": 1', '"version": 3'))), /^unchecked: .*version 3/);
   assert.match(complaints(await check(GOLDEN, GOLDEN_KEY.replace("f987", "f988"))), /^unchecked: that is not a public key/);
   assert.match(complaints(await check(GOLDEN, `PRIVATE+KEY+${GOLDEN_KEY}`)), /^unchecked: that is a private key/);
 });
@@ -147,7 +147,7 @@ test("a signature does not make a false receipt hold", async () => {
     const text = `epochseal/weather/readings/0\n2\n${referenceRoot(log).toString("base64")}\nsettled 8\n`;
     const head = `${text}\n— forger ${Buffer.concat([id, sign(null, Buffer.from(text), privateKey)]).toString("base64")}\n`;
     const receipt = { ...golden, profile: leafOf(log, 0), checkpoint: leafOf(log, 1), head, anchor: undefined };
-    return complaints((await checkReceipt(utf8(JSON.stringify(receipt)), `${GOLDEN_KEY}\nforger+${id.toString("hex")}+${key.toString("base64")}`)).report);
+    return complaints((await checkReceipt(utf8(JSON.stringify(receipt)), { keys: `${GOLDEN_KEY}\nforger+${id.toString("hex")}+${key.toString("base64")}` })).report);
   };
   assert.equal(await signed({}, {}), "");
   assert.match(await signed({ version: 2 }, {}), /^unchecked: .*version 2/);

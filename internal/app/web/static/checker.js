@@ -1,10 +1,11 @@
 // The receipt checker's form.
 
 import { facts, h, showReport, verbatim } from "./dom.js";
+import { trustForm } from "./trust-form.js";
 import { checkReceipt, MAX_RECEIPT_BYTES } from "./verify/receipt.js";
 
 const fileInput = /** @type {HTMLInputElement} */ (document.getElementById("receipt"));
-const keyInput = /** @type {HTMLTextAreaElement} */ (document.getElementById("key"));
+const trustFields = trustForm();
 const resultBox = /** @type {HTMLElement} */ (document.getElementById("result"));
 /** Increases with each change of the form, so that a stale result is never shown. */
 let formVersion = 0;
@@ -27,13 +28,14 @@ function clearResult() {
   resultBox.replaceChildren();
 }
 
+document.getElementById("trust")?.replaceWith(trustFields.node);
 document.forms[0].addEventListener("input", clearResult);
 document.forms[0].addEventListener("submit", async (event) => {
   event.preventDefault();
   clearResult();
   const asked = formVersion;
   const file = await fileInput.files?.[0]?.slice(0, MAX_RECEIPT_BYTES + 1).arrayBuffer().catch(() => undefined);
-  const { report, proven } = await checkReceipt(new Uint8Array(file ?? new ArrayBuffer(0)), keyInput.value);
+  const { report, proven } = await checkReceipt(new Uint8Array(file ?? new ArrayBuffer(0)), trustFields.read());
   if (asked !== formVersion) return;
   resultBox.append(showReport(report, {
     passed: "The receipt holds: this record was sealed under your key.",

@@ -44,5 +44,6 @@ export function showReport(report, headlines) {
     h("ul", {}, report.checks.map((check) => h("li", { class: check.outcome, "data-check": check.name },
       h("span", { class: "mark", role: "img", "aria-label": check.outcome }, marks[check.outcome]),
       h("strong", {}, check.name),
-      h("span", { class: "detail" }, check.detail)))));
+      h("span", { class: "detail" }, verbatim(check.detail))))),
+    h("p", { class: "trust" }, report.trustSentence));
 }

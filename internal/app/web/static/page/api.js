@@ -27,7 +27,7 @@
  * @property {{checkpoint: Checkpoint, origin: string, index: number, payloadPath: string, payloadOffset: number, anchor?: Anchor}} checkpoint
  * @property {{recordCount: number, conflicts: number, merkleRoot: string, aggregates: Aggregates}} union
  * @property {{records: string[], next?: number}} records
- * @property {import("../verify/log.js").Proof} proof
+ * @property {import("../verify/proof.js").Proof} proof
  */
 
 export class ApiError extends Error {

@@ -86,8 +86,10 @@ function recordTable({ records, next }, offset, route, revision, chosen) {
   const stem = `${route.station}-${chosen?.windowStart}-r${chosen?.revision}`.replace(/[^\p{L}\p{N}-]+/gu, "_");
   const page = (/** @type {number} */ first) => ({ ...route, offset: Math.max(first, 0) || undefined });
   return card("Records",
-    table([["#", "number"], ["Canonical record", "wide"], [""]], records.map((text, i) => [
-      number(offset + i), code(text), chosen && saveButton("Receipt", "receipt", { ...revision, record: offset + i }, `receipt-${stem}-${offset + i}.json`),
+    table([["#", "number"], ["Canonical record", "wide"], [""], [""]], records.map((text, i) => [
+      number(offset + i), code(text),
+      chosen && saveButton("Receipt", "receipt", { ...revision, record: offset + i }, `receipt-${stem}-${offset + i}.json`),
+      chosen && saveButton("Attested", "receipt", { ...revision, record: offset + i, attested: "true" }, `attested-receipt-${stem}-${offset + i}.json`),
     ])),
     h("div", { class: "row spread" },
       chosen && saveButton("Download all records", "payload", revision, `payload-${stem}.ndjson`),

@@ -21,6 +21,9 @@ export function fromBase64(text) {
   return Uint8Array.from(valid ? atob(text) : "", (character) => character.charCodeAt(0));
 }
 
+/** Like fromBase64, but takes only the one spelling whose spare bits are zero. @param {string} text @returns {Bytes} */
+export const fromCanonicalBase64 = (text) => fromBase64(/(?:[^=]|[AQgw]==|[AEIMQUYcgkosw048]=)$/.test(text.slice(-3)) ? text : "");
+
 /** Decodes UTF-8. Returns undefined for invalid bytes. @param {Bytes} bytes */
 export function fromUtf8(bytes) {
   try {

@@ -13,6 +13,18 @@ export const isCount = (value) => Number.isSafeInteger(value) && Number(value) >
 /** @param {unknown} value @returns {value is string} */
 export const isText = (value) => typeof value === "string" && value.isWellFormed();
 
+/** @param {...unknown} allowed */
+export const oneOf = (...allowed) => (/** @type {unknown} */ value) => allowed.includes(value);
+
+/** @param {number} low @param {number} high */
+export const between = (low, high) => (/** @type {unknown} */ value) => isCount(value) && low <= value && value <= high;
+
+/** @param {(item: unknown) => boolean} fits @param {number} most */
+export const listOf = (fits, most = Infinity) => (/** @type {unknown} */ value) => Array.isArray(value) && value.length <= most && value.every((item) => fits(item));
+
+/** @param {(value: unknown) => boolean} fits */
+export const absentOr = (fits) => (/** @type {unknown} */ value) => value === undefined || fits(value);
+
 /** ECMAScript writes strings and numbers as RFC 8785 does. @param {unknown} value @returns {string} */
 export function canonicalJson(value, depth = 1) {
   demand(typeof value !== "string" || isText(value), "a string has half of a surrogate pair");

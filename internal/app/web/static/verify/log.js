@@ -1,17 +1,14 @@
-// Checks that a checkpoint is in a signed log: steps 1 to 4 of a receipt in docs/format.md.
+// Checks that a checkpoint is in a signed log: steps 2 to 4 of a receipt in docs/format.md.
 
 import { isHash, utf8 } from "./bytes.js";
-import { checkSignature, parseHead } from "./head.js";
-import { demandShape, isCount, isObject, isText, parseCanonical } from "./json.js";
+import { between, demandShape, isCount, isObject, isText, listOf, oneOf, parseCanonical } from "./json.js";
 import { NANOS_PER_MILLI, parseInstant } from "./record.js";
 import { demand } from "./report.js";
-import { leadsToRoot } from "./tree.js";
+import { isPath, leadsToRoot } from "./tree.js";
 
 /** @import { Head } from "./head.js" */
-/** @import { Report } from "./report.js" */
 /** @import { Leaf } from "./tree.js" */
 /** @typedef {{ledger: string, txId: string, block: number, blockTime: string, headSize: number}} Anchor */
-/** @typedef {{checkpoint: Leaf, profile: Leaf, head: string, anchor?: Anchor}} Proof */
 /** @typedef {{windowMillis: number, graceMillis: number, stationField: string, timeField: string, drop: string[], aggregate: string[], missing: string[]}} Profile */
 /** @typedef {Record<string, {count: number, min?: string, mean?: string, max?: string, sum?: string}>} Aggregates */
 /**
@@ -22,22 +19,21 @@ import { leadsToRoot } from "./tree.js";
  * }} Checkpoint
  */
 
-const MAX_PATH_HASHES = 54;
 const MAX_STATION_BYTES = 128;
 const YEAR_MILLIS = 365 * 24 * 3600 * 1000;
 
-/** @param {...unknown} allowed */
-export const oneOf = (...allowed) => (/** @type {unknown} */ value) => allowed.includes(value);
-
-/** @param {number} low @param {number} high */
-const between = (low, high) => (/** @type {unknown} */ value) => isCount(value) && low <= value && value <= high;
-
-/** @param {unknown} value */
-const isTextList = (value) => Array.isArray(value) && value.every(isText);
-
 /** @param {unknown} leaf @param {string} what */
 export function demandLeaf(leaf, what) {
-  demandShape(leaf, { text: isText, index: isCount, path: (path) => Array.isArray(path) && path.length <= MAX_PATH_HASHES && path.every(isHash) }, what);
+  demandShape(leaf, { text: isText, index: isCount, path: isPath }, what);
+}
+
+/** @param {unknown} profile */
+export function demandProfile(profile) {
+  demandShape(profile, {
+    windowMillis: between(1, YEAR_MILLIS), graceMillis: between(0, YEAR_MILLIS), stationField: isText, timeField: isText,
+    stationFrom: oneOf("record", "key"), timeFrom: oneOf("record", "timestamp"), epochUnit: oneOf("s", "ms", "us", "ns"),
+    timezone: isText, drop: listOf(isText), aggregate: listOf(isText), missing: listOf(isText),
+  }, "the profile");
 }
 
 /** @param {string} text @param {Head} head */
@@ -49,11 +45,7 @@ function parseProfile(text, head) {
     kind: isText, version: isCount, firstOffset: isCount, profile: isObject,
     pipeline: oneOf(head.pipeline), topic: oneOf(head.topic), partition: oneOf(head.partition),
   }, "entry 0");
-  demandShape(entry.profile, {
-    windowMillis: between(1, YEAR_MILLIS), graceMillis: between(0, YEAR_MILLIS), stationField: isText, timeField: isText,
-    stationFrom: oneOf("record", "key"), timeFrom: oneOf("record", "timestamp"), epochUnit: oneOf("s", "ms", "us", "ns"),
-    timezone: isText, drop: isTextList, aggregate: isTextList, missing: isTextList,
-  }, "the profile");
+  demandProfile(entry.profile);
   return /** @type {Profile} */ (entry.profile);
 }
 
@@ -72,24 +64,12 @@ function parseCheckpoint(text, head, profile) {
   return /** @type {Checkpoint} */ (entry);
 }
 
-/**
- * Adds the checks of proof to report. It returns what the proof claims if that can be read,
- * even under a bad signature, so that the records can still be checked against it.
- * @param {Report} report @param {Proof} proof @param {string} keyText
- */
-export async function checkProof(report, proof, keyText) {
-  /** @type {{head: Head, profile: Profile, checkpoint: Checkpoint} | undefined} */
-  let claim;
-  await report.run("Signature", () => checkSignature(parseHead(proof.head), keyText));
-  await report.run("Log proof", async () => {
-    const head = parseHead(proof.head);
-    demandLeaf(proof.profile, "the profile's proof");
-    demandLeaf(proof.checkpoint, "the checkpoint's proof");
-    demand(proof.profile.index === 0 && (await leadsToRoot(proof.profile, head.size, head.root)), "the profile is not entry 0 under the head");
-    demand(await leadsToRoot(proof.checkpoint, head.size, head.root), "the checkpoint is not under the head");
-    const profile = parseProfile(proof.profile.text, head);
-    claim = { head, profile, checkpoint: parseCheckpoint(proof.checkpoint.text, head, profile) };
-    return `the checkpoint is entry ${proof.checkpoint.index} of the ${head.size} under the head of ${head.pipeline}/${head.topic}/${head.partition}`;
-  });
-  return claim;
+/** Returns the profile and the checkpoint, and throws unless both are under head. @param {{profile: Leaf, checkpoint: Leaf}} leaves @param {Head} head */
+export async function readLeaves(leaves, head) {
+  demandLeaf(leaves.profile, "the profile's proof");
+  demandLeaf(leaves.checkpoint, "the checkpoint's proof");
+  demand(leaves.profile.index === 0 && (await leadsToRoot(leaves.profile, head.size, head.root)), "the profile is not entry 0 under the head");
+  demand(await leadsToRoot(leaves.checkpoint, head.size, head.root), "the checkpoint is not under the head");
+  const profile = parseProfile(leaves.profile.text, head);
+  return { profile, checkpoint: parseCheckpoint(leaves.checkpoint.text, head, profile) };
 }

@@ -1,21 +1,29 @@
 // Checks a receipt.
 
 import { fromSavedText } from "./bytes.js";
-import { demandShape, isCount, isObject, isText } from "./json.js";
-import { checkProof, demandLeaf, oneOf } from "./log.js";
+import { demandExcerpt } from "./excerpt.js";
+import { demandShape, isCount, isObject, isText, oneOf } from "./json.js";
+import { demandLeaf } from "./log.js";
+import { checkProof } from "./proof.js";
 import { parseInstant, recordReader } from "./record.js";
 import { demand, Report } from "./report.js";
-import { leadsToRoot } from "./tree.js";
+import { readRequirements } from "./requirements.js";
+import { isPath, leadsToRoot } from "./tree.js";
 
 /** @import { Bytes } from "./bytes.js" */
-/** @import { Proof } from "./log.js" */
+/** @import { Proof } from "./proof.js" */
+/** @import { TrustTexts } from "./requirements.js" */
 /** @import { Leaf } from "./tree.js" */
-/** @typedef {Proof & {record: Leaf}} Receipt */
+/** @typedef {Proof & {version: number, record: Leaf}} Receipt */
 
 export const MAX_RECEIPT_BYTES = 16 << 20;
+const ATTESTED_VERSION = 2;
 
 /** @param {unknown} value @returns {number} */
-const countMembers = (value) => (isObject(value) ? Object.values(value).reduce((/** @type {number} */ n, member) => n + 1 + countMembers(member), 0) : 0);
+function countMembers(value) {
+  const inside = typeof value === "object" && value !== null ? Object.values(value) : [];
+  return inside.reduce((n, member) => n + countMembers(member), isObject(value) ? inside.length : 0);
+}
 
 /** @param {unknown} value */
 const isWholeSecond = (value) => isText(value) && !value.includes(".") && parseInstant(value) !== undefined;
@@ -34,8 +42,13 @@ function parseReceipt(file) {
   const text = (file.length <= MAX_RECEIPT_BYTES && fromSavedText(file)) || "";
   const receipt = parseOrNothing(text);
   if (!isObject(receipt) || receipt.kind !== "receipt") throw new Error("this is not a receipt; choose the JSON file from the page or from `epochseal prove`");
-  if (receipt.version !== 1) throw new Error(`the receipt is of version ${JSON.stringify(receipt.version)}, which this checker does not know`);
-  demandShape(receipt, { kind: isText, version: isCount, record: isObject, checkpoint: isObject, profile: isObject, head: isText, anchor: () => true }, "the receipt");
+  const attested = receipt.version === ATTESTED_VERSION;
+  if (receipt.version !== 1 && !attested) throw new Error(`the receipt is of version ${JSON.stringify(receipt.version)}, which this checker does not know`);
+  demandShape(receipt, {
+    kind: isText, version: isCount, record: isObject, checkpoint: isObject, profile: isObject, head: isText, anchor: () => true,
+    ...(attested && { register: isObject, link: isPath }),
+  }, "the receipt");
+  if (attested) demandExcerpt(receipt.register);
   for (const member of ["record", "checkpoint", "profile"]) demandLeaf(receipt[member], `the receipt's ${member}`);
   if (receipt.anchor !== undefined) {
     demandShape(receipt.anchor, { ledger: oneOf("local", "multichain"), txId: isText, block: isCount, blockTime: isWholeSecond, headSize: isCount }, "the anchor");
@@ -48,14 +61,15 @@ function parseReceipt(file) {
 }
 
 /**
- * Checks a receipt against public keys, one per line. Returns what it proves only if it is valid.
- * @param {Bytes} file @param {string} keyText
+ * Checks a receipt for someone who trusts as the texts say. Returns what it proves only if it is valid.
+ * @param {Bytes} file @param {TrustTexts} trust
  */
-export async function checkReceipt(file, keyText) {
+export async function checkReceipt(file, trust) {
   const report = new Report();
-  if (!(await report.run("Form", () => (parseReceipt(file), "a receipt of version 1")))) return { report };
+  const required = await readRequirements(report, trust);
+  if (!required || !(await report.run("Form", () => `a receipt of version ${parseReceipt(file).version}`))) return { report };
   const receipt = parseReceipt(file);
-  const claim = await checkProof(report, receipt, keyText);
+  const claim = await checkProof(report, receipt, trust.keys, required);
   if (!claim) return { report };
   const { checkpoint, profile, head } = claim;
   await report.run("Record", async () => {

@@ -1,0 +1,157 @@
+package web
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/attestation"
+	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/prove"
+)
+
+// attested parses the parameters attested and kept. Of a kept head, only the size is known.
+func (p *params) attested() (attested bool, kept []register.Head) {
+	value := p.Get("attested")
+	if attested = value == "true"; !attested && value != "false" && value != "" {
+		p.failf("attested: give true or false")
+	}
+	if size := p.number("kept", 0, 1, maxCount); size > 0 {
+		kept = append(kept, register.Head{Size: size})
+	}
+	if kept != nil && !attested {
+		p.failf("kept goes only with attested=true")
+	}
+	return attested, kept
+}
+
+// attest returns the excerpt of the register for a proof of w. Its error is of class fault.Usage if there
+// is no summary yet.
+func (p *Page) attest(ctx context.Context, w archive.Window, kept []register.Head) (prove.Attested, error) {
+	attested, err := prove.Attest(ctx, p.register.Register, map[format.LogID]int64{w.Log: w.Index + 1}, kept)
+	if err == nil {
+		err = p.checkSteps(ctx, attested.Excerpt.Steps)
+	}
+	return attested, err
+}
+
+// checkSteps returns an error unless the register holds from its start to its end, and reaches the steps.
+func (p *Page) checkSteps(ctx context.Context, steps []register.Step) error {
+	if len(steps) == 0 {
+		return p.register.check(ctx, 0)
+	}
+	last, err := register.ParseHead(steps[len(steps)-1].Segment.Head)
+	if err != nil {
+		return err
+	}
+	return p.register.check(ctx, last.Size)
+}
+
+// keyChain returns the steps to the register's newest entry, or none if there is no register.
+func (p *Page) keyChain(ctx context.Context) ([]register.Step, error) {
+	size, err := p.register.Size(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	steps, _, err := p.register.Excerpt(ctx, size)
+	if err != nil {
+		return nil, err
+	}
+	return steps, p.checkSteps(ctx, steps)
+}
+
+// proofAnswer is a receipt without its record.
+type proofAnswer struct {
+	Checkpoint receipt.Leaf         `json:"checkpoint"`
+	Profile    receipt.Leaf         `json:"profile"`
+	Head       string               `json:"head"`
+	Anchor     *ledger.Anchor       `json:"anchor,omitzero"`
+	Register   *attestation.Excerpt `json:"register,omitzero"`
+	Link       *format.Path         `json:"link,omitzero"`
+	// Chain stands in for Register and Link while no attested summary covers the checkpoint.
+	Chain []register.Step `json:"chain,omitempty"`
+}
+
+func (p *Page) proof(ctx context.Context, args *params) (any, error) {
+	attested, kept := args.attested()
+	w, anchor, err := p.chooseOne(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	if !attested {
+		return p.plainProof(ctx, w, anchor)
+	}
+	excerpt, err := p.attest(ctx, w, kept)
+	if err != nil && fault.ClassOf(err) != fault.Usage {
+		return nil, err
+	}
+	if w.Index >= excerpt.Logs.Of(w.Log).Size {
+		return p.proofWithChain(ctx, w)
+	}
+	answer, err := p.plainProof(ctx, w, anchor)
+	if err != nil {
+		return nil, err
+	}
+	linked := receipt.Receipt{Head: answer.Head}
+	err = excerpt.AddTo(ctx, p.Workspace.Catalog, &linked, w)
+	answer.Register, answer.Link = linked.Register, linked.Link
+	return answer, err
+}
+
+// proofWithChain leads to the log's newest head, since without a summary nothing would tie an older head
+// by a retired key to its handover.
+func (p *Page) proofWithChain(ctx context.Context, w archive.Window) (proofAnswer, error) {
+	answer, err := p.plainProof(ctx, w, nil)
+	if err == nil {
+		// The chain is read after the head, so that it has every handover from before that head.
+		answer.Chain, err = p.keyChain(ctx)
+	}
+	return answer, err
+}
+
+// plainProof leads to the head of anchor, or to the log's newest head if anchor is nil.
+func (p *Page) plainProof(ctx context.Context, w archive.Window, anchor *ledger.Anchor) (proofAnswer, error) {
+	prover, err := prove.NewProver(ctx, p.Workspace.Catalog.Log(w.Log))
+	if err != nil {
+		return proofAnswer{}, err
+	}
+	head := prover.Newest
+	if anchor != nil {
+		head = anchor.Head
+	}
+	answer := proofAnswer{Head: head.Note, Anchor: anchor}
+	if answer.Profile, err = prover.Leaf(&prover.Profile, head.Head); err == nil {
+		answer.Checkpoint, err = prover.Leaf(&w.Entry, head.Head)
+	}
+	return answer, err
+}
+
+func (p *Page) receipt(ctx context.Context, args *params) (any, error) {
+	record := args.number("record", 0, 0, maxCount)
+	attested, kept := args.attested()
+	w, anchor, err := p.chooseOne(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	made, err := prove.Receipt(ctx, p.Workspace.Catalog, w, record, anchor)
+	if err != nil {
+		return nil, err
+	}
+	if attested {
+		excerpt, err := p.attest(ctx, w, kept)
+		if err == nil {
+			err = excerpt.AddTo(ctx, p.Workspace.Catalog, made, w)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return download(func(out http.ResponseWriter) {
+		attach(out, "application/json", "receipt.json")
+		_, _ = out.Write(made.Encode()) // This fails only if the client has disconnected.
+	}), nil
+}

@@ -1,0 +1,80 @@
+// The excerpt of the register in an attested proof: "Attested proofs" in docs/format.md.
+
+import { fromCanonicalBase64 } from "./bytes.js";
+import { openCosignature } from "./cosignature.js";
+import { absentOr, demandShape, isCount, isObject, isText, oneOf } from "./json.js";
+import { demandSteps, Register } from "./register.js";
+import { demand } from "./report.js";
+import { areConsistent, isPath } from "./tree.js";
+
+/** @import { Cosignature } from "./cosignature.js" */
+/** @import { Head } from "./head.js" */
+/** @import { Key } from "./keys.js" */
+/** @import { Step } from "./register.js" */
+/** @import { Segment } from "./segment.js" */
+/** @typedef {{kind: "witness" | "auditor" | "timestamp", size: number, cosignature?: Cosignature, token?: string}} Carried */
+/** @typedef {{steps: Step[], summary: number, attestations: Carried[]}} Excerpt */
+/**
+ * What an excerpt that holds has shown.
+ * @typedef {object} Shown
+ * @property {Register} register
+ * @property {Segment} summary
+ * @property {{kind: string, key: Key, seconds: number}[]} cosignatures those that cover the summary, the newest first
+ * @property {number} tokens how many timestamps claim to cover the summary; none of them is checked
+ */
+
+const MAX_ATTESTATIONS = 256;
+const MAX_TOKEN_BYTES = 64 << 10;
+
+/** @param {unknown} value */
+function isToken(value) {
+  const bytes = isText(value) ? fromCanonicalBase64(value).length : 0;
+  return bytes > 0 && bytes <= MAX_TOKEN_BYTES;
+}
+
+/** Throws unless value has the form of an Excerpt. @param {unknown} value */
+export function demandExcerpt(value) {
+  demandShape(value, { steps: Array.isArray, summary: isCount, attestations: Array.isArray }, "the register");
+  const { steps, attestations } = /** @type {Excerpt} */ (value);
+  demandSteps(steps);
+  demand(attestations.length <= MAX_ATTESTATIONS, "the register has more attestations than the format allows");
+  for (const carried of attestations) {
+    demandShape(carried, { kind: oneOf("witness", "auditor", "timestamp"), size: isCount, cosignature: absentOr(isObject), token: absentOr(isToken) }, "an attestation");
+    const isTimestamp = carried.kind === "timestamp";
+    demand(isTimestamp === Boolean(carried.token) && isTimestamp === !carried.cosignature, "an attestation is malformed");
+    if (carried.cosignature) demandShape(carried.cosignature, { kind: isText, version: isCount, key: isText, note: isText }, "a cosignature");
+  }
+}
+
+/** @param {Carried[]} attestations @param {Register} register @param {number} summarySize */
+async function openAttestations(attestations, register, summarySize) {
+  const cosignatures = [];
+  let tokens = 0;
+  for (const { kind, size, cosignature } of attestations) {
+    const head = register.at(size)?.head;
+    demand(head, `an attestation is of a head of size ${size}, which is absent`);
+    const opened = cosignature && (await openCosignature(cosignature, head));
+    // Witnesses and authorities vouch for all that a head extends, and an auditor only for the summary that it recomputed.
+    if (size < summarySize || (size > summarySize && kind === "auditor")) continue;
+    if (opened) cosignatures.push({ kind, ...opened });
+    else tokens++;
+  }
+  return { cosignatures: cosignatures.sort((a, b) => b.seconds - a.seconds), tokens };
+}
+
+/**
+ * Throws unless the excerpt holds, and its summary covers the entry at index under head. It does not
+ * tie the register's keys to the verifier's.
+ * @param {Excerpt} excerpt @param {string[] | undefined} link @param {Head} head @param {number} index @returns {Promise<Shown>}
+ */
+export async function openExcerpt(excerpt, link, head, index) {
+  demandExcerpt(excerpt);
+  const register = await new Register(head.pipeline).follow(excerpt.steps);
+  const summary = register.at(excerpt.summary);
+  demand(summary?.entry.kind === "summary", `the register's head of size ${excerpt.summary} is absent, or does not end in a summary`);
+  const attested = await openAttestations(excerpt.attestations, register, excerpt.summary);
+  const summed = summary.logs.find(({ log }) => log === head.origin);
+  demand(summed && link && isPath(link) && (await areConsistent(head, summed, link)), "its head is not consistent with the one in the register's summary");
+  demand(index < summed.size, "the checkpoint is newer than the register's summary");
+  return { register, summary, ...attested };
+}

@@ -1,0 +1,86 @@
+// Checks that a checkpoint is in a signed log, and that all whom the verifier requires vouch for it.
+
+import { openExcerpt } from "./excerpt.js";
+import { parseHead } from "./head.js";
+import { judge, requiresNobody } from "./judge.js";
+import { parseSignerKeys, SIGNER_TYPE } from "./keys.js";
+import { readLeaves } from "./log.js";
+import { demandSteps, Register } from "./register.js";
+import { Failure } from "./report.js";
+import { checkSignature } from "./signature.js";
+
+/** @import { Excerpt, Shown } from "./excerpt.js" */
+/** @import { Head } from "./head.js" */
+/** @import { Anchor, Checkpoint, Profile } from "./log.js" */
+/** @import { KeySegment, Step } from "./register.js" */
+/** @import { Report } from "./report.js" */
+/** @import { Requirements } from "./requirements.js" */
+/** @import { Leaf } from "./tree.js" */
+/**
+ * A receipt without its record. In place of register and link, the server gives chain if no summary covers the checkpoint yet.
+ * @typedef {{checkpoint: Leaf, profile: Leaf, head: string, anchor?: Anchor, register?: Excerpt, link?: string[], chain?: Step[]}} Proof
+ */
+
+/**
+ * Adds the check of what proof has of the register, if anything. Returns undefined if that does not hold.
+ * @param {Report} report @param {Proof} proof @returns {Promise<{chain: KeySegment[], shown?: Shown} | undefined>}
+ */
+async function checkRegister(report, { register: excerpt, link, chain: steps, head, checkpoint }) {
+  /** @type {{chain: KeySegment[], shown?: Shown} | undefined} */
+  let found;
+  if (excerpt !== undefined) {
+    await report.run("Register", async () => {
+      const shown = await openExcerpt(excerpt, link, parseHead(head), checkpoint.index);
+      found = { chain: shown.register.chain, shown };
+      const timestamps = excerpt.attestations.some(({ token }) => token) ? "; its timestamps are left unchecked, and count for nothing here" : "";
+      return `the summary in entry ${excerpt.summary - 1} of ${shown.register.origin} covers the checkpoint${timestamps}`;
+    });
+  } else if (steps !== undefined) {
+    await report.run("Register", async () => {
+      demandSteps(steps);
+      const register = await new Register(parseHead(head).pipeline).follow(steps);
+      found = { chain: register.chain };
+      return `the chain of keys of ${register.origin} holds; the checkpoint is newer than its last attested summary`;
+    });
+  } else {
+    found = { chain: [] };
+  }
+  return found;
+}
+
+/** Returns the keys in keyText, or if it has none, those of the policy's log lines. @param {string} keyText @param {Requirements} required */
+async function pinnedKeys(keyText, { policy }) {
+  const pinned = keyText.trim() ? await parseSignerKeys(keyText) : policy.logs.filter(({ type }) => type === SIGNER_TYPE);
+  if (pinned.length === 0) throw new Error("no public key was given, so anyone could have made this head");
+  return pinned;
+}
+
+/**
+ * Adds the checks of proof to report. It returns what the proof claims if that can be read,
+ * even under a bad signature, so that the records can still be checked against it.
+ * @param {Report} report @param {Proof} proof @param {string} keyText @param {Requirements} required
+ */
+export async function checkProof(report, proof, keyText, required) {
+  /** @type {{head: Head, profile: Profile, checkpoint: Checkpoint} | undefined} */
+  let claim;
+  const found = await checkRegister(report, proof);
+  await report.run("Signature", async () => {
+    const pinned = await pinnedKeys(keyText, required);
+    report.keyPinned = true;
+    if (!found) throw new Error("without a register that holds, it is not known which keys count");
+    return checkSignature(parseHead(proof.head), pinned, found.chain, found.shown !== undefined);
+  });
+  await report.run("Log proof", async () => {
+    const head = parseHead(proof.head);
+    claim = { head, ...(await readLeaves(proof, head)) };
+    return `the checkpoint is entry ${proof.checkpoint.index} of the ${head.size} under the head of ${head.pipeline}/${head.topic}/${head.partition}`;
+  });
+  if (found?.shown) {
+    await judge(report, found.shown, required);
+  } else if (found && !requiresNobody(required)) {
+    await report.run("Requirements", () => Promise.reject(new Failure(found.chain.length > 0
+      ? "no attested summary covers it yet, so only the operator vouches for it; try again once the next is written and attested"
+      : "it carries nothing of the register, so only the operator vouches for it; ask for a proof that was made with --attested")));
+  }
+  return claim;
+}

@@ -1,0 +1,41 @@
+// Whether a key that counts has signed a log's head: "Which keys count" in docs/format.md.
+
+import { signaturesOf, signersOf } from "./note.js";
+import { demand } from "./report.js";
+
+/** @import { Head } from "./head.js" */
+/** @import { Key } from "./keys.js" */
+/** @import { KeySegment } from "./register.js" */
+/** @import { LogState } from "./segment.js" */
+
+/** Throws unless the pinned keys vouch for a chain up to its end. @param {KeySegment[]} chain @param {Key[]} pinned */
+function demandTrusted(chain, pinned) {
+  const lastPinned = chain.findLastIndex(({ key }) => pinned.some(({ identity }) => identity === key.identity));
+  demand(lastPinned >= 0, "no trusted key signed the register");
+  const lost = chain.slice(lastPinned + 1).find(({ entry }) => entry.kind === "key" && entry.lost);
+  demand(!lost, `the key was replaced without the outgoing key's signature; if the operator confirms that ${lost?.key.line} is the new key, pin that`);
+}
+
+/** Returns, by each retired key's identity, the list of the entry that retired it. @param {KeySegment[]} chain @returns {Map<string, LogState[]>} */
+const retirements = (chain) => new Map(chain.flatMap(({ earlierKeys, logs }, i) => (i === 0 ? earlierKeys : [chain[i - 1].key]).map(({ identity }) => [identity, logs])));
+
+/**
+ * Throws unless a key that counts signed head. Without a register, the chain is empty.
+ * @param {Head} head @param {Key[]} pinned @param {KeySegment[]} chain
+ * @param {boolean} linked whether head is proven consistent with a summary of that register
+ */
+export async function checkSignature(head, pinned, chain, linked) {
+  if (chain.length > 0) demandTrusted(chain, pinned);
+  const signers = await signersOf(head, [...pinned, ...chain.flatMap(({ earlierKeys, key }) => [...earlierKeys, key])]);
+  demand(signers.length > 0, `the head is not signed by a trusted key; it names ${signaturesOf(head).map(({ label }) => label).join(", ")}`);
+  const retired = retirements(chain);
+  const signer = signers.find(({ identity }) => {
+    if (!retired.has(identity)) return true;
+    const last = retired.get(identity)?.find(({ log }) => log === head.origin);
+    if (!last) return false;
+    return linked ? head.size <= last.size && head.settled <= last.settled : head.size === last.size && head.root === last.root && head.settled === last.settled;
+  });
+  demand(signer, "the head is signed by a key that was retired before it");
+  const when = retired.has(signer.identity) ? " before it was retired" : "";
+  return `${signer.name}+${signer.id} signed the head${when}${pinned.includes(signer) ? "" : ", and the register ties that key to yours"}`;
+}
