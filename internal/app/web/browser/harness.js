@@ -12,6 +12,7 @@ import { chromium } from "playwright-core";
 
 /** @import { BrowserContextOptions, Page } from "playwright-core" */
 /** @import { TestContext } from "node:test" */
+/** @import { TrustTexts } from "../static/verify/requirements.js" */
 
 /** @param {string} path from the top of the repository */
 export const inRepository = (path) => fileURLToPath(new URL(`../../../../${path}`, import.meta.url));
@@ -117,9 +118,20 @@ export async function outcome(page) {
   return [overall, ...(await page.locator(".report li:not(.passed) strong").allTextContents())];
 }
 
-/** @param {Page} page @param {string} key */
-export async function verify(page, key) {
-  await page.getByLabel("Public key").fill(key);
+/** Fills in every field that says whom the verifier trusts. @param {Page} page @param {TrustTexts} trust */
+export async function enterTrust(page, { keys, policy = "", auditors = "", head = "", authorities = "" }) {
+  const fields = { "Public key": keys, "Witness policy": policy, "Auditors' keys": auditors, "Kept head": head, "Timestamp authorities": authorities };
+  for (const [label, text] of Object.entries(fields)) {
+    const field = page.getByLabel(label);
+    if ((await field.inputValue()) === text) continue;
+    if (!(await field.isVisible())) await page.getByText("Who else must vouch").click();
+    await field.fill(text);
+  }
+}
+
+/** @param {Page} page @param {string} keys @param {Omit<TrustTexts, "keys">} [required] */
+export async function verify(page, keys, required) {
+  await enterTrust(page, { keys, ...required });
   await page.getByRole("button", { name: "Verify" }).click();
   return outcome(page);
 }
