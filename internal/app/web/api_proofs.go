@@ -34,21 +34,9 @@ func (p *params) attested() (attested bool, kept []register.Head) {
 func (p *Page) attest(ctx context.Context, w archive.Window, kept []register.Head) (prove.Attested, error) {
 	attested, err := prove.Attest(ctx, p.register.Register, map[format.LogID]int64{w.Log: w.Index + 1}, kept)
 	if err == nil {
-		err = p.checkSteps(ctx, attested.Excerpt.Steps)
+		err = p.register.check(ctx)
 	}
 	return attested, err
-}
-
-// checkSteps returns an error unless the register holds from its start to its end, and reaches the steps.
-func (p *Page) checkSteps(ctx context.Context, steps []register.Step) error {
-	if len(steps) == 0 {
-		return p.register.check(ctx, 0)
-	}
-	last, err := register.ParseHead(steps[len(steps)-1].Segment.Head)
-	if err != nil {
-		return err
-	}
-	return p.register.check(ctx, last.Size)
 }
 
 // keyChain returns the steps to the register's newest entry, or none if there is no register.
@@ -61,7 +49,7 @@ func (p *Page) keyChain(ctx context.Context) ([]register.Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	return steps, p.checkSteps(ctx, steps)
+	return steps, p.register.check(ctx)
 }
 
 // proofAnswer is a receipt without its record.
@@ -90,7 +78,7 @@ func (p *Page) proof(ctx context.Context, args *params) (any, error) {
 		return nil, err
 	}
 	if w.Index >= excerpt.Logs.Of(w.Log).Size {
-		return p.proofWithChain(ctx, w)
+		return p.proofWithChain(ctx, w, anchor)
 	}
 	answer, err := p.plainProof(ctx, w, anchor)
 	if err != nil {
@@ -102,13 +90,16 @@ func (p *Page) proof(ctx context.Context, args *params) (any, error) {
 	return answer, err
 }
 
-// proofWithChain leads to the log's newest head, since without a summary nothing would tie an older head
-// by a retired key to its handover.
-func (p *Page) proofWithChain(ctx context.Context, w archive.Window) (proofAnswer, error) {
+// proofWithChain is for a checkpoint that no summary covers. If there is a register, it leads to the log's
+// newest head, since nothing would tie an older head by a retired key to its handover.
+func (p *Page) proofWithChain(ctx context.Context, w archive.Window, anchor *ledger.Anchor) (proofAnswer, error) {
 	answer, err := p.plainProof(ctx, w, nil)
-	if err == nil {
-		// The chain is read after the head, so that it has every handover from before that head.
-		answer.Chain, err = p.keyChain(ctx)
+	if err != nil {
+		return answer, err
+	}
+	// The chain is read after the head, so that it has every handover from before that head.
+	if answer.Chain, err = p.keyChain(ctx); err == nil && len(answer.Chain) == 0 {
+		return p.plainProof(ctx, w, anchor)
 	}
 	return answer, err
 }

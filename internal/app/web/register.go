@@ -3,10 +3,8 @@ package web
 import (
 	"context"
 	"errors"
-	"io/fs"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/register"
 )
@@ -25,8 +23,9 @@ func newRegisterReader(r archive.Register) registerReader {
 	return reader
 }
 
-// check returns an error unless the whole register holds, and has at least so many entries.
-func (r registerReader) check(ctx context.Context, least int64) error {
+// check returns an error unless the whole register holds. Call it after an excerpt is made, so that it
+// covers all of that excerpt.
+func (r registerReader) check(ctx context.Context) error {
 	var h register.History
 	select {
 	case h = <-r.history:
@@ -34,22 +33,21 @@ func (r registerReader) check(ctx context.Context, least int64) error {
 	case <-ctx.Done():
 		return errRegisterUnread
 	}
-	for {
-		s, err := r.Segment(ctx, h.Size())
-		switch {
-		case errors.Is(err, fs.ErrNotExist) && h.Size() >= least:
-			return nil
-		case errors.Is(err, fs.ErrNotExist):
-			return fault.Evidencef("%s is missing; run `epochseal verify`", register.SegmentName(r.Pipeline, h.Size()))
-		case ctx.Err() != nil:
-			return errRegisterUnread
-		case err != nil:
-			return err
-		}
-		if f, broken := errors.AsType[finding.Finding](h.Add(s)); broken {
-			return f.Classified()
+	// A listing also shows the entries behind a missing one.
+	unread, err := r.Indexes(ctx, h.Size())
+	for err == nil && len(unread) > 0 && h.Size() <= unread[len(unread)-1] {
+		var s *register.Segment
+		if s, err = r.Known(ctx, h.Size()); err == nil {
+			err = h.Add(s)
 		}
 	}
+	if f, broken := errors.AsType[finding.Finding](err); broken {
+		return f.Classified()
+	}
+	if err != nil && ctx.Err() != nil {
+		return errRegisterUnread
+	}
+	return err
 }
 
 var errRegisterUnread = errors.New("the register is still being read; try again")

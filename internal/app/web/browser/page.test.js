@@ -101,7 +101,7 @@ test("a tampered archive fails", async (t) => {
 
   await site.stop();
   await see(page, "Offline");
-  rmSync(filesOf(site, ".segment").at(-1) ?? "");
+  rmSync(filesOf(site, ".segment").findLast((file) => file.includes("/logs/")) ?? "");
   await see(await visit(t, browser, await site.start("serve")), /ledger holds a head of \d+ entries, but the archive has/);
 });
 

@@ -12,7 +12,7 @@ import { utf8 } from "../static/verify/bytes.js";
 import { canonicalJson } from "../static/verify/json.js";
 import { checkReceipt } from "../static/verify/receipt.js";
 import { Report } from "../static/verify/report.js";
-import { leadsToRoot, treeRoot } from "../static/verify/tree.js";
+import { areConsistent, leadsToRoot, treeRoot } from "../static/verify/tree.js";
 import { checkPayload } from "../static/verify/window.js";
 import { inRepository, VECTORS } from "./harness.js";
 
@@ -52,6 +52,14 @@ function referencePath(leaves, index) {
   const split = 2 ** Math.ceil(Math.log2(leaves.length) - 1);
   const [left, right] = [leaves.slice(0, split), leaves.slice(split)];
   return index < split ? [...referencePath(left, index), referenceRoot(right).toString("hex")] : [...referencePath(right, index - split), referenceRoot(left).toString("hex")];
+}
+
+/** Proves that leaves extend the first so many of them. @param {string[]} leaves @param {number} older @returns {string[]} */
+function referenceConsistency(leaves, older, isOlderTree = true) {
+  if (older === leaves.length) return isOlderTree ? [] : [referenceRoot(leaves).toString("hex")];
+  const split = 2 ** Math.ceil(Math.log2(leaves.length) - 1);
+  const [left, right] = [leaves.slice(0, split), leaves.slice(split)];
+  return older <= split ? [...referenceConsistency(left, older, isOlderTree), referenceRoot(right).toString("hex")] : [...referenceConsistency(right, older - split, false), referenceRoot(left).toString("hex")];
 }
 
 /** @param {string[]} leaves @param {number} index */
@@ -119,6 +127,20 @@ test("trees agree with the RFC's definitions", async () => {
       const leaf = leafOf(leaves, index);
       assert(await leadsToRoot(leaf, size, root));
       for (const wrong of [{ index: index + 1 }, { text: "other" }, { path: [...leaf.path, root] }]) assert(!(await leadsToRoot({ ...leaf, ...wrong }, size, root)));
+    }
+  }
+});
+
+test("consistency proofs agree with the RFC's definition, and no changed one holds", async () => {
+  const leaves = Array.from({ length: 18 }, (_, i) => `leaf ${i}`);
+  const treeOf = (/** @type {number} */ size) => ({ size, root: referenceRoot(leaves.slice(0, size)).toString("hex") });
+  const other = "0".repeat(64);
+  for (let size = 1; size <= leaves.length; size++) {
+    for (let olderSize = 1; olderSize <= size; olderSize++) {
+      const [older, newer, proof] = [treeOf(olderSize), treeOf(size), referenceConsistency(leaves.slice(0, size), olderSize)];
+      assert((await areConsistent(older, newer, proof)) && (await areConsistent(newer, older, proof)), `${olderSize} to ${size}`);
+      assert(!(await areConsistent({ ...older, root: other }, newer, proof)) && !(await areConsistent(older, { ...newer, root: other }, proof)));
+      for (const wrong of [[...proof, other], ...proof.flatMap((_, i) => [proof.with(i, other), proof.slice(0, i)])]) assert(!(await areConsistent(older, newer, wrong)));
     }
   }
 });
