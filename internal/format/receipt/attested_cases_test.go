@@ -175,6 +175,16 @@ func stepCases() []attestedCase {
 		{"a list was changed", fails("not the one that its entry names"), func(s *scene) {
 			s.tamper = func(r *receipt.Receipt) { r.Register.Steps[1].Segment.Logs[0].Settled++ }
 		}},
+		{"a head has the signature of another", fails("sign"), func(s *scene) {
+			s.tamper = func(r *receipt.Receipt) {
+				r.Register.Steps[2].Segment.Head = s.head(4).Text() + "\n" + s.head(5).Signatures()
+			}
+		}},
+		{"a head has a fourth line", fails("a signed note of three lines"), func(s *scene) {
+			s.tamper = func(r *receipt.Receipt) {
+				r.Register.Steps[2].Segment.Head = s.head(4).Text() + "settled 1\n\n" + s.head(4).Signatures()
+			}
+		}},
 		{"a head has a foreign origin", fails("another origin"), func(s *scene) { s.entry(5).origin = "example.org/other" }},
 		{"the start names a foreign origin", fails("another origin"), func(s *scene) { s.entry(1).Start.Origin = "example.org/other" }},
 		{"the summary is no step", fails("is absent, or does not end in a summary"), func(s *scene) { s.summary = 2 }},
@@ -200,6 +210,7 @@ func entryCases() []attestedCase {
 		{"the register is of another pipeline", fails("the entry is of pipeline climate"), edit(1, `"pipeline":"weather"`, `"pipeline":"climate"`)},
 		{"an entry is of an unknown kind", verdict{unchecked, `kind "removal"`}, edit(5, `"summary"`, `"removal"`)},
 		{"an entry is of a later version", verdict{unchecked, "version 2"}, edit(5, `"version":1`, `"version":2`)},
+		{"an entry is of version 0", malformed, edit(5, `"version":1`, `"version":0`)},
 		{"an entry has an unknown member", malformed, edit(5, `{`, `{"a":1,`)},
 		{"an entry is not canonical", malformed, edit(5, `{`, `{ `)},
 		{"an entry's time has an offset", malformed, edit(5, `.75Z`, `.75+01:00`)},
@@ -218,6 +229,7 @@ func entryCases() []attestedCase {
 		{"a list changes a log without a new segment", takesBack, func(s *scene) { s.entry(5).logs[0].Settled++ }},
 		{"the pipeline continues another", keyAlone, func(s *scene) { succeed(s, "The backup was stale.") }},
 		{"the pipeline continues another for no reason", fails("its entry"), func(s *scene) { succeed(s, " ") }},
+		{"a successor has earlier keys", malformed, func(s *scene) { succeed(s, "Why not."); s.entry(1).Start.EarlierKeys = []string{otherKey.public()} }},
 		{"the start has another pipeline's logs", disordered, func(s *scene) { succeed(s, ""); s.entry(1).Start.Continues = nil }},
 	}
 }
@@ -283,6 +295,10 @@ func witnessCases() []attestedCase {
 		{"a cosignature's line does not end", forged, func(s *scene) {
 			s.editCosignature(func(c *attestation.Cosignature) { c.Note = strings.TrimSpace(c.Note) })
 		}},
+		{"a cosignature has 257 lines", forged, func(s *scene) {
+			s.editCosignature(func(c *attestation.Cosignature) { c.Note += strings.Repeat("x\n", 255) })
+		}},
+		{"a cosignature is of another kind", fails("is not a cosignature"), func(s *scene) { s.editCosignature(func(c *attestation.Cosignature) { c.Kind = "receipt" }) }},
 		{"a cosignature has the time 0", forged, func(s *scene) { s.cosignings[2].at = time.Unix(0, 0) }},
 		{"a cosignature is of the year 10000", forged, func(s *scene) { s.cosignings[2].at = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC) }},
 		{"the earlier of a witness's two lines counts", restsOn(", and on witnesses north and south as of 2024-01-01T06:00:01Z"), func(s *scene) {

@@ -7,7 +7,9 @@ import { pathToFileURL } from "node:url";
 
 import { utf8 } from "../static/verify/bytes.js";
 import { isMet, parsePolicy } from "../static/verify/policy.js";
+import { checkProof } from "../static/verify/proof.js";
 import { checkReceipt } from "../static/verify/receipt.js";
+import { Report } from "../static/verify/report.js";
 import { enterTrust, inRepository, launch, outcome, screenshot, visit } from "./harness.js";
 
 /** @import { TrustTexts } from "../static/verify/requirements.js" */
@@ -23,7 +25,9 @@ const ATTESTED = read("receipt/testdata/attested/vectors.ndjson").trimEnd().spli
   .map((line) => JSON.parse(line, (_, value) => (typeof value === "string" && /^@[0-9a-f]{8}$/.test(value) ? PARTS[value] : value)));
 /** @param {(typeof ATTESTED)[number]} vector */
 const textOf = ({ receipt, find = "", put = "" }) => JSON.stringify(receipt).replace(find, put);
-const EVERYONE = ATTESTED.filter(({ name }) => name === "everyone vouches")[0].trust;
+/** @param {string} wanted */
+const named = (wanted) => ATTESTED.filter(({ name }) => name === wanted)[0];
+const EVERYONE = named("everyone vouches").trust;
 
 /** @type {import("playwright-core").Browser} */
 let browser;
@@ -85,6 +89,19 @@ test("a field that cannot be read is named, and never counts as blank", async ()
     assert.equal(report.outcome, "unchecked");
     assert.match(report.checks.find((one) => one.outcome === "unchecked")?.detail ?? "", cause);
     assert.equal(report.trustSentence, "Trust: nobody vouches for evidence that has not passed.");
+  }
+});
+
+test("with only the chain of keys, a retired key counts for the very head of its handover", async () => {
+  const outcomes = {
+    "the old key's head at its handover": "passed", "the new key's head with the old key pinned": "passed",
+    "the old key is pinned": "failed", "the old key's head past its handover with the old key pinned": "failed",
+    "the old key's head has settled more than at its handover": "failed", "the handover is dropped, and the old key signs on": "failed",
+  };
+  for (const [name, want] of Object.entries(outcomes)) {
+    const [report, { checkpoint, profile, head, register }] = [new Report(), JSON.parse(textOf(named(name)))];
+    await checkProof(report, { checkpoint, profile, head, chain: register.steps }, named(name).trust.keys, { policy: { logs: [], witnesses: [] }, auditors: [], timestamp: false });
+    assert.equal(report.outcome, want, name);
   }
 });
 
