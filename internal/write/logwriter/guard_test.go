@@ -1,6 +1,8 @@
 package logwriter_test
 
 import (
+	"bytes"
+	"context"
 	"os"
 	"testing"
 
@@ -132,4 +134,16 @@ func TestOnlyOwnKeysAndSeenHeadsVouchForALog(t *testing.T) {
 	r.State = new(memstore.State)
 	expect.Fault(t, r.recover(), fault.Evidence, "does not continue")
 	expect.Equal(t, "revisions of the forged window", r.revision("forged").Count, 0)
+}
+
+// A fence repeats the head before it, so a running writer recognizes that head although it does not know the key.
+func TestARunningWriterDoesNotBuildOnTheFenceOfAHandover(t *testing.T) {
+	r := newRig(t)
+	r.seal("a", 0)
+	r.Guard.Superseded = func(context.Context) error { return fault.Usagef("the key is being handed over") }
+	fence := testenv.Must(format.Draft{Log: r.Log, Number: 1, Before: r.tip.Tree, Settled: r.tip.Settled, Progress: r.tip.Progress}.Sign(archives.Key(2))).Encode()
+	r.must(r.Archive.Create(t.Context(), r.Log.SegmentName(1), bytes.NewReader(fence), int64(len(fence))))
+	r.tip = testenv.Must(r.Recover(t.Context()))
+	expect.Fault(t, r.tryCommit(), fault.Usage, "handed over")
+	expect.Equal(t, "segments", testenv.Must(r.site.Catalog.Log(r.Log).Numbers(t.Context(), 0)), []int64{0, 1})
 }

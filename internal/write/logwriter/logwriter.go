@@ -34,6 +34,9 @@ type Writer struct {
 	Archive persistence.Archive
 	State   persistence.State
 	Guard   *Guard
+
+	// committed is the number of segments up to the last one that this writer has committed.
+	committed int64
 }
 
 // ErrOvertaken means that another writer created the segment first.
@@ -147,8 +150,9 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 	if _, err := w.requireHeld(ctx, before); err != nil {
 		return Tip{}, err
 	}
-	// A handover fences off only the logs that exist.
-	if segment.Number == 0 {
+	// A segment that another process wrote may be the fence of a handover, and a new log has no fence. The
+	// next key is listed before any fence is written, so this check cannot miss one.
+	if segment.Number == 0 || segment.Number != w.committed {
 		if err := w.Guard.superseded(ctx); err != nil {
 			return Tip{}, err
 		}
@@ -171,7 +175,8 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 	if err := w.readBack(ctx, before, segment); err != nil {
 		return Tip{}, err
 	}
-	w.Guard.remember(mark{segment.Number + 1, segment.Head.Head})
+	w.committed = segment.Number + 1
+	w.Guard.remember(mark{w.committed, segment.Head.Head})
 	durable(segment)
 	if segment.Number == 0 {
 		if err := w.noteWritten(); err != nil {
