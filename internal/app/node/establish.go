@@ -25,7 +25,7 @@ func (n *Node) Establish(ctx context.Context, p profile.Profile) error {
 		return err
 	}
 	n.Profile = p
-	if err := n.listKey(ctx, n.Signer); err != nil {
+	if err := n.listKey(ctx, n.Signer, func(used []string) error { return n.checkKey(n.Signer, used) }); err != nil {
 		return err
 	}
 	n.guard.Superseded = n.Superseded

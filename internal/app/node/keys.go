@@ -137,12 +137,13 @@ func (n *Node) Superseded(ctx context.Context) error {
 		used[len(used)-1], fault.CommandOnly(" as --signing-key"))
 }
 
-// listKey adds a key to the archive's list, unless it is the last there.
-func (n *Node) listKey(ctx context.Context, signer keyfile.Signer) error {
+// listKey adds a key to the archive's list, unless it is the last there. It adds the key only directly
+// behind those that mayFollow has accepted, even if other processes add keys meanwhile.
+func (n *Node) listKey(ctx context.Context, signer keyfile.Signer, mayFollow func(used []string) error) error {
 	for range trust.MaxKeys {
 		used, err := n.Catalog.Keys(ctx)
 		if err == nil {
-			err = n.checkKey(signer, used)
+			err = mayFollow(used)
 		}
 		switch {
 		case err != nil:

@@ -45,9 +45,11 @@ type Options struct {
 	EarlierKeys []string
 	Anchor      control.AnchorOptions
 	Register    RegisterOptions
-	Pace        *control.Pace
-	Clock       clockwork.Clock
-	Logger      *slog.Logger
+	// State, if set, is used in place of the data folder's, which the node then does not lock.
+	State  persistence.State
+	Pace   *control.Pace
+	Clock  clockwork.Clock
+	Logger *slog.Logger
 }
 
 // Node is a writer of one pipeline.
@@ -80,14 +82,16 @@ func Open(ctx context.Context, w *workspace.Workspace, o Options) (*Node, error)
 	if err != nil {
 		return nil, err
 	}
-	if n.lock, err = lock(w.Options); err != nil {
-		return nil, err
+	if n.State = o.State; n.State == nil {
+		if n.lock, err = lock(w.Options); err != nil {
+			return nil, err
+		}
+		if n.State, err = persistence.OpenState(w.Options.Path("state"), n.Settings.Logger); err != nil {
+			return nil, errors.Join(err, n.lock.Close())
+		}
 	}
-	state, err := persistence.OpenState(w.Options.Path("state"), n.Settings.Logger)
-	if err != nil {
-		return nil, errors.Join(err, n.lock.Close())
-	}
-	n.start(state)
+	n.Actors = actors.NewSystem(n.Settings.Logger)
+	n.registrar.Catalog, n.registrar.State, n.registrar.Guard, n.registrar.Clock = n.Catalog, n.State, &n.guard, n.Settings.Clock
 	return n, nil
 }
 
@@ -97,10 +101,8 @@ func openBeside(ctx context.Context, w *workspace.Workspace, o Options) (*Node, 
 	if !errors.Is(err, errFolderInUse) {
 		return n, err
 	}
-	if n, err = newNode(ctx, w, o); err == nil {
-		n.start(noState{})
-	}
-	return n, err
+	o.State = noState{}
+	return Open(ctx, w, o)
 }
 
 func newNode(ctx context.Context, w *workspace.Workspace, o Options) (*Node, error) {
@@ -119,12 +121,6 @@ func newNode(ctx context.Context, w *workspace.Workspace, o Options) (*Node, err
 		return nil, err
 	}
 	return n, nil
-}
-
-// start gives the node its state and its actor system.
-func (n *Node) start(state persistence.State) {
-	n.State, n.Actors = state, actors.NewSystem(n.Settings.Logger)
-	n.registrar.Catalog, n.registrar.State, n.registrar.Guard, n.registrar.Clock = n.Catalog, state, &n.guard, n.Settings.Clock
 }
 
 var errFolderInUse = errors.New("another epochseal process is writing to")

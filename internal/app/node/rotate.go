@@ -8,6 +8,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -66,11 +67,23 @@ func (n *Node) handOver(ctx context.Context, outgoing, next keyfile.Signer) erro
 		return err
 	}
 	// Listing the key tells running nodes to stop, and keeps them from starting a log that has no fence.
-	n.Settings.ReplaceKey = true
-	if err := n.listKey(ctx, next); err != nil {
+	if err := n.listKey(ctx, next, func(used []string) error { return checkNoOtherHandover(used, outgoing, next) }); err != nil {
 		return err
 	}
 	return n.registrar.HandOver(ctx, &from, to, next.Public)
+}
+
+// checkNoOtherHandover lets one handover be under way at a time. Of two at once, the one that lost could
+// otherwise leave its key as the last in the list, which would stop every writer.
+func checkNoOtherHandover(used []string, outgoing, next keyfile.Signer) error {
+	if len(used) == 0 {
+		return nil
+	}
+	last := used[len(used)-1]
+	if trust.Same(last, outgoing.Public) || trust.Same(last, next.Public) {
+		return nil
+	}
+	return fault.Usagef("a handover to another key has begun, %s; finish it with that key as --new-key, or give it up by running `epochseal seal` or `epochseal run` once with the current key and --replace-key", last)
 }
 
 // startUnder starts the register of a pipeline that has none, under the key that has signed it so far.
