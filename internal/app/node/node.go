@@ -140,11 +140,12 @@ func lock(o workspace.Options) (*flock.Flock, error) {
 	return lock, nil
 }
 
-// StartPartition starts a partition actor, and notifies the anchor actor of its commits. The pipeline
-// must be established.
+// StartPartition starts a partition actor, and tells the registrar and the anchor actor of its commits.
+// The pipeline must be established.
 func (n *Node) StartPartition(job control.Job) control.Partition {
 	observe := job.OnCommit
 	job.OnCommit = func(commit control.Commit) {
+		n.registrar.Committed(commit.Segment)
 		n.notifyAnchor(commit.Head.Head)
 		if observe != nil {
 			observe(commit)

@@ -40,6 +40,7 @@ type Registrar struct {
 
 	mu      sync.Mutex
 	history register.History
+	tally   tally
 }
 
 // Load returns the register's chain of keys and its newest entry, which are empty if there is no register.
@@ -103,6 +104,7 @@ func (r *Registrar) remember(h register.History) error {
 		return nil //nolint:nilerr // A stranger's register must not bind the process.
 	}
 	r.history = h
+	r.tally.raise(h.Logs()...)
 	return r.State.Put(r.scope(), persistence.Pair{Key: seenKey, Value: []byte(h.Newest.Head.Note)})
 }
 
@@ -130,7 +132,7 @@ var errOvertaken = errors.New("another writer has extended the register")
 
 // append adds an entry to h, which must be the newest history, and holds it to the rules first.
 func (r *Registrar) append(ctx context.Context, h register.History, e register.Entry, logs register.Logs, signers ...register.Signer) error {
-	s, err := h.Next(e, logs, r.Clock.Now(), signers...)
+	s, err := r.sign(ctx, h, e, logs, signers)
 	if err != nil {
 		return fmt.Errorf("sign entry %d of the register: %w", h.Size(), err)
 	}
@@ -155,6 +157,27 @@ func (r *Registrar) append(ctx context.Context, h register.History, e register.E
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.remember(h)
+}
+
+// sign returns the segment that appends e. A signer cannot be interrupted, so sign stops waiting for it once
+// ctx ends. A remote signer's own timeout then ends the call.
+func (r *Registrar) sign(ctx context.Context, h register.History, e register.Entry, logs register.Logs, signers []register.Signer) (*register.Segment, error) {
+	if err := context.Cause(ctx); err != nil {
+		return nil, err
+	}
+	var s *register.Segment
+	signed := make(chan error, 1)
+	go func() {
+		var err error
+		s, err = h.Next(e, logs, r.Clock.Now(), signers...)
+		signed <- err
+	}()
+	select {
+	case err := <-signed:
+		return s, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 // race calls try with the newest history, until no other writer overtakes it.

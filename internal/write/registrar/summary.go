@@ -60,8 +60,8 @@ func (r *Registrar) sumUp(ctx context.Context, before register.Logs) (logs regis
 // advance returns the state of a log at its newest head, which the process must trust. That head vouches
 // for all segments before it.
 func (r *Registrar) advance(ctx context.Context, log archive.Log, before register.LogState) (register.LogState, error) {
-	var newest format.Header
-	state, err := count(ctx, log, before, func(s *format.Segment) error {
+	counted, newest := r.tally.skip(ctx, log, before)
+	state, err := count(ctx, log, counted, func(s *format.Segment) error {
 		newest = s.Header
 		return nil
 	})
