@@ -18,6 +18,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/test/expect"
@@ -187,7 +188,7 @@ func (p *pipeline) entries(kind format.Kind) (entries []format.Entry) {
 	return entries
 }
 
-func (p *pipeline) verifies() {
+func (p *pipeline) verifies() *finding.Report {
 	p.t.Helper()
 	w := p.workspace()
 	keys, err := w.OperatorKeys(p.t.Context())
@@ -199,6 +200,7 @@ func (p *pipeline) verifies() {
 	if err := report.Err(); err != nil {
 		p.t.Fatalf("%v: %v", err, report.Findings())
 	}
+	return report
 }
 
 func (p *pipeline) status() status.Status {
