@@ -34,28 +34,43 @@ func (b *bench) kafka(ctx context.Context) ([]result, error) {
 	if output, err := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", project, "compile").CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("build the Kafka Streams peer, which needs Maven and Java 17: %w\n%s", err, output)
 	}
-	if err := os.Mkdir(b.Path("broker"), 0o700); err != nil {
-		return nil, err
-	}
-	broker, err := kafkatest.StartApache(ctx, b.Path("broker"), kafkatest.Options{Optimize: true})
+	spec := b.topicWindows()
+	broker, err := b.startBroker(ctx, map[string]workload.Spec{measuredTopic: spec, warmUpTopic: b.shaped(100, 10, 1000), checkpointTopic: {}})
 	if err != nil {
 		return nil, err
 	}
-	b.atRowEnd = broker.Kill
-	spec := b.shaped(100, 50, 1000)
-	for topic, records := range map[string]workload.Spec{measuredTopic: spec, warmUpTopic: b.shaped(100, 10, 1000), checkpointTopic: {}} {
-		if err := produce(ctx, broker.Plain, topic, records); err != nil {
-			return nil, err
-		}
-	}
 	dir := b.Path("sealed")
-	ours, peer := b.afresh("run", dir, 0, "run", "--until-end", "--brokers", broker.Plain, "--topics", measuredTopic), b.streams(project, broker.Plain)
+	ours, peer := b.afresh("run", dir, 0, runToEnd(broker)...), b.streams(project, broker)
 	if err := b.race(ctx, b.repeat, ours, peer); err != nil {
 		return nil, err
 	}
 	smaller := goal{figure: ratio(peer.usage.Peak, ours.usage.Peak), target: 3, unit: "×", what: "less memory"}
 	r := result{work: fmt.Sprint("`run --until-end` on Apache Kafka, ", spec), ours: ours, against: peer, goals: []goal{lessCPU(ours, peer, 5), smaller}}
 	return []result{r}, b.sameRoots(ctx, dir, peer.roots)
+}
+
+func (b *bench) topicWindows() workload.Spec { return b.shaped(100, 50, 1000) }
+
+func runToEnd(broker string) []string {
+	return []string{"run", "--until-end", "--brokers", broker, "--topics", measuredTopic}
+}
+
+// startBroker runs Apache Kafka with these topics until the row ends, and returns its address.
+func (b *bench) startBroker(ctx context.Context, topics map[string]workload.Spec) (string, error) {
+	if err := os.Mkdir(b.Path("broker"), 0o700); err != nil {
+		return "", err
+	}
+	broker, err := kafkatest.StartApache(ctx, b.Path("broker"), kafkatest.Options{Optimize: true})
+	if err != nil {
+		return "", err
+	}
+	b.atRowEnd = broker.Kill
+	for topic, records := range topics {
+		if err := produce(ctx, broker.Plain, topic, records); err != nil {
+			return "", err
+		}
+	}
+	return broker.Plain, nil
 }
 
 // produce creates a topic that holds the records of spec, keyed by station and not compressed.

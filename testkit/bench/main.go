@@ -28,6 +28,9 @@ var rows = map[string]row{
 	"history":  (*bench).moreHistory,
 	"lookup":   (*bench).lookup,
 	"memory":   (*bench).memory,
+
+	"baseline":       (*bench).sealAgainstBaseline,
+	"baseline-kafka": (*bench).runAgainstBaseline,
 }
 
 const speedRows = "seal,verify,seal-12,kafka,cores,records,stations,history,lookup"
@@ -38,6 +41,7 @@ type options struct {
 	repeat    int
 	memoryMiB int64
 	product   []string
+	baseline  string
 	profiles  string
 	page      string
 	strict    bool
@@ -48,11 +52,12 @@ func main() { rig.Main("bench", run) }
 func parse(args []string, stderr io.Writer) (o options, err error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	names := flags.String("rows", speedRows, "`rows` to run; memory is one more")
+	names := flags.String("rows", speedRows, "`rows` to run; memory, baseline and baseline-kafka are more")
 	flags.Float64Var(&o.size, "size", 1, "`fraction` of the full number of records")
 	flags.IntVar(&o.repeat, "repeat", 3, "`runs` of each program, of which the median counts; squared where epochseal races itself")
 	flags.Int64Var(&o.memoryMiB, "memory", 1024, "--memory for the memory row, in `MiB`")
 	product := flags.String("epochseal", "", "`command` that starts the product (default: build it)")
+	flags.StringVar(&o.baseline, "baseline", "", "`binary` of an earlier version, for the rows baseline and baseline-kafka")
 	flags.StringVar(&o.profiles, "profiles", "", "`folder` for a CPU profile of each result, taken in a further run")
 	flags.StringVar(&o.page, "paste", "", "also paste the report into `page#section`, as in docs/performance.md#speed")
 	flags.BoolVar(&o.strict, "strict", false, "fail if a target is missed")
@@ -61,7 +66,10 @@ func parse(args []string, stderr io.Writer) (o options, err error) {
 	}
 	o.rows, o.product = strings.Split(*names, ","), strings.Fields(*product)
 	if i := slices.IndexFunc(o.rows, func(name string) bool { return rows[name] == nil }); i >= 0 {
-		return o, fmt.Errorf("-rows: there is no row %q; choose among %s,memory", o.rows[i], speedRows)
+		return o, fmt.Errorf("-rows: there is no row %q; choose among %s,memory,baseline,baseline-kafka", o.rows[i], speedRows)
+	}
+	if o.baseline == "" && strings.Contains(*names, "baseline") {
+		return o, errors.New("-rows: a baseline row needs the earlier version's binary; name it with -baseline")
 	}
 	if flags.NArg() > 0 || !(o.size > 0 && o.size <= 100) || o.repeat < 1 || o.memoryMiB < 1 {
 		return o, errors.New("give only flags, -size above 0 and up to 100, and -repeat and -memory of at least 1")
