@@ -17,6 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
 	"github.com/epochseal/epochseal/internal/test/testproc"
@@ -108,8 +109,7 @@ func (s *site) awaitFiles(process *testproc.Process, n int) {
 }
 
 // strike makes kill number n. Every third kill comes during or just after a commit. The others
-// come at a random moment of start-up, recovery or the first reading. strike returns false if the
-// process ended before the kill, and then requires status 0.
+// come at a random moment of start-up, recovery or the first reading. The result is that of kill.
 func (s *site) strike(process *testproc.Process, n int) (killed bool) {
 	s.t.Helper()
 	if n%3 == 0 {
@@ -118,11 +118,17 @@ func (s *site) strike(process *testproc.Process, n int) (killed bool) {
 	} else {
 		time.Sleep(time.Duration(s.random.Float64() * s.random.Float64() * float64(s.untilWrite)))
 	}
+	return s.kill(process)
+}
+
+// kill returns false if the process had ended by itself, and then requires status 0.
+func (s *site) kill(process *testproc.Process) (killed bool) {
+	s.t.Helper()
 	process.Kill()
 	status, err := process.Wait()
 	expect.NoError(s.t, err)
 	if status > 0 {
-		s.t.Fatalf("after %d kills, the process ended with status %d", n, status)
+		s.t.Fatalf("the process ended with status %d", status)
 	}
 	return status < 0
 }
@@ -172,6 +178,7 @@ func undisturbed(t *testing.T, files ...string) sealed {
 func (s *site) holds(want sealed) {
 	s.t.Helper()
 	s.exit(0, "verify", "--require-anchored")
+	s.isSummedUp()
 	got := s.sealed()
 	for key, root := range want.latest {
 		if got.latest[key] != root {
@@ -182,6 +189,31 @@ func (s *site) holds(want sealed) {
 		s.t.Fatalf("got %d revisions and %d rejects, want %d and %d", got.revisions, got.rejected, len(want.latest), want.rejected)
 	}
 	s.t.Logf("%d windows and %d rejects, each sealed once", got.revisions, got.rejected)
+}
+
+func (s *site) register() register.History {
+	s.t.Helper()
+	h, err := s.catalog().Register().History(s.t.Context())
+	expect.NoError(s.t, err)
+	return h
+}
+
+// isSummedUp requires that the register ends in a summary of the newest head of every log.
+func (s *site) isSummedUp() {
+	s.t.Helper()
+	c, h := s.catalog(), s.register()
+	if h.Newest == nil || h.Newest.Entry.Summary == nil {
+		s.t.Fatal("the register does not end in a summary")
+	}
+	logs, err := c.Logs(s.t.Context())
+	expect.NoError(s.t, err)
+	var heads []format.Head
+	for _, log := range logs {
+		newest, err := c.Log(log).Latest(s.t.Context())
+		expect.NoError(s.t, err)
+		heads = append(heads, newest.Head.Head)
+	}
+	expect.Equal(s.t, "the heads in the last summary", h.Logs().Heads(), heads)
 }
 
 // readings generates each station's records of the hours [from, to), in order of time, with

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -74,21 +75,26 @@ func TestRunSurvivesKills(t *testing.T) {
 	// With --idle 24h the clock seals nothing, so each window is sealed exactly once.
 	run := []string{"run", "--brokers", brokers[0], "--nats-listen", bus.AnyPort, "--idle", "24h", "--anchor", "heads"}
 	surge, stop := load(t, brokers, stations)
+	service := append(slices.Clip(run), "--summary-every", "20ms")
 	var slowest time.Duration
 	for n := range kills {
 		surge()
-		if !s.strike(s.start(run...), n) {
+		if !s.strike(s.start(service...), n) {
 			t.Fatal("the run ended by itself")
 		}
 		// A clean stop leaves a snapshot, which the next kills make stale.
 		if n%25 == 10 {
 			surge()
-			process := s.start(run...)
+			process := s.start(service...)
 			s.awaitFiles(process, 2)
 			slowest = max(slowest, terminate(t, process))
 		}
 	}
-	t.Logf("%d kills; the slowest SIGTERM took %s", kills, slowest)
+	entries := s.register().Size()
+	t.Logf("%d kills and %d entries in the register; the slowest SIGTERM took %s", kills, entries, slowest)
+	if entries < kills/10 {
+		t.Error("too few summaries were written among the kills")
+	}
 	hours := stop()
 	s.exit(0, append(run, "--until-end")...)
 	s.holds(undisturbed(t, readingsFile(t, stations, hours, 1)))
