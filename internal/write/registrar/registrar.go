@@ -105,6 +105,9 @@ func (r *Registrar) remember(h register.History) error {
 	}
 	r.history = h
 	r.tally.raise(h.Logs()...)
+	if len(h.Logs()) == 0 {
+		return nil // A data folder that was started on the wrong archive, and has sealed nothing, may still go to the right one.
+	}
 	return r.State.Put(r.scope(), persistence.Pair{Key: seenKey, Value: []byte(h.Newest.Head.Note)})
 }
 
