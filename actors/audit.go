@@ -105,5 +105,5 @@ func (c AuditConfig) openCosigner(opened audit.Config) (*cosigner.Cosigner, erro
 	if err != nil {
 		return nil, err
 	}
-	return cosigner.Open(cosigner.Config{Catalog: opened.Catalog, Pinned: pinned, KeyPath: c.CosignKey, MaxLag: c.MaxLag})
+	return cosigner.Open(cosigner.Config{Catalog: opened.Catalog, Pinned: pinned, KeyPath: c.CosignKey, Guessed: c.Pipeline == "", MaxLag: c.MaxLag})
 }

@@ -119,6 +119,7 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 	a.out.Noticef("%d passed, %d failed and %d unchecked in this run of group %s.", outcomes[messages.Passed], outcomes[messages.Failed], outcomes[messages.Unchecked], f.Group)
 	// The sentence is a notice, since programs take each line of the output for a verdict.
 	summary := cmp.Or(vouched.Load(), new(finding.Report)).Summary()
+	unmet := summary.Verdict != finding.Passed
 	if summary.KeyPinned = f.pinned; outcomes[messages.Failed]+outcomes[messages.Unchecked] > 0 {
 		summary.Verdict = finding.Failed
 	}
@@ -128,6 +129,8 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 		return fault.Evidencef("the evidence does not hold; `epochseal verify` gives the whole report")
 	case outcomes[messages.Unchecked] > 0:
 		return fault.Haltf("not everything could be checked; the verdicts say why, and the next audit checks it again")
+	case unmet:
+		return fault.Haltf("the audit stopped before its requirements were met: %w", vouched.Load().Findings()[0])
 	case f.UntilEnd:
 		return ctx.Err()
 	}

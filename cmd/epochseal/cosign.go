@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/disk"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -45,11 +47,14 @@ func (a *app) openCosigner(f cosignFlags, o verify.Options) (*cosigner.Cosigner,
 	if err != nil {
 		return nil, err
 	}
-	return cosigner.Open(cosigner.Config{Catalog: o.Catalog, Pinned: pinned, KeyPath: f.cosignKey, MaxLag: f.maxLag})
+	return cosigner.Open(cosigner.Config{Catalog: o.Catalog, Pinned: pinned, KeyPath: f.cosignKey, Guessed: a.workspace.Pipeline == "", MaxLag: f.maxLag})
 }
 
 // verifyAndVouch checks the archive, and then keeps or cosigns its head if the flags ask for that.
 func (a *app) verifyAndVouch(ctx context.Context, f *verifyFlags, files []string) error {
+	if err := cmp.Or(spareKey("--save-head", f.saveHead), spareKey("--output", f.output)); err != nil {
+		return err
+	}
 	auditor, err := a.cosignerForVerify(ctx, f)
 	if err != nil {
 		return err
@@ -129,6 +134,14 @@ func (a *app) cosign(ctx context.Context, auditor *cosigner.Cosigner, report *fi
 		a.out.Noticef("Cosigned the register's head of size %d as %s; the operator files %s with `epochseal attest`.", head.Size, text.Safe(auditor.Name()), text.Safe(path))
 	}
 	return err
+}
+
+// spareKey refuses to let a result replace a key, as one slip in a command would.
+func spareKey(flag, path string) error {
+	if keyfile.HoldsKey(path) {
+		return fault.Usagef("%s: %s holds a key; name another file", flag, path)
+	}
+	return nil
 }
 
 // writeResult replaces the file that a flag names.

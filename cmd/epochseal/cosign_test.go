@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -144,4 +145,48 @@ func TestTrustFilesAreTakenAsPeopleSaveThemAndNeverIgnored(t *testing.T) {
 			c.exit(2, "verify", flag, path)
 		}
 	}
+}
+
+func TestAnAuditorCosignsNoSecondHistoryUnderAnotherName(t *testing.T) {
+	t.Parallel()
+	c, renamed := newCLI(t), newCLI(t)
+	c.ok("seal", c.excursion(1), "--origin", origin)
+	acme := c.newAuditor("acme")
+	acme.cosign(c, 0)
+	renamed.ok("seal", c.oneDay(1), "--origin", origin, "--pipeline", "weathor", "--signing-key", c.path("keys", "signer.key"))
+	r, _ := acme.cosign(renamed, 2)
+	r.says("has cosigned pipeline weather")
+	r, _ = acme.cosign(renamed, 1, "--pipeline", "weathor")
+	r.says("second history")
+
+	c.ok("seal", c.oneDay(1), "--pipeline", "other")
+	acme.cosign(c, 0, "--pipeline", "other")
+}
+
+func TestAnAuditorsSlipsCostNothing(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("seal", c.oneDay(1))
+	acme := c.newAuditor("acme")
+	acme.cosign(c, 2, "--save-head", acme.pinned)
+	acme.cosign(c, 2, "-o", acme.key)
+	auditor{key: acme.key, pinned: c.newKey().public}.cosign(c, 1)
+	acme.cosign(c, 0)
+}
+
+// The span in a segment's header is not signed, and a filtered run would skip the segment on its word.
+func TestNobodyVouchesForAFilteredRunThatMissedAHiddenRevision(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("seal", c.oneDay(1))
+	c.ok("seal", c.excursion(1))
+	acme := c.newAuditor("acme")
+	acme.attest(c)
+	filtered := []string{"verify", "--offline", "--to", "2024-01-02", "--auditor", acme.public}
+	c.ok(filtered...).says("1 amendment")
+	segments := testenv.Must(filepath.Glob(c.path("archive", "weather", "logs", "files", "0", "*")))
+	hidden := segments[len(segments)-1]
+	header, rest, _ := strings.Cut(contentOf(t, hidden), "\n")
+	expect.NoError(t, os.WriteFile(hidden, []byte(strings.ReplaceAll(header, "2024-", "2025-")+"\n"+rest), 0o644))
+	c.exit(1, filtered...).says("altered")
 }

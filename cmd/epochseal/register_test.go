@@ -33,12 +33,19 @@ func TestASuccessorGoesOnAfterAStaleBackup(t *testing.T) {
 	c.exit(2, append(successor, "--continues", "wether", "--reason", "a typo")...).says("wether")
 	c.exit(2, "seal", c.oneDay(3), "--continues", "weather", "--reason", "the same name", "--pipeline", "weather").says("another name")
 	c.ok(append(successor, "--continues", "weather", "--reason", "restored \x1b[2J")...)
-	c.ok("verify", "--pipeline", "second", "--key", c.key(), "--require-anchored").says("continues weather", `restored \x1b[2J`)
+	c.ok("verify", "--pipeline", "second", "--key", c.key(), "--require-anchored").says("continues weather", `restored \x1b[2J`, "files/0 at 3 entries")
 	c.ok("windows", "--pipeline", "second", "--json").says(`"windowEnd":"2024-01-03T01:00:00Z"`)
 	c.exit(1, "verify", "--pipeline", "weather").says("rolled back")
 
 	receipt := c.ok("prove", "--pipeline", "second", "--station", "a", "--at", "2024-01-03T00:00Z", "--attested").stdout
 	c.ok("verify-receipt", c.file("receipt.json", receipt), "--key", c.key())
+
+	resealed := newCLI(t)
+	resealed.ok("seal", c.excursion(1), "--signing-key", c.path("keys", "signer.key"))
+	c.remove("archive", "weather")
+	c.ok("verify", "--pipeline", "second").says("which this archive lacks")
+	expect.NoError(t, os.Rename(resealed.path("archive", "weather"), c.path("archive", "weather")))
+	c.exit(1, "verify", "--pipeline", "second").says("another head of size 3")
 }
 
 func TestAReleasedArchiveGetsARegisterOnlyOverKeysThatAreGiven(t *testing.T) {

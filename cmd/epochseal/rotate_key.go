@@ -17,7 +17,7 @@ func (a *app) rotateKeyCommand() *cobra.Command {
 auditors who have pinned either key need do nothing. The old key then counts for nothing that comes later.
 
 It works beside running nodes, which stop with exit status 2 and lose nothing; start them again with the
-new key. Give each witness the new key first. After an interruption, run the same command again.`,
+new key. It prints the line that each witness then needs. After an interruption, run the same command again.`,
 		Example: `  epochseal keygen --signing-key next.key
   epochseal rotate-key --new-key next.key
   epochseal run --signing-key next.key`,

@@ -3,12 +3,13 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
+	"time"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/test/expect"
@@ -183,13 +184,52 @@ func TestRotatingStopsARunningNodeAndLosesNothing(t *testing.T) {
 	c, next := newCLI(t), newCLI(t).newKey()
 	c.ok("produce", c.file("readings.csv", generatedTable), "--timezone", "UTC")
 	stop := c.background("run")
-	c.awaitStatus("Register: ")
+	expect.Becomes(t, "the logs that have begun", 3, func() int {
+		return len(testenv.Must(filepath.Glob(c.path("archive", "weather", "logs", "*", "*", format.SegmentBase(0)))))
+	})
 	c.ok("rotate-key", "--new-key", next.private)
 	c.awaitStatus("not running")
 	stop(2).says("--signing-key")
-	for n, v := range archiveFiles(t, c.dir) {
-		st, _ := os.Stat(n)
-		t.Logf("%s %s %.150s", st.ModTime().Format("05.000"), n[len(c.dir):], v[max(0, strings.Index(v, `"head"`)):])
 	c.ok("run", "--until-end", "--signing-key", next.private)
 	c.ok("verify", "--source", "--require-anchored", "--key", c.key()).says("3 records")
+}
+
+func TestAThiefCannotDenyTheHandoverToAWriter(t *testing.T) {
+	t.Parallel()
+	c, thief, next := rotated(t)
+	thief.ok("seal", c.oneDay(2))
+	thief.ok("seal", c.excursion(3))
+	old := testenv.Must(keyfile.LoadSigner(c.path("keys", "signer.key")))
+	c.appendAs(thief, old)
+	store := testenv.Must(workspace.OpenExisting(t.Context(), workspace.Options{Dir: c.dir})).Catalog.Register()
+	h := testenv.Must(store.History(t.Context()))
+	h.Chain = h.Chain[:1]
+	denial := testenv.Must(h.Next(register.Entry{Summary: h.Newest.Entry.Summary}, h.Logs(), time.Now(), register.Signer{Signer: old, Key: h.Key()}))
+	expect.NoError(t, os.WriteFile(c.path("archive", register.SegmentName("weather", denial.Index())), denial.Encode(), 0o644))
+	c.remove("state")
+	c.refuses("seal", c.oneDay(4), "--signing-key", next.private, "--key", c.key())
+	c.refuses("seal", c.oneDay(4), "--signing-key", next.private)
+}
+
+func TestARetiredKeyStartsNoSuccessor(t *testing.T) {
+	t.Parallel()
+	c, thief, next := rotated(t)
+	successor := []string{"seal", c.oneDay(3), "--pipeline", "second", "--continues", "weather", "--reason", "restored"}
+	before := archiveFiles(t, c.dir)
+	c.exit(2, successor...).says("has retired this key")
+	c.exit(2, append(successor, "--signing-key", c.newKey().private)...).says("sign with that pipeline's key")
+	expect.Equal(t, "the archive", archiveFiles(t, c.dir), before)
+
+	honest := c.clone()
+	honest.ok(append(successor, "--signing-key", next.private)...)
+	honest.exit(1, "verify", "--pipeline", "second", "--key", c.key()).says("pin that key")
+	honest.ok("verify", "--pipeline", "second", "--key", next.public)
+
+	thief.ok(successor...)
+	expect.NoError(t, os.CopyFS(c.path("archive", "second"), os.DirFS(thief.path("archive", "second"))))
+	check := []string{"verify", "--pipeline", "second", "--key", c.key(), "--offline"}
+	c.exit(1, check...).says("pipeline weather has retired")
+	// Only the operator can do this, to a successor that it had started before the handover.
+	c.ok("rotate-key", "--pipeline", "second", "--new-key", next.private)
+	c.ok(check...)
 }

@@ -86,6 +86,13 @@ func (a *app) printRegister(s *status.Status) {
 	if r.Problem != "" {
 		a.out.Linef("Problem: %s", text.Safe(r.Problem))
 	}
+	uncovered := -r.Covered
+	for _, p := range s.Partitions {
+		uncovered += p.Entries
+	}
+	if uncovered > 0 && len(r.Attesters) > 0 {
+		a.out.Linef("Register: no attester has seen the %s of the logs that came after its newest.", text.Count(uncovered, "entry"))
+	}
 	for _, attester := range r.Attesters {
 		state := "up to date"
 		if attester.Behind > 0 {

@@ -88,7 +88,7 @@ func TestAWitnessExposesAnOldCopyAndAResealedDay(t *testing.T) {
 	operator.exit(1, "verify", "--policy", policy).says("rolled back", "witness north has a head of size 4")
 	operator.exit(1, "seal", c.oneDay(2), "--policy", policy).says("the archive is behind it", "--continues")
 
-	operator.exit(1, "seal", c.oneDay(3), "--policy", policy).says("has forked")
+	operator.exit(1, "seal", c.oneDay(3), "--policy", policy).says("witness north", "--continues")
 	operator.exit(1, "verify", "--policy", policy).says("history was rewritten")
 	operator.exit(1, "verify", "--policy", policy, "--offline", "--require-anchored").says("does not vouch")
 	operator.exit(1, "audit", "--until-end", "--policy", policy).says("history was rewritten")

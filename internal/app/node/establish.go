@@ -18,6 +18,9 @@ func (n *Node) Establish(ctx context.Context, p profile.Profile) error {
 	if err := n.prepare(ctx); err != nil {
 		return err
 	}
+	if err := n.registrar.CheckSuccession(ctx, n.Settings.Register.Continues, signerOf(n.Signer).Key); err != nil {
+		return err
+	}
 	if err := n.storeProfile(ctx, p); err != nil {
 		return err
 	}

@@ -18,6 +18,8 @@ type Register struct {
 	Origin  string `json:"origin,omitzero"`
 	Key     string `json:"key,omitzero"`
 	Entries int64  `json:"entries"`
+	// Covered counts the entries of the partitions' logs that the newest entry covers.
+	Covered int64 `json:"covered,omitzero"`
 	// Time is that of the newest entry.
 	Time      time.Time  `json:"time,omitzero"`
 	Attesters []Attester `json:"attesters,omitempty"`
@@ -74,6 +76,10 @@ func (r *Register) Read(ctx context.Context, store archive.Register) error {
 		r.Problem, r.Attesters, err = err.Error(), nil, nil
 	} else if h.Newest != nil {
 		r.Origin, r.Key, r.Entries, r.Time = h.Start().Origin, h.Key().Public(h.Start().Origin), h.Size(), h.Newest.Entry.Time
+		r.Covered = 0
+		for _, log := range h.Logs() {
+			r.Covered += log.Size
+		}
 	}
 	for i := 0; i < len(r.Attesters) && err == nil; i++ {
 		if err = r.Attesters[i].read(ctx, store, r.Entries); fault.Permanent(err) {

@@ -45,3 +45,13 @@ func readBounded(path string, limit int) ([]byte, error) {
 	}
 	return data, nil
 }
+
+// HoldsKey reports whether path is a file with a private or a public key in it.
+func HoldsKey(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	text, _ := ReadText(path) // What cannot be read is no key.
+	first, _, _ := strings.Cut(text, "\n")
+	return holdsSecret(text) || isPEM(text) || parseLine(strings.TrimSpace(first)).key != nil
+}

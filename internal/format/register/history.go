@@ -207,6 +207,10 @@ func (h History) Trust(pinned trust.Keys) (trust.Keys, error) {
 	case last == len(h.Chain)-1:
 		return keys, nil
 	case last < 0:
+		if old := h.Start().Continues; old != nil {
+			return keys, Findingf(finding.WrongKey, h.Pipeline, 0, "no trusted key signed the register; it says that it continues %s, so if that pipeline's register hands over to %s, pin that key",
+				old.Pipeline, h.Start().Key)
+		}
 		return keys, Findingf(finding.WrongKey, h.Pipeline, 0, "no trusted key signed the register")
 	}
 	next := h.Chain[last+1]
@@ -244,4 +248,15 @@ func (h History) Next(e Entry, logs Logs, now time.Time, signers ...Signer) (*Se
 		return nil, err
 	}
 	return Stored{StoredTip{Version, string(signed), string(text), before.Frontier}, logs}.Open()
+}
+
+// After returns the keys that follow from key through handovers that each outgoing key signed.
+func (h History) After(key trust.Key) (later []trust.Key) {
+	for i := 1; i < len(h.Chain); i++ {
+		if h.Chain[i-1].key() == key && !h.Chain[i].Entry.Handover.Lost {
+			key = h.Chain[i].key()
+			later = append(later, key)
+		}
+	}
+	return later
 }

@@ -57,6 +57,9 @@ func (a *Auditor) hear(ctx context.Context, message bus.Message, wake func(forma
 		return nil
 	}
 	head, trusted := a.open(event.Head)
+	if _, err := a.checker.Keys().UpToHandover().Open(event.Head); !trusted && err == nil && head.Log.Pipeline == a.Catalog.Pipeline {
+		return nil // It is from before a handover, and so of no use as a hint.
+	}
 	if malformed != nil || !trusted {
 		// Doubling the distance between warnings keeps a flood out of the log.
 		if n := a.ignored.Add(1); n&(n-1) == 0 {

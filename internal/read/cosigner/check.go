@@ -58,7 +58,7 @@ func (v view) logs() register.Logs {
 
 // readRegister checks the register's new entries, and that it extends the last cosigned head.
 func (c *Cosigner) readRegister(ctx context.Context) (v view, err error) {
-	last := c.last()
+	last := c.memory.lastHead()
 	err = c.checker.WithRegister(func(r *verify.Register) error {
 		if err := errors.Join(r.CheckUnchanged(ctx), r.Read(ctx)); err != nil {
 			return err

@@ -8,6 +8,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,6 +41,8 @@ type Config struct {
 	// Pinned are the operator's keys, as the auditor has them from elsewhere than the archive.
 	Pinned  trust.Keys
 	KeyPath string
+	// Guessed is set if the auditor has not named the pipeline, and it is merely the one that the archive has.
+	Guessed bool
 	MaxLag  time.Duration
 	// Clock may be nil.
 	Clock clockwork.Clock
@@ -76,7 +81,25 @@ func Open(config Config) (_ *Cosigner, err error) {
 	if c.memory, err = readMemory(c.path, config.Catalog.Pipeline); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
+	if others := c.otherPipelines(); config.Guessed && c.memory.Last == nil && len(others) > 0 {
+		return nil, errors.Join(c.Close(), fault.Usagef("this key has cosigned pipeline %s, and the archive's is named %s, which may be that history sealed again; if it is another, name it with %s",
+			others[0].Pipeline, config.Catalog.Pipeline, fault.Flag("pipeline")))
+	}
 	return c, nil
+}
+
+// otherPipelines returns the durable files beside the key, of those other pipelines that it has cosigned.
+func (c *Cosigner) otherPipelines() (others []memory) {
+	files, _ := os.ReadDir(filepath.Dir(c.path)) // The lock shows that the folder can be used.
+	for _, file := range files {
+		pipeline := strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(file.Name(), ".json")), ".")
+		if path := memoryPath(c.KeyPath, pipeline); pipeline != c.Catalog.Pipeline && filepath.Base(path) == file.Name() {
+			if m, err := readMemory(path, pipeline); err == nil && m.Last != nil {
+				others = append(others, m)
+			}
+		}
+	}
+	return others
 }
 
 // Close releases the durable file.
@@ -86,11 +109,11 @@ func (c *Cosigner) Close() error { return c.lock.Close() }
 func (c *Cosigner) Name() string { return c.key.Name() }
 
 // Fail records that the evidence did not hold. The auditor signs nothing from then on. That a third party has
-// not vouched is no fault in the evidence, and is not recorded.
+// not vouched, or that the auditor has not pinned some key, is no fault in what the operator signed. It is not recorded.
 func (c *Cosigner) Fail(kind finding.Kind, detail string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.memory.Failure != "" || kind == finding.NotAnchored || kind == finding.NotAttested {
+	if c.memory.Failure != "" || kind == finding.NotAnchored || kind == finding.NotAttested || kind == finding.WrongKey {
 		return nil
 	}
 	c.memory.Failure = c.Clock.Now().UTC().Format(time.RFC3339) + ": " + detail
@@ -130,22 +153,19 @@ func (c *Cosigner) Cosign(ctx context.Context, verified ...format.Head) (attesta
 	return c.sign(s)
 }
 
-// last returns the head that was last cosigned, which is zero if there is none.
-func (c *Cosigner) last() (head register.SignedHead) {
-	if c.memory.Last != nil {
-		head, _ = register.ParseHead(c.memory.Last.Note) // readMemory has checked it.
-	}
-	return head
-}
-
 func (c *Cosigner) sign(s *register.Segment) (attestation.Cosignature, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.errFailed(); err != nil {
 		return attestation.Cosignature{}, err
 	}
-	if c.last().Head == s.Head.Head && c.memory.Last.Key == c.key.Public {
+	if c.memory.lastHead().Head == s.Head.Head && c.memory.Last.Key == c.key.Public {
 		return *c.memory.Last, nil
+	}
+	for _, other := range c.otherPipelines() {
+		if other.lastHead().Origin == s.Head.Origin {
+			return attestation.Cosignature{}, finding.Newf(finding.Forked, format.LogID{}, "this auditor has cosigned the register %s as that of pipeline %s, so this is a second history", s.Head.Origin, other.Pipeline).Classified()
+		}
 	}
 	signed, err := note.Sign(&note.Note{Text: s.Head.Text()}, c.key)
 	if err != nil {

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -15,6 +18,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/attestation"
+	"github.com/epochseal/epochseal/internal/format/register"
 )
 
 const memoryVersion = 1
@@ -43,6 +47,14 @@ func (s sighting) head() format.Head {
 	return head.Head
 }
 
+// lastHead returns the head that was last cosigned, which is zero if there is none.
+func (m memory) lastHead() (head register.SignedHead) {
+	if m.Last != nil {
+		head, _ = register.ParseHead(m.Last.Note) // readMemory has checked it.
+	}
+	return head
+}
+
 // memoryPath names the durable file of the key at keyPath for one pipeline.
 func memoryPath(keyPath, pipeline string) string {
 	return strings.TrimSuffix(keyPath, ".key") + "." + pipeline + ".json"
@@ -55,6 +67,8 @@ func readMemory(path, pipeline string) (m memory, _ error) {
 	} else if err != nil {
 		return m, err
 	}
+	// People edit the file to clear a failure, and some editors add a byte order mark.
+	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err = json.Unmarshal(data, &m); err == nil && m.Version > memoryVersion {
 		return m, fault.Haltf("%s: version %d: %w", path, m.Version, format.ErrVersion)
 	}

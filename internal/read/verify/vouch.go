@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -60,8 +59,8 @@ func (r *run) vouch(ctx context.Context) error {
 	if r.compared == 0 {
 		return nil
 	}
-	if old := r.register.Start().Continues; old != nil {
-		r.report.Add(finding.Newf(finding.Predecessor, format.LogID{}, "this pipeline continues %s, which has the earlier records; the operator's reason: %s", old.Pipeline, text.Safe(old.Reason)))
+	if err := r.checkPredecessor(ctx); err != nil {
+		return err
 	}
 	return r.linkToRegister(ctx, append(sizes, r.compared))
 }

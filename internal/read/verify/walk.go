@@ -86,9 +86,10 @@ func (r *run) walk(ctx context.Context, state *logState) error {
 		w.lost = append(w.lost, indexRange{end: newest.size, kind: finding.Missing})
 		return nil
 	}
-	// Only entry 0 tells how long a window is, which the filter must know.
+	// Only entry 0 tells how long a window is, which the filter must know to skip a segment. It goes by bytes that
+	// are not signed, so nothing is skipped where others are to vouch for the result.
 	first := len(w.numbers)
-	if r.filtered {
+	if r.filtered && r.Require.IsZero() {
 		first = 1
 	}
 	for _, numbers := range [][]int64{w.numbers[:first], w.numbers[first:]} {

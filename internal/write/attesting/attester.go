@@ -83,7 +83,7 @@ func (c *cosigner) attest(ctx context.Context, h register.History) ([]byte, erro
 			c.size = head.Size
 			return attestation.NewCosignature(c.Key.Public, head.Note+line).Encode(), nil
 		case errors.Is(err, witness.ErrUnknownLog):
-			return nil, fault.Haltf("%w; give its operator the origin %s and the key %s", err, head.Origin, h.Key().Public(head.Origin))
+			return nil, fault.Haltf("%w; check its URL, and give its operator the origin %s and the key %s", err, head.Origin, h.Key().Public(head.Origin))
 		case errors.Is(err, witness.ErrInconsistent), corrected && conflict.Size == c.size && c.size <= head.Size:
 			return nil, fault.Evidencef("the archive's register has forked from the one that it cosigned; restore the archive that it saw, or %s", archive.StartAnew)
 		case !corrected:

@@ -150,13 +150,6 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 	if _, err := w.requireHeld(ctx, before); err != nil {
 		return Tip{}, err
 	}
-	// A segment that another process wrote may be the fence of a handover, and a new log has no fence. The
-	// next key is listed before any fence is written, so this check cannot miss one.
-	if segment.Number == 0 || segment.Number != w.committed {
-		if err := w.Guard.superseded(ctx); err != nil {
-			return Tip{}, err
-		}
-	}
 	if segment.Pack != "" {
 		// A pack is named by its content, so an existing pack of this name has the same bytes.
 		err := w.Archive.Create(ctx, segment.Pack, io.MultiReader(c.Payloads...), segment.PackBytes())
@@ -165,6 +158,13 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 		}
 	}
 	data := segment.Encode()
+	// A segment that another process wrote may be the fence of a handover, and a new log has no fence. The
+	// next key is listed before any fence is written, so this check cannot miss one.
+	if segment.Number == 0 || segment.Number != w.committed {
+		if err := w.Guard.superseded(ctx); err != nil {
+			return Tip{}, err
+		}
+	}
 	err = w.Archive.Create(ctx, w.Log.SegmentName(segment.Number), bytes.NewReader(data), int64(len(data)))
 	if errors.Is(err, fs.ErrExist) {
 		return Tip{}, fmt.Errorf("segment %d: %w", segment.Number, ErrOvertaken)

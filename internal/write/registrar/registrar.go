@@ -60,11 +60,34 @@ func (r *Registrar) Load(ctx context.Context) (register.History, error) {
 	if err != nil || size > 0 && size == r.history.Size() {
 		return r.history, err
 	}
-	_, h, err := r.Catalog.Register().Excerpt(ctx, seen.Size, size)
+	h, err := r.read(ctx, seen.Size, size)
 	if err != nil {
 		return h, err
 	}
 	return h, r.remember(h)
+}
+
+// read returns the register of the given size, which must extend that of size seen.
+//
+// An excerpt takes each entry's word for where the last handover is, so the thief of a retired key could append one
+// that denies its handover. That matters only to a process that trusts a key beside its own, which reads every new entry.
+func (r *Registrar) read(ctx context.Context, seen, size int64) (register.History, error) {
+	store := r.Catalog.Register()
+	if len(r.Pinned.Public()) < 2 {
+		_, h, err := store.Excerpt(ctx, seen, size)
+		return h, err
+	}
+	_, h, err := store.Excerpt(ctx, seen)
+	for err == nil && h.Size() < size {
+		var s *register.Segment
+		if s, err = store.Known(ctx, h.Size()); err == nil {
+			err = h.Add(s)
+		}
+	}
+	if f, broken := errors.AsType[finding.Finding](err); broken {
+		err = f.Classified()
+	}
+	return h, err
 }
 
 // Trusted is Load, but returns an empty history if the process's keys do not vouch for the register.

@@ -24,15 +24,13 @@ func (r *Registrar) Start(ctx context.Context, start register.Start, signer regi
 		entry.Origin = cmp.Or(entry.Origin, register.DefaultOrigin(h.Pipeline, signer.Key))
 		var logs register.Logs
 		if entry.Continues != nil {
-			logs, err = r.predecessorLogs(ctx, entry.Continues.Pipeline)
+			logs, err = r.predecessorLogs(ctx, entry.Continues.Pipeline, signer.Key)
 		} else {
 			logs, entry.EarlierKeys, err = r.existingLogs(ctx, signer.Key)
 		}
-		if err != nil {
-			// Another node may have started the register, and then its logs, since h was read.
-			if size, _ := r.Catalog.Register().Size(ctx, 0); size > 0 {
-				return errOvertaken
-			}
+		if err != nil && r.started(ctx) {
+			return errOvertaken
+		} else if err != nil {
 			return err
 		}
 		return r.append(ctx, h, register.Entry{Start: &entry}, logs, signer)
@@ -76,8 +74,26 @@ func (r *Registrar) existingLogs(ctx context.Context, own trust.Key) (logs regis
 	return logs, earlier, err
 }
 
+// CheckSuccession returns the error that Start would about continuing a pipeline, and writes nothing.
+func (r *Registrar) CheckSuccession(ctx context.Context, old *register.Predecessor, own trust.Key) error {
+	h, err := r.Load(ctx)
+	if old == nil || err != nil || h.Newest != nil {
+		return err
+	}
+	if _, err = r.predecessorLogs(ctx, old.Pipeline, own); err != nil && r.started(ctx) {
+		return nil
+	}
+	return err
+}
+
+// started reports whether there is a register. Another node may start it, and then its logs, at any time.
+func (r *Registrar) started(ctx context.Context) bool {
+	size, _ := r.Catalog.Register().Size(ctx, 0)
+	return size > 0
+}
+
 // predecessorLogs returns the logs of the named pipeline, each of which must end in a trusted head.
-func (r *Registrar) predecessorLogs(ctx context.Context, pipeline string) (register.Logs, error) {
+func (r *Registrar) predecessorLogs(ctx context.Context, pipeline string, key trust.Key) (register.Logs, error) {
 	if own, err := r.Catalog.Logs(ctx); err != nil || len(own) > 0 {
 		return nil, cmp.Or(err, errNotNew(r.Catalog.Pipeline))
 	}
@@ -85,6 +101,9 @@ func (r *Registrar) predecessorLogs(ctx context.Context, pipeline string) (regis
 	h, err := old.Register().History(ctx)
 	if err != nil && !fault.Permanent(err) {
 		return nil, err
+	}
+	if h.After(key) != nil {
+		return nil, fault.Usagef("pipeline %s has retired this key, and a retired key never returns; continue it with its current key, %s", pipeline, h.Key().Public("epochseal"))
 	}
 	keys, _ := h.Trust(r.Pinned) // A register that does not hold may be the very reason to start anew.
 	newest := map[format.LogID]format.SignedHead{}
@@ -94,8 +113,8 @@ func (r *Registrar) predecessorLogs(ctx context.Context, pipeline string) (regis
 	})
 	for _, state := range logs {
 		if _, untrusted := keys.Signers(newest[state.ID()]); untrusted != nil {
-			return nil, fault.Evidencef("log %s of pipeline %s ends in a head that no trusted key signed; if an earlier key of yours did, %s, and otherwise restore that log from a backup",
-				state.ID(), pipeline, fault.Wording{Command: "give it with --key", Library: "add it to the earlier keys"})
+			return nil, fault.Usagef("log %s of pipeline %s ends in a head that none of this process's keys signed; sign with that pipeline's key, or %s; if no key of yours signed it, restore that log from a backup",
+				state.ID(), pipeline, fault.Wording{Command: "give its public half with --key", Library: "add it to the earlier keys"})
 		}
 	}
 	return logs, err

@@ -98,7 +98,7 @@ func interpret(w policy.Witness, r request, answer endpoint.Answer, said string)
 	case http.StatusUnprocessableEntity:
 		return "", fmt.Errorf("%w (%s)", ErrInconsistent, said)
 	case http.StatusNotFound, http.StatusForbidden:
-		return "", fmt.Errorf("%w (%s); check the URL, and give its operator the origin %s and the log's current key", ErrUnknownLog, said, text.Safe(r.origin))
+		return "", fmt.Errorf("%w (%s)", ErrUnknownLog, said)
 	}
 	return "", fmt.Errorf("it answered %s", said)
 }

@@ -125,7 +125,7 @@ func TestWitnessNeedsTheOriginAndAKey(t *testing.T) {
 		return witness.Add(t.Context(), w.Policy(), old, honest.proof(old, size), honest.note(size, signers...))
 	}
 	_, err := add(0, 1, first)
-	expect.Fault(t, err, fault.Unfinished, "HTTP 404", "witness.example", origin)
+	expect.Fault(t, err, fault.Unfinished, "HTTP 404", "witness.example")
 	expect.Equal(t, "an unknown origin", outcome("", err), "unknown")
 
 	w.Trust(origin, firstPublic)
