@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/test/s3test"
 	"github.com/epochseal/epochseal/internal/test/testproc"
@@ -18,7 +17,7 @@ import (
 )
 
 // check pauses the load, and checks everything that a fault must leave intact.
-func (r *rig) check() {
+func (r *rig) check(anchor *member) {
 	r.t.Helper()
 	r.load.Lock()
 	defer r.load.Unlock()
@@ -28,15 +27,17 @@ func (r *rig) check() {
 	if len(want) != stations*r.load.closed() || len(want) == 0 {
 		r.t.Fatalf("one node sealed %d windows for %d minutes", len(want), r.load.closed())
 	}
-	r.awaitSettled(int64(r.load.closed() * roundsToWindow * roundOffsets))
+	settled := int64(r.load.closed() * roundsToWindow * roundOffsets)
+	r.awaitSettled(settled)
 	got, err := r.workspace.Catalog.Find(r.t.Context(), closed, false)
 	r.must(err)
 	if !slices.EqualFunc(got, want, func(a, b archive.Window) bool { return a.Window.Key == b.Window.Key && a.Window.Root == b.Window.Root }) {
 		r.t.Fatalf("the cluster's %d windows differ from one node's %d", len(got), len(want))
 	}
 	r.checkReceived(got)
+	r.checkSummary(settled, anchor)
 	// The verify command compares every head on the chain with the archive, and so finds any fork.
-	r.finish(r.command(s3test.Reader, "verifier", "verify", "--source", "--brokers", r.topic.Brokers[0], "--key", keyfile.PublicPath(r.shared.SigningKey)), 0, "")
+	r.finish(r.command(s3test.Reader, "verifier", "verify", "--source", "--brokers", r.topic.Brokers[0], "--key", r.pinned), 0, "")
 	r.checkRate()
 	for _, auditor := range r.auditors {
 		r.must(auditor.Running())

@@ -40,16 +40,18 @@ func TestCluster(t *testing.T) {
 		{"a rolling restart", r.rollingRestart},
 		{"kill -9 of another node", func() { r.kill(r.awaitAllRoles().worker) }},
 		{"a pause past the session timeout", r.pause},
+		{"rotate-key beside the running nodes", r.rotateKey},
 		{"a node joins", func() { r.start("d") }},
 	} {
 		began := time.Now()
 		step.run()
-		r.awaitAllRoles()
+		anchor := r.awaitAllRoles().anchor
 		r.awaitSealing()
 		took := time.Since(began)
-		r.check()
+		r.check(anchor)
 		t.Logf("%s: %.1f s, and %.1f s to check", step.name, took.Seconds(), (time.Since(began) - took).Seconds())
 	}
+	r.checkCosigned()
 }
 
 func (r *rig) names(without ...*member) []string {
@@ -65,7 +67,7 @@ func (r *rig) startTogether() {
 	for _, name := range []string{"a", "b", "c"} {
 		r.start(name)
 	}
-	r.startAuditor("auditor-1")
+	r.startAuditor("auditor-1", "--cosign", r.path(auditorKey))
 	r.startAuditor("auditor-2")
 	now := r.awaitAllRoles()
 	r.awaitLog(now.worker, `msg="handed off" address=`+now.anchor.listen)
@@ -190,8 +192,11 @@ func (r *rig) loseNATS() {
 		}
 		return err
 	})
-	stopped := time.Now()
+	stopped, entries := time.Now(), r.register().Size()
 	r.awaitSealing()
+	if r.register().Size() != entries {
+		r.t.Error("the register got an entry while nobody had the lease")
+	}
 	if publishes := r.chain.Stats().Publishes; publishes[len(publishes)-1].After(stopped) {
 		r.t.Error("the chain got a transaction while nobody had the lease")
 	}

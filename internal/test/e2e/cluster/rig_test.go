@@ -10,8 +10,11 @@ import (
 	"net/http/httputil"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -30,7 +33,10 @@ import (
 	"github.com/epochseal/epochseal/testkit"
 )
 
-const partitions = 4
+const (
+	partitions = 4
+	auditorKey = "auditor.key"
+)
 
 // rig holds the servers that a cluster shares, and the nodes and auditors that run on them.
 type rig struct {
@@ -40,11 +46,17 @@ type rig struct {
 	topic       *kafkatest.Topic
 	nats        *natstest.Server
 	chain       *testkit.MultiChain
+	store       string // the address of the S3 server
 	archiveDown atomic.Bool
 	tls         kafkatest.Certificates
 	// shared is what every node is given, and workspace the test's own view of it.
 	shared    workspace.Options
 	workspace *workspace.Workspace
+
+	// pinned is the file of the first public key, which auditors keep whatever key the nodes have.
+	pinned string
+	// registerWriters has the node that last tried to store each segment of the register, by the segment's base name.
+	registerWriters sync.Map
 
 	nodes    map[string]*member
 	auditors []*testproc.Process
@@ -80,21 +92,24 @@ func newRig(t *testing.T) *rig {
 		return nil
 	})
 	defer func() { _ = starting.Wait() }() // so that a failure below leaves no broker behind
-	store := s3test.Start(t)
+	r.store = s3test.Start(t)
 	r.must(starting.Wait())
 	r.topic = kafkatest.NewTopic(t, broker.Plain, partitions)
 
 	r.chain = testkit.NewMultiChain(testkit.MultiChainOptions{BlockTime: time.Second, User: "rpc", Password: "generated"})
 	r.shared = workspace.Options{
-		Archive: s3test.Location(r.serve(r.gate(store)), "cluster"), Ledger: "http://rpc:generated@" + r.serve(r.chain), SigningKey: r.path("signer.key"),
+		Archive: r.archiveFor(""), Ledger: "http://rpc:generated@" + r.serve(r.chain), SigningKey: r.path("signer.key"),
 	}
 	_, err := keyfile.Generate(r.shared.SigningKey)
+	r.must(err)
+	r.pinned = keyfile.PublicPath(r.shared.SigningKey)
+	_, err = keyfile.GenerateAuditor(r.path(auditorKey), "acme")
 	r.must(err)
 	r.tls, err = kafkatest.NewCertificates(r.dir)
 	r.must(err)
 	s3test.Reader.Become(t)
 	direct := r.shared
-	direct.Archive = s3test.Location(store, "cluster")
+	direct.Archive = s3test.Location(r.store, "cluster")
 	r.workspace, err = workspace.Open(t.Context(), direct)
 	r.must(err)
 	r.received = listen(t, r.nats.Connect())
@@ -116,19 +131,24 @@ func (r *rig) serve(handler http.Handler) (address string) {
 	return server.Listener.Addr().String()
 }
 
-// gate is a proxy for the S3 server that breaks every connection while the archive is down.
-func (r *rig) gate(store string) http.Handler {
+// archiveFor returns the archive's URL for one node. That leads through a proxy, which notes what the node
+// adds to the register, and breaks every connection while the archive is down.
+func (r *rig) archiveFor(node string) string {
+	store := r.store
 	proxy := &httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", store },
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 		Transport:    &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true},
 	}
-	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	return s3test.Location(r.serve(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if r.archiveDown.Load() {
 			panic(http.ErrAbortHandler)
 		}
+		if folder, base := path.Split(request.URL.Path); request.Method == http.MethodPut && strings.HasSuffix(folder, "/register/") {
+			r.registerWriters.Store(base, node)
+		}
 		proxy.ServeHTTP(w, request)
-	})
+	})), "cluster")
 }
 
 // command runs epochseal in the folder name, with the shared archive and ledger.
@@ -143,10 +163,11 @@ func (r *rig) sourceFlags() []string {
 	return []string{"--brokers", r.topic.Brokers[0], "--topics", r.topic.Name, "--window", "1m", "--grace", "0s", "--aggregate", "temperature"}
 }
 
-// nodeCommand leaves every timeout and rate at its default. Later flags override earlier ones.
+// nodeCommand leaves every timeout and rate at its default, but for the summaries. Later flags override earlier ones.
 func (r *rig) nodeCommand(name, listen string, more ...string) *exec.Cmd {
 	return r.command(s3test.Writer, name, slices.Concat([]string{
 		"run", "--log-level", "debug", "--instance", name, "--signing-key", r.shared.SigningKey, "--nats", r.nats.Address,
+		"--archive", r.archiveFor(name), "--summary-every", "1s",
 		"--cluster-listen", listen, "--cluster-ca", r.tls.CAFile, "--cluster-cert", r.tls.ServerFile, "--cluster-key", r.tls.ServerFile,
 	}, r.sourceFlags(), more)...)
 }
@@ -161,8 +182,8 @@ func (r *rig) start(name string) {
 	r.nodes[name] = m
 }
 
-func (r *rig) startAuditor(name string) {
-	command := r.command(s3test.Reader, name, "audit", "--nats", r.nats.Address, "--key", keyfile.PublicPath(r.shared.SigningKey))
+func (r *rig) startAuditor(name string, more ...string) {
+	command := r.command(s3test.Reader, name, append([]string{"audit", "--nats", r.nats.Address, "--key", r.pinned}, more...)...)
 	r.auditors = append(r.auditors, testproc.Start(r.t, command, r.path(name+".log")))
 }
 
