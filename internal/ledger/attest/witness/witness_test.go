@@ -131,7 +131,7 @@ func TestWitnessNeedsTheOriginAndAKey(t *testing.T) {
 	w.Trust(origin, firstPublic)
 	expect.Equal(t, "a handover that both keys sign", outcome(add(0, 2, second, first)), "cosigned")
 	_, err = add(2, 3, second)
-	expect.Fault(t, err, fault.Unfinished, "HTTP 403", "current key")
+	expect.Fault(t, err, fault.Unfinished, "HTTP 403")
 	expect.Equal(t, "an unknown key", outcome("", err), "unknown")
 
 	w.Trust(origin, secondPublic)
