@@ -59,8 +59,8 @@ type proofAnswer struct {
 	Head       string               `json:"head"`
 	Anchor     *ledger.Anchor       `json:"anchor,omitzero"`
 	Register   *attestation.Excerpt `json:"register,omitzero"`
-	Link       *format.Path         `json:"link,omitzero"`
-	// Chain stands in for Register and Link while no attested summary covers the checkpoint.
+	Links      attestation.Links    `json:"links,omitzero"`
+	// Chain stands in for Register and Links while no attested summary covers the checkpoint.
 	Chain []register.Step `json:"chain,omitempty"`
 }
 
@@ -86,7 +86,7 @@ func (p *Page) proof(ctx context.Context, args *params) (any, error) {
 	}
 	linked := receipt.Receipt{Head: answer.Head}
 	err = excerpt.AddTo(ctx, p.Workspace.Catalog, &linked, w)
-	answer.Register, answer.Link = linked.Register, linked.Link
+	answer.Register, answer.Links = linked.Register, linked.Links
 	return answer, err
 }
 

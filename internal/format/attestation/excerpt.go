@@ -37,11 +37,12 @@ type Carried struct {
 type Shown struct {
 	History register.History
 	Summary *register.Segment
-	// Keys count for the heads that Covered links to the summary.
+	// Keys count for the heads that Covered links to the steps.
 	Keys  trust.Keys
 	Heads []register.Head // of all steps
 
-	held []Held
+	steps []*register.Segment
+	held  []Held
 }
 
 // Check checks x for someone who pins the given keys. Its error holds a finding.Finding.
@@ -54,6 +55,7 @@ func (x *Excerpt) Check(pipeline string, pinned trust.Keys) (*Shown, error) {
 	if err != nil {
 		return nil, err
 	}
+	shown.steps = segments
 	for _, s := range segments {
 		shown.Heads = append(shown.Heads, s.Head.Head)
 		if s.Head.Size == x.Summary && s.Entry.Summary != nil {
@@ -96,16 +98,6 @@ func (c Carried) open(heads []register.Head) (Attestation, error) {
 
 func altered(detail string, args ...any) error {
 	return finding.Newf(finding.Altered, format.LogID{}, detail, args...)
-}
-
-// Covered returns how many entries under head the summary covers. Link must prove that head and the
-// summary's head of that log are consistent.
-func (s *Shown) Covered(head format.Head, link format.Path) (int64, error) {
-	named := s.Summary.Logs.Of(head.Log)
-	if named.Size == 0 || !link.Links(head, named.Head()) {
-		return 0, finding.Newf(finding.Altered, head.Log, "its head is not consistent with the one in the register's summary")
-	}
-	return min(head.Size, named.Size), nil
 }
 
 // JudgeProof is Judge for a receipt or bundle, which has shown s. If s is nil, it carries no excerpt.

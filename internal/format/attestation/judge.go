@@ -34,7 +34,7 @@ type Held struct {
 func (p Policy) Judge(held []Held, requireAll bool, report *finding.Report) {
 	j := judge{held, requireAll, report}
 	if p.Witnesses.NeedsWitnesses() {
-		j.require("the quorum of witnesses", func(covering []Held) (messages.Voucher, string) { return p.quorum(covering) })
+		j.require("the quorum of witnesses", p.quorum)
 	}
 	for _, authorities := range p.Authorities {
 		j.require("the timestamp authority", func(covering []Held) (messages.Voucher, string) {

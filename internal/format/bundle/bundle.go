@@ -40,8 +40,9 @@ type Log struct {
 	Profile receipt.Leaf `json:"profile"`
 	// Anchored is nil if no head of the log was anchored.
 	Anchored *Anchored `json:"anchored,omitzero"`
-	// Link proves that Head is consistent with the log's head in the register's summary, if there is one.
-	Link *format.Path `json:"link,omitzero"`
+	// Links prove that Head is consistent with the log's head in each step of the header's Register. They
+	// are nil if there is none.
+	Links attestation.Links `json:"links,omitzero"`
 }
 
 // Anchored is the log's newest anchored head, and the proof that Log.Head extends it.

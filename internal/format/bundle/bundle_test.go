@@ -10,6 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/finding"
@@ -17,7 +20,9 @@ import (
 	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/testenv"
+	"github.com/epochseal/epochseal/messages/proof"
 )
 
 var reading = archives.Reading
@@ -202,4 +207,43 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestABundleThatWasSavedAsTextNamesTheCause(t *testing.T) {
+	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
+	in := func(e encoding.Encoding) func(string) string {
+		return func(text string) string { return testenv.Must(e.NewEncoder().String(text)) }
+	}
+	for _, c := range []struct {
+		cause string
+		save  func(string) string
+	}{
+		{"with CRLF line ends", crlf},
+		{"with a byte order mark", in(unicode.UTF8BOM)},
+		{"as UTF-16", func(text string) string { return in(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM))(crlf(text)) }},
+		{"as UTF-16", in(unicode.UTF16(unicode.BigEndian, unicode.UseBOM))},
+		{"as UTF-16", in(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM))},
+		{"as UTF-16", in(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM))},
+	} {
+		for _, path := range []string{golden, goldenAttested} {
+			_, err := check(t, []byte(c.save(string(testenv.Must(os.ReadFile(path))))), pinned())
+			expect.Fault(t, err, fault.Usage, c.cause, "sent unchanged")
+		}
+		_, err := check(t, []byte(c.save(`{"kind":"receipt"}`+"\n")), pinned())
+		expect.Fault(t, err, fault.Usage, "this is not a bundle")
+	}
+}
+
+func TestOnlyAPlainBundleUnderAnUnknownKeyAdvisesOnRotation(t *testing.T) {
+	keys := []string{archives.Key(2).Public}
+	for path, advises := range map[string]bool{golden: true, goldenAttested: false} {
+		file := testenv.Must(os.ReadFile(path))
+		f := testenv.Must(check(t, file, verify.Options{Keys: keys, Pinned: true})).Findings()[0]
+		expect.Equal(t, "kind", f.Kind, finding.WrongKey)
+		expect.Equal(t, f.Detail, strings.Contains(f.Detail, "--attested, or name the archive with --archive"), advises)
+		err := checkInLibrary(file, proof.Trust{PublicKeys: keys})
+		if err == nil || strings.Contains(err.Error(), "--") || strings.Contains(err.Error(), "if the key was rotated") != advises {
+			t.Errorf("%s in the library: %v", path, err)
+		}
+	}
 }

@@ -128,7 +128,12 @@ func (c *check) openHead(signed string) (format.SignedHead, error) {
 	if err != nil {
 		return head, fault.Evidencef("%w", err)
 	}
-	return head, rules.Signature(head, c.Keys)
+	if err = rules.Signature(head, c.Keys); err != nil && c.shown == nil {
+		if _, cause := c.Keys.Signers(head); errors.Is(cause, trust.ErrUnknownKey) {
+			err = finding.Newf(finding.WrongKey, head.Log, "%v; %s", cause, receipt.RotationAdvice)
+		}
+	}
+	return head, err
 }
 
 func (c *check) startLog(ctx context.Context, log *Log) error {
@@ -147,10 +152,10 @@ func (c *check) startLog(ctx context.Context, log *Log) error {
 		return finding.Newf(finding.Invalid, head.Log, "entry 0: %v", err)
 	}
 	c.covered = head.Size
-	if (c.shown == nil) != (log.Link == nil) {
-		return finding.Newf(finding.Altered, head.Log, "a log has a link to the register if, and only if, the bundle is attested")
+	if (c.shown == nil) != (log.Links == nil) {
+		return finding.Newf(finding.Altered, head.Log, "a log has links to the register if, and only if, the bundle is attested")
 	} else if c.shown != nil {
-		if c.covered, err = c.shown.Covered(head.Head, *log.Link); err != nil {
+		if c.covered, err = c.shown.Covered(head.Head, log.Links); err != nil {
 			return err
 		}
 	}

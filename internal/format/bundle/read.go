@@ -39,13 +39,16 @@ type Part struct {
 	Checkpoint receipt.Leaf
 }
 
-// Open reads the header. A file that is not a bundle gives an error of class fault.Usage,
-// and a bundle of a later version one that wraps format.ErrVersion.
+// Open reads the header. A file that is not a bundle, or one that was saved again as text, gives an error
+// of class fault.Usage, and a bundle of a later version one that wraps format.ErrVersion.
 func Open(file io.ReaderAt, size int64) (*Reader, error) {
 	r := &Reader{file: file, size: size, in: bufio.NewReaderSize(io.NewSectionReader(file, 0, size), 64<<10), lines: sha256.New()}
 	data, kind, err := r.readLine()
 	if fault.ClassOf(err) == fault.Unfinished {
 		return nil, err
+	}
+	if how := savedAsText(file, size); how != "" {
+		return nil, fault.Usagef("the bundle was saved %s, so it cannot be checked; have the file sent unchanged, for example in a zip file", how)
 	}
 	var label struct {
 		Version int `json:"version"`
@@ -136,9 +139,13 @@ func (r *Reader) readLine() (data []byte, kind string, err error) {
 	}
 	r.offset += int64(len(data))
 	r.lines.Write(data)
+	return data, kindOf(data), nil
+}
+
+func kindOf(data []byte) string {
 	var labeled line[struct{}]
 	_ = json.Unmarshal(data, &labeled) // What is not JSON has no kind, or fails to decode.
-	return data, labeled.Kind, nil
+	return labeled.Kind
 }
 
 // decode reads a line, which must be in canonical form.

@@ -51,7 +51,6 @@ var (
 	retiredKey    = fails("signed by a key that was retired before it")
 	unsignedEntry = fails("not signed by the key that the register names for it")
 	takesBack     = fails("takes back what an earlier entry says")
-	notLinked     = fails("not consistent with the one in the register's summary")
 	noRegister    = fails("it carries nothing of the register")
 	onlyNorth     = fails("only north cosigned it")
 	noAuditor     = fails("auditor acme vouches for none of this")
@@ -87,7 +86,7 @@ func (s *scene) startLate() {
 
 func (s *scene) dropRegister() {
 	s.Keys = oldKey.public()
-	s.tamper = func(r *receipt.Receipt) { r.Version, r.Register, r.Link = format.Version, nil, nil }
+	s.tamper = func(r *receipt.Receipt) { r.Version, r.Register, r.Links = format.Version, nil, nil }
 }
 
 // editCosignature changes the cosignature of south.
@@ -139,7 +138,7 @@ func keyCases() []attestedCase {
 			s.dropRegister()
 			s.Keys = oldKey.key().Public(origin)
 		}},
-		{"version 1 with only the new key pinned", fails("not signed by a trusted key"), func(s *scene) { s.dropRegister(); s.Keys = newKey.public() }},
+		{"version 1 with only the new key pinned", fails("if the key was rotated, ask for"), func(s *scene) { s.dropRegister(); s.Keys = newKey.public() }},
 	}
 }
 
@@ -235,19 +234,61 @@ func entryCases() []attestedCase {
 }
 
 func linkCases() []attestedCase {
+	notLinked := func(entry int) verdict {
+		return fails(fmt.Sprintf("its head is not consistent with the one in entry %d of the register", entry))
+	}
+	miscounted := fails("does not have one link for each step")
+	// The steps are the start, the handover, the summary and a later one.
+	edit := func(change func(attestation.Links) attestation.Links) func(*scene) {
+		return func(s *scene) { s.tamper = func(r *receipt.Receipt) { r.Links = change(r.Links) } }
+	}
+	spoil := func(step int) func(*scene) {
+		return edit(func(l attestation.Links) attestation.Links { l[step][0][0]++; return l })
+	}
+	put := func(step int, path format.Path) func(*scene) {
+		return edit(func(l attestation.Links) attestation.Links { l[step] = path; return l })
+	}
+	// The register only grows, but after the summary of size 2 it goes on with a log that was sealed again.
+	reseal := func(s *scene) {
+		s.sealed, s.entries = s.rival.sealed, slices.Concat(s.entries[:2], s.rival.entries[2:])
+		s.Head, s.steps = s.head(2).Note, []int64{1, 2, 3, 4, 5}
+	}
 	return []attestedCase{
 		{"the head is newer than the summary", firstSummary, func(s *scene) { s.cutAt(2, 1, 2, 3); s.segment, s.signer = 4, newKey }},
 		{"the checkpoint is beyond the summary", fails("the checkpoint is newer than the register's summary"), func(s *scene) {
 			s.sealLate(newKey)
 			s.entry(4).logs = s.list(4, 2)
 		}},
-		{"the link is wrong", notLinked, func(s *scene) { s.tamper = func(r *receipt.Receipt) { (*r.Link)[len(*r.Link)-1][0]++ } }},
-		{"the link is empty", notLinked, func(s *scene) { s.tamper = func(r *receipt.Receipt) { *r.Link = nil } }},
-		{"the link is too long", notLinked, func(s *scene) { s.tamper = func(r *receipt.Receipt) { *r.Link = append(*r.Link, format.Hash{}) } }},
-		{"equal heads have a link", notLinked, func(s *scene) { s.sealLate(newKey); s.tamper = func(r *receipt.Receipt) { *r.Link = format.Path{{}} } }},
-		{"the record was sealed again", notLinked, func(s *scene) { s.sealed = s.rival.sealed }},
-		{"the record was sealed again under a head of the summary's size", notLinked, func(s *scene) { s.sealed, s.segment, s.signer = s.rival.sealed, 4, newKey }},
-		{"the summary lacks the log", notLinked, func(s *scene) { s.cutAt(2, 1, 2, 3); s.entry(2).logs = s.entry(2).logs[1:] }},
+		{"the link to the summary is wrong", notLinked(3), spoil(2)},
+		{"the link to an earlier step is wrong", notLinked(2), spoil(1)},
+		{"the link to a later step is wrong", notLinked(4), spoil(3)},
+		{"a link is empty", notLinked(3), put(2, nil)},
+		{"a link is too long", notLinked(3), edit(func(l attestation.Links) attestation.Links { l[2] = append(l[2], format.Hash{}); return l })},
+		{"equal heads have a link", notLinked(3), func(s *scene) { s.sealLate(newKey); put(2, format.Path{{}})(s) }},
+		{"a step that lacks the log has a link", fails("a link to entry 0 of the register, which lacks its log"), put(0, format.Path{{}})},
+		{"two links are swapped", notLinked(2), edit(func(l attestation.Links) attestation.Links { l[1], l[2] = l[2], l[1]; return l })},
+		{"there are no links", miscounted, edit(func(l attestation.Links) attestation.Links { return l[:0] })},
+		{"there is a link too few", miscounted, edit(func(l attestation.Links) attestation.Links { return l[:3] })},
+		{"there is a link too many", miscounted, edit(func(l attestation.Links) attestation.Links { return append(l, nil) })},
+		{"the record was sealed again", notLinked(2), func(s *scene) { s.sealed = s.rival.sealed }},
+		{"the record was sealed again under a head of the summary's size", notLinked(2), func(s *scene) { s.sealed, s.segment, s.signer = s.rival.sealed, 4, newKey }},
+		{"the log was sealed again and summed up after the kept head", notLinked(1), reseal},
+		{"the log was sealed again to a greater size than under the kept head", notLinked(1), func(s *scene) { reseal(s); s.segment, s.signer = 4, newKey }},
+		{"the log was sealed again, and the kept head is left out", fails("does not show that its register has the kept head"), func(s *scene) {
+			reseal(s)
+			s.steps = []int64{1, 3, 4, 5}
+		}},
+		{"the kept head is after the summary, and has a larger log of another history", notLinked(3), func(s *scene) {
+			s.entries = slices.Concat(s.entries[:3], s.rival.entries[3:])
+			s.cutAt(2, 1, 2, 3, 4)
+			s.Head = s.head(4).Note
+		}},
+		{"a witnessed step has a larger log of another history", notLinked(3), func(s *scene) {
+			s.entries, s.summary, s.steps = slices.Concat(s.entries[:3], s.rival.entries[3:]), 2, []int64{1, 2, 3, 4, 5}
+			s.requireWitnesses()
+		}},
+		{"the old key's head is not of the log that it handed over", notLinked(2), func(s *scene) { s.entry(3).logs = s.rival.list(4, 2) }},
+		{"the summary lacks the log", fails("the register's summary lacks its log"), func(s *scene) { s.cutAt(2, 1, 2, 3); s.entry(2).logs = s.entry(2).logs[1:] }},
 	}
 }
 
@@ -383,8 +424,15 @@ func formCases() []attestedCase {
 	return []attestedCase{
 		{"version 1 with a register", fails("receipt"), func(s *scene) { s.tamper = func(r *receipt.Receipt) { r.Version = format.Version } }},
 		{"version 2 without a register", fails("register"), func(s *scene) { s.tamper = func(r *receipt.Receipt) { r.Register = nil } }},
-		{"version 2 without a link", fails("link"), func(s *scene) { s.tamper = func(r *receipt.Receipt) { r.Link = nil } }},
-		{"a null link", fails("link"), func(s *scene) { s.sealLate(newKey); s.find, s.put = `"link":[]`, `"link":null` }},
+		{"version 2 without links", fails("links"), func(s *scene) { s.tamper = func(r *receipt.Receipt) { r.Links = nil } }},
+		{"version 1 with links", fails("links"), func(s *scene) {
+			s.Keys, s.tamper = oldKey.public(), func(r *receipt.Receipt) { r.Version, r.Register = format.Version, nil }
+		}},
+		{"null links", fails("links"), func(s *scene) {
+			s.tamper, s.find, s.put = func(r *receipt.Receipt) { r.Links = r.Links[:0] }, `"links":[]`, `"links":null`
+		}},
+		{"a null link", fails("links"), edit(`"links":[[]`, `"links":[null`)},
+		{"1,513 links", fails("links"), func(s *scene) { s.tamper = func(r *receipt.Receipt) { r.Links = make(attestation.Links, 1513) } }},
 		{"a chain in place of the register", fails("chain"), edit(`"register":`, `"chain":`)},
 		{"null attestations", fails("register"), func(s *scene) { s.cosignings, s.find, s.put = nil, `"attestations":[]`, `"attestations":null` }},
 		{"a step without the member path", fails("register"), edit(`{"path":[],"segment"`, `{"segment"`)},
@@ -398,6 +446,8 @@ func formCases() []attestedCase {
 		{"a cosignature with a token", fails("an attestation is malformed"), edit(`"kind":"auditor"`, `"kind":"auditor","token":"AAAA"`)},
 		{"256 attestations", keyAlone, func(s *scene) { s.cosignings = slices.Repeat(s.cosignings[:1], attestation.MaxCarried) }},
 		{"257 attestations", tooMany, func(s *scene) { s.cosignings = slices.Repeat(s.cosignings[:1], attestation.MaxCarried+1) }},
-		{"1,513 steps", tooMany, func(s *scene) { s.steps = slices.Repeat([]int64{1}, 1513) }},
+		{"1,513 steps", tooMany, func(s *scene) {
+			s.steps, s.tamper = slices.Repeat([]int64{1}, 1513), func(r *receipt.Receipt) { r.Links = r.Links[:1] }
+		}},
 	}
 }

@@ -242,8 +242,15 @@ func (d *draft) receipt(t *testing.T) *receipt.Receipt {
 			leaves = append(leaves, string(entry.Raw))
 		}
 	}
-	summed := max(d.entry(int(d.summary)).logs.Of(head.Log).Size, 1)
-	r.Version, r.Anchor, r.Register, r.Link = receipt.AttestedVersion, nil, d.excerpt(), new(consistency(leaves, head.Size, summed))
+	r.Version, r.Anchor, r.Register, r.Links = receipt.AttestedVersion, nil, d.excerpt(), attestation.Links{}
+	for _, step := range r.Register.Steps {
+		var link format.Path
+		// A list that lies may be out of order, so it is not searched by halves.
+		if i := slices.IndexFunc(step.Segment.Logs, func(l register.LogState) bool { return l.ID() == head.Log }); i >= 0 {
+			link = consistency(leaves, head.Size, step.Segment.Logs[i].Size)
+		}
+		r.Links = append(r.Links, link)
+	}
 	return r
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/cosign"
@@ -193,4 +195,32 @@ func TestTheProverMakesTheGoldenAttestedReceipt(t *testing.T) {
 		slices.SortFunc(made.Register.Attestations, func(a, b attestation.Carried) int { return bytes.Compare(format.Canonical(a), format.Canonical(b)) })
 	}
 	expect.Equal(t, "the receipt that the vectors vary", string(want.Encode()), string(r.Encode()))
+}
+
+func TestAReceiptLinksToAKeptHeadThatIsNewerThanItsOwn(t *testing.T) {
+	site := archives.New(t)
+	log := site.Log(0).Seal(reading("a", 0, "1")).Commit()
+	summaries := site.Register().Start(nil).Summarize(archives.States(log))
+	w := testenv.Must(site.Catalog.Find(t.Context(), archive.At("a", archives.Start), false))[0]
+	r := testenv.Must(prove.Receipt(t.Context(), site.Catalog, w, 0, nil))
+	// The pipeline runs on while the receipt is made.
+	kept := summaries.Summarize(archives.States(log.Seal(reading("b", 0, "2")).Commit())).Last().Head
+	attested := testenv.Must(prove.Attest(t.Context(), site.Catalog.Register(), map[format.LogID]int64{w.Log: w.Index + 1}, []register.Head{kept.Head}))
+	expect.NoError(t, attested.AddTo(t.Context(), site.Catalog, r, w))
+	expect.Equal(t, "summary", r.Register.Summary, 2)
+	_, err := proof.Receipt(r.Encode(), proof.Trust{PublicKeys: []string{site.Signer.Public}, Require: messages.Requirements{Heads: []string{kept.Note}}})
+	expect.NoError(t, err)
+}
+
+func TestOnlyAPlainReceiptUnderAnUnknownKeyAdvisesOnRotation(t *testing.T) {
+	d := honestDraft(seal(t, "1.5"))
+	d.signer = otherKey
+	r := d.receipt(t)
+	for _, advises := range []bool{false, true} {
+		_, err := receipt.Check(r, d.site.Keys())
+		expect.Fault(t, err, fault.Evidence, "wrong key")
+		expect.Equal(t, err.Error(), strings.Contains(err.Error(), "--attested, or name the archive with --archive"), advises)
+		expect.Equal(t, "flags in the library's message", strings.Contains(fault.Public(err).Error(), "--"), false)
+		r.Version, r.Register, r.Links = format.Version, nil, nil
+	}
 }

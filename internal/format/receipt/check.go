@@ -24,6 +24,12 @@ type Proven struct {
 	Register *attestation.Shown
 }
 
+// RotationAdvice is for a receipt or bundle that is not attested, and whose head no trusted key signed.
+var RotationAdvice = fault.Wording{
+	Command: "if the key was rotated, ask for a proof that was made with --attested, or name the archive with --archive",
+	Library: "if the key was rotated, ask for an attested proof",
+}
+
 // Check checks r offline. A receipt that does not hold gives an error of class fault.Evidence.
 func Check(r *Receipt, keys trust.Keys) (Proven, error) {
 	head, err := format.ParseHead(r.Head)
@@ -37,6 +43,9 @@ func Check(r *Receipt, keys trust.Keys) (Proven, error) {
 	}
 	if err == nil {
 		_, err = keys.Signers(head)
+	}
+	if errors.Is(err, trust.ErrUnknownKey) && shown == nil {
+		return Proven{}, fault.Evidencef("wrong key: %w; %s", err, RotationAdvice)
 	}
 	if errors.Is(err, trust.ErrUnknownKey) || errors.Is(err, trust.ErrRetiredKey) {
 		return Proven{}, fault.Evidencef("wrong key: %w", err)
@@ -74,7 +83,7 @@ func checkRegister(r *Receipt, head format.Head, pinned trust.Keys) (*attestatio
 	if err != nil {
 		return nil, err
 	}
-	covered, err := shown.Covered(head, *r.Link)
+	covered, err := shown.Covered(head, r.Links)
 	if err == nil && r.Checkpoint.Index >= covered {
 		err = finding.Newf(finding.Altered, head.Log, "the checkpoint is newer than the register's summary")
 	}

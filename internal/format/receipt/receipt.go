@@ -44,10 +44,10 @@ type Receipt struct {
 	Head       string `json:"head"`
 	// Anchor says where Head is on a ledger. Nothing in the receipt vouches for it.
 	Anchor *messages.Anchor `json:"anchor,omitzero"`
-	// A receipt of AttestedVersion has these two. Link proves that Head is consistent with the head of
-	// that log in the register's summary.
+	// A receipt of AttestedVersion has these two. Links prove that Head is consistent with the head of
+	// that log in each step of Register.
 	Register *attestation.Excerpt `json:"register,omitzero"`
-	Link     *format.Path         `json:"link,omitzero"`
+	Links    attestation.Links    `json:"links,omitzero"`
 }
 
 // Leaf is a text with its inclusion proof. The text is a string, so that its bytes survive
@@ -112,7 +112,7 @@ func checkMembers(data []byte, r *Receipt) error {
 	if err := json.Unmarshal(data, &receipt); err != nil {
 		return err
 	}
-	for _, member := range []string{"register", "link"} {
+	for _, member := range []string{"register", "links"} {
 		if value, present := receipt[member]; present != (r.Version == AttestedVersion) || present && value == nil {
 			return fmt.Errorf("a receipt has the member %s if, and only if, it is of version %d", member, AttestedVersion)
 		}

@@ -151,14 +151,24 @@ func carry(ctx context.Context, r archive.Register, a attester, summary int64) (
 	return carried, json.Unmarshal(data, &carried.Cosignature)
 }
 
-// link proves that head is consistent with the summary's head of its log.
-func (a Attested) link(prover *Prover, head format.Head) (*format.Path, error) {
-	older, newer := a.Logs.Of(head.Log).Head(), head
-	if older.Size > newer.Size {
-		older, newer = newer, older
+// links proves that head is consistent with each step's head of its log. A step's head may be the larger
+// one, so prover must have been made after the excerpt, when the archive had all that the steps name.
+func (a Attested) links(prover *Prover, head format.Head) (attestation.Links, error) {
+	links := make(attestation.Links, len(a.Excerpt.Steps))
+	for i, step := range a.Excerpt.Steps {
+		older, newer := step.Segment.Logs.Of(head.Log).Head(), head
+		if older.Size == 0 {
+			continue
+		}
+		if older.Size > newer.Size {
+			older, newer = newer, older
+		}
+		var err error
+		if links[i], err = prover.Extension(older, newer); err != nil {
+			return nil, err
+		}
 	}
-	path, err := prover.Extension(older, newer)
-	return &path, err
+	return links, nil
 }
 
 // AddTo makes r, a receipt for w, an attested one.
@@ -173,7 +183,7 @@ func (a Attested) AddTo(ctx context.Context, c archive.Catalog, r *receipt.Recei
 	head, err := format.ParseHead(r.Head)
 	if err == nil {
 		r.Version, r.Register = receipt.AttestedVersion, a.Excerpt
-		r.Link, err = a.link(prover, head.Head)
+		r.Links, err = a.links(prover, head.Head)
 	}
 	return err
 }

@@ -170,7 +170,7 @@ func (w *writer) startLog(ctx context.Context, log archive.Log) (*Prover, error)
 		}
 	}
 	if attested := w.selection.Attested; attested != nil {
-		if start.Link, err = attested.link(prover, prover.Newest.Head); err != nil {
+		if start.Links, err = attested.links(prover, prover.Newest.Head); err != nil {
 			return nil, err
 		}
 	}

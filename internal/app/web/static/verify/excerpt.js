@@ -2,8 +2,8 @@
 
 import { fromCanonicalBase64 } from "./bytes.js";
 import { openCosignature } from "./cosignature.js";
-import { absentOr, demandShape, isCount, isObject, isText, oneOf } from "./json.js";
-import { demandSteps, Register } from "./register.js";
+import { absentOr, demandShape, isCount, isObject, isText, listOf, oneOf } from "./json.js";
+import { demandSteps, MAX_STEPS, Register } from "./register.js";
 import { demand } from "./report.js";
 import { areConsistent, isPath } from "./tree.js";
 
@@ -25,6 +25,8 @@ import { areConsistent, isPath } from "./tree.js";
 
 const MAX_ATTESTATIONS = 256;
 const MAX_TOKEN_BYTES = 64 << 10;
+
+export const isLinks = listOf(isPath, MAX_STEPS);
 
 /** @param {unknown} value */
 function isToken(value) {
@@ -63,18 +65,33 @@ async function openAttestations(attestations, register, summarySize) {
 }
 
 /**
+ * Throws unless head is consistent with each step's head of its log. A link to the summary alone would
+ * let a later summary name a log that was sealed again.
+ * @param {Segment[]} steps @param {string[][] | undefined} links @param {Head} head
+ */
+async function demandLinked(steps, links, head) {
+  demand(links && isLinks(links) && links.length === steps.length, "it does not have one link for each step of the register");
+  for (const [i, step] of steps.entries()) {
+    const [named, entry] = [step.logs.find(({ log }) => log === head.origin), `entry ${step.head.size - 1} of the register`];
+    if (named) demand(await areConsistent(head, named, links[i]), `its head is not consistent with the one in ${entry}`);
+    else demand(links[i].length === 0, `it has a link to ${entry}, which lacks its log`);
+  }
+}
+
+/**
  * Throws unless the excerpt holds, and its summary covers the entry at index under head. It does not
  * tie the register's keys to the verifier's.
- * @param {Excerpt} excerpt @param {string[] | undefined} link @param {Head} head @param {number} index @returns {Promise<Shown>}
+ * @param {Excerpt} excerpt @param {string[][] | undefined} links @param {Head} head @param {number} index @returns {Promise<Shown>}
  */
-export async function openExcerpt(excerpt, link, head, index) {
+export async function openExcerpt(excerpt, links, head, index) {
   demandExcerpt(excerpt);
   const register = await new Register(head.pipeline).follow(excerpt.steps);
   const summary = register.at(excerpt.summary);
   demand(summary?.entry.kind === "summary", `the register's head of size ${excerpt.summary} is absent, or does not end in a summary`);
   const attested = await openAttestations(excerpt.attestations, register, excerpt.summary);
+  await demandLinked(register.segments, links, head);
   const summed = summary.logs.find(({ log }) => log === head.origin);
-  demand(summed && link && isPath(link) && (await areConsistent(head, summed, link)), "its head is not consistent with the one in the register's summary");
+  demand(summed, "the register's summary lacks its log");
   demand(index < summed.size, "the checkpoint is newer than the register's summary");
   return { register, summary, ...attested };
 }

@@ -17,20 +17,20 @@ import { checkSignature } from "./signature.js";
 /** @import { Requirements } from "./requirements.js" */
 /** @import { Leaf } from "./tree.js" */
 /**
- * A receipt without its record. In place of register and link, the server gives chain if no summary covers the checkpoint yet.
- * @typedef {{checkpoint: Leaf, profile: Leaf, head: string, anchor?: Anchor, register?: Excerpt, link?: string[], chain?: Step[]}} Proof
+ * A receipt without its record. In place of register and links, the server gives chain if no summary covers the checkpoint yet.
+ * @typedef {{checkpoint: Leaf, profile: Leaf, head: string, anchor?: Anchor, register?: Excerpt, links?: string[][], chain?: Step[]}} Proof
  */
 
 /**
  * Adds the check of what proof has of the register, if anything. Returns undefined if that does not hold.
  * @param {Report} report @param {Proof} proof @returns {Promise<{chain: KeySegment[], shown?: Shown} | undefined>}
  */
-async function checkRegister(report, { register: excerpt, link, chain: steps, head, checkpoint }) {
+async function checkRegister(report, { register: excerpt, links, chain: steps, head, checkpoint }) {
   /** @type {{chain: KeySegment[], shown?: Shown} | undefined} */
   let found;
   if (excerpt !== undefined) {
     await report.run("Register", async () => {
-      const shown = await openExcerpt(excerpt, link, parseHead(head), checkpoint.index);
+      const shown = await openExcerpt(excerpt, links, parseHead(head), checkpoint.index);
       found = { chain: shown.register.chain, shown };
       const timestamps = excerpt.attestations.some(({ token }) => token) ? "; its timestamps are left unchecked, and count for nothing here" : "";
       return `the summary in entry ${excerpt.summary - 1} of ${shown.register.origin} covers the checkpoint${timestamps}`;

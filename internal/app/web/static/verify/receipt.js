@@ -1,14 +1,14 @@
 // Checks a receipt.
 
 import { fromSavedText } from "./bytes.js";
-import { demandExcerpt } from "./excerpt.js";
+import { demandExcerpt, isLinks } from "./excerpt.js";
 import { demandShape, isCount, isObject, isText, oneOf } from "./json.js";
 import { demandLeaf } from "./log.js";
 import { checkProof } from "./proof.js";
 import { parseInstant, recordReader } from "./record.js";
 import { demand, Report } from "./report.js";
 import { readRequirements } from "./requirements.js";
-import { isPath, leadsToRoot } from "./tree.js";
+import { leadsToRoot } from "./tree.js";
 
 /** @import { Bytes } from "./bytes.js" */
 /** @import { Proof } from "./proof.js" */
@@ -46,7 +46,7 @@ function parseReceipt(file) {
   if (receipt.version !== 1 && !attested) throw new Error(`the receipt is of version ${JSON.stringify(receipt.version)}, which this checker does not know`);
   demandShape(receipt, {
     kind: isText, version: isCount, record: isObject, checkpoint: isObject, profile: isObject, head: isText, anchor: () => true,
-    ...(attested && { register: isObject, link: isPath }),
+    ...(attested && { register: isObject, links: isLinks }),
   }, "the receipt");
   if (attested) demandExcerpt(receipt.register);
   for (const member of ["record", "checkpoint", "profile"]) demandLeaf(receipt[member], `the receipt's ${member}`);

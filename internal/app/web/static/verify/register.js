@@ -13,7 +13,7 @@ import { areConsistent, isPath } from "./tree.js";
 /** @typedef {{segment: StoredSegment, path: string[]}} Step */
 /** @typedef {Segment & {key: Key}} KeySegment The start, or a handover. */
 
-const MAX_STEPS = 1512;
+export const MAX_STEPS = 1512;
 
 /** Throws unless value has the form of a list of steps. @param {unknown} value */
 export function demandSteps(value) {

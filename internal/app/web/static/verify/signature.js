@@ -22,12 +22,13 @@ const retirements = (chain) => new Map(chain.flatMap(({ earlierKeys, logs }, i) 
 /**
  * Throws unless a key that counts signed head. Without a register, the chain is empty.
  * @param {Head} head @param {Key[]} pinned @param {KeySegment[]} chain
- * @param {boolean} linked whether head is proven consistent with a summary of that register
+ * @param {boolean} linked whether head is proven consistent with each step of that register
  */
 export async function checkSignature(head, pinned, chain, linked) {
   if (chain.length > 0) demandTrusted(chain, pinned);
   const signers = await signersOf(head, [...pinned, ...chain.flatMap(({ earlierKeys, key }) => [...earlierKeys, key])]);
-  demand(signers.length > 0, `the head is not signed by a trusted key; it names ${signaturesOf(head).map(({ label }) => label).join(", ")}`);
+  const advice = chain.length === 0 ? "; if the key was rotated, ask for a proof that was made with --attested" : "";
+  demand(signers.length > 0, `the head is not signed by a trusted key; it names ${signaturesOf(head).map(({ label }) => label).join(", ")}${advice}`);
   const retired = retirements(chain);
   const signer = signers.find(({ identity }) => {
     if (!retired.has(identity)) return true;
