@@ -104,7 +104,7 @@ test-signers:
 		./internal/archive/keyfile ./actors ./actors/pipeline ./cmd/epochseal
 
 # These packages have tests that start a witness or a timestamp authority.
-ATTESTED := ./internal/ledger/attest/witness ./internal/ledger/attest/rfc3161 ./actors/pipeline ./cmd/epochseal
+ATTESTED := ./internal/ledger/attest/witness ./internal/ledger/attest/rfc3161 ./actors/pipeline ./cmd/epochseal ./internal/app/run
 
 test-attesters:
 	EPOCHSEAL_TEST_ATTESTERS=1 $(GO) test -count=1 -timeout 20m $(ATTESTED)

@@ -64,12 +64,13 @@ func (r *registerRig) live(plan schedule, counts func(operation string) bool, ra
 	return d
 }
 
-// registerStep is the step between the cases that are tried. `make test-simulation` tries them all.
-func registerStep(sparse int) int {
+// registerStep is the step between the schedules that are tried. Each runs several nodes, so only
+// `make test-simulation` tries more than a few.
+func registerStep() int {
 	if _, step := simulationSize(); step == 1 {
 		return 1
 	}
-	return sparse
+	return 107
 }
 
 func TestSimulatedFaultsLeaveTheRegisterWhole(t *testing.T) {
@@ -84,7 +85,7 @@ func TestSimulatedFaultsLeaveTheRegisterWhole(t *testing.T) {
 	}
 	everything := func(string) bool { return true }
 	writes, operations := play(nil, isWrite).operations, play(nil, everything).operations
-	step, played, disturbed := registerStep(31), 0, 0
+	step, played, disturbed := registerStep(), 0, 0
 	for i := 0; i < writes*len(nodeFaults); i += step {
 		disturbed += min(1, play(schedule{i / len(nodeFaults): nodeFaults[i%len(nodeFaults)]}, isWrite).happened)
 		played++
@@ -124,10 +125,20 @@ func (p process) pausedAt(number int, meanwhile func()) (_ process, catchUp func
 }
 
 // interleave calls race with ever later pauses, until it reports that its process ended before the pause.
-func interleave(t *testing.T, sparse int, race func(r *registerRig, pause int) (paused bool)) {
-	withRig, pause := registerRigs(t), 0
-	for paused := true; paused; pause += registerStep(sparse) {
-		withRig(fmt.Sprint("paused at operation ", pause), func(r *registerRig) { paused = race(r, pause) })
+// Then it requires that the pipeline can be sealed to its end with the chain of keys that race returns, and holds.
+func interleave(t *testing.T, race func(r *registerRig, pause int) (paused bool, chain []int)) {
+	if registerStep() > 1 {
+		t.Skip("slow: run make test-simulation")
+	}
+	withRig, want, pause := registerRigs(t), undisturbedRoots(t), 0
+	for paused := true; paused; pause++ {
+		withRig(fmt.Sprint("paused at operation ", pause), func(r *registerRig) {
+			var chain []int
+			paused, chain = race(r, pause)
+			r.must(r.process().write(chain[len(chain)-1], func(w writer) error { return errors.Join(sealing(logParts)(w), finishing(w)) }))
+			r.holds(chain...)
+			r.hasRoots(want)
+		})
 	}
 	t.Logf("paused at up to %d operations", pause)
 }
@@ -149,14 +160,6 @@ func undisturbedRoots(t *testing.T) (roots map[string]string) {
 	return roots
 }
 
-// ends seals the rest with the last key of the chain, and requires that all holds and nothing is lost.
-func (r *registerRig) ends(want map[string]string, chain ...int) {
-	r.t.Helper()
-	r.must(r.process().write(chain[len(chain)-1], func(w writer) error { return errors.Join(sealing(logParts)(w), finishing(w)) }))
-	r.holds(chain...)
-	r.hasRoots(want)
-}
-
 func (r *registerRig) hasRoots(want map[string]string) {
 	r.t.Helper()
 	if !maps.Equal(r.roots(), want) {
@@ -165,21 +168,18 @@ func (r *registerRig) hasRoots(want map[string]string) {
 }
 
 func TestSimulatedWritersRaceForEachSegmentOfTheRegister(t *testing.T) {
-	want := undisturbedRoots(t)
-	interleave(t, 37, func(r *registerRig, pause int) bool {
+	interleave(t, func(r *registerRig, pause int) (bool, []int) {
 		var rival error
 		slow, catchUp := r.process().pausedAt(pause, func() { rival = r.process().write(0, sealing(2)) })
 		r.must(slow.write(0, sealing(2)))
 		paused := catchUp()
 		r.must(rival)
-		r.ends(want, 0)
-		return paused
+		return paused, []int{0}
 	})
 }
 
 func TestSimulatedRotationBesideARunningWriter(t *testing.T) {
-	want := undisturbedRoots(t)
-	interleave(t, 47, func(r *registerRig, pause int) (paused bool) {
+	interleave(t, func(r *registerRig, pause int) (paused bool, _ []int) {
 		r.must(r.process().write(0, func(running writer) error {
 			r.must(sealing(1)(running))
 			var old error
@@ -192,14 +192,12 @@ func TestSimulatedRotationBesideARunningWriter(t *testing.T) {
 			}
 			return nil
 		}))
-		r.ends(want, 0, 1)
-		return paused
+		return paused, []int{0, 1}
 	})
 }
 
 func TestSimulatedWriterSleepsThroughARotation(t *testing.T) {
-	want := undisturbedRoots(t)
-	interleave(t, 37, func(r *registerRig, pause int) bool {
+	interleave(t, func(r *registerRig, pause int) (bool, []int) {
 		first := r.process()
 		r.must(first.write(0, sealing(1)))
 		var rotation error
@@ -207,17 +205,15 @@ func TestSimulatedWriterSleepsThroughARotation(t *testing.T) {
 		r.must(unlessSuperseded(sleeper.write(0, sealing(2))))
 		paused := catchUp()
 		r.must(rotation)
-		r.ends(want, 0, 1)
-		return paused
+		return paused, []int{0, 1}
 	})
 }
 
 // Of two rotations at once, at least one succeeds, and the pipeline goes on with the key that the register names.
 func TestSimulatedRotationsRace(t *testing.T) {
-	want := undisturbedRoots(t)
 	for name, other := range map[string]int{"to the same key": 1, "to different keys": 2} {
 		t.Run(name, func(t *testing.T) {
-			interleave(t, 59, func(r *registerRig, pause int) bool {
+			interleave(t, func(r *registerRig, pause int) (bool, []int) {
 				r.must(r.process().write(0, sealing(1)))
 				var rival error
 				slow, catchUp := r.process().pausedAt(pause, func() { rival = r.process().rotate(0, other) })
@@ -232,8 +228,7 @@ func TestSimulatedRotationsRace(t *testing.T) {
 					winner = other
 				}
 				r.must(errors.Join(unlessSuperseded(err), unlessSuperseded(rival)))
-				r.ends(want, 0, winner)
-				return paused
+				return paused, []int{0, winner}
 			})
 		})
 	}
@@ -241,8 +236,7 @@ func TestSimulatedRotationsRace(t *testing.T) {
 
 // The new key may be lost before its rotation is finished. The old key then signs on, and hands over to a third.
 func TestSimulatedRotationIsGivenUp(t *testing.T) {
-	want := undisturbedRoots(t)
-	interleave(t, 2, func(r *registerRig, crashAt int) bool {
+	interleave(t, func(r *registerRig, crashAt int) (bool, []int) {
 		r.must(r.process().write(0, sealing(1)))
 		d, dying := &injector{schedule: schedule{crashAt: crashAfter}}, r.process()
 		d.life, d.crash = context.WithCancel(dying.ctx)
@@ -251,7 +245,7 @@ func TestSimulatedRotationIsGivenUp(t *testing.T) {
 		_ = dying.rotate(0, 1) // The register says how far it came.
 		if h, err := r.catalog().Register().History(r.t.Context()); err != nil || len(h.Chain) > 1 {
 			r.must(err)
-			return false
+			return false, []int{0, 1}
 		}
 		if err := r.process().rotate(0, 2); fault.ClassOf(err) != fault.Usage || !strings.Contains(err.Error(), "--replace-key") {
 			r.must(errors.Join(errors.New("a second handover was not refused with advice"), err))
@@ -261,7 +255,6 @@ func TestSimulatedRotationIsGivenUp(t *testing.T) {
 		resuming.replaceKey = true
 		r.must(resuming.write(0, sealing(2)))
 		r.must(r.process().rotate(0, 2))
-		r.ends(want, 0, 2)
-		return true
+		return true, []int{0, 2}
 	})
 }

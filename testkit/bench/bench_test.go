@@ -60,6 +60,23 @@ func TestOtherRootsFail(t *testing.T) {
 	}
 }
 
+func TestBaselineRowRacesTwoBinaries(t *testing.T) {
+	testenv.Slow(t)
+	r, err := rig.New(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	b := &bench{Rig: r, options: options{size: 0.001, repeat: 1, baseline: r.Product[0]}, log: t.Output()}
+	if results, err := b.runRow(t.Context(), "baseline"); err != nil || len(results) != 2 || results[1].against.usage.CPU == 0 {
+		t.Errorf("got %v, %v", results, err)
+	}
+	b.baseline = filepath.Join(t.TempDir(), "absent")
+	if _, err := b.runRow(t.Context(), "baseline"); err == nil {
+		t.Error("the row ran without the baseline's binary")
+	}
+}
+
 func TestVerdicts(t *testing.T) {
 	for want, g := range map[string]goal{
 		"≥ 8×: met":                    {figure: 8, target: 8, unit: "×"},

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/mod/sumdb/note"
 
+	"github.com/epochseal/epochseal/internal/app/node"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/policy"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
@@ -158,4 +160,26 @@ func TestASummaryThatWaitsForTheSignerDelaysNeitherSealingNorTheEnd(t *testing.T
 	})
 	expect.NoError(t, r.err)
 	expect.Equal(t, "entries of the register", p.register().Size(), 1)
+}
+
+func TestRotationInTheFolderOfARunningNodeStopsItAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	topic := newTopic(t, 1)
+	topic.Send(0, reading("a", 0), reading("a", 3*time.Hour))
+	p, next := newPipeline(t, topic), archives.Key(2)
+	p.Idle = time.Hour
+	r := p.start()
+	expect.Becomes(t, "settled", []int64{1}, each(r, settled))
+	expect.NoError(t, node.RotateKey(t.Context(), p.workspace(), node.Options{}, next, func(register.History) {}))
+	topic.Send(0, reading("a", 6*time.Hour))
+	<-r.done
+	expect.Fault(t, r.err, fault.Usage, "handed over")
+	expect.Equal(t, "windows under the old key", p.windows(), []string{"a 2024-01-01T00 r0 n1"})
+
+	p.Node.Signer = &next
+	_, err := p.untilEnd()
+	expect.NoError(t, err)
+	expect.Equal(t, "windows", p.windows(), []string{"a 2024-01-01T00 r0 n1", "a 2024-01-01T02 r0 n1", "a 2024-01-01T06 r0 n1"})
+	expect.Equal(t, "summed up", p.summedUp(), []int64{3})
+	p.verifies()
 }

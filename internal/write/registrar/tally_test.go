@@ -56,11 +56,15 @@ func siteInMemory(t *testing.T) (*archives.Site, *countingArchive) {
 }
 
 func TestASummaryIsTheSameWhicheverCommitsItsWriterWasToldOf(t *testing.T) {
+	mostCommits := 6
+	if testenv.Thorough() {
+		mostCommits = 20
+	}
 	testenv.Check(t, func(rt *rapid.T) {
 		site, _ := siteInMemory(t)
 		logs := []*archives.Log{site.Log(0), site.Log(1)}
 		writers := []*registrar.Registrar{join(t, site), join(t, site)}
-		for range rapid.IntRange(1, 20).Draw(rt, "commits") {
+		for range rapid.IntRange(1, mostCommits).Draw(rt, "commits") {
 			log, writer := logs[rapid.IntRange(0, 1).Draw(rt, "log")], rapid.IntRange(0, 1).Draw(rt, "writer")
 			switch rapid.IntRange(0, 3).Draw(rt, "content") {
 			case 0:
