@@ -181,8 +181,13 @@ func Damaged(object, problem string, args ...any) error {
 func (d Damage) Error() string { return d.Object + " " + d.Problem.Error() }
 func (d Damage) Unwrap() error { return d.Problem }
 
+// Opener is the part of a Store that reads objects.
+type Opener interface {
+	Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error)
+}
+
 // ReadRange fills as much of buffer as the object has from offset on.
-func ReadRange(ctx context.Context, archive Store, name string, offset int64, buffer []byte) ([]byte, error) {
+func ReadRange(ctx context.Context, archive Opener, name string, offset int64, buffer []byte) ([]byte, error) {
 	r, err := archive.Open(ctx, name, offset, int64(len(buffer)))
 	if err != nil {
 		return nil, err

@@ -46,9 +46,9 @@ func ParseSegmentBase(base string) (n int64, ok bool) {
 	return n, err == nil && n >= 0 && SegmentBase(n) == base
 }
 
-// packName names the pack that holds the payloads of entries, or is empty if they have none.
+// PackHash returns the hash that names the pack of entries' payloads, or zero if they have none.
 // Hashing the payloads' hashes binds the name to the content without reading it again.
-func packName(pipeline string, entries []Entry) string {
+func PackHash(entries []Entry) (sum Hash) {
 	h, empty := sha256.New(), true
 	for i := range entries {
 		if payload := &entries[i].Payload; payload.Bytes > 0 {
@@ -56,9 +56,17 @@ func packName(pipeline string, entries []Entry) string {
 			empty = false
 		}
 	}
-	if empty {
+	if !empty {
+		h.Sum(sum[:0])
+	}
+	return sum
+}
+
+// PackName names the pack with the given hash, or is empty if that is zero.
+func PackName(pipeline string, hash Hash) string {
+	if hash == (Hash{}) {
 		return ""
 	}
-	sum := hex.EncodeToString(h.Sum(nil))
+	sum := hex.EncodeToString(hash[:])
 	return pipeline + "/packs/" + sum[:2] + "/" + sum + ".ndjson"
 }

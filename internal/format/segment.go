@@ -48,7 +48,7 @@ func (d Draft) Sign(signer note.Signer) (*Segment, error) {
 
 // derive computes the pack name, the span, the tree, and each entry's index and payload location.
 func (s *Segment) derive(pipeline string) {
-	s.Pack, s.Span = packName(pipeline, s.Entries), spanOf(s.Entries)
+	s.Pack, s.Span = PackName(pipeline, PackHash(s.Entries)), spanOf(s.Entries)
 	s.Tree = Tree{s.First, s.Frontier}.Extend(s.Entries)
 	var offset int64
 	for i := range s.Entries {

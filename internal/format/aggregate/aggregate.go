@@ -6,8 +6,6 @@
 package aggregate
 
 import (
-	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -16,17 +14,13 @@ import (
 	"github.com/epochseal/epochseal/internal/format/canon"
 )
 
-const (
-	maxStringBytes = 40 // the longest string that counts as a number, without its quotes
-	meanPlaces     = 6
-)
+const meanPlaces = 6
 
 // Accumulator aggregates the records of one window at a time. It is not safe for concurrent use.
 type Accumulator struct {
-	fields       []field
-	order        []int // indexes into fields, in output order
-	missing      []*big.Rat
-	missingFixed []fixed // the markers in missing that fit in fixed point
+	fields []field
+	order  []int // indexes into fields, in output order
+	values *Values
 }
 
 type field struct {
@@ -35,13 +29,9 @@ type field struct {
 	large exactTotals
 }
 
-// numericMarker limits the exponent to three digits, so that a marker cannot allocate a huge
-// number.
-var numericMarker = regexp.MustCompile(`^[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]{1,3})?$`)
-
 // New returns an Accumulator for the named fields. Markers that are not numbers match nothing.
 func New(fields, missing []string) *Accumulator {
-	a := &Accumulator{}
+	a := &Accumulator{values: NewValues(missing)}
 	for i, name := range fields {
 		label, _ := jsontext.AppendQuote(nil, name) // A profile's names are valid UTF-8.
 		a.fields = append(a.fields, field{label: append(label, ':')})
@@ -49,16 +39,6 @@ func New(fields, missing []string) *Accumulator {
 	}
 	slices.SortFunc(a.order, func(i, j int) int { return canon.CompareKeys([]byte(fields[i]), []byte(fields[j])) })
 	a.order = slices.CompactFunc(a.order, func(i, j int) bool { return fields[i] == fields[j] })
-	for _, marker := range missing {
-		if !numericMarker.MatchString(marker) {
-			continue
-		}
-		value, _ := new(big.Rat).SetString(marker)
-		a.missing = append(a.missing, value)
-		if small, ok := parseFixed(appendExact(nil, value)); ok {
-			a.missingFixed = append(a.missingFixed, small)
-		}
-	}
 	return a
 }
 
@@ -72,37 +52,14 @@ func (a *Accumulator) Reset() {
 // Add adds one record. values holds the canonical JSON text of each field, or nil if it is absent.
 func (a *Accumulator) Add(values [][]byte) {
 	for i, value := range values {
-		if len(value) == 0 {
-			continue
-		}
-		text := value
-		if value[0] == '"' {
-			if text = value[1 : len(value)-1]; len(text) > maxStringBytes {
-				continue
-			}
-		}
 		f := &a.fields[i]
-		if small, ok := parseFixed(text); !ok {
-			a.addExact(f, value)
-		} else if !slices.Contains(a.missingFixed, small) && f.small.add(small) {
+		switch n, counts := a.values.Read(value); {
+		case !counts:
+		case n.large != nil:
+			f.large.merge(exactTotals{1, n.large, n.large, n.large})
+		case f.small.add(n.small):
 			f.spill()
 		}
-	}
-}
-
-var countingValue = regexp.MustCompile(`^(?:-?[0-9].*|"-?[0-9]+(?:\.[0-9]+)?")$`)
-
-// addExact adds a value that does not fit in fixed point, unless it does not count.
-func (a *Accumulator) addExact(f *field, value []byte) {
-	if value[0] == 'n' || !countingValue.Match(value) {
-		return
-	}
-	if value[0] == '"' {
-		value = value[1 : len(value)-1]
-	}
-	number, _ := new(big.Rat).SetString(string(value))
-	if !slices.ContainsFunc(a.missing, func(marker *big.Rat) bool { return marker.Cmp(number) == 0 }) {
-		f.large.merge(exactTotals{1, number, number, number})
 	}
 }
 

@@ -146,7 +146,8 @@ func BenchmarkAdd(b *testing.B) {
 	})
 	b.Run("big", func(b *testing.B) {
 		for b.Loop() {
-			a.addExact(&a.fields[0], values[0])
+			n, _ := a.values.readLarge(values[0])
+			a.fields[0].large.merge(exactTotals{1, n.large, n.large, n.large})
 		}
 	})
 }

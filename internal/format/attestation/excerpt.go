@@ -40,22 +40,31 @@ type Shown struct {
 	// Keys count for the heads that Covered links to the steps.
 	Keys  trust.Keys
 	Heads []register.Head // of all steps
+	Steps []*register.Segment
 
-	steps []*register.Segment
-	held  []Held
+	held []Held
 }
 
 // Check checks x for someone who pins the given keys. Its error holds a finding.Finding.
 func (x *Excerpt) Check(pipeline string, pinned trust.Keys) (*Shown, error) {
+	return x.check(pipeline, pinned, true)
+}
+
+// CheckWithoutLogs is Check for a statement's excerpt, whose steps leave out their lists of logs.
+func (x *Excerpt) CheckWithoutLogs(pipeline string, pinned trust.Keys) (*Shown, error) {
+	return x.check(pipeline, pinned, false)
+}
+
+func (x *Excerpt) check(pipeline string, pinned trust.Keys, withLogs bool) (*Shown, error) {
 	if len(x.Steps) > maxSteps || len(x.Attestations) > MaxCarried {
 		return nil, altered("it has more steps or attestations than the format allows")
 	}
 	shown := &Shown{History: register.History{Pipeline: pipeline}}
-	segments, err := shown.History.Follow(x.Steps)
+	segments, err := shown.History.Follow(x.Steps, withLogs)
 	if err != nil {
 		return nil, err
 	}
-	shown.steps = segments
+	shown.Steps = segments
 	for _, s := range segments {
 		shown.Heads = append(shown.Heads, s.Head.Head)
 		if s.Head.Size == x.Summary && s.Entry.Summary != nil {

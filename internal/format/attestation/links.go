@@ -41,10 +41,10 @@ func (l *Links) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 
 // Covered returns how many entries under head the summary covers. All of the links must hold.
 func (s *Shown) Covered(head format.Head, links Links) (int64, error) {
-	if len(links) != len(s.steps) {
+	if len(links) != len(s.Steps) {
 		return 0, finding.Newf(finding.Altered, head.Log, "it does not have one link for each step of the register")
 	}
-	for i, step := range s.steps {
+	for i, step := range s.Steps {
 		switch named := step.Logs.Of(head.Log); {
 		case named.Size == 0 && len(links[i]) > 0:
 			return 0, finding.Newf(finding.Altered, head.Log, "it has a link to entry %d of the register, which lacks its log", step.Index())

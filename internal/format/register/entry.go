@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 
@@ -24,17 +22,21 @@ type Kind string
 
 // The kinds of entry.
 const (
-	KindStart   Kind = "start"
-	KindSummary Kind = "summary"
-	KindKey     Kind = "key"
+	KindStart      Kind = "start"
+	KindSummary    Kind = "summary"
+	KindKey        Kind = "key"
+	KindIndex      Kind = "index"
+	KindCorrection Kind = "correction"
 )
 
 // Entry is one leaf of a register. Of the pointers, only the one that Kind names is set.
 type Entry struct {
 	Common
-	Start    *Start
-	Summary  *Summary
-	Handover *Handover
+	Start      *Start
+	Summary    *Summary
+	Handover   *Handover
+	Index      *Index
+	Correction *Correction
 }
 
 // Common is what entries of every kind have.
@@ -48,6 +50,8 @@ type Common struct {
 	LogsHash format.HexHash `json:"logs"`
 	// KeyEntry is the index of the last earlier entry that names a key, and 0 in the start.
 	KeyEntry int64 `json:"keyEntry"`
+	// Decision is the index of the last earlier entry of kind index or correction, or 0.
+	Decision int64 `json:"decision,omitzero"`
 }
 
 // Start is entry 0. Its list has the logs that the pipeline had by then, or those of its predecessor.
@@ -66,7 +70,7 @@ type Predecessor struct {
 	Reason   string `json:"reason"`
 }
 
-// maxReasonBytes bounds Predecessor.Reason.
+// maxReasonBytes bounds what an operator writes into an entry.
 const maxReasonBytes = 1024
 
 // Check returns an error unless the named pipeline can succeed p.
@@ -74,7 +78,7 @@ func (p Predecessor) Check(pipeline string) error {
 	switch {
 	case profile.CheckName(p.Pipeline) != nil || p.Pipeline == pipeline:
 		return fault.Usagef("%s %.80q: name the old pipeline, and give the new one another name with %s", fault.Flag("continues"), p.Pipeline, fault.Flag("pipeline"))
-	case strings.TrimSpace(p.Reason) == "" || len(p.Reason) > maxReasonBytes || !utf8.ValidString(p.Reason):
+	case !validWords(p.Reason):
 		return fault.Usagef("%s needs %s, which tells auditors in up to %d bytes of text why the old pipeline ended", fault.Flag("continues"), fault.Flag("reason"), maxReasonBytes)
 	}
 	return nil
@@ -86,6 +90,8 @@ type Summary struct {
 	Rejects  int64 `json:"rejects"`
 	Mappings int64 `json:"mappings"`
 	Erasures int64 `json:"erasures"`
+	// Index is nil unless fields are indexed.
+	Index *IndexRoot `json:"index,omitzero"`
 }
 
 // Handover names the next key. The outgoing one counts up to the heads in its list.
@@ -108,6 +114,10 @@ func (e Entry) Encode() []byte {
 		return format.Canonical(entryJSON[Start]{e.Common, e.Start})
 	case e.Handover != nil:
 		return format.Canonical(entryJSON[Handover]{e.Common, e.Handover})
+	case e.Index != nil:
+		return format.Canonical(entryJSON[Index]{e.Common, e.Index})
+	case e.Correction != nil:
+		return format.Canonical(entryJSON[Correction]{e.Common, e.Correction})
 	}
 	return format.Canonical(entryJSON[Summary]{e.Common, e.Summary})
 }
@@ -130,6 +140,10 @@ func parseEntry(text []byte) (e Entry, err error) {
 		e.Common, e.Summary, err = decodeEntry[Summary](text)
 	case label.Version == Version && label.Kind == KindKey:
 		e.Common, e.Handover, err = decodeEntry[Handover](text)
+	case label.Version == Version && label.Kind == KindIndex:
+		e.Common, e.Index, err = decodeEntry[Index](text)
+	case label.Version == Version && label.Kind == KindCorrection:
+		e.Common, e.Correction, err = decodeEntry[Correction](text)
 	default:
 		return e, fmt.Errorf("an entry of kind %.40q and version %d: %w", label.Kind, label.Version, format.ErrVersion)
 	}
@@ -147,7 +161,10 @@ func decodeEntry[Body any](text []byte) (Common, *Body, error) {
 
 func (e Entry) valid() bool {
 	_, malformedKey := trust.New(e.keys()...)
-	if malformedKey != nil || profile.CheckName(e.Pipeline) != nil || e.Time.Location() != time.UTC || e.KeyEntry < 0 {
+	if malformedKey != nil || profile.CheckName(e.Pipeline) != nil || e.Time.Location() != time.UTC || min(e.KeyEntry, e.Decision) < 0 {
+		return false
+	}
+	if e.Index != nil && !e.Index.valid() || e.Correction != nil && !e.Correction.valid() {
 		return false
 	}
 	s := e.Start

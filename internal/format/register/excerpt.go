@@ -15,10 +15,10 @@ type Step struct {
 }
 
 // Follow checks an excerpt, which must have the start and every handover up to its last step. It returns
-// the segments of the steps.
-func (h *History) Follow(steps []Step) (segments []*Segment, _ error) {
+// the segments of the steps. Either all or none of them must have their lists of logs, as withLogs says.
+func (h *History) Follow(steps []Step, withLogs bool) (segments []*Segment, _ error) {
 	for i, step := range steps {
-		s, err := step.Segment.Open()
+		s, err := step.Segment.open(withLogs)
 		if err == nil && i == 0 && len(step.Path) > 0 {
 			err = errors.New("the first step has a path")
 		}

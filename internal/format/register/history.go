@@ -159,7 +159,11 @@ func (h *History) checkEntry(s *Segment) error {
 		return fmt.Errorf("it says that entry %d is the last to name a key, and that is entry %d", e.KeyEntry, h.Chain[len(h.Chain)-1].Index())
 	case e.Handover != nil && (h.Names(s.key()) || len(h.Chain) == trust.MaxKeys):
 		return errors.New("it hands over to a key that has signed before, or to more keys than the format allows")
-	case e.Summary != nil && *e.Summary != s.Logs.Summary():
+	case e.Decision < h.Newest.LastDecision() || e.Decision > h.Newest.LastDecision() && (e.Decision <= h.Newest.Index() || e.Decision >= s.Index()):
+		return fmt.Errorf("it says that entry %d is the last of kind index or correction, which is not so", e.Decision)
+	case s.Logs == nil:
+		return nil
+	case e.Summary != nil && *e.Summary != s.Logs.Summary(e.Summary.Index):
 		return errors.New("its counts are not the sums over its logs")
 	}
 	return errors.Join(s.Logs.check(h.Pipeline), s.Logs.checkAdvance(h.Logs()))
@@ -172,7 +176,7 @@ func checkStart(s *Segment) error {
 	}
 	distinct, _ := trust.New(s.Entry.keys()...) // parseEntry has checked them.
 	switch {
-	case s.Head.Origin != start.Origin || s.Entry.KeyEntry != 0:
+	case s.Head.Origin != start.Origin || s.Entry.KeyEntry != 0 || s.Entry.Decision != 0:
 		return errors.New("the start has another origin than its head, or points to an earlier entry")
 	case len(distinct.Public()) != len(s.Entry.keys()):
 		return errors.New("the start names a key twice")
@@ -226,16 +230,28 @@ type Signer struct {
 
 // Next returns the segment that appends e, after it has filled in e.Common. It checks no rule.
 func (h History) Next(e Entry, logs Logs, now time.Time, signers ...Signer) (*Segment, error) {
+	return h.NextWith(e, logs, nil, now, signers...)
+}
+
+// NextWith is Next for a correction, which also has a list of records.
+func (h History) NextWith(e Entry, logs Logs, records Records, now time.Time, signers ...Signer) (*Segment, error) {
 	e.Common = Common{Version: Version, Kind: KindSummary, Pipeline: h.Pipeline, Time: now.UTC().Truncate(time.Millisecond), LogsHash: logs.hash()}
 	var before format.Tree
 	var head Head
 	if h.Newest != nil {
 		before, head.Origin, e.KeyEntry = h.Newest.tree(), h.Start().Origin, h.Chain[len(h.Chain)-1].Index()
+		e.Decision = h.Newest.LastDecision()
 	}
-	if e.Start != nil {
+	switch {
+	case e.Start != nil:
 		e.Kind, head.Origin = KindStart, e.Start.Origin
-	} else if e.Handover != nil {
+	case e.Handover != nil:
 		e.Kind = KindKey
+	case e.Index != nil:
+		e.Kind = KindIndex
+	case e.Correction != nil:
+		e.Kind, e.Correction = KindCorrection, new(*e.Correction)
+		e.Correction.RecordsHash = records.Hash()
 	}
 	text := e.Encode()
 	head.Size, head.Root = before.Size+1, before.Extend([]format.Entry{{Raw: text}}).Root()
@@ -247,7 +263,7 @@ func (h History) Next(e Entry, logs Logs, now time.Time, signers ...Signer) (*Se
 	if err != nil {
 		return nil, err
 	}
-	return Stored{StoredTip{Version, string(signed), string(text), before.Frontier}, logs}.Open()
+	return Stored{StoredTip{Version, string(signed), string(text), before.Frontier}, append(Logs{}, logs...), records}.Open()
 }
 
 // After returns the keys that follow from key through handovers that each outgoing key signed.

@@ -53,7 +53,7 @@ func TestEachRuleStopsTheEntryThatBreaksIt(t *testing.T) {
 	}{
 		"a second start": {func(r *archives.Register, logs register.Logs) { r.Start(logs) }, finding.Invalid, "and no other"},
 		"a summary by the retired key": {func(r *archives.Register, logs register.Logs) {
-			r.Append(register.Entry{Summary: new(logs.Summary())}, logs, first)
+			r.Append(register.Entry{Summary: new(logs.Summary(nil))}, logs, first)
 		}, finding.WrongKey, "not signed"},
 		"false counts": {func(r *archives.Register, logs register.Logs) {
 			r.Append(register.Entry{Summary: &register.Summary{Gaps: 1}}, logs, second)
@@ -102,7 +102,7 @@ func TestAnExcerptCanLeaveOutSummariesButNoHandover(t *testing.T) {
 			}
 			steps, before = append(steps, step), int64(i)+1
 		}
-		_, err := (&register.History{Pipeline: archives.Pipeline}).Follow(steps)
+		_, err := (&register.History{Pipeline: archives.Pipeline}).Follow(steps, true)
 		return err
 	}
 	expect.NoError(t, follow(0, 2, 4, 5))

@@ -86,9 +86,10 @@ func (logs Logs) Heads() (heads []format.Head) {
 	return heads
 }
 
-// Summary returns the counts of a summary over these logs. No log of this format version can hold a
-// mapping or an erasure.
-func (logs Logs) Summary() (s Summary) {
+// Summary returns a summary of these logs, with their index if there is one. No log of this format version can
+// hold a mapping or an erasure.
+func (logs Logs) Summary(index *IndexRoot) (s Summary) {
+	s.Index = index
 	for _, l := range logs {
 		s.Gaps, s.Rejects = s.Gaps+l.Gaps, s.Rejects+l.Rejects
 	}

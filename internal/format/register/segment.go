@@ -23,10 +23,13 @@ type Tip struct {
 	frontier format.Path // the roots of the full subtrees before the entry, largest first
 }
 
-// Segment is one commit to a register. It holds one entry, and the list of logs that the entry names.
+// Segment is one commit to a register. It holds one entry, and the lists that the entry names.
 type Segment struct {
 	Tip
+	// Logs is nil only in the steps of a statement, which leave it out.
 	Logs Logs
+	// Records is nil unless the entry is a correction.
+	Records Records
 }
 
 // StoredTip is the JSON form of a Tip.
@@ -40,7 +43,8 @@ type StoredTip struct {
 // Stored is the JSON form of a Segment.
 type Stored struct {
 	StoredTip
-	Logs Logs `json:"logs"`
+	Logs    Logs    `json:"logs,omitzero"`
+	Records Records `json:"records,omitzero"`
 }
 
 // Index returns the entry's place in the register.
@@ -61,7 +65,7 @@ func (t *Tip) tree() format.Tree { return t.Nodes(func(format.Hash) {}) }
 func (t *Tip) StoredTip() StoredTip { return StoredTip{Version, t.Head.Note, t.text, t.frontier} }
 
 // Stored returns the JSON form of s.
-func (s *Segment) Stored() Stored { return Stored{s.StoredTip(), s.Logs} }
+func (s *Segment) Stored() Stored { return Stored{s.StoredTip(), s.Logs, s.Records} }
 
 // Encode returns the bytes to store.
 func (s *Segment) Encode() []byte { return append(format.Canonical(s.Stored()), '\n') }
@@ -83,15 +87,19 @@ func (s StoredTip) Open() (t Tip, err error) {
 }
 
 // Open checks that the head covers all of the segment. It checks no signature.
-func (s Stored) Open() (*Segment, error) {
+func (s Stored) Open() (*Segment, error) { return s.open(true) }
+
+func (s Stored) open(withLogs bool) (*Segment, error) {
 	tip, err := s.StoredTip.Open()
-	if err != nil {
+	switch c := tip.Entry.Correction; {
+	case err != nil:
 		return nil, err
-	}
-	if s.Logs.hash() != tip.Entry.LogsHash {
+	case withLogs != (s.Logs != nil) || withLogs && s.Logs.hash() != tip.Entry.LogsHash:
 		return nil, errors.New("its list of logs is not the one that its entry names")
+	case c == nil && s.Records != nil, c != nil && (!s.Records.valid() || s.Records.Hash() != c.RecordsHash):
+		return nil, errors.New("its list of records is malformed, or not the one that its entry names")
 	}
-	return &Segment{tip, s.Logs}, nil
+	return &Segment{tip, s.Logs, s.Records}, nil
 }
 
 // ParseSegment reads what Encode returned. For a segment of a later version, the error wraps

@@ -78,41 +78,6 @@ func (r *Rules) Prune(b *Buffer, previous io.Reader) error {
 	return nil
 }
 
-// Union merges payloads, which are one window's parts in several partitions. It writes the payload
-// of all their distinct records to out.
-func Union(rules *Rules, payloads []io.Reader, out io.Writer) (Summary, error) {
-	w := rules.acquire()
-	defer rules.release(w)
-	parts := make([]cursor, len(payloads))
-	for i, payload := range payloads {
-		parts[i] = rules.open(payload)
-		defer parts[i].close()
-		parts[i].next()
-	}
-	for {
-		var least *cursor
-		for i := range parts {
-			part := &parts[i]
-			if least != nil && part.line.Text != nil && part.line.Compare(least.line) == 0 {
-				part.next()
-			}
-			if part.err != nil {
-				return Summary{}, fmt.Errorf("reading part %d of the window: %w", i+1, part.err)
-			}
-			if part.line.Text != nil && (least == nil || part.line.Compare(least.line) < 0) {
-				least = part
-			}
-		}
-		if least == nil {
-			return w.finishOutput(out)
-		}
-		if err := w.emit(least.line.Time, least.line.Text, least.values(), out); err != nil {
-			return Summary{}, err
-		}
-		least.next()
-	}
-}
-
 // emit appends a line to the payload that is being written.
 func (w *worker) emit(t record.Instant, text []byte, values [][]byte, out io.Writer) error {
 	if len(w.block)+len(text) >= blockBytes {

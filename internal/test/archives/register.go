@@ -45,7 +45,7 @@ func (r *Register) Start(logs register.Logs, earlierKeys ...string) *Register {
 
 // Summarize appends a summary under the site's key.
 func (r *Register) Summarize(logs register.Logs) *Register {
-	return r.Append(register.Entry{Summary: new(logs.Summary())}, logs, r.site.Signer)
+	return r.Append(register.Entry{Summary: new(logs.Summary(nil))}, logs, r.site.Signer)
 }
 
 // HandOver appends a handover, and makes next the site's key. Unless lost is set, the outgoing key signs too.

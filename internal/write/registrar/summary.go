@@ -22,7 +22,7 @@ func (r *Registrar) Summarize(ctx context.Context, signer register.Signer) error
 		if logs == nil || h.Newest.Entry.Summary != nil && slices.Equal(logs, h.Logs()) {
 			return refused
 		}
-		return errors.Join(r.append(ctx, h, register.Entry{Summary: new(logs.Summary())}, logs, signer), refused)
+		return errors.Join(r.append(ctx, h, register.Entry{Summary: new(logs.Summary(nil))}, logs, signer), refused)
 	})
 }
 
