@@ -12,7 +12,6 @@ import (
 	"github.com/epochseal/epochseal/internal/base/disk"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
-	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
@@ -116,11 +115,14 @@ func (a *app) cosign(ctx context.Context, auditor *cosigner.Cosigner, report *fi
 		a.out.Noticef("Nothing was cosigned.")
 		return err
 	}
-	var verified []format.Head
-	for _, log := range report.Logs {
-		verified = append(verified, log.Head.Head)
+	var verified cosigner.Verified
+	if head, err := register.ParseHead(report.RegisterHead); err == nil && head.Size == report.Index.Entry+1 {
+		verified.Index = head.Head
 	}
-	cosignature, err := auditor.Cosign(ctx, verified...)
+	for _, log := range report.Logs {
+		verified.Heads = append(verified.Heads, log.Head.Head)
+	}
+	cosignature, err := auditor.Cosign(ctx, verified)
 	if f, found := errors.AsType[finding.Finding](err); found {
 		report.Add(f)
 		a.out.Noticef("Nothing was cosigned.")

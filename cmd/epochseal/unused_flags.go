@@ -16,12 +16,13 @@ var (
 
 // unusedGlobalFlags lists, for each command, the global flags that it has no use for.
 var unusedGlobalFlags = map[string][]string{
-	"cat":     append([]string{"signing-key"}, ledgerFlags...),
-	"attest":  append([]string{"signing-key"}, ledgerFlags...),
-	"produce": append([]string{"signing-key"}, ledgerFlags...),
-	"demo":    append([]string{"signing-key"}, pipelineFlags...),
-	"keygen":  pipelineFlags,
-	"version": append([]string{"dir", "signing-key"}, pipelineFlags...),
+	"cat":       append([]string{"signing-key"}, ledgerFlags...),
+	"statement": append([]string{"signing-key"}, ledgerFlags...),
+	"attest":    append([]string{"signing-key"}, ledgerFlags...),
+	"produce":   append([]string{"signing-key"}, ledgerFlags...),
+	"demo":      append([]string{"signing-key"}, pipelineFlags...),
+	"keygen":    pipelineFlags,
+	"version":   append([]string{"dir", "signing-key"}, pipelineFlags...),
 }
 
 // noteUnused says which of the named flags were typed though they have no effect. It is no error,

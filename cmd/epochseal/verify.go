@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/statement"
 	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/workspace"
@@ -33,14 +35,15 @@ type verifyFlags struct {
 func (a *app) verifyCommand() *cobra.Command {
 	var f verifyFlags
 	command := &cobra.Command{
-		Use:   "verify [BUNDLE | --source [FILE...]]",
-		Short: "Check the archive against the ledger and a public key",
+		Use:   "verify [STATEMENT | BUNDLE | --source [FILE...]]",
+		Short: "Check a statement, a bundle or the archive",
 		Long: `Check that no sealed record was changed, dropped or added, and that every aggregate is right.
 verify starts from the heads on the ledger, checks each signature, entry and payload, and names
-the windows that fail. It needs only read access, and works while a pipeline runs.
+the windows that fail. It also recomputes the index, if there is one. It needs only read access, and works while a pipeline runs.
 
-With --station, --at, --from or --to it reads only those windows' payloads. Given a bundle
-from export, it checks that file instead: by itself, unless --ledger or --archive is given.
+With --station, --at, --from or --to it reads only those windows' payloads. Given a statement,
+or a bundle from export, it checks that file instead: by itself, unless --ledger or --archive is given.
+With --archive, a statement's figures are computed anew from the sealed records.
 
 With --source it also reads the Kafka topics, and the original files given as arguments, and
 shows that nothing was left out or invented before sealing.
@@ -49,7 +52,8 @@ shows that nothing was left out or invented before sealing.
 auditor signs what has passed, and the operator files the result with attest.
 
 Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could not be checked.`,
-		Example: `  epochseal verify --key signer.pub
+		Example: `  epochseal verify march.json --key signer.pub --auditor auditor.pub
+  epochseal verify --key signer.pub
   epochseal verify --key signer.pub --archive s3://evidence --ledger http://127.0.0.1:8570 --require-anchored
   epochseal verify --key signer.pub --policy witnesses.txt --auditor auditor.pub --require-anchored
   epochseal verify --key signer.pub --head last.head --save-head last.head
@@ -69,15 +73,15 @@ Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could n
 			case f.source || len(args) == 0 && f.bundle == "":
 				return a.verifyAndVouch(command.Context(), &f, args)
 			case len(args) > 1:
-				return fault.Usagef("give one bundle, or --source to compare with these files")
+				return fault.Usagef("give one statement or bundle, or --source to compare with these files")
 			case cmp.Or(f.saveHead, f.cosignKey, f.output) != "":
-				return fault.Usagef("--save-head, --cosign and --output are for a check of the archive, not of a bundle")
+				return fault.Usagef("--save-head, --cosign and --output are for a check of the archive, not of a file")
 			case len(args) > 0 && f.bundle != "":
 				return fault.Usagef("give the bundle once: as the argument or with --bundle")
 			case len(args) > 0:
 				f.bundle = args[0]
 			}
-			return a.showReport(a.verifyBundle(command.Context(), &f))
+			return a.verifyFile(command.Context(), &f)
 		},
 	}
 	f.addTrustFlags(command)
@@ -118,28 +122,32 @@ func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*finding.Repor
 	return verify.Run(ctx, options)
 }
 
-func (a *app) verifyBundle(ctx context.Context, f *verifyFlags) (*finding.Report, error) {
+// verifyFile checks a statement or a bundle.
+func (a *app) verifyFile(ctx context.Context, f *verifyFlags) error {
 	if f.selection != (selection{}) {
-		return nil, fault.Usagef("a bundle is checked as a whole; leave out --station, --at, --from and --to")
+		return fault.Usagef("a statement or bundle is checked as a whole; leave out --station, --at, --from and --to")
 	}
 	file, info, err := openEvidence(f.bundle)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer file.Close()
 	if !info.Mode().IsRegular() {
-		return nil, fault.Usagef("%s is not a regular file; save the bundle first", f.bundle)
+		return fault.Usagef("%s is not a regular file; save it first", f.bundle)
 	}
 	options, err := a.proofOptions(ctx, f.trustFlags, f.offline)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	defer a.showProgress(&options).Close()
+	if statement.Is(file, info.Size()) {
+		return a.verifyStatement(ctx, file, options)
+	}
+	bar := a.showProgress(&options)
 	report, err := verify.Bundle(ctx, file, info.Size(), options)
-	if err == nil {
-		a.out.Noticef("Note: a bundle cannot show that it has every window, or each window's latest revision.")
+	if bar.Close(); err == nil {
+		a.out.Noticef("Note: a bundle cannot show that it has every window, or each window's latest revision; a statement can.")
 	}
-	return report, err
+	return a.showReport(report, err)
 }
 
 // proofOptions returns what a receipt or bundle is checked against. The chain on which the data
@@ -198,6 +206,9 @@ func (a *app) showReport(report *finding.Report, err error) error {
 		return err
 	}
 	a.showTip(summary.Tip)
+	if index := summary.Index; index != nil {
+		a.out.Linef("Index: that of %s, in entry %d of the register, follows from the sealed records.", text.Safe(strings.Join(index.Fields, ", ")), index.Entry)
+	}
 	a.out.Linef("%s", summary)
 	a.out.Object(summary)
 	a.showTrust(summary)

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/format"
@@ -23,20 +21,6 @@ type Filter struct {
 
 // At selects the station's window that holds t.
 func At(station string, t time.Time) Filter { return Filter{station, &t, new(t.Add(time.Nanosecond))} }
-
-// ParseTime reads a bound of a filter as people type it: a date or a time, in UTC unless
-// it has an offset.
-func ParseTime(text string) (time.Time, error) {
-	text = strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " ", "T", 1)
-	for _, clock := range []string{"T15:04:05", "T15:04", "T15", ""} {
-		for _, zone := range []string{"Z07:00", "Z0700", "Z07", ""} {
-			if t, err := time.ParseInLocation(time.DateOnly+clock+zone, text, time.UTC); err == nil {
-				return t.UTC(), nil
-			}
-		}
-	}
-	return time.Time{}, errors.New("write a time such as 2024-01-01T06:00Z, or a date such as 2024-01-01")
-}
 
 // Matches reports whether f selects w.
 func (f Filter) Matches(w *format.Window) bool {

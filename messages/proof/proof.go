@@ -1,4 +1,4 @@
-// Package proof checks receipts and bundles offline, with only the operator's public key.
+// Package proof checks statements, receipts and bundles offline, with only the operator's public key.
 // It links no database, broker, S3 client or actor runtime.
 //
 // It reads no ledger. So it shows that the operator signed the records. That this is the only history
@@ -25,7 +25,7 @@ import (
 var (
 	// ErrEvidence means that the proof does not hold. Do not rely on anything in it.
 	ErrEvidence = fault.ErrEvidence
-	// ErrUsage means that the keys are malformed, or that the input is no receipt or bundle at all.
+	// ErrUsage means that the keys are malformed, or that the input is no proof of that kind at all.
 	ErrUsage = fault.ErrUsage
 	// ErrUnfinished means that the proof could not be read, or is of a newer format. It may still hold.
 	ErrUnfinished = fault.ErrUnfinished
@@ -35,7 +35,7 @@ var (
 type Trust struct {
 	// PublicKeys are the keys to trust, each as the text of a signer.pub. One is required.
 	PublicKeys []string
-	// Require says who else must vouch. Only a proof that was made with --attested can meet it.
+	// Require says who else must vouch. Only a statement, or a proof that was made with --attested, can meet it.
 	Require messages.Requirements
 }
 

@@ -162,7 +162,9 @@ func (s *files) path(n name) string {
 	return fmt.Sprintf("%s/%x/%x.nodes", folder(s.pipeline), n[:1], n[:])
 }
 
-func (s *files) damaged(n name) error { return fault.Evidencef("%w: %s", ErrDamaged, s.path(n)) }
+func (s *files) damaged(n name) error {
+	return fault.Evidencef("%w: %s%s", ErrDamaged, s.path(n), fault.CommandOnly("; `epochseal index --rebuild` computes it anew"))
+}
 
 func (s *files) create(ctx context.Context, b *builder, root ref) (name, error) {
 	header := b.header(root)

@@ -82,7 +82,7 @@ func readSecret(ctx context.Context, c archive.Catalog, hash format.HexHash) ([]
 	secret, _ := hex.DecodeString(strings.TrimSpace(string(line))) // The hash tells if it is malformed.
 	if sha256.Sum256(secret) != hash {
 		return nil, archive.Damaged(secretName(c.Pipeline, hash), "is missing or altered, and the index cannot be computed without it; restore it from a backup%s",
-			fault.CommandOnly(", or run `epochseal index --stop` and then index the fields anew"))
+			fault.CommandOnly(", or run `epochseal index --rebuild`"))
 	}
 	return secret, nil
 }

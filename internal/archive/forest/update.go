@@ -28,6 +28,14 @@ type State struct {
 	Entry int64
 }
 
+// StateOf returns the index that an entry of the register names, or the zero State.
+func StateOf(s *register.Segment) State {
+	if summary := s.Entry.Summary; summary != nil && summary.Index != nil {
+		return State{*summary.Index, s.Logs, s.Index()}
+	}
+	return State{}
+}
+
 // Compute returns the index over the given logs, under the given decisions, and stores its nodes. It builds on
 // before, unless that is of other fields or its files are damaged. Its work then follows what has changed since.
 //

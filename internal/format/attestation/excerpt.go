@@ -132,3 +132,16 @@ func (p Policy) JudgeProof(s *Shown, report *finding.Report) {
 		}
 	}
 }
+
+// StatedKeys returns the last key that the excerpt names, or none. That is only the operator's word for it.
+func (x *Excerpt) StatedKeys() (keys []string) {
+	for _, step := range x.Steps[:min(len(x.Steps), maxSteps)] {
+		tip, _ := step.Segment.StoredTip.Open() // A step that is malformed names no key.
+		if e := tip.Entry; e.Start != nil {
+			keys = []string{e.Start.Key}
+		} else if e.Handover != nil {
+			keys = []string{e.Handover.Key}
+		}
+	}
+	return keys
+}

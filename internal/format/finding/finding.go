@@ -49,6 +49,7 @@ const (
 	RetiredKey    Kind = "retired-key"  // the ledger has a head that a key signed after its handover
 	Fenced        Kind = "fenced"       // a handover to another key was begun, and not finished
 	Predecessor   Kind = "predecessor"  // the pipeline continues another
+	Corrected     Kind = "corrected"    // a correction leaves values out of the index
 )
 
 // Severity is what a finding does to the verdict.
@@ -63,7 +64,7 @@ const (
 
 func (k Kind) severity() Severity {
 	switch k {
-	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor:
+	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor, Corrected:
 		return Notice
 	case NotChecked:
 		return Unchecked

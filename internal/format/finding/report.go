@@ -48,6 +48,7 @@ type Report struct {
 	Vouchers     []messages.Voucher
 	SummaryTime  time.Time
 	RegisterHead string
+	Index        IndexReport
 
 	unfinished error // the error that ended the check early
 
@@ -55,6 +56,12 @@ type Report struct {
 	kept     map[Kind][]Finding
 	counts   map[Kind]int64
 	severity map[Severity]int64
+}
+
+// IndexReport names the summary whose index a run has recomputed. It has no fields if there is no index.
+type IndexReport struct {
+	Entry  int64    `json:"entry"`
+	Fields []string `json:"fields"`
 }
 
 // LogReport is the state of a log that a run looked at. The archive may have grown since.
@@ -158,6 +165,7 @@ type Summary struct {
 	Ledger string        `json:"ledger"`
 	Tip    *messages.Tip `json:"tip,omitzero"`
 	messages.Trust
+	Index *IndexReport `json:"index,omitzero"`
 	// Findings counts each kind, and Omitted those that were counted but not kept.
 	Findings map[Kind]int64 `json:"findings"`
 	Omitted  int64          `json:"omitted"`
@@ -171,6 +179,9 @@ func (r *Report) Summary() Summary {
 	s := Summary{Kind: "summary", Verdict: r.Verdict(), Pipeline: r.Pipeline, Logs: len(r.Logs), KeyPinned: r.KeyPinned, Ledger: cmp.Or(r.Ledger, NoLedger), Tip: r.Tip}
 	if s.Verdict == Passed {
 		s.Trust = r.trust()
+	}
+	if len(r.Index.Fields) > 0 {
+		s.Index = &r.Index
 	}
 	for _, l := range r.Logs {
 		s.Totals = Totals{

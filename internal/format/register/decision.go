@@ -118,6 +118,8 @@ type Decisions struct {
 	// Corrections has every entry of that kind, in order, and Excluded what is in force of them.
 	Corrections []*Segment
 	Excluded    index.Exclusions
+	// Last is the place of the last decision, or 0.
+	Last int64
 }
 
 // Add takes the register's next segment. Those that are no decision may be left out. After an error, which
@@ -135,6 +137,7 @@ func (d *Decisions) Add(s *Segment) error {
 	if err != nil {
 		return Findingf(finding.Invalid, s.Entry.Pipeline, s.Index(), "%v", err)
 	}
+	d.Last = s.LastDecision()
 	return nil
 }
 
@@ -164,7 +167,18 @@ func (d *Decisions) Correction(entry int64) *Segment {
 
 // InForce returns the records that a correction still excludes.
 func (d *Decisions) InForce(s *Segment) Records {
-	return slices.DeleteFunc(slices.Clone(s.Records), func(r index.RecordID) bool {
-		return !slices.ContainsFunc(d.Excluded.Of(s.Entry.Correction.Station, r), func(e index.Exclusion) bool { return e.Entry == s.Index() })
+	undo := *s.Entry.Correction
+	undo.Undoes = s.Index()
+	return d.Affected(undo, s.Records)
+}
+
+// Affected returns those of the records on which c would have an effect. With them, c keeps the rules.
+func (d *Decisions) Affected(c Correction, records Records) Records {
+	return slices.DeleteFunc(slices.Clone(records), func(r index.RecordID) bool {
+		inForce := d.Excluded.Of(c.Station, r)
+		if c.Undoes > 0 {
+			return !slices.ContainsFunc(inForce, func(e index.Exclusion) bool { return e.Entry == c.Undoes && e.Field == c.Field })
+		}
+		return slices.ContainsFunc(inForce, func(e index.Exclusion) bool { return e.Covers(c.Field) })
 	})
 }

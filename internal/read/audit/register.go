@@ -13,6 +13,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/cosigner"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -153,7 +154,7 @@ func (a *Auditor) cosign(ctx context.Context) error {
 	if a.Cosigner == nil {
 		return nil
 	}
-	cosignature, err := a.Cosigner.Cosign(ctx)
+	cosignature, err := a.Cosigner.Cosign(ctx, cosigner.Verified{})
 	if f, found := errors.AsType[finding.Finding](err); found {
 		return errors.Join(a.reportOnRegister(ctx, a.overseer.register.Size(), f), err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/read/verify"
 )
@@ -17,17 +18,19 @@ import (
 type view struct {
 	newest *register.Segment
 	// cosigned has the logs as of the last cosigned head, and claims what the entries since then say of them.
-	cosigned register.Logs
-	claims   []verify.Claim
+	cosigned  register.Logs
+	claims    []verify.Claim
+	profile   profile.Profile
+	decisions *register.Decisions
 }
 
 // check returns the register's newest segment, if its head may be cosigned.
-func (c *Cosigner) check(ctx context.Context, verified []format.Head) (*register.Segment, error) {
+func (c *Cosigner) check(ctx context.Context, verified Verified) (*register.Segment, error) {
 	v, err := c.readRegister(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.watchLogs(ctx, slices.Concat(verified, v.cosigned.Heads(), v.logs().Heads())); err != nil {
+	if err := c.watchLogs(ctx, slices.Concat(verified.Heads, v.cosigned.Heads(), v.logs().Heads())); err != nil {
 		return nil, err
 	}
 	if v.newest == nil || v.newest.Entry.Summary == nil {
@@ -37,7 +40,7 @@ func (c *Cosigner) check(ctx context.Context, verified []format.Head) (*register
 		return nil, err
 	}
 	passed := map[format.LogID]int64{}
-	for _, head := range slices.Concat(verified, v.cosigned.Heads()) {
+	for _, head := range slices.Concat(verified.Heads, v.cosigned.Heads()) {
 		passed[head.Log] = max(passed[head.Log], head.Size)
 	}
 	for _, claim := range v.claims {
@@ -46,7 +49,10 @@ func (c *Cosigner) check(ctx context.Context, verified []format.Head) (*register
 		}
 		passed[claim.ID()] = max(passed[claim.ID()], claim.Size)
 	}
-	return v.newest, nil
+	if head := v.newest.Head.Head; head == verified.Index || head == c.memory.lastHead().Head {
+		return v.newest, nil
+	}
+	return v.newest, c.index.Check(ctx, c.Catalog, v.profile, v.decisions, v.newest)
 }
 
 func (v view) logs() register.Logs {
@@ -80,6 +86,9 @@ func (c *Cosigner) readRegister(ctx context.Context) (v view, err error) {
 			}
 		}
 		v.newest, v.claims = r.Newest, r.ClaimsFrom(last.Size)
+		if r.Newest != nil && r.Newest.Head.Head != last.Head {
+			v.profile, v.decisions = r.Start().Profile, r.DecisionsAt(r.Size())
+		}
 		return nil
 	})
 	return v, err

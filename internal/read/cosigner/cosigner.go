@@ -55,6 +55,7 @@ type Cosigner struct {
 	path    string
 	lock    *flock.Flock
 	checker *verify.Checker
+	index   verify.IndexCheck
 
 	mu     sync.Mutex
 	memory memory
@@ -127,11 +128,18 @@ func (c *Cosigner) errFailed() error {
 	return fault.Evidencef("nothing was cosigned, since this auditor found a failure (%s); once that is explained and mended, remove \"failure\" from %s", c.memory.Failure, c.path)
 }
 
+// Verified is what the caller of Cosign has just checked, so that it need not be read again.
+type Verified struct {
+	// Heads are those of logs, whose payloads have passed.
+	Heads []format.Head
+	// Index is the register's head, if the index of the summary that ends it was recomputed.
+	Index register.Head
+}
+
 // Cosign checks the register's newest head, and returns the cosignature that is durably recorded for it.
-// It does not read the payloads under the heads in verified again, which the caller has just checked.
 //
 // An error of class fault.Evidence is for good. One that wraps ErrNotYet, and any without a class, may pass.
-func (c *Cosigner) Cosign(ctx context.Context, verified ...format.Head) (attestation.Cosignature, error) {
+func (c *Cosigner) Cosign(ctx context.Context, verified Verified) (attestation.Cosignature, error) {
 	c.mu.Lock()
 	failed := c.errFailed()
 	c.mu.Unlock()
@@ -142,7 +150,7 @@ func (c *Cosigner) Cosign(ctx context.Context, verified ...format.Head) (attesta
 	if f, found := finding.FromError(format.LogID{}, err); found && f.Severity == finding.Failure {
 		// An archive that is merely not mounted has not failed.
 		if away := c.Catalog.RequireMounted(ctx); away != nil {
-			c.checker = verify.NewChecker(c.Catalog, c.Pinned)
+			c.checker, c.index = verify.NewChecker(c.Catalog, c.Pinned), verify.IndexCheck{}
 			return attestation.Cosignature{}, away
 		}
 		err = errors.Join(f.Classified(), c.Fail(f.Kind, f.Error()))

@@ -61,7 +61,7 @@ func (s *scene) cosign() (attestation.Cosignature, error) {
 		return attestation.Cosignature{}, err
 	}
 	defer auditor.Close()
-	return auditor.Cosign(s.t.Context())
+	return auditor.Cosign(s.t.Context(), Verified{})
 }
 
 func (s *scene) cosigns() {

@@ -48,8 +48,13 @@ func Attest(ctx context.Context, r archive.Register, needed map[format.LogID]int
 	if err != nil {
 		return Attested{}, err
 	}
+	return attestSummary(ctx, r, h, attesters, summary, kept)
+}
+
+// attestSummary returns the excerpt for a summary, which also has the kept heads and those of any further sizes.
+func attestSummary(ctx context.Context, r archive.Register, h register.History, attesters []attester, summary *register.Segment, kept []register.Head, sizes ...int64) (_ Attested, err error) {
 	x := &attestation.Excerpt{Summary: summary.Head.Size}
-	sizes := []int64{x.Summary, h.Chain[len(h.Chain)-1].Head.Size}
+	sizes = append(sizes, x.Summary, h.Chain[len(h.Chain)-1].Head.Size)
 	for _, a := range attesters {
 		carried, err := carry(ctx, r, a, x.Summary)
 		if err != nil {

@@ -113,7 +113,8 @@ func (x *excerpt) readHeads(ctx context.Context, claim bundle.Claim) (anchor *me
 	if forked {
 		anchor, x.others = nil, nil
 	}
-	x.compareRegisterHeads(scan, claim.Head, known[claim.Head.Head])
+	signers, _ := x.keys.Unretired().Signers(claim.Head) // The proof's own check has required one.
+	x.compareRegisterHeads(scan, signers, known[claim.Head.Head])
 	if err == nil && claim.Anchor != nil {
 		x.checkAnchor(*claim.Anchor, named)
 	}

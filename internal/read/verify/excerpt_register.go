@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/messages"
 )
 
@@ -18,9 +18,9 @@ func (x *excerpt) history() register.History {
 	return x.attested.History
 }
 
-// compareRegisterHeads compares the proof with the register's heads on the ledger. Counted says whether
-// the ledger has the proof's own head, before any handover of its key.
-func (x *excerpt) compareRegisterHeads(scan *orderedScan, head format.SignedHead, counted bool) {
+// compareRegisterHeads compares the proof with the register's heads on the ledger. Signers have signed the
+// proof's own head, and counted says whether the ledger has that before any handover of their keys.
+func (x *excerpt) compareRegisterHeads(scan *orderedScan, signers []trust.Key, counted bool) {
 	var shown []register.Head
 	if x.attested != nil {
 		shown = x.attested.Heads
@@ -30,14 +30,13 @@ func (x *excerpt) compareRegisterHeads(scan *orderedScan, head format.SignedHead
 			return own.Origin != anchored.head.Origin || own.Size == anchored.head.Size && own != anchored.head
 		}
 		if slices.ContainsFunc(shown, rival) {
-			x.add(finding.Forked, "transaction %s holds a head of another register than the one that it shows", anchored.txID)
+			x.add(finding.Forked, "transaction %s holds a head of another register than the one that it shows", anchored.item.TxID)
 			return
 		}
 	}
 	if counted || x.archiveIsEvidence() {
 		return
 	}
-	signers, _ := x.keys.Unretired().Signers(head) // The proof's own check has required one.
 	for key, handover := range scan.handedOver {
 		restsOnKey := slices.Contains(signers, key) || x.attested != nil && x.attested.History.Names(key)
 		if restsOnKey && len(handover.Outgoing()) > 0 && !slices.Contains(shown, handover.Head.Head) {

@@ -31,7 +31,7 @@ type orderedScan struct {
 
 type anchoredRegister struct {
 	head register.Head
-	txID string
+	item ledger.Filed
 }
 
 // run calls visit for each partition's head that counts.
@@ -71,7 +71,7 @@ func (s *orderedScan) seeRegister(seen ledger.RegisterSighting) {
 		return
 	}
 	s.counted[fingerprint.Of(seen.Sighting().Head)] = true
-	s.heads = append(s.heads, anchoredRegister{seen.Head.Head, seen.Item.TxID})
+	s.heads = append(s.heads, anchoredRegister{seen.Head.Head, seen.Item})
 	var retired []trust.Key
 	for _, key := range seen.Signers {
 		retired = append(retired, s.history.Before(key)...)

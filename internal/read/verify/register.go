@@ -32,6 +32,10 @@ type Register struct {
 	entries []registered
 	claims  map[format.LogID][]Claim // each differs from the one before
 	listed  bool
+	// decided has the entries of kind index and correction, and decisions what they add up to.
+	decided   []*register.Segment
+	decisions register.Decisions
+	summary   *register.Segment // the newest, or nil
 	// untrusted says where trust ends. Reading goes on past that, since a later key may be pinned.
 	untrusted error
 }
@@ -107,6 +111,14 @@ func (r *Register) take(s *register.Segment) error {
 	next := r.History
 	if err := next.Add(s); err != nil {
 		return err
+	}
+	if err := r.decisions.Add(s); err != nil {
+		return err
+	}
+	if s.Entry.IsDecision() {
+		r.decided = append(r.decided, s)
+	} else if s.Entry.Summary != nil {
+		r.summary = s
 	}
 	if len(next.Chain) > len(r.Chain) {
 		r.Keys, r.untrusted = next.Trust(r.pinned)

@@ -21,6 +21,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/rules"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -48,6 +49,9 @@ type Options struct {
 	RequireAnchored bool
 	// Progress, if set, is told from several goroutines how many entries are done.
 	Progress func(done, total int64)
+
+	// statement, if set, is the summary whose index is recomputed in place of the newest's.
+	statement *register.Segment
 }
 
 // run is the state that the checks of all logs share.
@@ -58,9 +62,10 @@ type run struct {
 	pinned   trust.Keys
 	keys     trust.Keys // those that count for heads that the walk proves consistent with the register
 	register *Register
-	chain    int   // the length of the register's chain that keys come from
-	compared int64 // the size of the register that the logs are compared with
-	filtered bool  // whether Filter leaves anything out
+	chain    int               // the length of the register's chain that keys come from
+	compared int64             // the size of the register that the logs are compared with
+	summary  *register.Segment // the newest up to that size, or nil
+	filtered bool              // whether Filter leaves anything out
 	payloads rules.Opener
 	workers  *errgroup.Group
 
@@ -124,6 +129,9 @@ func (r *run) check(ctx context.Context) error {
 		return err
 	}
 	if err := r.vouch(ctx); err != nil {
+		return err
+	}
+	if err := r.checkIndex(ctx); err != nil {
 		return err
 	}
 	if err := r.checkScope(ctx); err != nil {

@@ -30,10 +30,10 @@ func (r *run) keyChanged(ctx context.Context) bool {
 // are compared with. It reports only the first that differs, since all later ones do too.
 func (r *run) compareRegister(ctx context.Context) (err error) {
 	for i := 0; i < len(r.anchors.register) && err == nil; i++ {
-		err = r.register.Holds(ctx, r.anchors.register[i].head, "transaction "+r.anchors.register[i].txID)
+		err = r.register.Holds(ctx, r.anchors.register[i].head, "transaction "+r.anchors.register[i].item.TxID)
 	}
 	if r.compared = r.register.Size(); r.compared > 0 {
-		r.report.RegisterHead = r.register.Newest.Head.Note
+		r.report.RegisterHead, r.summary = r.register.Newest.Head.Note, r.register.summary
 	}
 	return r.report.AddError(format.LogID{}, err)
 }

@@ -48,7 +48,7 @@ func (r *Registrar) HandOver(ctx context.Context, outgoing *register.Signer, nex
 		if outgoing != nil {
 			signers = []register.Signer{*outgoing, next}
 		}
-		return r.append(ctx, h, register.Entry{Handover: &register.Handover{Key: public, Lost: outgoing == nil}}, logs, signers...)
+		return r.append(ctx, h, register.Entry{Handover: &register.Handover{Key: public, Lost: outgoing == nil}}, logs, nil, signers...)
 	})
 }
 

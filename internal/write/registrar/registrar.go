@@ -1,4 +1,4 @@
-// Package registrar appends to a pipeline's register: its start, its summaries and its handovers. Any
+// Package registrar appends to a pipeline's register: its start, summaries, handovers and decisions. Any
 // process that holds the current key may do so. One that loses the race for a segment tries again.
 package registrar
 
@@ -41,6 +41,9 @@ type Registrar struct {
 	mu      sync.Mutex
 	history register.History
 	tally   tally
+
+	deciding  sync.Mutex // guards decisions
+	decisions register.Decisions
 }
 
 // Load returns the register's chain of keys and its newest entry, which are empty if there is no register.
@@ -157,8 +160,8 @@ func (r *Registrar) requireHeld(ctx context.Context, head register.Head) error {
 var errOvertaken = errors.New("another writer has extended the register")
 
 // append adds an entry to h, which must be the newest history, and holds it to the rules first.
-func (r *Registrar) append(ctx context.Context, h register.History, e register.Entry, logs register.Logs, signers ...register.Signer) error {
-	s, err := r.sign(ctx, h, e, logs, signers)
+func (r *Registrar) append(ctx context.Context, h register.History, e register.Entry, logs register.Logs, records register.Records, signers ...register.Signer) error {
+	s, err := r.sign(ctx, func() (*register.Segment, error) { return h.NextWith(e, logs, records, r.Clock.Now(), signers...) })
 	if err != nil {
 		return fmt.Errorf("sign entry %d of the register: %w", h.Size(), err)
 	}
@@ -185,9 +188,9 @@ func (r *Registrar) append(ctx context.Context, h register.History, e register.E
 	return r.remember(h)
 }
 
-// sign returns the segment that appends e. A signer cannot be interrupted, so sign stops waiting for it once
+// sign returns the segment that next signs. A signer cannot be interrupted, so sign stops waiting for it once
 // ctx ends. A remote signer's own timeout then ends the call.
-func (r *Registrar) sign(ctx context.Context, h register.History, e register.Entry, logs register.Logs, signers []register.Signer) (*register.Segment, error) {
+func (r *Registrar) sign(ctx context.Context, next func() (*register.Segment, error)) (*register.Segment, error) {
 	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
@@ -195,7 +198,7 @@ func (r *Registrar) sign(ctx context.Context, h register.History, e register.Ent
 	signed := make(chan error, 1)
 	go func() {
 		var err error
-		s, err = h.Next(e, logs, r.Clock.Now(), signers...)
+		s, err = next()
 		signed <- err
 	}()
 	select {

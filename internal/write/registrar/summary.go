@@ -11,18 +11,19 @@ import (
 	"github.com/epochseal/epochseal/internal/format/register"
 )
 
-// Summarize appends a summary of all logs, unless the newest entry already is one of the same heads. A log
+// Summarize appends a summary of all logs and their index, unless the newest entry already is one of the same heads. A log
 // that the process does not trust stays as the last entry has it, and is reported after the others are summed up.
 func (r *Registrar) Summarize(ctx context.Context, signer register.Signer) error {
-	return r.race(ctx, func(h register.History) error {
-		if h.Newest == nil || h.Key() != signer.Key {
-			return fault.Usagef("%w: it is not signed with this process's key", ErrNeedsKey)
-		}
+	return r.decide(ctx, signer, func(h register.History, d *register.Decisions) error {
 		logs, refused := r.sumUp(ctx, h.Logs())
 		if logs == nil || h.Newest.Entry.Summary != nil && slices.Equal(logs, h.Logs()) {
 			return refused
 		}
-		return errors.Join(r.append(ctx, h, register.Entry{Summary: new(logs.Summary(nil))}, logs, signer), refused)
+		root, err := r.index(ctx, h, d, logs)
+		if err == nil {
+			err = r.append(ctx, h, register.Entry{Summary: new(logs.Summary(root))}, logs, nil, signer)
+		}
+		return errors.Join(err, refused)
 	})
 }
 

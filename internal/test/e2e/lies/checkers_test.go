@@ -141,7 +141,7 @@ func (s *scene) requireCosignedOnlyIfTrue() {
 	defer auditor.Close()
 	o := s.options()
 	o.Ledger = nil
-	_, refusal := auditor.Cosign(s.t.Context())
+	_, refusal := auditor.Cosign(s.t.Context(), cosigner.Verified{})
 	if found := objections(verify.Run(s.t.Context(), o)); (found == "") != (refusal == nil || errors.Is(refusal, cosigner.ErrNotYet)) {
 		s.t.Errorf("the cosigner says %v, and verify says %q", refusal, found)
 	}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/app/node"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/read/query"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+func (a *app) indexCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "index --fields FIELD,...",
+		Short: "Turn on the index, from which statements are made",
+		Long: `Index the values of some fields, for all stations and all history. From then on seal and run keep
+the index current with each summary, and verify and cosigning auditors recompute it.
+
+Run it again to add a field, also one that the profile does not aggregate. It needs the signing key,
+and works beside running nodes. Without flags it brings the index up to date.`,
+		Example: `  epochseal index --fields temperature,humidity
+  epochseal index --rebuild`,
+		Args: cobra.NoArgs,
+	}
+	flags := command.Flags()
+	added := flags.StringSlice("fields", nil, "`fields` to index, as dotted paths")
+	rebuild := flags.Bool("rebuild", false, "compute the index anew, after its files or its secret were lost")
+	stop := flags.Bool("stop", false, "keep no index from now on; earlier statements still hold")
+	command.MarkFlagsMutuallyExclusive("stop", "fields")
+	command.MarkFlagsMutuallyExclusive("stop", "rebuild")
+	onlyTyped(command, "fields", "rebuild", "stop")
+	nodeOptions := a.addWriterFlags(command)
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		ctx := command.Context()
+		options, err := nodeOptions()
+		if err != nil {
+			return err
+		}
+		w, err := workspace.OpenExisting(ctx, a.workspace)
+		if err != nil {
+			return err
+		}
+		if !*stop {
+			if err := query.CheckFieldsToIndex(ctx, w.Catalog, *added); err != nil {
+				return err
+			}
+		}
+		err = node.Decide(ctx, w, options, func(n *node.Node) error {
+			fields, err := n.Index(ctx, func(indexed []string) []string {
+				if *stop {
+					return nil
+				}
+				return append(indexed, *added...)
+			}, *rebuild)
+			if err == nil {
+				err = n.Summarize(ctx)
+			}
+			if err == nil {
+				a.showIndexed(w.Catalog.Pipeline, fields)
+			}
+			return err
+		})
+		if err == nil {
+			a.out.Linef("Anchored.")
+			a.showVouched(options)
+		}
+		return err
+	}
+	return command
+}
+
+func (a *app) showIndexed(pipeline string, fields []string) {
+	if len(fields) == 0 {
+		a.out.Linef("Pipeline %s has no index.", pipeline)
+	} else {
+		a.out.Linef("Pipeline %s has an index of %s, which is up to date.", pipeline, text.Safe(strings.Join(fields, ", ")))
+	}
+	a.out.Object(map[string]any{"kind": "index", "fields": fields})
+}

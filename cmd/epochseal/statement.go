@@ -1,0 +1,173 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format/aggregate"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/statement"
+	"github.com/epochseal/epochseal/internal/format/trust"
+	"github.com/epochseal/epochseal/internal/read/prove"
+	"github.com/epochseal/epochseal/internal/workspace"
+)
+
+type statementFlags struct {
+	prove.StatementRequest
+	periodFlags
+	trustFlags
+	between, by, output string
+	maxGap              time.Duration
+}
+
+func (a *app) statementCommand() *cobra.Command {
+	var f statementFlags
+	command := &cobra.Command{
+		Use:   "statement --station NAME --field FIELD --from TIME --to TIME",
+		Short: "Prove a claim about a whole period, in one small file",
+		Long: `Write a statement: a file that proves the figures of one field of one station over a period, and that
+the claims are true of them. Anyone can check it offline, with verify or in a browser. It needs the index.
+
+If a claim is false, nothing is written, and the first times that break it are shown. The time before the
+first value and after the last counts as a gap. A claim is false over a period without a value.
+
+The statement is made from the newest summary that meets --policy, --tsa-ca, --auditor and --head. Give the
+flags that its recipient will. It needs no signing key, and works beside a running pipeline.
+
+Exit status: 0 it is written, 1 a claim is false or a requirement is not met.`,
+		Example: `  epochseal statement --station fridge-7 --field temperature --from 2026-03-01 --to 2026-04-01 \
+      --timezone Europe/Berlin --between 2,8 --max-gap 15m -o march.json
+  epochseal statement --station meter-3 --field kWh --from 2026-01-01 --to 2027-01-01 --by month -o 2026.json
+  epochseal verify march.json --key signer.pub`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return a.state(command.Context(), &f) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.Station, "station", "", "the station's `name`")
+	flags.StringVar(&f.Field, "field", "", "an indexed `field`")
+	f.addPeriodFlags(command)
+	flags.StringVar(&f.between, "between", "", "claim that every value is in this `range`, such as 2,8, with its bounds")
+	flags.DurationVar(&f.maxGap, "max-gap", 0, "claim that no time without a value is longer than this")
+	flags.BoolVar(&f.Claims.AllowExcluded, "allow-excluded", false, "let the claims leave aside values that corrections exclude; the statement says so")
+	flags.StringVar(&f.by, "by", "", "add a row for each `unit`: day or month")
+	flags.BoolVar(&f.WithRecords, "with-records", false, "add the period's records, of which none can then be left out")
+	flags.StringVarP(&f.output, "output", "o", "", "`file` to write (default: standard output)")
+	f.addTrustFlags(command)
+	requireFlags(command, "station", "field", "from", "to")
+	onlyTyped(command, "by", "output", "allow-excluded", "with-records")
+	completeWith(command, "by", "day", "month")
+	return command
+}
+
+func (f *statementFlags) readClaims(typed map[string]bool) error {
+	if typed["max-gap"] || f.maxGap != 0 {
+		if f.maxGap <= 0 || f.maxGap%time.Millisecond != 0 {
+			return fault.Usagef("--max-gap %s: give a positive duration in whole milliseconds, such as 15m", f.maxGap)
+		}
+		f.Claims.MaxGapMillis = f.maxGap.Milliseconds()
+	}
+	if !typed["between"] && f.between == "" {
+		return nil
+	}
+	low, high, _ := strings.Cut(f.between, ",")
+	f.Claims.Between = new([2]aggregate.Number)
+	for i, bound := range []string{low, high} {
+		if f.Claims.Between[i].UnmarshalText([]byte(strings.TrimPrefix(strings.TrimSpace(bound), "+"))) != nil {
+			return fault.Usagef("--between %q: give two numbers with a comma between them and a point before any fraction, as in -2.5,8", f.between)
+		}
+	}
+	return nil
+}
+
+func (f *statementFlags) readPeriod() (err error) {
+	p := &f.Period
+	if p.From, p.To, err = f.bounds(); err != nil || f.by == "" {
+		return err
+	}
+	if f.by != "day" && f.by != "month" {
+		return fault.Usagef("--by %q: use day or month", f.by)
+	}
+	zone, _ := profile.LoadZone(f.timezone) // bounds has checked it.
+	year, month, day := p.From.In(zone).Date()
+	for n := 1; len(p.Cuts) < statement.MaxRows; n++ {
+		cut := archive.StartOfDay(year, month, day+n, zone)
+		if f.by == "month" {
+			cut = archive.StartOfDay(year, month+time.Month(n), 1, zone)
+		}
+		if !cut.Before(p.To) {
+			break
+		}
+		p.Cuts = append(p.Cuts, cut)
+	}
+	// A zone can skip a whole day.
+	p.Cuts = slices.CompactFunc(p.Cuts, time.Time.Equal)
+	return nil
+}
+
+func (a *app) state(ctx context.Context, f *statementFlags) error {
+	if err := cmp.Or(f.readClaims(a.typed), f.readPeriod(), spareKey("--output", f.output)); err != nil {
+		return err
+	}
+	w, err := workspace.OpenExisting(ctx, a.workspace)
+	if err != nil {
+		return err
+	}
+	o, err := f.archiveOptions(ctx, w, true)
+	if err != nil {
+		return err
+	}
+	if f.Keys, err = trust.New(o.Keys...); err != nil {
+		return err
+	}
+	f.Require = o.Require
+	stated, err := prove.Statement(ctx, w.Catalog, f.StatementRequest)
+	if refusal, refused := errors.AsType[*prove.FalseClaim](err); refused {
+		a.showRefusal(refusal, f.Period.From.Location())
+		return fault.Evidencef("the claim is false, so no statement was written")
+	} else if err != nil {
+		return err
+	}
+	return a.writeStatement(stated, f.output)
+}
+
+func (a *app) writeStatement(stated prove.Stated, path string) error {
+	if stated.Later > 0 {
+		a.out.Noticef("The register has %s after the statement's summary, and the statement knows nothing of what came since.", text.Count(stated.Later, "entry"))
+	}
+	if len(stated.Register.Attestations) == 0 {
+		a.out.Noticef("No witness, authority or auditor has attested this summary, so the statement is the operator's word.")
+	}
+	data := stated.Encode()
+	if path == "" || path == "-" {
+		_, err := a.out.Write(data)
+		return err
+	}
+	if err := writeResult("--output", path, data); err != nil {
+		return err
+	}
+	a.out.Linef("%s\nWrote %s, %s.", stated.Sentence(), text.Safe(path), humanize.Bytes(uint64(len(data))))
+	a.out.Object(map[string]any{"kind": "written", "file": path, "bytes": len(data)})
+	return nil
+}
+
+// showRefusal uses stderr, since stdout may be the file that was to hold the statement.
+func (a *app) showRefusal(refusal *prove.FalseClaim, zone *time.Location) {
+	a.out.Object(struct {
+		Kind string `json:"kind"`
+		*prove.FalseClaim
+	}{"refusal", refusal})
+	a.out.Noticef("%s", refusal.Describe(zone))
+	if slices.ContainsFunc(refusal.Breaches, func(b prove.Breach) bool { return b.Kind == prove.Excluded }) {
+		a.out.Noticef("With --allow-excluded, a claim leaves excluded values aside and says so; `epochseal correct --list` shows the reasons.")
+	}
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/statement"
+	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/messages"
+)
+
+// verifyStatement checks a statement. Only one that passes is put into words, so that nobody takes a false claim from the output.
+func (a *app) verifyStatement(ctx context.Context, file io.Reader, options verify.Options) error {
+	s, err := statement.Read(file)
+	certificate, report := messages.Certificate{}, &finding.Report{KeyPinned: options.Pinned}
+	if err == nil {
+		certificate, report, err = verify.Statement(ctx, s, options)
+	} else if fault.ClassOf(err) != fault.Usage {
+		err = report.AddError(format.LogID{}, err)
+	}
+	summary := a.showFindings(report)
+	if err != nil && summary.Verdict != finding.Failed {
+		return err
+	}
+	a.showTip(summary.Tip)
+	if summary.Verdict == finding.Passed {
+		a.out.Linef("%s", s.Describe(certificate))
+		a.out.Object(struct {
+			Kind      string          `json:"kind"`
+			Verdict   finding.Verdict `json:"verdict"`
+			KeyPinned bool            `json:"keyPinned"`
+			messages.Certificate
+		}{statement.Kind, summary.Verdict, summary.KeyPinned, certificate})
+	} else {
+		a.out.Linef("%s: rely on nothing in this statement.", strings.ToUpper(string(summary.Verdict)))
+		a.out.Object(summary)
+	}
+	a.showTrust(summary)
+	return report.Err()
+}

@@ -1,0 +1,67 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
+)
+
+// Under reads the segment of the entry at index, and proves that head covers it.
+func (r Register) Under(ctx context.Context, head register.Head, index int64) (*register.Segment, error) {
+	s, err := r.Known(ctx, index)
+	if err != nil {
+		return nil, err
+	}
+	var path format.Path
+	if s.Head.Size < head.Size {
+		if path, err = r.Extension(ctx, s.Head.Size, head.Size); err != nil {
+			return nil, err
+		}
+	}
+	if tlog.CheckTree(tlog.TreeProof(path), head.Size, head.Root, s.Head.Size, s.Head.Root) != nil {
+		return nil, Damaged(r.name(index), "is not of the register that has the head of size %d; run `epochseal verify`", head.Size)
+	}
+	return s, nil
+}
+
+// ReadDecisions brings d up to the given entry of the register. It reads only the decisions that d lacks.
+// After an error, d is of no further use.
+func (r Register) ReadDecisions(ctx context.Context, upTo *register.Segment, d *register.Decisions) error {
+	var lacking []*register.Segment
+	for index := upTo.LastDecision(); index > d.Last; {
+		s, err := r.Under(ctx, upTo.Head.Head, index)
+		if err == nil && (!s.Entry.IsDecision() || s.Entry.Decision >= index) {
+			err = Damaged(r.name(index), "is not the entry of kind index or correction that a later one says it is; run `epochseal verify`")
+		}
+		if err != nil {
+			return err
+		}
+		lacking, index = append(lacking, s), s.Entry.Decision
+	}
+	for _, s := range slices.Backward(lacking) {
+		if f, broken := errors.AsType[finding.Finding](d.Add(s)); broken {
+			return f.Classified()
+		}
+	}
+	return nil
+}
+
+// Decisions returns what the register has decided by now, as the archive states it. It is empty if there is no register.
+func (r Register) Decisions(ctx context.Context) (*register.Decisions, error) {
+	d := new(register.Decisions)
+	size, err := r.Size(ctx, 0)
+	if err != nil || size == 0 {
+		return d, err
+	}
+	newest, err := r.Known(ctx, size-1)
+	if err != nil {
+		return d, err
+	}
+	return d, r.ReadDecisions(ctx, newest, d)
+}

@@ -1,0 +1,157 @@
+package statement
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/aggregate"
+	"github.com/epochseal/epochseal/internal/format/index"
+	"github.com/epochseal/epochseal/internal/format/record"
+)
+
+// Node is a node of the index with its commitment opened. An empty one is {}.
+type Node struct {
+	Records   int64 `json:"records,omitzero"`
+	Count     int64 `json:"count,omitzero"`
+	Conflicts int64 `json:"conflicts,omitzero"`
+	Excluded  int64 `json:"excluded,omitzero"`
+	Removed   int64 `json:"removed,omitzero"`
+	// Values is nil exactly if Count is 0.
+	*Values `json:",embed"`
+	Salt    *index.Salt `json:"salt,omitzero"`
+	// Children is nil for a slot.
+	Children *[2]Hash `json:"children,omitzero"`
+}
+
+// Values are the figures about the values that count.
+type Values struct {
+	Sum        aggregate.Number `json:"sum"`
+	Min        aggregate.Number `json:"min"`
+	Max        aggregate.Number `json:"max"`
+	First      time.Time        `json:"first"`
+	Last       time.Time        `json:"last"`
+	LongestGap index.Gap        `json:"longestGap"`
+}
+
+func (n *Node) figures() index.Figures {
+	f := index.Figures{Records: n.Records, Count: n.Count, Conflicts: n.Conflicts, Excluded: n.Excluded, Removed: n.Removed}
+	if v := n.Values; v != nil {
+		f.Sum, f.Min, f.Max, f.First, f.Last, f.LongestGap = v.Sum, v.Min, v.Max, record.InstantOf(v.First), record.InstantOf(v.Last), v.LongestGap
+	}
+	return f
+}
+
+// hash returns the hash that the node has at p, unless it cannot be there.
+func (n *Node) hash(p index.Place) (_ format.Hash, fits bool) {
+	f := n.figures()
+	if f.Empty() {
+		return format.Hash{}, *n == Node{}
+	}
+	inUTC := n.Values == nil || n.First.Location() == time.UTC && n.Last.Location() == time.UTC
+	if !f.Fit(p) || !inUTC || (n.Values != nil) != (n.Count > 0) || n.Salt == nil || (n.Children != nil) != (p.Height > 0) {
+		return format.Hash{}, false
+	}
+	children := cmp.Or(n.Children, new([2]Hash))
+	return index.NodeHash(p, index.Commit(p, *n.Salt, &f), format.Hash(children[0]), format.Hash(children[1])), true
+}
+
+// walk goes through the part of a tree that a statement shows, in the order of its nodes and path. Makers and
+// checkers share it.
+type walk struct {
+	cover []index.Place // the places that are still to come
+	// covered and beside return the hash at a place of the cover, and at one outside the period.
+	covered, beside func(index.Place) format.Hash
+	// above returns the commitment of a node that lies above the cover and is not empty.
+	above func(index.Place) format.Hash
+}
+
+func (w *walk) hash(p index.Place) format.Hash {
+	switch {
+	case len(w.cover) == 0 || !p.Contains(w.cover[0]):
+		return w.beside(p)
+	case p == w.cover[0]:
+		w.cover = w.cover[1:]
+		return w.covered(p)
+	}
+	left, right := p.Children()
+	earlier := w.hash(left)
+	later := w.hash(right)
+	if earlier == (format.Hash{}) && later == (format.Hash{}) {
+		return format.Hash{}
+	}
+	return index.NodeHash(p, w.above(p), earlier, later)
+}
+
+// Tree is the tree that a statement is made from.
+type Tree interface {
+	Node(index.Place) index.Node
+	Salt(*index.Node) index.Salt
+}
+
+// Open sets the statement's nodes and paths from the tree of its station and field, and returns the figures
+// of its period. The period must have passed Check.
+func (s *Statement) Open(tree Tree, fieldPath, stationPath []format.Hash) (total index.Figures) {
+	s.Nodes, s.Path, s.FieldPath, s.StationPath = nil, nil, convertHashes[Hash](fieldPath), convertHashes[Hash](stationPath)
+	shown := func(hash format.Hash) format.Hash {
+		s.Path = append(s.Path, Hash(hash))
+		return hash
+	}
+	w := walk{cover: s.cover()}
+	w.beside = func(p index.Place) format.Hash { return shown(tree.Node(p).Hash) }
+	w.above = func(p index.Place) format.Hash {
+		n := tree.Node(p)
+		return shown(index.Commit(p, tree.Salt(&n), &n.Figures))
+	}
+	w.covered = func(p index.Place) format.Hash {
+		n := tree.Node(p)
+		total.Add(&n.Figures)
+		s.Nodes = append(s.Nodes, open(tree, &n))
+		return n.Hash
+	}
+	w.hash(index.Top)
+	return total
+}
+
+func open(tree Tree, n *index.Node) Node {
+	f := &n.Figures
+	if f.Empty() {
+		return Node{}
+	}
+	opened := Node{Records: f.Records, Count: f.Count, Conflicts: f.Conflicts, Excluded: f.Excluded, Removed: f.Removed, Salt: new(tree.Salt(n))}
+	if f.Count > 0 {
+		opened.Values = &Values{f.Sum, f.Min, f.Max, f.First.Time(), f.Last.Time(), f.LongestGap}
+	}
+	if n.Height > 0 {
+		left, right := n.Children()
+		opened.Children = &[2]Hash{Hash(tree.Node(left).Hash), Hash(tree.Node(right).Hash)}
+	}
+	return opened
+}
+
+// root returns the index's root under which the statement's nodes are those of its station, field and period.
+func (s *Statement) root(cover []index.Place) (format.Hash, error) {
+	if len(s.Nodes) != len(cover) {
+		return format.Hash{}, altered("its period takes %s, and it has %d", text.Count(len(cover), "node"), len(s.Nodes))
+	}
+	nodes, path, sound := s.Nodes, s.Path, max(len(s.FieldPath), len(s.StationPath)) <= index.MaxDepth
+	next := func(index.Place) (hash format.Hash) {
+		if sound = sound && len(path) > 0; sound {
+			hash, path = format.Hash(path[0]), path[1:]
+		}
+		return hash
+	}
+	w := walk{cover: cover, beside: next, above: next}
+	w.covered = func(p index.Place) format.Hash {
+		hash, fits := nodes[0].hash(p)
+		nodes, sound = nodes[1:], sound && fits
+		return hash
+	}
+	root := w.hash(index.Top)
+	if !sound || len(path) > 0 {
+		return root, altered("a node does not fit its place in the period, or a path has the wrong length")
+	}
+	root = index.DirectoryRoot(index.IDOf(s.Field), root, convertHashes[format.Hash](s.FieldPath))
+	return index.DirectoryRoot(index.IDOf(s.Station), root, convertHashes[format.Hash](s.StationPath)), nil
+}
