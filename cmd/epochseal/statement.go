@@ -132,7 +132,7 @@ func (a *app) state(ctx context.Context, f *statementFlags) error {
 	f.Require = o.Require
 	stated, err := prove.Statement(ctx, w.Catalog, f.StatementRequest)
 	if refusal, refused := errors.AsType[*prove.FalseClaim](err); refused {
-		a.showRefusal(refusal, f.Period.From.Location())
+		a.showFalseClaim(refusal, f.Period.From.Location())
 		return fault.Evidencef("the claim is false, so no statement was written")
 	} else if err != nil {
 		return err
@@ -160,8 +160,8 @@ func (a *app) writeStatement(stated prove.Stated, path string) error {
 	return nil
 }
 
-// showRefusal uses stderr, since stdout may be the file that was to hold the statement.
-func (a *app) showRefusal(refusal *prove.FalseClaim, zone *time.Location) {
+// showFalseClaim uses stderr, since stdout may be the file that was to hold the statement.
+func (a *app) showFalseClaim(refusal *prove.FalseClaim, zone *time.Location) {
 	a.out.Object(struct {
 		Kind string `json:"kind"`
 		*prove.FalseClaim

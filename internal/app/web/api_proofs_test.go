@@ -111,7 +111,7 @@ func TestAProofThatNoSummaryCoversHasTheChainAndTheNewestHead(t *testing.T) {
 	expect.NoError(t, json.Unmarshal([]byte(c.get("proof"+first+"&attested=true", 200)), &answer))
 	expect.Equal(t, "the head", answer.Head, r.log.Last().Head.Note)
 	shown := register.History{Pipeline: archives.Pipeline}
-	expect.Equal(t, "steps", len(testenv.Must(shown.Follow(answer.Chain))), 2)
+	expect.Equal(t, "steps", len(testenv.Must(shown.Follow(answer.Chain, true))), 2)
 	c.get("receipt"+first+"&attested=true", 400, "no summary")
 
 	r.sumUp(2)

@@ -36,15 +36,13 @@ type Forest struct {
 	profile profile.Profile
 	// unitHeight weighs the nodes that are stored against the payloads that are read again when a unit changes.
 	unitHeight int
-	// batchWindows is how many checkpoints an update takes on at a time, which bounds its memory.
-	batchWindows int
 }
 
 const windowsPerUnit = 4
 
 // Open returns the index that the decisions call for, with its nodes in store.
 func Open(ctx context.Context, c archive.Catalog, store Files, p profile.Profile, d *register.Decisions) (_ *Forest, err error) {
-	f := &Forest{catalog: c, files: newFiles(store, c.Pipeline), profile: p, batchWindows: max(1000, 500_000/max(1, len(d.Index.Fields)))}
+	f := &Forest{catalog: c, files: newFiles(store, c.Pipeline), profile: p}
 	for index.SlotLength<<f.unitHeight < windowsPerUnit*p.Window() {
 		f.unitHeight++
 	}

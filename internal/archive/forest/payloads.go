@@ -17,12 +17,14 @@ import (
 	"github.com/epochseal/epochseal/internal/format/index"
 )
 
+// A payload above streamedBytes is read as it is needed. Tests lower it.
+var streamedBytes int64 = 512 << 10
+
 const (
-	// A payload above streamedBytes is read as it is needed. Smaller ones are loaded beforehand, in the order of
-	// their packs, with one request for those that are less than skippedBytes apart.
-	streamedBytes = 512 << 10
-	skippedBytes  = 128 << 10
-	requestBytes  = 4 << 20
+	// Smaller ones are loaded beforehand, in the order of their packs, with one request for those that are less than
+	// skippedBytes apart.
+	skippedBytes = 128 << 10
+	requestBytes = 4 << 20
 )
 
 // loaded has the payloads of some units in memory.

@@ -45,10 +45,6 @@ func Compute(ctx context.Context, c archive.Catalog, store Files, p profile.Prof
 	if err != nil {
 		return register.IndexRoot{}, err
 	}
-	return f.compute(ctx, d, before, logs)
-}
-
-func (f *Forest) compute(ctx context.Context, d *register.Decisions, before State, logs register.Logs) (register.IndexRoot, error) {
 	if before.Entry > d.IndexEntry {
 		if root, err := f.update(ctx, d, before, logs); !errors.Is(err, ErrDamaged) {
 			return root, err
@@ -56,6 +52,9 @@ func (f *Forest) compute(ctx context.Context, d *register.Decisions, before Stat
 	}
 	return f.update(ctx, d, State{}, logs)
 }
+
+// batchNodes is how many windows times fields an update takes on at a time, which bounds its memory. Tests lower it.
+var batchNodes = 1 << 20
 
 // update is an index, and the changes that are not yet in it.
 type update struct {
@@ -117,7 +116,7 @@ func (u *update) readLog(ctx context.Context, state, target register.LogState) e
 			break
 		}
 		state = state.After(s)
-		if u.addWindows(&id, s); u.windows >= u.batchWindows {
+		if u.addWindows(&id, s); u.windows*len(u.fields) >= batchNodes {
 			if err := u.flush(ctx); err != nil {
 				return err
 			}

@@ -1,9 +1,16 @@
 package archives
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"slices"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/archive/forest"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -15,7 +22,10 @@ const Origin = "example.org/weather"
 // Register is a register under construction. It signs any entry, whether or not that keeps the rules.
 type Register struct {
 	Segments []*register.Segment
+	// Decisions are those of the entries so far that keep the rules.
+	Decisions register.Decisions
 
+	indexed forest.State
 	history register.History
 	site    *Site
 }
@@ -43,9 +53,45 @@ func (r *Register) Start(logs register.Logs, earlierKeys ...string) *Register {
 	return r.Append(register.Entry{Start: &start}, logs, r.site.Signer)
 }
 
-// Summarize appends a summary under the site's key.
+// Summarize appends a summary under the site's key, with the true index if fields are indexed.
 func (r *Register) Summarize(logs register.Logs) *Register {
-	return r.Append(register.Entry{Summary: new(logs.Summary(nil))}, logs, r.site.Signer)
+	if len(r.Decisions.Index.Fields) == 0 {
+		return r.SummarizeWith(nil, logs)
+	}
+	root, err := forest.Compute(r.site.t.Context(), r.site.Catalog, r.site.Catalog.Archive, r.site.Profile, &r.Decisions, r.indexed, logs)
+	r.site.must(err)
+	r.indexed = forest.StateOf(r.SummarizeWith(&root, logs).Last())
+	return r
+}
+
+// SummarizeWith appends a summary with any index, or none.
+func (r *Register) SummarizeWith(root *register.IndexRoot, logs register.Logs) *Register {
+	return r.Append(register.Entry{Summary: new(logs.Summary(root))}, logs, r.site.Signer)
+}
+
+// Secret is that of every handmade index.
+var Secret = bytes.Repeat([]byte{7}, 32)
+
+// Index appends an entry that indexes fields, which must be in order.
+func (r *Register) Index(fields ...string) *Register {
+	hash := sha256.Sum256(Secret)
+	r.site.create(fmt.Sprintf("%s/index/%x.secret", Pipeline, hash), fmt.Appendf(nil, "%x\n", Secret))
+	return r.Append(register.Entry{Index: &register.Index{Fields: fields, SecretHash: hash}}, r.history.Logs(), r.site.Signer)
+}
+
+// Correct appends a correction of canonical records of one station. It fills in all of c but Field and Undoes.
+func (r *Register) Correct(c register.Correction, records ...string) *Register {
+	checker, err := canon.NewChecker(r.site.Profile)
+	r.site.must(err)
+	var list register.Records
+	for _, text := range records {
+		fields, err := checker.Check([]byte(text))
+		r.site.must(err)
+		c.Station, list = index.IDOf(string(fields.Station)), append(list, index.RecordIDOf(fields.Time, []byte(text)))
+	}
+	slices.SortFunc(list, index.RecordID.Compare)
+	c.Reason, c.By = "the probe was outside", "the laboratory"
+	return r.append(register.Entry{Correction: &c}, r.history.Logs(), list, r.site.Signer)
 }
 
 // HandOver appends a handover, and makes next the site's key. Unless lost is set, the outgoing key signs too.
@@ -59,18 +105,23 @@ func (r *Register) HandOver(logs register.Logs, next keyfile.Signer, lost bool) 
 
 // Append signs and stores an entry. Each is a minute later than the one before.
 func (r *Register) Append(e register.Entry, logs register.Logs, keys ...keyfile.Signer) *Register {
+	return r.append(e, logs, nil, keys...)
+}
+
+func (r *Register) append(e register.Entry, logs register.Logs, records register.Records, keys ...keyfile.Signer) *Register {
 	var signers []register.Signer
 	for _, signer := range keys {
 		key, err := trust.ParseKey(signer.Public)
 		r.site.must(err)
 		signers = append(signers, register.Signer{Signer: signer, Key: key})
 	}
-	s, err := r.history.Next(e, logs, Start.AddDate(0, 1, 0).Add(time.Duration(len(r.Segments))*time.Minute), signers...)
+	s, err := r.history.NextWith(e, logs, records, Start.AddDate(0, 1, 0).Add(time.Duration(len(r.Segments))*time.Minute), signers...)
 	r.site.must(err)
-	if r.history.Newest = s; e.Summary == nil {
+	if r.history.Newest = s; e.Start != nil || e.Handover != nil {
 		r.history.Chain = append(r.history.Chain, s)
 	}
 	r.Segments = append(r.Segments, s)
+	_ = r.Decisions.Add(s) // A test may break the rules.
 	r.site.create(register.SegmentName(Pipeline, s.Index()), s.Encode())
 	return r
 }
