@@ -34,8 +34,9 @@ const (
 const (
 	MaxBytes = 128 << 20
 	MaxRows  = 4000
-	// maxProofBytes bounds all but the records.
-	maxProofBytes = 32 << 20
+	// These bound all but the records. A value takes more memory than text, so the commas between values are counted too.
+	maxProofBytes  = 32 << 20
+	maxProofCommas = 1 << 20
 )
 
 // Statement is the JSON form of a statement.
@@ -138,7 +139,7 @@ func Read(r io.Reader) (*Statement, error) {
 	switch {
 	case label.Kind != Kind:
 		return nil, fault.Usagef("this is not a statement; give the file that `epochseal statement` wrote")
-	case len(data) > MaxBytes || len(data)-len(label.Bundle) > maxProofBytes:
+	case len(data) > MaxBytes || len(data)-len(label.Bundle) > maxProofBytes || commas(data)-commas(label.Bundle) > maxProofCommas:
 		return nil, altered("it is larger than the format allows").Classified()
 	case malformed == nil && later > Version:
 		return nil, fault.Haltf("not checked: the statement is of version %d: %w", later, format.ErrVersion)
@@ -153,6 +154,8 @@ func Read(r io.Reader) (*Statement, error) {
 	}
 	return s, nil
 }
+
+func commas(text []byte) int { return bytes.Count(text, []byte(",")) }
 
 func altered(detail string, args ...any) finding.Finding {
 	return finding.Newf(finding.Altered, format.LogID{}, "the statement does not hold: "+detail, args...)
