@@ -183,9 +183,10 @@ func sealing(parts int) func(writer) error {
 
 func finishing(w writer) error { return w.Finish(w.ctx, nil) }
 
-func (p process) rotate(from, to int) error {
-	w, options := p.settings(from)
-	return node.RotateKey(p.ctx, w, options, p.keys[to].Signer, func(register.History) {})
+// rotateTo hands the pipeline over from its first key to the key of that number.
+func (p process) rotateTo(key int) error {
+	w, options := p.settings(0)
+	return node.RotateKey(p.ctx, w, options, p.keys[key].Signer, func(register.History) {})
 }
 
 // roots returns the latest root of each window, and each log's settled offset.

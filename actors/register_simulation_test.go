@@ -22,7 +22,7 @@ var nodeFaults = []injectedFault{failBefore, failAfter, crashBefore, crashAfter}
 // lifeOfAPipeline is the commands that start a register, extend it and hand it over.
 var lifeOfAPipeline = []func(process) error{
 	func(p process) error { return p.write(0, sealing(1)) },
-	func(p process) error { return p.rotate(0, 1) },
+	func(p process) error { return p.rotateTo(1) },
 	func(p process) error { return p.write(1, sealing(logParts)) },
 	func(p process) error { return p.write(1, finishing) },
 }
@@ -184,7 +184,7 @@ func TestSimulatedRotationBesideARunningWriter(t *testing.T) {
 			r.must(sealing(1)(running))
 			var old error
 			rotation, catchUp := r.process().pausedAt(pause, func() { old = errors.Join(running.Summarize(running.ctx), sealing(2)(running)) })
-			r.must(rotation.rotate(0, 1))
+			r.must(rotation.rotateTo(1))
 			paused = catchUp()
 			r.must(unlessSuperseded(old))
 			if err := sealing(logParts)(running); fault.ClassOf(err) != fault.Usage {
@@ -201,7 +201,7 @@ func TestSimulatedWriterSleepsThroughARotation(t *testing.T) {
 		first := r.process()
 		r.must(first.write(0, sealing(1)))
 		var rotation error
-		sleeper, catchUp := first.pausedAt(pause, func() { rotation = r.process().rotate(0, 1) })
+		sleeper, catchUp := first.pausedAt(pause, func() { rotation = r.process().rotateTo(1) })
 		r.must(unlessSuperseded(sleeper.write(0, sealing(2))))
 		paused := catchUp()
 		r.must(rotation)
@@ -216,8 +216,8 @@ func TestSimulatedRotationsRace(t *testing.T) {
 			interleave(t, func(r *registerRig, pause int) (bool, []int) {
 				r.must(r.process().write(0, sealing(1)))
 				var rival error
-				slow, catchUp := r.process().pausedAt(pause, func() { rival = r.process().rotate(0, other) })
-				err := slow.rotate(0, 1)
+				slow, catchUp := r.process().pausedAt(pause, func() { rival = r.process().rotateTo(other) })
+				err := slow.rotateTo(1)
 				paused, winner := catchUp(), 1
 				switch {
 				case other == 1:
@@ -242,19 +242,19 @@ func TestSimulatedRotationIsGivenUp(t *testing.T) {
 		d.life, d.crash = context.WithCancel(dying.ctx)
 		defer d.crash()
 		dying.ctx, dying.fault = d.life, d.only(isWrite)
-		_ = dying.rotate(0, 1) // The register says how far it came.
+		_ = dying.rotateTo(1) // The register says how far it came.
 		if h, err := r.catalog().Register().History(r.t.Context()); err != nil || len(h.Chain) > 1 {
 			r.must(err)
 			return false, []int{0, 1}
 		}
-		if err := r.process().rotate(0, 2); fault.ClassOf(err) != fault.Usage || !strings.Contains(err.Error(), "--replace-key") {
+		if err := r.process().rotateTo(2); fault.ClassOf(err) != fault.Usage || !strings.Contains(err.Error(), "--replace-key") {
 			r.must(errors.Join(errors.New("a second handover was not refused with advice"), err))
 		}
 		r.notices = append(r.notices, finding.Fenced)
 		resuming := r.process()
 		resuming.replaceKey = true
 		r.must(resuming.write(0, sealing(2)))
-		r.must(r.process().rotate(0, 2))
+		r.must(r.process().rotateTo(2))
 		return true, []int{0, 2}
 	})
 }
