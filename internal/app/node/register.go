@@ -130,7 +130,7 @@ func (n *Node) RegisterKey() string {
 // It does nothing on a node that cannot write the register.
 func (n *Node) Summarize(ctx context.Context) error {
 	if n.cannotRegister() != nil || n.Signer.Public == "" {
-		return nil
+		return nil //nolint:nilerr // RegisterProblem reports the cause, and sealing goes on.
 	}
 	err := n.registrar.Summarize(ctx, signerOf(n.Signer))
 	n.notifyAnchor(format.Head{Log: register.ID(n.Catalog.Pipeline)})

@@ -14,8 +14,10 @@ import (
 // decide calls try with the newest history and its decisions, until no other writer overtakes it. The
 // signer must hold the register's key.
 func (r *Registrar) decide(ctx context.Context, signer register.Signer, try func(register.History, *register.Decisions) error) error {
-	r.deciding.Lock()
-	defer r.deciding.Unlock()
+	if err := r.deciding.take(ctx); err != nil {
+		return err
+	}
+	defer r.deciding.release()
 	return r.race(ctx, func(h register.History) error {
 		if h.Newest == nil || h.Key() != signer.Key {
 			return fault.Usagef("%w: it is not signed with this process's key", ErrNeedsKey)

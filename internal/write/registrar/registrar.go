@@ -42,7 +42,7 @@ type Registrar struct {
 	history register.History
 	tally   tally
 
-	deciding  sync.Mutex // guards decisions
+	deciding  turn // guards decisions
 	decisions register.Decisions
 }
 
