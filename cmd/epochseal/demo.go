@@ -18,11 +18,12 @@ func (a *app) demoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo [FILE...]",
 		Short: "See the whole story, with everything embedded",
-		Long: `Send readings through an embedded Kafka broker, shuffled, with duplicates and a late one. Watch
+		Long: `See a statement about a fridge that holds, one that is refused, and a forged one that is caught.
+Then send readings through an embedded Kafka broker, shuffled, with duplicates and a late one. Watch
 them being sealed, anchored and audited, and see verify catch one changed temperature. An auditor cosigns,
 and that exposes an operator who seals another history with the same key.
 
-The readings are generated, or come from the files given. The demo works in a temporary
+The readings are generated, or come from the files given, and then no statement is made. The demo works in a temporary
 folder, or in --dir if that is given and empty. It never uses --archive, --ledger or --signing-key.`,
 		Example: `  epochseal demo
   epochseal demo --serve

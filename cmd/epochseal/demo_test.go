@@ -11,7 +11,8 @@ func TestDemoTellsTheWholeStory(t *testing.T) {
 	c := newCLI(t)
 	elsewhere := filepath.Join(t.TempDir(), "archive")
 	c.ok("demo", "--archive", elsewhere).says("made up", "14 duplicates", "revision 1, with the late reading", "13 checkpoints",
-		"no independent trust", "passed  berlin-brandenburg", `changed "temperature":`, "altered", "on auditor ", "cosigned another history")
+		"no independent trust", "passed  berlin-brandenburg", `changed "temperature":`, "altered", "on auditor ", "cosigned another history").
+		says("PASSED: The temperature of station fridge-7 stayed between 2 and 8", "2026-03-04T11:10:00+01:00  11.5 is out of range", "no value for 1 hour 30 minutes", "FAILED: altered")
 	if _, err := os.Stat(elsewhere); err == nil {
 		t.Error("the demo wrote to --archive")
 	}

@@ -45,7 +45,7 @@ func TestTheReadmesCommandsWork(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	result{t: t, stdout: string(output)}.says("14.2 / 15.05 / 15.9", "read 6 records", "PASSED")
+	result{t: t, stdout: string(output)}.says("14.2 / 15.05 / 15.9", "read 6 records", "PASSED: The temperature of station garden stayed between 10 and 20")
 }
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {

@@ -3,6 +3,7 @@ package archive
 import (
 	"errors"
 	"fmt"
+	"sort"
 	"strings"
 	"time"
 
@@ -45,13 +46,9 @@ func ParseTimeIn(text string, zone *time.Location) (time.Time, error) {
 func StartOfDay(year int, month time.Month, day int, zone *time.Location) time.Time {
 	const reach = 26 * 3600 // No zone is as many seconds from UTC.
 	midnight := time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix()
-	for t := time.Unix(midnight-reach, 0).In(zone); ; {
-		_, offset := t.Zone()
-		_, change := t.ZoneBounds()
-		start := time.Unix(max(t.Unix(), midnight-int64(offset)), 0).In(zone)
-		if change.IsZero() || start.Before(change) {
-			return start
-		}
-		t = change
-	}
+	at := func(seconds int) time.Time { return time.Unix(midnight-reach+int64(seconds), 0).In(zone) }
+	return at(sort.Search(2*reach, func(seconds int) bool {
+		_, offset := at(seconds).Zone()
+		return seconds+offset >= reach
+	}))
 }

@@ -45,3 +45,19 @@ func ExampleBundle() {
 	fmt.Printf("%s, with %d records\n", report.Outcome, report.Records)
 	// Output: passed, with 2 records
 }
+
+func ExampleStatement() {
+	data, err := os.ReadFile("testdata/statement.json")
+	if err != nil {
+		log.Panic(err)
+	}
+	c, err := proof.Statement(data, proof.Trust{PublicKeys: []string{publicKey}})
+	if err != nil {
+		log.Panic(err)
+	}
+	fmt.Println(c.Field, "of", c.Station, "stayed within", c.Claims.Between, "from", c.From, "up to", c.To)
+	fmt.Println("maximum:", c.Figures.Max, "excluded:", c.Figures.Excluded, "trust:", c.Assurances)
+	// Output:
+	// temperature of fridge-7 stayed within [2 8] from 2024-01-01 03:45:00 +0000 UTC up to 2024-01-01 04:30:00 +0000 UTC
+	// maximum: 7 excluded: 1 trust: [signed]
+}

@@ -1,4 +1,5 @@
-// Package demo runs a whole pipeline on embedded servers. It sends readings through Kafka, seals,
+// Package demo shows a statement that holds, one that is refused and one that is forged. It then
+// runs a whole pipeline on embedded servers. It sends readings through Kafka, seals,
 // anchors and audits them, has the auditor cosign, and then shows that a forged reading and a rewritten
 // history are detected.
 package demo
@@ -57,6 +58,11 @@ type demo struct {
 	auditor   keyfile.Auditor
 }
 
+type step struct {
+	name string
+	run  func(context.Context) error
+}
+
 // Run runs the demo. It fails if a step does not have the expected outcome.
 func Run(ctx context.Context, o Options) (err error) {
 	d := &demo{Options: o, workspace: workspace.Options{Dir: o.Dir}}
@@ -64,13 +70,14 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer d.nats.Close()
-	for _, step := range []struct {
-		name string
-		run  func(context.Context) error
-	}{
+	steps := []step{
 		{"Produce", d.produce}, {"Seal", d.seal}, {"Anchor", d.showAnchors}, {"Audit", d.audit},
 		{"Cosign", d.storeCosignature}, {"Verify", d.verify}, {"Tamper", d.tamper}, {"Rewrite", d.rewrite},
-	} {
+	}
+	if f := (&fridge{demo: d}); len(o.Files) == 0 {
+		steps = append([]step{{"State", f.state}, {"Refuse", f.refuse}, {"Forge", f.forge}}, steps...)
+	}
+	for _, step := range steps {
 		d.step = step.name
 		if err := errors.Join(step.run(ctx), ctx.Err()); err != nil {
 			return err
@@ -89,7 +96,7 @@ func (d *demo) produce(ctx context.Context) error {
 	}
 	if len(d.Files) == 0 {
 		lines = generate(random)
-		d.sayf("Generated readings for Berlin-Tempelhof and Berlin-Brandenburg. They are made up, not measured.")
+		d.sayf("Now for what lies beneath. Generated readings for Berlin-Tempelhof and Berlin-Brandenburg. They are made up, not measured.")
 	} else if !whole {
 		d.sayf("The demo takes only the start of large files; `epochseal seal` takes all.")
 	}

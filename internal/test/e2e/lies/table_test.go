@@ -10,6 +10,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -36,6 +37,8 @@ const (
 	inTheContent = inTheWindow + " replay"
 	inOneRecord  = inTheContent + " receipt"
 	inTheHeads   = "full filtered source auditor"
+	// An auditor recomputes the index only to cosign.
+	inTheIndex = "full source"
 	// A plain proof cannot show that a later key follows from the pinned one.
 	withoutTheRegister = "receipt bundle"
 )
@@ -239,6 +242,43 @@ var table = map[string]lie{
 		},
 		says: "history was rewritten", seenBy: inTheHeads,
 	},
+	"the truth, with an index": {tell: honest, afterward: indexed(func(s *scene, r *archives.Register) {
+		r.Correct(register.Correction{}, three[0]).Summarize(archives.States(s.Log))
+	})},
+	"an index that lacks a reading": {
+		tell: honest, says: "not the one that the sealed records give", seenBy: inTheIndex,
+		afterward: indexed(func(s *scene, r *archives.Register) {
+			r.Decisions.Excluded.Exclude(index.IDOf("a"), index.RecordIDOf(record.InstantOf(archives.Start), []byte(three[0])), "", 1)
+			r.Index("temperature").Summarize(archives.States(s.Log))
+		}),
+	},
+	"an index from before a correction": {
+		tell: honest, says: "not the one that the sealed records give", seenBy: inTheIndex,
+		afterward: indexed(func(s *scene, r *archives.Register) {
+			older := r.Last().Entry.Summary.Index
+			r.Correct(register.Correction{}, three[0]).SummarizeWith(older, archives.States(s.Log))
+		}),
+	},
+	"an index from before an amendment": {
+		tell: func(s *scene) { honest(s); s.Commit().Seal(reading("a", 5, "9")) }, says: "not the one that the sealed records give", seenBy: inTheIndex,
+		afterward: func(s *scene) {
+			r := s.site.Register().Start(nil).Index("temperature").Summarize(register.Logs{register.EmptyLog(s.ID).After(s.Segments[0])})
+			r.SummarizeWith(r.Last().Entry.Summary.Index, archives.States(s.Log))
+		},
+	},
+	"an index without its secret": {
+		tell: honest, afterward: indexed(func(s *scene, _ *archives.Register) { s.remove("weather/index") }), says: "secret", seenBy: inTheIndex,
+	},
+	"a summary without its index": {
+		tell: honest, afterward: indexed(func(s *scene, r *archives.Register) { r.SummarizeWith(nil, archives.States(s.Log)) }),
+		says: "must name an index", seenBy: inTheHeads,
+	},
+	"an undoing of what was not excluded": {
+		tell: honest, says: "does not exclude", seenBy: inTheHeads,
+		afterward: indexed(func(_ *scene, r *archives.Register) {
+			r.Correct(register.Correction{}, three[0]).Correct(register.Correction{Undoes: 3}, three[1])
+		}),
+	},
 	"a handover that the key did not sign": {
 		tell: honest, afterward: func(s *scene) { s.rotate(true) }, says: "without the outgoing key's signature", seenBy: inTheHeads + " " + withoutTheRegister,
 	},
@@ -349,5 +389,12 @@ func summed(change func(*register.LogState)) func(*scene) {
 		logs := archives.States(s.Log)
 		change(&logs[0])
 		s.site.Register().Start(nil).Summarize(logs).Anchor(s.Log)
+	}
+}
+
+// indexed starts a register with a true index, and lets then go on.
+func indexed(then func(*scene, *archives.Register)) func(*scene) {
+	return func(s *scene) {
+		then(s, s.site.Register().Start(nil).Index("temperature").Summarize(archives.States(s.Log)))
 	}
 }
