@@ -18,7 +18,9 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/fixture"
@@ -179,6 +181,26 @@ func sealing(parts int) func(writer) error {
 		}
 		return nil
 	}
+}
+
+func indexing(w writer) error {
+	_, err := w.Index(w.ctx, func([]string) []string { return []string{"temperature"} }, false)
+	return err
+}
+
+// deciding turns the index on, and then excludes the first record that was sealed.
+func deciding(w writer) error {
+	if err := indexing(w); err != nil {
+		return err
+	}
+	if err := w.Summarize(w.ctx); err != nil {
+		return err
+	}
+	first := testenv.Must(w.catalog().Find(w.t.Context(), archive.Filter{}, true))[0]
+	line, _, _ := bytes.Cut(testenv.Must(archive.ReadRange(w.t.Context(), w.archive, first.Payload.Path, first.Payload.Offset, make([]byte, first.Payload.Bytes))), []byte("\n"))
+	at := testenv.Must(testenv.Must(canon.NewChecker(w.Profile)).Check(line)).Time
+	_, err := w.Correct(w.ctx, register.Correction{Station: index.IDOf(first.Window.Station), Reason: "a test", By: "the test"}, register.Records{index.RecordIDOf(at, line)})
+	return err
 }
 
 func finishing(w writer) error { return w.Finish(w.ctx, nil) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,15 +14,17 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/test/memstore"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/testkit"
 )
 
 // A panic outside an actor is a crash, so nodes need no fault for it.
 var nodeFaults = []injectedFault{failBefore, failAfter, crashBefore, crashAfter}
 
-// lifeOfAPipeline is the commands that start a register, extend it and hand it over.
+// lifeOfAPipeline is the commands that start a register, index and correct what it sums up, and hand it over.
 var lifeOfAPipeline = []func(process) error{
 	func(p process) error { return p.write(0, sealing(1)) },
+	func(p process) error { return p.write(0, deciding) },
 	func(p process) error { return p.rotateTo(1) },
 	func(p process) error { return p.write(1, sealing(logParts)) },
 	func(p process) error { return p.write(1, finishing) },
@@ -78,8 +81,13 @@ func TestSimulatedFaultsLeaveTheRegisterWhole(t *testing.T) {
 	play := func(plan schedule, counts func(string) bool) (d *injector) {
 		withRig(fmt.Sprint("under ", plan), func(r *registerRig) {
 			d = r.live(plan, counts, random)
+			r.notices = append(slices.Clip(r.notices), finding.Corrected)
 			r.holds(0, 1)
 			r.hasRoots(want)
+			// verify has recomputed the index from the records, so it only remains to show that there is one.
+			if d := testenv.Must(r.catalog().Register().Decisions(r.t.Context())); len(d.Index.Fields) != 1 || len(d.Corrections) != 1 {
+				r.must(fmt.Errorf("the register has decided %+v", d))
+			}
 		})
 		return d
 	}
@@ -170,8 +178,9 @@ func (r *registerRig) hasRoots(want map[string]string) {
 func TestSimulatedWritersRaceForEachSegmentOfTheRegister(t *testing.T) {
 	interleave(t, func(r *registerRig, pause int) (bool, []int) {
 		var rival error
-		slow, catchUp := r.process().pausedAt(pause, func() { rival = r.process().write(0, sealing(2)) })
-		r.must(slow.write(0, sealing(2)))
+		work := func(w writer) error { return errors.Join(indexing(w), sealing(2)(w)) }
+		slow, catchUp := r.process().pausedAt(pause, func() { rival = r.process().write(0, work) })
+		r.must(slow.write(0, work))
 		paused := catchUp()
 		r.must(rival)
 		return paused, []int{0}
