@@ -165,7 +165,7 @@ type Summary struct {
 	Ledger string        `json:"ledger"`
 	Tip    *messages.Tip `json:"tip,omitzero"`
 	messages.Trust
-	Index *IndexReport `json:"index,omitzero"`
+	Index *IndexReport `json:"indexed,omitzero"`
 	// Findings counts each kind, and Omitted those that were counted but not kept.
 	Findings map[Kind]int64 `json:"findings"`
 	Omitted  int64          `json:"omitted"`
