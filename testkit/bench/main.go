@@ -29,11 +29,16 @@ var rows = map[string]row{
 	"lookup":   (*bench).lookup,
 	"memory":   (*bench).memory,
 
+	"index":     (*bench).indexHistory,
+	"keep-up":   (*bench).keepUp,
+	"statement": (*bench).makeStatement,
+	"ten-years": (*bench).tenYears,
+
 	"baseline":       (*bench).sealAgainstBaseline,
 	"baseline-kafka": (*bench).runAgainstBaseline,
 }
 
-const speedRows = "seal,verify,seal-12,kafka,cores,records,stations,history,lookup"
+const speedRows = "seal,verify,seal-12,kafka,cores,records,stations,history,lookup,index,keep-up,statement,ten-years"
 
 type options struct {
 	rows      []string
