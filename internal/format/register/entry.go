@@ -94,6 +94,11 @@ type Summary struct {
 	Index *IndexRoot `json:"index,omitzero"`
 }
 
+// inRange reports whether each count is a number of the format. A statement has no logs to hold the counts against.
+func (s *Summary) inRange() bool {
+	return min(s.Gaps, s.Rejects, s.Mappings, s.Erasures) >= 0 && max(s.Gaps, s.Rejects, s.Mappings, s.Erasures) <= format.MaxNumber
+}
+
 // Handover names the next key. The outgoing one counts up to the heads in its list.
 type Handover struct {
 	Key string `json:"key"`

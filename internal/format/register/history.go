@@ -161,6 +161,8 @@ func (h *History) checkEntry(s *Segment) error {
 		return errors.New("it hands over to a key that has signed before, or to more keys than the format allows")
 	case e.Decision < h.Newest.LastDecision() || e.Decision > h.Newest.LastDecision() && (e.Decision <= h.Newest.Index() || e.Decision >= s.Index()):
 		return fmt.Errorf("it says that entry %d is the last of kind index or correction, which is not so", e.Decision)
+	case e.Summary != nil && !e.Summary.inRange():
+		return errors.New("one of its counts is negative, or larger than the format allows")
 	case s.Logs == nil:
 		return nil
 	case e.Summary != nil && *e.Summary != s.Logs.Summary(e.Summary.Index):

@@ -54,6 +54,11 @@ func (v *vector) check() (messages.Outcome, string) {
 }
 
 func TestEachExampleGetsItsVerdict(t *testing.T) {
+	checkExamples(t, examples, "testdata/vectors.ndjson")
+}
+
+// checkExamples checks each example, and that the file of vectors is in step with them.
+func checkExamples(t *testing.T, examples []example, file string) {
 	lines := make([][]byte, len(examples))
 	t.Run("examples", func(t *testing.T) {
 		for i, e := range examples {
@@ -71,7 +76,7 @@ func TestEachExampleGetsItsVerdict(t *testing.T) {
 		}
 	})
 	if !t.Failed() {
-		testenv.Golden(t, "testdata/vectors.ndjson", bytes.Join(lines, nil))
+		testenv.Golden(t, file, bytes.Join(lines, nil))
 	}
 }
 
