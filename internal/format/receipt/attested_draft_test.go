@@ -200,7 +200,7 @@ func (d *draft) segments() (segments []register.Stored) {
 		}
 		signed := testenv.Must(note.Sign(&note.Note{Text: head.Text()}, signers...))
 		tip := register.StoredTip{Version: register.Version, Head: string(signed), Entry: text, Frontier: slices.Clone(before.Frontier)}
-		segments = append(segments, register.Stored{StoredTip: tip, Logs: p.logs})
+		segments = append(segments, register.Stored{StoredTip: tip, Logs: append(register.Logs{}, p.logs...)})
 	}
 	return segments
 }
