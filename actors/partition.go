@@ -9,6 +9,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/internal/write/logwriter"
@@ -33,6 +34,7 @@ type partitionActor struct {
 	sealer  *sealer
 	planner *planner.Planner
 	share   *control.Share
+	secret  *canon.Secret // nil unless records are salted
 
 	inbox []*decodedBatch // the feed limits its length
 	// busy is set while a step waits for a task or a round.

@@ -29,7 +29,8 @@ type decodedBatch struct {
 // order. It reuses a few batches and waits when none is free, which is the only back-pressure.
 type feed struct {
 	*control.PartitionConfig
-	from source.Position
+	secret *canon.Secret
+	from   source.Position
 	// readTo is an offset that the source is known to have reached.
 	readTo int64
 	base   int64
@@ -46,7 +47,7 @@ var maxBatches, minBatches = int64(min(processors, 6) + 2), int64(2)
 func (p *partitionActor) startFeed(ctx actor.Context) {
 	root, self := ctx.ActorSystem().Root, ctx.Self()
 	f := &feed{
-		PartitionConfig: p.PartitionConfig, base: p.base, readTo: p.progress.ReadTo - p.base,
+		PartitionConfig: p.PartitionConfig, secret: p.secret, base: p.base, readTo: p.progress.ReadTo - p.base,
 		from: source.Position{Offset: p.planner.Next() - p.base, TopicID: p.progress.TopicID},
 		send: func(m any) { root.Send(self, m) }, share: p.share, free: make(chan *decodedBatch, maxBatches),
 	}
@@ -96,7 +97,7 @@ func (f *feed) takeBatch(ctx context.Context) (*decodedBatch, error) {
 	allowed := f.share.Part(maxBatches, minBatches)
 	if len(f.free) == 0 && f.batches < allowed {
 		f.batches++
-		decoder, err := canon.NewDecoder(f.Profile)
+		decoder, err := canon.NewDecoder(f.Profile, f.secret)
 		return &decodedBatch{decoder: decoder, free: f.free}, err
 	}
 	for ; ; f.batches-- {

@@ -6,9 +6,11 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/window"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -25,6 +27,7 @@ type recovery struct {
 	tip           logwriter.Tip
 	snapshot      *logwriter.Snapshot
 	begin         source.Position // where the source starts; set only for a new log
+	secret        *canon.Secret
 	alreadySealed bool
 }
 
@@ -39,6 +42,9 @@ func (p *partitionActor) startRecovery(ctx actor.Context) {
 }
 
 func (p *partitionActor) load(r *recovery) (err error) {
+	if r.secret, err = (archive.Catalog{Archive: p.Archive, Pipeline: p.Log.Pipeline}).SaltSecret(p.ctx, &p.Profile); err != nil {
+		return err
+	}
 	if p.sealer.rules, err = window.NewRules(p.Profile); err != nil {
 		return err
 	}
@@ -62,7 +68,7 @@ func (p *partitionActor) load(r *recovery) (err error) {
 }
 
 func (p *partitionActor) start(ctx actor.Context, r *recovery) error {
-	p.tip, p.base, p.progress = r.tip, r.tip.OffsetBase, r.tip.Progress
+	p.tip, p.base, p.progress, p.secret = r.tip, r.tip.OffsetBase, r.tip.Progress, r.secret
 	if p.Import != nil && r.tip.Unfinished == nil {
 		// Between imports all that was read is settled, and unlike ReadTo that offset is signed.
 		p.progress.ReadTo = r.tip.Settled
@@ -72,7 +78,7 @@ func (p *partitionActor) start(ctx actor.Context, r *recovery) error {
 	if r.tip.Segments == 0 {
 		p.progress = format.Progress{ReadTo: r.begin.Offset, TopicID: r.begin.TopicID}
 		p.addEntry(format.ProfileEntry{
-			Version: format.Version, Pipeline: p.Log.Pipeline, Topic: p.Log.Topic, Partition: p.Log.Partition,
+			Version: p.Profile.Version(), Pipeline: p.Log.Pipeline, Topic: p.Log.Topic, Partition: p.Log.Partition,
 			FirstOffset: r.begin.Offset, Profile: p.Profile,
 		}.Entry(), nil)
 		// Commit a Kafka log's profile at once, so that its first offset is fixed and auditors see it.

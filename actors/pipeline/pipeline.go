@@ -86,6 +86,9 @@ type Profile struct {
 	// Aggregate lists the fields that get a minimum, maximum, sum and mean, which leave out the
 	// values in Missing. Drop lists the fields that are removed from each record.
 	Aggregate, Missing, Drop []string
+	// Salt adds a keyed hash to each record, so that the hashes in a receipt give away no other
+	// record. The secret is kept in the archive. docs/format.md has the details.
+	Salt bool
 }
 
 // Pipeline is an open pipeline. It is safe for concurrent use, and seals one batch at a time.
@@ -161,6 +164,9 @@ func (p Profile) resolve(ctx context.Context, w *workspace.Workspace) (profile.P
 	}
 	if p.Window != 0 {
 		given.Window = &p.Window
+	}
+	if p.Salt {
+		given.Salt = &p.Salt
 	}
 	stored, exists, err := w.StoredProfile(ctx)
 	if err != nil {

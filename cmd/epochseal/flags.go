@@ -27,6 +27,7 @@ func addProfileFlags(command *cobra.Command) func() profile.Settings {
 	flags.StringSliceVar(&s.Aggregate, "aggregate", nil, "`fields` to give a minimum, maximum, sum and mean (default: detected)")
 	flags.StringSliceVar(&s.Drop, "drop", nil, "`fields` to remove from each record")
 	flags.StringSliceVar(&s.Missing, "missing", nil, "`values` that mean missing, which aggregates leave out (default: detected)")
+	salt := flags.Bool("salt", false, "salt each record, so that the hashes in a receipt give away no other; only for a new pipeline")
 	completeWith(command, "epoch-unit", "s", "ms", "us", "ns")
 	return func() profile.Settings {
 		if flags.Changed("window") {
@@ -34,6 +35,9 @@ func addProfileFlags(command *cobra.Command) func() profile.Settings {
 		}
 		if flags.Changed("grace") {
 			s.Grace = grace
+		}
+		if flags.Changed("salt") {
+			s.Salt = salt
 		}
 		return s
 	}

@@ -27,7 +27,8 @@ func (a *app) proveCommand() *cobra.Command {
 		Long: `Print a receipt: a JSON file that proves to anyone with the public key that one record was
 sealed. The record is the one nearest to --at in the latest revision of its window.
 
-A receipt shows no other record, but its holder can test guesses at the neighboring ones.`,
+A receipt shows no other record, but its holder can test guesses at the neighboring ones, unless
+the pipeline was created with --salt. Either way it shows its window's aggregates.`,
 		Example: `  epochseal prove --station 433 --at 2024-01-01T06:00Z > receipt.json
   epochseal verify-receipt receipt.json --key signer.pub
   epochseal prove --station 433 --at 2024-01-01T06:00Z --attested > receipt.json`,
@@ -39,7 +40,7 @@ A receipt shows no other record, but its holder can test guesses at the neighbor
 	s.addWindowFlags(command)
 	requireFlags(command, "station", "at")
 	attested.addAttestedFlags(command)
-	command.Flags().Int64Var(&nth, "nth", 1, "which `number` of several records that have the same time")
+	command.Flags().Int64Var(&nth, "nth", 1, "which `number` of several records that have the same time, in the order that cat prints")
 	command.Flags().BoolVar(&offline, "offline", false, "do not read the ledger; the receipt then names no anchor")
 	return command
 }

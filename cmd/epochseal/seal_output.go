@@ -38,6 +38,9 @@ func (o *sealOutput) Planned(plan seal.Plan) {
 	if len(p.Drop) > 0 {
 		o.Linef("  drops %s", listed(p.Drop))
 	}
+	if p.Salted() {
+		o.Linef("  salts each record")
+	}
 	o.Object(struct {
 		Kind     string          `json:"kind"`
 		Pipeline string          `json:"pipeline"`

@@ -71,6 +71,12 @@ func (a *app) printStatus(s *status.Status) {
 		}
 	}
 	a.out.Linef("Anchoring: %s.", describeBacklog(s))
+	if s.Salt != nil {
+		a.out.Linef("Records are salted, under the secret with SHA-256 %s.", s.Salt.SecretSHA256)
+		if s.Salt.Problem != "" {
+			a.out.Linef("Problem: %s", text.Safe(s.Salt.Problem))
+		}
+	}
 	a.printRegister(s)
 }
 

@@ -74,11 +74,14 @@ func (c Catalog) Profile(ctx context.Context) (profile.Profile, error) {
 	}
 	var stored StoredProfile
 	err = json.Unmarshal(data, &stored)
-	if err == nil && stored.Version != format.Version {
+	if err == nil && !profile.KnownVersion(stored.Version) {
 		return profile.Profile{}, fault.Haltf("%s: version %d: %w", name, stored.Version, format.ErrVersion)
 	}
 	if err == nil {
 		err = stored.Profile.Validate()
+	}
+	if err == nil && stored.Version != stored.Profile.Version() {
+		err = fmt.Errorf("its members are not those of version %d", stored.Version)
 	}
 	if err != nil {
 		return profile.Profile{}, fault.Evidencef("%s is damaged: %w; restore it from a backup", name, err)

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -49,11 +50,11 @@ func parseEntry(raw []byte) (Entry, error) {
 		entry, err = parseWindow(raw, payload)
 	case KindProfile:
 		var version int
-		if json.Unmarshal(common.Body.Version, &version) == nil && version != Version {
+		if json.Unmarshal(common.Body.Version, &version) == nil && !profile.KnownVersion(version) {
 			return Entry{Raw: raw, Kind: KindProfile, Payload: payload, Profile: &ProfileEntry{Version: version}}, nil
 		}
 		entry, err = parseBody(raw, ProfileEntry.Entry, func(p ProfileEntry) bool {
-			return p.Version == Version && inRange(p.FirstOffset) && p.Profile.Validate() == nil
+			return p.Version == p.Profile.Version() && inRange(p.FirstOffset) && p.Profile.Validate() == nil
 		})
 	case KindRejects:
 		entry, err = parseBody(raw, func(r Rejects) Entry { return r.Entry(payload) }, func(r Rejects) bool {

@@ -113,7 +113,7 @@ func TestUnknownKindsAndVersionsAreKeptButNotUnderstood(t *testing.T) {
 	if e := testenv.Must(ParseEntry([]byte(`{"kind":"note","text":"x"}`))); e.Kind != "note" || e.Window != nil {
 		t.Errorf("got %+v", e)
 	}
-	if e := testenv.Must(ParseEntry([]byte(`{"kind":"profile","profile":7,"version":2}`))); e.Profile.Version != 2 {
+	if e := testenv.Must(ParseEntry([]byte(`{"kind":"profile","profile":7,"version":3}`))); e.Profile.Version != 3 {
 		t.Errorf("got %+v", e)
 	}
 }

@@ -15,6 +15,7 @@ import (
 )
 
 // Version is the format version that this package writes, and the only one it reads.
+// A profile has a version of its own.
 const Version = 1
 
 // FilesTopic is the topic of the log into which files are sealed, as partition 0.

@@ -85,7 +85,8 @@ func assignWindows(lines [][]byte, given profile.Settings) ([]reading, profile.S
 	if err != nil {
 		return nil, settings, err
 	}
-	canonicalizer, err := canon.New(p)
+	p.Salt = "" // These are the records as they are sent, which the pipeline then salts.
+	canonicalizer, err := canon.New(p, nil)
 	if err != nil {
 		return nil, settings, err
 	}

@@ -14,6 +14,7 @@ import (
 
 // Establish creates the pipeline with profile p, this node's key and a register, or else checks that it
 // has them. Nodes that race to create it agree, since each object is created only once.
+// If p's salt is pending, the node's Profile names the secret on which they have agreed.
 func (n *Node) Establish(ctx context.Context, p profile.Profile) error {
 	if err := n.prepare(ctx); err != nil {
 		return err
@@ -21,7 +22,10 @@ func (n *Node) Establish(ctx context.Context, p profile.Profile) error {
 	if err := n.registrar.CheckSuccession(ctx, n.Settings.Register.Continues, signerOf(n.Signer).Key); err != nil {
 		return err
 	}
-	if err := n.storeProfile(ctx, p); err != nil {
+	if err := n.storeProfile(ctx, &p); err != nil {
+		return err
+	}
+	if _, err := n.Catalog.SaltSecret(ctx, &p); err != nil {
 		return err
 	}
 	if err := n.checkCreatesOnce(ctx); err != nil {
@@ -48,14 +52,13 @@ func (n *Node) prepare(ctx context.Context) error {
 	return err
 }
 
-func (n *Node) storeProfile(ctx context.Context, p profile.Profile) error {
+func (n *Node) storeProfile(ctx context.Context, p *profile.Profile) error {
 	stored, exists, err := n.StoredProfile(ctx)
 	if err == nil && !exists {
 		if err := n.checkProfileOfLogs(ctx, p); err != nil {
 			return err
 		}
-		line := format.Canonical(archive.StoredProfile{Version: format.Version, Profile: p})
-		if err = n.createLine(ctx, format.ProfileName(n.Catalog.Pipeline), line); !errors.Is(err, fs.ErrExist) {
+		if err = n.createProfile(ctx, p); !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 		stored, err = n.Catalog.Profile(ctx)
@@ -63,15 +66,32 @@ func (n *Node) storeProfile(ctx context.Context, p profile.Profile) error {
 	if err != nil {
 		return err
 	}
-	if differences := profile.Differences(stored, p); differences != nil {
+	p.AdoptSalt(stored)
+	if differences := profile.Differences(stored, *p); differences != nil {
 		return fault.Usagef("the pipeline has another profile than this node: %s; use the same settings, or another %s", differences, fault.Flag("pipeline"))
 	}
 	return nil
 }
 
+// createProfile stores p, and settles its salt if it succeeds. The secret is stored first, so that no
+// profile names one that is not there. A node that loses the race leaves a secret that nothing names.
+func (n *Node) createProfile(ctx context.Context, p *profile.Profile) (err error) {
+	own := *p
+	if own.Salt == profile.SaltPending {
+		if own.Salt, err = n.Catalog.NewSaltSecret(ctx); err != nil {
+			return err
+		}
+	}
+	line := format.Canonical(archive.StoredProfile{Version: own.Version(), Profile: own})
+	if err = n.createLine(ctx, format.ProfileName(n.Catalog.Pipeline), line); err == nil {
+		*p = own
+	}
+	return err
+}
+
 // checkProfileOfLogs keeps an archive that has lost its stored profile from getting another one than
 // its logs have signed.
-func (n *Node) checkProfileOfLogs(ctx context.Context, p profile.Profile) error {
+func (n *Node) checkProfileOfLogs(ctx context.Context, p *profile.Profile) error {
 	logs, err := n.Catalog.Logs(ctx)
 	if err != nil || len(logs) == 0 {
 		return err
@@ -83,7 +103,8 @@ func (n *Node) checkProfileOfLogs(ctx context.Context, p profile.Profile) error 
 	if err != nil || len(first.Entries) == 0 || first.Entries[0].Profile == nil {
 		return err
 	}
-	if differences := profile.Differences(first.Entries[0].Profile.Profile, p); differences != nil {
+	p.AdoptSalt(first.Entries[0].Profile.Profile)
+	if differences := profile.Differences(first.Entries[0].Profile.Profile, *p); differences != nil {
 		return fault.Usagef("%s is missing, and log %s has another profile than this node: %s; restore the file, or use the log's settings",
 			format.ProfileName(n.Catalog.Pipeline), logs[0], differences)
 	}

@@ -181,7 +181,7 @@ type stationFinder struct {
 func newStationFinder(reading file.Reading) (*stationFinder, error) {
 	p := profile.Default()
 	p.StationField, p.TimeField, p.TimeFrom = reading.StationField, reading.TimeField, profile.FromTimestamp
-	decoder, err := canon.NewDecoder(p)
+	decoder, err := canon.NewDecoder(p, nil)
 	return &stationFinder{decoder: decoder}, err
 }
 

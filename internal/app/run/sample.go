@@ -120,7 +120,7 @@ func profileFor(sample []record.Message, given profile.Settings) (profile.Profil
 		return p, err
 	}
 	// Detection sees only values, so decode the sample to check its keys and timestamps.
-	decoder, err := canon.NewDecoder(p)
+	decoder, err := canon.NewDecoder(p, nil)
 	if err != nil {
 		return p, err
 	}

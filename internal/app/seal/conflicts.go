@@ -15,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/window"
@@ -169,7 +170,7 @@ func (f *conflictFinder) addWindow(ctx context.Context, station string, payload 
 
 func (f *conflictFinder) addPair(station string, a, b window.Line) {
 	const maxKinds = 64
-	differences := differingFields(nil, a.Text, b.Text)
+	differences := f.differences(a.Text, b.Text)
 	var group ConflictGroup
 	for _, d := range differences {
 		group.Fields = append(group.Fields, d.Field)
@@ -189,6 +190,11 @@ func (f *conflictFinder) addPair(station string, a, b window.Line) {
 			instant: a.Time, records: [2][]byte{bytes.Clone(a.Text), bytes.Clone(b.Text)},
 		})
 	}
+}
+
+// differences leaves out the salt, in which any two records differ.
+func (f *conflictFinder) differences(a, b []byte) []FieldDifference {
+	return differingFields(nil, canon.WithoutSalt(&f.profile, a), canon.WithoutSalt(&f.profile, b))
 }
 
 // differingFields lists the fields in which a and b differ. Both are canonical, so equal values
@@ -228,7 +234,7 @@ func (f *conflictFinder) orderBySealing(ctx context.Context, c *Conflict) error 
 		}
 		c.Revised = has[0] != has[1]
 		if c.Revised && has[1] {
-			c.Differences = differingFields(nil, c.records[1], c.records[0])
+			c.Differences = f.differences(c.records[1], c.records[0])
 		}
 		if has[0] || has[1] {
 			break

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/format/canon"
-	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/file"
@@ -50,9 +49,13 @@ func (t *rejectTally) add(batch *record.Batch) {
 }
 
 // checkFile decodes a file as sealing would, but only counts and previews its records.
-func checkFile(ctx context.Context, f *file.File, p profile.Profile, progress func(done, total int64)) (SealedFile, error) {
+func (j *job) checkFile(ctx context.Context, f *file.File, progress func(done, total int64)) (SealedFile, error) {
 	report := SealedFile{File: f}
-	decoder, err := canon.NewDecoder(p)
+	secret, err := j.workspace.Catalog.SaltSecret(ctx, &j.plan.Profile)
+	if err != nil {
+		return report, err
+	}
+	decoder, err := canon.NewDecoder(j.plan.Profile, secret)
 	if err != nil {
 		return report, err
 	}
@@ -78,7 +81,7 @@ func checkFile(ctx context.Context, f *file.File, p profile.Profile, progress fu
 		report.Totals.Read = batch.Next
 		report.Totals.Rejected += int64(len(batch.Rejects))
 		for _, r := range batch.Records[:min(len(batch.Records), previewRecords-len(report.Preview))] {
-			report.Preview = append(report.Preview, bytes.Clone(batch.Data[r.Start:r.End-1]))
+			report.Preview = append(report.Preview, bytes.Clone(canon.WithoutSalt(&j.plan.Profile, batch.Data[r.Start:r.End-1])))
 		}
 		progress(f.Progress())
 	}

@@ -55,7 +55,8 @@ type SealedFile struct {
 	AlreadySealed bool
 	// Touched reports whether the file was modified during the import. Added data is not sealed.
 	Touched bool
-	// Preview holds the first canonical records. It is set only by checkFile.
+	// Preview holds the first canonical records, without salts, since a new pipeline has no secret yet.
+	// It is set only by checkFile.
 	Preview [][]byte
 }
 
@@ -88,6 +89,7 @@ func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Obse
 	if err := j.node.Establish(ctx, j.plan.Profile); err != nil {
 		return err
 	}
+	j.plan.Profile = j.node.Profile // Its salt is no longer pending.
 	j.node.StartAnchor()
 	if err := j.sealAll(ctx); err != nil {
 		return err
@@ -119,7 +121,7 @@ func (j *job) checkFiles(ctx context.Context) error {
 	var totals control.Totals
 	for _, f := range j.plan.Files {
 		progress, end := j.observer.Working("Checking " + f.Name)
-		report, err := checkFile(ctx, f, j.plan.Profile, progress)
+		report, err := j.checkFile(ctx, f, progress)
 		end()
 		if err != nil {
 			return err

@@ -30,6 +30,8 @@ type Status struct {
 	Partitions []Partition     `json:"partitions"`
 	Anchoring  AnchoringStatus `json:"anchoring"`
 	Register   Register        `json:"register,omitzero"`
+	// Salt is nil unless the pipeline salts its records.
+	Salt *Salt `json:"salt,omitzero"`
 }
 
 // Node describes a running process.
@@ -148,6 +150,7 @@ func Read(ctx context.Context, options workspace.Options) (Status, error) {
 	if err := s.Register.Read(ctx, w.Catalog.Register()); err != nil {
 		return Status{}, err
 	}
+	s.Salt = readSalt(ctx, w.Catalog)
 	if !running && published.Pipeline == s.Pipeline {
 		s.recallProblems(&published)
 	}

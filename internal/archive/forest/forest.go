@@ -9,14 +9,7 @@ package forest
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"strings"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -52,37 +45,20 @@ func Open(ctx context.Context, c archive.Catalog, store Files, p profile.Profile
 	if f.reader, err = index.NewReader(p, d.Index.Fields, &d.Excluded); err != nil {
 		return nil, fault.Evidencef("the register indexes a field that the profile does not allow: %w", err)
 	}
-	f.secret, err = readSecret(ctx, c, d.Index.SecretHash)
+	f.secret, err = secrets(c).Read(ctx, d.Index.SecretHash)
 	return f, err
 }
 
 func folder(pipeline string) string { return pipeline + "/index" }
 
-func secretName(pipeline string, hash format.HexHash) string {
-	return fmt.Sprintf("%s/%x.secret", folder(pipeline), hash[:])
+func secrets(c archive.Catalog) archive.Secrets {
+	return archive.Secrets{Catalog: c, Folder: folder(c.Pipeline), IfLost: fault.Errorf("and the index cannot be computed without it; restore it from a backup%s",
+		fault.CommandOnly(", or run `epochseal index --rebuild`"))}
 }
 
 // NewSecret stores a random secret for an index, and returns its hash.
 func NewSecret(ctx context.Context, c archive.Catalog) (format.HexHash, error) {
-	secret := make([]byte, sha256.Size)
-	if _, err := rand.Read(secret); err != nil {
-		return format.HexHash{}, err
-	}
-	hash, line := sha256.Sum256(secret), hex.EncodeToString(secret)+"\n"
-	return hash, c.Archive.Create(ctx, secretName(c.Pipeline, hash), strings.NewReader(line), int64(len(line)))
-}
-
-func readSecret(ctx context.Context, c archive.Catalog, hash format.HexHash) ([]byte, error) {
-	line, err := c.ReadSmall(ctx, secretName(c.Pipeline, hash))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	secret, _ := hex.DecodeString(strings.TrimSpace(string(line))) // The hash tells if it is malformed.
-	if sha256.Sum256(secret) != hash {
-		return nil, archive.Damaged(secretName(c.Pipeline, hash), "is missing or altered, and the index cannot be computed without it; restore it from a backup%s",
-			fault.CommandOnly(", or run `epochseal index --rebuild`"))
-	}
-	return secret, nil
+	return secrets(c).New(ctx)
 }
 
 // Memory keeps files of nodes for a checker. The zero Memory is empty.

@@ -35,6 +35,8 @@ type Options struct {
 type Outside interface {
 	// Register is called first, and only if the bundle is attested.
 	Register(*attestation.Shown)
+	// SupplySecret gives the log's rules the secret of its salts, if it has any and that is at hand.
+	SupplySecret(ctx context.Context, log *rules.Log) error
 	// StartLog returns where a ledger holds the greater of the claim's heads that it has, or nil.
 	StartLog(ctx context.Context, claim Claim) (*messages.Anchor, error)
 	// Checkpoint is called for each checkpoint that is proven to be in the log.
@@ -161,6 +163,11 @@ func (c *check) startLog(ctx context.Context, log *Log) error {
 	}
 	c.log, c.head, c.index = c.pipeline.StartLog(head.Log), head, 0
 	c.pipeline.Check(c.log, &first)
+	if c.Outside != nil {
+		if err := c.Outside.SupplySecret(ctx, c.log); err != nil {
+			return err
+		}
+	}
 	return c.checkAnchor(ctx, log.Anchored)
 }
 

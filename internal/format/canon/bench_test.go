@@ -47,7 +47,7 @@ func readingsProfile() profile.Profile {
 }
 
 func TestNoAllocationsPerRecord(t *testing.T) {
-	chunk, d, checker := readings(), testenv.Must(NewDecoder(readingsProfile())), testenv.Must(NewChecker(readingsProfile()))
+	chunk, d, checker := readings(), testenv.Must(NewDecoder(readingsProfile(), nil)), testenv.Must(NewChecker(readingsProfile()))
 	var batch record.Batch
 	var out []byte
 	allocations := testing.AllocsPerRun(2, func() {
@@ -63,7 +63,7 @@ func TestNoAllocationsPerRecord(t *testing.T) {
 }
 
 func TestUsualRecordsTakeTheFastPaths(t *testing.T) {
-	c, checker := testenv.Must(New(readingsProfile())), testenv.Must(NewChecker(readingsProfile()))
+	c, checker := testenv.Must(New(readingsProfile(), nil)), testenv.Must(NewChecker(readingsProfile()))
 	for i, m := range readings().Messages {
 		_, appended := c.appendFast(nil, m.Value, &envelope{})
 		line, _, _ := c.Append(nil, m.Value)
@@ -76,7 +76,7 @@ func TestUsualRecordsTakeTheFastPaths(t *testing.T) {
 }
 
 func BenchmarkRecord(b *testing.B) {
-	chunk, d, checker := readings(), testenv.Must(NewDecoder(readingsProfile())), testenv.Must(NewChecker(readingsProfile()))
+	chunk, d, checker := readings(), testenv.Must(NewDecoder(readingsProfile(), nil)), testenv.Must(NewChecker(readingsProfile()))
 	var batch record.Batch
 	var out []byte
 	d.Decode(chunk, 0, &batch)
@@ -100,7 +100,7 @@ func BenchmarkRecord(b *testing.B) {
 }
 
 func BenchmarkShuffledKeys(b *testing.B) {
-	c, records := testenv.Must(New(readingsProfile())), shuffledReadings()
+	c, records := testenv.Must(New(readingsProfile(), nil)), shuffledReadings()
 	var out []byte
 	for _, raw := range records {
 		out, _, _ = c.Append(out[:0], raw)
@@ -111,7 +111,7 @@ func BenchmarkShuffledKeys(b *testing.B) {
 }
 
 func BenchmarkDecode(b *testing.B) {
-	chunk, d := readings(), testenv.Must(NewDecoder(readingsProfile()))
+	chunk, d := readings(), testenv.Must(NewDecoder(readingsProfile(), nil))
 	var batch record.Batch
 	for b.Loop() {
 		d.Decode(chunk, 0, &batch)

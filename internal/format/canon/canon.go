@@ -30,6 +30,8 @@ type Canonicalizer struct {
 	sorter  memberSorter
 	sources sources // the envelope settings for which shapes is valid
 
+	salter *salter // nil unless records are salted
+
 	station, stamp, unescaped []byte // scratch
 }
 
@@ -51,9 +53,20 @@ type envelope struct {
 
 type sources struct{ useKey, useTimestamp bool }
 
-// New returns a Canonicalizer for p.
-func New(p profile.Profile) (*Canonicalizer, error) {
-	if err := p.Validate(); err != nil {
+// New returns a Canonicalizer for p, and for the secret that p names, if it names one.
+func New(p profile.Profile, secret *Secret) (*Canonicalizer, error) {
+	c, err := newUnsalted(p)
+	if err != nil {
+		return nil, err
+	}
+	if c.salter, err = newSalter(&p, secret); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func newUnsalted(p profile.Profile) (*Canonicalizer, error) {
+	if err := p.ValidateSettings(); err != nil {
 		return nil, err
 	}
 	zone, err := profile.LoadZone(p.Timezone)
@@ -95,14 +108,20 @@ func (c *Canonicalizer) appendMessage(dst, raw []byte, env *envelope) ([]byte, r
 	if c.shapes.overflowed {
 		raw = c.sorter.sorted(raw)
 	}
-	if out, ok := c.appendFast(dst, raw, env); ok {
-		return out, ""
-	}
-	out, reason := c.appendGeneral(dst, raw, env)
-	if reason == "" {
+	out, ok := c.appendFast(dst, raw, env)
+	if !ok {
+		var reason record.Reason
+		if out, reason = c.appendGeneral(dst, raw, env); reason != "" {
+			return dst, reason
+		}
 		c.learn(raw, env)
 	}
-	return out, reason
+	if c.salter != nil {
+		if out = c.salter.add(out, len(dst)); len(out)-len(dst) > record.MaxBytes {
+			return dst, record.TooLarge
+		}
+	}
+	return out, ""
 }
 
 func (c *Canonicalizer) appendGeneral(dst, raw []byte, env *envelope) (out []byte, reason record.Reason) {

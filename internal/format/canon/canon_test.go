@@ -36,7 +36,7 @@ func expect(t *testing.T, c *Canonicalizer, raw, want string) Fields {
 }
 
 func TestValues(t *testing.T) {
-	c, huge := testenv.Must(New(profile.Default())), "1"+strings.Repeat("0", 400)
+	c, huge := testenv.Must(New(profile.Default(), nil)), "1"+strings.Repeat("0", 400)
 	for value, want := range map[string]string{
 		`-0`: `0`, `-0.0`: `0`, `0e5`: `0`, `-1e-400`: `0`, `2.50`: `2.5`, `100.0`: `100`, `2.0E-1`: `0.2`,
 		`0.000001`: `0.000001`, `0.0000001`: `1e-7`, `0.30000000000000004441`: `0.30000000000000004`,
@@ -58,7 +58,7 @@ func TestValues(t *testing.T) {
 }
 
 func TestStations(t *testing.T) {
-	c := testenv.Must(New(profile.Default()))
+	c := testenv.Must(New(profile.Default(), nil))
 	for _, test := range [][3]string{
 		{`"433"`, `"433"`, `433`},
 		{`433.0`, `433`, `433`},
@@ -80,7 +80,7 @@ func TestNestedPaths(t *testing.T) {
 	p := profile.Default()
 	p.StationField, p.TimeField, p.EpochUnit = `sys.id`, `at\.utc.ms`, "ms"
 	p.Drop = []string{"absent.x", "list.x", "raw", "sys.debug.x"}
-	got := expect(t, testenv.Must(New(p)),
+	got := expect(t, testenv.Must(New(p, nil)),
 		`{"sys":{"id":7,"debug":{"x":[1]}},"raw":1e999,"list":[{"x":1}],"at.utc":{"ms":"1500"}}`,
 		`{"at.utc":{"ms":"1970-01-01T00:00:01.5Z"},"list":[{"x":1}],"sys":{"debug":{},"id":7}}`)
 	if string(got.Station) != "7" || got.Time != (record.Instant{Sec: 1, Nsec: 5e8}) {
@@ -117,7 +117,7 @@ var rejects = map[record.Reason][]string{
 }
 
 func TestRejects(t *testing.T) {
-	c := testenv.Must(New(profile.Default()))
+	c := testenv.Must(New(profile.Default(), nil))
 	c.Append(nil, []byte(withValue(`1`))) // Known shapes must not let a reject through.
 	c.Append(nil, []byte(`{"station":1,"time":0}`))
 	for want, inputs := range rejects {
@@ -130,7 +130,7 @@ func TestRejects(t *testing.T) {
 }
 
 func TestLargestRecord(t *testing.T) {
-	c := testenv.Must(New(profile.Default()))
+	c := testenv.Must(New(profile.Default(), nil))
 	c.Append(nil, []byte(withValue(`1`)))
 	padding := strings.Repeat("x", record.MaxBytes-len(withValue(`""`)))
 	expect(t, c, withValue(`"`+padding+`"`), withValue(`"`+padding+`"`))
@@ -144,7 +144,7 @@ func TestLargestRecord(t *testing.T) {
 func TestNewRefusesABadProfile(t *testing.T) {
 	p := profile.Default()
 	p.Drop = []string{"station"}
-	if _, err := NewDecoder(p); err == nil {
+	if _, err := NewDecoder(p, nil); err == nil {
 		t.Error("NewDecoder accepted a profile that drops the station")
 	}
 	if _, err := NewChecker(p); err == nil {
@@ -153,7 +153,7 @@ func TestNewRefusesABadProfile(t *testing.T) {
 }
 
 func TestJCSVectors(t *testing.T) {
-	dir, c := testenv.Data(t, "vectors/jcs"), testenv.Must(New(profile.Default()))
+	dir, c := testenv.Data(t, "vectors/jcs"), testenv.Must(New(profile.Default(), nil))
 	for _, name := range []string{"arrays", "french", "structures", "unicode", "values", "weird"} {
 		input, output := testenv.Must(os.ReadFile(dir+"/input/"+name+".json")), testenv.Must(os.ReadFile(dir+"/output/"+name+".json"))
 		expect(t, c, withValue(string(input)), withValue(string(output)))

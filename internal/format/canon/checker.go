@@ -15,16 +15,30 @@ type Checker struct {
 	Values [][]byte
 
 	canon   *Canonicalizer
+	salted  bool
+	salter  *salter // nil without the secret
 	scratch []byte
 }
 
-// NewChecker returns a Checker for p.
+// NewChecker returns a Checker for p. Of a salt it checks only the form.
 func NewChecker(p profile.Profile) (*Checker, error) {
-	c, err := New(p)
+	c, err := newUnsalted(p)
 	if err != nil {
 		return nil, err
 	}
-	return &Checker{canon: c, Values: make([][]byte, len(p.Aggregate))}, nil
+	return &Checker{canon: c, salted: p.Salted(), Values: make([][]byte, len(p.Aggregate))}, nil
+}
+
+// NewCheckerWithSecret returns a Checker that also recomputes each salt, if p names a secret.
+func NewCheckerWithSecret(p profile.Profile, secret *Secret) (*Checker, error) {
+	c, err := NewChecker(p)
+	if err != nil {
+		return nil, err
+	}
+	if c.salter, err = newSalter(&p, secret); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
 var errNotCanonical = errors.New("the record is not in canonical form")
@@ -37,6 +51,11 @@ func (c *Checker) Check(line []byte) (*Fields, error) {
 			return nil, err
 		}
 		c.canon.learn(line, &envelope{})
+	}
+	if c.salted {
+		if err := c.salter.check(line); err != nil {
+			return nil, err
+		}
 	}
 	return &c.canon.fields, nil
 }

@@ -15,9 +15,9 @@ type Decoder struct {
 	windows windowIndex
 }
 
-// NewDecoder returns a Decoder for p.
-func NewDecoder(p profile.Profile) (*Decoder, error) {
-	c, err := New(p)
+// NewDecoder returns a Decoder for p, and for the secret that p names, if it names one.
+func NewDecoder(p profile.Profile, secret *Secret) (*Decoder, error) {
+	c, err := New(p, secret)
 	if err != nil {
 		return nil, err
 	}

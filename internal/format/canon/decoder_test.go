@@ -32,7 +32,7 @@ func TestDecodeKafkaChunk(t *testing.T) {
 	chunk := chunkOf(line, registryPrefix+line, registryPrefix+"\x06433\x02", "Obj\x01\x04", registryPrefix+"{}", "", "", large, "\x00")
 	chunk.Kafka, chunk.Next, chunk.Messages[6].Value = true, 12, nil
 	got := record.Batch{Data: []byte("stale"), Rejects: make([]record.Reject, 1)}
-	testenv.Must(NewDecoder(profile.Default())).Decode(chunk, 100, &got)
+	testenv.Must(NewDecoder(profile.Default(), nil)).Decode(chunk, 100, &got)
 	for _, m := range chunk.Messages {
 		clear(m.Value) // The batch must have its own copy.
 	}
@@ -70,7 +70,7 @@ func TestRejectsOfAFileKeepWhatItHeld(t *testing.T) {
 		{Offset: 3, Line: 5, Value: []byte(registryPrefix + withValue(`1`))},
 	}}
 	var got record.Batch
-	testenv.Must(NewDecoder(profile.Default())).Decode(chunk, 0, &got)
+	testenv.Must(NewDecoder(profile.Default(), nil)).Decode(chunk, 0, &got)
 	want := []record.Reject{
 		{Offset: 0, Line: 2, Reason: record.NoTime, Data: []byte("1;")},
 		{Offset: 1, Line: 3, Reason: record.BadRow, Data: []byte{}},
@@ -85,7 +85,7 @@ func TestRejectsOfAFileKeepWhatItHeld(t *testing.T) {
 func TestKeyAndTimestampAreWrittenIntoTheRecord(t *testing.T) {
 	p := profile.Default()
 	p.StationField, p.StationFrom, p.TimeFrom = "meta.id", profile.FromKey, profile.FromTimestamp
-	d := testenv.Must(NewDecoder(p))
+	d := testenv.Must(NewDecoder(p, nil))
 	const stamp = `"time":"1970-01-01T00:00:01.5Z"`
 	for _, test := range []struct {
 		kafka            bool
@@ -118,7 +118,7 @@ func TestKeyAndTimestampAreWrittenIntoTheRecord(t *testing.T) {
 func TestWindowsAreNumberedInOrderOfAppearance(t *testing.T) {
 	p := profile.Default()
 	p.WindowMillis = 7000
-	d := testenv.Must(NewDecoder(p))
+	d := testenv.Must(NewDecoder(p, nil))
 	var batch record.Batch
 	testenv.Check(t, func(t *rapid.T) {
 		var values []string

@@ -10,7 +10,7 @@ import (
 func TestDWDHoursAreNeverUnixTime(t *testing.T) {
 	p := profile.Default()
 	p.TimeField = "MESS_DATUM"
-	c, err := New(p)
+	c, err := New(p, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,14 +29,14 @@ type failer interface{ Fatalf(string, ...any) }
 // general path.
 func compareWithReference(t failer, env *envelope, records ...[]byte) {
 	for _, overflowed := range []bool{false, true} {
-		fast := testenv.Must(New(comparisonProfile()))
+		fast := testenv.Must(New(comparisonProfile(), nil))
 		fast.sources, fast.shapes.overflowed = env.sources, overflowed
 		compareWithGeneral(t, fast, env, records)
 	}
 }
 
 func compareWithGeneral(t failer, fast *Canonicalizer, env *envelope, records [][]byte) {
-	reference := testenv.Must(New(comparisonProfile()))
+	reference := testenv.Must(New(comparisonProfile(), nil))
 	checker, referenceChecker := testenv.Must(NewChecker(comparisonProfile())), testenv.Must(NewChecker(comparisonProfile()))
 	check := func(line []byte) error {
 		want, wantErr := &referenceChecker.canon.fields, referenceChecker.checkGeneral(line)
@@ -192,7 +192,7 @@ func quoteInexact(value any) any {
 }
 
 func TestMatchesOtherLibraries(t *testing.T) {
-	c, accepted := testenv.Must(New(comparisonProfile())), 0
+	c, accepted := testenv.Must(New(comparisonProfile(), nil)), 0
 	testenv.Check(t, func(t *rapid.T) {
 		shape := drawShape(t)
 		for range 10 {
@@ -211,7 +211,7 @@ func TestMatchesOtherLibraries(t *testing.T) {
 }
 
 func TestShapesStayBoundedAndFollowTheStream(t *testing.T) {
-	c := testenv.Must(New(profile.Default()))
+	c := testenv.Must(New(profile.Default(), nil))
 	long := strings.Repeat("k", 4000)
 	for i := range 1200 {
 		c.Append(nil, fmt.Appendf(nil, `{"a%d":1,"b%d":1,"%s%d":1,"station":1,"time":0}`, i%30, i/30%30, long, i))
@@ -229,7 +229,7 @@ func TestShapesStayBoundedAndFollowTheStream(t *testing.T) {
 }
 
 func TestKeysInAnyOrderTakeTheFastPath(t *testing.T) {
-	c, records := testenv.Must(New(profile.Default())), shuffledReadings()
+	c, records := testenv.Must(New(profile.Default(), nil)), shuffledReadings()
 	for _, raw := range records {
 		c.Append(nil, raw)
 	}

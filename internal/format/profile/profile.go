@@ -3,6 +3,7 @@
 package profile
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"time"
@@ -38,6 +39,8 @@ type Profile struct {
 	Drop         []string `json:"drop"`
 	Aggregate    []string `json:"aggregate"`
 	Missing      []string `json:"missing"` // markers that aggregates leave out
+	// Salt is the hash of the secret under which records are salted, in hex, or SaltPending. It is empty if they are not.
+	Salt string `json:"salt,omitzero"`
 }
 
 // Default returns the profile that applies where nothing is given or detected.
@@ -87,6 +90,14 @@ func CheckName(name string) error {
 
 // Validate returns an error if records could not be sealed under p.
 func (p *Profile) Validate() error {
+	if p.Salted() && !secretHash.MatchString(p.Salt) {
+		return errors.New("the profile's salt is not the hash of a secret")
+	}
+	return p.ValidateSettings()
+}
+
+// ValidateSettings is Validate for a pipeline that may be only planned, so that its salt may be pending.
+func (p *Profile) ValidateSettings() error {
 	maxMillis := MaxWindow.Milliseconds()
 	switch {
 	case p.WindowMillis < 1 || p.WindowMillis > maxMillis:
@@ -116,7 +127,7 @@ func (p *Profile) Validate() error {
 func (p *Profile) validateFields() error {
 	var kept []Path // the station, the time, then what is aggregated
 	for _, field := range slices.Concat([]string{p.StationField, p.TimeField}, p.Aggregate) {
-		path, err := ParsePath(field)
+		path, err := p.parseField(field)
 		if err != nil {
 			return err
 		}
@@ -126,7 +137,7 @@ func (p *Profile) validateFields() error {
 		return fault.Usagef("%s %q and %s %q overlap; name two different fields", fault.Flag("station-field"), p.StationField, fault.Flag("time-field"), p.TimeField)
 	}
 	for _, field := range p.Drop {
-		dropped, err := ParsePath(field)
+		dropped, err := p.parseField(field)
 		if err != nil {
 			return err
 		}

@@ -19,6 +19,7 @@ type Settings struct {
 	TimeField, TimeFrom       string
 	EpochUnit, Timezone       string
 	Drop, Aggregate, Missing  []string
+	Salt                      *bool
 }
 
 // Apply overrides base with the given settings, and validates the result.
@@ -27,7 +28,7 @@ func (s Settings) Apply(base Profile) (Profile, error) {
 	if err != nil {
 		return Profile{}, err
 	}
-	return p, p.Validate()
+	return p, p.ValidateSettings()
 }
 
 // Confirm returns an error that names each setting that contradicts the stored profile.
@@ -69,6 +70,11 @@ func (s Settings) overlay(p Profile) (Profile, error) {
 		}
 		p.Timezone = zone.String()
 	}
+	if s.Salt != nil && !*s.Salt {
+		p.Salt = ""
+	} else if s.Salt != nil && !p.Salted() {
+		p.Salt = SaltPending
+	}
 	for into, given := range map[*string]string{
 		&p.StationField: s.StationField, &p.StationFrom: s.StationFrom,
 		&p.TimeField: s.TimeField, &p.TimeFrom: s.TimeFrom, &p.EpochUnit: s.EpochUnit,
@@ -102,6 +108,7 @@ func (p *Profile) Describe() []Setting {
 		{"drop", fmt.Sprintf("%q", p.Drop)},
 		{"aggregate", fmt.Sprintf("%q", p.Aggregate)},
 		{"missing", fmt.Sprintf("%q", p.Missing)},
+		{"salt", p.describeSalt()},
 	}
 }
 

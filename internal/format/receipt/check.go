@@ -18,6 +18,7 @@ import (
 // Proven is what a receipt that holds has shown.
 type Proven struct {
 	Head       format.SignedHead
+	Profile    profile.Profile
 	Checkpoint format.Entry
 	Time       time.Time // of the record
 	// Register is nil unless the receipt is attested.
@@ -74,7 +75,7 @@ func Check(r *Receipt, keys trust.Keys) (Proven, error) {
 	if err := CheckAnchor(r.Anchor, head.Head); err != nil {
 		return Proven{}, fault.Evidencef("altered: %w", err)
 	}
-	return Proven{head, entry, at, shown}, nil
+	return Proven{head, first.Profile.Profile, entry, at, shown}, nil
 }
 
 // checkRegister checks r's excerpt of the register, and that its summary covers the checkpoint.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/window"
@@ -25,6 +26,7 @@ type Log struct {
 	Windows *window.Rules
 	Totals  finding.Totals
 
+	hasSecret  bool
 	revisions  revisions
 	settled    int64 // of the head before the next entry
 	used       int64 // the offset after the highest that any record has
@@ -48,8 +50,9 @@ func (l *Log) Check(e *format.Entry) Task {
 	switch {
 	case e.Window != nil:
 		return Task{e, l.checkWindow(e)}
-	case e.Profile != nil && e.Index == 0 && e.Profile.Version == format.Version:
+	case e.Profile != nil && e.Index == 0 && profile.KnownVersion(e.Profile.Version):
 		l.Profile, l.used = e.Profile, e.Profile.FirstOffset
+		l.hasSecret = false
 		l.Windows, _ = window.NewRules(e.Profile.Profile) // format.ParseEntry has validated the profile.
 	case e.Rejects != nil:
 		l.checkRejects(e)
@@ -59,6 +62,21 @@ func (l *Log) Check(e *format.Entry) Task {
 		l.add(finding.Invalid, e, "the file starts at offset %d, which earlier entries have used", e.Import.FirstOffset)
 	}
 	return Task{Entry: e}
+}
+
+// LacksSecret reports whether the log's records are salted, and Windows checks only the form of their salts.
+func (l *Log) LacksSecret() bool {
+	return l.Profile != nil && l.Profile.Profile.Salted() && !l.hasSecret
+}
+
+// UseSecret has Windows recompute each salt. Every checker that has the archive must call it: a signer
+// who chose salts could seal one reading many times.
+func (l *Log) UseSecret(secret *canon.Secret) error {
+	windows, err := window.NewRulesWithSecret(l.Profile.Profile, secret)
+	if err == nil {
+		l.Windows, l.hasSecret = windows, true
+	}
+	return err
 }
 
 // Settle checks a segment's settled offset. Call it after the segment's entries.

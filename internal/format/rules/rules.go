@@ -40,7 +40,7 @@ func Entry(log format.LogID, p *profile.Profile, e *format.Entry) error {
 	w := e.Window
 	switch e.Kind {
 	case format.KindProfile:
-		if e.Profile.Version != format.Version {
+		if !profile.KnownVersion(e.Profile.Version) {
 			return broken(finding.NotChecked, "version %d: %v", e.Profile.Version, format.ErrVersion)
 		}
 		if named := (format.LogID{Pipeline: e.Profile.Pipeline, Topic: e.Profile.Topic, Partition: e.Profile.Partition}); named != log {

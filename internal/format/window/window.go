@@ -26,15 +26,40 @@ const blockBytes = 256 << 10
 // Rules applies one profile to windows. It is safe for concurrent use.
 type Rules struct {
 	profile profile.Profile
+	secret  *canon.Secret
 	workers sync.Pool
 }
 
-// NewRules returns the rules of p.
+// NewRules returns the rules of p. Of a salt they check only the form.
 func NewRules(p profile.Profile) (*Rules, error) {
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}
 	return &Rules{profile: p}, nil
+}
+
+// NewRulesWithSecret returns rules that also recompute the salt of each record that they read from a
+// payload, if p names a secret.
+func NewRulesWithSecret(p profile.Profile, secret *canon.Secret) (*Rules, error) {
+	r, err := NewRules(p)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := canon.NewCheckerWithSecret(p, secret); err != nil {
+		return nil, err
+	}
+	r.secret = secret
+	return r, nil
+}
+
+// newChecker cannot fail, since the profile and the secret were tried when the rules were made.
+func (r *Rules) newChecker() (checker *canon.Checker) {
+	if r.secret == nil {
+		checker, _ = canon.NewChecker(r.profile)
+	} else {
+		checker, _ = canon.NewCheckerWithSecret(r.profile, r.secret)
+	}
+	return checker
 }
 
 // Summary holds the values that a checkpoint commits to for a payload. It has no storage location.
@@ -97,8 +122,7 @@ func (r *Rules) acquire() *worker {
 	if w, ok := r.workers.Get().(*worker); ok {
 		return w
 	}
-	checker, _ := canon.NewChecker(r.profile) // NewRules has validated the profile.
-	return &worker{checker: checker, totals: aggregate.New(r.profile.Aggregate, r.profile.Missing), sha: sha256.New()}
+	return &worker{checker: r.newChecker(), totals: aggregate.New(r.profile.Aggregate, r.profile.Missing), sha: sha256.New()}
 }
 
 func (r *Rules) release(w *worker) {

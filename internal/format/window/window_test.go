@@ -45,7 +45,7 @@ func decode(records ...string) *record.Batch {
 		chunk.Messages = append(chunk.Messages, record.Message{Offset: int64(i), Value: []byte(raw)})
 	}
 	var batch record.Batch
-	testenv.Must(canon.NewDecoder(testProfile())).Decode(&chunk, 0, &batch)
+	testenv.Must(canon.NewDecoder(testProfile(), nil)).Decode(&chunk, 0, &batch)
 	return &batch
 }
 

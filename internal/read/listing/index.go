@@ -217,7 +217,7 @@ func (x *Index) profileOf(segment *format.Segment) (*profile.Profile, error) {
 		return nil, fault.Evidencef("the log does not start with a profile")
 	}
 	first := segment.Entries[0].Profile
-	if first.Version != format.Version {
+	if !profile.KnownVersion(first.Version) {
 		return nil, fault.Haltf("version %d: %w", first.Version, format.ErrVersion)
 	}
 	if x.profile != nil && profile.Differences(*x.profile, first.Profile) != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/receipt"
 )
 
@@ -58,7 +59,7 @@ func profileEntry(ctx context.Context, log archive.Log) (format.Entry, error) {
 	if segment.First != 0 || segment.Entries[0].Profile == nil {
 		return format.Entry{}, fault.Evidencef("log %s does not start with a profile; run `epochseal verify`", log.ID)
 	}
-	if version := segment.Entries[0].Profile.Version; version != format.Version {
+	if version := segment.Entries[0].Profile.Version; !profile.KnownVersion(version) {
 		return format.Entry{}, fault.Haltf("log %s is of version %d: %w", log.ID, version, format.ErrVersion)
 	}
 	return segment.Entries[0].Detach(), nil

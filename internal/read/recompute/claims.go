@@ -7,6 +7,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
@@ -58,7 +59,7 @@ func readClaims(ctx context.Context, log archive.Log, head *format.Head) (*claim
 	switch {
 	case head != nil && c.head != *head:
 		return nil, fault.Evidencef("log %s changed while it was being checked", log.ID)
-	case c.Version != format.Version:
+	case !profile.KnownVersion(c.Version):
 		return nil, fault.Haltf("log %s has no profile entry that this version can read", log.ID)
 	}
 	return c, nil

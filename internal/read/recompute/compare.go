@@ -20,8 +20,9 @@ import (
 type comparison struct {
 	*claims
 	*run
-	rules *window.Rules
-	packs *packs
+	secret *canon.Secret
+	rules  *window.Rules
+	packs  *packs
 	// from is the first offset asked for, and start the one that reading goes back to.
 	from, start int64
 	hidden      spans
@@ -68,7 +69,7 @@ func (c *comparison) selectWork() {
 }
 
 func (c *comparison) compare(ctx context.Context, ranges []sourceRange) error {
-	decoder, err := canon.NewDecoder(c.Profile)
+	decoder, err := canon.NewDecoder(c.Profile, c.secret)
 	if err != nil {
 		return err
 	}

@@ -112,7 +112,7 @@ func (c *comparison) checkRejectsOf(ctx context.Context, f *file.File, s sourceR
 
 // countRecords counts those of the file that fit a window.
 func (c *comparison) countRecords(ctx context.Context, f *file.File) (records int64, _ error) {
-	decoder, err := canon.NewDecoder(c.Profile)
+	decoder, err := canon.NewDecoder(c.Profile, c.secret)
 	if err != nil {
 		return 0, err
 	}

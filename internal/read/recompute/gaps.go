@@ -1,6 +1,7 @@
 package recompute
 
 import (
+	"io"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -49,6 +50,9 @@ func (c *comparison) excused(offset int64, entries []claim) bool {
 func (c *comparison) comparePart(h *history, number int, before *claim, newFrom int64) error {
 	claimed := &h.revisions[number]
 	h.first = claimed.offsetStart
+	if err := c.checkSalts(claimed); err != nil {
+		return c.unreadable(h, number, err)
+	}
 	if err := c.prune(h, before); err != nil {
 		return c.unreadable(h, number, err)
 	}
@@ -66,6 +70,21 @@ func (c *comparison) comparePart(h *history, number int, before *claim, newFrom 
 		c.fail(h, number, finding.Invented, "its last record is said to be at offset %d, where the source has none of this window", claimed.offsetEnd)
 	}
 	return nil
+}
+
+// checkSalts reads a payload that the source cannot give in full, and whose salts would otherwise go unchecked.
+func (c *comparison) checkSalts(of *claim) error {
+	if !c.Profile.Salted() {
+		return nil
+	}
+	return c.withPayload(of, func(payload io.Reader) error {
+		for _, err := range c.rules.Lines(payload) {
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // reportUncompared accounts for the records that only hidden offsets can explain.

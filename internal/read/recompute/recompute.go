@@ -131,7 +131,10 @@ func (r *run) compareLog(ctx context.Context, log format.LogID, head *format.Hea
 		return err
 	}
 	c := &comparison{claims: claims, run: r, holding: map[*history]bool{}, open: map[string][]*history{}}
-	if c.rules, err = window.NewRules(c.Profile); err != nil {
+	if c.secret, err = r.Catalog.SaltSecret(ctx, &c.Profile); err != nil {
+		return err
+	}
+	if c.rules, err = window.NewRulesWithSecret(c.Profile, c.secret); err != nil {
 		return err
 	}
 	c.packs = &packs{ctx: ctx, archive: r.Catalog.Archive, payloads: pack.NewReader(r.Catalog.Archive)}

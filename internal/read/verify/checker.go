@@ -204,6 +204,11 @@ func (c *Checker) checkEntry(ctx context.Context, log format.LogID, index int64,
 	if task.Payload.Bytes == 0 {
 		return nil
 	}
+	if task.Window != nil {
+		if err := learnSecret(ctx, c.catalog, &p.rules); err != nil {
+			return err
+		}
+	}
 	f, err := rules.CheckPayload(ctx, c.payloads, p.rules.Windows, task)
 	switch {
 	case f.Kind != "":

@@ -42,6 +42,9 @@ func Receipt(ctx context.Context, proof *receipt.Receipt, o Options) (checked Ch
 	if err := r.startProof(ctx, head.Log.Pipeline); err != nil {
 		return checked, err
 	}
+	if err := r.checkSalt(ctx, proof.Record.Text, &checked.Proven); err != nil {
+		return checked, err
+	}
 	x := &excerpt{run: r, itemKey: func(key record.Key) string { return ledger.WindowKey(head.Log.Pipeline, key) }}
 	x.Register(checked.Register)
 	if checked.Anchor, err = x.StartLog(ctx, bundle.Claim{Head: head, Anchored: head.Head, Anchor: proof.Anchor}); err != nil {

@@ -31,7 +31,7 @@ func TestWhatIsUnknownIsNotFine(t *testing.T) {
 
 	site = archives.New(t)
 	log = site.Log(0)
-	log.Pending[0] = format.Entry{Raw: []byte(`{"kind":"profile","version":2}`)}
+	log.Pending[0] = format.Entry{Raw: []byte(`{"kind":"profile","version":3}`)}
 	log.Seal(reading("a", 0, "1")).Commit().Anchor()
 	check(t, options(site), fault.Unfinished, "not-checked")
 }

@@ -209,6 +209,9 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 	}
 	w.rules.Settle(&s.Header)
 	w.advance(int64(len(s.Entries) - len(pack.tasks)))
+	if err := w.supplySecret(ctx, w.rules); err != nil {
+		return err
+	}
 	pack.rules, pack.profile = w.rules.Windows, w.rules.Profile
 	pack.start(ctx)
 	return ctx.Err()

@@ -102,6 +102,7 @@ func (fs *Fields) measured(s profile.Settings) []string {
 	names := []string{}
 	for _, f := range fs.list {
 		free := !slices.ContainsFunc(taken, func(path profile.Path) bool { return path.Contains(f.Path) })
+		free = free && (s.Salt == nil || !*s.Salt || !f.Path.KeptForSalt())
 		if free && len(names) < profile.MaxFields && !f.isMetadata() && f.isNumeric(s.Missing) {
 			names = append(names, f.Name)
 		}
@@ -131,7 +132,7 @@ func checkAccepted(sample [][]byte, p profile.Profile, fields *Fields) error {
 	if len(sample) == 0 {
 		return nil
 	}
-	decoder, err := canon.NewDecoder(p)
+	decoder, err := canon.NewDecoder(p, nil)
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func canonical(t testing.TB, f *File, options Options) (records string, rejects 
 		p = new(testenv.Must(settings.Apply(profile.Default())))
 	}
 	requireFit(t, f, *p)
-	decoder := testenv.Must(canon.NewDecoder(*p))
+	decoder := testenv.Must(canon.NewDecoder(*p, nil))
 	var all strings.Builder
 	var batch record.Batch
 	err := eachChunk(t, f, 0, func(chunk *record.Chunk) {

@@ -4,6 +4,7 @@ package archives
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,7 +54,8 @@ type Site struct {
 	Signer  keyfile.Signer
 	Profile profile.Profile
 
-	t testing.TB
+	t      testing.TB
+	secret *canon.Secret
 }
 
 // New returns an empty site that signs with Key(1) and aggregates "temperature".
@@ -65,6 +67,14 @@ func New(t testing.TB) *Site {
 	s.Catalog = archive.Catalog{Archive: store, Pipeline: Pipeline}
 	s.Ledger = local.Open(filepath.Join(s.Dir, "ledger"))
 	return s
+}
+
+// Salt has the logs that are started from now on salt their records under Secret, whose object it returns.
+func (s *Site) Salt() (object string) {
+	s.Profile.Salt, s.secret = fmt.Sprintf("%x", sha256.Sum256(Secret)), canon.NewSecret(Secret)
+	object = fmt.Sprintf("%s/salt/%s.secret", Pipeline, s.Profile.Salt)
+	s.create(object, fmt.Appendf(nil, "%x\n", Secret))
+	return object
 }
 
 // Path returns the file of an object in the archive.
@@ -130,12 +140,12 @@ func (s *Site) Log(partition int32) *Log { return s.LogOf("readings", partition)
 func (s *Site) LogOf(topic string, partition int32) *Log {
 	l := &Log{ID: format.LogID{Pipeline: Pipeline, Topic: topic, Partition: partition}, site: s, sealed: map[record.Key]revision{}}
 	var canonErr, rulesErr error
-	l.canon, canonErr = canon.New(s.Profile)
+	l.canon, canonErr = canon.New(s.Profile, s.secret)
 	l.rules, rulesErr = window.NewRules(s.Profile)
 	s.must(errors.Join(canonErr, rulesErr))
 	s.create(format.KeyName(Pipeline, 0), []byte(s.Signer.Public+"\n"))
-	s.create(format.ProfileName(Pipeline), format.Canonical(archive.StoredProfile{Version: format.Version, Profile: s.Profile}))
-	l.Add(format.ProfileEntry{Version: format.Version, Pipeline: Pipeline, Topic: l.ID.Topic, Partition: partition, Profile: s.Profile}.Entry(), nil)
+	s.create(format.ProfileName(Pipeline), format.Canonical(archive.StoredProfile{Version: s.Profile.Version(), Profile: s.Profile}))
+	l.Add(format.ProfileEntry{Version: s.Profile.Version(), Pipeline: Pipeline, Topic: l.ID.Topic, Partition: partition, Profile: s.Profile}.Entry(), nil)
 	return l
 }
 

@@ -28,7 +28,7 @@ func requireGolden(t *testing.T, roots rig.Roots) {
 
 func TestRulesGiveTheGoldenRoots(t *testing.T) {
 	p := profile.Default()
-	canonicalizer, rules := testenv.Must(canon.New(p)), testenv.Must(window.NewRules(p))
+	canonicalizer, rules := testenv.Must(canon.New(p, nil)), testenv.Must(window.NewRules(p))
 	windows := map[record.Key]*window.Buffer{}
 	for _, raw := range spec.Records() {
 		line, fields, reason := canonicalizer.Append(nil, raw)
