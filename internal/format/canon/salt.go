@@ -16,11 +16,11 @@ import (
 
 // Secret is the key under which a pipeline salts its records. It is nil for a pipeline that does not.
 type Secret struct {
-	key *[]byte // Behind a pointer, the bytes stay out of anything that prints a Secret.
+	key *string // Package fmt follows no pointer to a string, so nothing that prints a Secret shows it.
 }
 
 // NewSecret returns the Secret with these bytes.
-func NewSecret(key []byte) *Secret { return &Secret{&key} }
+func NewSecret(key []byte) *Secret { return &Secret{new(string(key))} }
 
 const (
 	saltBytes = 16
@@ -57,11 +57,11 @@ func newSalter(p *profile.Profile, secret *Secret) (*salter, error) {
 	case secret == nil || secret.hash() != p.Salt:
 		return nil, errOtherSecret
 	}
-	return &salter{mac: hmac.New(sha256.New, *secret.key)}, nil
+	return &salter{mac: hmac.New(sha256.New, []byte(*secret.key))}, nil
 }
 
 func (s *Secret) hash() string {
-	sum := sha256.Sum256(*s.key)
+	sum := sha256.Sum256([]byte(*s.key))
 	return hex.EncodeToString(sum[:])
 }
 

@@ -69,7 +69,7 @@ func (r *Register) SummarizeWith(root *register.IndexRoot, logs register.Logs) *
 	return r.Append(register.Entry{Summary: new(logs.Summary(root))}, logs, r.site.Signer)
 }
 
-// Secret is that of every handmade index.
+// Secret is that of every handmade index, and of handmade salts.
 var Secret = bytes.Repeat([]byte{7}, 32)
 
 // Index appends an entry that indexes fields, which must be in order.

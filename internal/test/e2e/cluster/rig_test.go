@@ -58,10 +58,12 @@ type rig struct {
 	// registerWriters has the node that last tried to store each segment of the register, by the segment's base name.
 	registerWriters sync.Map
 
-	nodes    map[string]*member
-	auditors []*testproc.Process
-	load     *load
-	received *received
+	// nodeFlags are given to every node that starts.
+	nodeFlags []string
+	nodes     map[string]*member
+	auditors  []*testproc.Process
+	load      *load
+	received  *received
 	// segments and heads are the ends of the logs, as last seen.
 	segments [partitions]int64
 	heads    [partitions]format.Head
@@ -169,7 +171,7 @@ func (r *rig) nodeCommand(name, listen string, more ...string) *exec.Cmd {
 		"run", "--log-level", "debug", "--instance", name, "--signing-key", r.shared.SigningKey, "--nats", r.nats.Address,
 		"--archive", r.archiveFor(name), "--summary-every", "1s",
 		"--cluster-listen", listen, "--cluster-ca", r.tls.CAFile, "--cluster-cert", r.tls.ServerFile, "--cluster-key", r.tls.ServerFile,
-	}, r.sourceFlags(), more)...)
+	}, r.sourceFlags(), r.nodeFlags, more)...)
 }
 
 // start runs a node. A node that has run before gets the same folder and address again.
