@@ -44,6 +44,9 @@ type Correction struct {
 	By          string         `json:"by"`
 	// Undoes is the index of the correction that this one takes back for the listed records, or 0.
 	Undoes int64 `json:"undoes,omitzero"`
+	// Superseded marks an exclusion that a later edition of the records brought about, and that another edition may
+	// take back. It has no bearing on what is excluded.
+	Superseded bool `json:"superseded,omitzero"`
 }
 
 // MaxCorrected is the most records that one correction can list.
