@@ -66,7 +66,11 @@ func (a *app) catWindow(ctx context.Context, c archive.Catalog, place query.Plac
 		}
 	}
 	out := a.out.Verbatim()
-	return errors.Join(query.Cat(ctx, c, parts, out), out.Close())
+	if err := errors.Join(query.Cat(ctx, c, parts, out), out.Close()); err != nil {
+		return err
+	}
+	a.noteCorrections(ctx, c, "", parts)
+	return nil
 }
 
 func (a *app) catRejects(ctx context.Context, c archive.Catalog, only string) error {

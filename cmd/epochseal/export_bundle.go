@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
@@ -29,7 +31,23 @@ func (a *app) bundleExporter(stations *repeatedFlag, flags *attestedFlags) expor
 				a.out.Noticef("The bundle leaves out %s that no attested summary covers yet.", text.Count(leftOut, "checkpoint"))
 			}
 		}
+		a.noteCorrectedBundle(ctx, w.Catalog, s)
 		return prove.Bundle(ctx, out, w.Catalog, s, a.headsToShow(ctx, w))
+	}
+}
+
+// noteCorrectedBundle says if corrections touch the windows of a bundle, which has no place for them.
+func (a *app) noteCorrectedBundle(ctx context.Context, c archive.Catalog, s prove.Selection) {
+	view, err := corrected.Load(ctx, c)
+	if err != nil {
+		a.noteUnreadCorrections(err)
+		return
+	}
+	touches := func(station string) bool {
+		return view.Touches(archive.Filter{Station: station, From: s.Filter.From, To: s.Filter.To})
+	}
+	if touches(s.Filter.Station) || slices.ContainsFunc(s.Stations, touches) {
+		a.out.Noticef("Corrections exclude some of these records. A bundle shows only what was sealed; `epochseal statement --with-records` also shows what is excluded.")
 	}
 }
 

@@ -27,7 +27,8 @@ func (a *app) proveCommand() *cobra.Command {
 		Long: `Print a receipt: a JSON file that proves to anyone with the public key that one record was
 sealed. The record is the one nearest to --at in the latest revision of its window.
 
-A receipt shows no other record, but its holder can test guesses at the neighboring ones.`,
+A receipt shows no other record, but its holder can test guesses at the neighboring ones.
+It knows nothing of corrections; those of the record and its window are shown on standard error.`,
 		Example: `  epochseal prove --station 433 --at 2024-01-01T06:00Z > receipt.json
   epochseal verify-receipt receipt.json --key signer.pub
   epochseal prove --station 433 --at 2024-01-01T06:00Z --attested > receipt.json`,
@@ -91,6 +92,7 @@ func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64
 	if anchor == nil && !offline {
 		a.out.Noticef("The window is not yet anchored; a receipt made after `epochseal anchor` also names its transaction.")
 	}
+	a.noteCorrections(ctx, w.Catalog, r.Record.Text, parts)
 	a.out.Object(r)
 	if !a.out.json {
 		_, err = a.out.Write(r.Encode())

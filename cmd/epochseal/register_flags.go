@@ -31,13 +31,16 @@ func addContinuesFlags(command *cobra.Command) func() (*register.Predecessor, er
 	command.Flags().StringVar(&old.Pipeline, "continues", "", "let this new pipeline succeed the `pipeline` of that name, from where it had settled")
 	command.Flags().StringVar(&old.Reason, "reason", "", "`text` that tells auditors why, with --continues")
 	return func() (*register.Predecessor, error) {
+		supersede, noSuchFlag := command.Flags().GetBool("supersede")
 		switch {
 		case old.Pipeline != "":
 			return &old, nil
-		case old.Reason != "":
-			return nil, fault.Usagef("--reason goes with --continues, which names the pipeline that this one succeeds")
+		case old.Reason == "" || supersede:
+			return nil, nil
+		case noSuchFlag == nil:
+			return nil, fault.Usagef("--reason goes with --continues, which names the pipeline that this one succeeds, or with --supersede")
 		}
-		return nil, nil
+		return nil, fault.Usagef("--reason goes with --continues, which names the pipeline that this one succeeds")
 	}
 }
 

@@ -20,10 +20,14 @@ that settles it. The first seal fixes the pipeline's profile. How a file is read
 
 Records that are sealed already add nothing, and a late or changed one makes a new revision of
 its window. Records that cannot be read are kept as rejects. After an interruption, seal the
-same file again.`,
+same file again.
+
+With --supersede the files are a new edition. Older records of the same station and time stay
+sealed, but a correction in the register excludes the values that the files replace.`,
 		Example: `  epochseal seal --dry-run readings.csv
   epochseal seal stundenwerte_TU_00433_akt.zip --drop QN_9
   epochseal seal garden.csv --station garden --timezone Europe/Berlin --window 1h
+  epochseal seal revised.csv --supersede --reason 'second edition'
   zcat *.ndjson.gz | epochseal seal - --station-field device.id --strict`,
 		Args: cobra.MinimumNArgs(1),
 	}
@@ -33,8 +37,12 @@ same file again.`,
 	flags.BoolVar(&o.Strict, "strict", false, "seal nothing if any record would be rejected")
 	flags.BoolVar(&o.AcceptGap, "accept-gap", false, "give up the unfinished import of another file, which auditors will see")
 	given, reading, nodeOptions := addProfileFlags(command), addReadingFlags(command), a.addNodeFlags(command)
+	superseding := a.addSupersedeFlags(command)
 	command.RunE = func(command *cobra.Command, paths []string) (err error) {
 		if o.Node, err = nodeOptions(); err != nil {
+			return err
+		}
+		if o.Supersede, err = superseding(o.DryRun); err != nil {
 			return err
 		}
 		w, err := workspace.Open(command.Context(), a.workspace)
@@ -43,7 +51,9 @@ same file again.`,
 		}
 		o.Arguments, o.Reading = a.inputArguments(paths), *reading
 		o.Reading.Given = given()
-		return seal.Files(command.Context(), w, o, &sealOutput{output: a.out, workspace: w, dryRun: o.DryRun, showVouched: func() { a.showVouched(o.Node) }})
+		return seal.Files(command.Context(), w, o, &sealOutput{
+			output: a.out, workspace: w, dryRun: o.DryRun, supersede: o.Supersede != nil, showVouched: func() { a.showVouched(o.Node) },
+		})
 	}
 	return command
 }

@@ -140,3 +140,24 @@ func TestSealOverlappingEditions(t *testing.T) {
 		t.Run(name, func(t *testing.T) { newCLI(t).ok(append([]string{"seal"}, c.args...)...).says(c.want...) })
 	}
 }
+
+func TestSupersedeARealEdition(t *testing.T) {
+	c := newCLI(t)
+	c.ok(append([]string{"seal"}, realFiles(t, "dwd-revisions/*20200323_02627.txt")...)...)
+	c.supersede(realFiles(t, "dwd-revisions/*20200326_02627.txt")...).says("Excluded values of 73 records")
+	c.ok("index", "--fields", "TT_TU", "--anchor", "heads")
+	hour := c.stated("2627", "TT_TU", "2020-03-23T06:00Z", "2020-03-23T07:00Z")
+	if hour.Count != 1 || hour.Mean != "-6.1" || hour.Excluded != 1 {
+		t.Errorf("the revised hour is %+v", hour)
+	}
+	// The second edition alone has each hour of the overlap once.
+	alone := newCLI(t)
+	alone.ok(append([]string{"seal"}, realFiles(t, "dwd-revisions/*20200326_02627.txt")...)...)
+	alone.ok("index", "--fields", "TT_TU", "--anchor", "heads")
+	want := alone.stated("2627", "TT_TU", "2018-09-24", "2020-03-24")
+	want.Records, want.Excluded = want.Records+73, 73
+	if got := c.stated("2627", "TT_TU", "2018-09-24", "2020-03-24"); got != want || got.Conflicts != 0 {
+		t.Errorf("the overlap is %+v, want %+v", got, want)
+	}
+	c.ok("windows", "--station", "2627", "--at", "2020-03-23T06:00Z").says("corrected", "-6.1 / ")
+}

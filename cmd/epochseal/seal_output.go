@@ -22,6 +22,7 @@ type sealOutput struct {
 	*output
 	workspace   *workspace.Workspace
 	dryRun      bool
+	supersede   bool
 	showVouched func()
 }
 
@@ -136,8 +137,13 @@ func (o *sealOutput) printConflicts(conflicts seal.Conflicts) {
 		Kind string `json:"kind"`
 		seal.Conflicts
 	}{"conflicts", conflicts})
-	o.Linef("%s in %s: records that differ but have the same station and time.\nBoth records stay, and both values now count in the aggregates.",
+	o.Linef("%s in %s: records that differ but have the same station and time.",
 		text.Count(conflicts.Count, "conflict"), text.Count(conflicts.Windows, "window"))
+	if o.supersede {
+		o.Linef("Both records stay sealed. Statements and corrected values leave out what is excluded.")
+	} else {
+		o.Linef("Both records stay, and both values now count in the aggregates.")
+	}
 	others := conflicts.Count
 	for _, group := range conflicts.Groups {
 		others -= group.Count
@@ -151,6 +157,9 @@ func (o *sealOutput) printConflicts(conflicts seal.Conflicts) {
 	}
 	if others > 0 {
 		o.Linef("  %s more; `epochseal windows` counts them per window", humanize.Comma(others))
+	}
+	if !o.supersede {
+		o.Linef("To let only the newer values count, seal the newer file again with --supersede --reason TEXT.")
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/finding"
@@ -22,7 +23,8 @@ func (a *app) verifyReceiptCommand() *cobra.Command {
 		Short: "Check a receipt",
 		Long: `Check a receipt that prove printed, from FILE or from standard input (-). It needs only the
 public key. With --ledger it also checks that a block holds the receipt's head, as its anchor
-says. With --archive it checks that this head and all on the ledger are of one history.
+says. With --archive it checks that this head and all on the ledger are of one history, and
+says if a correction excludes the record.
 
 --policy, --tsa-ca, --auditor and --head take a receipt from prove --attested, or --archive.`,
 		Example: `  epochseal verify-receipt receipt.json --key signer.pub
@@ -79,6 +81,9 @@ func (a *app) verifyReceipt(ctx context.Context, path string, believed trustFlag
 	v.Tip, v.summary = summary.Tip, summary
 	if err != nil {
 		return v, err
+	}
+	if options.Catalog.Archive != nil && !options.ArchiveIsHint {
+		a.noteCorrections(ctx, archive.Catalog{Archive: options.Catalog.Archive, Pipeline: checked.Head.Log.Pipeline}, r.Record.Text, nil)
 	}
 	w := checked.Checkpoint.Window
 	return receiptVerdict{

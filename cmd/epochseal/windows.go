@@ -14,8 +14,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/query"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/messages"
@@ -29,7 +31,8 @@ func (a *app) windowsCommand() *cobra.Command {
 		Short: "List sealed windows",
 		Long: `List the latest revision of each sealed window, in order of station and start, with the
 minimum, mean and maximum of each aggregated field. Where a station arrived on several
-partitions, each part is listed, and then their union.
+partitions, each part is listed, and then their union. Where corrections exclude values, a
+line marked "corrected" follows with what is left.
 
 This shows what the archive says. To check it, use verify.`,
 		Example: `  epochseal windows --station 433 --from 2020-01-01 --to 2020-01-02
@@ -45,13 +48,18 @@ This shows what the archive says. To check it, use verify.`,
 				return err
 			}
 			heads := a.headsToShow(command.Context(), w)
+			// Without the corrections the sealed values are still listed, but the command does not succeed.
+			view, unread := corrected.Load(command.Context(), w.Catalog)
 			table := newWindowTable(a.out, heads != nil)
 			defer table.close()
-			for rows, err := range query.Windows(command.Context(), w.Catalog, filter, all, heads) {
+			for rows, err := range query.Windows(command.Context(), w.Catalog, filter, all, heads, view) {
 				if err = cmp.Or(err, a.out.Err()); err != nil {
 					return err
 				}
 				table.add(rows)
+			}
+			if unread != nil {
+				return fault.Errorf("only the sealed values are listed, since the corrections cannot be read: %w", unread)
 			}
 			return nil
 		},
@@ -109,10 +117,12 @@ func (t *windowTable) add(rows []query.Row) {
 	}
 	for _, row := range rows {
 		t.line(row.Checkpoint, fmt.Sprintf("%s/%d", row.Topic, row.Partition), fmt.Sprint(row.Revision), t.anchored(row))
+		t.correctedLine(row.Checkpoint, row.Corrected)
 	}
 	if c, union := rows[0].Checkpoint, rows[0].Union; union != nil {
 		c.RecordCount, c.Conflicts, c.MerkleRoot, c.Aggregates = union.RecordCount, union.Conflicts, union.MerkleRoot, union.Aggregates
 		t.line(c, "union", "-", "-")
+		t.correctedLine(c, union.Corrected)
 	}
 	if t.windows%alignedWindows == 0 {
 		_ = t.columns.Flush()
@@ -132,14 +142,24 @@ func (t *windowTable) line(c messages.Checkpoint, log, revision, anchored string
 		text.Safe(c.Station), c.WindowStart.Format(time.RFC3339Nano), text.Safe(log), revision,
 		fmt.Sprint(c.RecordCount), fmt.Sprint(c.Conflicts), c.MerkleRoot[:12], anchored,
 	}
-	for _, field := range t.fields {
-		cell := "-"
-		if sum := c.Aggregates[field]; sum.Count > 0 {
-			cell = text.Safe(sum.Min + " / " + sum.Mean + " / " + sum.Max)
-		}
-		cells = append(cells, cell)
+	printCells(t.columns, t.withAggregates(cells, c.Aggregates))
+}
+
+// correctedLine follows the line of c, if corrections touch it.
+func (t *windowTable) correctedLine(c messages.Checkpoint, w *corrected.Window) {
+	if w == nil {
+		return
 	}
-	printCells(t.columns, cells)
+	cells := []string{text.Safe(c.Station), c.WindowStart.Format(time.RFC3339Nano), "corrected", "-", "-", "-", "-", "-"}
+	why := exclusionsText(w, func(words string) string { return shortened(words, 60) })
+	printCells(t.columns, append(t.withAggregates(cells, w.Aggregates), why))
+}
+
+func (t *windowTable) withAggregates(cells []string, aggregates map[string]messages.Aggregate) []string {
+	for _, field := range t.fields {
+		cells = append(cells, aggregateText(aggregates[field]))
+	}
+	return cells
 }
 
 func printCells(w io.Writer, cells []string) { fmt.Fprintln(w, strings.Join(cells, "\t")) }

@@ -52,33 +52,44 @@ func (t *rejectTally) add(batch *record.Batch) {
 // checkFile decodes a file as sealing would, but only counts and previews its records.
 func checkFile(ctx context.Context, f *file.File, p profile.Profile, progress func(done, total int64)) (SealedFile, error) {
 	report := SealedFile{File: f}
-	decoder, err := canon.NewDecoder(p)
-	if err != nil {
-		return report, err
-	}
-	reader, err := f.Open(ctx, source.Position{})
-	if err != nil {
-		return report, err
-	}
-	defer reader.Close()
 	var rejects rejectTally
-	var batch record.Batch
-	for {
-		chunk, err := reader.Read(ctx)
-		if errors.Is(err, io.EOF) {
-			report.Rejects = rejects.groups
-			return report, nil
-		}
-		if err != nil {
-			return report, err
-		}
-		decoder.Decode(chunk, 0, &batch)
-		chunk.Release()
-		rejects.add(&batch)
+	err := decodeFile(ctx, f, p, progress, func(batch *record.Batch) error {
+		rejects.add(batch)
 		report.Totals.Read = batch.Next
 		report.Totals.Rejected += int64(len(batch.Rejects))
 		for _, r := range batch.Records[:min(len(batch.Records), previewRecords-len(report.Preview))] {
 			report.Preview = append(report.Preview, bytes.Clone(batch.Data[r.Start:r.End-1]))
+		}
+		return nil
+	})
+	report.Rejects = rejects.groups
+	return report, err
+}
+
+// decodeFile calls visit with each batch that sealing would make of a file.
+func decodeFile(ctx context.Context, f *file.File, p profile.Profile, progress func(done, total int64), visit func(*record.Batch) error) error {
+	decoder, err := canon.NewDecoder(p)
+	if err != nil {
+		return err
+	}
+	reader, err := f.Open(ctx, source.Position{})
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	var batch record.Batch
+	for {
+		chunk, err := reader.Read(ctx)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		decoder.Decode(chunk, 0, &batch)
+		chunk.Release()
+		if err := visit(&batch); err != nil {
+			return err
 		}
 		progress(f.Progress())
 	}

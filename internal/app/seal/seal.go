@@ -33,6 +33,8 @@ type Options struct {
 	DryRun, Strict bool
 	// AcceptGap abandons an unfinished import of another file, and logs it as a gap.
 	AcceptGap bool
+	// Supersede is nil unless the files replace older records.
+	Supersede *Superseding
 }
 
 // Observer is notified of each step of Files, on the goroutine that called Files.
@@ -88,6 +90,9 @@ func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Obse
 	if err := j.node.Establish(ctx, j.plan.Profile); err != nil {
 		return err
 	}
+	if err := j.node.RegisterProblem(); err != nil && o.Supersede != nil {
+		return fault.Errorf("nothing was sealed, since --supersede must write to the register: %w", err)
+	}
 	j.node.StartAnchor()
 	if err := j.sealAll(ctx); err != nil {
 		return err
@@ -130,6 +135,9 @@ func (j *job) checkFiles(ctx context.Context) error {
 		}
 	}
 	if j.DryRun {
+		if err := j.supersede(ctx, j.plan.Files); err != nil {
+			return err
+		}
 		j.observer.Summed(totals, Conflicts{})
 	}
 	if j.Strict && totals.Rejected > 0 {
@@ -141,6 +149,7 @@ func (j *job) checkFiles(ctx context.Context) error {
 func (j *job) sealAll(ctx context.Context) error {
 	var totals control.Totals
 	var conflicted conflictedWindows
+	var sealedBefore []*file.File
 	for _, f := range j.plan.Files {
 		report, err := j.sealFile(ctx, f, conflicted.add)
 		if err != nil {
@@ -148,8 +157,14 @@ func (j *job) sealAll(ctx context.Context) error {
 		}
 		totals.Add(report.Totals)
 		j.observer.Finished(report)
+		if report.AlreadySealed {
+			sealedBefore = append(sealedBefore, f)
+		}
 	}
 	conflicts, err := conflicted.explain(ctx, j.node.Catalog.Log(j.node.FilesLog()), j.plan.Profile)
+	if err == nil {
+		err = j.supersede(ctx, sealedBefore)
+	}
 	j.observer.Summed(totals, conflicts)
 	return err
 }

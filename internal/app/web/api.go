@@ -69,13 +69,21 @@ func callEndpoint(q endpoint, r *http.Request) (any, error) {
 // limited wraps q so that it waits while maxReaders other requests are reading the archive.
 func (p *Page) limited(q endpoint) endpoint {
 	return func(ctx context.Context, args *params) (any, error) {
-		select {
-		case p.readers <- struct{}{}:
-			defer func() { <-p.readers }()
-			return q(ctx, args)
-		case <-ctx.Done():
-			return nil, errors.New("the server is busy; try again")
+		release, err := p.takeReader(ctx)
+		if err != nil {
+			return nil, err
 		}
+		defer release()
+		return q(ctx, args)
+	}
+}
+
+func (p *Page) takeReader(ctx context.Context) (release func(), _ error) {
+	select {
+	case p.readers <- struct{}{}:
+		return func() { <-p.readers }, nil
+	case <-ctx.Done():
+		return nil, errors.New("the server is busy; try again")
 	}
 }
 

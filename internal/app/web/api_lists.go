@@ -32,6 +32,7 @@ type statusAnswer struct {
 	Logs    []logStatus             `json:"logs"`
 	Ledger  ledgerStatus            `json:"ledger"`
 	Keys    []string                `json:"keys"`
+	correctionsNote
 }
 
 type logStatus struct {
@@ -75,7 +76,9 @@ func (p *Page) status(ctx context.Context, _ *params) (any, error) {
 		}
 		answer.Open = &open
 	}
-	answer.Change = fmt.Sprintf("%d.%d.%d.%t", summary.Changes, open, read, summary.Loaded)
+	corrections := p.correcting("")
+	answer.correctionsNote = corrections.note()
+	answer.Change = fmt.Sprintf("%d.%d.%d.%t", summary.Changes+int64(corrections.view.Entries()), open, read, summary.Loaded)
 	return answer, nil
 }
 
@@ -124,6 +127,7 @@ type windowsAnswer struct {
 	Station listing.Station `json:"station"`
 	listing.Page
 	Open []openWindow `json:"open"`
+	correctionsNote
 }
 
 func (p *Page) windows(ctx context.Context, args *params) (any, error) {
@@ -138,10 +142,19 @@ func (p *Page) windows(ctx context.Context, args *params) (any, error) {
 		return nil, args.err
 	}
 	open := overlapping(p.openWindows(ctx, q.Station), q.Filter)
-	return windowsAnswer{p.index.Station(q.Station), p.index.Windows(q), open[:min(len(open), q.Limit)]}, nil
+	page, corrections := p.index.Windows(q), p.correcting(q.Station)
+	for i := range page.Windows {
+		page.Windows[i].Corrected = corrections.window(ctx, page.Windows[i].Revision)
+	}
+	return windowsAnswer{p.index.Station(q.Station), page, open[:min(len(open), q.Limit)], corrections.note()}, nil
 }
 
-func (p *Page) series(_ context.Context, args *params) (any, error) {
+type seriesAnswer struct {
+	listing.Series
+	correctionsNote
+}
+
+func (p *Page) series(ctx context.Context, args *params) (any, error) {
 	filter, field, points := args.filter(), args.Get("field"), args.number("points", defaultPoints, 1, maxPoints)
 	if known := p.index.Summary().Profile; known != nil && field != "" && !slices.Contains(known.Aggregate, field) {
 		args.failf("field: choose among %q", known.Aggregate)
@@ -149,5 +162,7 @@ func (p *Page) series(_ context.Context, args *params) (any, error) {
 	if args.err != nil {
 		return nil, args.err
 	}
-	return p.index.Series(filter, field, points), nil
+	corrections := p.correcting(filter.Station)
+	parts := corrections.series(ctx, filter, field)
+	return seriesAnswer{p.index.Series(filter, field, points, parts...), corrections.note()}, nil
 }

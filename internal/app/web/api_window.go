@@ -13,6 +13,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/listing"
 )
 
@@ -31,6 +32,9 @@ func (p *params) target() (station string, at time.Time) {
 type windowAnswer struct {
 	Parts []partAnswer `json:"parts"`
 	Open  []openWindow `json:"open"`
+	// Corrected is of the union of the latest revisions.
+	Corrected *corrected.Window `json:"corrected,omitzero"`
+	correctionsNote
 }
 
 type partAnswer struct {
@@ -44,9 +48,14 @@ func (p *Page) window(ctx context.Context, args *params) (any, error) {
 		return nil, args.err
 	}
 	answer := windowAnswer{Open: overlapping(p.openWindows(ctx, station), archive.At(station, at))}
-	for _, revisions := range p.index.Parts(station, at) {
-		answer.Parts = append(answer.Parts, partAnswer{revisions[0].Log, revisions})
+	parts, corrections := p.index.Parts(station, at), p.correcting(station)
+	for _, revisions := range parts {
+		latest := &revisions[len(revisions)-1]
+		latest.Corrected = corrections.window(ctx, *latest)
+		answer.Parts = append(answer.Parts, partAnswer{latest.Log, revisions})
 	}
+	answer.Corrected = corrections.window(ctx, latestOf(parts)...)
+	answer.correctionsNote = corrections.note()
 	if answer.Parts == nil && len(answer.Open) == 0 {
 		return nil, p.noWindow()
 	}

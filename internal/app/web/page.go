@@ -12,6 +12,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/app/metrics"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/listing"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -33,10 +34,11 @@ type PageConfig struct {
 // request, so a process that serves only metrics does not pay for it.
 type Page struct {
 	PageConfig
-	index    *listing.Index
-	ledger   atomic.Pointer[ledgerView]
-	segments *segmentCache
-	register registerReader
+	index       *listing.Index
+	ledger      atomic.Pointer[ledgerView]
+	segments    *segmentCache
+	register    registerReader
+	corrections corrections
 	// readers is a semaphore for the requests that read the archive.
 	readers chan struct{}
 
@@ -63,6 +65,7 @@ func NewPage(config PageConfig) *Page {
 		readers: make(chan struct{}, maxReaders),
 	}
 	p.ledger.Store(new(ledgerView))
+	p.corrections.reset(new(corrected.View))
 	var ctx context.Context
 	ctx, p.stop = context.WithCancel(context.Background())
 	p.startPolling = sync.OnceFunc(func() {
@@ -70,7 +73,7 @@ func NewPage(config PageConfig) *Page {
 		firstHeads := make(chan struct{}, 1)
 		announce := sync.OnceFunc(func() { firstHeads <- struct{}{} })
 		p.pollers.Go(func() { p.poll(ctx, nil, func() { p.readLedger(ctx); announce() }) })
-		p.pollers.Go(func() { p.poll(ctx, firstHeads, func() { p.index.Refresh(ctx, p.ledger.Load().heads) }) })
+		p.pollers.Go(func() { p.poll(ctx, firstHeads, func() { p.readArchive(ctx) }) })
 	})
 	return p
 }
@@ -92,6 +95,12 @@ func (p *Page) poll(ctx context.Context, wake <-chan struct{}, refresh func()) {
 		}
 		pause.Stop()
 	}
+}
+
+// readArchive reads the corrections first, so that no window is listed before they are known.
+func (p *Page) readArchive(ctx context.Context) {
+	p.corrections.refresh(ctx, p.Workspace.Catalog)
+	p.index.Refresh(ctx, p.ledger.Load().heads)
 }
 
 func (p *Page) readLedger(ctx context.Context) {

@@ -10,8 +10,11 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/query"
+	"github.com/epochseal/epochseal/messages"
 )
 
 // CSV writes a header, and a row for the latest revision of each window.
@@ -20,13 +23,25 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err erro
 	if err != nil {
 		return 0, err
 	}
-	table := csv.NewWriter(out)
-	if err := table.Write(csvHeader(p.Aggregate)); err != nil {
+	view, err := corrected.Load(ctx, s.Catalog)
+	if err != nil {
 		return 0, err
 	}
-	windows, err = s.each(ctx, false, func(parts []query.Row) error {
+	header, anyCorrected := csvHeader(p.Aggregate), view.Touches(archive.Filter{})
+	if anyCorrected {
+		header = append(header, correctedHeader(p.Aggregate)...)
+	}
+	table := csv.NewWriter(out)
+	if err := table.Write(header); err != nil {
+		return 0, err
+	}
+	windows, err = s.each(ctx, view, false, func(parts []query.Row) error {
 		for i := range parts {
-			if err := table.Write(csvRow(&parts[i], len(parts), p.Aggregate, s.Heads != nil)); err != nil {
+			cells := csvRow(&parts[i], len(parts), p.Aggregate, s.Heads != nil)
+			if anyCorrected {
+				cells = append(cells, correctedCells(parts[i].Corrected, p.Aggregate)...)
+			}
+			if err := table.Write(cells); err != nil {
 				return err
 			}
 		}
@@ -39,10 +54,17 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err erro
 	return windows, err
 }
 
+// measures end the names of the columns that aggregateCells fills.
+var measures = [...]string{".count", ".min", ".mean", ".max", ".sum"}
+
+func aggregateCells(sum messages.Aggregate) []string {
+	return []string{decimal(sum.Count), escapeCell(sum.Min), escapeCell(sum.Mean), escapeCell(sum.Max), escapeCell(sum.Sum)}
+}
+
 func csvHeader(fields []string) []string {
 	cells := []string{"station", "windowStart", "windowEnd", "revision", "recordCount", "conflicts"}
 	for _, field := range fields {
-		for _, measure := range [...]string{".count", ".min", ".mean", ".max", ".sum"} {
+		for _, measure := range measures {
 			cells = append(cells, escapeCell(field+measure))
 		}
 	}
@@ -53,8 +75,7 @@ func csvHeader(fields []string) []string {
 func csvRow(row *query.Row, parts int, fields []string, knowAnchors bool) []string {
 	cells := []string{escapeCell(row.Station), timeText(row.WindowStart), timeText(row.WindowEnd), decimal(row.Revision), decimal(row.RecordCount), decimal(row.Conflicts)}
 	for _, field := range fields {
-		sum := row.Aggregates[field]
-		cells = append(cells, decimal(sum.Count), escapeCell(sum.Min), escapeCell(sum.Mean), escapeCell(sum.Max), escapeCell(sum.Sum))
+		cells = append(cells, aggregateCells(row.Aggregates[field])...)
 	}
 	cells = append(cells, escapeCell(row.Topic), decimal(row.Partition), decimal(parts), decimal(row.Index), decimal(row.OffsetStart), decimal(row.OffsetEnd), row.MerkleRoot,
 		row.PayloadSHA256, decimal(row.PayloadBytes), escapeCell(row.PayloadPath), decimal(row.PayloadOffset))

@@ -15,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/query"
 )
 
@@ -27,8 +28,8 @@ type Selection struct {
 }
 
 // each calls write with the rows of each station and window start, and counts the windows.
-func (s Selection) each(ctx context.Context, allRevisions bool, write func([]query.Row) error) (windows int, err error) {
-	for rows, err := range query.Windows(ctx, s.Catalog, s.Filter, allRevisions, s.Heads) {
+func (s Selection) each(ctx context.Context, view *corrected.View, allRevisions bool, write func([]query.Row) error) (windows int, err error) {
+	for rows, err := range query.Windows(ctx, s.Catalog, s.Filter, allRevisions, s.Heads, view) {
 		if err == nil {
 			err = write(rows)
 		}

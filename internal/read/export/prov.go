@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/query"
+	"github.com/epochseal/epochseal/messages"
 )
 
 // The context is inline, so that reading an export fetches nothing.
@@ -25,13 +27,17 @@ const provContext = `{
 
 // Prov writes the lineage of every revision of each window, as PROV-O and SOSA in JSON-LD.
 func Prov(ctx context.Context, out io.Writer, s Selection) (windows int, err error) {
+	view, err := corrected.Load(ctx, s.Catalog)
+	if err != nil {
+		return 0, err
+	}
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	l := lineage{graph: newGraph(buffered, provContext), pipeline: s.Catalog.Pipeline}
 	l.agent = l.describe(l.name("pipeline"), "prov:SoftwareAgent sosa:Sensor", properties{"rdfs:label": "epochseal pipeline " + l.pipeline})
 	if s.Heads != nil {
 		l.ledger = s.Heads.Ledger
 	}
-	windows, err = s.each(ctx, true, func(rows []query.Row) error {
+	windows, err = s.each(ctx, view, true, func(rows []query.Row) error {
 		l.windows(rows)
 		return l.err
 	})
@@ -82,6 +88,9 @@ func (l *lineage) windows(rows []query.Row) {
 		for _, field := range slices.Sorted(maps.Keys(row.Aggregates)) {
 			l.aggregate(row, field, station, period)
 		}
+		if row.Corrected != nil {
+			l.corrected(row)
+		}
 		if row.Anchor != nil {
 			l.anchor(row)
 		}
@@ -112,13 +121,19 @@ func (l *lineage) aggregate(row *query.Row, field string, station, period node) 
 		"sosa:observedProperty": l.once(l.name("field", field), "sosa:ObservableProperty", properties{"rdfs:label": field}),
 		"sosa:madeBySensor":     l.agent, "sosa:hasFeatureOfInterest": station, "sosa:phenomenonTime": period, "sosa:hasResult": result, "prov:used": l.ofEntry(row),
 	})
-	p := properties{"prov:wasGeneratedBy": observation, "prov:wasDerivedFrom": l.ofEntry(row), "es:count": sum.Count}
+	p := properties{"prov:wasGeneratedBy": observation, "prov:wasDerivedFrom": l.ofEntry(row)}
+	l.describe(result, "sosa:Result prov:Entity es:Aggregate", withAggregate(p, sum))
+}
+
+// withAggregate adds the figures of sum to p.
+func withAggregate(p properties, sum messages.Aggregate) properties {
+	p["es:count"] = sum.Count
 	for name, value := range map[string]string{"es:min": sum.Min, "es:mean": sum.Mean, "es:max": sum.Max, "es:sum": sum.Sum} {
 		if value != "" {
 			p[name] = typed{value, "xsd:decimal"}
 		}
 	}
-	l.describe(result, "sosa:Result prov:Entity es:Aggregate", p)
+	return p
 }
 
 func (l *lineage) anchor(row *query.Row) {

@@ -20,16 +20,24 @@ type Series struct {
 // Point aggregates the windows of one step.
 type Point struct {
 	Start time.Time `json:"start"`
-	// Windows counts the sealed windows. Valued counts those in which the field has a value.
+	// Windows counts the sealed windows.
 	Windows int64 `json:"windows"`
-	Valued  int64 `json:"valued"`
+	Figures
+	// Corrected is nil unless a value of the step is excluded.
+	Corrected *CorrectedPoint `json:"corrected,omitzero"`
+}
+
+// Figures are one field's values in the windows of a step.
+type Figures struct {
+	// Valued counts the windows in which the field has a value.
+	Valued int64 `json:"valued"`
 	// Values is zero if Valued is 0.
 	Values Values `json:"values,omitzero"`
 }
 
 // Series returns at most points steps over the windows that f selects. The series spans all of f's
 // range, even if its ends have no windows. A field that is not aggregated has no values.
-func (x *Index) Series(f archive.Filter, field string, points int64) Series {
+func (x *Index) Series(f archive.Filter, field string, points int64, corrected ...CorrectedPart) Series {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	s, low, high := x.selected(f)
@@ -46,11 +54,13 @@ func (x *Index) Series(f archive.Filter, field string, points int64) Series {
 	length := record.Millis(x.profile.WindowMillis)
 	step := ((last-first)/length/record.Millis(points) + 1) * length
 	series := Series{From: first.Time(), To: (last + length).Time(), StepMillis: int64(step)}
-	column := slices.Index(x.profile.Aggregate, field)
+	column, parts := slices.Index(x.profile.Aggregate, field), x.byPlace(corrected)
 	for low < high {
 		start := first + (s.rows[low].start()-first)/step*step
 		end := min(high, s.from(start+step))
-		series.Points = append(series.Points, s.point(start, s.rows[low:end], column))
+		point := s.point(start, s.rows[low:end], column)
+		point.Corrected = s.correctedPoint(s.rows[low:end], column, parts)
+		series.Points = append(series.Points, point)
 		low = end
 	}
 	return series
@@ -58,22 +68,32 @@ func (x *Index) Series(f archive.Filter, field string, points int64) Series {
 
 func (s *station) point(start record.Millis, rows []row, column int) Point {
 	p := Point{Start: start.Time()}
+	for i := range rows {
+		if i == 0 || rows[i].start() != rows[i-1].start() {
+			p.Windows++
+		}
+	}
+	if column >= 0 {
+		p.Figures = figuresOf(rows, func(r *row) Values { return s.valuesOf(r)[column] })
+	}
+	return p
+}
+
+func figuresOf(rows []row, valuesOf func(*row) Values) (f Figures) {
 	var valued *row
 	for i := range rows {
 		r := &rows[i]
-		if i == 0 || r.start() != rows[i-1].start() {
-			p.Windows++
-		}
-		if column < 0 || s.valuesOf(r)[column].Count <= 0 {
+		values := valuesOf(r)
+		if values.Count <= 0 {
 			continue
 		}
 		if valued == nil || r.start() != valued.start() {
-			p.Valued++
+			f.Valued++
 		}
 		valued = r
-		p.Values.merge(s.valuesOf(r)[column])
+		f.Values.merge(values)
 	}
-	return p
+	return f
 }
 
 func (v *Values) merge(other Values) {

@@ -7,6 +7,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/read/corrected"
 )
 
 // State is a property of a window, by which a Query can filter.
@@ -45,6 +46,8 @@ type Revision struct {
 	Records   int64     `json:"recordCount"`
 	Conflicts int64     `json:"conflicts"`
 	States    []State   `json:"states"`
+	// Corrected is for the caller to fill in, since it takes the records.
+	Corrected *corrected.Window `json:"corrected,omitzero"`
 
 	LogID   format.LogID `json:"-"`
 	Segment int64        `json:"-"`
@@ -55,7 +58,7 @@ func (x *Index) revision(r *row) Revision {
 	states := slices.DeleteFunc(slices.Clone(States), func(state State) bool { return !x.is(r, state) })
 	return Revision{
 		l.id.String(), r.start().Time(), x.profile.WindowEnd(r.start()).Time(), int64(r.revision), r.entry,
-		r.records, int64(r.conflicts), states, l.id, int64(l.segmentOf(r.entry)),
+		r.records, int64(r.conflicts), states, nil, l.id, int64(l.segmentOf(r.entry)),
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/messages"
 )
 
@@ -26,6 +27,8 @@ type Row struct {
 	Anchor *ledger.Anchor `json:"anchor"`
 	// Union is set if the window's station arrived on several partitions.
 	Union *Union `json:"union,omitzero"`
+	// Corrected is set if a correction in force names one of the revision's records.
+	Corrected *corrected.Window `json:"corrected,omitzero"`
 }
 
 // Union summarizes the latest revisions of all parts of a window. No log commits to it.
@@ -35,11 +38,12 @@ type Union struct {
 	Conflicts   int64                         `json:"conflicts"`
 	MerkleRoot  string                        `json:"merkleRoot"`
 	Aggregates  map[string]messages.Aggregate `json:"aggregates"`
+	Corrected   *corrected.Window             `json:"corrected,omitzero"`
 }
 
 // Windows yields the rows of each window that f selects, ordered by station and start. It yields
 // all revisions if all is set, and otherwise the latest revision of each part. heads may be nil.
-func Windows(ctx context.Context, c archive.Catalog, f archive.Filter, all bool, heads *ledger.Heads) iter.Seq2[[]Row, error] {
+func Windows(ctx context.Context, c archive.Catalog, f archive.Filter, all bool, heads *ledger.Heads, view *corrected.View) iter.Seq2[[]Row, error] {
 	return func(yield func([]Row, error) bool) {
 		found, err := c.Find(ctx, f, all)
 		r := newReader(ctx, c)
@@ -49,7 +53,7 @@ func Windows(ctx context.Context, c archive.Catalog, f archive.Filter, all bool,
 				end++
 			}
 			var rows []Row
-			if rows, err = r.rows(found[:end], heads); err == nil && !yield(rows, nil) {
+			if rows, err = r.rows(found[:end], heads, view); err == nil && !yield(rows, nil) {
 				return
 			}
 			found = found[end:]
@@ -60,8 +64,8 @@ func Windows(ctx context.Context, c archive.Catalog, f archive.Filter, all bool,
 	}
 }
 
-func (r *reader) rows(revisions []archive.Window, heads *ledger.Heads) ([]Row, error) {
-	union, err := r.union(archive.Latest(revisions))
+func (r *reader) rows(revisions []archive.Window, heads *ledger.Heads, view *corrected.View) ([]Row, error) {
+	union, err := r.union(archive.Latest(revisions), view)
 	if err != nil {
 		return nil, err
 	}
@@ -71,6 +75,9 @@ func (r *reader) rows(revisions []archive.Window, heads *ledger.Heads) ([]Row, e
 		if rows[i].Checkpoint, err = w.Checkpoint(); err != nil {
 			return nil, err
 		}
+		if rows[i].Corrected, err = view.Window(r.ctx, r.payloads, w); err != nil {
+			return nil, err
+		}
 		if heads != nil {
 			rows[i].Anchor = heads.Covering(w.Log, w.Index)
 		}
@@ -78,7 +85,7 @@ func (r *reader) rows(revisions []archive.Window, heads *ledger.Heads) ([]Row, e
 	return rows, nil
 }
 
-func (r *reader) union(parts []archive.Window) (*Union, error) {
+func (r *reader) union(parts []archive.Window, view *corrected.View) (*Union, error) {
 	if len(parts) == 1 {
 		return nil, nil
 	}
@@ -88,5 +95,8 @@ func (r *reader) union(parts []archive.Window) (*Union, error) {
 	}
 	content := summary.Content
 	union := &Union{Parts: len(parts), RecordCount: content.Records, Conflicts: content.Conflicts, MerkleRoot: hex.EncodeToString(content.Root[:])}
+	if union.Corrected, err = view.Window(r.ctx, r.payloads, parts...); err != nil {
+		return nil, err
+	}
 	return union, json.Unmarshal(content.Aggregates, &union.Aggregates)
 }

@@ -17,13 +17,14 @@
 /** @typedef {Place & {index: number, recordCount: number, conflicts: number, states: string[]}} Revision */
 /** @typedef {{count: number, min: number, mean: number, max: number}} Values */
 /** @typedef {{start: string, windows: number, valued: number, values?: Values}} Point */
+/** @typedef {{aggregates: Aggregates, excluded: number, corrections: {entry: number, reason: string, by: string, excluded: number}[]}} Corrected */
 /**
  * @typedef {object} Answers
  * @property {Status} status
  * @property {{stations: (Station & {open: number})[], next?: string}} stations
  * @property {{station: Station, total: number, skipped: number, open: OpenWindow[], windows: (Revision & {parts: number, values: Record<string, Values>})[]}} windows
  * @property {{from: string, to: string, stepMillis: number, points: Point[]}} series
- * @property {{parts: {log: string, revisions: Revision[]}[], open: OpenWindow[]}} window
+ * @property {{parts: {log: string, revisions: Revision[]}[], open: OpenWindow[], corrected?: Corrected, correctionsProblem?: string}} window
  * @property {{checkpoint: Checkpoint, origin: string, index: number, payloadPath: string, payloadOffset: number, anchor?: Anchor}} checkpoint
  * @property {{recordCount: number, conflicts: number, merkleRoot: string, aggregates: Aggregates}} union
  * @property {{records: string[], next?: number}} records

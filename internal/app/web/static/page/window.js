@@ -44,9 +44,21 @@ function choices({ parts, open }, chosen, place) {
 }
 
 /** @param {Aggregates} aggregates */
-function aggregateTable(aggregates) {
+function aggregateTable(aggregates, title = "Aggregates") {
   const rows = Object.entries(aggregates).map(([field, a]) => [verbatim(field), number(a.count), ...[a.min, a.mean, a.max, a.sum].map((value) => value ?? "–")]);
-  return rows.length > 0 && card("Aggregates", table([["Field"], ["Count", "number"], ["Minimum", "number"], ["Mean", "number"], ["Maximum", "number"], ["Sum", "number"]], rows));
+  return rows.length > 0 && card(title, table([["Field"], ["Count", "number"], ["Minimum", "number"], ["Mean", "number"], ["Maximum", "number"], ["Sum", "number"]], rows));
+}
+
+/** @param {Answers["window"]} answer */
+function corrections({ corrected, correctionsProblem }) {
+  return [
+    !!correctionsProblem && notice("failed", "It is not known whether values are excluded: ", verbatim(correctionsProblem)),
+    corrected && card("Corrections",
+      h("p", { class: "muted" }, `Corrections exclude ${count(corrected.excluded, "value")} of the whole window, as the server computes it. The checkpoint and the records still show all that was sealed.`),
+      table([["Entry", "number"], ["Reason", "wide"], ["Decided by"], ["Values", "number"]],
+        corrected.corrections.map((c) => [number(c.entry), verbatim(c.reason), verbatim(c.by), number(c.excluded)]))),
+    corrected && aggregateTable(corrected.aggregates, "Corrected values"),
+  ];
 }
 
 /** @param {Answers["checkpoint"]} answer @param {Status["ledger"]} ledger */
@@ -131,7 +143,7 @@ export function windowView(station, at) {
       const names = [...(answer.open.length > 0 ? ["open"] : []), ...new Set((chosen ? [chosen] : latest).flatMap((r) => r.states))];
       title.textContent = `${span(windowStart, windowEnd)} UTC`;
       states.show(names, () => h("p", {}, names.map((name) => badge(name))));
-      choosing.show([answer, chosen], () => choices(answer, chosen, place));
+      choosing.show([answer, chosen], () => [...choices(answer, chosen, place), ...corrections(answer)]);
       if (latest.length === 0) return;
 
       const revision = { ...place, log: chosen?.log, revision: chosen?.revision };

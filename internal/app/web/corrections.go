@@ -1,0 +1,125 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/pack"
+	"github.com/epochseal/epochseal/internal/read/corrected"
+	"github.com/epochseal/epochseal/internal/read/listing"
+)
+
+// cachedCorrected bounds the windows whose corrected values are kept, at about a kilobyte each.
+const cachedCorrected = 50_000
+
+// correctionsState is the result of the latest poll of the register. It never changes, except for its cache.
+type correctionsState struct {
+	view    *corrected.View
+	problem error
+	// cache has the results under view, by the entries from which they were computed.
+	cache *lru.Cache[string, *corrected.Window]
+}
+
+// corrections follows a pipeline's corrections. One goroutine may call refresh while others read.
+type corrections struct {
+	atomic.Pointer[correctionsState]
+}
+
+func (c *corrections) reset(view *corrected.View) {
+	cache, _ := lru.New[string, *corrected.Window](cachedCorrected) // Fails only for a size below 1.
+	c.Store(&correctionsState{view: view, cache: cache})
+}
+
+func (c *corrections) refresh(ctx context.Context, catalog archive.Catalog) {
+	old := c.Load()
+	view, err := old.view.Refreshed(ctx, catalog)
+	if view.Entries() != old.view.Entries() {
+		c.reset(view)
+	} else {
+		c.Store(&correctionsState{view, err, old.cache})
+	}
+}
+
+// correcting computes the corrected values for one answer. A failure does not fail the request, since the sealed
+// values are still right, and the page needs them to show what is damaged.
+type correcting struct {
+	correctionsState
+	page     *Page
+	station  string
+	payloads *pack.Reader
+}
+
+// correctionsNote is the member by which an answer admits that it may lack corrected values.
+type correctionsNote struct {
+	CorrectionsProblem string `json:"correctionsProblem,omitempty"`
+}
+
+func (p *Page) correcting(station string) *correcting {
+	return &correcting{correctionsState: *p.corrections.Load(), page: p, station: station}
+}
+
+func (c *correcting) note() correctionsNote { return correctionsNote{errorText(c.problem)} }
+
+// window returns the corrected values of the union of parts, or nil if there are none or there has been a problem.
+func (c *correcting) window(ctx context.Context, parts ...listing.Revision) *corrected.Window {
+	if c.problem != nil || len(parts) == 0 || !c.view.Touches(archive.At(c.station, parts[0].Start)) {
+		return nil
+	}
+	var key []byte
+	for _, part := range parts {
+		key = fmt.Appendf(key, "%s %d ", part.Log, part.Index)
+	}
+	w, cached := c.cache.Get(string(key))
+	if !cached {
+		if w, c.problem = c.compute(ctx, parts); c.problem != nil {
+			return nil
+		}
+		c.cache.Add(string(key), w)
+	}
+	return w
+}
+
+func (c *correcting) compute(ctx context.Context, parts []listing.Revision) (*corrected.Window, error) {
+	release, err := c.page.takeReader(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	entries := make([]archive.Window, len(parts))
+	for i, part := range parts {
+		if entries[i], err = c.page.segments.entry(ctx, part); err != nil {
+			return nil, err
+		}
+	}
+	if c.payloads == nil {
+		c.payloads = pack.NewReader(c.page.Workspace.Catalog.Archive)
+	}
+	return c.view.Window(ctx, c.payloads, entries...)
+}
+
+// latestOf returns the latest revision of each part of a window.
+func latestOf(parts [][]listing.Revision) (latest []listing.Revision) {
+	for _, revisions := range parts {
+		latest = append(latest, revisions[len(revisions)-1])
+	}
+	return latest
+}
+
+// series returns the corrected values of a field in the windows that f selects, or none after a problem.
+func (c *correcting) series(ctx context.Context, f archive.Filter, field string) (parts []listing.CorrectedPart) {
+	for _, start := range c.view.Starts(f) {
+		for _, part := range latestOf(c.page.index.Parts(c.station, start.Time())) {
+			if w := c.window(ctx, part); w != nil && w.ExcludedByField[field] > 0 {
+				parts = append(parts, listing.CorrectedPart{Log: part.LogID, Start: start, Aggregate: w.Aggregates[field], Excluded: w.ExcludedByField[field]})
+			}
+		}
+		if c.problem != nil {
+			return nil
+		}
+	}
+	return parts
+}

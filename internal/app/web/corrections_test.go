@@ -1,0 +1,63 @@
+package web
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/expect"
+)
+
+var correctedRoutes = []string{"windows?station=a", "series?station=a&field=temperature", "window" + first}
+
+func TestCorrectionsShowWhileServing(t *testing.T) {
+	site, log := varied(t)
+	r := site.Register().Start(nil).Summarize(archives.States(log))
+	c := newClient(t, site, Options{}, "").catchUp()
+	answers := func() (all string) {
+		for _, route := range correctedRoutes {
+			all += c.get(route, 200)
+		}
+		return all
+	}
+	change := func() string { return regexp.MustCompile(`"change":"[^"]*"`).FindString(c.get("status", 200)) }
+	sealed, before := answers(), change()
+
+	wrong := archives.Reading("a", 10, "4.5")
+	r.Correct(register.Correction{}, wrong)
+	c.catchUp()
+	const part = `"corrected":{"aggregates":{"temperature":{"count":2,"max":"2","mean":"1.5","min":"1","sum":"3"}},"excluded":1,"excludedByField":{"temperature":1},"corrections":[{"entry":2,`
+	expect.Equal(t, strings.Count(c.get(correctedRoutes[0], 200, part, `"max":4.5`, `"by":"the laboratory"`), `"corrected"`), 1)
+	c.get(correctedRoutes[1], 200, `"max":4.5},"corrected":{"valued":1,"values":{"count":4,"min":-3,"mean":0.25,"max":2},"excluded":1}`)
+	c.get(correctedRoutes[2], 200, part, `{"count":3,"max":"2","mean":"0","min":"-3","sum":"0"}`)
+	if change() == before {
+		t.Error("the status does not tell of the correction")
+	}
+
+	r.Correct(register.Correction{Undoes: 2}, wrong)
+	c.catchUp()
+	expect.Equal(t, answers(), sealed)
+
+	r.Correct(register.Correction{Field: "temperature"}, wrong)
+	c.catchUp().get(correctedRoutes[2], 200, `"entry":4`)
+	log.Seal(archives.Reading("a", 30, "3")).Commit()
+	c.catchUp().get(correctedRoutes[0], 200, `{"count":3,"max":"3","mean":"2","min":"1","sum":"6"}`)
+}
+
+func TestAnswersAdmitThatCorrectionsCannotBeRead(t *testing.T) {
+	site, log := varied(t)
+	site.Register().Start(nil).Summarize(archives.States(log)).Correct(register.Correction{}, archives.Reading("a", 10, "4.5"))
+	pack := site.Path(log.Last().Entries[0].Payload.Path)
+	for _, damaged := range []string{pack, site.Path(register.SegmentName(archives.Pipeline, 2))} {
+		expect.NoError(t, os.WriteFile(damaged, []byte("damaged"), 0o644))
+		c := newClient(t, site, Options{}, "").catchUp()
+		for _, route := range correctedRoutes {
+			if answer := c.get(route, 200, `"correctionsProblem":`); strings.Contains(answer, `"corrected"`) {
+				t.Errorf("%s: %s", route, answer)
+			}
+		}
+	}
+}
