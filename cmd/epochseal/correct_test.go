@@ -75,7 +75,7 @@ func TestCorrectAPeriodAndUndoIt(t *testing.T) {
 	table, windows := c.ok("export").stdout, c.ok("windows", "--json").stdout
 	period := []string{"correct", "--station", "fridge", "--from", "2026-03-04 11:30", "--to", "2026-03-04 12:00", "--timezone", "Europe/Berlin"}
 	c.ok(append(period, "--dry-run")...).says(`"temperature":11.5`, "Would exclude values of 1 record")
-	expect.Equal(t, len(c.corrections()), 0)
+	expect.Equal(t, "corrections after a dry run", len(c.corrections()), 0)
 
 	// A running node holds the folder's lock.
 	lock := flock.New(filepath.Join(c.dir, "lock"))
@@ -84,23 +84,23 @@ func TestCorrectAPeriodAndUndoIt(t *testing.T) {
 	period = append(period, "--reason", "door open", "--by", "the lab")
 	c.ok(period...).says("Excluded values of 1 record", "entry 2", "Anchored.")
 	c.ok(period...).says("excluded already, by entry 2", "Nothing more")
-	expect.Equal(t, c.counted("fridge", "temperature"), "2:9 -1, 1:6")
-	expect.Equal(t, c.counted("cellar", "temperature"), "1:9")
+	expect.Equal(t, "the fridge's temperatures", c.counted("fridge", "temperature"), "2:9 -1, 1:6")
+	expect.Equal(t, "the cellar's temperatures", c.counted("cellar", "temperature"), "1:9")
 	c.ok("windows").says("4 / 6.833333 / 11.5", "4 / 4.5 / 5", "1 value excluded; entry 2 by the lab: door open")
 	c.ok("correct", "--list").says("fridge", "all fields", "2026-03-04T10:30:00Z", "1 of 1 record", "the lab", "door open")
 	c.ok("index", "--fields", "temperature")
 	figures := c.stated("fridge", "temperature", "2026-03-04", "2026-03-05")
-	expect.Equal(t, fmt.Sprintf("%s %d", figures.Max, figures.Excluded), "6 1")
+	expect.Equal(t, "the stated maximum and exclusions", fmt.Sprintf("%s %d", figures.Max, figures.Excluded), "6 1")
 
 	undo := []string{"correct", "--undo", "2", "--reason", "it was shut"}
 	c.ok(undo...).says("Took back the exclusion of 1 record")
 	c.ok(undo...).says("Nothing to undo")
 	list := c.corrections()
-	expect.Equal(t, fmt.Sprintf("%d %d %d %s", len(list), list[0].InForce, list[1].Undoes, list[1].By), "2 0 2 the operator")
+	expect.Equal(t, "the list after undoing", fmt.Sprintf("%d %d %d %s", len(list), list[0].InForce, list[1].Undoes, list[1].By), "2 0 2 the operator")
 	c.exit(2, "correct", "--undo", fmt.Sprint(list[1].Entry), "--reason", "r").says("itself undoes")
-	expect.Equal(t, c.stated("fridge", "temperature", "2026-03-04", "2026-03-05").Max, "11.5")
-	expect.Equal(t, c.ok("export").stdout, table)
-	expect.Equal(t, c.ok("windows", "--json").stdout, windows)
+	expect.Equal(t, "the stated maximum after undoing", c.stated("fridge", "temperature", "2026-03-04", "2026-03-05").Max, "11.5")
+	expect.Equal(t, "the export after undoing", c.ok("export").stdout, table)
+	expect.Equal(t, "the windows after undoing", c.ok("windows", "--json").stdout, windows)
 	c.ok("verify")
 }
 
@@ -108,8 +108,8 @@ func TestCorrectByFieldAndByRecord(t *testing.T) {
 	t.Parallel()
 	c := sealedFridge(t)
 	c.ok("correct", "--station", "fridge", "--field", "humidity", "--reason", "wet").says("Excluded values of 3 records")
-	expect.Equal(t, c.counted("fridge", "humidity"), "0: -2, 0: -1")
-	expect.Equal(t, c.counted("fridge", "temperature"), "3:20.5 -0, 1:6 -0")
+	expect.Equal(t, "the humidities", c.counted("fridge", "humidity"), "0: -2, 0: -1")
+	expect.Equal(t, "the temperatures", c.counted("fridge", "temperature"), "3:20.5 -0, 1:6 -0")
 
 	hashAt := func(station, at string) string {
 		hash := objects[excluding.Effect](c.ok("correct", "--station", station, "--at", at, "--dry-run", "--json"))[0].Hash
@@ -117,10 +117,10 @@ func TestCorrectByFieldAndByRecord(t *testing.T) {
 	}
 	noon := hashAt("fridge", "2026-03-04T12:00Z")
 	c.ok("correct", "--record", noon, "--record", hashAt("cellar", "2026-03-04T10:30Z"), "--reason", "tests").says("Excluded values of 2 records")
-	expect.Equal(t, c.counted("cellar", "humidity"), "0: -1")
+	expect.Equal(t, "the cellar's humidities", c.counted("cellar", "humidity"), "0: -1")
 	c.ok("correct", "--undo", "2", "--record", noon, "--reason", "dry").says("undo entry 2, but not entry")
 	c.ok("correct", "--undo", "2", "--at", "2026-03-04T10:00Z", "--reason", "dry")
-	expect.Equal(t, c.counted("fridge", "humidity"), "1:50 -1, 0: -1")
+	expect.Equal(t, "the humidities after undoing", c.counted("fridge", "humidity"), "1:50 -1, 0: -1")
 	c.ok("correct", "--list", "--station", "fridge").says("1 of 3 records")
 }
 
@@ -147,7 +147,7 @@ func TestCorrectRefusesAndWritesNothing(t *testing.T) {
 	} {
 		c.exit(2, append([]string{"correct"}, strings.Fields(args)...)...).says(cause)
 	}
-	expect.Equal(t, len(c.corrections()), 0)
+	expect.Equal(t, "corrections", len(c.corrections()), 0)
 }
 
 func TestThePreviewIsShortForPeopleAndWholeAsJSON(t *testing.T) {
@@ -159,8 +159,8 @@ func TestThePreviewIsShortForPeopleAndWholeAsJSON(t *testing.T) {
 	}
 	fixture.Seal(t, c.dir, fixture.Run{Records: readings})
 	args := []string{"correct", "--station", "a", "--field", "temperature", "--dry-run"}
-	expect.Equal(t, strings.Count(c.ok(args...).says("10 other records").stdout, "exclude temperature"), previewedRecords)
-	expect.Equal(t, strings.Count(c.ok(append(args, "--json")...).stdout, `"kind":"record"`), 30)
+	expect.Equal(t, "records shown to people", strings.Count(c.ok(args...).says("10 other records").stdout, "exclude temperature"), previewedRecords)
+	expect.Equal(t, "records in the JSON", strings.Count(c.ok(append(args, "--json")...).stdout, `"kind":"record"`), 30)
 }
 
 func TestCorrectionsShowBesideWhatIsSealed(t *testing.T) {
@@ -176,8 +176,8 @@ func TestCorrectionsShowBesideWhatIsSealed(t *testing.T) {
 	before := rowsOf()
 	c.ok("correct", "--station", "fridge", "--at", "2026-03-04T10:30Z", "--reason", reason, "--by", "the lab")
 
-	expect.Equal(t, c.ok(prove...).says("but excluded (all fields) in entry 2", "the lab", "temperature: 2 values, min / mean / max 4 / 4.5 / 5").stdout, receipt)
-	expect.Equal(t, c.ok(cat...).says("1 value excluded").stdout, records)
+	expect.Equal(t, "the receipt", c.ok(prove...).says("but excluded (all fields) in entry 2", "the lab", "temperature: 2 values, min / mean / max 4 / 4.5 / 5").stdout, receipt)
+	expect.Equal(t, "the records", c.ok(cat...).says("1 value excluded").stdout, records)
 	if neighbor := c.ok("prove", "--station", "fridge", "--at", "2026-03-04T10:00Z").says("window has corrected values"); strings.Contains(neighbor.stderr, "but excluded") {
 		t.Errorf("a record that counts is called excluded: %s", neighbor.stderr)
 	}
@@ -192,7 +192,7 @@ func TestCorrectionsShowBesideWhatIsSealed(t *testing.T) {
 
 	after := rowsOf()
 	for i, row := range before {
-		expect.Equal(t, after[i][:len(row)], row)
+		expect.Equal(t, "the sealed columns", after[i][:len(row)], row)
 	}
 	column := func(name string) (cells []string) {
 		for _, row := range after[1:] {
@@ -200,30 +200,30 @@ func TestCorrectionsShowBesideWhatIsSealed(t *testing.T) {
 		}
 		return cells
 	}
-	expect.Equal(t, column("corrected.temperature.max"), []string{"", "5", ""})
-	expect.Equal(t, column("corrected.humidity.excluded"), []string{"", "0", ""})
-	expect.Equal(t, column("corrections")[1], `"entry 2 by the lab: =1+1;'@A1\x1b[2J\nforged"`)
+	expect.Equal(t, "the corrected maxima", column("corrected.temperature.max"), []string{"", "5", ""})
+	expect.Equal(t, "the excluded humidities", column("corrected.humidity.excluded"), []string{"", "0", ""})
+	expect.Equal(t, "the reason's cell", column("corrections")[1], `"entry 2 by the lab: =1+1;'@A1\x1b[2J\nforged"`)
 
 	expect.NoError(t, os.WriteFile(filepath.Join(c.dir, "archive", register.SegmentName("weather", 2)), []byte("damaged"), 0o644))
 	c.exit(1, "windows").says("11.5", "corrections cannot be read")
 	c.exit(1, "export").says("damaged")
-	expect.Equal(t, c.ok(cat...).says("corrections cannot be read").stdout, records)
+	expect.Equal(t, "the records beside a damaged register", c.ok(cat...).says("corrections cannot be read").stdout, records)
 }
 
 func TestEachPartAndRevisionHasItsOwnCorrectedValues(t *testing.T) {
 	t.Parallel()
 	c := newCLI(t)
 	good, wrong := archives.Reading("a", 0, "1"), archives.Reading("a", 1, "90")
-	fixture.Seal(t, c.dir, fixture.Run{Topic: "t", Records: []string{good}}, fixture.Run{Topic: "t", Records: []string{wrong}},
+	fixture.Seal(t, c.dir, fixture.Run{Topic: "t", Records: []string{good}}, fixture.Run{Topic: "t", Records: []string{good, wrong}},
 		fixture.Run{Topic: "t", Partition: 1, Records: []string{wrong, archives.Reading("a", 2, "1e30")}})
 	c.ok("correct", "--station", "a", "--at", "2024-01-01T00:01Z", "--reason", "spike").says("1 record")
 	rows := objects[query.Row](c.ok("windows", "--all", "--json"))
 	if len(rows) != 3 || rows[0].Corrected != nil {
 		t.Fatalf("got %+v", rows)
 	}
-	expect.Equal(t, rows[1].Corrected.Aggregates, rows[0].Aggregates)
-	expect.Equal(t, rows[2].Corrected.Aggregates["temperature"].Count, 1)
+	expect.Equal(t, "the corrected second revision", rows[1].Corrected.Aggregates, rows[0].Aggregates)
+	expect.Equal(t, "values left in the other part", rows[2].Corrected.Aggregates["temperature"].Count, 1)
 	union := rows[0].Union.Corrected
-	expect.Equal(t, fmt.Sprint(union.Excluded, union.Corrections[0].Excluded, " ", union.Aggregates["temperature"].Sum), "1 1 1"+strings.Repeat("0", 29)+"1")
-	expect.Equal(t, strings.Count(c.ok("windows").stdout, "corrected"), 3)
+	expect.Equal(t, "the union's exclusions and sum", fmt.Sprint(union.Excluded, union.Corrections[0].Excluded, " ", union.Aggregates["temperature"].Sum), "1 1 1"+strings.Repeat("0", 29)+"1")
+	expect.Equal(t, "corrected lines", strings.Count(c.ok("windows").stdout, "corrected"), 3)
 }

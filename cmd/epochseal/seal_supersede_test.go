@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -26,21 +27,23 @@ func TestOnlyTheNewestEditionCounts(t *testing.T) {
 	first, second := c.edition("11.5,51"), c.edition("5,51")
 	c.ok("seal", first)
 	c.ok("seal", second, "--supersede", "--dry-run").says(`"temperature":11.5`, "Would exclude values of 1 record")
-	expect.Equal(t, c.counted("fridge", "temperature"), "2:15.5")
+	expect.Equal(t, "temperatures after a dry run", c.counted("fridge", "temperature"), "2:15.5")
 
 	// This leaves what a crash between sealing and correcting would.
 	c.ok("seal", second).says("again with --supersede")
+	c.ok("index", "--fields", "temperature")
 	c.supersede(second, "--by", "the lab").says("Excluded values of 1 record")
+	expect.Equal(t, "the stated sum", c.stated("fridge", "temperature", "2026-03-04", "2026-03-05").Sum, "9")
 	c.supersede(second).says("replace no record")
-	expect.Equal(t, c.counted("fridge", "temperature"), "2:9 -1")
-	expect.Equal(t, c.counted("fridge", "humidity"), "2:101 -1")
+	expect.Equal(t, "temperatures of the second edition", c.counted("fridge", "temperature"), "2:9 -1")
+	expect.Equal(t, "humidities of the second edition", c.counted("fridge", "humidity"), "2:101 -1")
 	c.ok("correct", "--list").says("1 of 1 record, superseded", "the lab", "new edition")
-	expect.Equal(t, len(c.corrections()), 1)
+	expect.Equal(t, "corrections", len(c.corrections()), 1)
 
 	c.supersede(first).says("Excluded values of 1 record", "Took back the exclusion of 1 record")
-	expect.Equal(t, c.counted("fridge", "temperature"), "2:15.5 -1")
+	expect.Equal(t, "temperatures after a return to the first edition", c.counted("fridge", "temperature"), "2:15.5 -1")
 	c.supersede(c.edition("6,51", "7,51")).says("contradict each other or themselves at 1 instant")
-	expect.Equal(t, c.counted("fridge", "temperature"), "3:17 -2")
+	expect.Equal(t, "temperatures of an edition that contradicts itself", c.counted("fridge", "temperature"), "3:17 -2")
 	c.ok("verify")
 }
 
@@ -51,9 +54,24 @@ func TestAnEditionLeavesAPersonsCorrectionAlone(t *testing.T) {
 	c.ok("seal", first)
 	c.ok("correct", "--station", "fridge", "--at", "2026-03-04T10:30Z", "--reason", "door open")
 	c.supersede(c.edition("11.4,51")).says("The replacements count")
-	expect.Equal(t, c.counted("fridge", "temperature"), "2:15.4 -1")
+	expect.Equal(t, "temperatures of the second edition", c.counted("fridge", "temperature"), "2:15.4 -1")
 	c.supersede(first).says("stays excluded, for 1 record")
-	expect.Equal(t, c.counted("fridge", "temperature"), "1:4 -2")
+	expect.Equal(t, "temperatures after a return to the first edition", c.counted("fridge", "temperature"), "1:4 -2")
+}
+
+func TestAPersonAndAnEditionExcludeIndependently(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	first, second := c.edition("11.5,51"), c.edition("11.4,51")
+	c.ok("seal", first)
+	c.supersede(second)
+	c.ok("correct", "--station", "fridge", "--at", "2026-03-04T10:30Z", "--reason", "door open").says("Excluded values of 2 records")
+	c.supersede(first).says("stays excluded, for 1 record")
+	expect.Equal(t, "temperatures while the person's correction stands", c.counted("fridge", "temperature"), "1:4 -2")
+
+	c.ok("correct", "--undo", fmt.Sprint(c.corrections()[1].Entry), "--reason", "it was shut")
+	expect.Equal(t, "temperatures once it is undone", c.counted("fridge", "temperature"), "2:15.5 -1")
+	c.ok("verify")
 }
 
 func TestAnEditionReachesOtherLogsAndSparesOtherMetrics(t *testing.T) {
@@ -65,10 +83,10 @@ func TestAnEditionReachesOtherLogsAndSparesOtherMetrics(t *testing.T) {
 	if lines := strings.Split(strings.TrimSpace(r.stdout), "\n"); !strings.HasPrefix(lines[len(lines)-1], `{"read":1,`) {
 		t.Errorf("the output does not end with the totals: %s", r.stdout)
 	}
-	expect.Equal(t, c.counted("a", "temperature"), "2:3 -1, 2:3 -1")
+	expect.Equal(t, "the union's temperatures, once for each part", c.counted("a", "temperature"), "2:3 -1, 2:3 -1")
 	c.ok("index", "--fields", "wind.speed,rain")
-	expect.Equal(t, c.stated("a", "wind.speed", "2024-01-01", "2024-01-02").Sum, "3")
-	expect.Equal(t, c.stated("a", "rain", "2024-01-01", "2024-01-02").Sum, "2")
+	expect.Equal(t, "the wind", c.stated("a", "wind.speed", "2024-01-01", "2024-01-02").Sum, "3")
+	expect.Equal(t, "the rain", c.stated("a", "rain", "2024-01-01", "2024-01-02").Sum, "2")
 }
 
 func TestASealedEditionIsReadAsItWasSealed(t *testing.T) {
@@ -79,7 +97,7 @@ func TestASealedEditionIsReadAsItWasSealed(t *testing.T) {
 	c.ok("seal", revised, "--timezone", "+01:00")
 	c.supersede(revised, "--dry-run").says(`"temperature":1`)
 	c.supersede(revised)
-	expect.Equal(t, c.counted("a", "temperature"), "2:7 -1")
+	expect.Equal(t, "temperatures", c.counted("a", "temperature"), "2:7 -1")
 }
 
 func TestSupersedeNeedsATypedReason(t *testing.T) {

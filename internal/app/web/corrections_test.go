@@ -30,7 +30,7 @@ func TestCorrectionsShowWhileServing(t *testing.T) {
 	r.Correct(register.Correction{}, wrong)
 	c.catchUp()
 	const part = `"corrected":{"aggregates":{"temperature":{"count":2,"max":"2","mean":"1.5","min":"1","sum":"3"}},"excluded":1,"excludedByField":{"temperature":1},"corrections":[{"entry":2,`
-	expect.Equal(t, strings.Count(c.get(correctedRoutes[0], 200, part, `"max":4.5`, `"by":"the laboratory"`), `"corrected"`), 1)
+	expect.Equal(t, "corrected parts", strings.Count(c.get(correctedRoutes[0], 200, part, `"max":4.5`, `"by":"the laboratory"`), `"corrected"`), 1)
 	c.get(correctedRoutes[1], 200, `"max":4.5},"corrected":{"valued":1,"values":{"count":4,"min":-3,"mean":0.25,"max":2},"excluded":1}`)
 	c.get(correctedRoutes[2], 200, part, `{"count":3,"max":"2","mean":"0","min":"-3","sum":"0"}`)
 	if change() == before {
@@ -39,7 +39,7 @@ func TestCorrectionsShowWhileServing(t *testing.T) {
 
 	r.Correct(register.Correction{Undoes: 2}, wrong)
 	c.catchUp()
-	expect.Equal(t, answers(), sealed)
+	expect.Equal(t, "the answers after undoing", answers(), sealed)
 
 	r.Correct(register.Correction{Field: "temperature"}, wrong)
 	c.catchUp().get(correctedRoutes[2], 200, `"entry":4`)

@@ -176,12 +176,18 @@ func (d *Decisions) InForce(s *Segment) Records {
 }
 
 // Affected returns those of the records on which c would have an effect. With them, c keeps the rules.
+// An edition's exclusion does not stand in for a person's, nor the reverse, since each is taken back on its own.
 func (d *Decisions) Affected(c Correction, records Records) Records {
 	return slices.DeleteFunc(slices.Clone(records), func(r index.RecordID) bool {
 		inForce := d.Excluded.Of(c.Station, r)
 		if c.Undoes > 0 {
 			return !slices.ContainsFunc(inForce, func(e index.Exclusion) bool { return e.Entry == c.Undoes && e.Field == c.Field })
 		}
-		return slices.ContainsFunc(inForce, func(e index.Exclusion) bool { return e.Covers(c.Field) })
+		return slices.ContainsFunc(inForce, func(e index.Exclusion) bool { return e.Covers(c.Field) && d.ByEdition(e) == c.Superseded })
 	})
+}
+
+// ByEdition reports whether an exclusion in force was brought about by a later edition, and not by a person.
+func (d *Decisions) ByEdition(e index.Exclusion) bool {
+	return d.Correction(e.Entry).Entry.Correction.Superseded
 }

@@ -186,7 +186,7 @@ func (o *overlap) decide(at moment, rivals []rival) {
 		undecided, newer = undecided || whole || len(fields) > 0, append(newer, r.shape)
 		id := index.RecordID{Time: at.time.Time(), Hash: r.hash}
 		for _, e := range o.decisions.Excluded.Of(station, id) {
-			if o.byEdition(e) {
+			if o.decisions.ByEdition(e) {
 				o.add(change{station: station, field: e.Field, undoes: e.Entry}, id)
 			}
 		}
@@ -229,10 +229,6 @@ func (o *overlap) replacedBy(older shape, newer []shape) (fields []string, whole
 	return slices.Compact(fields), false
 }
 
-func (o *overlap) byEdition(e index.Exclusion) bool {
-	return o.decisions.Correction(e.Entry).Entry.Correction.Superseded
-}
-
 func (o *overlap) excludedByHand(station index.ID, id index.RecordID) bool {
-	return slices.ContainsFunc(o.decisions.Excluded.Of(station, id), func(e index.Exclusion) bool { return !o.byEdition(e) })
+	return slices.ContainsFunc(o.decisions.Excluded.Of(station, id), func(e index.Exclusion) bool { return !o.decisions.ByEdition(e) })
 }
