@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,9 +63,18 @@ Exit status: 0 it is excluded now, 2 nothing matches.`,
 			command.MarkFlagsMutuallyExclusive(flag, other)
 		}
 	}
+	ownFlags := flagNames(flags.VisitAll)
 	nodeOptions := a.addWriterFlags(command)
+	writerFlags := slices.DeleteFunc(flagNames(flags.VisitAll), func(name string) bool { return slices.Contains(ownFlags, name) })
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		if a.typed["station"] && f.station == "" {
+			return fault.Usagef("--station is empty; give it a value, or leave it out")
+		}
+		if !a.typed["from"] && !a.typed["to"] && !a.typed["at"] {
+			a.noteUnused("without --from and --to, or --at", "timezone")
+		}
 		if f.list {
+			a.noteUnused("with --list", slices.Concat([]string{"dry-run", "signing-key"}, writerFlags, ledgerFlags)...)
 			return a.listCorrections(command.Context(), f.station)
 		}
 		options, err := nodeOptions()
@@ -84,8 +94,6 @@ func addByFlag(command *cobra.Command, by *string) {
 func (f *correctFlags) selection(typed map[string]bool) (s excluding.Selection, err error) {
 	s.Station, s.Hashes = f.station, f.hashes
 	switch {
-	case typed["station"] && f.station == "":
-		return s, fault.Usagef("--station is empty; give it a value, or leave it out")
 	case typed["undo"] || len(f.hashes) > 0:
 	case f.station == "":
 		return s, fault.Usagef("name the records with --station and a period, or with --record; --list shows the corrections so far")

@@ -143,10 +143,12 @@ func TestCorrectRefusesAndWritesNothing(t *testing.T) {
 		"--record 0123456789 --reason r":                                      "is none of",
 		"--undo 1 --reason r":                                                 "no correction",
 		"--undo 0 --reason r":                                                 "no correction",
+		"--list --station=":                                                   "--station is empty",
 		"--list --undo 2":                                                     "none of the others",
 	} {
 		c.exit(2, append([]string{"correct"}, strings.Fields(args)...)...).says(cause)
 	}
+	c.ok("correct", "--list", "--timezone", "+01:00", "--anchor", "heads").says("--timezone has no effect", "--anchor has no effect with --list")
 	expect.Equal(t, "corrections", len(c.corrections()), 0)
 }
 
