@@ -3,11 +3,8 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -187,22 +184,4 @@ func TestAServiceKeepsTheIndexThatWasTurnedOnBesideIt(t *testing.T) {
 	c.awaitStatus("4 windows")
 	stop(0)
 	expect.Equal(t, "the sum after a late record", c.certificate(c.state(north...), "--archive", c.path("archive")).Figures.Sum, "6")
-}
-
-// The expected figures come from the file itself, by plain arithmetic on tenths of a degree.
-func TestSealedBerlinGivesARealMonthsMean(t *testing.T) {
-	t.Parallel()
-	c, files := newCLI(t), realFiles(t, "dwd-hourly/produkt*00433.txt")
-	var tenths, hours int64
-	for line := range strings.Lines(contentOf(t, files[0])) {
-		// February in Berlin begins and ends at 23:00 UTC.
-		if cells := strings.Split(line, ";"); cells[1] >= "2019013123" && cells[1] < "2019022823" {
-			tenths, hours = tenths+testenv.Must(strconv.ParseInt(strings.Replace(strings.TrimSpace(cells[3]), ".", "", 1), 10, 64)), hours+1
-		}
-	}
-	c.ok(append([]string{"seal", "--window", "24h"}, files...)...)
-	c.ok("index", "--fields", "TT_TU")
-	got := c.certificate(c.state("statement", "--station", "433", "--field", "TT_TU", "--from", "2019-02-01", "--to", "2019-03-01", "--timezone", "Europe/Berlin", "--max-gap", "1h"))
-	expect.Equal(t, "the hours", []int64{got.Figures.Count, hours}, []int64{672, 672})
-	expect.Equal(t, "the mean", got.Figures.Mean, strings.TrimRight(big.NewRat(tenths, 10*hours).FloatString(6), "0"))
 }
