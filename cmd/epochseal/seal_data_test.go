@@ -143,7 +143,7 @@ func TestSealOverlappingEditions(t *testing.T) {
 	}
 }
 
-func TestSupersedeARealEdition(t *testing.T) {
+func TestSealSupersedesARealEdition(t *testing.T) {
 	c := newCLI(t)
 	c.ok(append([]string{"seal"}, realFiles(t, "dwd-revisions/*20200323_02627.txt")...)...)
 	c.supersede(realFiles(t, "dwd-revisions/*20200326_02627.txt")...).says("Excluded values of 73 records")

@@ -159,7 +159,7 @@ func (o *sealOutput) printConflicts(conflicts seal.Conflicts) {
 		o.Linef("  %s more; `epochseal windows` counts them per window", humanize.Comma(others))
 	}
 	if !o.supersede {
-		o.Linef("To let only the newer values count, seal the newer file again with --supersede --reason TEXT.")
+		o.Noticef("To let only the newer values count, seal the newer file again with --supersede --reason TEXT.")
 	}
 }
 
