@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/big"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
@@ -139,4 +141,43 @@ func TestSealOverlappingEditions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { newCLI(t).ok(append([]string{"seal"}, c.args...)...).says(c.want...) })
 	}
+}
+
+func TestSealSupersedesARealEdition(t *testing.T) {
+	c := newCLI(t)
+	c.ok(append([]string{"seal"}, realFiles(t, "dwd-revisions/*20200323_02627.txt")...)...)
+	c.supersede(realFiles(t, "dwd-revisions/*20200326_02627.txt")...).says("Excluded values of 73 records")
+	c.ok("index", "--fields", "TT_TU", "--anchor", "heads")
+	hour := c.stated("2627", "TT_TU", "2020-03-23T06:00Z", "2020-03-23T07:00Z")
+	if hour.Count != 1 || hour.Mean != "-6.1" || hour.Excluded != 1 {
+		t.Errorf("the revised hour is %+v", hour)
+	}
+	// The second edition alone has each hour of the overlap once.
+	alone := newCLI(t)
+	alone.ok(append([]string{"seal"}, realFiles(t, "dwd-revisions/*20200326_02627.txt")...)...)
+	alone.ok("index", "--fields", "TT_TU", "--anchor", "heads")
+	want := alone.stated("2627", "TT_TU", "2018-09-24", "2020-03-24")
+	want.Records, want.Excluded = want.Records+73, 73
+	if got := c.stated("2627", "TT_TU", "2018-09-24", "2020-03-24"); got != want || got.Conflicts != 0 {
+		t.Errorf("the overlap is %+v, want %+v", got, want)
+	}
+	c.ok("windows", "--station", "2627", "--at", "2020-03-23T06:00Z").says("corrected", "-6.1 / ")
+}
+
+// The expected figures come from the file itself, by plain arithmetic on tenths of a degree.
+func TestSealedBerlinGivesARealMonthsMean(t *testing.T) {
+	t.Parallel()
+	c, files := newCLI(t), realFiles(t, "dwd-hourly/produkt*00433.txt")
+	var tenths, hours int64
+	for line := range strings.Lines(contentOf(t, files[0])) {
+		// February in Berlin begins and ends at 23:00 UTC.
+		if cells := strings.Split(line, ";"); cells[1] >= "2019013123" && cells[1] < "2019022823" {
+			tenths, hours = tenths+testenv.Must(strconv.ParseInt(strings.Replace(strings.TrimSpace(cells[3]), ".", "", 1), 10, 64)), hours+1
+		}
+	}
+	c.ok(append([]string{"seal", "--window", "24h"}, files...)...)
+	c.ok("index", "--fields", "TT_TU")
+	got := c.certificate(c.state("statement", "--station", "433", "--field", "TT_TU", "--from", "2019-02-01", "--to", "2019-03-01", "--timezone", "Europe/Berlin", "--max-gap", "1h"))
+	expect.Equal(t, "the hours", []int64{got.Figures.Count, hours}, []int64{672, 672})
+	expect.Equal(t, "the mean", got.Figures.Mean, strings.TrimRight(big.NewRat(tenths, 10*hours).FloatString(6), "0"))
 }

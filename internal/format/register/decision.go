@@ -44,6 +44,9 @@ type Correction struct {
 	By          string         `json:"by"`
 	// Undoes is the index of the correction that this one takes back for the listed records, or 0.
 	Undoes int64 `json:"undoes,omitzero"`
+	// Superseded marks an exclusion that a later edition of the records brought about, and that another edition may
+	// take back. It has no bearing on what is excluded.
+	Superseded bool `json:"superseded,omitzero"`
 }
 
 // MaxCorrected is the most records that one correction can list.
@@ -173,12 +176,18 @@ func (d *Decisions) InForce(s *Segment) Records {
 }
 
 // Affected returns those of the records on which c would have an effect. With them, c keeps the rules.
+// An edition's exclusion does not stand in for a person's, nor the reverse, since each is taken back on its own.
 func (d *Decisions) Affected(c Correction, records Records) Records {
 	return slices.DeleteFunc(slices.Clone(records), func(r index.RecordID) bool {
 		inForce := d.Excluded.Of(c.Station, r)
 		if c.Undoes > 0 {
 			return !slices.ContainsFunc(inForce, func(e index.Exclusion) bool { return e.Entry == c.Undoes && e.Field == c.Field })
 		}
-		return slices.ContainsFunc(inForce, func(e index.Exclusion) bool { return e.Covers(c.Field) })
+		return slices.ContainsFunc(inForce, func(e index.Exclusion) bool { return e.Covers(c.Field) && d.ByEdition(e) == c.Superseded })
 	})
+}
+
+// ByEdition reports whether an exclusion in force was brought about by a later edition, and not by a person.
+func (d *Decisions) ByEdition(e index.Exclusion) bool {
+	return d.Correction(e.Entry).Entry.Correction.Superseded
 }
