@@ -3,14 +3,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
-import { pathToFileURL } from "node:url";
 
 import { utf8 } from "../static/verify/bytes.js";
 import { isMet, parsePolicy } from "../static/verify/policy.js";
 import { checkProof } from "../static/verify/proof.js";
 import { checkReceipt } from "../static/verify/receipt.js";
 import { Report } from "../static/verify/report.js";
-import { enterTrust, inRepository, launch, outcome, screenshot, visit } from "./harness.js";
+import { checkFile, enterTrust, inRepository, launch, openChecker, screenshot } from "./harness.js";
 
 /** @import { TrustTexts } from "../static/verify/requirements.js" */
 /** @typedef {{outcome: string, says: string}} Verdict */
@@ -36,19 +35,14 @@ before(async () => {
 });
 after(() => browser.close());
 
-/** @param {import("node:test").TestContext} t */
-const openChecker = (t) => visit(t, browser, pathToFileURL(inRepository("docs/receipt-checker.html")).href, { offline: true });
-
 /** @param {import("playwright-core").Page} page @param {string} receipt @param {TrustTexts} trust */
 async function check(page, receipt, trust) {
   await enterTrust(page, trust);
-  await page.getByLabel("Receipt", { exact: true }).setInputFiles({ name: "receipt.json", mimeType: "application/json", buffer: Buffer.from(receipt) });
-  await page.getByRole("button", { name: "Check the receipt" }).click();
-  return outcome(page);
+  return checkFile(page, receipt);
 }
 
 test("each attested vector gets the command's verdict, for the command's reason", async (t) => {
-  const page = await openChecker(t);
+  const page = await openChecker(t, browser);
   const wrong = [];
   for (const vector of ATTESTED) {
     const want = vector.browser ?? vector;
@@ -62,7 +56,7 @@ test("each attested vector gets the command's verdict, for the command's reason"
 });
 
 test("the golden receipt passes for all but an authority, and a change of any field clears the verdict", async (t) => {
-  const page = await openChecker(t);
+  const page = await openChecker(t, browser);
   assert.deepEqual(await check(page, GOLDEN, EVERYONE), ["unchecked", "Timestamp"]);
   assert.equal(await page.locator(".trust").textContent(), "Trust: nobody vouches for evidence that has not passed; it was checked against the operator's pinned key.");
   assert.equal(await page.locator("dd").count(), 0, "what is not proven is not shown");

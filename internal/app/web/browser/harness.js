@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
 
@@ -127,6 +127,16 @@ export async function enterTrust(page, { keys, policy = "", auditors = "", head 
     if (!(await field.isVisible())) await page.getByText("Who else must vouch").click();
     await field.fill(text);
   }
+}
+
+/** Opens the committed checker as a file, with no network. @param {TestContext} t @param {import("playwright-core").Browser} browser @param {BrowserContextOptions} [options] */
+export const openChecker = (t, browser, options) => visit(t, browser, pathToFileURL(inRepository("docs/receipt-checker.html")).href, { offline: true, ...options });
+
+/** Has the checker check a file. @param {Page} page @param {string | Buffer} content */
+export async function checkFile(page, content) {
+  await page.getByLabel("Statement or receipt").setInputFiles({ name: "evidence.json", mimeType: "application/json", buffer: Buffer.from(content) });
+  await page.getByRole("button", { name: "Check the file" }).click();
+  return outcome(page);
 }
 
 /** @param {Page} page @param {string} keys @param {Omit<TrustTexts, "keys">} [required] */

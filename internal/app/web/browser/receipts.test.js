@@ -3,9 +3,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
-import { pathToFileURL } from "node:url";
 
-import { inRepository, launch, outcome, visit } from "./harness.js";
+import { checkFile, inRepository, launch, openChecker } from "./harness.js";
 
 /** @param {string} path */
 const read = (path) => readFileSync(inRepository(path), "utf8");
@@ -29,13 +28,11 @@ after(() => browser.close());
 
 /** @param {import("node:test").TestContext} t @param {{name: string, holds: boolean, buffer: Buffer}[]} cases */
 async function checkAll(t, cases) {
-  const page = await visit(t, browser, pathToFileURL(inRepository("docs/receipt-checker.html")).href, { offline: true });
+  const page = await openChecker(t, browser);
   await page.getByLabel("Public key").fill(read("internal/format/receipt/testdata/signer.pub"));
   const wrong = [];
   for (const { name, holds, buffer } of cases) {
-    await page.getByLabel("Receipt").setInputFiles({ name: "receipt.json", mimeType: "application/json", buffer });
-    await page.getByRole("button", { name: "Check the receipt" }).click();
-    if (((await outcome(page))[0] === "passed") !== holds) wrong.push(name);
+    if (((await checkFile(page, buffer))[0] === "passed") !== holds) wrong.push(name);
   }
   assert.deepEqual(wrong, []);
 }

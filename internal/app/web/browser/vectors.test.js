@@ -4,9 +4,8 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { pathToFileURL } from "node:url";
 
-import { download, inRepository, launch, outcome, screenshot, Site, VECTORS, verify, visit } from "./harness.js";
+import { checkFile, download, inRepository, launch, openChecker, screenshot, Site, VECTORS, verify, visit } from "./harness.js";
 
 /** @param {string} name */
 const linesOf = (name) => readFileSync(join(VECTORS, name), "utf8").trimEnd().split("\n");
@@ -40,25 +39,20 @@ test("the page verifies every vector, and offers the committed checker", async (
 });
 
 test("the checker, as a file and offline, proves every record of the vectors and no other", async (t) => {
-  const page = await visit(t, browser, pathToFileURL(CHECKER).href, { offline: true });
-  const check = async (/** @type {string} */ receipt) => {
-    await page.getByLabel("Receipt").setInputFiles({ name: "receipt.json", mimeType: "application/json", buffer: Buffer.from(receipt) });
-    await page.getByRole("button", { name: "Check the receipt" }).click();
-    return outcome(page);
-  };
+  const page = await openChecker(t, browser);
   await page.getByLabel("Public key").fill(site.key);
   const proven = [];
   let receipt = "";
   for (const checkpoint of checkpoints) {
     for (let record = 0; record < checkpoint.recordCount; record++) {
       receipt = await (await fetch(`${url}api/v1/receipt?${address(checkpoint)}&record=${record}`)).text();
-      assert.deepEqual(await check(receipt), ["passed"]);
+      assert.deepEqual(await checkFile(page, receipt), ["passed"]);
       proven.push(await page.locator("dd code").first().textContent());
     }
   }
   assert.deepEqual(proven, linesOf("payloads.ndjson"));
   await screenshot(page, "checker");
-  assert.deepEqual(await check(receipt.replace('temperature\\":3', 'temperature\\":4')), ["failed", "Record"]);
+  assert.deepEqual(await checkFile(page, receipt.replace('temperature\\":3', 'temperature\\":4')), ["failed", "Record"]);
   assert.equal(await page.locator("dd").count(), 0, "what is not proven is not shown");
-  assert.deepEqual(await check("station,time\n"), ["unchecked", "Form"]);
+  assert.deepEqual(await checkFile(page, "station,time\n"), ["unchecked", "Form"]);
 });

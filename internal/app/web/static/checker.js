@@ -1,10 +1,15 @@
-// The receipt checker's form.
+// The offline checker's form.
 
+import { showCertificate } from "./certificate-view.js";
 import { facts, h, showReport, verbatim } from "./dom.js";
 import { trustForm } from "./trust-form.js";
-import { checkReceipt, MAX_RECEIPT_BYTES } from "./verify/receipt.js";
+import { sha256, toHex } from "./verify/bytes.js";
+import { checkEvidence, ENOUGH_FILE_BYTES } from "./verify/evidence.js";
 
-const fileInput = /** @type {HTMLInputElement} */ (document.getElementById("receipt"));
+/** @import { Bytes } from "./verify/bytes.js" */
+/** @import { checkReceipt } from "./verify/receipt.js" */
+
+const fileInput = /** @type {HTMLInputElement} */ (document.getElementById("evidence"));
 const trustFields = trustForm();
 const resultBox = /** @type {HTMLElement} */ (document.getElementById("result"));
 /** Increases with each change of the form, so that a stale result is never shown. */
@@ -23,6 +28,19 @@ function showProven({ record, checkpoint, anchor }) {
     anchor?.ledger === "local" && h("p", { class: "muted" }, "A local ledger is a file that the operator can rewrite, so it gives no independent trust."));
 }
 
+const HEADLINES = {
+  receipt: { passed: "The receipt holds: this record was sealed under your key.", failed: "The receipt does not hold.", unchecked: "The receipt could not be checked in full." },
+  statement: { passed: "The statement holds under your key.", failed: "The statement does not hold.", unchecked: "The statement could not be checked in full." },
+};
+
+/** @param {Bytes} file @returns {Promise<HTMLElement[]>} */
+async function showVerdict(file) {
+  const verdict = await checkEvidence(file, trustFields.read());
+  const checks = h("div", { class: "card stack" }, showReport(verdict.report, HEADLINES[verdict.kind]), verdict.kind === "receipt" && verdict.proven && showProven(verdict.proven));
+  if (verdict.kind === "receipt" || !verdict.certified) return [checks];
+  return [...showCertificate(verdict.certified, verdict.report.trustSentence, toHex(await sha256(file))), h("button", { click: () => print() }, "Print the certificate"), checks];
+}
+
 function clearResult() {
   formVersion++;
   resultBox.replaceChildren();
@@ -34,13 +52,10 @@ document.forms[0].addEventListener("submit", async (event) => {
   event.preventDefault();
   clearResult();
   const asked = formVersion;
-  const file = await fileInput.files?.[0]?.slice(0, MAX_RECEIPT_BYTES + 1).arrayBuffer().catch(() => undefined);
-  const { report, proven } = await checkReceipt(new Uint8Array(file ?? new ArrayBuffer(0)), trustFields.read());
+  resultBox.append(h("p", { class: "muted" }, "Checking…"));
+  const file = await fileInput.files?.[0]?.slice(0, ENOUGH_FILE_BYTES).arrayBuffer().catch(() => undefined);
+  const shown = await showVerdict(new Uint8Array(file ?? new ArrayBuffer(0)));
   if (asked !== formVersion) return;
-  resultBox.append(showReport(report, {
-    passed: "The receipt holds: this record was sealed under your key.",
-    failed: "The receipt does not hold.",
-    unchecked: "The receipt could not be checked in full.",
-  }));
-  if (proven) resultBox.append(showProven(proven));
+  resultBox.replaceChildren(...shown);
+  resultBox.scrollIntoView({ block: "nearest" });
 });

@@ -23,7 +23,7 @@ export function trustForm(settings) {
   const policy = field("policy", "Witness policy", "The text of a tlog-policy file, whose quorum must have cosigned");
   const auditors = field("auditors", "Auditors' keys", "The line in each auditor.pub; all must have cosigned");
   const head = field("head", "Kept head", "The file that `epochseal verify --save-head` wrote");
-  const authorities = field("authorities", "Timestamp authorities", "Certificates in PEM form; only `epochseal verify-receipt` can check a timestamp");
+  const authorities = field("authorities", "Timestamp authorities", "Certificates in PEM form; only the epochseal command can check a timestamp");
   const optional = [policy, auditors, head, authorities];
   return {
     node: h("div", { class: "stack" }, keys.node,

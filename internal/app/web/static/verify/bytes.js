@@ -36,8 +36,8 @@ export function fromUtf8(bytes) {
 /** Decodes a file that may have been saved behind a byte order mark, as UTF-8 or UTF-16. @param {Bytes} bytes */
 export function fromSavedText(bytes) {
   const start = toHex(bytes.slice(0, 3));
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[start.slice(0, 4)] ?? (start === "efbbbf" && "utf-8");
-  return encoding ? new TextDecoder(encoding).decode(bytes) : fromUtf8(bytes);
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[start.slice(0, 4)];
+  return encoding ? new TextDecoder(encoding).decode(bytes) : fromUtf8(bytes.subarray(start === "efbbbf" ? 3 : 0));
 }
 
 /** @param {Bytes} a @param {Bytes} b */
@@ -46,9 +46,15 @@ export function compareBytes(a, b) {
   return at < 0 || at >= b.length ? a.length - b.length : a[at] - b[at];
 }
 
+/** @param {string} a @param {string} b */
+export const compareAsUtf8 = (a, b) => compareBytes(utf8(a), utf8(b));
+
 /** Hashes the parts, one after another. @param {...ArrayLike<number>} parts @returns {Promise<Bytes>} */
 export async function sha256(...parts) {
   const joined = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
   parts.reduce((at, part) => (joined.set(part, at), at + part.length), 0);
   return new Uint8Array(await crypto.subtle.digest("SHA-256", joined));
 }
+
+/** Returns the hash of text in UTF-8, in hex. @param {string} text */
+export const hashOfText = async (text) => toHex(await sha256(utf8(text)));

@@ -3,26 +3,28 @@
 import { fromCanonicalBase64 } from "./bytes.js";
 import { openCosignature } from "./cosignature.js";
 import { absentOr, demandShape, isCount, isObject, isText, listOf, oneOf } from "./json.js";
-import { demandSteps, MAX_STEPS, Register } from "./register.js";
+import { demandSteps, MAX_STEPS } from "./register.js";
 import { demand } from "./report.js";
 import { areConsistent, isPath } from "./tree.js";
 
 /** @import { Cosignature } from "./cosignature.js" */
 /** @import { Head } from "./head.js" */
 /** @import { Key } from "./keys.js" */
-/** @import { Step } from "./register.js" */
-/** @import { Segment } from "./segment.js" */
+/** @import { Register, Step } from "./register.js" */
+/** @import { Segment, Summary } from "./segment.js" */
 /** @typedef {{kind: "witness" | "auditor" | "timestamp", size: number, cosignature?: Cosignature, token?: string}} Carried */
 /** @typedef {{steps: Step[], summary: number, attestations: Carried[]}} Excerpt */
 /**
  * What an excerpt that holds has shown.
  * @typedef {object} Shown
  * @property {Register} register
- * @property {Segment} summary
+ * @property {Segment & {entry: Summary}} summary
  * @property {{kind: string, key: Key, seconds: number}[]} cosignatures those that cover the summary, the newest first
  * @property {number} tokens how many timestamps claim to cover the summary; none of them is checked
  */
 
+/** The version of a receipt or bundle that has an excerpt. */
+export const ATTESTED_VERSION = 2;
 const MAX_ATTESTATIONS = 256;
 const MAX_TOKEN_BYTES = 64 << 10;
 
@@ -79,19 +81,26 @@ async function demandLinked(steps, links, head) {
 }
 
 /**
- * Throws unless the excerpt holds, and its summary covers the entry at index under head. It does not
- * tie the register's keys to the verifier's.
- * @param {Excerpt} excerpt @param {string[][] | undefined} links @param {Head} head @param {number} index @returns {Promise<Shown>}
+ * Throws unless the excerpt holds by itself. It does not tie the register's keys to the verifier's.
+ * @param {Excerpt} excerpt @param {Register} register an empty one, which takes the steps @returns {Promise<Shown>}
  */
-export async function openExcerpt(excerpt, links, head, index) {
+export async function openExcerpt(excerpt, register) {
   demandExcerpt(excerpt);
-  const register = await new Register(head.pipeline).follow(excerpt.steps);
-  const summary = register.at(excerpt.summary);
+  const summary = (await register.follow(excerpt.steps)).at(excerpt.summary);
   demand(summary?.entry.kind === "summary", `the register's head of size ${excerpt.summary} is absent, or does not end in a summary`);
-  const attested = await openAttestations(excerpt.attestations, register, excerpt.summary);
+  return { register, summary: { ...summary, entry: summary.entry }, ...(await openAttestations(excerpt.attestations, register, excerpt.summary)) };
+}
+
+/**
+ * Throws unless the links tie head to every step. Returns how many of its log's entries the summary covers.
+ * @param {Shown} shown @param {string[][] | undefined} links @param {Head} head
+ */
+export async function coveredEntries({ register, summary }, links, head) {
   await demandLinked(register.segments, links, head);
   const summed = summary.logs.find(({ log }) => log === head.origin);
   demand(summed, "the register's summary lacks its log");
-  demand(index < summed.size, "the checkpoint is newer than the register's summary");
-  return { register, summary, ...attested };
+  return summed.size;
 }
+
+/** Returns what a verdict must add about the excerpt's timestamps, if it has any. @param {Excerpt} excerpt */
+export const timestampCaveat = ({ attestations }) => (attestations.some(({ token }) => token) ? "; its timestamps are left unchecked, and count for nothing here" : "");

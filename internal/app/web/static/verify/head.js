@@ -23,6 +23,9 @@ export function parseOrigin(origin) {
   return isPipelineName(pipeline) && Number(partition) <= MAX_PARTITION ? { pipeline, topic, partition: Number(partition) } : undefined;
 }
 
+/** Reports whether a comes before b, by topic and then partition. @param {LogId} a @param {LogId} b */
+export const precedesLog = (a, b) => a.topic < b.topic || (a.topic === b.topic && a.partition < b.partition);
+
 /** Reads what both kinds of head have. Only that of a partition log has a settled offset. @param {string} note @returns {{common?: RegisterHead, settled?: string}} */
 function splitHead(note) {
   const match = isText(note) && utf8(note).length <= MAX_HEAD_BYTES && HEAD_FORM.exec(note);

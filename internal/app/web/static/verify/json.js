@@ -2,13 +2,16 @@
 
 import { demand, Failure } from "./report.js";
 
-const MAX_DEPTH = 64;
+export const MAX_DEPTH = 64;
 
 /** @param {unknown} value @returns {value is Record<string, unknown>} */
 export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** @param {unknown} value @returns {value is number} */
 export const isCount = (value) => Number.isSafeInteger(value) && Number(value) >= 0;
+
+/** @param {unknown} value */
+export const isPositive = (value) => isCount(value) && value > 0;
 
 /** @param {unknown} value @returns {value is string} */
 export const isText = (value) => typeof value === "string" && value.isWellFormed();

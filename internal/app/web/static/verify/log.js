@@ -27,6 +27,14 @@ export function demandLeaf(leaf, what) {
   demandShape(leaf, { text: isText, index: isCount, path: isPath }, what);
 }
 
+/** @param {unknown} value */
+const isWholeSecond = (value) => isText(value) && !value.includes(".") && parseInstant(value) !== undefined;
+
+/** @param {unknown} anchor */
+export function demandAnchor(anchor) {
+  demandShape(anchor, { ledger: oneOf("local", "multichain"), txId: isText, block: isCount, blockTime: isWholeSecond, headSize: isCount }, "the anchor");
+}
+
 /** @param {unknown} profile */
 export function demandProfile(profile) {
   demandShape(profile, {
@@ -46,7 +54,7 @@ function parseProfile(text, head) {
     pipeline: oneOf(head.pipeline), topic: oneOf(head.topic), partition: oneOf(head.partition),
   }, "entry 0");
   demandProfile(entry.profile);
-  return /** @type {Profile} */ (entry.profile);
+  return /** @type {{profile: Profile, firstOffset: number}} */ (entry);
 }
 
 /** @param {string} text @param {Head} head @param {Profile} profile */
@@ -64,12 +72,22 @@ function parseCheckpoint(text, head, profile) {
   return /** @type {Checkpoint} */ (entry);
 }
 
+/** Returns entry 0, and throws unless it is under head. @param {Leaf} leaf @param {Head} head */
+export async function readProfileLeaf(leaf, head) {
+  demandLeaf(leaf, "the profile's proof");
+  demand(leaf.index === 0 && (await leadsToRoot(leaf, head.size, head.root)), "the profile is not entry 0 under the head");
+  return parseProfile(leaf.text, head);
+}
+
+/** Returns a checkpoint, and throws unless it is under head. @param {Leaf} leaf @param {Head} head @param {Profile} profile */
+export async function readCheckpointLeaf(leaf, head, profile) {
+  demandLeaf(leaf, "the checkpoint's proof");
+  demand(await leadsToRoot(leaf, head.size, head.root), "the checkpoint is not under the head");
+  return parseCheckpoint(leaf.text, head, profile);
+}
+
 /** Returns the profile and the checkpoint, and throws unless both are under head. @param {{profile: Leaf, checkpoint: Leaf}} leaves @param {Head} head */
 export async function readLeaves(leaves, head) {
-  demandLeaf(leaves.profile, "the profile's proof");
-  demandLeaf(leaves.checkpoint, "the checkpoint's proof");
-  demand(leaves.profile.index === 0 && (await leadsToRoot(leaves.profile, head.size, head.root)), "the profile is not entry 0 under the head");
-  demand(await leadsToRoot(leaves.checkpoint, head.size, head.root), "the checkpoint is not under the head");
-  const profile = parseProfile(leaves.profile.text, head);
-  return { profile, checkpoint: parseCheckpoint(leaves.checkpoint.text, head, profile) };
+  const { profile } = await readProfileLeaf(leaves.profile, head);
+  return { profile, checkpoint: await readCheckpointLeaf(leaves.checkpoint, head, profile) };
 }

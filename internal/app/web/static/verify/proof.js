@@ -1,12 +1,12 @@
 // Checks that a checkpoint is in a signed log, and that all whom the verifier requires vouch for it.
 
-import { openExcerpt } from "./excerpt.js";
+import { coveredEntries, openExcerpt, timestampCaveat } from "./excerpt.js";
 import { parseHead } from "./head.js";
 import { judge, requiresNobody } from "./judge.js";
-import { parseSignerKeys, SIGNER_TYPE } from "./keys.js";
 import { readLeaves } from "./log.js";
 import { demandSteps, Register } from "./register.js";
-import { Failure } from "./report.js";
+import { demand, Failure } from "./report.js";
+import { pinnedKeys } from "./requirements.js";
 import { checkSignature } from "./signature.js";
 
 /** @import { Excerpt, Shown } from "./excerpt.js" */
@@ -21,6 +21,8 @@ import { checkSignature } from "./signature.js";
  * @typedef {{checkpoint: Leaf, profile: Leaf, head: string, anchor?: Anchor, register?: Excerpt, links?: string[][], chain?: Step[]}} Proof
  */
 
+const RECEIPT_ADVICE = { keptHead: "--attested --head FILE", timestamp: "`epochseal verify-receipt --tsa-ca` on an attested receipt" };
+
 /**
  * Adds the check of what proof has of the register, if anything. Returns undefined if that does not hold.
  * @param {Report} report @param {Proof} proof @returns {Promise<{chain: KeySegment[], shown?: Shown} | undefined>}
@@ -30,10 +32,11 @@ async function checkRegister(report, { register: excerpt, links, chain: steps, h
   let found;
   if (excerpt !== undefined) {
     await report.run("Register", async () => {
-      const shown = await openExcerpt(excerpt, links, parseHead(head), checkpoint.index);
+      const logHead = parseHead(head);
+      const shown = await openExcerpt(excerpt, new Register(logHead.pipeline));
+      demand(checkpoint.index < (await coveredEntries(shown, links, logHead)), "the checkpoint is newer than the register's summary");
       found = { chain: shown.register.chain, shown };
-      const timestamps = excerpt.attestations.some(({ token }) => token) ? "; its timestamps are left unchecked, and count for nothing here" : "";
-      return `the summary in entry ${excerpt.summary - 1} of ${shown.register.origin} covers the checkpoint${timestamps}`;
+      return `the summary in entry ${excerpt.summary - 1} of ${shown.register.origin} covers the checkpoint${timestampCaveat(excerpt)}`;
     });
   } else if (steps !== undefined) {
     await report.run("Register", async () => {
@@ -46,13 +49,6 @@ async function checkRegister(report, { register: excerpt, links, chain: steps, h
     found = { chain: [] };
   }
   return found;
-}
-
-/** Returns the keys in keyText, or if it has none, those of the policy's log lines. @param {string} keyText @param {Requirements} required */
-async function pinnedKeys(keyText, { policy }) {
-  const pinned = keyText.trim() ? await parseSignerKeys(keyText) : policy.logs.filter(({ type }) => type === SIGNER_TYPE);
-  if (pinned.length === 0) throw new Error("no public key was given, so anyone could have made this head");
-  return pinned;
 }
 
 /**
@@ -76,7 +72,7 @@ export async function checkProof(report, proof, keyText, required) {
     return `the checkpoint is entry ${proof.checkpoint.index} of the ${head.size} under the head of ${head.pipeline}/${head.topic}/${head.partition}`;
   });
   if (found?.shown) {
-    await judge(report, found.shown, required);
+    await judge(report, found.shown, required, RECEIPT_ADVICE);
   } else if (found && !requiresNobody(required)) {
     await report.run("Requirements", () => Promise.reject(new Failure(found.chain.length > 0
       ? "no attested summary covers it yet, so only the operator vouches for it; try again once the next is written and attested"

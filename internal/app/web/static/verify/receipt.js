@@ -1,11 +1,12 @@
 // Checks a receipt.
 
 import { fromSavedText } from "./bytes.js";
-import { demandExcerpt, isLinks } from "./excerpt.js";
-import { demandShape, isCount, isObject, isText, oneOf } from "./json.js";
-import { demandLeaf } from "./log.js";
+import { ATTESTED_VERSION, demandExcerpt, isLinks } from "./excerpt.js";
+import { demandShape, isCount, isObject, isText } from "./json.js";
+import { demandAnchor, demandLeaf } from "./log.js";
+import { demandOneReading, outlineOf, parseOrNothing } from "./outline.js";
 import { checkProof } from "./proof.js";
-import { parseInstant, recordReader } from "./record.js";
+import { recordReader } from "./record.js";
 import { demand, Report } from "./report.js";
 import { readRequirements } from "./requirements.js";
 import { leadsToRoot } from "./tree.js";
@@ -16,32 +17,13 @@ import { leadsToRoot } from "./tree.js";
 /** @import { Leaf } from "./tree.js" */
 /** @typedef {Proof & {version: number, record: Leaf}} Receipt */
 
-export const MAX_RECEIPT_BYTES = 16 << 20;
-const ATTESTED_VERSION = 2;
-
-/** @param {unknown} value @returns {number} */
-function countMembers(value) {
-  const inside = typeof value === "object" && value !== null ? Object.values(value) : [];
-  return inside.reduce((n, member) => n + countMembers(member), isObject(value) ? inside.length : 0);
-}
-
-/** @param {unknown} value */
-const isWholeSecond = (value) => isText(value) && !value.includes(".") && parseInstant(value) !== undefined;
-
-/** @param {string} text */
-function parseOrNothing(text) {
-  try {
-    return /** @type {unknown} */ (JSON.parse(text));
-  } catch {
-    return undefined;
-  }
-}
+const MAX_RECEIPT_BYTES = 16 << 20;
 
 /** @param {Bytes} file */
 function parseReceipt(file) {
   const text = (file.length <= MAX_RECEIPT_BYTES && fromSavedText(file)) || "";
   const receipt = parseOrNothing(text);
-  if (!isObject(receipt) || receipt.kind !== "receipt") throw new Error("this is not a receipt; choose the JSON file from the page or from `epochseal prove`");
+  if (!isObject(receipt) || receipt.kind !== "receipt") throw new Error("this is not a receipt or a statement; choose the JSON file from the page, from `epochseal prove` or from `epochseal statement`");
   const attested = receipt.version === ATTESTED_VERSION;
   if (receipt.version !== 1 && !attested) throw new Error(`the receipt is of version ${JSON.stringify(receipt.version)}, which this checker does not know`);
   demandShape(receipt, {
@@ -50,13 +32,8 @@ function parseReceipt(file) {
   }, "the receipt");
   if (attested) demandExcerpt(receipt.register);
   for (const member of ["record", "checkpoint", "profile"]) demandLeaf(receipt[member], `the receipt's ${member}`);
-  if (receipt.anchor !== undefined) {
-    demandShape(receipt.anchor, { ledger: oneOf("local", "multichain"), txId: isText, block: isCount, blockTime: isWholeSecond, headSize: isCount }, "the anchor");
-  }
-  // Refuse repeated names: JSON.parse keeps the last such member, but a person may read the first.
-  const withoutStrings = text.replace(/\\./g, "").replace(/"[^"]*"/g, "");
-  demand(withoutStrings.split(":").length - 1 === countMembers(receipt), "the receipt has a member twice");
-  demand(!/\d[.eE]/.test(withoutStrings), "a number in the receipt is not written as an integer");
+  if (receipt.anchor !== undefined) demandAnchor(receipt.anchor);
+  demandOneReading(outlineOf(text), receipt, "the receipt");
   return /** @type {Receipt} */ (/** @type {unknown} */ (receipt));
 }
 

@@ -1,17 +1,26 @@
 // Canonical records, and their place in a window.
 
 import { utf8 } from "./bytes.js";
-import { isObject, parseCanonical } from "./json.js";
+import { isObject, isText, MAX_DEPTH, parseCanonical } from "./json.js";
 import { demand } from "./report.js";
 
 /** @import { Checkpoint, Profile } from "./log.js" */
 
 const MAX_RECORD_BYTES = 1 << 20;
+const MAX_FIELD_NAME_BYTES = 1024;
 export const NANOS_PER_MILLI = 1_000_000n;
+export const NANOS_PER_SECOND = 1_000_000_000n;
 
 /** Returns the keys of a dotted path. @param {string} field */
 export function fieldPath(field) {
   return (field.match(/(?:\\.|[^.\\])+/gs) ?? []).map((key) => key.replace(/\\(.)/gs, "$1"));
+}
+
+/** Reports whether value is a dotted path, as a profile would spell it. @param {unknown} value */
+export function isField(value) {
+  if (!isText(value) || utf8(value).length > MAX_FIELD_NAME_BYTES) return false;
+  const keys = value.replace(/\\[.\\]/g, "_").split(".");
+  return keys.length <= MAX_DEPTH && keys.every((key) => key !== "" && !key.includes("\\"));
 }
 
 /** @param {unknown} value @param {string[]} path @returns {unknown} */
@@ -28,6 +37,15 @@ export function parseInstant(text) {
   if (Number.isNaN(millis) || !new Date(millis).toISOString().startsWith(match[1])) return undefined;
   return BigInt(millis) * NANOS_PER_MILLI + BigInt((match[2] ?? "").padEnd(9, "0"));
 }
+
+/** Rounds down, also below zero. @param {bigint} dividend @param {bigint} divisor above zero */
+export const floorDivide = (dividend, divisor) => dividend / divisor - (dividend % divisor < 0n ? 1n : 0n);
+
+/** Returns the point and digits of a fraction of a second, if nanos has one. @param {bigint} nanos */
+export const fractionOf = (nanos) => `.${String(nanos - floorDivide(nanos, NANOS_PER_SECOND) * NANOS_PER_SECOND).padStart(9, "0")}`.replace(/\.?0+$/, "");
+
+/** The inverse of parseInstant. @param {bigint} instant */
+export const spellInstant = (instant) => new Date(Number(floorDivide(instant, NANOS_PER_MILLI))).toISOString().replace(/\.\d+/, fractionOf(instant));
 
 /**
  * Returns a function that throws unless a text is a canonical record of the checkpoint's window.

@@ -1,6 +1,6 @@
 // The steps of an excerpt of the register: rules 1 to 5 of a register in docs/format.md.
 
-import { parseOrigin } from "./head.js";
+import { parseOrigin, precedesLog } from "./head.js";
 import { canonicalJson, demandShape, isObject } from "./json.js";
 import { signersOf } from "./note.js";
 import { demand } from "./report.js";
@@ -9,7 +9,7 @@ import { areConsistent, isPath } from "./tree.js";
 
 /** @import { LogId } from "./head.js" */
 /** @import { Key } from "./keys.js" */
-/** @import { LogState, Segment, StoredSegment } from "./segment.js" */
+/** @import { LogState, Segment, Start, StoredSegment } from "./segment.js" */
 /** @typedef {{segment: StoredSegment, path: string[]}} Step */
 /** @typedef {Segment & {key: Key}} KeySegment The start, or a handover. */
 
@@ -28,9 +28,8 @@ export function demandSteps(value) {
 /** @param {LogState[]} logs @param {string} pipeline */
 function demandList(logs, pipeline) {
   const ids = logs.map(({ log }) => /** @type {LogId} */ (parseOrigin(log)));
-  for (const [i, { pipeline: own, topic, partition }] of ids.entries()) {
-    const inOrder = i === 0 || ids[i - 1].topic < topic || (ids[i - 1].topic === topic && ids[i - 1].partition < partition);
-    demand(own === pipeline && inOrder, "its logs are repeated, out of order or of another pipeline");
+  for (const [i, id] of ids.entries()) {
+    demand(id.pipeline === pipeline && (i === 0 || precedesLog(ids[i - 1], id)), "its logs are repeated, out of order or of another pipeline");
     demand(logs[i].segments > 0 && logs[i].size > 0, `a number of log ${logs[i].log} is out of range`);
   }
 }
@@ -46,6 +45,17 @@ function demandAdvance(before, after) {
   }
 }
 
+/**
+ * Reports whether the entry at index can name decision as the last before it. Entries that lie between two steps are not seen.
+ * @param {number} decision or 0 for none @param {number} index @param {Segment | undefined} before the step before
+ */
+function fitsLastDecision(decision, index, before) {
+  if (!before) return decision === 0;
+  const { head, entry } = before;
+  const known = entry.kind === "index" || entry.kind === "correction" ? head.size - 1 : entry.decision ?? 0;
+  return decision === known || (head.size <= decision && decision < index);
+}
+
 /** A selection of a register's segments that keeps its rules. Signatures are checked against the keys that the register itself names. */
 export class Register {
   /** @type {Segment[]} */
@@ -57,13 +67,18 @@ export class Register {
   /** What the newest segment says of the pipeline's own logs. @type {LogState[]} */
   #logs = [];
 
-  /** @param {string} pipeline */
-  constructor(pipeline) {
+  /** @param {string} pipeline @param {{withLogs: boolean}} form The steps of a statement leave out their lists of logs. */
+  constructor(pipeline, { withLogs } = { withLogs: true }) {
     this.pipeline = pipeline;
+    this.withLogs = withLogs;
   }
 
   get origin() {
     return this.segments[0].head.origin;
+  }
+
+  get start() {
+    return /** @type {Start} */ (this.segments[0].entry);
   }
 
   /** Returns the segment whose head has this size, if it is among the steps. @param {number} size */
@@ -75,7 +90,7 @@ export class Register {
   async follow(steps) {
     for (const [i, { segment, path }] of steps.entries()) {
       try {
-        await this.#take(await openSegment(segment), path);
+        await this.#take(await openSegment(segment, this.withLogs), path);
       } catch (error) {
         if (error instanceof Error) error.message = `step ${i} of the register: ${error.message}`;
         throw error;
@@ -120,7 +135,8 @@ export class Register {
     const keyEntry = (this.chain.at(-1)?.head.size ?? 1) - 1;
     demand(entry.keyEntry === keyEntry, `it says that entry ${entry.keyEntry} is the last to name a key, and that is entry ${keyEntry}`);
     demand(entry.kind !== "key" || this.chain.length < MAX_KEYS, "it hands over to more keys than the format allows");
-    if (entry.kind !== "summary") return;
+    demand(fitsLastDecision(entry.decision ?? 0, head.size - 1, this.segments.at(-1)), `it says that entry ${entry.decision ?? 0} is the last of kind index or correction, which is not so`);
+    if (entry.kind !== "summary" || !this.withLogs) return;
     const sum = (/** @type {"gaps" | "rejects"} */ member) => logs.reduce((total, state) => total + state[member], 0);
     demand(entry.gaps === sum("gaps") && entry.rejects === sum("rejects") && entry.mappings === 0 && entry.erasures === 0, "its counts are not the sums over its logs");
   }

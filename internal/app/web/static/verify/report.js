@@ -2,7 +2,7 @@
 
 /** @typedef {"passed" | "failed" | "unchecked"} Outcome */
 /** @typedef {{name: string, outcome: Outcome, detail: string}} Check */
-/** @typedef {{who: string, asOf: string}} Voucher An auditor, or a quorum of witnesses, as the trust sentence names it. */
+/** @typedef {{assurance: "witnessed" | "audited", who: string, asOf: string}} Voucher An auditor, or a quorum of witnesses, as the trust sentence names it. */
 
 /** Thrown when the evidence is invalid. Any other error leaves the evidence unchecked. */
 export class Failure extends Error {}
@@ -36,6 +36,16 @@ export class Report {
       this.checks.push({ name, outcome: error instanceof Failure ? "failed" : "unchecked", detail });
       return false;
     }
+  }
+
+  /**
+   * Runs a check on which later ones build. Returns what it found, or undefined if it did not pass.
+   * @template Found @param {string} name @param {() => Promise<Found>} find @param {(found: Found) => string} describe
+   */
+  async obtain(name, find, describe) {
+    /** @type {Found | undefined} */
+    let found;
+    return (await this.run(name, async () => describe((found = await find())))) ? found : undefined;
   }
 
   /** @returns {Outcome} */

@@ -2,7 +2,7 @@
 
 import { utf8 } from "./bytes.js";
 import { parseRegisterHead } from "./head.js";
-import { parseCosignerKey } from "./keys.js";
+import { parseCosignerKey, parseSignerKeys, SIGNER_TYPE } from "./keys.js";
 import { parsePolicy } from "./policy.js";
 
 /** @import { RegisterHead } from "./head.js" */
@@ -56,4 +56,11 @@ export function readRequirements(report, texts) {
     await report.run("Requirements", () => Promise.reject(error));
     return undefined;
   });
+}
+
+/** Returns the keys in keyText, or if it has none, those of the policy's log lines. @param {string} keyText @param {Requirements} required */
+export async function pinnedKeys(keyText, { policy }) {
+  const pinned = keyText.trim() ? await parseSignerKeys(keyText) : policy.logs.filter(({ type }) => type === SIGNER_TYPE);
+  if (pinned.length === 0) throw new Error("no public key was given, so anyone could have made this head");
+  return pinned;
 }

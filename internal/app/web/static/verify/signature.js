@@ -8,12 +8,13 @@ import { demand } from "./report.js";
 /** @import { KeySegment } from "./register.js" */
 /** @import { LogState } from "./segment.js" */
 
-/** Throws unless the pinned keys vouch for a chain up to its end. @param {KeySegment[]} chain @param {Key[]} pinned */
-function demandTrusted(chain, pinned) {
+/** Throws unless the pinned keys vouch for a chain up to its end. Returns the one that does. @param {KeySegment[]} chain @param {Key[]} pinned */
+export function demandTrusted(chain, pinned) {
   const lastPinned = chain.findLastIndex(({ key }) => pinned.some(({ identity }) => identity === key.identity));
   demand(lastPinned >= 0, "no trusted key signed the register");
   const lost = chain.slice(lastPinned + 1).find(({ entry }) => entry.kind === "key" && entry.lost);
   demand(!lost, `the key was replaced without the outgoing key's signature; if the operator confirms that ${lost?.key.line} is the new key, pin that`);
+  return pinned.filter(({ identity }) => identity === chain[lastPinned].key.identity)[0];
 }
 
 /** Returns, by each retired key's identity, the list of the entry that retired it. @param {KeySegment[]} chain @returns {Map<string, LogState[]>} */

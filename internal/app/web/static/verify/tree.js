@@ -17,7 +17,7 @@ export const isPath = listOf(isHash, MAX_PATH_HASHES);
 const parentOf = (index) => Math.floor(index / 2);
 
 /** @param {Bytes} bytes */
-const leafHash = (bytes) => sha256([0], bytes);
+export const leafHash = (bytes) => sha256([0], bytes);
 
 /** @param {Bytes} left @param {Bytes} right */
 const nodeHash = (left, right) => sha256([1], left, right);

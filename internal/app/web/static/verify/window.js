@@ -11,12 +11,12 @@ import { treeRoot } from "./tree.js";
 /** @import { Checkpoint, Profile } from "./log.js" */
 /** @import { Report } from "./report.js" */
 
-const NEWLINE = 10;
+export const NEWLINE = 10;
 /** The number of records to check before yielding to the browser's event loop. */
 const RECORDS_PER_TURN = 4096;
 
 /** @param {Bytes} payload */
-function splitLines(payload) {
+export function splitLines(payload) {
   demand(payload.at(-1) === NEWLINE, "the payload is empty or ends inside a record");
   const lines = [];
   for (let start = 0, end; start < payload.length; start = end + 1) {

@@ -1,0 +1,35 @@
+// Names, counts, times and lengths of time for people, in the words of the command.
+
+import { fractionOf, NANOS_PER_SECOND } from "./record.js";
+
+const UNPRINTABLE = /[^\p{L}\p{M}\p{N}\p{P}\p{S} ]/gu;
+/** @type {Record<string, string | undefined>} */
+const SHORT_ESCAPES = { "\x07": "\\a", "\b": "\\b", "\t": "\\t", "\n": "\\n", "\v": "\\v", "\f": "\\f", "\r": "\\r" };
+
+/** @param {string} character */
+function escapeOf(character) {
+  const code = Number(character.codePointAt(0));
+  const [letter, digits] = code < 0x80 ? ["x", 2] : code <= 0xffff ? ["u", 4] : ["U", 8];
+  return SHORT_ESCAPES[character] ?? `\\${letter}${code.toString(16).padStart(digits, "0")}`;
+}
+
+/** Quotes a text with a character that could disguise it. @param {string} text */
+export const printable = (text) => (text.match(UNPRINTABLE) ? `"${text.replace(/["\\]/g, "\\$&").replace(UNPRINTABLE, escapeOf)}"` : text);
+
+/** Returns "1 value" or "4,032 values". @param {number | bigint} n @param {string} noun */
+export const counted = (n, noun) => `${n.toLocaleString("en-US")} ${noun}${Number(n) === 1 ? "" : "s"}`;
+
+/** Words a time at its own offset, without seconds if it has none. @param {string} time in RFC 3339 */
+export const wordTime = (time) => time.replace("T", " ").replace(/(?::00)?(Z|[-+]\d\d:\d\d)$/, (_, offset) => ` ${offset === "Z" ? "UTC" : offset}`);
+
+/** Words a length of time, as in "1 hour 25 minutes". @param {bigint} nanos */
+export function wordLength(nanos) {
+  const parts = [];
+  for (const [unit, seconds] of Object.entries({ day: 86400n, hour: 3600n, minute: 60n })) {
+    const length = seconds * NANOS_PER_SECOND;
+    if (nanos >= length) parts.push(counted(nanos / length, unit));
+    nanos %= length;
+  }
+  if (nanos > 0n || parts.length === 0) parts.push(`${nanos / NANOS_PER_SECOND}${fractionOf(nanos)} ${nanos === NANOS_PER_SECOND ? "second" : "seconds"}`);
+  return parts.join(" ");
+}
