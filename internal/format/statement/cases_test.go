@@ -26,12 +26,12 @@ type example struct {
 	pinned  string
 }
 
-func holds(name, says string, make func(*scene) *statement.Statement) example {
-	return example{name: name, outcome: messages.Passed, says: says, make: make}
+func holds(name, says string, build func(*scene) *statement.Statement) example {
+	return example{name: name, outcome: messages.Passed, says: says, make: build}
 }
 
-func fails(name, says string, make func(*scene) *statement.Statement) example {
-	return example{name: name, outcome: messages.Failed, says: says, make: make}
+func fails(name, says string, build func(*scene) *statement.Statement) example {
+	return example{name: name, outcome: messages.Failed, says: says, make: build}
 }
 
 func (e example) needsAuditor() example { e.audited = true; return e }

@@ -166,6 +166,10 @@ var decisionEdges = []example{
 		s.corrected().register.Correct(register.Correction{Field: field}, excursion, archives.Reading(station, 260, "5"), archives.Reading(station, 215, "-999"))
 		return s.summarize().withRecords(period(210, 270))
 	}),
+	holds("records that a later edition supersedes", "Of those, 1 by entry 3", func(s *scene) *statement.Statement {
+		s.register.Correct(register.Correction{Superseded: true}, excursion)
+		return s.summarize().withRecords(period(240, 270))
+	}),
 	holds("records with a correction after the summary", "corrections exclude: 0", func(s *scene) *statement.Statement {
 		made := s.withRecords(period(240, 270))
 		made.Register = s.corrected().everyStep()
