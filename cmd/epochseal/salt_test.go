@@ -181,3 +181,15 @@ func TestALostSecretHaltsWritersAndFailsChecks(t *testing.T) {
 	c.secretFile("weather")
 	c.ok("verify")
 }
+
+func TestAnEditionSupersedesSaltedRecordsByTheirOwnFields(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	second := c.edition("5,51")
+	c.ok("seal", c.edition("11.5,51"), "--salt")
+	c.supersede(second, "--dry-run").says("Would exclude values of 1 record")
+	c.supersede(second).says("Excluded values of 1 record")
+	expect.Equal(t, "temperatures of the second edition", c.counted("fridge", "temperature"), "2:9 -1")
+	c.supersede(second).says("replace no record")
+	c.ok("verify")
+}

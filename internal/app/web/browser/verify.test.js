@@ -172,7 +172,13 @@ test("a signature does not make a false receipt hold", async () => {
     return complaints((await checkReceipt(utf8(JSON.stringify(receipt)), { keys: `${GOLDEN_KEY}\nforger+${id.toString("hex")}+${key.toString("base64")}` })).report);
   };
   assert.equal(await signed({}, {}), "");
-  assert.match(await signed({ version: 2 }, {}), /^unchecked: .*version 2/);
+  assert.match(await signed({ version: 3 }, {}), /^unchecked: .*version 3/);
+  const salted = { ...JSON.parse(golden.profile.text).profile, salt: "ab".repeat(32) };
+  assert.match(await signed({ version: 2 }, {}), /^failed: .*not those of version 2/);
+  assert.match(await signed({ profile: salted }, {}), /^failed: .*not those of version 1/);
+  assert.match(await signed({ version: 2, profile: salted }, {}), /^failed: .*lacks its salt/);
+  assert.match(await signed({ version: 2, profile: { ...salted, salt: "pending" } }, {}), /^failed: .*profile.*salt/);
+  assert.match(await signed({ version: 2, profile: { ...salted, aggregate: ["~salt"] } }, {}), /^failed: .*kept for the salt/);
   assert.match(await signed({ pipeline: "other" }, {}), /^failed: .*pipeline/);
   assert.match(await signed({}, { partition: 1 }), /^failed: .*partition/);
   assert.match(await signed({}, { kind: "rejects" }), /^failed: .*kind/);

@@ -150,7 +150,7 @@ func (s *scene) requireCosignedOnlyIfTrue() {
 // stage tells the lie twice: once to learn what its source holds, and then about that source.
 func (l lie) stage(t *testing.T) *scene {
 	if l.truth.lines == nil {
-		rehearsal := newScene(t, truth{})
+		rehearsal := newScene(t, truth{salted: l.truth.salted})
 		l.tell(rehearsal)
 		l.truth.lines = slices.Concat(rehearsal.Source, l.alsoInSource)
 	}

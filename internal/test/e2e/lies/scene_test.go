@@ -39,6 +39,8 @@ type truth struct {
 	lines   []string
 	topic   bool
 	reading string
+	// salted is set if the pipeline salts its records.
+	salted bool
 }
 
 const ndjsonReading = `{"encoding":"utf-8","form":"ndjson","stationField":"station","timeField":"time","version":1}`
@@ -47,6 +49,9 @@ const ndjsonReading = `{"encoding":"utf-8","form":"ndjson","stationField":"stati
 func newScene(t *testing.T, from truth) *scene {
 	s := &scene{site: archives.New(t), t: t}
 	s.source.Catalog = s.site.Catalog
+	if from.salted {
+		s.site.Salt()
+	}
 	if from.topic {
 		s.fillTopic(from.lines)
 		return s

@@ -2,6 +2,7 @@ package lies
 
 import (
 	"bytes"
+	"crypto/hmac"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -39,6 +40,8 @@ const (
 	inTheHeads   = "full filtered source auditor"
 	// An auditor recomputes the index only to cosign.
 	inTheIndex = "full source"
+	// A proof alone shows only the form of a salt.
+	withTheSecret = inTheHeads + " replay"
 	// A plain proof cannot show that a later key follows from the pinned one.
 	withoutTheRegister = "receipt bundle"
 )
@@ -88,6 +91,33 @@ var table = map[string]lie{
 	"another station":      {tell: signedPayload(reading("a", 0, "1"), reading("b", 1, "2")), says: "is of station b", seenBy: inOneRecord},
 	"another window":       {tell: signedPayload(reading("a", 0, "1"), reading("a", 120, "2")), says: "is outside the window", seenBy: inOneRecord},
 	"not canonical":        {tell: signedPayload(reading("a", 0, "1"), reading("a", 1, "2.0")), says: "canonical", seenBy: inOneRecord},
+
+	// Salts.
+	"the truth, salted":           {tell: honest, truth: truth{salted: true}},
+	"the truth, salted, on Kafka": {tell: honest, truth: truth{salted: true, topic: true}},
+	"one reading under two salts": {
+		tell: twoSalts, truth: truth{salted: true, lines: []string{three[0], three[0]}}, says: "salt is not the one", seenBy: withTheSecret,
+	},
+	"two salts where the source is out of reach": {
+		tell:  func(s *scene) { twoSalts(s); s.source.Files = nil },
+		truth: truth{salted: true}, says: "it cannot be compared with the source: line 2: the record's salt", seenBy: withTheSecret,
+	},
+	"a record without its salt": {
+		tell: signedPayload(saltedReading, reading("a", 1, "2")), truth: truth{salted: true}, says: "lacks its salt", seenBy: inOneRecord,
+	},
+	"a salt that is too short": {
+		tell: signedPayload(saltedReading, withSalt(reading("a", 1, "2"), "ff")), truth: truth{salted: true}, says: "lacks its salt", seenBy: inOneRecord,
+	},
+	"salts without their secret": {
+		tell: honest, afterward: func(s *scene) { s.remove("weather/salt") }, truth: truth{salted: true}, says: "is missing or altered", seenBy: withTheSecret,
+	},
+	"a start with another secret": {
+		tell: honest, truth: truth{salted: true}, says: "not the one in the register's start", seenBy: inTheHeads,
+		afterward: func(s *scene) {
+			s.site.Profile.Salt = strings.Repeat("0", 64)
+			s.site.Register().Start(nil).Summarize(archives.States(s.Log))
+		},
+	},
 
 	// Revisions.
 	"an amendment numbered 0":      {tell: amended(func(w *format.Window) { w.Revision = 0 }), says: "it is numbered 0", seenBy: inTheContent},
@@ -295,6 +325,23 @@ var table = map[string]lie{
 
 var three = []string{reading("a", 0, "1"), reading("a", 1, "2"), reading("a", 2, "3")}
 
+// saltedReading is the first of three, as a salted pipeline seals it.
+var saltedReading = func() string {
+	mac := hmac.New(sha256.New, archives.Secret)
+	mac.Write([]byte(three[0]))
+	return withSalt(three[0], fmt.Sprintf("%x", mac.Sum(nil)[:16]))
+}()
+
+func withSalt(record, salt string) string {
+	return strings.TrimSuffix(record, "}") + `,"~salt":"` + salt + `"}`
+}
+
+// twoSalts seals one reading twice, with a checkpoint that is true of both lines.
+func twoSalts(s *scene) {
+	s.Seal(three[0], withSalt(three[0], "rival"))
+	s.replacePayload(saltedReading, withSalt(three[0], strings.Repeat("f", 32)))
+}
+
 func honest(s *scene) { s.Seal(reading("a", 0, "1"), reading("a", 1, "2")).Seal(reading("c", 0, "3")) }
 
 func twoRows(s *scene) { s.Seal(reading("a", 0, "1"), reading("a", 1, "25")) }
@@ -341,12 +388,17 @@ func commitment(payload string) format.Payload {
 // signedPayload commits to two lines, with their true root, as the window of station a.
 func signedPayload(first, second string) func(*scene) {
 	return func(s *scene) {
-		payload := first + "\n" + second + "\n"
 		s.Seal(reading("a", 0, "1"), reading("a", 1, "2"))
-		last := &s.Pending[len(s.Pending)-1]
-		last.Window.Root = tlog.NodeHash(tlog.RecordHash([]byte(first)), tlog.RecordHash([]byte(second)))
-		*last, s.Pack = last.Window.Entry(commitment(payload)), []byte(payload)
+		s.replacePayload(first, second)
 	}
+}
+
+// replacePayload has the only pending checkpoint commit to two other lines.
+func (s *scene) replacePayload(first, second string) {
+	payload := first + "\n" + second + "\n"
+	last := &s.Pending[len(s.Pending)-1]
+	last.Window.Root = tlog.NodeHash(tlog.RecordHash([]byte(first)), tlog.RecordHash([]byte(second)))
+	*last, s.Pack = last.Window.Entry(commitment(payload)), []byte(payload)
 }
 
 func signedRejects(count int64, lines ...string) func(*scene) {

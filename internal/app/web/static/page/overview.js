@@ -56,6 +56,7 @@ function details({ profile, logs, ledger, rejects, keys }) {
       ["Aggregated", list(profile.aggregate)],
       ["Missing values", list(profile.missing)],
       ["Dropped", list(profile.drop)],
+      ["Salted", profile.salt ? "yes" : "no"],
       ["Stated keys", keys.map((key) => h("div", {}, h("code", {}, key)))],
     ])));
 }

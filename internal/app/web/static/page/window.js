@@ -17,6 +17,10 @@ const NEAR_REVISIONS = 10;
 /** @param {string} text */
 const code = (text) => h("code", {}, verbatim(text));
 
+/** Shows a record in full, with any salt in a fainter color. @param {string} text */
+const recordText = (text) =>
+  h("code", {}, text.split(/("~salt":"[0-9a-f]{32}")/).map((part, i) => (i % 2 ? h("span", { class: "muted" }, part) : verbatim(part))));
+
 /** Returns the revision that the route selects, or none for the union of several parts. @param {Answers["window"]["parts"]} parts @param {Route} route */
 function chooseRevision(parts, { log, revision }) {
   if (parts.length === 0 || (parts.length > 1 && !log)) return undefined;
@@ -99,7 +103,7 @@ function recordTable({ records, next }, offset, route, revision, chosen) {
   const page = (/** @type {number} */ first) => ({ ...route, offset: Math.max(first, 0) || undefined });
   return card("Records",
     table([["#", "number"], ["Canonical record", "wide"], [""], [""]], records.map((text, i) => [
-      number(offset + i), code(text),
+      number(offset + i), recordText(text),
       chosen && saveButton("Receipt", "receipt", { ...revision, record: offset + i }, `receipt-${stem}-${offset + i}.json`),
       chosen && saveButton("Attested", "receipt", { ...revision, record: offset + i, attested: "true" }, `attested-receipt-${stem}-${offset + i}.json`),
     ])),

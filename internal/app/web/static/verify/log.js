@@ -1,15 +1,15 @@
 // Checks that a checkpoint is in a signed log: steps 2 to 4 of a receipt in docs/format.md.
 
 import { isHash, utf8 } from "./bytes.js";
-import { between, demandShape, isCount, isObject, isText, listOf, oneOf, parseCanonical } from "./json.js";
-import { NANOS_PER_MILLI, parseInstant } from "./record.js";
+import { absentOr, between, demandShape, isCount, isObject, isText, listOf, oneOf, parseCanonical } from "./json.js";
+import { keptForSalt, NANOS_PER_MILLI, parseInstant } from "./record.js";
 import { demand } from "./report.js";
 import { isPath, leadsToRoot } from "./tree.js";
 
 /** @import { Head } from "./head.js" */
 /** @import { Leaf } from "./tree.js" */
 /** @typedef {{ledger: string, txId: string, block: number, blockTime: string, headSize: number}} Anchor */
-/** @typedef {{windowMillis: number, graceMillis: number, stationField: string, timeField: string, drop: string[], aggregate: string[], missing: string[]}} Profile */
+/** @typedef {{windowMillis: number, graceMillis: number, stationField: string, timeField: string, drop: string[], aggregate: string[], missing: string[], salt?: string}} Profile */
 /** @typedef {Record<string, {count: number, min?: string, mean?: string, max?: string, sum?: string}>} Aggregates */
 /**
  * @typedef {{
@@ -40,21 +40,25 @@ export function demandProfile(profile) {
   demandShape(profile, {
     windowMillis: between(1, YEAR_MILLIS), graceMillis: between(0, YEAR_MILLIS), stationField: isText, timeField: isText,
     stationFrom: oneOf("record", "key"), timeFrom: oneOf("record", "timestamp"), epochUnit: oneOf("s", "ms", "us", "ns"),
-    timezone: isText, drop: listOf(isText), aggregate: listOf(isText), missing: listOf(isText),
+    timezone: isText, drop: listOf(isText), aggregate: listOf(isText), missing: listOf(isText), salt: absentOr(isHash),
   }, "the profile");
+  const { salt, stationField, timeField, drop, aggregate } = /** @type {Profile} */ (profile);
+  demand(salt === undefined || ![stationField, timeField, ...drop, ...aggregate].some(keptForSalt), "the profile names a field that is kept for the salt");
 }
 
 /** @param {string} text @param {Head} head */
 function parseProfile(text, head) {
   const entry = parseCanonical(text, "entry 0");
   demand(entry.kind === "profile", "entry 0 is not a profile");
-  if (entry.version !== 1) throw new Error(`the log is of version ${JSON.stringify(entry.version)}, which this checker does not know`);
+  if (entry.version !== 1 && entry.version !== 2) throw new Error(`the log is of version ${JSON.stringify(entry.version)}, which this checker does not know`);
   demandShape(entry, {
     kind: isText, version: isCount, firstOffset: isCount, profile: isObject,
     pipeline: oneOf(head.pipeline), topic: oneOf(head.topic), partition: oneOf(head.partition),
   }, "entry 0");
   demandProfile(entry.profile);
-  return /** @type {{profile: Profile, firstOffset: number}} */ (entry);
+  const first = /** @type {{profile: Profile, firstOffset: number}} */ (entry);
+  demand(entry.version === (first.profile.salt === undefined ? 1 : 2), `the profile's members are not those of version ${entry.version}`);
+  return first;
 }
 
 /** @param {string} text @param {Head} head @param {Profile} profile */

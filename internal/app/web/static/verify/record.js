@@ -8,6 +8,7 @@ import { demand } from "./report.js";
 
 const MAX_RECORD_BYTES = 1 << 20;
 const MAX_FIELD_NAME_BYTES = 1024;
+const SALT_MEMBER = "~salt";
 export const NANOS_PER_MILLI = 1_000_000n;
 export const NANOS_PER_SECOND = 1_000_000_000n;
 
@@ -22,6 +23,9 @@ export function isField(value) {
   const keys = value.replace(/\\[.\\]/g, "_").split(".");
   return keys.length <= MAX_DEPTH && keys.every((key) => key !== "" && !key.includes("\\"));
 }
+
+/** Tells whether a salted profile cannot name the field. @param {string} field */
+export const keptForSalt = (field) => field.startsWith(SALT_MEMBER);
 
 /** @param {unknown} value @param {string[]} path @returns {unknown} */
 export function valueAt(value, path) {
@@ -58,6 +62,9 @@ export function recordReader(checkpoint, profile) {
     demand(text.length * 3 <= MAX_RECORD_BYTES || utf8(text).length <= MAX_RECORD_BYTES, `${what} is over 1 MiB`);
     const record = parseCanonical(text, what);
     demand(dropped.every((path) => valueAt(record, path) === undefined), `${what} has a field that the profile drops`);
+    // Only the archive's secret could tell whether the salt is the right one.
+    const salt = valueAt(record, [SALT_MEMBER]);
+    demand(profile.salt === undefined || (typeof salt === "string" && /^[0-9a-f]{32}$/.test(salt)), `${what} lacks its salt`);
     const [name, at] = [valueAt(record, station), valueAt(record, time)];
     demand((typeof name === "number" ? String(name) : name) === checkpoint.station, `${what} is of another station`);
     const instant = parseInstant(at);

@@ -8,7 +8,7 @@ import { correctedKey, exclusionsOf } from "./decision.js";
 import { figuresBytes, joinFigures, NO_FIGURES } from "./figures.js";
 import { idOfName } from "./index-root.js";
 import { startOfSlot } from "./period.js";
-import { isField, recordReader, spellInstant } from "./record.js";
+import { isField, keptForSalt, recordReader, spellInstant } from "./record.js";
 import { demand } from "./report.js";
 import { leafHash } from "./tree.js";
 
@@ -72,6 +72,7 @@ export async function checkStatementRecords(bundle, statement, nodes, { register
   demand(own.head.signed === summary.head.signed, "its records are not those of its summary");
   demand(revisions.every(({ checkpoint }) => checkpoint.station === statement.station), "it has records of another station");
   demand(isField(statement.field), "its field is none that a record can have");
+  demand(register.start.profile.salt === undefined || !keptForSalt(statement.field), "its field is kept for the salt");
   const station = toHex(await idOfName(statement.station));
   const exclusions = exclusionsOf(register.segments.filter(({ head }) => head.size < summary.head.size))
     .filter(({ entry }) => entry.station === station && (entry.field ?? statement.field) === statement.field);
