@@ -84,8 +84,10 @@ func (s *salter) add(dst []byte, start int) []byte {
 		}
 		dst = s.makeWay(dst, at)
 	}
-	member := append(append(s.scratch[:0], ","+saltOpening...), s.saltOf(dst[start:], nil)...)
-	s.scratch = append(member, `",`...)
+	// The member gets a comma on either side, and keeps the one that its place calls for.
+	s.scratch = append(s.scratch[:0], ","+saltOpening...)
+	s.scratch = append(s.scratch, s.saltOf(dst[start:], nil)...)
+	s.scratch = append(s.scratch, `",`...)
 	if at == len(dst)-1 {
 		return slices.Insert(dst, at, s.scratch[:len(s.scratch)-1]...)
 	}

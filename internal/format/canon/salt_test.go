@@ -175,7 +175,7 @@ func TestASecretDoesNotPrint(t *testing.T) {
 	key := []byte("open sesame")
 	for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%x", "%d"} {
 		printed := fmt.Sprintf(verb+verb, NewSecret(key), struct{ secret *Secret }{NewSecret(key)})
-		for _, spelling := range []string{string(key), hex.EncodeToString(key), fmt.Sprint(key), "0x6f, 0x70"} {
+		for _, spelling := range []string{string(key), hex.EncodeToString(key), "111 112 101", "0x6f, 0x70"} {
 			if strings.Contains(printed, spelling) {
 				t.Errorf("with %s, a secret prints as %s", verb, printed)
 			}
