@@ -74,6 +74,14 @@ linters:
             - github.com/epochseal/epochseal/messages$
             - github.com/epochseal/epochseal/internal/bus
           deny: [{pkg: github.com/epochseal/epochseal/, desc: "bus imports only format, and what format may"}]
+        zk:
+          list-mode: lax
+          files: ["**/internal/zk/**", "!$test"]
+          allow:
+            - github.com/epochseal/epochseal/internal/base/
+            - github.com/epochseal/epochseal/internal/format
+            - github.com/epochseal/epochseal/messages$
+          deny: [{pkg: github.com/epochseal/epochseal/, desc: "zk imports only format, and what format may"}]
         ledger:
           list-mode: lax
           files: ["**/internal/ledger/**", "!$test"]

@@ -76,7 +76,7 @@ freeze: build
 
 # docs/development.md says what each of these suites shows and needs.
 .PHONY: test-simulation test-kill test-data test-scale test-memory test-kafka test-s3 test-cluster
-.PHONY: test-web test-portable test-portable-full test-macos test-dist test-multichain test-signers test-attesters
+.PHONY: test-web test-portable test-portable-full test-macos test-dist test-multichain test-signers test-attesters test-zk
 
 test-simulation:
 	EPOCHSEAL_TEST_SIMULATION=1 $(GO) test -count=1 -v -run 'TestSimulated|TestOldSnapshots' ./actors ./persistence
@@ -108,6 +108,9 @@ ATTESTED := ./internal/ledger/attest/witness ./internal/ledger/attest/rfc3161 ./
 
 test-attesters:
 	EPOCHSEAL_TEST_ATTESTERS=1 $(GO) test -count=1 -timeout 20m $(ATTESTED)
+
+test-zk:
+	EPOCHSEAL_TEST_ZK=1 $(GO) test -count=1 -timeout 20m -run 'Proving|Constraints|ZeroKnowledge' ./internal/zk ./cmd/epochseal
 
 test-cluster:
 	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 30m -run TestCluster ./internal/test/e2e/cluster

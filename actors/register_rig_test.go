@@ -184,7 +184,7 @@ func sealing(parts int) func(writer) error {
 }
 
 func indexing(w writer) error {
-	_, err := w.Index(w.ctx, func([]string) []string { return []string{"temperature"} }, false)
+	_, err := w.Index(w.ctx, func(i register.Index) register.Index { return i.With([]string{"temperature"}, nil) }, false)
 	return err
 }
 

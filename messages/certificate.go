@@ -24,6 +24,9 @@ type Certificate struct {
 	// does it list the Corrections that exclude values.
 	WithRecords bool         `json:"withRecords,omitzero"`
 	Corrections []Correction `json:"corrections,omitempty"`
+	// ZKKey is set for a zero-knowledge statement, to the SHA-256 of its verifying key in hex. Figures then has only the
+	// counts, and Sum and Mean if they are revealed.
+	ZKKey string `json:"zkKey,omitzero"`
 	// Recomputed is set if the check has computed the index anew from the archive.
 	Recomputed bool `json:"recomputed,omitzero"`
 	Trust
@@ -52,8 +55,9 @@ type Figures struct {
 	// First and Last are the times of the outermost values, and are zero if there is none.
 	First time.Time `json:"first,omitzero"`
 	Last  time.Time `json:"last,omitzero"`
-	// LongestGapMillis is the longest time without a value, rounded up. The time before First and after Last counts too.
-	LongestGapMillis int64 `json:"longestGapMillis"`
+	// LongestGapMillis is the longest time without a value, rounded up. The time before First and after Last counts too,
+	// so it is 0 only if it is hidden.
+	LongestGapMillis int64 `json:"longestGapMillis,omitzero"`
 	// Conflicts counts the values that share their instant with another.
 	Conflicts int64 `json:"conflicts"`
 	// Excluded counts the values that corrections leave out, and Removed the 15-minute slots whose records were removed.

@@ -73,7 +73,7 @@ Exit status: 0 fine, 1 evidence does not hold, 2 wrong usage or input, 3 could n
 	completeWith(root, "log-level", "debug", "info", "warn", "error")
 
 	addGroup(root, "Sealing", a.demoCommand(), a.sealCommand(), a.runCommand(), a.produceCommand(), a.anchorCommand(), a.attestCommand(), a.rotateKeyCommand())
-	addGroup(root, "Stating", a.indexCommand(), a.statementCommand(), a.correctCommand())
+	addGroup(root, "Stating", a.indexCommand(), a.statementCommand(), a.correctCommand(), a.zkSetupCommand())
 	addGroup(root, "Auditing", a.verifyCommand(), a.proveCommand(), a.verifyReceiptCommand(), a.replayCommand(), a.auditCommand())
 	addGroup(root, "Looking", a.windowsCommand(), a.catCommand(), a.serveCommand(), a.exportCommand(), a.statusCommand())
 	root.AddCommand(a.keygenCommand(), a.versionCommand())

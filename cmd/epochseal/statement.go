@@ -26,6 +26,7 @@ type statementFlags struct {
 	prove.StatementRequest
 	periodFlags
 	trustFlags
+	zkFlags
 	between, by, output string
 	maxGap              time.Duration
 }
@@ -41,6 +42,9 @@ the claims are true of them. Anyone can check it offline, with verify or in a br
 If a claim is false, nothing is written, and the first times that break it are shown. The time before the
 first value and after the last counts as a gap. A claim is false over a period without a value.
 
+With --zk it hides the values: it shows only the claims, the counts, and with --reveal sum the total. A refusal
+then shows no value or time either. It takes a field from index --zk, and a proving key from the recipient's zk-setup.
+
 The statement is made from the newest summary that meets --policy, --tsa-ca, --auditor and --head. Give the
 flags that its recipient will. It needs no signing key, and works beside a running pipeline.
 
@@ -48,6 +52,8 @@ Exit status: 0 it is written, 1 a claim is false or a requirement is not met.`,
 		Example: `  epochseal statement --station fridge-7 --field temperature --from 2026-03-01 --to 2026-04-01 \
       --timezone Europe/Berlin --between 2,8 --max-gap 15m -o march.json
   epochseal statement --station meter-3 --field kWh --from 2026-01-01 --to 2027-01-01 --by month -o 2026.json
+  epochseal statement --station meter-3 --field kWh --from 2026-02-01 --to 2026-03-01 \
+      --zk --zk-key utility.proving --reveal sum -o february.json
   epochseal verify march.json --key signer.pub`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return a.state(command.Context(), &f) },
@@ -62,6 +68,7 @@ Exit status: 0 it is written, 1 a claim is false or a requirement is not met.`,
 	flags.StringVar(&f.by, "by", "", "add a row for each `unit`: day or month")
 	flags.BoolVar(&f.WithRecords, "with-records", false, "add the period's records, of which none can then be left out")
 	flags.StringVarP(&f.output, "output", "o", "", "`file` to write (default: standard output)")
+	f.addZKFlags(command)
 	f.addTrustFlags(command)
 	requireFlags(command, "station", "field", "from", "to")
 	onlyTyped(command, "by", "output", "allow-excluded", "with-records")
@@ -130,9 +137,15 @@ func (a *app) state(ctx context.Context, f *statementFlags) error {
 		return err
 	}
 	f.Require = o.Require
+	if f.Prover, f.RevealSum, err = a.prover(f.zkFlags); err != nil {
+		return err
+	}
 	stated, err := prove.Statement(ctx, w.Catalog, f.StatementRequest)
 	if refusal, refused := errors.AsType[*prove.FalseClaim](err); refused {
 		a.showFalseClaim(refusal, f.Period.From.Location())
+		if f.zk {
+			a.out.Noticef("Without --zk, the refusal shows the values and times that break the claim.")
+		}
 		return fault.Evidencef("the claim is false, so no statement was written")
 	} else if err != nil {
 		return err

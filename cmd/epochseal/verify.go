@@ -28,6 +28,7 @@ type verifyFlags struct {
 	bundle           string
 	source           bool
 	saveHead, output string
+	zkKey            string
 	cosignFlags
 	sourceFlags
 }
@@ -71,6 +72,7 @@ Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could n
 			}
 			switch {
 			case f.source || len(args) == 0 && f.bundle == "":
+				a.noteUnused(withoutZK, "zk-key")
 				return a.verifyAndVouch(command.Context(), &f, args)
 			case len(args) > 1:
 				return fault.Usagef("give one statement or bundle, or --source to compare with these files")
@@ -89,6 +91,7 @@ Exit status: 0 it holds, 1 it does not, 2 nothing to verify, 3 something could n
 	f.addCosignFlags(command)
 	command.Flags().StringVarP(&f.output, "output", "o", "", "`file` for the cosignature")
 	command.Flags().StringVar(&f.saveHead, "save-head", "", "once all has passed, keep the register's head in this `file`, for --head")
+	command.Flags().StringVar(&f.zkKey, "zk-key", "", "for a zero-knowledge statement, the `file` NAME.verifying from a zk-setup that you trust")
 	f.addRangeFlags(command)
 	command.Flags().BoolVar(&f.offline, "offline", false, "do not read the ledger or ask witnesses; a log that was cut short then goes unnoticed")
 	command.Flags().StringVar(&f.bundle, "bundle", "", "bundle `file` to check instead of the archive")
@@ -140,8 +143,9 @@ func (a *app) verifyFile(ctx context.Context, f *verifyFlags) error {
 		return err
 	}
 	if statement.Is(file, info.Size()) {
-		return a.verifyStatement(ctx, file, options)
+		return a.verifyStatement(ctx, file, f.zkKey, options)
 	}
+	a.noteUnused(withoutZK, "zk-key")
 	bar := a.showProgress(&options)
 	report, err := verify.Bundle(ctx, file, info.Size(), options)
 	if bar.Close(); err == nil {

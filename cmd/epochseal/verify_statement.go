@@ -14,11 +14,15 @@ import (
 )
 
 // verifyStatement checks a statement. Only one that passes is put into words, so that nobody takes a false claim from the output.
-func (a *app) verifyStatement(ctx context.Context, file io.Reader, options verify.Options) error {
+func (a *app) verifyStatement(ctx context.Context, file io.Reader, zkKey string, options verify.Options) error {
 	s, err := statement.Read(file)
 	certificate, report := messages.Certificate{}, &finding.Report{KeyPinned: options.Pinned}
 	if err == nil {
-		certificate, report, err = verify.Statement(ctx, s, options)
+		var verifier statement.Verifier
+		if verifier, err = a.verifier(zkKey, s); err != nil {
+			return err
+		}
+		certificate, report, err = verify.Statement(ctx, s, verifier, options)
 	} else if fault.ClassOf(err) != fault.Usage {
 		err = report.AddError(format.LogID{}, err)
 	}

@@ -33,12 +33,13 @@ var rows = map[string]row{
 	"keep-up":   (*bench).keepUp,
 	"statement": (*bench).makeStatement,
 	"ten-years": (*bench).tenYears,
+	"zk":        (*bench).zeroKnowledge,
 
 	"baseline":       (*bench).sealAgainstBaseline,
 	"baseline-kafka": (*bench).runAgainstBaseline,
 }
 
-const speedRows = "seal,verify,seal-12,kafka,cores,records,stations,history,lookup,index,keep-up,statement,ten-years"
+const speedRows = "seal,verify,seal-12,kafka,cores,records,stations,history,lookup,index,keep-up,statement,ten-years,zk"
 
 type options struct {
 	rows      []string

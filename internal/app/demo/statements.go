@@ -13,8 +13,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/epochseal/epochseal/actors/pipeline"
 	"github.com/epochseal/epochseal/internal/app/node"
+	"github.com/epochseal/epochseal/internal/app/seal"
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -22,13 +22,16 @@ import (
 	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/statement"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/read/cosigner"
 	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/internal/read/verify"
+	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/attesting"
+	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/messages"
 )
 
@@ -62,31 +65,41 @@ func (f *fridge) readings() (lines [][]byte) {
 	return lines
 }
 
+// silence is a seal.Observer that shows nothing.
+type silence struct{}
+
+func (silence) Planned(seal.Plan)                         {}
+func (silence) Finished(seal.SealedFile)                  {}
+func (silence) Summed(control.Totals, seal.Conflicts)     {}
+func (silence) Anchored()                                 {}
+func (silence) Working(string) (func(_, _ int64), func()) { return func(_, _ int64) {}, func() {} }
+
 // prepare seals and indexes the readings, and has an auditor cosign that.
 func (f *fridge) prepare(ctx context.Context) (err error) {
 	f.folder = workspace.Options{Dir: f.workspace.Path("fridges"), Pipeline: "fridges"}
 	if f.zone, err = profile.LoadZone("Europe/Berlin"); err != nil {
 		return err
 	}
-	p, err := pipeline.Open(ctx, pipeline.Config{Dir: f.folder.Dir, Pipeline: f.folder.Pipeline, Profile: pipeline.Profile{Window: 24 * time.Hour}, Logger: f.Logger})
+	w, err := workspace.Open(ctx, f.folder)
 	if err != nil {
 		return err
 	}
-	totals, err := p.Seal(ctx, pipeline.Records(f.readings()...))
-	if err := errors.Join(err, p.Close()); err != nil {
+	readings, path := f.readings(), f.workspace.Path("fridge-7.ndjson")
+	if err := os.WriteFile(path, bytes.Join(readings, []byte("\n")), 0o644); err != nil {
 		return err
 	}
-	w, err := workspace.OpenExisting(ctx, f.folder)
-	if err != nil {
+	options := seal.Options{Arguments: file.Arguments{Paths: []string{path}}, Node: node.Options{Logger: f.Logger}}
+	options.Reading.Given.Window = new(24 * time.Hour)
+	if err := seal.Files(ctx, w, options, silence{}); err != nil {
 		return err
 	}
 	if f.keys, err = w.OperatorKeys(ctx); err != nil {
 		return err
 	}
 	f.catalog = w.Catalog
-	f.sayf("Sealed and indexed %s of a fridge, for February and March. They are made up, not measured.", text.Count(totals.Accepted, "reading"))
-	err = node.Decide(ctx, w, node.Options{Logger: f.Logger}, func(n *node.Node) error {
-		_, err := n.Index(ctx, func([]string) []string { return []string{"temperature"} }, false)
+	f.sayf("Sealed and indexed %s of a fridge, for February and March. They are made up, not measured.", text.Count(len(readings), "reading"))
+	err = node.Decide(ctx, w, options.Node, func(n *node.Node) error {
+		_, err := n.Index(ctx, func(i register.Index) register.Index { return i.With([]string{"temperature"}, nil) }, false)
 		return err
 	})
 	if err != nil {
@@ -141,7 +154,7 @@ func (f *fridge) check(ctx context.Context, s *statement.Statement, name string)
 		return nil, err
 	}
 	f.sayf("A stranger checks %s (%s) offline, with the operator's and the auditor's public key:", name, humanize.Bytes(uint64(len(data))))
-	certificate, report, err := verify.Statement(ctx, s, verify.Options{Keys: f.keys, Pinned: true, Require: f.require})
+	certificate, report, err := verify.Statement(ctx, s, nil, verify.Options{Keys: f.keys, Pinned: true, Require: f.require})
 	if report.Verdict() == finding.Passed {
 		f.sayLines(s.Describe(certificate) + "\n" + report.Summary().TrustSentence())
 	}

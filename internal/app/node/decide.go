@@ -34,9 +34,9 @@ func Decide(ctx context.Context, w *workspace.Workspace, o Options, decide func(
 }
 
 // Index is registrar.Registrar.Index under the node's key. The node must be established.
-func (n *Node) Index(ctx context.Context, choose func(indexed []string) []string, anew bool) (fields []string, _ error) {
+func (n *Node) Index(ctx context.Context, choose func(register.Index) register.Index, anew bool) (register.Index, error) {
 	if err := n.cannotRegister(); err != nil {
-		return nil, err
+		return register.Index{}, err
 	}
 	return n.registrar.Index(ctx, signerOf(n.Signer), choose, anew)
 }

@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"slices"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -26,6 +27,8 @@ type Forest struct {
 	reader  *index.Reader
 	secret  []byte
 	fields  []index.ID
+	// isZK tells for each field whether it is indexed for zero knowledge.
+	isZK    []bool
 	profile profile.Profile
 	// unitHeight weighs the nodes that are stored against the payloads that are read again when a unit changes.
 	unitHeight int
@@ -40,7 +43,7 @@ func Open(ctx context.Context, c archive.Catalog, store Files, p profile.Profile
 		f.unitHeight++
 	}
 	for _, field := range d.Index.Fields {
-		f.fields = append(f.fields, index.IDOf(field))
+		f.fields, f.isZK = append(f.fields, index.IDOf(field)), append(f.isZK, slices.Contains(d.Index.ZK, field))
 	}
 	if f.reader, err = index.NewReader(p, d.Index.Fields, &d.Excluded); err != nil {
 		return nil, fault.Evidencef("the register indexes a field that the profile does not allow: %w", err)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/epochseal/epochseal/internal/format/fixedpoint"
 	"github.com/epochseal/epochseal/internal/format/index"
 )
 
@@ -24,8 +25,10 @@ type station struct {
 
 func (f *Forest) newStation(id index.ID) *station {
 	s := &station{id: id, changed: map[int64]*subtree{}}
-	for _, field := range f.fields {
-		s.series = append(s.series, index.NewSeries(f.secret, id, field))
+	for i, field := range f.fields {
+		if s.series = append(s.series, index.NewSeries(f.secret, id, field)); f.isZK[i] {
+			s.series[i].Circuit = fixedpoint.Commit
+		}
 	}
 	return s
 }
@@ -48,7 +51,7 @@ func (f *Forest) uncover(ctx context.Context, s *station) error {
 				if err != nil {
 					return err
 				}
-				waiting = append(children, waiting[1:]...)
+				waiting = slices.Concat(children, waiting[1:])
 			}
 		}
 		// Later revisions come later, so of each run of equal parts the last one stays.

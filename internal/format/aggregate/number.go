@@ -36,6 +36,13 @@ func (n Number) exact() *big.Rat {
 	return n.small.exact()
 }
 
+// Times returns n multiplied by scale and rounded down, and whether that is exact.
+func (n Number) Times(scale *big.Int) (floor *big.Int, exact bool) {
+	r := n.exact()
+	floor, rest := new(big.Int).DivMod(new(big.Int).Mul(r.Num(), scale), r.Denom(), new(big.Int))
+	return floor, rest.Sign() == 0
+}
+
 // Plus returns n+m.
 func (n Number) Plus(m Number) Number {
 	const limit = spillAt / 2

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/aggregate"
 	"github.com/epochseal/epochseal/internal/format/record"
 )
@@ -60,11 +59,18 @@ func (f *Figures) LongestGapWithin(from, to record.Instant) Gap {
 	return f.LongestGap.Max(Between(from, f.First)).Max(Between(f.Last, to))
 }
 
+// CountBits bounds every count, so that no sum over a statement's nodes overflows.
+const CountBits = 40
+
+// CountsFit reports whether any records in so many slots could have these counts.
+func (f *Figures) CountsFit(slots int64) bool {
+	counts := []int64{f.Records, f.Count, f.Conflicts, f.Excluded, f.Removed}
+	return slices.Min(counts) >= 0 && slices.Max(counts) < 1<<CountBits && f.Count+f.Excluded <= f.Records && f.Conflicts <= f.Count && f.Removed <= slots
+}
+
 // Fit reports whether any records at p could have these figures, as far as that is plain to see.
 func (f *Figures) Fit(p Place) bool {
-	const most = format.MaxNumber >> 13 // The sums over a statement's nodes then stay exact in any language.
-	counts := []int64{f.Records, f.Count, f.Conflicts, f.Excluded, f.Removed}
-	if slices.Min(counts) < 0 || slices.Max(counts) > most || f.Count+f.Excluded > f.Records || f.Conflicts > f.Count || f.Removed > p.End()-p.First() {
+	if !f.CountsFit(p.End() - p.First()) {
 		return false
 	}
 	return f.Count == 0 || !f.Max.Less(f.Min) && f.First.Compare(f.Last) <= 0 && !f.LongestGap.Exceeds(Between(f.First, f.Last)) &&

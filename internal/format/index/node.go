@@ -16,6 +16,8 @@ const (
 	tagDirectoryLeaf
 	tagDirectoryBranch
 	tagName
+	tagChildren
+	tagCommitmentPair
 )
 
 // Salt hides a node's figures in its commitment.
@@ -28,7 +30,23 @@ type Node struct {
 	Hash    format.Hash
 }
 
-// Commit returns the commitment of the node at p.
+// Commitment hides a node's figures, and binds whoever made it to them.
+type Commitment struct {
+	Plain format.Hash
+	// Circuit commits to the same figures with a hash that a zero-knowledge proof can open. It is all zeros unless the
+	// field is indexed for that. A plain statement opens only Plain, so its checker needs no other hash than SHA-256.
+	Circuit format.Hash
+}
+
+// Hash returns the commitment as it enters its node's hash.
+func (c Commitment) Hash() format.Hash {
+	if c.Circuit == (format.Hash{}) {
+		return c.Plain
+	}
+	return hashPair(tagCommitmentPair, c.Plain, c.Circuit)
+}
+
+// Commit returns the plain commitment of the node at p.
 func Commit(p Place, salt Salt, f *Figures) format.Hash {
 	return commit(salt, f.Append(make([]byte, 0, 128), p))
 }
@@ -41,17 +59,31 @@ func (p Place) append(dst []byte) []byte {
 	return binary.BigEndian.AppendUint32(append(dst, byte(p.Height)), uint32(p.Position))
 }
 
-// NodeHash returns the hash of a node that is not empty. A slot has no children, and those given are ignored.
-func NodeHash(p Place, commitment, earlier, later format.Hash) format.Hash {
+// ChildrenHash returns the hash of the two children of the node at p, which does not show if one of them is empty. That
+// of a slot is all zeros.
+func ChildrenHash(p Place, earlier, later format.Hash) format.Hash {
+	if p.Height == 0 {
+		return format.Hash{}
+	}
+	return hashPair(tagChildren, earlier, later)
+}
+
+// NodeHash returns the hash of a node that is not empty.
+func NodeHash(p Place, commitment, children format.Hash) format.Hash {
 	data := append(p.append(append(make([]byte, 0, 128), tagNode)), commitment[:]...)
 	if p.Height > 0 {
-		data = append(append(data, earlier[:]...), later[:]...)
+		data = append(data, children[:]...)
 	}
 	return sha256.Sum256(data)
 }
 
 // Series makes the nodes of one station's tree for one field.
-type Series struct{ key [16]byte }
+type Series struct {
+	// Circuit makes the second commitment of a field that is indexed for zero knowledge, and is nil for any other.
+	Circuit func(Salt, Figures) format.Hash
+
+	key [16]byte
+}
 
 // NewSeries derives a series from the index's secret.
 func NewSeries(secret []byte, station, field ID) (s Series) {
@@ -70,10 +102,19 @@ func (s Series) salt(p Place, figures []byte) Salt {
 	return Salt(sum[:])
 }
 
+// Commit returns the commitment of n, which is not empty.
+func (s Series) Commit(n *Node) (c Commitment) {
+	figures := n.Figures.Append(make([]byte, 0, 128), n.Place)
+	salt := s.salt(n.Place, figures)
+	if c.Plain = commit(salt, figures); s.Circuit != nil {
+		c.Circuit = s.Circuit(salt, n.Figures)
+	}
+	return c
+}
+
 // Seal sets the hash of n, which is not empty, from its figures and its children's hashes.
 func (s Series) Seal(n *Node, earlier, later format.Hash) {
-	figures := n.Figures.Append(make([]byte, 0, 128), n.Place)
-	n.Hash = NodeHash(n.Place, commit(s.salt(n.Place, figures), figures), earlier, later)
+	n.Hash = NodeHash(n.Place, s.Commit(n).Hash(), ChildrenHash(n.Place, earlier, later))
 }
 
 // Fold returns the node at p, given sealed nodes that together hold all of its records. They must be in order,

@@ -22,6 +22,8 @@ import (
 // Index says which fields are indexed from this entry on. With none, there is no index.
 type Index struct {
 	Fields []string `json:"fields"`
+	// ZK are those of them over which zero-knowledge statements can be made.
+	ZK []string `json:"zk,omitempty"`
 	// SecretHash is the hash of the secret from which the nodes' salts are made.
 	SecretHash format.HexHash `json:"secret"`
 }
@@ -88,13 +90,23 @@ func validField(field string) bool {
 	return err == nil && path.String() == field
 }
 
+// With returns i with more fields, and more for zero knowledge. Those need not be among the others.
+func (i Index) With(fields, zk []string) Index {
+	union := func(lists ...[]string) []string {
+		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+	}
+	i.Fields, i.ZK = union(i.Fields, fields, zk), union(i.ZK, zk)
+	return i
+}
+
 func (i *Index) valid() bool {
 	for n, field := range i.Fields {
 		if !validField(field) || n > 0 && i.Fields[n-1] >= field {
 			return false
 		}
 	}
-	return len(i.Fields) <= profile.MaxFields
+	isZK := slices.DeleteFunc(slices.Clone(i.Fields), func(field string) bool { return !slices.Contains(i.ZK, field) })
+	return len(i.Fields) <= profile.MaxFields && slices.Equal(isZK, i.ZK)
 }
 
 func (c *Correction) valid() bool {

@@ -60,7 +60,7 @@ const (
 	misfit    = "does not fit its place"
 )
 
-var examples = slices.Concat(claimExamples, nodeExamples, registerExamples, recordExamples)
+var examples = slices.Concat(claimExamples, nodeExamples, hiddenExamples, registerExamples, recordExamples)
 
 var claimExamples = []example{
 	holds("a cold fridge", "stayed between 2 and 8 and had no gap over 15 minutes from 2024-01-01 00:00 UTC up to 2024-01-01 02:00 UTC", over(cold, 0, 120)),

@@ -3,6 +3,7 @@ package statement
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"strings"
 	"time"
 
@@ -22,8 +23,9 @@ type Proven struct {
 	Register *attestation.Shown
 }
 
-// Check checks a statement for someone who pins the given keys. Its error holds a finding.Finding.
-func (s *Statement) Check(ctx context.Context, pinned trust.Keys) (*Proven, error) {
+// Check checks a statement for someone who pins the given keys. Without a verifier, a zero-knowledge statement can fail
+// but never pass. Any error but that one holds a finding.Finding.
+func (s *Statement) Check(ctx context.Context, pinned trust.Keys, verifier Verifier) (*Proven, error) {
 	if err := cmp.Or(s.Period.Check(), s.Claims.Check()); err != nil {
 		return nil, altered("its period or claims are malformed")
 	}
@@ -39,11 +41,17 @@ func (s *Statement) Check(ctx context.Context, pinned trust.Keys) (*Proven, erro
 	if signed := shown.Summary.Entry.Summary.Index; signed == nil || format.Hash(signed.Root) != root {
 		return nil, altered("its figures are not those that the signed index has for that station, field and period")
 	}
-	total, rows := s.fold(cover)
-	if reasons := s.Claims.Refute(s.Period, &total); reasons != nil {
-		return nil, finding.Newf(finding.Invalid, format.LogID{}, "the statement's claim is false: %s", strings.Join(reasons, "; "))
+	if s.ZK != nil {
+		if err := s.checkProof(verifier); err != nil {
+			return nil, err
+		}
+		return &Proven{s.certificate(shown, s.ZK.publicFigures(), nil), shown}, nil
 	}
-	proven := &Proven{s.certificate(shown, &total, rows), shown}
+	total, rows := s.fold(cover)
+	if reasons := s.Claims.Refute(s.Period, &total, false); reasons != nil {
+		return nil, falseClaim(reasons)
+	}
+	proven := &Proven{s.certificate(shown, publicFigures(&total, s.From, s.To), rows), shown}
 	if s.Bundle != "" {
 		proven.WithRecords = true
 		proven.Corrections, err = s.checkRecords(ctx, pinned, shown, cover)
@@ -52,6 +60,10 @@ func (s *Statement) Check(ctx context.Context, pinned trust.Keys) (*Proven, erro
 		return nil, err
 	}
 	return proven, nil
+}
+
+func falseClaim(reasons []string) finding.Finding {
+	return finding.Newf(finding.Invalid, format.LogID{}, "the statement's claim is false: %s", strings.Join(reasons, "; "))
 }
 
 // fold returns the figures of the period, and of each row if it has rows.
@@ -69,11 +81,13 @@ func (s *Statement) fold(cover []index.Place) (total index.Figures, rows []messa
 	return total, rows
 }
 
+func (c Counts) public() messages.Figures {
+	return messages.Figures{Records: c.Records, Count: c.Count, Conflicts: c.Conflicts, Excluded: c.Excluded, Removed: c.Removed}
+}
+
 func publicFigures(f *index.Figures, from, to time.Time) messages.Figures {
-	public := messages.Figures{
-		Records: f.Records, Count: f.Count, Conflicts: f.Conflicts, Excluded: f.Excluded, Removed: f.Removed,
-		LongestGapMillis: f.LongestGapWithin(record.InstantOf(from), record.InstantOf(to)).Millis(),
-	}
+	public := countsOf(f).public()
+	public.LongestGapMillis = f.LongestGapWithin(record.InstantOf(from), record.InstantOf(to)).Millis()
 	if f.Count > 0 {
 		public.Sum, public.Min, public.Max, public.Mean = f.Sum.String(), f.Min.String(), f.Max.String(), f.Sum.Mean(f.Count).String()
 		public.First, public.Last = f.First.Time(), f.Last.Time()
@@ -81,12 +95,12 @@ func publicFigures(f *index.Figures, from, to time.Time) messages.Figures {
 	return public
 }
 
-func (s *Statement) certificate(shown *attestation.Shown, total *index.Figures, rows []messages.Row) messages.Certificate {
+func (s *Statement) certificate(shown *attestation.Shown, total messages.Figures, rows []messages.Row) messages.Certificate {
 	start, entry := shown.History.Start(), shown.Summary.Entry
 	c := messages.Certificate{
 		Pipeline: s.Pipeline, Origin: start.Origin, Station: s.Station, Field: s.Field, From: s.From.UTC(), To: s.To.UTC(),
 		Claims:  messages.Claims{MaxGapMillis: s.Claims.MaxGapMillis, AllowExcluded: s.Claims.AllowExcluded},
-		Figures: publicFigures(total, s.From, s.To), Rows: rows, SummaryTime: entry.Time,
+		Figures: total, Rows: rows, SummaryTime: entry.Time,
 		Absent: messages.Absent{
 			WithoutValue: total.Records - total.Count - total.Excluded, MissingMarkers: start.Profile.Missing,
 			Gaps: entry.Summary.Gaps, Rejects: entry.Summary.Rejects, Mappings: entry.Summary.Mappings, Erasures: entry.Summary.Erasures,
@@ -94,6 +108,9 @@ func (s *Statement) certificate(shown *attestation.Shown, total *index.Figures, 
 	}
 	if between := s.Claims.Between; between != nil {
 		c.Claims.Between = []string{between[0].String(), between[1].String()}
+	}
+	if s.ZK != nil {
+		c.ZKKey = hex.EncodeToString(s.ZK.Key[:])
 	}
 	if start.Continues != nil {
 		c.Absent.Predecessor = start.Continues.Pipeline

@@ -45,18 +45,32 @@ func (c Claims) TooLong(gap index.Gap) bool {
 	return c.MaxGapMillis > 0 && gap.Exceeds(index.GapOfMillis(c.MaxGapMillis))
 }
 
-// Refute returns each reason for which the claims are false of a period with these figures. It is the one copy of that rule.
-func (c Claims) Refute(p Period, f *index.Figures) (reasons []string) {
+// Refute returns each reason for which the claims are false of a period with these figures. It is the one copy of that
+// rule. If hidden is set, the reasons show no figure but the counts.
+func (c Claims) Refute(p Period, f *index.Figures, hidden bool) (reasons []string) {
+	refute := func(hiding, showing string) {
+		if reasons = append(reasons, showing); hidden {
+			reasons[len(reasons)-1] = hiding
+		}
+	}
+	if f.Count > 0 && c.Outside(f.Min, f.Max) {
+		claimed := fmt.Sprintf("from %s to %s", c.Between[0], c.Between[1])
+		refute("not all values are "+claimed, fmt.Sprintf("the values range from %s to %s, not only %s", f.Min, f.Max, claimed))
+	}
+	if gap := f.LongestGapWithin(record.InstantOf(p.From), record.InstantOf(p.To)); f.Count > 0 && c.TooLong(gap) {
+		claimed := index.GapOfMillis(c.MaxGapMillis)
+		refute(fmt.Sprintf("a gap is over %s", claimed), fmt.Sprintf("the longest gap is %s, which is over %s", gap, claimed))
+	}
+	return append(reasons, c.refuteCounts(f)...)
+}
+
+// refuteCounts returns the reasons that follow from the counts alone, which a zero-knowledge statement shows too.
+func (c Claims) refuteCounts(f *index.Figures) (reasons []string) {
 	if !c.Any() {
 		return nil
 	}
 	if f.Count == 0 {
 		reasons = append(reasons, "the period has no value")
-	} else if c.Outside(f.Min, f.Max) {
-		reasons = append(reasons, fmt.Sprintf("the values range from %s to %s, not only from %s to %s", f.Min, f.Max, c.Between[0], c.Between[1]))
-	}
-	if gap := f.LongestGapWithin(record.InstantOf(p.From), record.InstantOf(p.To)); f.Count > 0 && c.TooLong(gap) {
-		reasons = append(reasons, fmt.Sprintf("the longest gap is %s, which is over %s", gap, index.GapOfMillis(c.MaxGapMillis)))
 	}
 	if f.Removed > 0 {
 		reasons = append(reasons, "the records of "+text.Count(f.Removed, "slot")+" were removed")

@@ -144,6 +144,11 @@ var decisionEdges = []example{
 	fails("a correction without its records", "list of records", withCorrection(func(steps []register.Step) { steps[3].Segment.Records = nil })),
 	fails("a correction with another record", "list of records", withCorrection(func(steps []register.Step) { steps[3].Segment.Records[0].Hash[0]++ })),
 	fails("a summary with records", "list of records", withCorrection(func(steps []register.Step) { steps[4].Segment.Records = steps[3].Segment.Records })),
+	holds("a step that indexes for zero knowledge", "stayed between", func(s *scene) *statement.Statement {
+		made := s.forZK().state(period(0, 120), cold)
+		made.Register = s.everyStep()
+		return made
+	}),
 	holds("a summary that names the last decision", "These are the figures", pointingAt(1)),
 	fails("a summary that forgets the last decision", "which is not so", pointingAt(0)),
 	fails("a summary that takes a summary for a decision", "which is not so", pointingAt(2)),

@@ -1,7 +1,6 @@
 package statement
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -11,18 +10,35 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
-// Node is a node of the index with its commitment opened. An empty one is {}.
+// Node is a node of the index. A plain statement opens its plain commitment, and a zero-knowledge one shows only hashes.
+// An empty one is {} in both.
 type Node struct {
+	Counts
+	// Values is nil exactly if Count is 0.
+	*Values `json:",embed"`
+	Salt    *index.Salt `json:"salt,omitzero"`
+	// Plain is set in place of all of the above, in a zero-knowledge statement.
+	Plain Hash `json:"plain,omitzero"`
+	// Circuit is set if the field is indexed for zero knowledge, and Children unless the node is a slot.
+	Circuit  Hash `json:"circuit,omitzero"`
+	Children Hash `json:"children,omitzero"`
+}
+
+// Counts are the figures that every statement shows.
+type Counts struct {
 	Records   int64 `json:"records,omitzero"`
 	Count     int64 `json:"count,omitzero"`
 	Conflicts int64 `json:"conflicts,omitzero"`
 	Excluded  int64 `json:"excluded,omitzero"`
 	Removed   int64 `json:"removed,omitzero"`
-	// Values is nil exactly if Count is 0.
-	*Values `json:",embed"`
-	Salt    *index.Salt `json:"salt,omitzero"`
-	// Children is nil for a slot.
-	Children *[2]Hash `json:"children,omitzero"`
+}
+
+func countsOf(f *index.Figures) Counts {
+	return Counts{f.Records, f.Count, f.Conflicts, f.Excluded, f.Removed}
+}
+
+func (c Counts) figures() index.Figures {
+	return index.Figures{Records: c.Records, Count: c.Count, Conflicts: c.Conflicts, Excluded: c.Excluded, Removed: c.Removed}
 }
 
 // Values are the figures about the values that count.
@@ -36,7 +52,7 @@ type Values struct {
 }
 
 func (n *Node) figures() index.Figures {
-	f := index.Figures{Records: n.Records, Count: n.Count, Conflicts: n.Conflicts, Excluded: n.Excluded, Removed: n.Removed}
+	f := n.Counts.figures()
 	if v := n.Values; v != nil {
 		f.Sum, f.Min, f.Max, f.First, f.Last, f.LongestGap = v.Sum, v.Min, v.Max, record.InstantOf(v.First), record.InstantOf(v.Last), v.LongestGap
 	}
@@ -44,17 +60,27 @@ func (n *Node) figures() index.Figures {
 }
 
 // hash returns the hash that the node has at p, unless it cannot be there.
-func (n *Node) hash(p index.Place) (_ format.Hash, fits bool) {
-	f := n.figures()
-	if f.Empty() {
-		return format.Hash{}, *n == Node{}
+func (n *Node) hash(p index.Place, hidden bool) (_ format.Hash, fits bool) {
+	if *n == (Node{}) {
+		return format.Hash{}, true
 	}
+	commitment := index.Commitment{Plain: format.Hash(n.Plain), Circuit: format.Hash(n.Circuit)}
+	if hidden {
+		fits = *n == Node{Plain: n.Plain, Circuit: n.Circuit, Children: n.Children} && n.Plain != Hash{} && n.Circuit != Hash{}
+	} else {
+		commitment.Plain, fits = n.commit(p)
+	}
+	return index.NodeHash(p, commitment.Hash(), format.Hash(n.Children)), fits && (n.Children != Hash{}) == (p.Height > 0)
+}
+
+// commit returns the plain commitment that the node opens.
+func (n *Node) commit(p index.Place) (_ format.Hash, fits bool) {
+	f := n.figures()
 	inUTC := n.Values == nil || n.First.Location() == time.UTC && n.Last.Location() == time.UTC
-	if !f.Fit(p) || !inUTC || (n.Values != nil) != (n.Count > 0) || n.Salt == nil || (n.Children != nil) != (p.Height > 0) {
+	if f.Empty() || !f.Fit(p) || !inUTC || (n.Values != nil) != (n.Count > 0) || n.Salt == nil || n.Plain != (Hash{}) {
 		return format.Hash{}, false
 	}
-	children := cmp.Or(n.Children, new([2]Hash))
-	return index.NodeHash(p, index.Commit(p, *n.Salt, &f), format.Hash(children[0]), format.Hash(children[1])), true
+	return index.Commit(p, *n.Salt, &f), true
 }
 
 // walk goes through the part of a tree that a statement shows, in the order of its nodes and path. Makers and
@@ -81,13 +107,14 @@ func (w *walk) hash(p index.Place) format.Hash {
 	if earlier == (format.Hash{}) && later == (format.Hash{}) {
 		return format.Hash{}
 	}
-	return index.NodeHash(p, w.above(p), earlier, later)
+	return index.NodeHash(p, w.above(p), index.ChildrenHash(p, earlier, later))
 }
 
 // Tree is the tree that a statement is made from.
 type Tree interface {
 	Node(index.Place) index.Node
 	Salt(*index.Node) index.Salt
+	Commit(*index.Node) index.Commitment
 }
 
 // Open sets the statement's nodes and paths from the tree of its station and field, and returns the figures
@@ -100,10 +127,7 @@ func (s *Statement) Open(tree Tree, fieldPath, stationPath []format.Hash) (total
 	}
 	w := walk{cover: s.cover()}
 	w.beside = func(p index.Place) format.Hash { return shown(tree.Node(p).Hash) }
-	w.above = func(p index.Place) format.Hash {
-		n := tree.Node(p)
-		return shown(index.Commit(p, tree.Salt(&n), &n.Figures))
-	}
+	w.above = func(p index.Place) format.Hash { return shown(tree.Commit(new(tree.Node(p))).Hash()) }
 	w.covered = func(p index.Place) format.Hash {
 		n := tree.Node(p)
 		total.Add(&n.Figures)
@@ -119,13 +143,13 @@ func open(tree Tree, n *index.Node) Node {
 	if f.Empty() {
 		return Node{}
 	}
-	opened := Node{Records: f.Records, Count: f.Count, Conflicts: f.Conflicts, Excluded: f.Excluded, Removed: f.Removed, Salt: new(tree.Salt(n))}
+	opened := Node{Counts: countsOf(f), Salt: new(tree.Salt(n)), Circuit: Hash(tree.Commit(n).Circuit)}
 	if f.Count > 0 {
 		opened.Values = &Values{f.Sum, f.Min, f.Max, f.First.Time(), f.Last.Time(), f.LongestGap}
 	}
 	if n.Height > 0 {
 		left, right := n.Children()
-		opened.Children = &[2]Hash{Hash(tree.Node(left).Hash), Hash(tree.Node(right).Hash)}
+		opened.Children = Hash(index.ChildrenHash(n.Place, tree.Node(left).Hash, tree.Node(right).Hash))
 	}
 	return opened
 }
@@ -144,7 +168,7 @@ func (s *Statement) root(cover []index.Place) (format.Hash, error) {
 	}
 	w := walk{cover: cover, beside: next, above: next}
 	w.covered = func(p index.Place) format.Hash {
-		hash, fits := nodes[0].hash(p)
+		hash, fits := nodes[0].hash(p, s.ZK != nil)
 		nodes, sound = nodes[1:], sound && fits
 		return hash
 	}

@@ -40,7 +40,7 @@ func taken(name, find, put string) spelling {
 func spellingsOf(text string) []spelling {
 	member := func(name, value string) string { return regexp.MustCompile(`"` + name + `":` + value).FindString(text) }
 	const list, quoted = `\[[^\]]*\]`, `"[^"]*"`
-	salt, children, cuts, claims := member("salt", quoted), member("children", list), member("cuts", list), member("claims", `\{[^}]*\}`)
+	salt, children, cuts, claims := member("salt", quoted), member("children", quoted), member("cuts", list), member("claims", `\{[^}]*\}`)
 	saltEnd, hash := len(salt)-len(`A=="`), regexp.MustCompile(`"[^"]*[+/][^"]*="`).FindString(member("path", list))
 	return []spelling{
 		taken("white space", `"claims":{`, "\r\n\t\"claims\" : { "),
@@ -127,7 +127,10 @@ func spellingsOf(text string) []spelling {
 		refused("a hash with a further byte", hash, strings.Replace(hash, "=", "A", 1)),
 		refused("zeros that are spelled out", `"path":["",`, `"path":["`+strings.Repeat("A", 43)+`=",`),
 		refused("a short hash of zeros", `"path":["",`, `"path":["AA==",`),
-		refused("three children", children, strings.Replace(children, "]", `,""]`, 1)),
+		refused("a list of children", children, strings.Replace(children, ":", ":[", 1)+"]"),
+		refused("an empty circuit commitment", children, children+`,"circuit":""`),
+		refused("an empty plain commitment", children, children+`,"plain":""`),
+		refused("null for a proof", claims, claims+`,"zk":null`),
 
 		refused("a start at +00:00", `03:45:00Z`, `03:45:00+00:00`),
 		refused("a start at -00:00", `03:45:00Z`, `03:45:00-00:00`),

@@ -56,6 +56,9 @@ type Statement struct {
 	FieldPath   []Hash `json:"fieldPath"`
 	StationPath []Hash `json:"stationPath"`
 
+	// ZK is nil in a plain statement.
+	ZK *ZeroKnowledge `json:"zk,omitzero"`
+
 	Register attestation.Excerpt `json:"register"`
 	// Bundle, if set, is an attested bundle of the period's windows.
 	Bundle string `json:"bundle,omitzero"`

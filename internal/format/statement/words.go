@@ -59,11 +59,18 @@ func Sections(c messages.Certificate) []Section {
 func describeFigures(c messages.Certificate) []string {
 	f := c.Figures
 	lines := []string{fmt.Sprintf("%s in %s", text.Count(f.Count, "value"), text.Count(f.Records, "record"))}
-	if f.Count > 0 {
+	switch {
+	case c.ZKKey != "" && f.Sum != "":
+		lines = append(lines, fmt.Sprintf("Sum %s, mean %s", f.Sum, f.Mean), "The other figures are hidden")
+	case c.ZKKey != "":
+		lines = append(lines, "The values and their times are hidden")
+	case f.Count > 0:
 		lines = append(lines, fmt.Sprintf("Minimum %s, maximum %s, mean %s, sum %s", f.Min, f.Max, f.Mean, f.Sum),
 			fmt.Sprintf("First at %s, last at %s", when(f.First), when(f.Last)))
 	}
-	lines = append(lines, fmt.Sprintf("Longest gap %s", index.GapOfMillis(f.LongestGapMillis)))
+	if c.ZKKey == "" {
+		lines = append(lines, fmt.Sprintf("Longest gap %s", index.GapOfMillis(f.LongestGapMillis)))
+	}
 	if f.Conflicts > 0 {
 		lines = append(lines, fmt.Sprintf("%d values share their instant with another, and all of them count", f.Conflicts))
 	}
@@ -107,6 +114,9 @@ func describeBasis(c messages.Certificate) (lines []string) {
 		lines = append(lines, "Recomputed: this check has found that these figures follow from the archive's records")
 	default:
 		lines = append(lines, "Signed: these figures are the operator's word, which a full audit can disprove")
+	}
+	if c.ZKKey != "" {
+		lines = append(lines, fmt.Sprintf("Proven in zero knowledge: whoever made the verifying key %.16s could forge this proof, and nobody else", c.ZKKey))
 	}
 	if has(messages.Witnessed) {
 		lines = append(lines, "Witnessed: this is the only history that the witnesses had seen by their time")

@@ -25,9 +25,23 @@ type StatementRequest struct {
 	Period         statement.Period
 	Claims         statement.Claims
 	WithRecords    bool
+	// Prover is nil for a plain statement. With one, the statement hides all figures but its counts, and its sum if RevealSum is set.
+	Prover    statement.Prover
+	RevealSum bool
 	// Keys and Require are those of the verifier whom the statement must satisfy.
 	Keys    trust.Keys
 	Require attestation.Policy
+}
+
+func (r StatementRequest) check() error {
+	err := cmp.Or(r.Period.Check(), r.Claims.Check())
+	switch {
+	case err != nil || r.Prover == nil:
+		return err
+	case r.WithRecords:
+		return fault.Usagef("a zero-knowledge statement hides the records; leave out %s", fault.Flag("with-records"))
+	}
+	return r.Period.CheckHidden()
 }
 
 // Stated is a statement that holds.
@@ -40,7 +54,7 @@ type Stated struct {
 // Statement makes a statement from the newest summary that meets the request's requirements, and checks it. If a claim
 // is false, the error wraps a *FalseClaim.
 func Statement(ctx context.Context, c archive.Catalog, request StatementRequest) (Stated, error) {
-	if err := cmp.Or(request.Period.Check(), request.Claims.Check()); err != nil {
+	if err := request.check(); err != nil {
 		return Stated{}, err
 	}
 	m := &maker{StatementRequest: request, catalog: c, register: c.Register()}
@@ -60,19 +74,24 @@ func Statement(ctx context.Context, c archive.Catalog, request StatementRequest)
 	if nodes.err != nil {
 		return Stated{}, nodes.err
 	}
-	if reasons := m.Claims.Refute(m.Period, &total); reasons != nil {
-		return Stated{}, m.explain(ctx, tree, reasons, &total)
+	switch reasons := m.Claims.Refute(m.Period, &total, m.Prover != nil); {
+	case reasons != nil && m.Prover != nil:
+		err = fault.Evidencef("%w", &FalseClaim{Reasons: reasons})
+	case reasons != nil:
+		err = m.explain(ctx, tree, reasons, &total)
+	case m.Prover != nil:
+		err = s.Hide(m.Prover, m.RevealSum)
+	case m.WithRecords && total.Records > 0:
+		s.Bundle, err = m.bundle(ctx)
 	}
-	if m.WithRecords && total.Records > 0 {
-		if s.Bundle, err = m.bundle(ctx); err != nil {
-			return Stated{}, err
-		}
+	if err != nil {
+		return Stated{}, err
 	}
 	s.Register = *m.attested.Excerpt
 	for i := range s.Register.Steps {
 		s.Register.Steps[i].Segment.Logs = nil
 	}
-	if _, err := s.Check(ctx, m.Keys); err != nil {
+	if _, err := s.Check(ctx, m.Keys, m.Prover); err != nil {
 		return Stated{}, fault.Evidencef("the archive does not give a statement that holds: %w; run `epochseal verify`", err)
 	}
 	return Stated{s, m.history.Size() - m.summary.Head.Size}, nil
@@ -151,8 +170,8 @@ func (m *maker) openTree(ctx context.Context) (*forest.Tree, error) {
 	if err := m.register.ReadDecisions(ctx, m.summary, &m.decisions); err != nil {
 		return nil, err
 	}
-	root, fields := m.summary.Entry.Summary.Index, m.decisions.Index.Fields
-	if root == nil || !slices.Contains(fields, m.Field) {
+	root := m.summary.Entry.Summary.Index
+	if root == nil || !m.isIndexed(m.decisions.Index) {
 		return nil, m.errNotIndexed(ctx)
 	}
 	f, err := forest.Open(ctx, m.catalog, m.catalog.Archive, m.history.Start().Profile, &m.decisions)
@@ -166,13 +185,19 @@ func (m *maker) openTree(ctx context.Context) (*forest.Tree, error) {
 	return tree, err
 }
 
+func (m *maker) isIndexed(i register.Index) bool {
+	return slices.Contains(i.Fields, m.Field) && (m.Prover == nil || slices.Contains(i.ZK, m.Field))
+}
+
 func (m *maker) errNotIndexed(ctx context.Context) error {
 	now, err := m.register.Decisions(ctx)
 	switch {
 	case err != nil:
 		return err
-	case slices.Contains(now.Index.Fields, m.Field):
+	case m.isIndexed(now.Index):
 		return fault.Haltf("%s was indexed only after the newest summary that meets the requirements; try again once the next is written and attested", text.Safe(m.Field))
+	case m.Prover != nil:
+		return fault.Usagef("%[1]s is not indexed for zero knowledge; run `epochseal index --zk %[1]s`", text.Safe(m.Field))
 	case len(now.Index.Fields) > 0:
 		return fault.Usagef("the index has %q, and not %q; add a field with `epochseal index --fields NAME`", now.Index.Fields, m.Field)
 	}

@@ -14,18 +14,19 @@ import (
 
 // Statement checks a statement by itself, and then against the ledger and the archive of o, where it has them. It
 // trusts the key that the statement starts with, unless keys are pinned. The certificate counts only if the report has passed.
-func Statement(ctx context.Context, s *statement.Statement, o Options) (messages.Certificate, *finding.Report, error) {
+// Only a zero-knowledge statement needs the verifier.
+func Statement(ctx context.Context, s *statement.Statement, verifier statement.Verifier, o Options) (messages.Certificate, *finding.Report, error) {
 	if !o.Pinned {
 		o.Keys = s.Register.StatedKeys()
 	}
 	r := newRun(o)
-	certificate, err := r.checkStatement(ctx, s)
+	certificate, err := r.checkStatement(ctx, s, verifier)
 	err = r.report.Finish(err)
 	certificate.Trust = r.report.Summary().Trust
 	return certificate, r.report, err
 }
 
-func (r *run) checkStatement(ctx context.Context, s *statement.Statement) (messages.Certificate, error) {
+func (r *run) checkStatement(ctx context.Context, s *statement.Statement, verifier statement.Verifier) (messages.Certificate, error) {
 	if err := r.trustKeys(); err != nil {
 		return messages.Certificate{}, err
 	}
@@ -35,7 +36,7 @@ func (r *run) checkStatement(ctx context.Context, s *statement.Statement) (messa
 			return messages.Certificate{}, err
 		}
 	}
-	proven, err := s.Check(ctx, r.keys)
+	proven, err := s.Check(ctx, r.keys, verifier)
 	if err != nil {
 		return messages.Certificate{}, r.report.AddError(format.LogID{}, err)
 	}

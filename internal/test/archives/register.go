@@ -73,10 +73,15 @@ func (r *Register) SummarizeWith(root *register.IndexRoot, logs register.Logs) *
 var Secret = bytes.Repeat([]byte{7}, 32)
 
 // Index appends an entry that indexes fields, which must be in order.
-func (r *Register) Index(fields ...string) *Register {
+func (r *Register) Index(fields ...string) *Register { return r.IndexZK(fields, nil) }
+
+// IndexZK is Index, with some of the fields for zero knowledge.
+func (r *Register) IndexZK(fields, zk []string) *Register {
 	hash := sha256.Sum256(Secret)
-	r.site.create(fmt.Sprintf("%s/index/%x.secret", Pipeline, hash), fmt.Appendf(nil, "%x\n", Secret))
-	return r.Append(register.Entry{Index: &register.Index{Fields: fields, SecretHash: hash}}, r.history.Logs(), r.site.Signer)
+	if r.Decisions.IndexEntry == 0 {
+		r.site.create(fmt.Sprintf("%s/index/%x.secret", Pipeline, hash), fmt.Appendf(nil, "%x\n", Secret))
+	}
+	return r.Append(register.Entry{Index: &register.Index{Fields: fields, ZK: zk, SecretHash: hash}}, r.history.Logs(), r.site.Signer)
 }
 
 // Correct appends a correction of canonical records of one station. It fills in all of c but Field and Undoes.

@@ -25,6 +25,14 @@ func Slow(t testing.TB) {
 	}
 }
 
+// ZK skips a test that runs a setup for zero-knowledge proofs, which is too slow under the race detector.
+func ZK(t testing.TB) {
+	t.Helper()
+	if os.Getenv("EPOCHSEAL_TEST_ZK") == "" {
+		t.Skip("it runs a setup: run make test-zk")
+	}
+}
+
 // Must returns v, and panics if err is not nil. It is for calls that only prepare a test.
 func Must[T any](v T, err error) T {
 	if err != nil {

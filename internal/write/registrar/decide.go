@@ -31,25 +31,26 @@ func (r *Registrar) decide(ctx context.Context, signer register.Signer, try func
 }
 
 // Index has the next summary, and all after it, index the fields that choose makes of those that are indexed
-// now. If they are the same, it does nothing unless anew is set. It returns the fields.
-func (r *Registrar) Index(ctx context.Context, signer register.Signer, choose func(indexed []string) []string, anew bool) (fields []string, _ error) {
+// now. If they are the same, it does nothing unless anew is set. It returns the choice.
+func (r *Registrar) Index(ctx context.Context, signer register.Signer, choose func(register.Index) register.Index, anew bool) (chosen register.Index, _ error) {
 	var secret format.HexHash
 	err := r.decide(ctx, signer, func(h register.History, d *register.Decisions) (err error) {
-		fields = slices.Compact(slices.Sorted(slices.Values(choose(slices.Clone(d.Index.Fields)))))
-		if slices.Equal(fields, d.Index.Fields) && (!anew || len(fields) == 0) {
+		chosen = choose(d.Index)
+		if slices.Equal(chosen.Fields, d.Index.Fields) && slices.Equal(chosen.ZK, d.Index.ZK) && (!anew || len(chosen.Fields) == 0) {
 			return nil
 		}
-		if _, err := index.NewReader(h.Start().Profile, fields, nil); err != nil {
+		if _, err := index.NewReader(h.Start().Profile, chosen.Fields, nil); err != nil {
 			return err
 		}
-		if len(fields) > 0 && secret == (format.HexHash{}) {
+		if len(chosen.Fields) > 0 && secret == (format.HexHash{}) {
 			if secret, err = forest.NewSecret(ctx, r.Catalog); err != nil {
 				return err
 			}
 		}
-		return r.append(ctx, h, register.Entry{Index: &register.Index{Fields: fields, SecretHash: secret}}, h.Logs(), nil, signer)
+		chosen.SecretHash = secret
+		return r.append(ctx, h, register.Entry{Index: new(chosen)}, h.Logs(), nil, signer)
 	})
-	return fields, err
+	return chosen, err
 }
 
 // Correct appends c for those of the records on which it has an effect, in as many entries as that takes. It

@@ -22,7 +22,11 @@ export const isWords = (value) => isText(value) && /\P{White_Space}/u.test(value
 const isFieldList = (value) => listOf(isField, MAX_INDEXED_FIELDS)(value) && /** @type {string[]} */ (value).every((field, i, all) => i === 0 || compareAsUtf8(all[i - 1], field) < 0);
 
 /** @type {Shape} */
-export const INDEX_SHAPE = { fields: isFieldList, secret: isHash };
+export const INDEX_SHAPE = { fields: isFieldList, zk: absentOr(isFieldList), secret: isHash };
+
+/** Reports whether the fields for zero knowledge are some of those that are indexed. @param {{fields: string[], zk?: string[]}} index */
+export const hidesIndexedFields = ({ fields, zk }) => !zk || (zk.length > 0 && zk.every((field) => fields.includes(field)));
+
 /** @type {Shape} */
 export const CORRECTION_SHAPE = {
   station: isHash, field: absentOr(isField), records: isHash, reason: isWords, by: isWords, undoes: absentOr(isPositive), superseded: absentOr(oneOf(true)),

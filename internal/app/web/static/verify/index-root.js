@@ -12,7 +12,7 @@ import { demand } from "./report.js";
 /** @typedef {OpenedNode & {place: Place, row: number}} PlacedNode */
 
 /** The first byte of each kind of hash in the index. */
-const INDEX_TAGS = { commitment: [0], node: [1], leaf: [2], branch: [3], name: [4] };
+const INDEX_TAGS = { commitment: [0], node: [1], leaf: [2], branch: [3], name: [4], children: [5], commitmentPair: [6] };
 const EMPTY_HASH = new Uint8Array(32);
 const ID_BITS = 256;
 /** A node that is wrongly empty shows only in the length of the path, so the two causes cannot be told apart. */
@@ -28,19 +28,21 @@ export function placeNodes({ bounds, nodes }) {
   return nodes.map((node, i) => ({ ...node, ...cover[i] }));
 }
 
-/** @param {Place} place @param {Bytes} commitment @param {Bytes[]} children */
+/** @param {Place} place @param {Bytes} commitment @param {Bytes} [children] which a slot lacks */
 function indexNodeHash({ height, first }, commitment, children) {
   const place = Uint8Array.of(height, 0, 0, 0, 0);
   new DataView(place.buffer).setUint32(1, first / 2 ** height);
-  return sha256(INDEX_TAGS.node, place, commitment, ...children);
+  return sha256(INDEX_TAGS.node, place, commitment, children ?? []);
 }
 
 /** @param {PlacedNode} node */
-async function openedHash({ figures, salt, children, place }) {
+async function openedHash({ figures, salt, plain, circuit, children, place }) {
   const isEmpty = figures.records === 0 && figures.removed === 0;
-  const hasItsParts = Boolean(salt) === !isEmpty && Boolean(children) === (!isEmpty && place.height > 0);
+  const hasItsParts = Boolean(salt) === !isEmpty && Boolean(children) === (!isEmpty && place.height > 0) && !plain && !(isEmpty && circuit);
   demand(hasItsParts && figuresFit(figures, place), MISFIT);
-  return salt ? indexNodeHash(place, await sha256(INDEX_TAGS.commitment, salt, figuresBytes(figures, place)), children ?? []) : EMPTY_HASH;
+  if (!salt) return EMPTY_HASH;
+  const opened = await sha256(INDEX_TAGS.commitment, salt, figuresBytes(figures, place));
+  return indexNodeHash(place, circuit ? await sha256(INDEX_TAGS.commitmentPair, opened, circuit) : opened, children);
 }
 
 /** @param {Statement} statement @param {PlacedNode[]} nodes */
@@ -57,7 +59,8 @@ async function topHash({ from, to, path }, nodes) {
     if (place.height === nodes[nodesUsed].place.height) return openedHash(nodes[nodesUsed++]);
     const [earlier, later] = childrenOf(place);
     const children = [await hashAt(earlier), await hashAt(later)];
-    return children.every((hash) => hash.every((byte) => byte === 0)) ? EMPTY_HASH : indexNodeHash(place, nextOfPath(), children);
+    if (children.every((hash) => hash.every((byte) => byte === 0))) return EMPTY_HASH;
+    return indexNodeHash(place, nextOfPath(), await sha256(INDEX_TAGS.children, ...children));
   }
   const top = await hashAt(TOP_PLACE);
   demand(pathUsed === path.length, MISFIT);

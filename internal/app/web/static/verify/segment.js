@@ -1,7 +1,7 @@
 // One segment of a register: a head, its last entry, and the list of logs that the entry names.
 
 import { hashOfText, isHash } from "./bytes.js";
-import { CORRECTION_SHAPE, demandCorrectedRecords, INDEX_SHAPE, isCorrectedList, isWords } from "./decision.js";
+import { CORRECTION_SHAPE, demandCorrectedRecords, hidesIndexedFields, INDEX_SHAPE, isCorrectedList, isWords } from "./decision.js";
 import { isPipelineName, parseOrigin, parseRegisterHead } from "./head.js";
 import { absentOr, canonicalJson, demandShape, isCount, isObject, isPositive, isText, listOf, oneOf, parseCanonical } from "./json.js";
 import { signerKey } from "./keys.js";
@@ -21,7 +21,7 @@ import { isPath, leadsToRoot } from "./tree.js";
 /** @typedef {{kind: "summary", gaps: number, rejects: number, mappings: number, erasures: number, index?: {root: string, file: string}}} Summary */
 /**
  * @typedef {{pipeline: string, time: string, logs: string, keyEntry: number, decision?: number} & (
- *   Start | Summary | {kind: "key", key: string, lost: boolean} | {kind: "index"} | Correction
+ *   Start | Summary | {kind: "key", key: string, lost: boolean} | {kind: "index", fields: string[], zk?: string[]} | Correction
  * )} Entry
  */
 /**
@@ -69,6 +69,7 @@ function parseEntry(text) {
   const entry = /** @type {Entry} */ (members);
   if (entry.kind === "summary") demand([entry.gaps, entry.rejects, entry.mappings, entry.erasures].every(isCount), "one of its counts is negative, or larger than the format allows");
   if (entry.kind === "summary" && entry.index) demandShape(entry.index, { root: isHash, file: isHash }, "its entry's index");
+  if (entry.kind === "index") demand(hidesIndexedFields(entry), "its fields for zero knowledge are none, or not among those that it indexes");
   if (entry.kind === "start") demandProfile(entry.profile);
   if (entry.kind === "start" && entry.continues) {
     demandShape(entry.continues, {

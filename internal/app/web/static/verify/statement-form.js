@@ -17,7 +17,7 @@ import { demand, Failure } from "./report.js";
 /** @import { Outline } from "./outline.js" */
 /** @import { Bound } from "./period.js" */
 /** @typedef {{between?: Decimal[], maxGap?: bigint, allowExcluded: boolean}} Claims The gap is in nanoseconds. */
-/** @typedef {{figures: Figures, salt?: Bytes, children?: Bytes[]}} OpenedNode */
+/** @typedef {{figures: Figures, salt?: Bytes, plain?: Bytes, circuit?: Bytes, children?: Bytes}} OpenedNode Only a zero-knowledge statement may have plain. */
 /**
  * @typedef {object} Statement
  * @property {string} pipeline
@@ -79,14 +79,16 @@ const isPair = (value) => Array.isArray(value) && value.length === 2;
 const [optionalCount, optionalText] = [absentOr(isPositive), absentOr(isText)];
 const NODE_SHAPE = {
   records: optionalCount, count: optionalCount, conflicts: optionalCount, excluded: optionalCount, removed: optionalCount, sum: optionalText, min: optionalText,
-  max: optionalText, first: optionalText, last: optionalText, longestGap: optionalText, salt: optionalText, children: absentOr(isPair),
+  max: optionalText, first: optionalText, last: optionalText, longestGap: optionalText, salt: optionalText, plain: optionalText, circuit: optionalText, children: optionalText,
 };
 
 /** @param {Record<string, unknown>} node @param {number} i @returns {OpenedNode} */
 function parseNode(node, i) {
   demandShape(node, NODE_SHAPE, `node ${i}`);
-  const { sum, min, max, first, last, longestGap, salt, children, ...counts } = node;
+  const { sum, min, max, first, last, longestGap, salt, plain, circuit, children, ...counts } = node;
   const its = (/** @type {string} */ member) => `the member ${member} of node ${i}`;
+  /** A hash of zeros is left out. @param {unknown} text @param {string} member */
+  const optionalHash = (text, member) => (text === undefined ? undefined : parsedBy(parseBase64Hash, text || undefined, its(member)));
   /** @type {Values | undefined} */
   const values = [sum, min, max, first, last, longestGap].every((member) => member === undefined) ? undefined : {
     sum: parsedBy(parsePlainDecimal, sum, its("sum")), min: parsedBy(parsePlainDecimal, min, its("min")), max: parsedBy(parsePlainDecimal, max, its("max")),
@@ -95,7 +97,7 @@ function parseNode(node, i) {
   return {
     figures: { ...NO_FIGURES, ...counts, values },
     salt: salt === undefined ? undefined : parsedBy(parseSalt, salt, its("salt")),
-    children: children === undefined ? undefined : parseHashes(children, its("children")),
+    plain: optionalHash(plain, "plain"), circuit: optionalHash(circuit, "circuit"), children: optionalHash(children, "children"),
   };
 }
 
@@ -148,6 +150,9 @@ export async function parseStatement(text, outline) {
   const members = parseOrNothing(text);
   demand(isObject(members), "the statement is malformed or cut short; have the file sent again");
   if (isCount(members.version) && members.version > 1) throw new Error(`the statement is of version ${members.version}, which this checker does not know; use a newer one`);
+  if (isObject(members.zk)) {
+    throw new Error("this is a zero-knowledge statement, and a browser cannot check its proof; run `epochseal verify FILE --key signer.pub --zk-key NAME.verifying`");
+  }
   let statement;
   try {
     statement = parseMembers(members, outline);
