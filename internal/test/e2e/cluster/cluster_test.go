@@ -34,6 +34,7 @@ func TestCluster(t *testing.T) {
 		run  func()
 	}{
 		{"three nodes start together", r.startTogether},
+		{"index beside the running nodes", r.index},
 		{"an outage of NATS", r.loseNATS},
 		{"an outage of the archive", r.loseArchive},
 		{"kill -9 of the anchor's node", func() { r.kill(r.awaitAllRoles().anchor) }},

@@ -10,6 +10,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/cosign"
+	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/test/s3test"
 	"github.com/epochseal/epochseal/internal/test/testproc"
@@ -58,6 +59,21 @@ func (r *rig) checkCosigned() {
 		return err
 	})
 	r.finish(r.command(s3test.Reader, "verifier", "verify", "--key", keyfile.PublicPath(r.shared.SigningKey), "--auditor", keyfile.PublicPath(r.path(auditorKey))), 0, "PASSED")
+	r.checkStatement(keyfile.PublicPath(r.path(auditorKey)))
+}
+
+// index turns the index on under load. Each later check recomputes it, and so does the auditor.
+func (r *rig) index() {
+	r.finish(r.command(s3test.Writer, "indexing", "index", "--signing-key", r.shared.SigningKey, "--fields", "temperature"), 0, "has an index")
+}
+
+// checkStatement makes a statement from the index that the nodes have kept, and checks it under the auditor's cosignature.
+func (r *rig) checkStatement(auditor string) {
+	r.t.Helper()
+	file, end := r.path("statement.json"), firstReading.Add(index.SlotLength)
+	r.finish(r.command(s3test.Reader, "stating", "statement", "--station", "s7", "--field", "temperature", "--between", "0.5,30.5",
+		"--from", firstReading.Format(time.RFC3339), "--to", end.Format(time.RFC3339), "--auditor", auditor, "-o", file), 0, "Wrote")
+	r.finish(r.command(s3test.Reader, "verifier", "verify", file, "--key", r.pinned, "--auditor", auditor), 0, "Audited")
 }
 
 // rotateKey hands the pipeline over under load. Each node must stop by itself, and goes on with the new key.
