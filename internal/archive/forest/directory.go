@@ -20,7 +20,8 @@ type listing struct {
 }
 
 func (b *builder) addListing(l listing) ref {
-	data := append(b.body, l.hash[:]...)
+	data := b.body
+	data = append(data, l.hash[:]...)
 	if l.isStation {
 		data = append(appendInt(data, 1), l.id[:]...)
 	} else {

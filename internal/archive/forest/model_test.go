@@ -84,7 +84,7 @@ func (m *model) figures(station string, field int, p index.Place) (f index.Figur
 	sum := new(big.Rat)
 	for i, t := range times {
 		sum.Add(sum, values[i])
-		if i > 0 && t == times[i-1] || i+1 < len(times) && t == times[i+1] {
+		if i > 0 && t.Equal(times[i-1]) || i+1 < len(times) && t.Equal(times[i+1]) {
 			f.Conflicts++
 		}
 		f.LongestGap = f.LongestGap.Max(index.Between(record.InstantOf(times[max(0, i-1)]), record.InstantOf(t)))

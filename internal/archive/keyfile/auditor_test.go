@@ -80,7 +80,7 @@ func TestAnAuditorsKeyAndAnOperatorsAreNeverMixedUp(t *testing.T) {
 		"is a private key":             {failure(keyfile.LoadAuditorPublic(auditorPath)), failure(keyfile.LoadAuditorPublic(signerPath))},
 		"is the public half":           {failure(keyfile.LoadAuditor(keyfile.PublicPath(auditorPath)))},
 		"is not an auditor's private": {
-			failure(keyfile.LoadAuditor(write(t, ""))), failure(keyfile.LoadAuditor(write(t, strings.Replace(auditorPrivate, "example", "exemple", 1)))),
+			failure(keyfile.LoadAuditor(write(t, ""))), failure(keyfile.LoadAuditor(write(t, strings.Replace(auditorPrivate, "example", "samples", 1)))),
 		},
 		"is not an auditor's public": {
 			failure(keyfile.LoadAuditorPublic(write(t, ""))), failure(keyfile.LoadAuditorPublic(write(t, "x"+auditor.Public))),

@@ -74,7 +74,7 @@ func TestAKeyIsTheSameInEveryFormOfFile(t *testing.T) {
 			t.Fatalf("got %v, %v", signer, err)
 		}
 		wantPlainSignatures(t, signer)
-		if shown := fmt.Sprintf("%v", signer.Signer); strings.Contains(shown, strings.Trim(fmt.Sprint(key.Seed()), "[]")) {
+		if shown := fmt.Sprintf("%v", signer.Signer); strings.Contains(shown, strings.Trim(fmt.Sprintf("%d", key.Seed()), "[]")) {
 			t.Errorf("the signer prints as %s", shown)
 		}
 	}

@@ -57,7 +57,7 @@ func (r *Register) Vouch(ctx context.Context, v Vouching, report *finding.Report
 		sizes = append(sizes, min(kept.Size, v.Size))
 	}
 	if r.Problem != nil {
-		return nil, nil
+		return nil, nil //nolint:nilerr // The problem is a finding that the report has already.
 	}
 	held, err := r.readAttestations(ctx, v, note)
 	if err != nil {
