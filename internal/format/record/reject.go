@@ -41,6 +41,16 @@ const (
 	BadRow         Reason = "bad-row"
 )
 
+// The reject codes of a log that has a mapping entry.
+const (
+	NotDecodable  Reason = "not-decodable"
+	UnknownSchema Reason = "unknown-schema"
+	BadSchema     Reason = "bad-schema"
+	MappingFailed Reason = "mapping-failed"
+	MappingLimit  Reason = "mapping-limit"
+	NoRecords     Reason = "no-records"
+)
+
 var explanations = map[Reason]string{
 	Tombstone:      "the message has no value",
 	TooLarge:       "the record is over 1 MiB",
@@ -61,6 +71,12 @@ var explanations = map[Reason]string{
 	LeapSecond:     "the time has second 60",
 	FractionDigits: "the time has over nine fraction digits",
 	YearRange:      "the year is outside 0001-9998",
+	NotDecodable:   "the message is not in the form that the decoder reads",
+	UnknownSchema:  "the message names a schema that the registry did not have",
+	BadSchema:      "the message's schema is malformed or too large",
+	MappingFailed:  "the mapping ended in an error",
+	MappingLimit:   "the mapping took too many steps or too much memory, or gave too much",
+	NoRecords:      "the message gave no record",
 	BadRow:         "the row does not fit the table's header",
 }
 
