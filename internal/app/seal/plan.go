@@ -1,6 +1,7 @@
 package seal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,7 +18,9 @@ func (j *job) makePlan(ctx context.Context) error {
 	}
 	// Each import records its own time zone, so the zone need not match the stored profile.
 	given := j.Reading.Given
-	given.Timezone = ""
+	if !j.Reading.AsMessages() { // Only the profile reads the times of messages.
+		given.Timezone = ""
+	}
 	stored, exists, err := j.workspace.StoredProfile(ctx)
 	if err != nil {
 		return err
@@ -120,7 +123,8 @@ func (j *job) planForNew(ctx context.Context, given profile.Settings) error {
 			values = append(values, sample.Values[:min(len(sample.Values), recordsEach)]...)
 			return nil
 		}
-		values, given.StationField, given.TimeField = sample.Values, f.Reading.StationField, f.Reading.TimeField
+		values = sample.Values
+		given.StationField, given.TimeField = cmp.Or(f.Reading.StationField, given.StationField), cmp.Or(f.Reading.TimeField, given.TimeField)
 		if len(values) == 0 {
 			err = f.Explain(ctx, sample)
 		} else {
@@ -129,6 +133,7 @@ func (j *job) planForNew(ctx context.Context, given profile.Settings) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", text.Safe(f.Name), err)
 		}
+		given.StationField, given.TimeField = j.plan.Profile.StationField, j.plan.Profile.TimeField
 		j.Reading.Profile = &j.plan.Profile
 		return nil
 	})

@@ -39,6 +39,7 @@ type File struct {
 	member     int
 	found      bool // whether the file was found in a folder or archive, not named by the user
 	stored     jsontext.Value
+	convert    Convert      // as in the Options of Sniff
 	size, done atomic.Int64 // of the content, unpacked
 }
 
@@ -105,6 +106,9 @@ func (f *File) Explain(ctx context.Context, s Sample) error {
 	if err != nil {
 		return err
 	}
+	if f.Reading.AsMessages() {
+		return detect.AllRejected(s.Rejects, "", "", detect.Survey(nil))
+	}
 	timeField := append(slices.Clip(f.Reading.TimeParts), f.Reading.TimeField)[0]
 	return detect.AllRejected(s.Rejects, f.Reading.StationField, timeField, detect.Survey(raw.Values))
 }
@@ -114,30 +118,19 @@ func (f *File) Sample(ctx context.Context) (Sample, error) { return f.sample(ctx
 
 func (f *File) sample(ctx context.Context, reading *Reading) (s Sample, err error) {
 	const maxChunks = 4
-	r, err := f.newReader(reading)
-	if err != nil {
-		return s, err
+	chunks := 0
+	more := func() bool {
+		chunks++
+		return chunks <= maxChunks && len(s.Values) < detect.SampleSize
 	}
-	defer r.Close()
-	r.perChunk = detect.SampleSize
-	for i := 0; i < maxChunks && len(s.Values) < detect.SampleSize; i++ {
-		chunk, err := r.read(ctx)
-		if errors.Is(err, io.EOF) {
-			break
+	err = f.eachRecord(ctx, reading, more, func(m *record.Message, value []byte, reject record.Reason) {
+		if reject != "" {
+			s.Rejects = append(s.Rejects, record.Reject{Offset: m.Offset, Reason: reject, Line: m.Line})
+		} else if len(s.Values) < 2*detect.SampleSize {
+			s.Values = append(s.Values, bytes.Clone(value))
 		}
-		if err != nil {
-			return s, err
-		}
-		for _, m := range chunk.Messages {
-			if m.Origin != nil && m.Origin.Reject != "" {
-				s.Rejects = append(s.Rejects, record.Reject{Offset: m.Offset, Reason: m.Origin.Reject, Line: m.Line})
-			} else {
-				s.Values = append(s.Values, bytes.Clone(m.Value))
-			}
-		}
-		chunk.Release()
-	}
-	return s, nil
+	})
+	return s, err
 }
 
 // openText returns the content as UTF-8, and the underlying reader, which the caller must close.

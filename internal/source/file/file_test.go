@@ -201,7 +201,7 @@ func TestUseRefusesOtherReadings(t *testing.T) {
 	f := open(t, plainCSV, Options{})
 	good := string(f.stored)
 	for stored, want := range map[string]fault.Class{
-		edited(good, `"version":1`, `"version":2,"new":1`):            fault.Unfinished,
+		edited(good, `"version":1`, `"version":3,"new":1`):            fault.Unfinished,
 		edited(good, `"version":1`, `"version":1,"new":1`):            fault.Evidence,
 		edited(good, `"separator":","`, `"separator":""`):             fault.Evidence,
 		edited(good, `["time"]`, `["absent"]`):                        fault.Evidence,

@@ -53,7 +53,7 @@ func (s *sniffer) sniffJSON(ctx context.Context, head []byte) (isJSON bool, err 
 	for bytes.HasPrefix(start, []byte("//")) || bytes.HasPrefix(start, []byte("#")) || bytes.HasPrefix(start, []byte("```")) {
 		start = bytes.TrimLeft(start[lineEnd(start):], " \t\r\n")
 	}
-	inside := bytes.TrimLeft(bytes.TrimPrefix(start, []byte("[")), " \t\r\n")
+	inside := bytes.TrimLeft(start, "[ \t\r\n")
 	isObject := bytes.HasPrefix(start, []byte("{"))
 	firstLine := start[:lineEnd(start)]
 	switch {
@@ -68,7 +68,7 @@ func (s *sniffer) sniffJSON(ctx context.Context, head []byte) (isJSON bool, err 
 	default:
 		return false, nil
 	}
-	if isObject && s.options.Records != "." {
+	if isObject && s.options.seeksArray() {
 		return true, s.sniffDocument(ctx, lines.objects == 0)
 	}
 	return true, nil

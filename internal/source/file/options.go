@@ -24,6 +24,12 @@ type Options struct {
 	Columns     []string // names for a table that has no header
 	Records     string   // the path of the array in a JSON document, or "." for the document itself
 
+	// Decode names the decoder, as --decode does, and Convert applies it and any mapping. If either
+	// is set, a file is read as messages: nothing is written into them, and each has one offset.
+	// Samples and checks then see the records that Convert yields.
+	Decode  string
+	Convert Convert
+
 	// Given holds the profile flags. Sniff uses their field names, zone and epoch unit.
 	Given profile.Settings
 	// Profile is the profile of the target pipeline. It is nil if the pipeline is new or unknown.
@@ -33,6 +39,10 @@ type Options struct {
 var separatorNames = map[string]string{"comma": ",", "semicolon": ";", "tab": "\t", `\t`: "\t", "pipe": "|", "space": " "}
 
 func (o *Options) separator() string { return cmp.Or(separatorNames[o.Separator], o.Separator) }
+
+// seeksArray reports whether a JSON document's records may be in an array inside it. A mapping sees
+// the whole document, unless the array is named.
+func (o *Options) seeksArray() bool { return o.Records != "." && (o.Records != "" || !o.AsMessages()) }
 
 // Check returns an error for options that are invalid for any file.
 func (o *Options) Check() error {
@@ -46,7 +56,7 @@ func (o *Options) Check() error {
 	case len(o.TimeColumns) > maxTimeParts:
 		return fault.Usagef("--time-columns takes up to %d names: year, month, day, hour, minute, second", maxTimeParts)
 	}
-	var errs []error
+	errs := []error{o.checkMessages()}
 	if o.Encoding != "" {
 		_, err := encodingName(o.Encoding)
 		errs = append(errs, err)

@@ -57,6 +57,9 @@ func newConverter(r *Reading) (converter, error) {
 		}
 		times = &timeRewriter{format: r.TimeFormat, parser: timeformat.NewParser(r.TimeFormat, zone)}
 	}
+	if r.Form == Lines || r.Form == Values {
+		return lineConverter{[]byte(r.Comment)}, nil
+	}
 	if r.Form == Table {
 		return newRowConverter(r, station, time, parts, times)
 	}

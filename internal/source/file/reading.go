@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	readingVersion = 1
+	readingVersion = 2
 	maxColumns     = 2048
 	maxHeaderBytes = 128 << 10
 	maxTimeParts   = 6
@@ -23,13 +23,17 @@ const (
 // Form is how a file's text divides into records.
 type Form string
 
-// The forms of version 1.
+// The forms. Those from Lines on need version 2, and hold messages.
 const (
 	NDJSON    Form = "ndjson"     // a record on each line
 	JSON      Form = "json"       // objects in arrays or one after another, laid out in any way
 	JSONArray Form = "json-array" // the elements of one array inside a document
 	Table     Form = "table"
+	Lines     Form = "lines"  // each line as it stands
+	Values    Form = "values" // each JSON value at the top level, an array as one
 )
+
+var formNames = map[Form]string{NDJSON: "NDJSON", JSON: "JSON", JSONArray: "JSON document", Table: "table", Lines: "lines", Values: "JSON values"}
 
 // Reading says how a file is read. Together with the file's bytes it determines every record, so it
 // is committed in the import entry. docs/format.md defines it.
@@ -47,9 +51,12 @@ type Reading struct {
 	Columns      []string `json:"columns,omitempty"`
 	DecimalComma []int    `json:"decimalComma,omitempty"` // indexes into Columns
 
-	StationField string `json:"stationField"`
+	Comment string `json:"comment,omitzero"` // what begins a line of the form Lines that is no message
+
+	// StationField and TimeField are empty if the file is read as messages.
+	StationField string `json:"stationField,omitzero"`
 	Station      string `json:"station,omitzero"` // for records that have none
-	TimeField    string `json:"timeField"`
+	TimeField    string `json:"timeField,omitzero"`
 	// TimeParts lists the fields from which TimeField is built. If it is empty, times pass through
 	// unchanged and the profile parses them.
 	TimeParts  []string          `json:"timeParts,omitempty"`
@@ -57,7 +64,19 @@ type Reading struct {
 	Timezone   string            `json:"timezone,omitzero"`
 }
 
+// AsMessages reports whether the file's records pass unchanged, to a decoder or a mapping.
+func (r *Reading) AsMessages() bool { return r.StationField == "" && r.TimeField == "" }
+
+// lowestVersion returns the first version that has all that r uses.
+func (r *Reading) lowestVersion() int {
+	if r.AsMessages() {
+		return 2
+	}
+	return 1
+}
+
 func (r *Reading) marshal() (jsontext.Value, error) {
+	r.Version = r.lowestVersion()
 	value, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
@@ -85,8 +104,14 @@ func parseReading(stored jsontext.Value) (Reading, error) {
 
 func (r *Reading) check() error {
 	switch {
-	case r.Version != readingVersion || !slices.Contains([]Form{NDJSON, JSON, JSONArray, Table}, r.Form):
-		return fmt.Errorf("unknown version %d or form %q", r.Version, r.Form)
+	case r.Version != r.lowestVersion() || formNames[r.Form] == "":
+		return fmt.Errorf("version %d or form %q does not fit its members", r.Version, r.Form)
+	case r.AsMessages() && (r.Station != "" || len(r.TimeParts) > 0):
+		return errors.New("it writes into messages")
+	case !r.AsMessages() && !slices.Contains([]Form{NDJSON, JSON, JSONArray, Table}, r.Form):
+		return fmt.Errorf("the form %q has no fields", r.Form)
+	case r.Comment != "" && (r.Comment != "#" || r.Form != Lines):
+		return fmt.Errorf("comment %q", r.Comment)
 	case r.Start < 0 || r.End != 0 && r.End < r.Start:
 		return fmt.Errorf("start %d and end %d", r.Start, r.End)
 	case r.Form == Table && (!validSeparator(r.Separator) || len(r.Columns) == 0 || len(r.Columns) > maxColumns):
@@ -103,6 +128,9 @@ func (r *Reading) check() error {
 
 // paths parses the station field, the time field, and the time's parts.
 func (r *Reading) paths() (station, time profile.Path, parts []profile.Path, err error) {
+	if r.AsMessages() {
+		return nil, nil, nil, nil
+	}
 	for _, field := range slices.Concat([]string{r.StationField, r.TimeField}, r.TimeParts) {
 		path, err := profile.ParsePath(field)
 		if err != nil {

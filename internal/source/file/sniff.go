@@ -44,7 +44,9 @@ type sniffer struct {
 func (f *File) Sniff(ctx context.Context, options Options) error {
 	defaults := profile.Default()
 	s := sniffer{file: f, options: options}
-	s.reading = Reading{Version: readingVersion, StationField: defaults.StationField, TimeField: defaults.TimeField}
+	if f.convert = nil; !options.AsMessages() {
+		s.reading = Reading{StationField: defaults.StationField, TimeField: defaults.TimeField}
+	}
 	for _, step := range []func(context.Context) error{s.sniffEncoding, s.sniffForm, s.sniffFields} {
 		if err := step(ctx); err != nil {
 			return f.named(err)
@@ -57,7 +59,7 @@ func (f *File) Sniff(ctx context.Context, options Options) error {
 	if err == nil {
 		err = f.Use(stored)
 	}
-	f.Detected, f.Notices = append(f.Detected, s.facts...), s.notices
+	f.Detected, f.Notices, f.convert = append(f.Detected, s.facts...), s.notices, options.Convert
 	return err
 }
 
@@ -137,6 +139,12 @@ func (s *sniffer) sniffForm(ctx context.Context) error {
 	if len(start) == 0 && complete {
 		return errNoRecords
 	}
+	if s.reading.Form = formOfDecoder[s.options.Decode]; s.reading.Form != "" {
+		if s.options.Decode == "line-protocol" {
+			s.reading.Comment = "#"
+		}
+		return nil
+	}
 	if isJSON, err := s.sniffJSON(ctx, head); isJSON || err != nil {
 		return err
 	}
@@ -166,6 +174,12 @@ func (s *sniffer) sniffFields(ctx context.Context) error {
 	if s.reading.Form == Table && len(sample.Values) == 0 {
 		first := sample.Rejects[0]
 		return fault.Usagef("none of its first rows can be read; line %d: %s. Check --separator, --columns and --encoding", first.Line, first.Reason.Explain())
+	}
+	if s.reading.AsMessages() {
+		if s.reading.Form == Table {
+			return s.surveyTable(ctx)
+		}
+		return nil
 	}
 	parts, timeErr := s.chooseTime(fields)
 	if err := errors.Join(s.chooseStation(fields), timeErr); err != nil {

@@ -153,7 +153,7 @@ func (s *sniffer) explainTimes(zone *time.Location) error {
 
 // describe returns a description of r for the user.
 func (r *Reading) describe() []string {
-	form := map[Form]string{NDJSON: "NDJSON", JSON: "JSON", JSONArray: "JSON document"}[r.Form]
+	form := formNames[r.Form]
 	if r.Form == Table {
 		form = fmt.Sprintf("table of %s separated by %q", text.Count(len(r.Columns), "column"), r.Separator)
 		if len(r.DecimalComma) > 0 {
@@ -163,6 +163,12 @@ func (r *Reading) describe() []string {
 	form += ", " + r.Encoding
 	if r.Compression != "" {
 		form += ", " + r.Compression
+	}
+	if r.Comment != "" {
+		form += fmt.Sprintf(", without lines that begin with %q", r.Comment)
+	}
+	if r.AsMessages() {
+		return []string{form + ", as messages"}
 	}
 	station := fmt.Sprintf("station in %q", r.StationField)
 	if r.Station != "" {

@@ -161,7 +161,7 @@ func newRowConverter(r *Reading, station, time profile.Path, parts []profile.Pat
 	key := func(name string) []byte { return append(appendString(nil, []byte(name)), ':') }
 	c := &rowConverter{
 		rowParser: rowParser{separator: r.Separator[0]}, columns: r.Columns, marks: bytes.Repeat([]byte("."), len(r.Columns)),
-		stationKey: key(station[0]), timeKey: key(time[0]), times: times,
+		stationAt: -1, times: times,
 	}
 	var names []string
 	for i := range r.Columns {
@@ -171,7 +171,10 @@ func newRowConverter(r *Reading, station, time profile.Path, parts []profile.Pat
 	for _, i := range r.DecimalComma {
 		c.marks[i] = ','
 	}
-	c.stationAt = slices.Index(names, station[0])
+	if r.AsMessages() {
+		return c, nil
+	}
+	c.stationAt, c.stationKey, c.timeKey = slices.Index(names, station[0]), key(station[0]), key(time[0])
 	if r.Station != "" {
 		c.stationValue = appendStation(nil, []byte(r.Station))
 	}

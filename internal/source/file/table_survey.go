@@ -72,6 +72,7 @@ func (t *tableSurvey) addRow(f frame) error {
 	switch {
 	case ok && (len(filled(cells)) == 0 || t.rows.isHeader(cells)):
 		return nil
+	case t.reading.AsMessages(): // Only a time column tells a footer or a header from a record.
 	case t.isOtherHeader(cells):
 		return fault.Usagef("another table begins on line %d; save each table in a file of its own", f.line)
 	case ok && t.isFooter(cells):
@@ -85,7 +86,7 @@ func (t *tableSurvey) addRow(f frame) error {
 		return nil
 	}
 	texts := t.rows.timeTexts(cells)
-	if t.options.TimeFormat == "" && isShortened(texts[0]) {
+	if len(texts) > 0 && t.options.TimeFormat == "" && isShortened(texts[0]) {
 		return fault.Usagef("the time %.40q (line %d) may have lost digits, as long numbers do in spreadsheets; export that column as text, or if it is exact give --time-format", texts[0], f.line)
 	}
 	t.addTime(texts, f.line)

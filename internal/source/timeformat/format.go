@@ -103,7 +103,7 @@ func (p *Parser) Parse(text []byte) (record.Instant, record.Reason) {
 // month and day. A time of day, or hour, minute and second, may follow. For a pattern, Join
 // separates the parts with spaces.
 func (f Format) Join(dst []byte, parts [][]byte) []byte {
-	if slices.ContainsFunc(parts, func(part []byte) bool { return len(part) == 0 }) {
+	if len(parts) == 0 || slices.ContainsFunc(parts, func(part []byte) bool { return len(part) == 0 }) {
 		return dst
 	}
 	if len(parts) == 1 || f.isPattern() {

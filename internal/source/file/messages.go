@@ -1,0 +1,93 @@
+package file
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/detect"
+)
+
+// Convert yields the JSON records of one message, or returns why the message is a reject. It may
+// reuse a record's bytes once it has yielded them.
+type Convert func(message []byte, yield func(record []byte)) record.Reason
+
+// formOfDecoder has the decoders whose messages are not the records of JSON or of a table.
+var formOfDecoder = map[string]Form{"line-protocol": Lines, "text": Lines, "senml": Values}
+
+// AsMessages reports whether files are read as messages for a decoder or a mapping.
+func (o *Options) AsMessages() bool { return o.Decode != "" || o.Convert != nil }
+
+// checkMessages refuses the flags that write into records, since messages pass unchanged.
+func (o *Options) checkMessages() error {
+	if o.Decode == "protobuf" {
+		return fault.Usagef("a file does not say where one Protobuf message ends and the next begins; seal such messages from Kafka with `epochseal run`")
+	}
+	if o.AsMessages() && (o.Station != "" || o.TimeFormat != "" || len(o.TimeColumns) > 0) {
+		return fault.Usagef("--station, --time-format and --time-columns do not apply to messages that are decoded or mapped; let --map write the station and the time")
+	}
+	if formOfDecoder[o.Decode] != "" && (o.Separator != "" || o.Decimal != "" || len(o.Columns) > 0 || o.Records != "") {
+		return fault.Usagef("--separator, --decimal, --columns and --records do not apply with --decode %s; leave them out", o.Decode)
+	}
+	return nil
+}
+
+// lineConverter leaves out blank lines and comments, and keeps the other lines as they are.
+type lineConverter struct{ comment []byte }
+
+func (c lineConverter) convert(dst, line []byte) ([]byte, record.Reason) {
+	if rest := bytes.TrimLeft(line, " \t\x1a"); len(rest) == 0 || len(c.comment) > 0 && bytes.HasPrefix(rest, c.comment) {
+		return dst, ""
+	}
+	return append(dst, line...), ""
+}
+
+// splitValue finds each JSON value at the top level by its brackets alone.
+func splitValue(data []byte, atEOF bool) extent {
+	length := 0
+	next := len(data) - len(bytes.TrimLeft(data, " \t\r\n,\x1a\ufeff"))
+	if next == 0 {
+		if length = valueEnd(data); length == len(data) && !atEOF {
+			return extent{}
+		}
+		next = length
+	}
+	return extent{length: length, next: next, breaks: bytes.Count(data[:next], []byte("\n"))}
+}
+
+// eachRecord calls visit with each record that the reading gives, after any Convert, or with the
+// reason for a reject. It stops after the first chunk for which more returns false.
+func (f *File) eachRecord(ctx context.Context, reading *Reading, more func() bool, visit func(m *record.Message, value []byte, reject record.Reason)) error {
+	r, err := f.newReader(reading)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	r.perChunk = detect.SampleSize
+	for more() {
+		chunk, err := r.read(ctx)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		for i := range chunk.Messages {
+			switch m := &chunk.Messages[i]; {
+			case m.Origin != nil && m.Origin.Reject != "":
+				visit(m, nil, m.Origin.Reject)
+			case f.convert == nil:
+				visit(m, m.Value, "")
+			default:
+				if reason := f.convert(m.Value, func(value []byte) { visit(m, value, "") }); reason != "" {
+					visit(m, nil, reason)
+				}
+			}
+		}
+		chunk.Release()
+	}
+	return nil
+}
