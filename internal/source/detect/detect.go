@@ -1,12 +1,13 @@
-// Package detect derives a new pipeline's profile from its first records. It does no I/O: the same
-// sample gives the same settings, whether it came from a file or from Kafka.
+// Package detect proposes a new pipeline's profile from its first records, and tries a proposal on
+// records for signs that it is wrong. It does no I/O: the same records give the same settings and
+// the same doubts, whether they came from a file or from Kafka.
 package detect
 
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -22,6 +23,7 @@ import (
 func Settings(sample [][]byte, given profile.Settings) (profile.Settings, error) {
 	fields := Survey(stripRegistryPrefix(sample))
 	s, defaults := given, profile.Default()
+	s.Aggregate, s.Drop = fields.Resolve(s.Aggregate), fields.Resolve(s.Drop)
 	if s.StationField == "" {
 		s.StationField = defaults.StationField
 		if f := cmp.Or(fields.Station(), fields.VagueStation()); f != nil && s.StationFrom != profile.FromKey {
@@ -89,41 +91,42 @@ func (f *Field) epochUnit(given string) (string, error) {
 	return cmp.Or(format.EpochUnit(), given), nil
 }
 
-var quantity = regexp.MustCompile(`^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$`)
+// within reports whether f is one of the named fields, or lies inside one.
+func within(names []string, f *Field) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return f.Name == name || strings.HasPrefix(f.Name, name+".") })
+}
 
 // measured returns the fields that hold measurements and that s does not use otherwise.
 func (fs *Fields) measured(s profile.Settings) []string {
-	var taken []profile.Path
-	for _, name := range append([]string{s.StationField, s.TimeField}, s.Drop...) {
-		if path, err := profile.ParsePath(name); err == nil { // Apply reports invalid paths.
-			taken = append(taken, path)
-		}
-	}
+	taken := append([]string{s.StationField, s.TimeField}, s.Drop...)
 	names := []string{}
 	for _, f := range fs.list {
-		free := !slices.ContainsFunc(taken, func(path profile.Path) bool { return path.Contains(f.Path) })
-		free = free && (s.Salt == nil || !*s.Salt || !f.Path.KeptForSalt())
-		if free && len(names) < profile.MaxFields && !f.isMetadata() && f.isNumeric(s.Missing) {
+		free := !within(taken, f) && (s.Salt == nil || !*s.Salt || !f.Path.KeptForSalt())
+		if free && len(names) < profile.MaxFields && !f.metadata && f.isNumeric(s.Missing) && !f.isCounter(fs.firstColumn) {
 			names = append(names, f.Name)
 		}
 	}
 	return names
 }
 
+// realTexts counts the texts of f that do not stand for a missing number.
+func (f *Field) realTexts(missing []string) int64 {
+	return f.texts - f.words.sum(func(text string) bool { return isPlaceholder(text) || slices.Contains(missing, text) })
+}
+
 func (f *Field) isNumeric(missing []string) bool {
-	quantities, others := 0, f.others
-	for _, value := range f.Values {
-		switch {
-		case quantity.Match(value):
-			quantities++
-		case !slices.Contains(missing, string(value)):
-			others++
-		}
+	others := f.others + f.realTexts(missing)
+	if f.soundsMeasured() {
+		return f.quantities > 0 || others == 0
 	}
-	if measuredNames.MatchString(fold(f.Path[len(f.Path)-1])) {
-		return quantities > 0 || others == 0
-	}
-	return quantities > 0 && quantities >= others
+	return f.quantities > 0 && f.quantities >= others
+}
+
+// isCounter reports whether f numbers the rows. A measurement can rise by one too, so its name or its
+// place must agree.
+func (f *Field) isCounter(firstColumn string) bool {
+	named := f.key() == "#" || f.key() == "№" || f.hasWord(counterWords)
+	return (f.countsRows() || f.key() == "#") && !f.soundsMeasured() && (named || f.Name == firstColumn && f.quantities > 2)
 }
 
 // checkAccepted returns an error if p rejects the whole sample. A profile is permanent, so it must

@@ -10,6 +10,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
 // SampleSize is the number of records that detection needs.
@@ -21,83 +22,136 @@ const (
 	maxListed     = 40
 )
 
-// Field holds the values that a sample has at one path.
+// Field holds what some records have at one path.
 type Field struct {
 	Path profile.Path
 	Name string // Path in dotted form
-	// Values holds the text of each number and each nonempty string, truncated to maxValueBytes.
+	// Values holds the text of the first numbers and nonempty strings, truncated to maxValueBytes.
 	Values  [][]byte
 	Numbers int // how many of Values are JSON numbers
-	others  int // the number of booleans and arrays
+
+	index  int
+	others int64 // the number of booleans and arrays
+	// These say whether it is named like what is not measured, and like what names a series.
+	metadata, identifies bool
+	tally
+	role
 }
 
-// Fields lists the fields of a sample, in order of first appearance.
+// Fields lists the fields of some records, in order of first appearance.
 type Fields struct {
-	list   []*Field
-	byName map[string]*Field
+	list        []*Field
+	byName      map[string]*Field
+	keep        int // the most Values of a field
+	firstColumn string
+
+	root   node
+	nodes  int
+	leaves []leaf // of the last record
 }
+
+func newFields(keep int) *Fields { return &Fields{byName: map[string]*Field{}, keep: keep} }
 
 // Survey collects the fields of those records in sample that are JSON objects.
 func Survey(sample [][]byte) *Fields {
-	fields := &Fields{byName: map[string]*Field{}}
-	var decoder jsontext.Decoder
+	fields := newFields(len(sample))
 	for _, raw := range sample {
-		if len(raw) > record.MaxBytes || !jsontext.Value(raw).IsValid() {
-			continue
-		}
-		decoder.Reset(bytes.NewBuffer(raw))
-		if decoder.PeekKind() == '{' {
-			fields.addObject(&decoder, nil)
+		if jsontext.Value(raw).IsValid() {
+			fields.add(raw, 0)
 		}
 	}
 	return fields
 }
 
-// addObject reads an object that is known to be valid, so the decoder cannot fail.
-func (fs *Fields) addObject(decoder *jsontext.Decoder, parent profile.Path) {
-	_, _ = decoder.ReadToken()
-	for decoder.PeekKind() == '"' {
-		key, _ := decoder.ReadToken()
-		path := append(slices.Clip(parent), key.String())
-		if decoder.PeekKind() == '{' && len(path) < record.MaxDepth {
-			fs.addObject(decoder, path)
-			continue
+// add adds the values of a record, and reports whether it is an object.
+func (fs *Fields) add(text []byte, line int64) bool {
+	if len(text) > record.MaxBytes || !fs.walk(text) {
+		return false
+	}
+	for i := range fs.leaves {
+		l := &fs.leaves[i]
+		f := l.field
+		switch {
+		case l.isNumber:
+			f.addNumber(l.number, line)
+		case len(l.text) > 0 && f.isTime:
+			f.texts++
+		case len(l.text) > 0:
+			f.addText(l.text)
+		case l.kind != 'n' && l.kind != '"':
+			f.others++
 		}
-		value, _ := decoder.ReadValue()
-		if field := fs.ensure(path); field != nil {
-			field.add(value)
+		if len(f.Values) < fs.keep && len(l.text) > 0 {
+			if f.Values = append(f.Values, bytes.Clone(l.text[:min(len(l.text), maxValueBytes)])); l.kind == '0' {
+				f.Numbers++
+			}
 		}
 	}
-	_, _ = decoder.ReadToken()
+	return true
 }
 
 func (fs *Fields) ensure(path profile.Path) *Field {
+	if len(fs.list) == maxFields {
+		return nil
+	}
 	name := path.String()
 	field := fs.byName[name]
-	if field == nil && len(fs.list) < maxFields {
+	if field == nil {
 		if _, err := profile.ParsePath(name); err == nil { // Skip fields that a profile cannot name.
-			field = &Field{Path: path, Name: name}
+			field = &Field{Path: path, Name: name, index: len(fs.list)}
+			field.metadata, field.identifies = field.isMetadata(), field.isIdentifier()
 			fs.list, fs.byName[name] = append(fs.list, field), field
 		}
 	}
 	return field
 }
 
-func (f *Field) add(value jsontext.Value) {
-	switch value.Kind() {
-	case 'n':
-		return
-	case '0':
-		f.Numbers++
-	case '"':
-		value, _ = jsontext.AppendUnquote(nil, value)
-	default:
-		f.others++
-		return
+func (f *Field) key() string { return f.Path[len(f.Path)-1] }
+
+// present returns how many records have a number or a text in f.
+func (f *Field) present() int64 { return f.quantities + f.texts }
+
+// distinct returns how many different Values there are.
+func (f *Field) distinct() int {
+	seen := map[string]bool{}
+	for _, value := range f.Values {
+		seen[string(value)] = true
 	}
-	if len(value) > 0 {
-		f.Values = append(f.Values, bytes.Clone(value[:min(len(value), maxValueBytes)]))
+	return len(seen)
+}
+
+// All returns the fields. The caller must not change the list.
+func (fs *Fields) All() []*Field { return fs.list }
+
+func (fs *Fields) where(suits func(*Field) bool) []*Field {
+	return slices.DeleteFunc(slices.Clone(fs.list), func(f *Field) bool { return !suits(f) })
+}
+
+func escaped(key string) string { return profile.Path{key}.String() }
+
+// Resolve returns the paths of the fields that the values of a flag name. See the function Resolve.
+func (fs *Fields) Resolve(names []string) []string { return Resolve(names, fs.Has) }
+
+// Resolve lets a name stand as it does in a file: it escapes a name's dots, and joins what a flag has
+// split at a name's commas, if that gives a path for which exists is true. Other names stay.
+func Resolve(names []string, exists func(path string) bool) []string {
+	const maxCommas = 8
+	paths := names[:0:0]
+	for i := 0; i < len(names); i++ {
+		path := names[i]
+		for end := min(len(names), i+1+maxCommas); end > i; end-- {
+			name := strings.Join(names[i:end], ",")
+			if !exists(name) {
+				name = escaped(name)
+			}
+			if exists(name) {
+				path, i = name, end-1
+				break
+			}
+		}
+		paths = append(paths, path)
 	}
+	return paths
 }
 
 // Named returns the field with this dotted path, or nil.
@@ -149,12 +203,52 @@ func (fs *Fields) Station() *Field {
 // VagueStation returns a field such as "id" or "location" whose values repeat, or nil.
 func (fs *Fields) VagueStation() *Field {
 	return first(fs.withNames(vagueStationNames), func(f *Field) bool {
-		distinct := map[string]bool{}
-		for _, value := range f.Values {
-			distinct[string(value)] = true
-		}
-		return len(distinct) == 1 || len(distinct) < len(f.Values)
+		return f.distinct() == 1 || f.distinct() < len(f.Values)
 	})
+}
+
+// StationCandidates returns the fields that could name a station, the likeliest first.
+func (fs *Fields) StationCandidates() []*Field {
+	candidates := fs.where(func(f *Field) bool {
+		repeats := f.distinct() < len(f.Values) || len(f.Values) == 1
+		return repeats && f.shape() == timeformat.Other && (f.identifies || f.texts > f.quantities && f.units == nil)
+	})
+	slices.SortStableFunc(candidates, func(a, b *Field) int {
+		switch {
+		case a.identifies == b.identifies:
+			return 0
+		case a.identifies:
+			return -1
+		}
+		return 1
+	})
+	return candidates[:min(len(candidates), maxWays)]
+}
+
+// Describes reports whether so many records seem to describe a station, rather than to be its readings.
+func (fs *Fields) Describes(records int) bool {
+	const most, mostWithDates = 200, 3
+	var measures, texts, dates int
+	for _, f := range fs.list {
+		switch shape := f.shape(); {
+		case (shape == timeformat.DateTime || shape == timeformat.Number && f.hasWord(timeWords)) && f.distinct() > 1:
+			return false
+		case shape == timeformat.Date:
+			dates++
+		case !f.metadata && f.quantities*5 >= int64(records)*4:
+			measures++
+		case f.texts > 0:
+			texts++
+		}
+	}
+	switch {
+	case records > most:
+		return false
+	case fs.Time() != nil:
+		return measures == 0 && records <= mostWithDates
+	}
+	// A history of instruments has a period, some text and perhaps a height in each row.
+	return measures == 0 || records == 1 || dates == 2 && texts >= measures
 }
 
 func first(fields []*Field, suits func(*Field) bool) *Field {

@@ -20,9 +20,16 @@ var (
 		zeitstempel zeitpunkt datumzeit datumuhrzeit zeit epoch unixtime unixtimestamp epochtime timestampms timems tsms epochms
 		timestampus timestampns timelocal localtime date datum fecha yyyymmdd day t uhrzeit heure hora createdat created`)
 
+	// shortCalendarNames may as well mean millimetres or a minimum, so they count only directly after
+	// the next larger part.
+	shortCalendarNames = [][]string{nil, {"mm", "mon"}, nil, nil, {"mm", "mn", "mi", "min"}, {"ss"}}
+
+	// valueNames are those of the value in a file with one row for each quantity.
+	valueNames = strings.Fields(`value val v wert messwert valeur valor reading result state`)
+
 	// calendarNames lists the column names for each part of a time, from year to second.
 	calendarNames = [][]string{
-		{"year", "yr", "yyyy", "jahr"}, {"month", "mo", "monat"}, {"day", "dy", "dd", "tag"},
+		{"year", "yr", "yyyy", "yy", "jahr"}, {"month", "mo", "monat"}, {"day", "dy", "dd", "tag"},
 		{"hour", "hr", "hh", "stunde"}, {"minute", "minutes"}, {"second", "sec", "seconds", "sekunde"},
 	}
 )
@@ -32,10 +39,19 @@ var (
 	// These match numeric fields that are metadata, not measurements. describingNames matches whole
 	// names, and describingWords matches words in names.
 	describingNames = regexp.MustCompile(`^(?:alt|altitude|elevation|elev|height|hoehe|stationshoehe|geobreite|geolaenge|long|` +
-		`eor|index|idx|row|no|nr|num|number|offset|partition|key|version|status|type|timezone|tz|utcoffset\w*|zip|plz|cod|` +
+		`eor|table|callsign|geogrbreite|geogrlaenge|index|idx|row|no|nr|num|number|offset|partition|key|version|status|type|timezone|tz|utcoffset\w*|zip|plz|cod|` +
 		`received\w*|ingested\w*|sentat|updated\w*|sunrise|sunset|presentweather|pastweather\d?|column\d+|unnamed\d*)$`)
 	describingWords = strings.Fields(`id ids uuid guid serial seq sequence lat latitude lon lng longitude coord coords coordinates
 		qn qc qa qf qualitaets qualitaet flag flags code timestamp epoch firmware schema`)
+	// These are words in the names of fields of one kind.
+	identifierWords = strings.Fields(`id host hostname entity sensor device node probe channel kanal name serial mac location room site station meter logger topic tag series`)
+	quantityWords   = strings.Fields(`field metric parameter param variable quantity measurement measurand element property pollutant messgroesse messgröße`)
+	counterWords    = strings.Fields(`no nr num number n index idx record rec recno row line sample scan entry counter lfd`)
+	timeWords       = strings.Fields(`time timestamp ts date datetime datum at epoch unix zeit dt`)
+	// handlingWords name the times at which something was done with a record, and eventWords the
+	// times of something other than the record.
+	handlingWords = strings.Fields(`received ingested ingest ingestion inserted updated created uploaded exported modified sent processed published imported reported server`)
+	eventWords    = strings.Fields(`sunrise sunset moonrise moonset dawn dusk max min maximum minimum high low peak gust tmx tmn duration length uptime installed calibrated calibration expires next`)
 	// A field with such a name is a measurement even if the sample has no value for it.
 	measuredNames = regexp.MustCompile(`temp|humid|pressure|precip|rain|snow|wind|radiation|sunshine|dewpoint|cloud`)
 )
@@ -66,6 +82,20 @@ func IsStationName(name string) bool { return slices.Contains(stationNames, fold
 func IsTimeName(name string) bool {
 	folded := fold(name)
 	return folded != "t" && slices.Contains(timeNames, folded) || slices.Contains(calendarNames[0], folded)
+}
+
+// hasWord reports whether one of the words in f's own key is among list.
+func (f *Field) hasWord(list []string) bool {
+	return slices.ContainsFunc(words(f.key()), func(word string) bool { return slices.Contains(list, word) })
+}
+
+func (f *Field) soundsMeasured() bool { return measuredNames.MatchString(fold(f.key())) }
+
+// isIdentifier reports whether f is named like what tells sensors or quantities apart. The last word
+// decides, since "sensor_id" is such a name and "sensor_state" is not.
+func (f *Field) isIdentifier() bool {
+	all := words(f.key())
+	return len(all) > 0 && slices.Contains(slices.Concat(identifierWords, quantityWords), all[len(all)-1]) || IsStationName(f.key())
 }
 
 // isMetadata reports whether f's name is that of an identifier, a place, a time or a flag.

@@ -1,17 +1,20 @@
 package detect
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
+// shapeSample is how many values tell a field's shape.
+const shapeSample = 50
+
 // shape returns the most common time shape among f's first values. It returns Other if less than a
 // quarter of them look like any part of a time.
 func (f *Field) shape() timeformat.Shape {
-	const enough = 50
-	values := f.Values[:min(len(f.Values), enough)]
+	values := f.Values[:min(len(f.Values), shapeSample)]
 	var counts [timeformat.Number + 1]int
 	for _, value := range values {
 		counts[timeformat.ShapeOf(value)]++
@@ -74,6 +77,15 @@ func (fs *Fields) TimeWith(f *Field) []*Field {
 	return []*Field{f}
 }
 
+// TimeCandidates returns the fields that hold dates or times.
+func (fs *Fields) TimeCandidates() []*Field {
+	candidates := fs.where(shaped(timeformat.DateTime, timeformat.Date, timeformat.Number))
+	return candidates[:min(len(candidates), maxWays)]
+}
+
+// IsDate reports whether f holds dates without a time of day.
+func (f *Field) IsDate() bool { return f.shape() == timeformat.Date }
+
 // mayBeTimeOfDay reports whether f is named like a record's own time of day. That rules out values
 // such as the time of sunrise.
 func (f *Field) mayBeTimeOfDay() bool {
@@ -99,6 +111,12 @@ func (fs *Fields) calendarParts(from int) []*Field {
 	var parts []*Field
 	for i := from; i < len(calendarNames); i++ {
 		part := first(fs.withNames(calendarNames[i]), func(f *Field) bool { return f.countsUpTo(largest[i]) })
+		if part == nil && len(parts) > 0 {
+			after := parts[len(parts)-1].index + 1
+			part = first(fs.list[after:min(after+1, len(fs.list))], func(f *Field) bool {
+				return slices.Contains(shortCalendarNames[i], fold(f.key())) && f.countsUpTo(largest[i]) && !slices.ContainsFunc(f.Values, hasPoint)
+			})
+		}
 		if part == nil {
 			break
 		}
@@ -106,6 +124,8 @@ func (fs *Fields) calendarParts(from int) []*Field {
 	}
 	return parts
 }
+
+func hasPoint(value []byte) bool { return bytes.IndexByte(value, '.') >= 0 }
 
 func (f *Field) countsUpTo(largest int) bool {
 	return len(f.Values) > 0 && !slices.ContainsFunc(f.Values, func(value []byte) bool {

@@ -22,8 +22,9 @@ const (
 	ISO        Format = "iso" // the year comes first, or the month has a name
 	DayFirst   Format = "day-first"
 	MonthFirst Format = "month-first"
-	Compact    Format = "compact" // YYYYMMDD[HH[MM[SS]]]
-	Excel      Format = "excel"   // days since 1899-12-30
+	YearFirst  Format = "year-first" // also if the year has two digits
+	Compact    Format = "compact"    // YYYYMMDD[HH[MM[SS]]]
+	Excel      Format = "excel"      // days since 1899-12-30
 )
 
 const epochPrefix = "epoch-"
@@ -40,6 +41,9 @@ func (f Format) EpochUnit() string {
 	}
 	return ""
 }
+
+// OrdersDates reports whether f says in which order the numbers of a date such as 01/02/03 come.
+func (f Format) OrdersDates() bool { return f == DayFirst || f == MonthFirst || f == YearFirst }
 
 func (f Format) isPattern() bool { return strings.Contains(string(f), "%") }
 

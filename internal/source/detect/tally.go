@@ -1,0 +1,162 @@
+package detect
+
+import (
+	"bytes"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	keptEnds  = 6 // of a field's lowest numbers, and of its highest
+	keptTexts = 8
+)
+
+// tally sums up all the values of a field in constant memory.
+type tally struct {
+	quantities, texts int64
+	ends              []repeated // the lowest and the highest numbers, in order
+	last              float64
+	steps             int64 // how often a number was one more than the last, or one less
+	words             counts
+	units             counts // of the texts that are a number and a unit
+	coded             int64  // the texts that are a number and a code, such as "+0108,1"
+}
+
+// repeated is a number, how often it occurs, and where first.
+type repeated struct {
+	value       float64
+	count, line int64
+}
+
+// counts counts the first few distinct texts.
+type counts []counted
+
+type counted struct {
+	text  string
+	count int64
+}
+
+func (c *counts) add(text []byte) {
+	for i := range *c {
+		if (*c)[i].text == string(text) {
+			(*c)[i].count++
+			return
+		}
+	}
+	if len(*c) < keptTexts && len(text) <= maxValueBytes {
+		*c = append(*c, counted{string(text), 1})
+	}
+}
+
+func (c counts) sum(of func(string) bool) (n int64) {
+	for _, w := range c {
+		if of == nil || of(w.text) {
+			n += w.count
+		}
+	}
+	return n
+}
+
+func (t *tally) addNumber(value float64, line int64) {
+	if t.quantities++; t.quantities > 1 && math.Abs(value-t.last) == 1 {
+		t.steps += int64(value - t.last)
+	}
+	t.last = value
+	if len(t.ends) == 2*keptEnds && value > t.ends[keptEnds-1].value && value < t.ends[keptEnds].value {
+		return
+	}
+	i := 0
+	for i < len(t.ends) && t.ends[i].value < value {
+		i++
+	}
+	if i < len(t.ends) && t.ends[i].value == value {
+		t.ends[i].count++
+		return
+	}
+	if t.ends = slices.Insert(t.ends, i, repeated{value, 1, line}); len(t.ends) > 2*keptEnds {
+		t.ends = slices.Delete(t.ends, keptEnds, keptEnds+1)
+	}
+}
+
+var numberAndCode = regexp.MustCompile(`^[+-]?\d+(?:,\w+)+$`)
+
+func (t *tally) addText(text []byte) {
+	t.texts++
+	t.words.add(text)
+	if _, unit := SplitUnit(text); unit != nil {
+		t.units.add(unit)
+	} else if t.texts-t.coded < SampleSize && bytes.IndexByte(text, ',') > 0 && numberAndCode.Match(text) {
+		t.coded++
+	}
+}
+
+// countsRows reports whether nearly every number is one more than the last, or nearly every one less.
+func (t *tally) countsRows() bool {
+	return t.quantities > 1 && max(t.steps, -t.steps)*10 >= (t.quantities-1)*9
+}
+
+var placeholders = strings.Fields("na n/a #n/a nan null nil none missing unknown unavailable nodata err error m k.a. n.a.")
+
+// isPlaceholder reports whether text stands in for a number that there is not.
+func isPlaceholder(text string) bool {
+	return slices.Contains(placeholders, strings.ToLower(strings.ReplaceAll(text, " ", ""))) ||
+		!strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+}
+
+// SplitUnit splits a text such as "12,5 °C". Both results are nil for any other text.
+func SplitUnit(text []byte) (number, unit []byte) {
+	const maxUnitBytes = 12
+	start := len(text) - len(bytes.TrimPrefix(text, []byte("\u2212")))
+	if start < len(text) && (text[start] == '-' || text[start] == '+') {
+		start++
+	}
+	end := start
+	for end < len(text) && (text[end]-'0' <= 9 || text[end] == '.' || text[end] == ',') {
+		end++
+	}
+	if end == start || text[start]-'0' > 9 || end == len(text) || text[end] == '-' || len(text)-end > maxUnitBytes+3 {
+		return nil, nil
+	}
+	unit = bytes.TrimSpace(text[end:])
+	first, _ := utf8.DecodeRune(unit)
+	if len(unit) == 0 || !unicode.IsLetter(first) && !unicode.IsSymbol(first) && !strings.ContainsRune("%‰", first) ||
+		bytes.ContainsAny(bytes.TrimRight(unit, "23"), " 0123456789") {
+		return nil, nil
+	}
+	return text[:end], unit
+}
+
+// parseNumber reads a number that is spelled as in JSON.
+func parseNumber(text []byte) (value float64, ok bool) {
+	start := 0
+	if len(text) > 0 && text[0] == '-' {
+		start = 1
+	}
+	var digits uint64
+	i, point := start, 0
+	for ; i < len(text); i++ {
+		if c := text[i] - '0'; c <= 9 {
+			digits = digits*10 + uint64(c)
+		} else if text[i] == '.' && point == 0 && i > start {
+			point = i
+		} else {
+			break
+		}
+	}
+	switch {
+	case i == start || text[i-1] == '.' || text[start] == '0' && i > start+1 && point != start+1 || i < len(text) && text[i]|0x20 != 'e':
+		return 0, false
+	case i < len(text) || i > 15: // Up to 15 digits and their power of ten are exact in a double.
+		value, err := strconv.ParseFloat(string(text), 64)
+		return value, err == nil && bytes.IndexByte(text, '_') < 0
+	}
+	if value = float64(digits); point > 0 {
+		value /= math.Pow10(i - point - 1)
+	}
+	return value * float64(1-2*start), true
+}
