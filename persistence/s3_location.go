@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io/fs"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
+	"github.com/epochseal/epochseal/internal/base/awslogin"
 	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
@@ -19,7 +19,7 @@ const (
 	amazonEndpoint = "https://s3.amazonaws.com"
 	// Stores other than Amazon's mostly have one region, and accept this name for it.
 	fallbackRegion   = "us-east-1"
-	credentialAdvice = "give credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or in the shared credentials file"
+	credentialAdvice = awslogin.Advice
 )
 
 // s3Location is a parsed s3:// URL, completed from the environment.
@@ -98,22 +98,9 @@ func (l *s3Location) takeEndpoint(endpoint string) error {
 // credentials finds the credentials. It asks the machine's metadata service only if the URL has
 // credentials=role.
 func (l s3Location) credentials() (*credentials.Credentials, error) {
-	if l.role {
-		return credentials.NewIAM(""), nil
-	}
-	environment := credentials.NewEnvAWS()
-	if value, err := environment.GetWithContext(nil); err == nil && value.AccessKeyID != "" && value.SecretAccessKey != "" {
-		return environment, nil
-	} else if value.AccessKeyID != "" || value.SecretAccessKey != "" {
-		return nil, fault.Usagef("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither")
-	}
-	file := credentials.NewFileAWSCredentials("", "")
-	if value, err := file.GetWithContext(nil); err == nil && value.AccessKeyID != "" {
-		return file, nil
-	}
-	if profile := os.Getenv("AWS_PROFILE"); profile != "" {
-		// The cause is left out, since a parser's error may quote a line of the file.
-		return nil, fault.Usagef("the AWS profile %q gives no credentials; check the shared credentials file, or unset AWS_PROFILE", profile)
+	found, err := awslogin.Find(l.role)
+	if err != nil || found != nil {
+		return found, err
 	}
 	return credentials.NewStatic("", "", "", credentials.SignatureAnonymous), nil
 }

@@ -71,7 +71,8 @@ SIGTERM or Ctrl-C commits what is sealed and keeps the open windows for the next
 func (a *app) addRunFlags(command *cobra.Command) func() (run.Options, error) {
 	var o run.Options
 	flags := command.Flags()
-	flags.StringSliceVar(&o.Topics, "topics", nil, "`topics` to seal (default: the pipeline's name)")
+	flags.StringSliceVar(&o.Topics, "topics", nil, "`topics` to seal (default: the pipeline's name, unless --topic-pattern is given)")
+	pattern := flags.String("topic-pattern", "", "also seal each topic whose whole name matches this regular `expression`, now or later")
 	flags.BoolVar(&o.UntilEnd, "until-end", false, "seal and anchor what the topics hold now, then exit")
 	start := flags.String("start", "earliest", "`position` from which a topic is first sealed: earliest, latest, or a date or time")
 	flags.DurationVar(&o.Idle, "idle", control.DefaultIdle, "how long a window past its end waits for another record before it is sealed")
@@ -100,6 +101,9 @@ func (a *app) addRunFlags(command *cobra.Command) func() (run.Options, error) {
 			return o, fault.Usagef("--idle %s: give a positive duration, such as 1m", o.Idle)
 		}
 		if o.Start, err = kafka.ParseStart(*start); err != nil {
+			return o, err
+		}
+		if o.TopicPattern, err = kafka.ParsePattern(*pattern); err != nil {
 			return o, err
 		}
 		if *summaryEvery < minSummaryEvery {

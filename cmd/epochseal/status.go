@@ -140,6 +140,12 @@ func (a *app) printNode(s *status.Status, node *status.Node) {
 			a.out.Linef("Warning: %s/%d sealed %s early for lack of memory, which makes amendments; raise --memory.", text.Safe(p.Topic), p.Partition, text.Count(p.Live.SealedEarly, "window"))
 		}
 	}
+	if node.TopicPattern != "" && len(node.Topics) == 0 {
+		a.out.Linef("Warning: --topic-pattern %s matches no topic that can be sealed.", text.Safe(node.TopicPattern))
+	}
+	for _, problem := range node.PassedOver {
+		a.out.Linef("Warning: a topic matches --topic-pattern, but is not sealed: %s.", text.Safe(problem))
+	}
 	for _, station := range node.SplitStations {
 		a.out.Linef("Warning: station %s arrives on two partitions; key each message by its station.", text.Safe(station))
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/source/kafka"
@@ -22,7 +24,9 @@ type commitFunc func(context.Context, map[kafka.Partition]int64) error
 // serve seals the partitions that the group assigns, until ctx ends, all partitions have halted, or
 // another key takes over.
 func (p *Pipeline) serve(ctx context.Context) error {
-	member, err := p.Kafka.Join(p.options.group(), p.partitions)
+	group := p.options.group()
+	group.Topics = p.topics.list()
+	member, err := p.Kafka.Join(group, p.partitions)
 	if err != nil {
 		return err
 	}
@@ -36,6 +40,8 @@ func (p *Pipeline) serve(ctx context.Context) error {
 			if superseded := p.Node.Superseded(ctx); fault.Permanent(superseded) {
 				err, waiting = superseded, false
 			}
+		case <-p.topics.grown:
+			member.Subscribe(p.topics.list())
 		case <-ctx.Done():
 			waiting = false
 		case err = <-member.Failed():
@@ -104,7 +110,7 @@ func (p *Pipeline) startGroupUpdates(commitOffsets commitFunc) (stop func()) {
 			}
 		}
 	}
-	stopTicking := every(groupInterval, func(ctx context.Context) {
+	stopTicking := every(clockwork.NewRealClock(), groupInterval, func(ctx context.Context) {
 		commit(ctx)
 		if owners, err := p.Kafka.Owners(ctx, p.options.Group); err == nil {
 			p.recordOwners(owners)
@@ -127,16 +133,18 @@ func (p *Pipeline) recordOwners(owners map[string][]kafka.Partition) {
 }
 
 // every calls work at an interval until stop is called. Stop waits for a running call to return.
-func every(interval time.Duration, work func(context.Context)) (stop func()) {
+func every(clock clockwork.Clock, interval time.Duration, work func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
+	ticker := clock.NewTicker(interval)
 	go func() {
 		defer close(done)
-		for ticks := time.Tick(interval); ; work(ctx) {
+		defer ticker.Stop()
+		for ; ; work(ctx) {
 			select {
 			case <-ctx.Done():
 				return
-			case <-ticks:
+			case <-ticker.Chan():
 			}
 		}
 	}()

@@ -27,9 +27,11 @@ type Options struct {
 	Kafka kafka.Connection
 	// Cluster.NATSListen defaults to bus.DefaultAddress, or in a bounded run to bus.AnyPort.
 	Cluster cluster.Options
-	// Topics default to those of the pipeline's predecessor, or else to its name.
-	Topics   []string
-	Settings profile.Settings
+	// Topics default to those of the pipeline's predecessor, or else to its name, unless TopicPattern is set.
+	Topics []string
+	// TopicPattern adds the topics that match it, also those that appear during the run.
+	TopicPattern kafka.Pattern
+	Settings     profile.Settings
 	// Start applies only to topics that have no log in the archive yet.
 	Start kafka.Start
 	Idle  time.Duration
@@ -69,12 +71,12 @@ func (o *Options) complete(ctx context.Context, w *workspace.Workspace) (err err
 	if o.Node.Register.SummaryEvery = cmp.Or(o.Node.Register.SummaryEvery, control.DefaultSummaryEvery); o.UntilEnd {
 		o.Node.Register.SummaryEvery = 0
 	}
-	if len(o.Topics) == 0 {
+	if len(o.Topics) == 0 && !o.TopicPattern.IsSet() {
 		if o.Topics, err = inheritedTopics(ctx, w, o); err != nil {
 			return err
 		}
 	}
-	if len(o.Topics) == 0 {
+	if len(o.Topics) == 0 && !o.TopicPattern.IsSet() {
 		o.Topics = []string{w.Catalog.Pipeline}
 	}
 	o.Topics = slices.Compact(slices.Sorted(slices.Values(o.Topics)))
@@ -113,7 +115,7 @@ func (o *Options) complete(ctx context.Context, w *workspace.Workspace) (err err
 }
 
 func (o *Options) group() kafka.Group {
-	return kafka.Group{Name: o.Group, Instance: o.Instance, SessionTimeout: o.SessionTimeout, Topics: o.Topics}
+	return kafka.Group{Name: o.Group, Instance: o.Instance, SessionTimeout: o.SessionTimeout}
 }
 
 // completeCluster fills in the defaults of o.Cluster, and checks it.

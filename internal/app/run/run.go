@@ -116,10 +116,13 @@ func (p *Pipeline) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.topics, err = openTopics(ctx, p.Kafka, o, logs); err != nil {
+	if p.topics, err = openTopics(ctx, p.Kafka, o, logs, p.logger); err != nil {
 		return err
 	}
-	p.logger.Info("connected to Kafka", "brokers", p.Kafka.Brokers(), "embedded", p.Kafka.Embedded(), "topics", o.Topics)
+	if o.TopicPattern.IsSet() && !o.UntilEnd {
+		p.onClose(closer(p.topics.follow(p.Node.Settings.Clock)))
+	}
+	p.logger.Info("connected to Kafka", "brokers", p.Kafka.Brokers(), "embedded", p.Kafka.Embedded(), "topics", p.topics.list())
 	return p.publishStatus()
 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -25,8 +27,9 @@ func (p *Pipeline) Status() status.Status {
 	o := &p.options
 	partitions, totals := p.Partitions()
 	s := status.Status{Version: status.Version, Pipeline: p.Node.Catalog.Pipeline, Time: time.Now().UTC(), Node: &status.Node{
-		Instance: o.Instance, PID: os.Getpid(), Started: p.started, Brokers: p.Kafka.Brokers(), Group: o.Group, Topics: o.Topics,
+		Instance: o.Instance, PID: os.Getpid(), Started: p.started, Brokers: p.Kafka.Brokers(), Group: o.Group, Topics: p.topics.list(),
 		Phase: p.phase.Load().(status.Phase), Totals: totals, SplitStations: p.splits.stations(),
+		TopicPattern: o.TopicPattern.String(), PassedOver: p.topics.problems(),
 	}}
 	if err := p.problem(); err != nil {
 		s.Node.Problem = err.Error()
@@ -77,7 +80,7 @@ func (p *Pipeline) publishStatus() error {
 			p.options.OnStatus(current)
 		}
 	}
-	stop := every(statusInterval, publish)
+	stop := every(clockwork.NewRealClock(), statusInterval, publish)
 	p.onClose(func(ctx context.Context) error {
 		stop()
 		publish(ctx)

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 	"sync"
 
@@ -11,28 +12,32 @@ import (
 
 // topics hands out one source for each partition of a run's topics.
 type topics struct {
-	client  *kafka.Client
-	names   []string
-	reading kafka.Reading
+	client         *kafka.Client
+	pattern        kafka.Pattern
+	allowCompacted bool
+	reading        kafka.Reading
+	logger         *slog.Logger
+	// grown is signaled when the pattern adds topics.
+	grown chan struct{}
 
-	mu      sync.Mutex
-	sources map[kafka.Partition]*kafka.Source
+	mu         sync.Mutex
+	names      []string // in order; replaced, and never changed in place
+	passedOver []string
+	sources    map[kafka.Partition]*kafka.Source
 }
 
 // openTopics checks the topics. It also fixes the offsets at which new logs start and at which a
 // bounded run ends.
-func openTopics(ctx context.Context, client *kafka.Client, o *Options, logs []format.LogID) (*topics, error) {
-	t := &topics{client: client, names: o.Topics, sources: map[kafka.Partition]*kafka.Source{},
-		reading: kafka.Reading{Bounded: o.UntilEnd, Clock: o.Node.Clock}}
-	for _, name := range t.names {
-		if err := client.Prepare(ctx, name); err != nil {
+func openTopics(ctx context.Context, client *kafka.Client, o *Options, logs []format.LogID, logger *slog.Logger) (*topics, error) {
+	t := &topics{client: client, pattern: o.TopicPattern, allowCompacted: o.AllowCompacted, logger: logger, grown: make(chan struct{}, 1),
+		names: o.Topics, sources: map[kafka.Partition]*kafka.Source{}, reading: kafka.Reading{Bounded: o.UntilEnd, Clock: o.Node.Clock}}
+	for _, name := range o.Topics {
+		if err := t.check(ctx, name); err != nil {
 			return nil, err
 		}
-		if !o.AllowCompacted {
-			if err := client.RefuseCompacted(ctx, name); err != nil {
-				return nil, err
-			}
-		}
+	}
+	if err := t.matchAtStart(ctx); err != nil {
+		return nil, err
 	}
 	partitions, err := t.partitions(ctx)
 	if err != nil {
@@ -40,8 +45,11 @@ func openTopics(ctx context.Context, client *kafka.Client, o *Options, logs []fo
 	}
 	for _, partition := range partitions {
 		// If the topic already has a log, a new partition is read from its earliest record whatever o.Start says.
-		reading := t.reading
-		if !slices.ContainsFunc(logs, func(log format.LogID) bool { return log.Topic == partition.Topic }) {
+		// So is a topic that has joined the pattern's since, perhaps while no node ran.
+		reading, named := t.reading, slices.Contains(o.Topics, partition.Topic)
+		if !slices.ContainsFunc(logs, func(log format.LogID) bool {
+			return log.Topic == partition.Topic || !named && log.Topic != format.FilesTopic && t.pattern.Matches(log.Topic)
+		}) {
 			reading.Start = o.Start
 		}
 		t.sources[partition] = client.Source(partition, reading)
@@ -54,8 +62,23 @@ func openTopics(ctx context.Context, client *kafka.Client, o *Options, logs []fo
 	return t, nil
 }
 
+// check refuses a topic that cannot be sealed.
+func (t *topics) check(ctx context.Context, name string) error {
+	if err := t.client.Prepare(ctx, name); err != nil || t.allowCompacted {
+		return err
+	}
+	return t.client.RefuseCompacted(ctx, name)
+}
+
+// list returns the names of the topics so far, which the caller must not change.
+func (t *topics) list() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.names
+}
+
 func (t *topics) partitions(ctx context.Context) (all []kafka.Partition, err error) {
-	for _, name := range t.names {
+	for _, name := range t.list() {
 		partitions, err := t.client.Partitions(ctx, name)
 		if err != nil {
 			return nil, err

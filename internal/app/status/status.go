@@ -49,6 +49,9 @@ type Node struct {
 	Totals control.Totals `json:"totals"`
 	// SplitStations are the first few stations that were seen on two partitions.
 	SplitStations []string `json:"splitStations"`
+	// TopicPattern has added to Topics. PassedOver says why topics that match it are not sealed.
+	TopicPattern string   `json:"topicPattern,omitzero"`
+	PassedOver   []string `json:"passedOver,omitempty"`
 }
 
 // Phase is what a running process is doing.

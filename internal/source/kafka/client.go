@@ -53,14 +53,14 @@ func Connect(ctx context.Context, connection Connection, log *slog.Logger) (*Cli
 	}
 	c.options = slices.Concat(security, []kgo.Opt{kgo.Dialer(connection.Dial), kgo.SeedBrokers(c.brokers...), kgo.ClientID("epochseal"), kgo.DisableClientMetrics(),
 		kgo.RetryTimeout(5 * time.Second), kgo.MetadataMinAge(250 * time.Millisecond)})
-	if err := c.reach(ctx); err != nil {
+	if err := c.reach(ctx, connection.loginAdvice()); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Client) reach(ctx context.Context) (err error) {
+func (c *Client) reach(ctx context.Context, loginAdvice string) (err error) {
 	if slices.ContainsFunc(c.brokers, func(broker string) bool { return broker == "" || strings.ContainsAny(broker, "/@") }) {
 		return fault.Usagef("--brokers: give host:port pairs, with no scheme, user or password")
 	}
@@ -71,17 +71,22 @@ func (c *Client) reach(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	if err := c.control.Ping(ctx); err != nil {
-		return explainUnreached(strings.Join(c.brokers, ","), err)
+		return explainUnreached(strings.Join(c.brokers, ","), loginAdvice, err)
 	}
 	return nil
 }
 
-func explainUnreached(brokers string, err error) error {
+func explainUnreached(brokers, loginAdvice string, err error) error {
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	network, _ := errors.AsType[*net.OpError](err)
+	credentials, _ := errors.AsType[*credentialError](err)
 	switch {
+	case credentials != nil && credentials.fixable:
+		return fault.Usagef("%w", credentials)
+	case credentials != nil:
+		return credentials
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
-		return fault.Usagef("the brokers at %s refused the credentials: %w; check --kafka-user and the password", brokers, err)
+		return fault.Usagef("the brokers at %s refused the credentials: %w; %s", brokers, err, loginAdvice)
 	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
 		return fault.Usagef("the brokers at %s do not offer this SASL mechanism: %w; check --kafka-sasl", brokers, err)
 	case unverified:

@@ -7,12 +7,8 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 )
@@ -27,14 +23,17 @@ type Connection struct {
 	// others too. If it is empty, a broker that another process offers is used if there is one.
 	Listen string
 
-	TLS               bool // implied by any of the three files
+	TLS               bool // implied by any of the three files, and by aws-msk-iam
 	CAFile            string
 	CertFile, KeyFile string
 
-	SASL         string // plain, scram-sha-256 or scram-sha-512
+	SASL         string // one of Mechanisms
 	User         string
 	Password     Secret
 	PasswordFile string
+	OAuth        OAuth
+	// AWSRole takes the credentials for aws-msk-iam from the role of the machine or pod.
+	AWSRole bool
 
 	// Dial, if set, opens the connections to the brokers. Tests use it to watch or delay requests.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error) `json:"-"`
@@ -54,18 +53,18 @@ func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 // security returns the client options for TLS and SASL.
 func (c *Connection) security() ([]kgo.Opt, error) {
 	var options []kgo.Opt
-	if c.TLS || c.CAFile != "" || c.CertFile != "" || c.KeyFile != "" {
+	if c.TLS || c.CAFile != "" || c.CertFile != "" || c.KeyFile != "" || c.mechanismName() == awsMSKIAM {
 		config, err := c.tlsConfig()
 		if err != nil {
 			return nil, err
 		}
 		options = append(options, kgo.DialTLSConfig(config))
 	}
-	if c.SASL != "" || c.User != "" || c.PasswordFile != "" {
-		mechanism, err := c.mechanism()
-		if err != nil {
-			return nil, err
-		}
+	mechanism, err := c.mechanism()
+	if err != nil {
+		return nil, err
+	}
+	if mechanism != nil {
 		options = append(options, kgo.SASL(mechanism))
 	}
 	if len(options) > 0 && len(c.Brokers) == 0 {
@@ -74,17 +73,27 @@ func (c *Connection) security() ([]kgo.Opt, error) {
 	return options, nil
 }
 
-func (c *Connection) tlsConfig() (*tls.Config, error) {
+// trusting returns a configuration that trusts the authority in the file that a flag names, or else the system's.
+func trusting(flag, file string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if c.CAFile != "" {
-		pem, err := os.ReadFile(c.CAFile)
-		if err != nil {
-			return nil, fault.Usagef("--kafka-ca: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fault.Usagef("--kafka-ca: %s holds no PEM certificate", c.CAFile)
-		}
+	if file == "" {
+		return config, nil
+	}
+	pem, err := os.ReadFile(file)
+	if err != nil {
+		return nil, fault.Usagef("%s: %w", flag, err)
+	}
+	config.RootCAs = x509.NewCertPool()
+	if !config.RootCAs.AppendCertsFromPEM(pem) {
+		return nil, fault.Usagef("%s: %s holds no PEM certificate", flag, file)
+	}
+	return config, nil
+}
+
+func (c *Connection) tlsConfig() (*tls.Config, error) {
+	config, err := trusting("--kafka-ca", c.CAFile)
+	if err != nil {
+		return nil, err
 	}
 	if (c.CertFile == "") != (c.KeyFile == "") {
 		return nil, fault.Usagef("mutual TLS needs both --kafka-cert and --kafka-key")
@@ -102,30 +111,4 @@ func (c *Connection) tlsConfig() (*tls.Config, error) {
 	// The files are read again for each connection, so that a renewed certificate needs no restart.
 	config.GetClientCertificate = load
 	return config, nil
-}
-
-func (c *Connection) mechanism() (sasl.Mechanism, error) {
-	password := string(c.Password)
-	if c.PasswordFile != "" {
-		content, err := os.ReadFile(c.PasswordFile)
-		if err != nil {
-			return nil, fault.Usagef("--kafka-password-file: %w", err)
-		}
-		password = strings.TrimRight(string(content), "\r\n")
-	}
-	var mechanism sasl.Mechanism
-	switch strings.ToLower(c.SASL) {
-	case "plain":
-		mechanism = plain.Auth{User: c.User, Pass: password}.AsMechanism()
-	case "scram-sha-256":
-		mechanism = scram.Auth{User: c.User, Pass: password}.AsSha256Mechanism()
-	case "scram-sha-512":
-		mechanism = scram.Auth{User: c.User, Pass: password}.AsSha512Mechanism()
-	default:
-		return nil, fault.Usagef("--kafka-sasl %q: use plain, scram-sha-256 or scram-sha-512", c.SASL)
-	}
-	if c.User == "" || password == "" {
-		return nil, fault.Usagef("--kafka-sasl needs --kafka-user, and a password in EPOCHSEAL_KAFKA_PASSWORD or --kafka-password-file")
-	}
-	return mechanism, nil
 }

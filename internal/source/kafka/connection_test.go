@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -53,11 +54,13 @@ func TestSecureListeners(t *testing.T) {
 	fromFile.PasswordFile = filepath.Join(t.TempDir(), "password")
 	expect.NoError(t, os.WriteFile(fromFile.PasswordFile, []byte(kafkatest.Password+"\n"), 0o600))
 	for name, connection := range map[string]kafka.Connection{
-		"tls":           {Brokers: []string{broker.TLS}, CAFile: broker.CAFile},
-		"mutual-tls":    {Brokers: []string{broker.MutualTLS}, CAFile: broker.CAFile, CertFile: broker.CertFile, KeyFile: broker.KeyFile},
-		"plain":         withSASL("plain", kafkatest.Password),
-		"scram-sha-256": withSASL("scram-sha-256", kafkatest.Password),
-		"scram-sha-512": fromFile,
+		"tls":            {Brokers: []string{broker.TLS}, CAFile: broker.CAFile},
+		"mutual-tls":     {Brokers: []string{broker.MutualTLS}, CAFile: broker.CAFile, CertFile: broker.CertFile, KeyFile: broker.KeyFile},
+		"plain":          withSASL("plain", kafkatest.Password),
+		"scram-sha-256":  withSASL("scram-sha-256", kafkatest.Password),
+		"scram-sha-512":  fromFile,
+		"token-endpoint": startTokenEndpoint(t, time.Hour).connection(),
+		"token-file":     withTokenFile(t, goodToken(time.Hour)),
 	} {
 		t.Run(name, func(t *testing.T) {
 			client, topic := connect(t, connection), "secure-"+newTopic(t, 1).Name
@@ -83,7 +86,7 @@ func TestRefusedConnectionsNameTheFix(t *testing.T) {
 		"wrong PLAIN password": {withSASL("plain", secret), "password"},
 		"wrong SCRAM password": {withSASL("scram-sha-256", secret), "password"},
 		"no password":          {withSASL("plain", ""), "EPOCHSEAL_KAFKA_PASSWORD"},
-		"unknown mechanism":    {withSASL("gssapi", secret), "use plain, scram-sha-256 or scram-sha-512"},
+		"unknown mechanism":    {withSASL("gssapi", secret), "use one of plain, scram-sha-256"},
 		"no SASL":              {kafka.Connection{Brokers: on(broker.SASL), CAFile: broker.CAFile}, "--kafka-sasl"},
 		"no TLS":               {kafka.Connection{Brokers: on(broker.TLS)}, "--kafka-tls"},
 		"unknown authority":    {kafka.Connection{Brokers: on(broker.TLS), TLS: true}, "--kafka-ca"},

@@ -165,6 +165,10 @@ func explainGroup(group Group, err error) error {
 	return err
 }
 
+// Subscribe adds topics to those that the member joined with. The group shares them out among the
+// members that have them too.
+func (m *Member) Subscribe(topics []string) { m.client.AddConsumeTopics(topics...) }
+
 // Failed yields the error after which the member cannot stay in its group.
 func (m *Member) Failed() <-chan error { return m.failed }
 

@@ -60,16 +60,15 @@ func (c *Client) retry(ctx context.Context, what string, timeout time.Duration, 
 	}
 }
 
-// explainDenied turns a failure of authentication or authorization into a permanent error that
-// names the fix. It returns other errors unchanged.
+// explainDenied turns a failure of authorization into a permanent error that names the fix. It returns
+// other errors unchanged. That includes a refused login: Connect has logged in, so a token may only
+// have expired before its successor came.
 func explainDenied(what string, err error) error {
 	switch {
 	case errors.Is(err, kerr.TopicAuthorizationFailed):
 		return fault.Usagef("%s: %w; grant this user Describe, DescribeConfigs and Read on the topic, or Write to produce", what, err)
 	case errors.Is(err, kerr.GroupAuthorizationFailed):
 		return fault.Usagef("%s: %w; grant this user Read on the group, or name another with --group", what, err)
-	case errors.Is(err, kerr.SaslAuthenticationFailed):
-		return fault.Usagef("%s: %w; check --kafka-user and the password", what, err)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,6 +43,8 @@ type Listeners struct {
 	TLS       string
 	MutualTLS string
 	SASL      string // over TLS, with PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512
+	OAuth     string // over TLS, with OAUTHBEARER for the tokens of Issuer
+	Issuer    *Issuer
 	Certificates
 }
 
@@ -164,6 +167,14 @@ func (a *Apache) configure(options Options) error {
 		a.TLS, a.MutualTLS, a.SASL = free[2], free[3], free[4]
 		listeners += ",TLS://" + a.TLS + ",MUTUAL://" + a.MutualTLS + ",SASL://" + a.SASL
 		properties = append(properties, fmt.Sprintf(secureProperties, a.ServerFile, a.CAFile, User, Password))
+
+		keys := filepath.Join(a.dir, "jwks.json")
+		a.OAuth, a.Issuer = a.SASL, NewIssuer()
+		if err := os.WriteFile(keys, a.Issuer.keySet(), 0o600); err != nil {
+			return err
+		}
+		a.java = slices.Clip(append(a.java, "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=file:"+keys))
+		properties = append(properties, fmt.Sprintf(oauthProperties, "file:"+keys, Audience))
 	}
 	properties = append(properties, "advertised.listeners="+listeners, "listeners=CONTROLLER://"+controller+","+listeners)
 	return os.WriteFile(a.properties(), []byte(strings.Join(properties, "\n")+"\n"), 0o600)
@@ -192,7 +203,16 @@ ssl.keystore.location=%s
 ssl.truststore.type=PEM
 ssl.truststore.location=%s
 listener.name.mutual.ssl.client.auth=required
-sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
 listener.name.sasl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_%s="%s";
 listener.name.sasl.scram-sha-256.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
 listener.name.sasl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;`
+
+// oauthProperties make the broker check each token's signature, audience and expiry, and end a
+// session with its token.
+const oauthProperties = `listener.name.sasl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required;
+listener.name.sasl.oauthbearer.sasl.server.callback.handler.class=org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler
+listener.name.sasl.oauthbearer.connections.max.reauth.ms=3600000
+sasl.oauthbearer.jwks.endpoint.url=%s
+sasl.oauthbearer.expected.audience=%s
+sasl.oauthbearer.clock.skew.seconds=0`

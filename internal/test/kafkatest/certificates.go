@@ -4,6 +4,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -45,6 +46,12 @@ func NewCertificates(dir string) (Certificates, error) {
 		KeyFile:    write("client.key", client.keyPEM),
 	}
 	return files, err
+}
+
+// Server returns the configuration of a server on 127.0.0.1.
+func (c Certificates) Server() (*tls.Config, error) {
+	pair, err := tls.LoadX509KeyPair(c.ServerFile, c.ServerFile)
+	return &tls.Config{Certificates: []tls.Certificate{pair}}, err
 }
 
 type party struct {
