@@ -97,9 +97,7 @@ func (c *comparison) checkRejectsOf(ctx context.Context, f *file.File, s sourceR
 	if rejects == 0 || !s.exact || s.end <= c.start {
 		return nil
 	}
-	options := file.Options{Station: f.Reading.Station, Profile: &c.Profile}
-	options.Given.Timezone = f.Reading.Timezone
-	if f.Sniff(ctx, options) != nil {
+	if f.Redetect(ctx, file.Options{Profile: &c.Profile}) != nil {
 		return ctx.Err() // Without the operator's flags there is no other reading to compare with.
 	}
 	readable, err := c.countRecords(ctx, f)
@@ -150,7 +148,8 @@ func (r readAs) Open(ctx context.Context, from source.Position) (source.Reader, 
 func (r *run) checkUnusedFiles(ctx context.Context, log format.LogID) {
 	for _, f := range r.Files {
 		// A folder or ZIP may also hold files that are not data, which were never meant to be sealed.
-		if !slices.ContainsFunc(r.imported, f.Import().SameFile) && (f.Named() || f.Sniff(ctx, file.Options{}) == nil) {
+		// An operator chooses among the sheets of a workbook, and the reading's description lists them all.
+		if !slices.ContainsFunc(r.imported, f.Import().SameFile) && !slices.ContainsFunc(r.imported, f.InWorkbookOf) && (f.Named() || f.Sniff(ctx, file.Options{}) == nil) {
 			r.report.Add(finding.Newf(finding.Dropped, log, "%s was never sealed: no import has its SHA-256, %s", text.Safe(f.Name), f.Import().SHA256))
 		}
 	}

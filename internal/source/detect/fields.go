@@ -225,8 +225,32 @@ func (fs *Fields) StationCandidates() []*Field {
 	return candidates[:min(len(candidates), maxWays)]
 }
 
+// Numeric returns the first few fields other than except that seem to hold measurements.
+func (fs *Fields) Numeric(except *Field) []*Field {
+	numeric := fs.numeric(except)
+	return numeric[:min(len(numeric), maxWays)]
+}
+
+func (fs *Fields) numeric(except *Field) []*Field {
+	return fs.where(func(f *Field) bool {
+		return f != except && !f.metadata && !f.isStation && f.quantities > 0 && f.shape() == timeformat.Other && !f.isCounter(fs.firstColumn)
+	})
+}
+
+// ValueBeside returns the field that would hold the value if quantity named each record's quantity, or nil.
+func (fs *Fields) ValueBeside(quantity *Field) *Field {
+	if named := first(fs.withNames(valueNames), func(f *Field) bool { return f != quantity && f.quantities > 0 }); named != nil {
+		return named
+	}
+	if numeric := fs.numeric(quantity); len(numeric) == 1 {
+		return numeric[0]
+	}
+	return nil
+}
+
 // Describes reports whether so many records seem to describe a station, rather than to be its readings.
-func (fs *Fields) Describes(records int) bool {
+// timed says that a field is known to hold their time.
+func (fs *Fields) Describes(records int, timed bool) bool {
 	const most, mostWithDates = 200, 3
 	var measures, texts, dates int
 	for _, f := range fs.list {
@@ -244,7 +268,7 @@ func (fs *Fields) Describes(records int) bool {
 	switch {
 	case records > most:
 		return false
-	case fs.Time() != nil:
+	case timed || fs.Time() != nil:
 		return measures == 0 && records <= mostWithDates
 	}
 	// A history of instruments has a period, some text and perhaps a height in each row.

@@ -220,7 +220,7 @@ func (t *Trial) severalSeries() []doubt.Doubt {
 	for _, s := range t.series {
 		for _, l := range s.labels {
 			a, b := l.splits()
-			settled := (t.Fixed || t.Given.StationField != "") && (!l.hasWord(quantityWords) || t.valueField(l.Field) == nil)
+			settled := (t.Fixed || t.Given.StationField != "") && (!l.hasWord(quantityWords) || t.ValueBeside(l.Field) == nil)
 			if a != nil && !settled && t.keeps(l.Field) {
 				return one(doubt.Series, t.waysToSplit(l.Field), "%q divides the station %q into series, such as %q and %q, which would be averaged together", l.Name, s.station, a.value, b.value)
 			}
@@ -284,21 +284,12 @@ func (t *Trial) bestLabel(fields []*Field) *Field {
 	return nil
 }
 
-// valueField returns the field that would hold the value, if label names each record's quantity.
-func (t *Trial) valueField(label *Field) *Field {
-	numeric := t.where(func(f *Field) bool { return f.measure > 0 && f != label && !f.isCounter(t.firstColumn) })
-	if len(numeric) == 1 {
-		return numeric[0]
-	}
-	return first(numeric, func(f *Field) bool { return slices.Contains(valueNames, fold(f.key())) })
-}
-
 func (t *Trial) waysToSplit(label *Field) (ways []doubt.Way) {
 	if len(t.TimeParts) > 1 && label.countsUpTo(59) {
 		ways = append(ways, t.completeTime(label))
 	}
 	ways = append(ways, doubt.Set(fmt.Sprintf("take the station from %q", label.Name), "station-field", label.Name).And("station"))
-	if value := t.valueField(label); value != nil {
+	if value := t.ValueBeside(label); value != nil {
 		ways = append(ways, t.spread(label, value))
 	}
 	if label.hasWord(quantityWords) {

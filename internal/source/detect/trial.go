@@ -28,6 +28,7 @@ type Proposal struct {
 	FirstColumn string   // of a table
 	TimeParts   []string // the fields from which the time was built
 	TimeFormat  timeformat.Format
+	Zone        string   // of the file's times that carry none, if it is not the profile's
 	DateOnly    bool     // the parts hold no time of day
 	Stripped    []string // the fields whose units were taken off
 	SpareName   string   // a station for records that have none
@@ -58,7 +59,7 @@ type role struct {
 
 // NewTrial returns a trial that has seen no record.
 func NewTrial(p Proposal) *Trial {
-	zone, _ := profile.LoadZone(p.Profile.Timezone) // A profile has a valid zone.
+	zone, _ := profile.LoadZone(cmp.Or(p.Zone, p.Profile.Timezone)) // Both have been checked.
 	t := &Trial{Proposal: p, Fields: newFields(shapeSample), zone: cmp.Or(zone, time.UTC), rejects: map[record.Reason]*repeated{}}
 	t.firstColumn = p.FirstColumn
 	return t

@@ -164,7 +164,7 @@ func (t *Trial) nothingAggregated() []doubt.Doubt {
 	var ways []doubt.Way
 	for _, f := range t.list {
 		namesOne := slices.ContainsFunc(f.Values, func(value []byte) bool { return slices.Contains(aggregated, escaped(string(value))) })
-		if value := t.valueField(f); namesOne && value != nil && len(ways) < maxWays {
+		if value := t.ValueBeside(f); namesOne && value != nil && len(ways) < maxWays {
 			ways = append(ways, t.spread(f, value))
 		}
 	}

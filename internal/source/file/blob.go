@@ -35,6 +35,7 @@ type blob struct {
 	magic         []byte        // the first bytes
 	encodingStats encodingStats // of the stored bytes; saves an uncompressed file a second pass
 	info          fs.FileInfo
+	workbook      *workbook // nil for any other file
 }
 
 func (b *blob) isZIP() bool {

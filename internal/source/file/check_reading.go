@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,6 +25,9 @@ type Misreading struct {
 func (f *File) CheckReading(ctx context.Context, p *profile.Profile) (*Misreading, error) {
 	c := readingCheck{sniffer: sniffer{file: f, reading: f.Reading}, used: (&sniffer{options: Options{Profile: p}}).knownKeys()}
 	c.reading.Start, c.reading.End = 0, 0
+	if m := cmp.Or(c.checkSheet(), c.checkZones()); m != nil {
+		return m, nil
+	}
 	var err error
 	if c.head, c.complete, err = c.readHead(); err != nil {
 		return nil, f.named(err)
@@ -52,6 +56,18 @@ type readingCheck struct {
 
 func misread(cause string, args ...any) *Misreading {
 	return &Misreading{Cause: fmt.Sprintf(cause, args...)}
+}
+
+// checkSheet checks that the reading names the sheet that it reads, and adds the others to the file's description.
+func (c *readingCheck) checkSheet() *Misreading {
+	f := c.file
+	if f.Reading.Sheet != f.sheet() {
+		return misread("it names the sheet %q, but reads %q", f.Reading.Sheet, f.sheet())
+	}
+	if book := f.blob.workbook; book != nil && len(book.sheets) > 1 {
+		f.Detected = append(f.Detected, fmt.Sprintf("the workbook has the sheets %.80q", book.sheets))
+	}
+	return nil
 }
 
 // checkHeader checks that what the reading skips is a header that has its columns.
@@ -127,7 +143,7 @@ func (c *readingCheck) checkFooter(ctx context.Context) (*Misreading, error) {
 	}
 	end := whole.End
 	whole.End = 0
-	converter, err := newConverter(&whole)
+	converter, err := newRecordConverter(&whole)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +152,7 @@ func (c *readingCheck) checkFooter(ctx context.Context) (*Misreading, error) {
 		return misread("it ends at byte %d, and names no time column by which to tell a footer", end), nil
 	}
 	var first frame
-	var records int64
+	var records, short int64
 	err = c.file.walk(ctx, &whole, func(f frame) error {
 		if f.position < end {
 			return nil
@@ -146,6 +162,8 @@ func (c *readingCheck) checkFooter(ctx context.Context) (*Misreading, error) {
 		}
 		if cells, ok := rows.parse(f.text); !ok || rows.hasTimeAndValue(cells) {
 			records++
+		} else if rows.isShortRecord(cells) {
+			short++
 		}
 		return nil
 	})
@@ -154,6 +172,9 @@ func (c *readingCheck) checkFooter(ctx context.Context) (*Misreading, error) {
 		return nil, c.file.named(err)
 	case records > 0:
 		return misread("it ends before line %d, which leaves out %s", first.line, text.Count(records, "record")), nil
+	case short > 0:
+		// The first release could take such rows for a footer.
+		return &Misreading{fmt.Sprintf("it ends before line %d, which leaves out %s with a time and a value", first.line, text.Count(short, "short row")), whole.Version == 1}, nil
 	case first.position != end:
 		return misread("it ends at byte %d, which is not the start of a footer", end), nil
 	}

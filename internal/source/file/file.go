@@ -2,7 +2,8 @@
 // and `produce` use it.
 //
 // Gather expands arguments into files and hashes each. Sniff detects how a file must be read. If
-// that is ambiguous, its error names the flag that decides it. Use applies a stored Reading
+// that is ambiguous, its error names the flag that decides it. Try looks at what the proposed
+// reading makes of the file. Use applies a stored Reading
 // instead. After Sniff or Use, a File is a source.Source of JSON records, whose offsets count data
 // records from 0. The records that a Reading yields are part of the stored format.
 package file
@@ -23,6 +24,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 )
 
 // File is one data file, or one member of a ZIP archive. It keeps no file descriptor open.
@@ -34,17 +36,33 @@ type File struct {
 	// Detected describes the Reading in words, and Notices are what the user should check.
 	// Both are set by Sniff, and are safe to print.
 	Detected, Notices []string
+	// Doubts are the signs of a wrong reading that Sniff found in the text. Try finds those in the records.
+	Doubts []doubt.Doubt
 
 	blob       *blob
 	member     int
 	found      bool // whether the file was found in a folder or archive, not named by the user
 	stored     jsontext.Value
+	dateOnly   bool         // whether the time has no time of day
 	convert    Convert      // as in the Options of Sniff
 	size, done atomic.Int64 // of the content, unpacked
 }
 
 // Named reports whether the user named f, as opposed to a folder or archive that holds it.
 func (f *File) Named() bool { return !f.found }
+
+// sheet returns the name of the sheet that f is, or "".
+func (f *File) sheet() string {
+	if f.blob.workbook == nil {
+		return ""
+	}
+	return f.blob.workbook.sheets[f.member]
+}
+
+// InWorkbookOf reports whether f is a sheet of the workbook from which an import took any sheet.
+func (f *File) InWorkbookOf(imported *format.Import) bool {
+	return f.blob.workbook != nil && f.blob.sha256 == imported.SHA256
+}
 
 // Import returns the file's import entry, without its first offset. Before Sniff or Use, the entry
 // has no reading and only identifies the file.
@@ -58,7 +76,7 @@ func (f *File) Use(reading jsontext.Value) error {
 	if err != nil {
 		return f.named(err)
 	}
-	f.Reading, f.stored, f.Detected, f.Notices = r, reading, r.describe(), nil
+	f.Reading, f.stored, f.Detected, f.Notices, f.Doubts = r, reading, r.describe(), nil, nil
 	if r.Compression == "" {
 		f.size.Store(f.blob.size)
 	}

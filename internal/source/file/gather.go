@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/xuri/excelize/v2"
+
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 )
@@ -24,17 +26,30 @@ var dataExtensions = []string{"", ".csv", ".tsv", ".tab", ".txt", ".dat", ".log"
 // Gather expands folders and ZIP archives, and hashes every file. It copies standard input and
 // pipes to temporary files, and writes nothing else. The caller must close the result.
 func Gather(ctx context.Context, arguments Arguments) (*Set, error) {
-	g := gatherer{Set: new(Set), stdin: arguments.Stdin}
+	g := gatherer{Set: new(Set), stdin: arguments.Stdin, sheet: arguments.Sheet, lastSheet: new(lastSheet)}
 	g.except, _ = os.Stat(arguments.Except) // On an error, except is nil and matches no folder.
 	for _, name := range arguments.Paths {
 		before := len(g.Files)
+		g.workbooks = nil
 		err := g.addArgument(ctx, name)
+		// A workbook beside other data files is mostly their source, or a report about them.
+		takesWorkbooks := len(g.Files) == before || g.sheet != ""
+		for _, path := range g.workbooks {
+			if !takesWorkbooks {
+				g.skip(path, "a workbook beside other data files is read only if it is named")
+			} else if err == nil {
+				err = g.addFile(ctx, path, &blob{path: path}, true)
+			}
+		}
 		if err == nil && len(g.Files) == before {
 			err = fault.Usagef("%s holds no data files; they end in one of%s", text.Safe(name), strings.Join(dataExtensions, " "))
 		}
 		if err != nil {
 			return nil, errors.Join(err, g.Close())
 		}
+	}
+	if g.sheet != "" && !slices.ContainsFunc(g.Files, func(f *File) bool { return f.sheet() != "" }) {
+		return nil, errors.Join(fault.Usagef("--sheet %q: none of the files is an .xlsx workbook", g.sheet), g.Close())
 	}
 	return g.Set, nil
 }
@@ -43,6 +58,10 @@ type gatherer struct {
 	*Set
 	stdin  io.Reader
 	except fs.FileInfo
+
+	sheet     string
+	lastSheet *lastSheet
+	workbooks []string // those in the folders of one argument
 }
 
 func (s *Set) skip(name, why string) {
@@ -125,6 +144,8 @@ func (g *gatherer) addFolder(ctx context.Context, folder string) error {
 			err = g.addFolder(ctx, name)
 		case !info.Mode().IsRegular():
 			g.skip(name, "it is not a regular file")
+		case strings.EqualFold(filepath.Ext(name), ".xlsx"):
+			g.workbooks = append(g.workbooks, name)
 		case g.wanted(name, entry.Name()):
 			err = g.addFile(ctx, name, &blob{path: name}, true)
 		}
@@ -177,6 +198,21 @@ func (g *gatherer) add(f *File) error {
 	return nil
 }
 
+func (g *gatherer) addSheets(name string, b *blob, sheets []string) error {
+	b.workbook = &workbook{sheets: sheets, last: g.lastSheet}
+	if g.sheet != "" && !slices.Contains(sheets, g.sheet) {
+		return fault.Usagef("--sheet %q names none of its sheets, %.80q", g.sheet, sheets)
+	}
+	for i, sheet := range sheets {
+		if g.sheet == "" || g.sheet == sheet {
+			if err := g.add(&File{Name: name + ":" + sheet, blob: b, member: i, found: g.sheet == "" && len(sheets) > 1}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (g *gatherer) addMembers(name string, b *blob) error {
 	stored, err := b.open()
 	if err != nil {
@@ -187,8 +223,14 @@ func (g *gatherer) addMembers(name string, b *blob) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", text.Safe(name), err)
 	}
+	if slices.ContainsFunc(archive.File, func(m *zip.File) bool { return m.Name == "xl/workbook.xml" }) {
+		if err := openWorkbook(stored, func(book *excelize.File) error { return g.addSheets(name, b, book.GetSheetList()) }); err != nil {
+			return fmt.Errorf("%s: %w", text.Safe(name), err)
+		}
+		return nil
+	}
 	if slices.ContainsFunc(archive.File, func(m *zip.File) bool { return m.Name == "[Content_Types].xml" || m.Name == "META-INF/manifest.xml" }) {
-		return fault.Usagef("%s is a spreadsheet or another office document; save it as CSV", text.Safe(name))
+		return fault.Usagef("%s is a spreadsheet or another office document, but no .xlsx workbook; save it as CSV", text.Safe(name))
 	}
 	room := expansionLimit(b.size)
 	for i, member := range archive.File {

@@ -21,9 +21,10 @@ type objectConverter struct {
 	parts         []profile.Path
 	times         *timeRewriter
 
-	finder memberFinder
-	texts  [][]byte
-	value  []byte
+	finder            memberFinder
+	texts             [][]byte
+	value             []byte
+	object, fieldText []byte // for field
 }
 
 func (c *objectConverter) convert(dst, text []byte) ([]byte, record.Reason) {
@@ -46,7 +47,7 @@ func (c *objectConverter) convert(dst, text []byte) ([]byte, record.Reason) {
 		return dst, ""
 	}
 	var reason record.Reason
-	if c.value, reason = c.times.append(c.value[:0], texts); reason != "" {
+	if c.value, reason = c.times.append(c.value[:0], texts, c.field); reason != "" {
 		return dst[:start], reason
 	}
 	for _, part := range c.parts {
@@ -57,24 +58,29 @@ func (c *objectConverter) convert(dst, text []byte) ([]byte, record.Reason) {
 	return c.finder.find(dst[start:], c.time).set(dst, start, c.value), ""
 }
 
+func (c *objectConverter) rewriter() *timeRewriter { return c.times }
+
+func (c *objectConverter) timeOf(text []byte) ([][]byte, bool) {
+	c.value = appendWithoutNaN(c.value[:0], text)
+	return c.timeTexts(c.value)
+}
+
+func (c *objectConverter) field(path profile.Path) []byte {
+	c.fieldText = c.finder.find(c.object, path).appendText(c.fieldText[:0], c.object)
+	return c.fieldText
+}
+
 // timeTexts returns the text of each part of the time. An absent part is empty. It returns false if
 // object is not a JSON object.
 func (c *objectConverter) timeTexts(object []byte) ([][]byte, bool) {
+	c.object = object
 	c.texts = slices.Grow(c.texts[:0], len(c.parts))[:len(c.parts)]
 	for i, part := range c.parts {
 		m := c.finder.find(object, part)
 		if m.broken {
 			return nil, false
 		}
-		value := object[m.start:m.end]
-		c.texts[i] = c.texts[i][:0]
-		switch {
-		case m.isBlank(object):
-		case value[0] == '"':
-			c.texts[i], _ = jsontext.AppendUnquote(c.texts[i], value) // An invalid string later fails to parse as a time.
-		default:
-			c.texts[i] = append(c.texts[i], value...)
-		}
+		c.texts[i] = m.appendText(c.texts[i][:0], object)
 	}
 	return c.texts, true
 }
@@ -124,6 +130,19 @@ type member struct {
 func (m member) isBlank(object []byte) bool {
 	value := string(object[m.start:m.end])
 	return !m.broken && (m.absent != nil || value == "null" || value == `""`)
+}
+
+// appendText appends a string's content, or the text of another value. It appends nothing for a blank one.
+func (m member) appendText(dst, object []byte) []byte {
+	switch value := object[m.start:m.end]; {
+	case m.broken || m.isBlank(object):
+		return dst
+	case value[0] == '"':
+		dst, _ = jsontext.AppendUnquote(dst, value) // An invalid string later matches nothing.
+		return dst
+	default:
+		return append(dst, value...)
+	}
 }
 
 // set writes value into the object at dst[base:].

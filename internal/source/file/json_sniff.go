@@ -15,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 )
 
 // jsonLines classifies the first lines of a file.
@@ -158,7 +159,14 @@ func (s *sniffer) chooseArray(d *document, outside *detect.Fields) (*array, erro
 	case len(timed) == 1 && !isRecord:
 		return &timed[0], nil
 	case len(timed) > 0:
-		return nil, fault.Usagef("its records may be in any of %q, or it may be one itself; give --records with the path, or --records . for the whole", paths)
+		var ways []doubt.Way
+		for _, a := range timed {
+			ways = append(ways, doubt.Set(fmt.Sprintf("take the records from %q", a.path), "records", a.path))
+		}
+		if isRecord {
+			ways = append(ways, doubt.Set("seal the document as one record", "records", "."))
+		}
+		return nil, doubt.Refuse(ways, "its records may be in any of %q, or it may be one itself; give --records with the path, or --records . for the whole", paths)
 	case len(d.arrays) == 1 && outside.Time() == nil && outside.Named(s.timeField()) == nil:
 		return &d.arrays[0], nil
 	case d.columnar && !isRecord:

@@ -26,11 +26,11 @@ func (o *Options) checkMessages() error {
 	if o.Decode == "protobuf" {
 		return fault.Usagef("a file does not say where one Protobuf message ends and the next begins; seal such messages from Kafka with `epochseal run`")
 	}
-	if o.AsMessages() && (o.Station != "" || o.TimeFormat != "" || len(o.TimeColumns) > 0) {
-		return fault.Usagef("--station, --time-format and --time-columns do not apply to messages that are decoded or mapped; let --map write the station and the time")
+	if o.AsMessages() && (o.Station != "" || o.TimeFormat != "" || o.ZoneField != "" || o.QuantityField != "" || len(o.TimeColumns)+len(o.StripUnit) > 0) {
+		return fault.Usagef("--station, --time-format, --time-columns, --zone-field, --quantity-field and --strip-unit do not apply to messages that are decoded or mapped; let --map do their work")
 	}
-	if formOfDecoder[o.Decode] != "" && (o.Separator != "" || o.Decimal != "" || len(o.Columns) > 0 || o.Records != "") {
-		return fault.Usagef("--separator, --decimal, --columns and --records do not apply with --decode %s; leave them out", o.Decode)
+	if formOfDecoder[o.Decode] != "" && (o.Separator != "" || o.Decimal != "" || len(o.Columns) > 0 || o.Records != "" || o.HeaderLine != 0) {
+		return fault.Usagef("--separator, --decimal, --columns, --header-line and --records do not apply with --decode %s; leave them out", o.Decode)
 	}
 	return nil
 }
@@ -66,8 +66,8 @@ func (f *File) eachRecord(ctx context.Context, reading *Reading, more func() boo
 		return err
 	}
 	defer r.Close()
-	r.perChunk = detect.SampleSize
-	for more() {
+	r.content.observe = f.done.Store
+	for r.perChunk = detect.SampleSize; more(); {
 		chunk, err := r.read(ctx)
 		if errors.Is(err, io.EOF) {
 			break
@@ -87,7 +87,9 @@ func (f *File) eachRecord(ctx context.Context, reading *Reading, more func() boo
 				}
 			}
 		}
-		chunk.Release()
+		if chunk.Release(); r.offset >= 4*detect.SampleSize { // No sample is longer.
+			r.perChunk = maxChunkRecords
+		}
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func (s *metadata) add(name, value string) {
 		s.addZone(value)
 	case "utc_offset_seconds":
 		if seconds, err := strconv.Atoi(value); err == nil && seconds%60 == 0 && max(seconds, -seconds) < 24*3600 {
-			offset := time.Unix(0, 0).In(time.FixedZone("", seconds)).Format("-07:00")
+			offset := spellOffset(seconds)
 			s.several = s.several || s.offset != "" && s.offset != offset
 			s.offset = offset
 		}
@@ -76,22 +76,23 @@ func (s *metadata) addZone(name string) {
 
 var zoneInName = regexp.MustCompile(`(?:^|[^A-Za-z])((?i:UTC|GMT)(?: ?[+-][0-9:]+)?|[A-Z][a-z]+/[A-Z][A-Za-z_/]+\)|CES?T|MES?Z|WOZ|BST|LST|[ECMP][SD]T|(?i:local))(?:$|[^A-Za-z])`)
 
-// addTimeName reads the zone in a name such as "Time (UTC+1)".
-func (s *metadata) addTimeName(name string) {
+// addTimeName reads the zone in a name such as "Time (UTC+1)", and reports whether that settles it.
+func (s *metadata) addTimeName(name string) bool {
 	m := zoneInName.FindStringSubmatch(name)
 	if m == nil {
-		return
+		return false
 	}
 	zone := strings.NewReplacer(" ", "", ")", "").Replace(m[1])
 	if strings.Contains(zone, "/") {
 		if _, err := profile.LoadZone(zone); err != nil {
-			return // "(Day/Month)"
+			return false // "(Day/Month)"
 		}
 	} else {
 		zone = strings.ToUpper(zone)
 	}
 	s.offset, s.zone = "", ""
 	s.addZone(zone)
+	return s.zone != ""
 }
 
 // stationName returns the stated station. It falls back to the coordinates, because a grid point

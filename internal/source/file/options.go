@@ -24,6 +24,13 @@ type Options struct {
 	Columns     []string // names for a table that has no header
 	Records     string   // the path of the array in a JSON document, or "." for the document itself
 
+	HeaderLine int64  // the line that names a table's columns
+	ZoneField  string // the field that gives each record's zone
+	// QuantityField names each record's quantity, in a file with one row for each. The value in
+	// ValueField then moves to a field of that name.
+	QuantityField, ValueField string
+	StripUnit                 []string // the fields whose values carry a unit
+
 	// Decode names the decoder, as --decode does, and Convert applies it and any mapping. If either
 	// is set, a file is read as messages: nothing is written into them, and each has one offset.
 	// Samples and checks then see the records that Convert yields.
@@ -34,11 +41,17 @@ type Options struct {
 	Given profile.Settings
 	// Profile is the profile of the target pipeline. It is nil if the pipeline is new or unknown.
 	Profile *profile.Profile
+
+	firstVersion bool // whether to read as version 1 can
 }
 
 var separatorNames = map[string]string{"comma": ",", "semicolon": ";", "tab": "\t", `\t`: "\t", "pipe": "|", "space": " "}
 
 func (o *Options) separator() string { return cmp.Or(separatorNames[o.Separator], o.Separator) }
+
+func (o *Options) timeFormat() timeformat.Format {
+	return timeformat.Format(o.TimeFormat).WithoutLabel()
+}
 
 // seeksArray reports whether a JSON document's records may be in an array inside it. A mapping sees
 // the whole document, unless the array is named.
@@ -53,6 +66,10 @@ func (o *Options) Check() error {
 		return fault.Usagef("--decimal %q: use point or comma", o.Decimal)
 	case len(o.Station) > record.MaxStationBytes || !utf8.ValidString(o.Station) || o.Station != strings.TrimSpace(o.Station):
 		return fault.Usagef("--station %.200q: use up to %d bytes of UTF-8 with no space at either end", o.Station, record.MaxStationBytes)
+	case o.HeaderLine < 0 || o.HeaderLine > 0 && len(o.Columns) > 0:
+		return fault.Usagef("--header-line takes the number of a line, from 1; a table that is given --columns has no header")
+	case o.ValueField != "" && o.QuantityField == "":
+		return fault.Usagef("--value-field needs --quantity-field, which names the field that says what each value is")
 	case len(o.TimeColumns) > maxTimeParts:
 		return fault.Usagef("--time-columns takes up to %d names: year, month, day, hour, minute, second", maxTimeParts)
 	}
@@ -62,7 +79,7 @@ func (o *Options) Check() error {
 		errs = append(errs, err)
 	}
 	if o.TimeFormat != "" {
-		errs = append(errs, timeformat.Format(o.TimeFormat).Check())
+		errs = append(errs, o.timeFormat().Check())
 	}
 	if o.Given.Timezone != "" {
 		_, err := profile.LoadZone(o.Given.Timezone)

@@ -7,11 +7,9 @@ import (
 	"io"
 	"sync"
 
-	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
-	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
 // maxChunkRecords bounds a chunk of very short records.
@@ -44,21 +42,37 @@ type converter interface {
 	convert(dst, text []byte) ([]byte, record.Reason)
 }
 
+// recordConverter is a converter that finds a record's time.
+type recordConverter interface {
+	converter
+	// timeOf returns the parts of a frame's time, or false if the frame is no record. Then field reads
+	// its other fields.
+	timeOf(text []byte) ([][]byte, bool)
+	field(profile.Path) []byte
+	rewriter() *timeRewriter
+}
+
 func newConverter(r *Reading) (converter, error) {
+	if r.Form == Lines || r.Form == Values {
+		return lineConverter{[]byte(r.Comment)}, nil
+	}
+	c, err := newRecordConverter(r)
+	if err != nil || !r.reshapes() {
+		return c, err
+	}
+	return newReshaper(r, c)
+}
+
+func newRecordConverter(r *Reading) (recordConverter, error) {
 	station, time, parts, err := r.paths()
 	if err != nil {
 		return nil, err
 	}
 	var times *timeRewriter
 	if len(parts) > 0 {
-		zone, err := profile.LoadZone(r.Timezone)
-		if err := errors.Join(err, r.TimeFormat.Check()); err != nil {
+		if times, err = newTimeRewriter(r, station); err != nil {
 			return nil, err
 		}
-		times = &timeRewriter{format: r.TimeFormat, parser: timeformat.NewParser(r.TimeFormat, zone)}
-	}
-	if r.Form == Lines || r.Form == Values {
-		return lineConverter{[]byte(r.Comment)}, nil
 	}
 	if r.Form == Table {
 		return newRowConverter(r, station, time, parts, times)
@@ -68,22 +82,6 @@ func newConverter(r *Reading) (converter, error) {
 		c.stationValue = appendStation(nil, []byte(r.Station))
 	}
 	return c, nil
-}
-
-// timeRewriter turns the parts of a time into its canonical JSON string.
-type timeRewriter struct {
-	format timeformat.Format
-	parser *timeformat.Parser
-	joined []byte
-}
-
-func (w *timeRewriter) append(dst []byte, parts [][]byte) ([]byte, record.Reason) {
-	w.joined = w.format.Join(w.joined[:0], parts)
-	t, reason := w.parser.Parse(w.joined)
-	if reason != "" {
-		return dst, reason
-	}
-	return append(canon.AppendTime(append(dst, '"'), t), '"'), ""
 }
 
 type reader struct {
@@ -111,7 +109,7 @@ func (f *File) newReader(reading *Reading) (*reader, error) {
 	if err != nil {
 		return nil, errors.Join(err, content.Close())
 	}
-	verbatim := reading.Form != Table && reading.Station == "" && len(reading.TimeParts) == 0
+	verbatim := reading.Form != Table && reading.Station == "" && len(reading.TimeParts) == 0 && !reading.reshapes()
 	return &reader{file: f, content: content, scanner: scanner, converter: converter, verbatim: verbatim, perChunk: maxChunkRecords}, nil
 }
 

@@ -3,7 +3,9 @@ package file
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,6 +42,7 @@ var formNames = map[Form]string{NDJSON: "NDJSON", JSON: "JSON", JSONArray: "JSON
 type Reading struct {
 	Version     int    `json:"version"`
 	Compression string `json:"compression,omitzero"`
+	Sheet       string `json:"sheet,omitzero"` // the name of the member, in a workbook
 	Encoding    string `json:"encoding"`
 	Form        Form   `json:"form"`
 	// Start and End delimit the records, in bytes of the UTF-8 text. An End of 0 means the text's
@@ -50,6 +53,7 @@ type Reading struct {
 	Separator    string   `json:"separator,omitzero"`
 	Columns      []string `json:"columns,omitempty"`
 	DecimalComma []int    `json:"decimalComma,omitempty"` // indexes into Columns
+	MinCells     int      `json:"minCells,omitzero"`      // the fewest cells of a row, if that is not all
 
 	Comment string `json:"comment,omitzero"` // what begins a line of the form Lines that is no message
 
@@ -62,6 +66,16 @@ type Reading struct {
 	TimeParts  []string          `json:"timeParts,omitempty"`
 	TimeFormat timeformat.Format `json:"timeFormat,omitzero"`
 	Timezone   string            `json:"timezone,omitzero"`
+	// Zones gives the zone for each value of ZoneField, and for each abbreviation in a time.
+	ZoneField string            `json:"zoneField,omitzero"`
+	Zones     map[string]string `json:"zones,omitempty"`
+	// RowOrder is set if the order of the rows settles the times that a clock change repeats.
+	RowOrder string `json:"rowOrder,omitzero"`
+
+	Units map[string]string `json:"units,omitempty"` // what is taken off the end of each field's values
+	// The value in ValueField moves to the field that QuantityField names.
+	QuantityField string `json:"quantityField,omitzero"`
+	ValueField    string `json:"valueField,omitzero"`
 }
 
 // AsMessages reports whether the file's records pass unchanged, to a decoder or a mapping.
@@ -69,11 +83,22 @@ func (r *Reading) AsMessages() bool { return r.StationField == "" && r.TimeField
 
 // lowestVersion returns the first version that has all that r uses.
 func (r *Reading) lowestVersion() int {
-	if r.AsMessages() {
+	if r.AsMessages() || r.Sheet != "" || r.MinCells != 0 || r.TimeFormat == timeformat.YearFirst || r.usesZones() || r.reshapes() || r.ValueField != "" {
 		return 2
 	}
 	return 1
 }
+
+func (r *Reading) usesZones() bool { return r.ZoneField != "" || len(r.Zones) > 0 || r.RowOrder != "" }
+
+// ownFields returns the fields that say whose record it is, and of when.
+func (r *Reading) ownFields() []string {
+	return slices.Concat([]string{r.StationField, r.TimeField}, r.TimeParts)
+}
+
+func (r *Reading) unitFields() []string { return slices.Sorted(maps.Keys(r.Units)) }
+
+func (r *Reading) columnPath(i int) string { return profile.Path{columnKey(r.Columns, i)}.String() }
 
 func (r *Reading) marshal() (jsontext.Value, error) {
 	r.Version = r.lowestVersion()
@@ -106,12 +131,6 @@ func (r *Reading) check() error {
 	switch {
 	case r.Version != r.lowestVersion() || formNames[r.Form] == "":
 		return fmt.Errorf("version %d or form %q does not fit its members", r.Version, r.Form)
-	case r.AsMessages() && (r.Station != "" || len(r.TimeParts) > 0):
-		return errors.New("it writes into messages")
-	case !r.AsMessages() && !slices.Contains([]Form{NDJSON, JSON, JSONArray, Table}, r.Form):
-		return fmt.Errorf("the form %q has no fields", r.Form)
-	case r.Comment != "" && (r.Comment != "#" || r.Form != Lines):
-		return fmt.Errorf("comment %q", r.Comment)
 	case r.Start < 0 || r.End != 0 && r.End < r.Start:
 		return fmt.Errorf("start %d and end %d", r.Start, r.End)
 	case r.Form == Table && (!validSeparator(r.Separator) || len(r.Columns) == 0 || len(r.Columns) > maxColumns):
@@ -122,8 +141,39 @@ func (r *Reading) check() error {
 	if _, err := encodingName(r.Encoding); err != nil {
 		return err
 	}
+	if err := r.checkSecondVersion(); err != nil {
+		return err
+	}
 	_, err := newConverter(r)
 	return err
+}
+
+// checkSecondVersion refuses the members of version 2 where they would do nothing, or move a station or a time.
+func (r *Reading) checkSecondVersion() error {
+	isOwn := func(field string) bool { return field != "" && slices.Contains(r.ownFields(), field) }
+	for _, rule := range []struct {
+		broken bool
+		what   string
+	}{
+		{r.AsMessages() && (r.Station != "" || len(r.TimeParts) > 0 || r.reshapes()), "it writes into messages"},
+		{!r.AsMessages() && !slices.Contains([]Form{NDJSON, JSON, JSONArray, Table}, r.Form), "its form has no fields"},
+		{r.Comment != "" && (r.Comment != "#" || r.Form != Lines), "comment"},
+		{r.MinCells != 0 && (r.MinCells < 2 || r.MinCells >= len(r.Columns)), "minCells"},
+		{r.usesZones() && len(r.TimeParts) == 0 || len(r.Zones) > 2*maxZones || r.Zones[""] != "", "zones"},
+		{!slices.Contains([]string{"", oldestFirst, newestFirst}, r.RowOrder), "rowOrder"},
+		{slices.ContainsFunc(r.unitFields(), func(field string) bool { return isOwn(field) || !isUnit(r.Units[field]) }), "units"},
+		{r.ValueField != "" && (r.QuantityField == "" || r.QuantityField == r.ValueField) || isOwn(r.QuantityField) || isOwn(r.ValueField), "quantityField and valueField"},
+	} {
+		if rule.broken {
+			return errors.New(rule.what)
+		}
+	}
+	return nil
+}
+
+// isUnit reports whether taking text off a value leaves all the digits of its number.
+func isUnit(text string) bool {
+	return text != "" && !strings.ContainsAny(text[:1], "0123456789.,' +-") && !isExponent([]byte(text))
 }
 
 // paths parses the station field, the time field, and the time's parts.
@@ -131,7 +181,7 @@ func (r *Reading) paths() (station, time profile.Path, parts []profile.Path, err
 	if r.AsMessages() {
 		return nil, nil, nil, nil
 	}
-	for _, field := range slices.Concat([]string{r.StationField, r.TimeField}, r.TimeParts) {
+	for _, field := range r.ownFields() {
 		path, err := profile.ParsePath(field)
 		if err != nil {
 			return nil, nil, nil, err

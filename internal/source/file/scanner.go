@@ -34,6 +34,7 @@ type frame struct {
 	text     []byte
 	line     int64
 	position int64            // in the file's text
+	open     bool             // whether no line end follows, so that it may be cut short
 	oversize *record.Oversize // if set, text is only the start
 }
 
@@ -127,7 +128,7 @@ func (s *scanner) scan(data []byte, yield func(frame) bool) error {
 		case c.next == 0:
 			more = false
 		case c.length > 0:
-			more = yield(frame{text: rest[:c.length:c.length], line: s.line, position: s.position})
+			more = yield(frame{text: rest[:c.length:c.length], line: s.line, position: s.position, open: c.next == c.length})
 		}
 		rest, s.line, s.position = rest[c.next:], s.line+int64(c.breaks), s.position+int64(c.next)
 	}

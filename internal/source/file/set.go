@@ -3,8 +3,13 @@ package file
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
+
+	"github.com/epochseal/epochseal/internal/source/doubt"
 )
 
 // Arguments names the files to read.
@@ -13,6 +18,8 @@ type Arguments struct {
 	Stdin io.Reader // spooled to the system's folder for temporary files
 	// Except is a folder to skip while walking folders, because it holds epochseal's own output.
 	Except string
+	// Sheet is the one sheet to take of each workbook. If it is empty, each sheet is a file.
+	Sheet string
 }
 
 // Set holds the data files that Gather found, in order.
@@ -38,23 +45,55 @@ func Open(ctx context.Context, arguments Arguments, options Options) (*Set, erro
 	return set, nil
 }
 
-// SniffEach calls sniff for each file. It skips a file without records if the file was found in a
-// folder or archive, and other files remain.
+// SniffEach calls sniff for each file. Of those found in a folder or an archive, it skips the ones that
+// have no records or describe a station, as long as others remain. On an error, s stays as it was.
 func (s *Set) SniffEach(sniff func(*File) error) error {
-	var kept []*File
+	next := Set{Skipped: slices.Clip(s.Skipped)}
+	var descriptions []*File
 	for i, f := range s.Files {
 		err := sniff(f)
 		switch {
 		case err == nil:
-			kept = append(kept, f)
-		case errors.Is(err, errNoRecords) && f.found && (len(kept) > 0 || i < len(s.Files)-1):
-			s.skip(f.Name, "it holds no records")
+			next.Files = append(next.Files, f)
+		case errors.Is(err, errDescription):
+			descriptions = append(descriptions, f)
+		case errors.Is(err, errNoRecords) && f.found && (len(next.Files)+len(descriptions) > 0 || i < len(s.Files)-1):
+			next.skip(f.Name, "it holds no records")
 		default:
 			return err
 		}
 	}
-	s.Files = kept
+	if len(next.Files) == 0 && len(descriptions) > 0 {
+		for _, f := range descriptions {
+			f.found = false
+		}
+		return s.SniffEach(sniff)
+	}
+	for _, f := range descriptions {
+		next.skip(f.Name, "it seems to be a description, not readings; name it alone to seal it")
+	}
+	s.Files, s.Skipped = next.Files, next.Skipped
 	return nil
+}
+
+// SheetDoubts returns a doubt for each workbook of which several sheets hold readings.
+func (s *Set) SheetDoubts() (doubts []doubt.Doubt) {
+	for rest := s.Files; len(rest) > 0; {
+		var ways []doubt.Way
+		var sheets []string
+		first := rest[0]
+		for ; len(rest) > 0 && rest[0].blob == first.blob; rest = rest[1:] {
+			if sheet := rest[0].sheet(); sheet != "" {
+				sheets, ways = append(sheets, sheet), append(ways, doubt.Set(fmt.Sprintf("seal only the sheet %q", sheet), "sheet", sheet))
+			}
+		}
+		if len(sheets) > 1 {
+			d := doubt.New(doubt.Sheets, ways, "the sheets %.80q all hold readings, and all would be sealed", sheets)
+			d.File = strings.TrimSuffix(first.Name, ":"+sheets[0])
+			doubts = append(doubts, d)
+		}
+	}
+	return doubts
 }
 
 // Close releases the temporary files.

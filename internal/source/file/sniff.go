@@ -10,18 +10,23 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
 // headBytes is how much of a text is searched for its form and header.
 const headBytes = 512 << 10
 
-var errNoRecords = fault.Usagef("it holds no records")
+var (
+	errNoRecords   = fault.Usagef("it holds no records")
+	errDescription = fault.Usagef("it seems to be a description, not readings")
+)
 
 // sniffer builds a Reading step by step.
 type sniffer struct {
@@ -30,10 +35,16 @@ type sniffer struct {
 	reading  Reading
 	metadata metadata
 
-	times   timeformat.Evidence
-	first   example // the first time in the file
-	oldDWD  example // times from years in which DWD's zone was not always UTC
-	joined  []byte
+	times      timeformat.Evidence
+	first      example // the first time in the file
+	oldDWD     example // times from years in which DWD's zone was not always UTC
+	joined     []byte
+	lastTime   []byte
+	units      []headRow // the rows between the header and the records
+	zoneField  *detect.Field
+	zoneValues map[string]bool
+
+	doubts  []doubt.Doubt
 	facts   []string
 	notices []string
 }
@@ -46,6 +57,12 @@ func (f *File) Sniff(ctx context.Context, options Options) error {
 	s := sniffer{file: f, options: options}
 	if f.convert = nil; !options.AsMessages() {
 		s.reading = Reading{StationField: defaults.StationField, TimeField: defaults.TimeField}
+	}
+	if s.reading.Sheet = f.sheet(); s.reading.Sheet != "" { // That is how a sheet's text is written.
+		s.options.Encoding, s.options.Separator, s.options.Decimal = utf8Name, ",", cmp.Or(options.Decimal, "point")
+		if options.Encoding != "" || options.Separator != "" {
+			s.noticef("--encoding and --separator do nothing to a workbook.")
+		}
 	}
 	for _, step := range []func(context.Context) error{s.sniffEncoding, s.sniffForm, s.sniffFields} {
 		if err := step(ctx); err != nil {
@@ -60,11 +77,16 @@ func (f *File) Sniff(ctx context.Context, options Options) error {
 		err = f.Use(stored)
 	}
 	f.Detected, f.Notices, f.convert = append(f.Detected, s.facts...), s.notices, options.Convert
+	f.Doubts = s.doubts
 	return err
 }
 
 func (s *sniffer) detected(format string, args ...any) {
 	s.facts = append(s.facts, fmt.Sprintf(format, args...))
+}
+
+func (s *sniffer) doubtf(sign doubt.Sign, ways []doubt.Way, evidence string, args ...any) {
+	s.doubts = append(s.doubts, doubt.New(sign, ways, evidence, args...))
 }
 
 func (s *sniffer) noticef(format string, args ...any) {
@@ -146,6 +168,9 @@ func (s *sniffer) sniffForm(ctx context.Context) error {
 		return nil
 	}
 	if isJSON, err := s.sniffJSON(ctx, head); isJSON || err != nil {
+		if s.options.HeaderLine != 0 {
+			s.noticef("--header-line does nothing to JSON.")
+		}
 		return err
 	}
 	if bytes.HasPrefix(start, []byte("<")) {
@@ -155,11 +180,30 @@ func (s *sniffer) sniffForm(ctx context.Context) error {
 		s.reading.Form = NDJSON
 		return nil
 	}
-	if isTable, err := s.sniffTable(head, complete); isTable || err != nil {
+	isTable, err := s.sniffTable(head, complete)
+	switch {
+	case s.file.found && (errors.Is(err, errDWDMetadata) || complete && (!isTable || err != nil) && isProse(head)):
+		return errDescription
+	case isTable || err != nil:
 		return err
+	case s.options.HeaderLine != 0:
+		return fault.Usagef("--header-line %d: that line has no names of columns; check --separator", s.options.HeaderLine)
 	}
 	return fault.Usagef("it is neither JSON nor a table with a header; it begins %.60q. Name a table's columns with --columns, or its separator with --separator; convert fixed-width formats such as NOAA's ISD to CSV",
 		start[:lineEnd(start)])
+}
+
+// isProse reports whether under a quarter of text's letters and digits are digits.
+func isProse(text []byte) bool {
+	var letters, digits int
+	for _, r := range string(text) {
+		if unicode.IsDigit(r) {
+			digits++
+		} else if unicode.IsLetter(r) {
+			letters++
+		}
+	}
+	return digits*3 < letters
 }
 
 func (s *sniffer) sniffFields(ctx context.Context) error {
@@ -167,10 +211,19 @@ func (s *sniffer) sniffFields(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(sample.Values) == 0 && len(s.reading.Columns) > 2 && s.reading.Separator != " " { // All the first rows may be short.
+		s.reading.MinCells = 2
+		if sample, err = s.file.sample(ctx, &s.reading); err != nil {
+			return err
+		}
+	}
 	if len(sample.Values)+len(sample.Rejects) == 0 {
 		return errNoRecords
 	}
 	fields := detect.Survey(sample.Values)
+	if s.file.found && !s.reading.AsMessages() && len(sample.Values) > 0 && fields.Describes(len(sample.Values)+len(sample.Rejects), s.namesTime(fields)) {
+		return errDescription
+	}
 	if s.reading.Form == Table && len(sample.Values) == 0 {
 		first := sample.Rejects[0]
 		return fault.Usagef("none of its first rows can be read; line %d: %s. Check --separator, --columns and --encoding", first.Line, first.Reason.Explain())
@@ -181,14 +234,14 @@ func (s *sniffer) sniffFields(ctx context.Context) error {
 		}
 		return nil
 	}
-	parts, timeErr := s.chooseTime(fields)
-	if err := errors.Join(s.chooseStation(fields), timeErr); err != nil {
+	parts, err := s.chooseFields(ctx, fields)
+	if err != nil {
 		return fmt.Errorf("%w\nFields seen: %s", err, cmp.Or(fields.String(), "none"))
 	}
 	if len(parts) == 0 {
 		return nil
 	}
-	if err := s.sniffTimes(ctx, parts); err != nil || s.reading.Form != Table {
+	if err := s.sniffTimes(ctx, parts, fields); err != nil || s.reading.Form != Table {
 		return err
 	}
 	// A file can be imported only once. If a flag would make its times readable, fail now instead

@@ -2,12 +2,49 @@ package file
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 )
+
+// chooseFields gives the fields their roles, and returns those from which the time is built.
+func (s *sniffer) chooseFields(ctx context.Context, fields *detect.Fields) ([]*detect.Field, error) {
+	if fields.Has("v") && fields.Has("n") && (fields.Has("bn") || fields.Has("bt")) && s.reading.Form != Table {
+		way := doubt.Set("resolve them", "preset", "senml")
+		s.doubtf(doubt.Series, []doubt.Way{way}, "it is SenML, whose base name and base time must be resolved into each record")
+		if s.timeField() == "" {
+			s.doubts[len(s.doubts)-1].Sign = doubt.Unsettled
+			return nil, doubt.Stop(s.doubts[len(s.doubts)-1:])
+		}
+	}
+	parts, timeErr := s.chooseTime(fields)
+	if err := errors.Join(s.chooseStation(fields), timeErr); err != nil {
+		return nil, err
+	}
+	for _, part := range parts {
+		s.reading.TimeParts = append(s.reading.TimeParts, part.Name)
+	}
+	s.file.dateOnly = len(parts) == 1 && parts[0].IsDate() && s.options.TimeColumns == nil
+	if err := s.chooseQuantity(fields); err != nil {
+		return nil, err
+	}
+	return parts, s.chooseUnits(ctx, fields)
+}
+
+// namesTime reports whether the flags or the profile name a field that the records have as their time.
+func (s *sniffer) namesTime(fields *detect.Fields) bool {
+	return find(fields, s.timeField()) != nil || slices.ContainsFunc(s.options.TimeColumns, fields.Has)
+}
+
+func fieldWay(does, flag string, f *detect.Field) doubt.Way {
+	return doubt.Set(fmt.Sprintf("%s %q", does, f.Name), flag, f.Name)
+}
 
 // stationField returns the field that the station must be in, or "" if any will do.
 func (s *sniffer) stationField() string {
@@ -40,10 +77,11 @@ func find(fields *detect.Fields, name string) *detect.Field {
 
 // mismatch returns the error for a station or time that is not in the required field.
 func (s *sniffer) mismatch(what, found, wanted string) error {
+	ways := []doubt.Way{doubt.Set(fmt.Sprintf("take the %s from %q", what, found), what+"-field", found)}
 	if s.options.Profile == nil {
-		return fault.Usagef("--%s-field %q names no field of its first records; did you mean %q?", what, wanted, found)
+		return doubt.Refuse(ways, "--%s-field %q names no field of its first records; did you mean %q?", what, wanted, found)
 	}
-	return fault.Usagef("its %s is in %q, but the pipeline's is in %q; seal it into another pipeline with --pipeline NAME", what, found, wanted)
+	return doubt.Refuse(ways, "its %s is in %q, but the pipeline's is in %q; seal it into another pipeline with --pipeline NAME", what, found, wanted)
 }
 
 // writable returns an error if field is nested and the file is a table, whose records are flat.
@@ -80,11 +118,26 @@ func (s *sniffer) chooseStation(fields *detect.Fields) error {
 		r.Station = supplied
 		return s.writable("station", r.StationField)
 	case !s.keepsRejects(fields) && wanted != "":
-		return fault.Usagef("its first records have no station in %q; give one with --station NAME, or check --station-field", wanted)
+		return doubt.Refuse(s.stationWays(fields), "its first records have no station in %q; give one with --station NAME, or check --station-field", wanted)
 	case !s.keepsRejects(fields):
-		return fault.Usagef("no station was found in it; give one with --station NAME, or name its field with --station-field")
+		return doubt.Refuse(s.stationWays(fields), "no station was found in it; give one with --station NAME, or name its field with --station-field")
 	}
 	return nil
+}
+
+func (s *sniffer) stationWays(fields *detect.Fields) (ways []doubt.Way) {
+	for _, f := range fields.StationCandidates() {
+		ways = append(ways, fieldWay("take the station from", "station-field", f))
+	}
+	name := s.file.spareName()
+	return append(ways, doubt.Set(fmt.Sprintf("seal all its records as one station, here called %q", name), "station", name))
+}
+
+func timeWays(fields *detect.Fields) (ways []doubt.Way) {
+	for _, f := range fields.TimeCandidates() {
+		ways = append(ways, fieldWay("take the time from", "time-field", f))
+	}
+	return ways
 }
 
 // chooseTime sets the reading's TimeField, and returns the fields from which the time is built.
@@ -98,9 +151,9 @@ func (s *sniffer) chooseTime(fields *detect.Fields) ([]*detect.Field, error) {
 	case len(parts) == 0 && s.keepsRejects(fields):
 		return nil, nil
 	case len(parts) == 0 && wanted != "":
-		return nil, fault.Usagef("its first records have no time in %q; check --time-field", wanted)
+		return nil, doubt.Refuse(timeWays(fields), "its first records have no time in %q; check --time-field", wanted)
 	case len(parts) == 0:
-		return nil, fault.Usagef("no one field was found that holds the time; name it with --time-field, or several with --time-columns")
+		return nil, doubt.Refuse(timeWays(fields), "no one field was found that holds the time; name it with --time-field, or several with --time-columns")
 	}
 	named := find(fields, wanted)
 	switch taken := fields.Named(r.TimeField); {
@@ -115,7 +168,7 @@ func (s *sniffer) chooseTime(fields *detect.Fields) ([]*detect.Field, error) {
 }
 
 func (s *sniffer) timeParts(fields *detect.Fields, wanted string) (parts []*detect.Field, err error) {
-	for _, name := range s.options.TimeColumns {
+	for _, name := range fields.Resolve(s.options.TimeColumns) {
 		f := find(fields, name)
 		if f == nil {
 			return nil, fault.Usagef("--time-columns %q names no field of its first records", name)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
@@ -21,22 +23,22 @@ import (
 const dwdUTCSince = "2000"
 
 // sniffTimes decides the format and zone of the times, and whether they need rewriting.
-func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field) error {
+func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field, fields *detect.Fields) error {
 	r := &s.reading
+	var nameStatesZone bool
 	for _, part := range parts {
-		r.TimeParts = append(r.TimeParts, part.Name)
-		s.metadata.addTimeName(part.Name)
+		nameStatesZone = s.metadata.addTimeName(part.Name) || nameStatesZone
 	}
-	r.TimeFormat = cmp.Or(timeformat.Format(s.options.TimeFormat), timeformat.ISO)
+	r.TimeFormat = cmp.Or(s.options.timeFormat(), timeformat.ISO)
 	zone, err := profile.LoadZone(cmp.Or(s.options.Given.Timezone, s.metadata.zoneName(), s.profileZone()))
-	if err != nil {
+	if err = cmp.Or(err, s.chooseZoneField(fields, nameStatesZone)); err != nil {
 		return err
 	}
 	r.Timezone = zone.String()
 
 	asIs := r.Form != Table && s.options.TimeFormat == "" && slices.Equal(r.TimeParts, []string{r.TimeField}) && s.profileReads(parts[0])
 	if !asIs || r.Form != NDJSON {
-		if err := s.survey(ctx); err != nil {
+		if err := s.survey(ctx, zone); err != nil {
 			return err
 		}
 	}
@@ -44,14 +46,46 @@ func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field) error {
 		if r.TimeFormat, err = s.times.Decide(s.hints()); err != nil {
 			return err
 		}
+		s.checkDateOrder()
+	}
+	if !s.options.firstVersion {
+		if err := cmp.Or(s.resolveZones(zone), s.settleRepeatedHours(ctx)); err != nil {
+			return err
+		}
 	}
 	if err := s.explainTimes(zone); err != nil {
 		return err
 	}
-	if asIs && s.isProfileFormat(r.TimeFormat) {
+	if asIs && s.isProfileFormat(r.TimeFormat) && !r.usesZones() {
 		r.TimeParts, r.TimeFormat, r.Timezone = nil, "", ""
 	}
 	return nil
+}
+
+// statedOrder returns the order of dates that the time's column states in its name or its unit, or "".
+func (s *sniffer) statedOrder() timeformat.Format {
+	path, _ := profile.ParsePath(s.reading.TimeParts[0]) // It is the name of a field.
+	says := path[len(path)-1]
+	for _, row := range s.units {
+		if i := slices.Index(s.reading.Columns, path[0]); i >= 0 && i < len(row.cells) {
+			says += " " + row.cells[i]
+		}
+	}
+	return timeformat.StatedOrder(says)
+}
+
+// checkDateOrder doubts an order of dates that the file's header, or the course of its dates, speaks against.
+func (s *sniffer) checkDateOrder() {
+	format, stated := s.reading.TimeFormat, s.statedOrder()
+	if !format.OrdersDates() || stated == format {
+		return
+	}
+	if stated != "" {
+		s.doubtf(doubt.DateOrder, timeformat.Ways(format), "its header says that dates are %s, but some can only be %s", stated, format)
+	} else if date := s.times.MayBeginWithYear(time.Now()); date != "" {
+		s.doubtf(doubt.DateOrder, timeformat.Ways(timeformat.YearFirst, format), "the date %s was read as %s, but it may begin with its year",
+			date, s.wallTime(s.first.text).Format("2 January 2006"))
+	}
 }
 
 func (s *sniffer) profileZone() string {
@@ -63,7 +97,7 @@ func (s *sniffer) profileZone() string {
 
 func (s *sniffer) hints() timeformat.Hints {
 	field := s.reading.TimeParts[0]
-	hints := timeformat.Hints{Field: field[strings.LastIndexByte(field, '.')+1:], Unit: s.options.Given.EpochUnit, UnitFlag: "--time-format epoch-"}
+	hints := timeformat.Hints{Field: field[strings.LastIndexByte(field, '.')+1:], Unit: s.options.Given.EpochUnit, UnitFlag: "--time-format epoch-", Order: s.statedOrder()}
 	if s.options.Profile != nil && s.reading.Form != Table {
 		hints.Fallback = s.options.Profile.EpochUnit
 	}
@@ -88,23 +122,26 @@ func (s *sniffer) profileReads(f *detect.Field) bool {
 		}
 	}
 	format, err := s.times.Decide(s.hints())
-	return err == nil && s.isProfileFormat(format) && readable*2 >= len(f.Values) && s.reading.Timezone == s.profileZone()
+	zoned := s.times.Labels != nil || s.zoneField != nil && s.times.Zoneless(format)
+	return err == nil && !zoned && s.isProfileFormat(format) && readable*2 >= len(f.Values) && s.reading.Timezone == s.profileZone()
 }
 
-func (s *sniffer) survey(ctx context.Context) error {
-	s.times, s.first, s.oldDWD = timeformat.Evidence{}, example{}, example{}
+func (s *sniffer) survey(ctx context.Context, zone *time.Location) error {
+	s.times, s.first, s.oldDWD, s.zoneValues = timeformat.Evidence{Given: s.options.timeFormat()}, example{}, example{}, map[string]bool{}
+	if isFixed := zone == time.UTC || strings.ContainsAny(zone.String()[:1], "+-"); !isFixed {
+		s.times.Zone = zone
+	}
 	if s.reading.Form == Table {
 		return s.surveyTable(ctx)
 	}
-	c, err := newConverter(&s.reading)
+	c, err := newRecordConverter(&s.reading)
 	if err != nil {
 		return err
 	}
-	var object []byte
 	return s.file.walk(ctx, &s.reading, func(f frame) error {
-		object = appendWithoutNaN(object[:0], f.text)
-		if texts, ok := c.(*objectConverter).timeTexts(object); ok {
+		if texts, ok := c.timeOf(f.text); ok {
 			s.addTime(texts, f.line)
+			s.addZoneValue(c.field)
 		}
 		return nil
 	})
@@ -116,6 +153,7 @@ func (s *sniffer) addTime(parts [][]byte, line int64) {
 	}
 	s.times.Add(s.joined, line)
 	s.first.add(s.joined, line)
+	s.lastTime = append(s.lastTime[:0], s.joined...)
 	if countDigits(s.joined) >= 10 && string(s.joined[:4]) < dwdUTCSince && profile.IsDWDTime(s.reading.TimeParts[0]) {
 		s.oldDWD.add(s.joined, line)
 	}
@@ -125,7 +163,7 @@ func (s *sniffer) addTime(parts [][]byte, line int64) {
 // It returns an error if the file's zone is ambiguous.
 func (s *sniffer) explainTimes(zone *time.Location) error {
 	r := &s.reading
-	if t, reason := timeformat.NewParser(r.TimeFormat, zone).Parse([]byte(s.first.text)); reason == "" {
+	if t, reason := timeformat.NewParser(r.TimeFormat, zone).Parse([]byte(s.first.text)); reason == "" && !r.usesZones() {
 		if read := string(canon.AppendTime(nil, t)); read != s.first.text {
 			s.detected("%q is read as %s", s.first.text, read)
 		}
@@ -134,13 +172,13 @@ func (s *sniffer) explainTimes(zone *time.Location) error {
 		s.noticef("Its years have two digits, and are taken to lie in 1969 to 2068.")
 	}
 	switch {
-	case !s.times.Zoneless(r.TimeFormat) || s.options.Given.Timezone != "":
+	case !s.times.Zoneless(r.TimeFormat) || s.options.Given.Timezone != "" || r.ZoneField != "":
 	case s.metadata.several:
 		return fault.Usagef("it states several zones; download it in UTC, or each place in a file of its own")
 	case s.metadata.zoneName() != "":
 		s.detected("it states the zone %s", zone)
 	case s.metadata.unclearZone != "":
-		return fault.Usagef("it gives its zone as %.40q, which does not settle the offset; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", s.metadata.unclearZone)
+		return doubt.Refuse(zoneWays(s.metadata.unclearZone, s.wallTime(s.first.text).Year()), "it gives its zone as %.40q, which does not settle the offset; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", s.metadata.unclearZone)
 	default:
 		s.noticef("Its times carry no zone, and are read as %s; --timezone gives another.", zone)
 		if s.oldDWD.count > 0 {
@@ -160,8 +198,13 @@ func (r *Reading) describe() []string {
 			form += ", decimal comma"
 		}
 	}
+	if r.MinCells > 0 {
+		form += fmt.Sprintf(", rows of at least %d cells", r.MinCells)
+	}
 	form += ", " + r.Encoding
-	if r.Compression != "" {
+	if r.Sheet != "" {
+		form = fmt.Sprintf("table of %s in the sheet %q", text.Count(len(r.Columns), "column"), r.Sheet)
+	} else if r.Compression != "" {
 		form += ", " + r.Compression
 	}
 	if r.Comment != "" {
@@ -181,5 +224,21 @@ func (r *Reading) describe() []string {
 	if len(r.TimeParts) > 0 {
 		times += fmt.Sprintf(", format %q, zone %s", r.TimeFormat, r.Timezone)
 	}
-	return []string{form, station, times}
+	lines := []string{form, station, times}
+	if r.ZoneField != "" {
+		lines = append(lines, fmt.Sprintf("each record's zone in %q", r.ZoneField))
+	}
+	for _, label := range slices.Sorted(maps.Keys(r.Zones)) {
+		lines = append(lines, fmt.Sprintf("the zone %q is %s", label, r.Zones[label]))
+	}
+	if r.RowOrder != "" {
+		lines = append(lines, "the order of the rows, "+r.RowOrder+", settles the hour that a clock change repeats")
+	}
+	for _, field := range r.unitFields() {
+		lines = append(lines, fmt.Sprintf("%q without its unit %q", field, r.Units[field]))
+	}
+	if r.QuantityField != "" {
+		lines = append(lines, fmt.Sprintf("a field for each quantity in %q, with the value in %q", r.QuantityField, r.ValueField))
+	}
+	return lines
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
@@ -40,6 +42,8 @@ type layout struct {
 }
 
 var separatorLine = regexp.MustCompile(`^"?(?i:sep)=(.)"?[\r\n]`)
+
+var errDWDMetadata = fault.Usagef("it is DWD metadata, not observations; give the produkt_* file that came with it")
 
 // sniffTable finds the separator, the header and the first data row.
 func (s *sniffer) sniffTable(head []byte, complete bool) (isTable bool, err error) {
@@ -78,11 +82,11 @@ func (s *sniffer) bestLayout(head []byte, complete bool, separator byte) (best l
 		return layout{separator: separator, rows: rows, score: s.score(header, rows)}
 	}
 	for i, row := range rows {
-		if len(row.cells) < 2 || row.timed {
+		if len(row.cells) < 2 || row.timed || s.options.HeaderLine != 0 && s.options.HeaderLine != row.line {
 			continue
 		}
 		score := s.score(row, rows[i+1:])
-		named := score[1]+score[3] > 0
+		named := score[1]+score[3] > 0 || s.options.HeaderLine != 0
 		if (named || !row.numeric) && slices.Compare(score[:], best.score[:]) > 0 && (named || score[0] > 0 || i == 0 && len(rows) > 1 && row.holds(rows[1])) {
 			best = layout{separator, rows, i, score}
 		}
@@ -110,6 +114,9 @@ func (s *sniffer) score(header headRow, below []headRow) (score [5]int) {
 		if detect.IsStationName(name) {
 			score[3] = 1
 		}
+	}
+	if score[1] > 0 && len(below) > 0 && below[0].timed && len(below[0].cells) <= len(header.cells) { // All rows may be short.
+		score[0] = 1
 	}
 	return score
 }
@@ -146,17 +153,20 @@ func (s *sniffer) takeLayout(l layout) error {
 		s.metadata.station, s.metadata.zone = rows[1].cells[0], "UTC"
 	}
 	if strings.EqualFold(strings.Join(names[:2], ";"), "Stations_ID;Von_Datum") {
-		return fault.Usagef("it is DWD metadata, not observations; give the produkt_* file that came with it")
+		return errDWDMetadata
 	}
 	last := header
 	for _, row := range rows[l.header+1 : min(l.header+3, len(rows))] {
-		if row.timed || row.numeric || !slices.ContainsFunc(rows[l.header:], func(r headRow) bool { return r.timed }) {
+		if row.timed || row.numeric || !slices.ContainsFunc(rows[l.header:], func(r headRow) bool { return r.timed || r.numeric && row.units()*2 >= len(row.cells) }) {
 			break
 		}
-		last = row // units, or the names in another language
+		last, s.units = row, append(s.units, row) // units, or the names in another language
 	}
 	if row := dataAbove(above, len(names)); row != nil {
 		return fault.Usagef("line %d looks like data, but lies above the header on line %d; save each table in a file of its own, or name the columns with --columns", row.line, header.line)
+	}
+	if !isPOI(rows) && s.options.HeaderLine == 0 {
+		s.checkHeaderRow(header, above, l.score[1] > 0)
 	}
 	s.reading.Start = last.end
 	s.metadata.addRows(above)
@@ -164,6 +174,46 @@ func (s *sniffer) takeLayout(l layout) error {
 		s.detected("the header is on line %d, and the records begin after line %d", header.line, last.line)
 	}
 	return s.setColumns(names)
+}
+
+var unitName = regexp.MustCompile(`^(?i:[(\[].*[)\]]|°.*|%.*|deg ?[a-z]?|grad.*|[kmµuhdc]?(?:pa|m|w|wh|v|a|g|l|s|bar|hz)(?:/.*)?|ppm|ppb|mph|kn|kt|lux|in|ft|-+|utc|\d+[sdn]|[ymd]+[-./][ymd]+[-./].*)$`)
+
+// units counts the cells that look like units.
+func (row headRow) units() (n int) {
+	for _, cell := range row.cells {
+		if unitName.MatchString(cell) {
+			n++
+		}
+	}
+	return n
+}
+
+// names counts the different texts in the row.
+func (row headRow) names() int {
+	return len(slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(row.cells))), func(cell string) bool { return cell == "" }))
+}
+
+// checkHeaderRow doubts a header that is mostly units, below a row of names. It also doubts one that
+// may be a device's name, above a row that is passed over as units but has none.
+func (s *sniffer) checkHeaderRow(header headRow, above []headRow, namesTime bool) {
+	propose := func(rival headRow, why string) {
+		way := doubt.Set(fmt.Sprintf("take the names from line %d", rival.line), "header-line", strconv.FormatInt(rival.line, 10))
+		s.doubtf(doubt.Header, []doubt.Way{way}, "line %d was taken as the header, but %s, %.200s; line %d has %.200s",
+			header.line, why, fmt.Sprintf("%q", header.cells), rival.line, fmt.Sprintf("%q", rival.cells))
+	}
+	if n := len(above); n > 0 {
+		rival := above[n-1]
+		if len(rival.cells) == len(header.cells) && !rival.numeric && !rival.timed && header.units()*2 >= len(header.cells) && header.units() > rival.units()+1 {
+			propose(rival, "it looks like units")
+			return
+		}
+	}
+	for _, rival := range s.units {
+		if len(rival.cells) >= len(header.cells) && rival.units()*4 <= rival.names() && rival.names() > 1 && (!namesTime || header.names() < len(header.cells) && rival.names() >= header.names()) {
+			propose(rival, "it may name a device")
+			return
+		}
+	}
 }
 
 // dataAbove returns the first of the rows above a header that looks like a record, or nil. Title

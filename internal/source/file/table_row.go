@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -144,9 +145,11 @@ func columnKey(columns []string, i int) string {
 // rowConverter makes a JSON object of each row.
 type rowConverter struct {
 	rowParser
-	columns []string
-	keys    [][]byte // each quoted, with its colon
-	marks   []byte   // the decimal mark of each column
+	columns  []string
+	names    []string // the keys, unquoted
+	minCells int
+	keys     [][]byte // each quoted, with its colon
+	marks    []byte   // the decimal mark of each column
 
 	stationAt    int // -1 if no column has it
 	stationKey   []byte
@@ -163,11 +166,13 @@ func newRowConverter(r *Reading, station, time profile.Path, parts []profile.Pat
 		rowParser: rowParser{separator: r.Separator[0]}, columns: r.Columns, marks: bytes.Repeat([]byte("."), len(r.Columns)),
 		stationAt: -1, times: times,
 	}
+	c.minCells = cmp.Or(r.MinCells, len(r.Columns))
 	var names []string
 	for i := range r.Columns {
 		names = append(names, columnKey(r.Columns, i))
 		c.keys = append(c.keys, key(names[i]))
 	}
+	c.names = names
 	for _, i := range r.DecimalComma {
 		c.marks[i] = ','
 	}
@@ -194,10 +199,34 @@ func (c *rowConverter) isHeader(cells [][]byte) bool {
 }
 
 func (c *rowConverter) fits(cells [][]byte) bool {
-	return len(cells) >= len(c.columns) && len(filled(cells)) <= len(c.columns)
+	return len(cells) >= c.minCells && len(filled(cells)) <= len(c.columns)
 }
 
-// timeTexts returns the cells that hold the time. The row must have passed fits.
+// padded returns the cells of the last row, with empty ones for those that it leaves out.
+func (c *rowConverter) padded() [][]byte {
+	for len(c.cells) < len(c.columns) {
+		c.cells = append(c.cells, nil)
+	}
+	return c.cells
+}
+
+func (c *rowConverter) rewriter() *timeRewriter { return c.times }
+
+func (c *rowConverter) timeOf(row []byte) ([][]byte, bool) {
+	if cells, ok := c.parse(row); !ok || !c.fits(cells) {
+		return nil, false
+	}
+	return c.timeTexts(c.padded()), true
+}
+
+func (c *rowConverter) field(path profile.Path) []byte {
+	if i := slices.Index(c.names, path[0]); i >= 0 && len(path) == 1 && !isMissing(c.cells[i]) {
+		return c.cells[i]
+	}
+	return nil
+}
+
+// timeTexts returns the cells that hold the time. The row must have a cell for each column.
 func (c *rowConverter) timeTexts(cells [][]byte) [][]byte {
 	c.texts = c.texts[:0]
 	for _, i := range c.timeAt {
@@ -216,6 +245,7 @@ func (c *rowConverter) convert(dst, row []byte) ([]byte, record.Reason) {
 	case !ok || !c.fits(cells):
 		return dst, record.BadRow
 	}
+	cells = c.padded()
 	start := len(dst)
 	dst = append(dst, '{')
 	if c.stationAt >= 0 && !isMissing(cells[c.stationAt]) {
@@ -225,7 +255,7 @@ func (c *rowConverter) convert(dst, row []byte) ([]byte, record.Reason) {
 	}
 	if c.times != nil {
 		var reason record.Reason
-		if dst, reason = c.times.append(append(dst, c.timeKey...), c.timeTexts(cells)); reason != "" {
+		if dst, reason = c.times.append(append(dst, c.timeKey...), c.timeTexts(cells), c.field); reason != "" {
 			return dst[:start], reason
 		}
 		dst = append(dst, ',')

@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
@@ -45,10 +46,16 @@ type tableSurvey struct {
 	last    [][]byte // the cells of the last data row
 	footer  frame    // the first row after last, if all rows from it on look like a footer
 	number  []byte
+	units   []string // of each column
+
+	short      example // the records that leave out their last cells
+	fewest     int     // the cells of the shortest
+	spelledOut bool    // whether some record has an empty last cell
 }
 
 func (s *sniffer) surveyTable(ctx context.Context) error {
-	c, err := newConverter(&s.reading)
+	s.reading.MinCells = 0
+	c, err := newRecordConverter(&s.reading)
 	if err != nil {
 		return err
 	}
@@ -56,13 +63,21 @@ func (s *sniffer) surveyTable(ctx context.Context) error {
 	if s.options.Profile != nil {
 		t.missing = s.options.Profile.Missing
 	}
-	t.last = make([][]byte, len(t.columns))
+	t.last, t.fewest = make([][]byte, len(t.columns)), len(t.columns)
+	for i := range t.columns {
+		t.units = append(t.units, s.reading.Units[s.reading.columnPath(i)])
+	}
 	if err := s.file.walk(ctx, &s.reading, t.addRow); err != nil {
 		return err
 	}
 	if t.footer.position > s.reading.Start {
 		s.reading.End = t.footer.position
 		s.noticef("From line %d on is a footer, not records: %.60q.", t.footer.line, t.footer.text)
+	}
+	// A program that writes an empty last cell does not leave it out elsewhere, so such rows are damaged.
+	if t.short.count > 0 && !t.spelledOut {
+		s.reading.MinCells = t.fewest
+		s.noticef("It has %s without their last cells, such as line %d. Those cells are read as empty.", text.Count(t.short.count, "row"), t.short.line)
 	}
 	return t.chooseMarks()
 }
@@ -82,7 +97,13 @@ func (t *tableSurvey) addRow(f frame) error {
 		return nil
 	}
 	t.footer = frame{}
-	if !ok || !t.rows.fits(cells) {
+	switch {
+	case ok && t.rows.fits(cells):
+		t.spelledOut = t.spelledOut || len(cells[len(t.columns)-1]) == 0
+	case ok && !f.open && !t.options.firstVersion && (t.rows.isShortRecord(cells) || t.continuesStation(cells)):
+		t.short.add(nil, f.line)
+		t.fewest, cells = min(t.fewest, len(cells)), t.rows.padded()
+	default:
 		return nil
 	}
 	texts := t.rows.timeTexts(cells)
@@ -90,10 +111,15 @@ func (t *tableSurvey) addRow(f frame) error {
 		return fault.Usagef("the time %.40q (line %d) may have lost digits, as long numbers do in spreadsheets; export that column as text, or if it is exact give --time-format", texts[0], f.line)
 	}
 	t.addTime(texts, f.line)
+	t.addZoneValue(t.rows.field)
 	for i := range t.columns {
 		t.last[i] = append(t.last[i][:0], cells[i]...)
 		if i != t.rows.stationAt && !slices.Contains(t.rows.timeAt, i) && !isMissing(cells[i]) {
-			t.addCell(&t.columns[i], cells[i], f.line)
+			cell := cells[i]
+			if t.units[i] != "" {
+				cell = withoutUnit(cell, t.units[i])
+			}
+			t.addCell(&t.columns[i], cell, f.line)
 		}
 	}
 	return nil
@@ -115,7 +141,41 @@ func isShortened(number []byte) bool {
 }
 
 func (c *rowConverter) hasTime(cells [][]byte) bool {
-	return c.fits(cells) && bytes.ContainsAny(cells[c.timeAt[0]], "0123456789")
+	return len(cells) >= len(c.columns) && c.fits(cells) && bytes.ContainsAny(cells[c.timeAt[0]], "0123456789")
+}
+
+// isShort reports whether a row lacks only cells after its station and its time. Where spaces separate
+// cells, nothing shows which are lacking.
+func (c *rowConverter) isShort(cells [][]byte) bool {
+	if len(cells) < 2 || len(cells) >= len(c.columns) || c.separator == ' ' || c.stationAt >= len(cells) ||
+		slices.ContainsFunc(c.timeAt, func(i int) bool { return i >= len(cells) }) {
+		return false
+	}
+	if c.times == nil {
+		return true
+	}
+	text := c.times.format.Join(nil, c.timeTexts(cells))
+	_, reason := c.times.parser.Parse(text)
+	return reason == "" || timeformat.ShapeOf(text) > timeformat.Clock
+}
+
+// isShortRecord reports whether a short row has a value, as no title or footer with a date does.
+func (c *rowConverter) isShortRecord(cells [][]byte) bool {
+	if !c.isShort(cells) {
+		return false
+	}
+	for i, cell := range cells {
+		if i != c.stationAt && !slices.Contains(c.timeAt, i) && isValue(cell) {
+			return true
+		}
+	}
+	return false
+}
+
+// continuesStation reports whether a short row has the station of the last record, or needs none.
+func (t *tableSurvey) continuesStation(cells [][]byte) bool {
+	at := t.rows.stationAt
+	return t.rows.isShort(cells) && (at >= 0 && bytes.Equal(cells[at], t.last[at]) || at < 0 && slices.Contains(t.rows.timeAt, 0))
 }
 
 // hasTimeAndValue reports whether a row may be a record under any time format. No footer has such a row.
@@ -143,7 +203,7 @@ var summaryWord = regexp.MustCompile(`(?i)^(?:grand )?(?:totals?|sum|summe|gesam
 func (t *tableSurvey) isFooter(cells [][]byte) bool {
 	first := slices.IndexFunc(cells, func(cell []byte) bool { return len(cell) > 0 })
 	switch {
-	case t.rows.hasTimeAndValue(cells):
+	case t.rows.hasTimeAndValue(cells) || t.rows.isShortRecord(cells):
 		return false
 	case first < len(t.last) && bytes.HasPrefix(t.last[first], cells[first]):
 		return false
@@ -178,6 +238,8 @@ func (t *tableSurvey) addCell(c *columnSurvey, cell []byte, line int64) {
 	}
 }
 
+var paddedNumber = regexp.MustCompile(`^[+-]0\d\d`)
+
 // chooseMarks chooses each column's decimal mark. If a column's own cells are ambiguous, the other
 // columns decide.
 func (t *tableSurvey) chooseMarks() error {
@@ -192,12 +254,14 @@ func (t *tableSurvey) chooseMarks() error {
 		switch own := c.point.count+c.comma.count > 0; {
 		case t.options.Decimal != "":
 			comma = t.options.Decimal == "," || t.options.Decimal == "comma"
+		case commaSeparated && paddedNumber.MatchString(c.comma.text): // "+0108,1" is a value and a code.
 		case c.either.count == 0 || own && min(c.point.count, c.comma.count) == 0:
 			comma = c.comma.count > 0 && (!commaSeparated || commas > points)
 		case !own && (points == 0) != (commas == 0):
 			comma = commas > 0
 		case own || !commaSeparated || commas > 0 || bytes.ContainsRune([]byte(c.either.text), ','):
-			return fault.Usagef("%q in column %.80q (line %d) may have a decimal mark or a thousands separator, and the other numbers do not tell; give --decimal point or --decimal comma",
+			ways := []doubt.Way{doubt.Set("read a point as the decimal mark", "decimal", "point"), doubt.Set("read a comma as the decimal mark", "decimal", "comma")}
+			return doubt.Refuse(ways, "%q in column %.80q (line %d) may have a decimal mark or a thousands separator, and the other numbers do not tell; give --decimal point or --decimal comma",
 				c.either.text, name, c.either.line)
 		}
 		if comma && c.comma.count+c.either.count > 0 {

@@ -66,6 +66,11 @@ func (f *File) unpack() (*unpacked, error) {
 
 func (u *unpacked) openLayers(member int) error {
 	magic := u.stored.magic
+	if book := u.stored.workbook; book != nil {
+		content, err := book.content(u.stored, member)
+		u.push(workbookLayer, content, io.NopCloser(nil))
+		return err
+	}
 	if u.stored.isZIP() {
 		archive, err := openZIP(u.stored)
 		if err != nil {

@@ -6,9 +6,12 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
-	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 )
 
 // Shape is what a value looks like before its format is known.
@@ -42,6 +45,11 @@ func ShapeOf(text []byte) Shape {
 		return Number
 	}
 	s, ok := scanCalendar(text)
+	if !ok {
+		if rest, label := CutLabel(text); label != nil {
+			s, ok = scanCalendar(rest)
+		}
+	}
 	switch {
 	case ok && s.hasClock:
 		return DateTime
@@ -100,6 +108,16 @@ func (w example) String() string {
 // Evidence collects statistics on the values of a time field, from which Decide infers their
 // format. It uses constant memory. The zero value is ready to use.
 type Evidence struct {
+	// Given is the format that the user gave, if any. Zone is set if its clocks may change.
+	Given Format
+	Zone  *time.Location
+
+	// Labels has the first few abbreviations in the times, each with any offset that stands beside it.
+	Labels map[string]string
+	// Repeats is set if Zone may repeat one of the times.
+	Repeats bool
+
+	years              yearEvidence
 	ordered, unordered int64 // dates as text
 	dayFirst           example
 	monthFirst         example
@@ -118,16 +136,18 @@ func (e *Evidence) Add(text []byte, line int64) {
 	if len(text) > maxText {
 		return
 	}
-	if text = withoutPointZero(text); isNumber(text) || isCompact(text) {
+	if text = withoutPointZero(text); !e.Given.isPattern() && (isNumber(text) || isCompact(text)) {
 		e.addNumber(text, line)
 		return
 	}
-	s, ok := scanCalendar(text)
+	s, ok := e.Given.scanText(text)
 	if !ok {
-		return
-	}
-	if len(s.offset) == 0 {
+		if s, ok = e.addLabel(text); !ok {
+			return
+		}
+	} else if len(s.offset) == 0 {
 		e.zoneless++
+		e.noteRepeats(s)
 	}
 	if s.shortYear {
 		e.shortYears++
@@ -137,9 +157,11 @@ func (e *Evidence) Add(text []byte, line int64) {
 		return
 	}
 	e.unordered++
-	switch {
-	case s.shortYear && s.separator == '-':
+	e.years.add(s, text, line)
+	if s.shortYear && s.separator == '-' {
 		e.threeShort.add(text, line)
+	}
+	switch {
 	case s.day > 12 && s.month > 12:
 	case s.day > 12:
 		e.dayFirst.add(text, line)
@@ -150,9 +172,43 @@ func (e *Evidence) Add(text []byte, line int64) {
 	}
 }
 
+// addLabel scans a time that has a zone's abbreviation.
+func (e *Evidence) addLabel(text []byte) (s stamp, ok bool) {
+	const maxLabels = 32
+	rest, label := CutLabel(text)
+	if label == nil {
+		return s, false
+	}
+	if s, ok = e.Given.scanText(rest); ok && len(e.Labels) < maxLabels && e.Labels[string(label)] == "" {
+		if e.Labels == nil {
+			e.Labels = map[string]string{}
+		}
+		e.Labels[string(label)] = strings.Replace(string(s.offset), "Z", "UTC", 1)
+	}
+	return s, ok
+}
+
+func (e *Evidence) noteRepeats(s stamp) {
+	if e.Zone == nil || e.Repeats || s.hour > 3 && s.hour < 22 { // Clocks change at night.
+		return
+	}
+	for _, order := range []Format{DayFirst, MonthFirst, YearFirst} {
+		if ordered, ok := s.inOrder(order); ok && (s.unordered || order == DayFirst) {
+			_, reason := canon.ParseTime(ordered.appendTo(make([]byte, 0, 32)), e.Zone)
+			e.Repeats = e.Repeats || reason == record.RepeatedTime
+		}
+	}
+}
+
 func (e *Evidence) addNumber(text []byte, line int64) {
 	e.numbers.add(text, line)
-	if _, ok := plausibleCompact(text); ok {
+	if e.Given == Excel {
+		if s, ok := scanExcel(text); ok {
+			e.noteRepeats(s)
+		}
+	}
+	if s, ok := plausibleCompact(text); ok {
+		e.noteRepeats(s)
 		e.compact.add(text, line)
 		e.variedCompact = e.variedCompact || string(text) != e.compact.text
 	}
@@ -164,7 +220,7 @@ func (e *Evidence) addNumber(text []byte, line int64) {
 // Zoneless reports whether any of the values, read by format, depends on a zone.
 func (e *Evidence) Zoneless(format Format) bool {
 	if format.isPattern() {
-		return !strings.Contains(string(format), "%z")
+		return !strings.Contains(string(format), "%z") && (e.zoneless > 0 || e.Labels == nil)
 	}
 	return e.zoneless > 0 || e.numbers.count > 0 && (format == Compact || format == Excel)
 }
@@ -175,6 +231,7 @@ func (e *Evidence) ShortYears() bool { return e.shortYears > 0 }
 // Hints is what is known about a time field besides its values.
 type Hints struct {
 	Field string
+	Order Format // of dates, if the file states one
 	// Unit is the epoch unit that the user gave. Fallback is the unit for numbers whose magnitude
 	// suggests none. Either may be empty.
 	Unit, Fallback string
@@ -182,12 +239,20 @@ type Hints struct {
 	UnitFlag string
 }
 
+func (h Hints) unitWays(units ...string) (ways []doubt.Way) {
+	flag, prefix, _ := strings.Cut(strings.TrimPrefix(h.UnitFlag, "--"), " ")
+	for _, unit := range units {
+		ways = append(ways, doubt.Set("read it as Unix time in "+unit, flag, prefix+unit))
+	}
+	return ways
+}
+
 // Decide returns the one format that the values allow. If they allow several, its error
 // names a value and the flag that settles it.
 func (e *Evidence) Decide(hints Hints) (Format, error) {
 	switch {
 	case e.unordered > 0 && e.unordered >= e.numbers.count:
-		return e.decideOrder()
+		return e.decideOrder(hints.Order)
 	case e.numbers.count == 0:
 		return ISO, nil
 	}
@@ -196,21 +261,6 @@ func (e *Evidence) Decide(hints Hints) (Format, error) {
 		return ISO, nil // A few stray numbers among dates do not make a file ambiguous.
 	}
 	return format, err
-}
-
-func (e *Evidence) decideOrder() (Format, error) {
-	const settle = "give --time-format day-first or --time-format month-first"
-	switch {
-	case e.threeShort.count > 0:
-		return "", fault.Usagef("the date %s may begin with its year, month or day; %s, or a pattern such as '%%y-%%m-%%d %%H:%%M'", e.threeShort, settle)
-	case e.dayFirst.count > 0 && e.monthFirst.count > 0:
-		return "", fault.Usagef("the date %s has its day first, but %s its month; %s, and the others are kept as rejects", e.dayFirst, e.monthFirst, settle)
-	case e.monthFirst.count > 0:
-		return MonthFirst, nil
-	case e.dayFirst.count == 0 && e.undecided.count > 0:
-		return "", fault.Usagef("the date %s may have its day or its month first, and no other date tells; %s", e.undecided, settle)
-	}
-	return DayFirst, nil // Dates written with dots are always day-first.
 }
 
 func (e *Evidence) decideNumbers(hints Hints) (Format, error) {
@@ -223,7 +273,7 @@ func (e *Evidence) decideNumbers(hints Hints) (Format, error) {
 	case !mostlyCompact || strings.Contains(name, "epoch") || strings.Contains(name, "unix"):
 		return e.decideUnit(hints)
 	case len(e.compact.text) == 10 && !e.variedCompact:
-		return "", fault.Usagef("the time %s may be YYYYMMDDHH or Unix seconds; give %ss, or read a file with --time-format compact", e.compact, hints.UnitFlag)
+		return "", doubt.Refuse(append(Ways(Compact), hints.unitWays("s")...), "the time %s may be YYYYMMDDHH or Unix seconds; give %ss, or read a file with --time-format compact", e.compact, hints.UnitFlag)
 	}
 	return Compact, nil
 }
@@ -239,14 +289,14 @@ func (e *Evidence) decideUnit(hints Hints) (Format, error) {
 		if hints.Fallback != "" {
 			return Epoch(hints.Fallback), nil
 		}
-		return "", fault.Usagef("the time %s is a number whose unit its size does not tell; give %[2]ss, %[2]sms, %[2]sus or %[2]sns, or read a file of spreadsheet dates with --time-format excel",
+		return "", doubt.Refuse(append(Ways(Excel), hints.unitWays(epochUnits...)...), "the time %s is a number whose unit its size does not tell; give %[2]ss, %[2]sms, %[2]sus or %[2]sns, or read a file of spreadsheet dates with --time-format excel",
 			e.numbers, hints.UnitFlag)
 	}
 	// Values in a finer unit would be rejected for their year. Values in a coarser unit would be
 	// accepted as times in 1970, so refuse them here.
 	for class, w := range e.epoch[:best] {
 		if w.count > 0 {
-			return "", fault.Usagef("the time %s looks like Unix time in %s, but %s in %s; separate those records, or give %s%s",
+			return "", doubt.Refuse(hints.unitWays(epochUnits[best]), "the time %s looks like Unix time in %s, but %s in %s; separate those records, or give %s%s",
 				e.epoch[best], epochUnits[best], w, epochUnits[class], hints.UnitFlag, epochUnits[best])
 		}
 	}

@@ -52,10 +52,10 @@ func (f Format) Check() error {
 	switch {
 	case f.isPattern():
 		return checkPattern(string(f))
-	case f.EpochUnit() != "" || slices.Contains([]Format{ISO, DayFirst, MonthFirst, Compact, Excel}, f):
+	case f.EpochUnit() != "" || slices.Contains([]Format{ISO, DayFirst, MonthFirst, YearFirst, Compact, Excel}, f):
 		return nil
 	}
-	return fault.Usagef("--time-format %q: use iso, day-first, month-first, compact, epoch-s, epoch-ms, epoch-us, epoch-ns, excel, or a pattern such as '%%d.%%m.%%Y %%H:%%M'", f)
+	return fault.Usagef("--time-format %q: use iso, day-first, month-first, year-first, compact, epoch-s, epoch-ms, epoch-us, epoch-ns, excel, or a pattern such as '%%d.%%m.%%Y %%H:%%M'", f)
 }
 
 // Parser parses times of one format. It is not safe for concurrent use.
@@ -72,7 +72,10 @@ func NewParser(format Format, zone *time.Location) *Parser {
 }
 
 // Parse reads one time.
-func (p *Parser) Parse(text []byte) (record.Instant, record.Reason) {
+func (p *Parser) Parse(text []byte) (record.Instant, record.Reason) { return p.ParseIn(text, p.zone) }
+
+// ParseIn reads one time, in another zone than the parser's.
+func (p *Parser) ParseIn(text []byte, zone *time.Location) (record.Instant, record.Reason) {
 	var s stamp
 	var ok bool
 	switch text = withoutPointZero(text); {
@@ -89,18 +92,28 @@ func (p *Parser) Parse(text []byte) (record.Instant, record.Reason) {
 	case p.format == Compact && isCompact(text):
 		s, ok = scanCompact(text)
 	default:
-		if s, ok = scanCalendar(text); s.unordered {
-			ok = ok && (p.format == DayFirst || p.format == MonthFirst)
-			if p.format == MonthFirst {
-				s.day, s.month = s.month, s.day
-			}
+		if s, ok = scanCalendar(text); ok && s.unordered {
+			s, ok = s.inOrder(p.format)
 		}
 	}
 	if !ok {
 		return record.Instant{}, record.BadTime
 	}
 	p.scratch = s.appendTo(p.scratch[:0])
-	return canon.ParseTime(p.scratch, p.zone)
+	return canon.ParseTime(p.scratch, zone)
+}
+
+// scanText scans a time that is not a number.
+func (f Format) scanText(text []byte) (stamp, bool) {
+	if f.isPattern() {
+		return scanPattern(string(f), text)
+	}
+	return scanCalendar(text)
+}
+
+// WithoutLabel returns f without a pattern's %Z, since CutLabel takes abbreviations out of times.
+func (f Format) WithoutLabel() Format {
+	return Format(strings.NewReplacer("%%", "%%", " (%Z)", "", " %Z", "", "%Z", "").Replace(string(f)))
 }
 
 // Join appends the time that several columns hold together. parts starts with a date, or with year,

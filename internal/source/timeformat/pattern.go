@@ -15,7 +15,7 @@ func checkPattern(pattern string) error {
 	for rest := shorthands.Replace(pattern); strings.Contains(rest, "%"); rest = rest[1:] {
 		_, rest, _ = strings.Cut(rest, "%")
 		if rest == "" || !strings.ContainsAny(rest[:1], "YymbBdejHIMSfpzaA%") {
-			return fault.Usagef("--time-format %q: after %% use one of Y y m b B d e j H I M S f p z a A F T R %%", pattern)
+			return fault.Usagef("--time-format %q: after %% use one of Y y m b B d e j H I M S f p z Z a A F T R %%", pattern)
 		}
 		verbs += rest[:1]
 	}

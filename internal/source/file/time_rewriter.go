@@ -1,0 +1,132 @@
+package file
+
+import (
+	"errors"
+	"time"
+
+	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/timeformat"
+)
+
+// The orders of rows.
+const (
+	oldestFirst = "oldest-first"
+	newestFirst = "newest-first"
+)
+
+// maxRepeatedHours is part of the stored format.
+const maxRepeatedHours = 100_000
+
+// fieldReader returns the text of a field of the record at hand, which is valid until the next call.
+type fieldReader func(profile.Path) []byte
+
+// timeRewriter turns the parts of a time into its canonical JSON string.
+type timeRewriter struct {
+	format timeformat.Format
+	parser *timeformat.Parser
+	joined []byte
+
+	zone      *time.Location
+	zones     map[string]*time.Location
+	zoneField profile.Path
+	order     string
+	series    []profile.Path // the station, and the quantity if there is one
+	hours     map[repeatedHour]*passes
+}
+
+// repeatedHour is the times that one clock change repeats, in one series.
+type repeatedHour struct {
+	series string
+	change int64
+}
+
+// passes counts how often a series has gone through a repeated hour.
+type passes struct {
+	count int
+	last  time.Time
+}
+
+func newTimeRewriter(r *Reading, station profile.Path) (*timeRewriter, error) {
+	zone, err := profile.LoadZone(r.Timezone)
+	errs := []error{err, r.TimeFormat.Check()}
+	w := &timeRewriter{
+		format: r.TimeFormat, parser: timeformat.NewParser(r.TimeFormat, zone), zone: zone, zones: map[string]*time.Location{},
+		order: r.RowOrder, series: []profile.Path{station}, hours: map[repeatedHour]*passes{},
+	}
+	for label, name := range r.Zones {
+		w.zones[label], err = profile.LoadZone(name)
+		errs = append(errs, err)
+	}
+	if r.ZoneField != "" {
+		w.zoneField, err = profile.ParsePath(r.ZoneField)
+		errs = append(errs, err)
+	}
+	if r.QuantityField != "" {
+		quantity, err := profile.ParsePath(r.QuantityField)
+		w.series, errs = append(w.series, quantity), append(errs, err)
+	}
+	return w, errors.Join(errs...)
+}
+
+func (w *timeRewriter) append(dst []byte, parts [][]byte, field fieldReader) ([]byte, record.Reason) {
+	t, reason := w.parse(parts, field)
+	if reason != "" {
+		return dst, reason
+	}
+	return append(canon.AppendTime(append(dst, '"'), t), '"'), ""
+}
+
+func (w *timeRewriter) parse(parts [][]byte, field fieldReader) (record.Instant, record.Reason) {
+	w.joined = w.format.Join(w.joined[:0], parts)
+	zone := w.zone
+	if w.zoneField != nil && len(w.joined) > 0 {
+		if label := field(w.zoneField); len(label) > 0 {
+			if zone = w.zones[string(label)]; zone == nil {
+				return record.Instant{}, record.BadTime
+			}
+		}
+	}
+	t, reason := w.parser.ParseIn(w.joined, zone)
+	if reason == record.BadTime && len(w.zones) > 0 {
+		if rest, label := timeformat.CutLabel(w.joined); w.zones[string(label)] != nil {
+			zone = w.zones[string(label)]
+			t, reason = w.parser.ParseIn(rest, zone)
+		}
+	}
+	if reason == record.RepeatedTime && w.order != "" {
+		return w.settle(zone, field)
+	}
+	return t, reason
+}
+
+// settle chooses between the two instants of a repeated time. A series begins its second pass through
+// the hour where its clock fails to move on.
+func (w *timeRewriter) settle(zone *time.Location, field fieldReader) (record.Instant, record.Reason) {
+	earlier, later := w.parser.BothInstants(zone)
+	change, _ := later.Time().In(zone).ZoneBounds()
+	key := repeatedHour{change: change.Unix()}
+	for _, path := range w.series {
+		text := field(path)
+		key.series += string(text[:min(len(text), record.MaxStationBytes)]) + "\x00"
+	}
+	p, now, onward := w.hours[key], earlier.Time(), 1
+	instants := [2]record.Instant{earlier, later}
+	if w.order == newestFirst {
+		instants, onward = [2]record.Instant{later, earlier}, -1
+	}
+	switch {
+	case p == nil && len(w.hours) == maxRepeatedHours:
+		return record.Instant{}, record.RepeatedTime
+	case p == nil:
+		p = &passes{count: 1}
+		w.hours[key] = p
+	case now.Compare(p.last) != onward:
+		p.count++
+	}
+	if p.last = now; p.count > len(instants) {
+		return record.Instant{}, record.RepeatedTime
+	}
+	return instants[p.count-1], ""
+}

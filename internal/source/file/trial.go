@@ -1,0 +1,57 @@
+package file
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/detect"
+)
+
+// Try reads f as Sniff proposed, and returns the evidence. Unless whole is set, it reads only the
+// first records. It completes p with what the file knows.
+func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress func(done, total int64)) (*detect.Trial, error) {
+	r := &f.Reading
+	if !r.AsMessages() {
+		p.Rewritable, p.TimeParts, p.TimeFormat, p.DateOnly, p.SpareName = true, r.TimeParts, r.TimeFormat, f.dateOnly, f.spareName()
+		p.Stripped, p.Zone = r.unitFields(), r.Timezone
+		// An existing pipeline accepts any NDJSON and keeps the rejects, as it would from a topic.
+		p.KeepsRejects = p.KeepsRejects || p.Fixed && r.Form == NDJSON && len(r.TimeParts) == 0
+	}
+	if r.Form == Table {
+		p.FirstColumn = r.columnPath(0)
+	}
+	trial, records := detect.NewTrial(p), 0
+	more := func() bool {
+		progress(f.Progress())
+		return whole || records < detect.SampleSize
+	}
+	err := f.eachRecord(ctx, r, more, func(m *record.Message, value []byte, reject record.Reason) {
+		if records++; reject != "" {
+			trial.Reject(reject, m.Line)
+		} else {
+			trial.Add(value, m.Line)
+		}
+	})
+	return trial, f.named(err)
+}
+
+// spareName returns the file's name without its folder and extensions, to suggest as a station.
+func (f *File) spareName() string {
+	name, _, _ := strings.Cut(path.Base(f.Name[strings.LastIndexByte(f.Name, ':')+1:]), ".")
+	name = strings.TrimSpace(strings.ToValidUTF8(name[:min(len(name), record.MaxStationBytes)], ""))
+	if name == "" || f.blob.spool != nil {
+		return "station-1"
+	}
+	return name
+}
+
+// Redetect replaces the reading that Use applied with a detected one, for an auditor to compare. It
+// keeps what only an operator can say, and uses nothing that the reading's version lacks.
+func (f *File) Redetect(ctx context.Context, options Options) error {
+	stored := f.Reading
+	options.Station, options.Given.Timezone = stored.Station, stored.Timezone
+	options.QuantityField, options.ValueField, options.firstVersion = stored.QuantityField, stored.ValueField, stored.Version == 1
+	return f.Sniff(ctx, options)
+}
