@@ -20,6 +20,8 @@ type Certificate struct {
 	Absent Absent `json:"absent"`
 	// SummaryTime is when the figures were summed up, by the operator's clock. Nothing sealed later is in them.
 	SummaryTime time.Time `json:"summaryTime"`
+	// PeriodUnfinished is set if SummaryTime or AsOf is before To. The figures then cover only a part of the period.
+	PeriodUnfinished bool `json:"periodUnfinished,omitzero"`
 	// WithRecords is set if the statement holds all records of the period, and they give its figures. Only then
 	// does it list the Corrections that exclude values.
 	WithRecords bool         `json:"withRecords,omitzero"`

@@ -56,6 +56,9 @@ func (a *app) noteCorrectedWindow(ctx context.Context, c archive.Catalog, view *
 }
 
 func exclusionsText(w *corrected.Window, escape func(string) string) string {
+	if w.Excluded == 0 {
+		return "exclusions outside the aggregated fields; " + w.Reasons(escape)
+	}
 	return text.Count(w.Excluded, "value") + " excluded; " + w.Reasons(escape)
 }
 

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -140,6 +143,9 @@ func (a *app) cosign(ctx context.Context, auditor *cosigner.Cosigner, report *fi
 
 // spareKey refuses to let a result replace a key, as one slip in a command would.
 func spareKey(flag, path string) error {
+	if info, err := os.Stat(path); strings.HasSuffix(path, string(filepath.Separator)) || err == nil && info.IsDir() {
+		return fault.Usagef("%s: %s is a folder; name a file in it", flag, path)
+	}
 	if keyfile.HoldsKey(path) {
 		return fault.Usagef("%s: %s holds a key; name another file", flag, path)
 	}

@@ -160,6 +160,12 @@ func (a *app) writeStatement(stated prove.Stated, path string) error {
 	if len(stated.Register.Attestations) == 0 {
 		a.out.Noticef("No witness, authority or auditor has attested this summary, so the statement is the operator's word.")
 	}
+	if stated.ZK != nil && stated.ZK.Sum != nil && stated.ZK.Count == 1 {
+		a.out.Noticef("The period has one value, so its sum shows that reading.")
+	}
+	if n := stated.ListedOutside(); n > 0 {
+		a.out.Noticef("The statement's corrections also list %s outside the period, by time and hash. Unless the pipeline is salted, their values can be guessed.", text.Count(n, "record"))
+	}
 	data := stated.Encode()
 	if path == "" || path == "-" {
 		_, err := a.out.Write(data)
@@ -168,7 +174,7 @@ func (a *app) writeStatement(stated prove.Stated, path string) error {
 	if err := writeResult("--output", path, data); err != nil {
 		return err
 	}
-	a.out.Linef("%s\nWrote %s, %s.", stated.Sentence(), text.Safe(path), humanize.Bytes(uint64(len(data))))
+	a.out.Linef("%s\nWrote %s, %s.", stated.Sentence(stated.Certificate), text.Safe(path), humanize.Bytes(uint64(len(data))))
 	a.out.Object(map[string]any{"kind": "written", "file": path, "bytes": len(data)})
 	return nil
 }
@@ -179,7 +185,7 @@ func (a *app) showFalseClaim(refusal *prove.FalseClaim, zone *time.Location) {
 		Kind string `json:"kind"`
 		*prove.FalseClaim
 	}{"refusal", refusal})
-	a.out.Noticef("%s", refusal.Describe(zone))
+	a.out.Noticef("%s\nThat is by the newest summary that meets the requirements, of %s.", refusal.Describe(zone), refusal.SummaryTime.In(zone).Format(time.RFC3339))
 	if slices.ContainsFunc(refusal.Breaches, func(b prove.Breach) bool { return b.Kind == prove.Excluded }) {
 		a.out.Noticef("With --allow-excluded, a claim leaves excluded values aside and says so; `epochseal correct --list` shows the reasons.")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,6 +95,7 @@ func TestStatementAndIndexSayHowToMendWhatWasTyped(t *testing.T) {
 		"up to 4000 rows":     {"--by", "day", "--to", "2040-01-01"},
 		"has no record":       {"--station", "fridge-8"},
 		"index --fields NAME": {"--field", "door"},
+		"is a folder":         {"-o", c.path("new") + "/"},
 		"holds a key":         {"-o", c.key()},
 	} {
 		c.exit(2, aboutTheFridge(flags...)...).says(says)
@@ -122,6 +124,8 @@ func TestAStatementIsFromTheNewestSummaryThatMeetsTheRequirements(t *testing.T) 
 	older := c.state(audited...)
 	got := c.certificate(older, "--auditor", acme.public, "--archive", c.path("archive"), "--ledger", c.path("ledger"), "--require-anchored")
 	expect.Equal(t, "the trust", fmt.Sprint(got.Assurances, got.Recomputed), "[signed audited] true")
+	c.ok("verify", older, "--archive", c.path("archive")).says("outdated", "NEWEST SUMMARY THE CLAIM IS FALSE: the values range from 4.5 to 12")
+	c.exit(2, "verify-receipt", older).says("check it with `epochseal verify`")
 	c.exit(1, "verify", c.state(aboutTheFridge()...), "--auditor", acme.public).says("rely on nothing")
 	acme.attest(c)
 	c.exit(1, audited...).says("12 is out of range")
@@ -184,4 +188,21 @@ func TestAServiceKeepsTheIndexThatWasTurnedOnBesideIt(t *testing.T) {
 	c.awaitStatus("4 windows")
 	stop(0)
 	expect.Equal(t, "the sum after a late record", c.certificate(c.state(north...), "--archive", c.path("archive")).Figures.Sum, "6")
+}
+
+func TestAStatementIsToldFromNewerFiguresOnlyIfTheyAreOfItsPeriod(t *testing.T) {
+	t.Parallel()
+	c := fridge(t, nil)
+	path := c.state(aboutTheFridge(cold...)...)
+	c.ok("correct", "--station", "fridge-7", "--from", "2026-03-30T10:00Z", "--to", "2026-03-30T11:00Z", "--reason", "calibration")
+	c.ok(aboutTheFridge("--to", "2026-03-30T10:30Z", "--with-records")...).says("also list 3 records outside the period")
+	earlier := c.state(aboutTheFridge("--to", "2026-03-29")...)
+	c.ok("correct", "--undo", "4", "--reason", "it was in place")
+	for _, file := range []string{path, earlier} {
+		if out := c.ok("verify", file, "--archive", c.path("archive")); strings.Contains(out.stdout, "outdated") {
+			t.Errorf("the figures are as they were:\n%s", out.stdout)
+		}
+	}
+	c.ok("seal", c.file("late.csv", "station,time,temperature\nfridge-7,2026-03-29T12:05:00Z,5\n"))
+	c.ok("verify", path, "--archive", c.path("archive")).says("has other figures for the period")
 }

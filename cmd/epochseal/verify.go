@@ -138,6 +138,7 @@ func (a *app) verifyFile(ctx context.Context, f *verifyFlags) error {
 	if !info.Mode().IsRegular() {
 		return fault.Usagef("%s is not a regular file; save it first", f.bundle)
 	}
+	a.noteUnused("without --cosign", "max-lag")
 	options, err := a.proofOptions(ctx, f.trustFlags, f.offline)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/receipt"
+	"github.com/epochseal/epochseal/internal/format/statement"
 	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/messages"
@@ -98,11 +99,14 @@ func (a *app) readReceipt(path string) (*receipt.Receipt, error) {
 	if path == "-" {
 		return receipt.Read(a.stdin)
 	}
-	file, _, err := openEvidence(path)
+	file, info, err := openEvidence(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	if info.Mode().IsRegular() && statement.Is(file, info.Size()) {
+		return nil, fault.Usagef("%s is a statement; check it with `epochseal verify`", text.Safe(path))
+	}
 	return receipt.Read(file)
 }
 

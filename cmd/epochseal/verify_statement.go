@@ -28,6 +28,7 @@ func (a *app) verifyStatement(ctx context.Context, file io.Reader, zkKey string,
 	}
 	summary := a.showFindings(report)
 	if err != nil && summary.Verdict != finding.Failed {
+		a.out.Object(summary)
 		return err
 	}
 	a.showTip(summary.Tip)

@@ -35,6 +35,5 @@ func Statement(data []byte, t Trust) (_ messages.Certificate, err error) {
 	if report.Verdict() != finding.Passed {
 		return messages.Certificate{}, report.Findings()[0].Classified()
 	}
-	proven.Trust = report.Summary().Trust
-	return proven.Certificate, nil
+	return proven.Vouched(report.Summary().Trust), nil
 }

@@ -50,6 +50,7 @@ const (
 	Fenced        Kind = "fenced"       // a handover to another key was begun, and not finished
 	Predecessor   Kind = "predecessor"  // the pipeline continues another
 	Corrected     Kind = "corrected"    // a correction leaves values out of the index
+	Outdated      Kind = "outdated"     // the archive has newer figures than a statement
 )
 
 // Severity is what a finding does to the verdict.
@@ -64,7 +65,7 @@ const (
 
 func (k Kind) severity() Severity {
 	switch k {
-	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor, Corrected:
+	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor, Corrected, Outdated:
 		return Notice
 	case NotChecked:
 		return Unchecked

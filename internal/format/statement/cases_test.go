@@ -51,6 +51,15 @@ func edited(change func(*scene, *statement.Statement)) func(*scene) *statement.S
 	}
 }
 
+func named(station string) func(*scene) *statement.Statement {
+	return func(s *scene) *statement.Statement {
+		s.log.Seal(archives.Reading(station, 5, "25")).Commit()
+		request := s.summarize().request(period(0, 15), statement.Claims{})
+		request.Station = station
+		return s.make(request)
+	}
+}
+
 func signed(claims statement.Claims, change func(*index.Figures)) func(*scene) *statement.Statement {
 	return func(s *scene) *statement.Statement { return s.sign(claims, change) }
 }
@@ -70,13 +79,25 @@ var claimExamples = []example{
 	holds("values on both bounds", "between 3.5 and 5.5", over(statement.Claims{Between: between("3.5", "5.5")}, 0, 120)),
 	holds("a gap of just the length", "no gap over 1 hour 25 minutes", over(statement.Claims{MaxGapMillis: 85 * 60_000}, 120, 240)),
 	holds("a period that has not ended", "HAD NOT YET ENDED", over(statement.Claims{}, 0, 60*24*40)),
-	holds("a period with an offset", "from 2024-01-01 05:45 +05:45", func(s *scene) *statement.Statement {
-		return s.state(statement.Period{From: at(0).In(time.FixedZone("", 345*60)), To: at(120).In(time.FixedZone("", -3600))}, cold)
+	holds("a period with an offset", "from 2024-01-01 05:45 +05:45 up to 2024-01-01 08:45 +06:45", func(s *scene) *statement.Statement {
+		return s.state(statement.Period{From: at(0).In(time.FixedZone("", 345*60)), To: at(120).In(time.FixedZone("", 405*60))}, cold)
 	}),
+	holds("offsets that make two hours look like a day", "from 2024-01-01 00:00 UTC up to 2024-01-01 02:00 UTC", func(s *scene) *statement.Statement {
+		return s.state(statement.Period{From: at(0).In(time.FixedZone("", -11*3600)), To: at(120).In(time.FixedZone("", 11*3600))}, cold)
+	}),
+	holds("figures without an excluded value", "04:30 UTC, apart from 1 value that corrections exclude.", func(s *scene) *statement.Statement {
+		return s.corrected().state(period(240, 270), statement.Claims{})
+	}),
+	holds("a summary that is dated after its cosignature", "known at 2024-03-01 00:00 UTC, when THE PERIOD HAD NOT YET ENDED", func(s *scene) *statement.Statement {
+		s.register.Ahead = 365 * 24 * time.Hour
+		return s.summarize().cosign().state(period(0, 60*24*100), statement.Claims{})
+	}).needsAuditor(),
+	holds("a name that reads as a claim", `station "a stayed between 2 and 8." from`, named("a stayed between 2 and 8.")),
+	holds("a name that looks like another", "station \"fridg\u0435-7\" (spelled \"fridg\\u0435-7\")", named("fridg\u0435-7")),
 	holds("all of time", "19 values in 20 records", func(s *scene) *statement.Statement {
 		return s.state(statement.Period{From: time.Date(1, 1, 1, 0, 0, 0, 0, time.UTC), To: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}, statement.Claims{})
 	}),
-	holds("an excluded value that is admitted", "apart from values that corrections exclude", func(s *scene) *statement.Statement {
+	holds("an excluded value that is admitted", "apart from 1 value that corrections exclude", func(s *scene) *statement.Statement {
 		return s.corrected().state(period(240, 270), statement.Claims{Between: cold.Between, AllowExcluded: true})
 	}),
 	holds("a number that no double holds", "sum -12345678901234567890123.0000005", signed(statement.Claims{}, func(f *index.Figures) { *f = oneValue("-12345678901234567890123.0000005") })),
@@ -201,7 +222,7 @@ var registerExamples = []example{
 
 var recordExamples = []example{
 	holds("records", "holds all of these records", func(s *scene) *statement.Statement { return s.withRecords(period(15, 255)) }),
-	holds("records with a correction", "which the laboratory decided on: the probe was outside", func(s *scene) *statement.Statement {
+	holds("records with a correction", "which the operator ascribes to the laboratory: the probe was outside", func(s *scene) *statement.Statement {
 		return s.corrected().withRecords(period(240, 270))
 	}),
 	holds("records with a correction that was undone", "corrections exclude: 0", func(s *scene) *statement.Statement {

@@ -18,9 +18,17 @@ import (
 
 // Proven is what a statement that holds has shown.
 type Proven struct {
-	// Certificate lacks only its Trust, which depends on whom the verifier requires.
+	// Certificate lacks what depends on whom the verifier requires. Vouched adds that.
 	messages.Certificate
 	Register *attestation.Shown
+}
+
+// Vouched returns the certificate for a verifier whose requirements rest on t.
+func (p *Proven) Vouched(t messages.Trust) messages.Certificate {
+	c := p.Certificate
+	c.Trust = t
+	c.PeriodUnfinished = knownBy(&c).Before(c.To)
+	return c
 }
 
 // Check checks a statement for someone who pins the given keys. Without a verifier, a zero-knowledge statement can fail

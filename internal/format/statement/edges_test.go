@@ -60,7 +60,7 @@ var wordingEdges = []example{
 		s.sealed(`{"station":"old","temperature":1,"time":"0001-01-01T00:00:01Z"}`).sealed(`{"station":"old","temperature":2,"time":"9998-12-31T23:59:59.5Z"}`)
 		return s.make(request)
 	}),
-	holds("an offset of one minute", "from 2024-01-01 00:01 +00:01 up to 2023-12-31 02:01 -23:59", func(s *scene) *statement.Statement {
+	holds("an offset of one minute", "from 2024-01-01 00:00 UTC up to 2024-01-01 02:00 UTC", func(s *scene) *statement.Statement {
 		return s.state(periodOf("2024-01-01T00:01:00+00:01", "2023-12-31T02:01:00-23:59"), cold)
 	}),
 	holds("a gap that is rounded up", "Longest gap 7 minutes 0.001 seconds", signed(statement.Claims{}, func(f *index.Figures) {

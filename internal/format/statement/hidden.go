@@ -3,6 +3,7 @@ package statement
 import (
 	"cmp"
 	"crypto/sha256"
+	"slices"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
@@ -128,4 +129,14 @@ func (z *ZeroKnowledge) publicFigures() messages.Figures {
 		public.Sum, public.Mean = z.Sum.String(), z.Sum.Mean(z.Count).String()
 	}
 	return public
+}
+
+// SameFigures reports whether a plain statement over the same period has all the figures that s shows.
+func (s *Statement) SameFigures(plain *Statement) bool {
+	total, rows := plain.fold(plain.cover())
+	if s.ZK != nil {
+		return s.ZK.Counts == countsOf(&total) && (s.ZK.Sum == nil || s.ZK.Sum.String() == total.Sum.String())
+	}
+	ownTotal, ownRows := s.fold(s.cover())
+	return publicFigures(&ownTotal, s.From, s.To) == publicFigures(&total, s.From, s.To) && slices.Equal(ownRows, rows)
 }

@@ -133,7 +133,9 @@ func TestStatementsOverOtherReadingsDifferOnlyInHashesAndTheProof(t *testing.T) 
 		request.Claims = statement.Claims{Between: between("5.5", "5.5"), MaxGapMillis: 1}
 		_, err := prove.Statement(t.Context(), s.site.Catalog, request)
 		refusal, _ := errors.AsType[*prove.FalseClaim](err)
-		expect.Equal(t, "the refusal", refusal, &prove.FalseClaim{Reasons: []string{"not all values are from 5.5 to 5.5", "a gap is over 0.001 seconds"}})
+		expect.Equal(t, "the refusal", refusal, &prove.FalseClaim{
+			Reasons: []string{"not all values are from 5.5 to 5.5", "a gap is over 0.001 seconds"}, SummaryTime: certificate.SummaryTime,
+		})
 	}
 	expect.Equal(t, "all but the hashes", shown[0], shown[1])
 }

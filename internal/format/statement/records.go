@@ -112,3 +112,16 @@ func (s *Statement) checkBundle(ctx context.Context, pinned trust.Keys, shown *a
 	}
 	return windows, nil
 }
+
+// ListedOutside counts the records outside the period that the statement's corrections name. A correction is signed with
+// its whole list, so none can be left out.
+func (s *Statement) ListedOutside() (n int) {
+	for _, step := range s.Register.Steps {
+		for _, r := range step.Segment.Records {
+			if r.Time.Before(s.From) || !r.Time.Before(s.To) {
+				n++
+			}
+		}
+	}
+	return n
+}

@@ -3,7 +3,10 @@ package statement
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -25,10 +28,54 @@ func when(t time.Time) string {
 	return t.Format(layout) + " UTC"
 }
 
-// Sentence says what the statement asserts.
-func (s *Statement) Sentence() string {
-	subject := fmt.Sprintf("%s of station %s", text.Safe(s.Field), text.Safe(s.Station))
-	period := fmt.Sprintf("from %s up to %s", when(s.From), when(s.To))
+var plainName = regexp.MustCompile(`^[A-Za-z0-9_.:/@+-]+$`)
+
+// name writes a station's or a field's name so that it reads neither as a part of the sentence nor as another name.
+func name(s string) string {
+	switch quoted, spelled := strconv.Quote(s), strconv.QuoteToASCII(s); {
+	case plainName.MatchString(s):
+		return s
+	case quoted != spelled:
+		return quoted + " (spelled " + spelled + ")"
+	default:
+		return quoted
+	}
+}
+
+// shownBounds returns the period's bounds at their own offsets, unless no clock has such offsets. They could then make it
+// look days longer than it is.
+func (p Period) shownBounds() []time.Time {
+	const hour = 3600
+	bounds, least, most := p.bounds(), math.MaxInt, math.MinInt
+	for _, t := range bounds {
+		_, offset := t.Zone()
+		least, most = min(least, offset), max(most, offset)
+	}
+	for i := 0; i < len(bounds) && (least < -12*hour || most > 14*hour || most-least > 2*hour); i++ {
+		bounds[i] = bounds[i].UTC()
+	}
+	return bounds
+}
+
+// knownBy returns the time after which nothing was sealed that is in the figures. The summary's is the operator's word,
+// so an attester's counts if it is earlier.
+func knownBy(c *messages.Certificate) time.Time {
+	if !c.AsOf.IsZero() && c.AsOf.Before(c.SummaryTime) {
+		return c.AsOf
+	}
+	return c.SummaryTime
+}
+
+// Sentence says what the statement has shown, with all that a reader must not miss.
+func (s *Statement) Sentence(c messages.Certificate) string {
+	subject, bounds := fmt.Sprintf("%s of station %s", name(s.Field), name(s.Station)), s.shownBounds()
+	period := fmt.Sprintf("from %s up to %s", when(bounds[0]), when(bounds[len(bounds)-1]))
+	if c.Figures.Excluded > 0 {
+		period += ", apart from " + text.Count(c.Figures.Excluded, "value") + " that corrections exclude"
+	}
+	if c.PeriodUnfinished {
+		period += ", as far as was known at " + when(knownBy(&c).Truncate(time.Second)) + ", when THE PERIOD HAD NOT YET ENDED"
+	}
 	if !s.Claims.Any() {
 		return fmt.Sprintf("These are the figures for %s %s.", subject, period)
 	}
@@ -38,9 +85,6 @@ func (s *Statement) Sentence() string {
 	}
 	if s.Claims.MaxGapMillis > 0 {
 		claims = append(claims, fmt.Sprintf("had no gap over %s", index.GapOfMillis(s.Claims.MaxGapMillis)))
-	}
-	if s.Claims.AllowExcluded {
-		period += ", apart from values that corrections exclude"
 	}
 	return fmt.Sprintf("The %s %s %s.", subject, strings.Join(claims, " and "), period)
 }
@@ -87,9 +131,9 @@ func describeAbsent(c messages.Certificate) []string {
 	}
 	lines := []string{fmt.Sprintf("Values that corrections exclude: %d", c.Figures.Excluded)}
 	for _, correction := range c.Corrections {
-		lines = append(lines, fmt.Sprintf("Of those, %d by entry %d, which %s decided on: %s", correction.Excluded, correction.Entry, text.Safe(correction.By), text.Safe(correction.Reason)))
+		lines = append(lines, fmt.Sprintf("Of those, %d by entry %d, which the operator ascribes to %s: %s", correction.Excluded, correction.Entry, text.Safe(correction.By), text.Safe(correction.Reason)))
 	}
-	lines = append(lines, fmt.Sprintf("Records without a value that counts: %d (markers of a missing value: %s)", a.WithoutValue, markers))
+	lines = append(lines, fmt.Sprintf("Records in which the field is absent, no plain number, or a marker of a missing value (%s): %d", markers, a.WithoutValue))
 	if c.Figures.Removed > 0 {
 		lines = append(lines, fmt.Sprintf("Slots of 15 minutes whose records were removed: %d", c.Figures.Removed))
 	}
@@ -98,11 +142,8 @@ func describeAbsent(c messages.Certificate) []string {
 	if a.Predecessor != "" {
 		lines = append(lines, fmt.Sprintf("Records of pipeline %s, which this one continues", a.Predecessor))
 	}
-	late := "Records that were sealed after " + when(c.SummaryTime.Truncate(time.Second))
-	if c.SummaryTime.Before(c.To) {
-		late += ", when THE PERIOD HAD NOT YET ENDED"
-	}
-	return append(lines, late, "Records that were held back before sealing, which only a comparison with the source can show")
+	return append(lines, "Records that were sealed after "+when(knownBy(&c).Truncate(time.Second)),
+		"Records that were held back before sealing, which only a comparison with the source can show")
 }
 
 func describeBasis(c messages.Certificate) (lines []string) {
@@ -135,7 +176,7 @@ func (s *Statement) Table(c messages.Certificate) [][]string {
 	if len(c.Rows) == 0 {
 		return nil
 	}
-	table, bounds := [][]string{{"From", "Values", "Minimum", "Maximum", "Mean", "Sum", "Longest gap", "Excluded"}}, s.bounds()
+	table, bounds := [][]string{{"From", "Values", "Minimum", "Maximum", "Mean", "Sum", "Longest gap", "Excluded"}}, s.shownBounds()
 	for i, row := range c.Rows {
 		table = append(table, describeRow(bounds[i], row.Figures))
 	}
@@ -152,7 +193,7 @@ func describeRow(from time.Time, f messages.Figures) []string {
 // Describe returns the certificate of a statement that has passed, as text for a terminal.
 func (s *Statement) Describe(c messages.Certificate) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "PASSED: %s\n", s.Sentence())
+	fmt.Fprintf(&out, "PASSED: %s\n", s.Sentence(c))
 	for i, section := range Sections(c) {
 		fmt.Fprintf(&out, "%s:\n  %s\n", section.Title, strings.Join(section.Lines, "\n  "))
 		if i == 0 {

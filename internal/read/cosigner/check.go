@@ -36,6 +36,10 @@ func (c *Cosigner) check(ctx context.Context, verified Verified) (*register.Segm
 	if v.newest == nil || v.newest.Entry.Summary == nil {
 		return nil, fault.Haltf("%w: the register does not end in a summary; try again once the operator has written one", ErrNotYet)
 	}
+	// A statement is read as of its summary's time, so a later time would pass off a part of a period as the whole.
+	if dated := v.newest.Entry.Time; dated.After(c.Clock.Now().Add(maxClockAhead)) {
+		return nil, fault.Haltf("%w: the newest summary is dated %s, which is in the future; check your clock, and have the operator check theirs", ErrNotYet, dated.Format(time.RFC3339))
+	}
 	if err := c.checkFresh(v.newest.Logs); err != nil {
 		return nil, err
 	}

@@ -32,6 +32,9 @@ import (
 // DefaultMaxLag is how long a head may stay out of the summaries before an auditor stops cosigning them.
 const DefaultMaxLag = 30 * time.Minute
 
+// maxClockAhead is how far the operator's clock may be ahead of the auditor's.
+const maxClockAhead = 5 * time.Minute
+
 // ErrNotYet means that the register's newest head is not one to cosign, and that a later one may be.
 var ErrNotYet = errors.New("nothing was cosigned")
 

@@ -202,3 +202,11 @@ func TestTheDurableFileHasOneUserAndIsNeverGuessedAt(t *testing.T) {
 		s.refuses(fault.Unfinished, "is damaged")
 	}
 }
+
+func TestASummaryFromTheFutureWaitsForItsTime(t *testing.T) {
+	s := newScene(t)
+	s.register.Ahead = 60 * 24 * time.Hour
+	s.summarize().refuses(fault.Unfinished, "in the future")
+	s.clock.Advance(s.register.Ahead)
+	s.cosigns()
+}

@@ -19,6 +19,8 @@ type FalseClaim struct {
 	Reasons []string `json:"reasons"`
 	// Breaches are the first few of each kind.
 	Breaches []Breach `json:"breaches"`
+	// SummaryTime is that of the summary by which they are false.
+	SummaryTime time.Time `json:"summaryTime"`
 }
 
 func (f *FalseClaim) Error() string { return "the claim is false: " + strings.Join(f.Reasons, "; ") }
@@ -62,7 +64,7 @@ func (m *maker) explain(ctx context.Context, tree *forest.Tree, reasons []string
 		search.reach(record.InstantOf(m.Period.To))
 	}
 	slices.SortStableFunc(search.found, func(a, b Breach) int { return a.Time.Compare(b.Time) })
-	return fault.Evidencef("%w", &FalseClaim{reasons, search.found})
+	return fault.Evidencef("%w", &FalseClaim{reasons, search.found, m.summary.Entry.Time})
 }
 
 func (s *breachSearch) wants(kind BreachKind) bool { return s.counts[kind] < breachesPerKind }
@@ -110,7 +112,7 @@ func (s *breachSearch) visit(t record.Instant, v index.Value) {
 func (f *FalseClaim) Describe(zone *time.Location) string {
 	lines := []string{"REFUSED: " + strings.Join(f.Reasons, "; ") + "."}
 	if len(f.Breaches) > 0 {
-		lines = append(lines, "The first times that break the claim:")
+		lines = append(lines, fmt.Sprintf("The first times that break the claim, up to %d of each kind:", breachesPerKind))
 	}
 	for _, b := range f.Breaches {
 		what := b.Value + " is out of range"

@@ -17,6 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/statement"
 	"github.com/epochseal/epochseal/internal/format/trust"
+	"github.com/epochseal/epochseal/messages"
 )
 
 // StatementRequest says what to state.
@@ -47,6 +48,8 @@ func (r StatementRequest) check() error {
 // Stated is a statement that holds.
 type Stated struct {
 	*statement.Statement
+	// Certificate is what it shows to someone who requires nothing but the key.
+	Certificate messages.Certificate
 	// Later counts the register's entries after the statement's summary.
 	Later int64
 }
@@ -76,7 +79,7 @@ func Statement(ctx context.Context, c archive.Catalog, request StatementRequest)
 	}
 	switch reasons := m.Claims.Refute(m.Period, &total, m.Prover != nil); {
 	case reasons != nil && m.Prover != nil:
-		err = fault.Evidencef("%w", &FalseClaim{Reasons: reasons})
+		err = fault.Evidencef("%w", &FalseClaim{Reasons: reasons, SummaryTime: m.summary.Entry.Time})
 	case reasons != nil:
 		err = m.explain(ctx, tree, reasons, &total)
 	case m.Prover != nil:
@@ -91,10 +94,11 @@ func Statement(ctx context.Context, c archive.Catalog, request StatementRequest)
 	for i := range s.Register.Steps {
 		s.Register.Steps[i].Segment.Logs = nil
 	}
-	if _, err := s.Check(ctx, m.Keys, m.Prover); err != nil {
+	proven, err := s.Check(ctx, m.Keys, m.Prover)
+	if err != nil {
 		return Stated{}, fault.Evidencef("the archive does not give a statement that holds: %w; run `epochseal verify`", err)
 	}
-	return Stated{s, m.history.Size() - m.summary.Head.Size}, nil
+	return Stated{s, proven.Vouched(messages.Trust{}), m.history.Size() - m.summary.Head.Size}, nil
 }
 
 type maker struct {
@@ -137,7 +141,8 @@ func (m *maker) chooseSummary(ctx context.Context) (err error) {
 		}
 		unmet = cmp.Or(unmet, error(report.Findings()[0]))
 	}
-	return fault.Evidencef("no summary meets the requirements: %w", unmet)
+	return fault.Evidencef("no summary meets the requirements: %w%s", unmet,
+		fault.CommandOnly("; an auditor cosigns with `epochseal verify --cosign`, and the operator files that with `epochseal attest`"))
 }
 
 // candidates returns the sizes of the heads to try, the newest first. Each required auditor must have cosigned the

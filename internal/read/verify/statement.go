@@ -3,12 +3,14 @@ package verify
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/statement"
 	"github.com/epochseal/epochseal/internal/ledger"
+	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/messages"
 )
 
@@ -20,43 +22,65 @@ func Statement(ctx context.Context, s *statement.Statement, verifier statement.V
 		o.Keys = s.Register.StatedKeys()
 	}
 	r := newRun(o)
-	certificate, err := r.checkStatement(ctx, s, verifier)
-	err = r.report.Finish(err)
-	certificate.Trust = r.report.Summary().Trust
-	return certificate, r.report, err
+	proven, err := r.checkStatement(ctx, s, verifier)
+	if err = r.report.Finish(err); proven == nil {
+		return messages.Certificate{}, r.report, err
+	}
+	return proven.Vouched(r.report.Summary().Trust), r.report, err
 }
 
-func (r *run) checkStatement(ctx context.Context, s *statement.Statement, verifier statement.Verifier) (messages.Certificate, error) {
+func (r *run) checkStatement(ctx context.Context, s *statement.Statement, verifier statement.Verifier) (*statement.Proven, error) {
 	if err := r.trustKeys(); err != nil {
-		return messages.Certificate{}, err
+		return nil, err
 	}
 	pipeline := s.Pipeline
 	if profile.CheckName(pipeline) == nil {
 		if err := r.readChain(ctx, pipeline); err != nil {
-			return messages.Certificate{}, err
+			return nil, err
 		}
 	}
 	proven, err := s.Check(ctx, r.keys, verifier)
 	if err != nil {
-		return messages.Certificate{}, r.report.AddError(format.LogID{}, err)
+		return nil, r.report.AddError(format.LogID{}, err)
 	}
 	if err := r.startProof(ctx, pipeline); err != nil {
-		return proven.Certificate, err
+		return proven, err
 	}
 	x := &excerpt{run: r}
 	x.Register(proven.Register)
 	required := r.Require
 	if r.archiveIsEvidence() {
 		if err := x.recompute(ctx); err != nil {
-			return proven.Certificate, err
+			return proven, err
 		}
+		x.noteOutdated(ctx, s, proven)
 		proven.Recomputed, required.Heads = true, nil
 	}
 	required.JudgeProof(proven.Register, r.report)
 	if r.Ledger != nil {
 		err = x.findAnchor(ctx)
 	}
-	return proven.Certificate, err
+	return proven, err
+}
+
+// noteOutdated tells what the archive has come to know of the period since the statement's summary. The statement is no
+// less true of that summary, so this is a notice, and may rest on the nodes that the archive has stored.
+func (x *excerpt) noteOutdated(ctx context.Context, s *statement.Statement, proven *statement.Proven) {
+	history, err := x.Catalog.Register().History(ctx)
+	if err != nil || history.Size() <= proven.Register.Summary.Head.Size {
+		return // The check of the archive has reported a register that cannot be read.
+	}
+	note := func(detail string, args ...any) {
+		x.report.Add(finding.Newf(finding.Outdated, format.LogID{}, detail, args...))
+	}
+	switch same, reasons, err := prove.Restate(ctx, x.Catalog, s, x.keys); {
+	case err != nil:
+		note("the archive has later summaries, with which the statement cannot be compared: %v", err)
+	case reasons != nil:
+		note("BY THE ARCHIVE'S NEWEST SUMMARY THE CLAIM IS FALSE: %s", strings.Join(reasons, "; "))
+	case !same:
+		note("the archive's newest summary has other figures for the period; ask for a new statement")
+	}
 }
 
 // recompute verifies the whole archive, with the index of the statement's summary in place of the newest.

@@ -24,6 +24,8 @@ type Register struct {
 	Segments []*register.Segment
 	// Decisions are those of the entries so far that keep the rules.
 	Decisions register.Decisions
+	// Ahead is how far the clock is put forward for further entries.
+	Ahead time.Duration
 
 	indexed forest.State
 	history register.History
@@ -120,7 +122,7 @@ func (r *Register) append(e register.Entry, logs register.Logs, records register
 		r.site.must(err)
 		signers = append(signers, register.Signer{Signer: signer, Key: key})
 	}
-	s, err := r.history.NextWith(e, logs, records, Start.AddDate(0, 1, 0).Add(time.Duration(len(r.Segments))*time.Minute), signers...)
+	s, err := r.history.NextWith(e, logs, records, Start.AddDate(0, 1, 0).Add(time.Duration(len(r.Segments))*time.Minute+r.Ahead), signers...)
 	r.site.must(err)
 	if r.history.Newest = s; e.Start != nil || e.Handover != nil {
 		r.history.Chain = append(r.history.Chain, s)

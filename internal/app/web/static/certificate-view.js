@@ -21,15 +21,16 @@ function rowTable(rows) {
 }
 
 /** Returns the certificate, and its appendix if it has one. @param {Certified} certified @param {string} trustSentence @param {string} fileHash in hex */
-export function showCertificate({ statement, certificate, key }, trustSentence, fileHash) {
+export function showCertificate(certified, trustSentence, fileHash) {
+  const { statement, certificate, key } = certified;
   const rows = wordRows(certificate, statement);
   const inside = rows.length <= MAX_ROWS_INSIDE;
   const page = h("article", { class: "certificate" },
     h("header", {},
       h("p", { class: "seal" }, "Passed"),
-      h("h2", {}, wordClaim(statement).map((part) => (typeof part === "string" ? part : h("span", { class: "name" }, verbatim(part.name)))))),
+      h("h2", {}, wordClaim(certified).map((part) => (typeof part === "string" ? part : h("span", { class: "name" }, verbatim(part.name)))))),
     certificateSection("Figures", wordFigures(certificate), rows.length > 0 && (inside ? rowTable(rows) : h("p", { class: "muted" }, `The figures of ${counted(rows.length, "row")} follow this certificate.`))),
-    certificateSection("What could be absent", wordAbsent(certificate, statement)),
+    certificateSection("What could be absent", wordAbsent(certified)),
     certificateSection("What this rests on", wordBasis(certificate), h("p", { class: "vouched" }, verbatim(trustSentence))),
     h("footer", {},
       facts([["Pinned key", h("code", {}, verbatim(key.line))], ["Register", h("code", {}, verbatim(certificate.origin))], ["File's SHA-256", h("code", {}, fileHash)]]),

@@ -2,7 +2,7 @@
 
 import { plainDecimal, spellTotals } from "./decimal.js";
 import { joinFigures, longestGapWithin, NO_FIGURES } from "./figures.js";
-import { NANOS_PER_MILLI, spellInstant } from "./record.js";
+import { NANOS_PER_MILLI, parseInstant, spellInstant } from "./record.js";
 
 /** @import { Shown } from "./excerpt.js" */
 /** @import { Figures } from "./figures.js" */
@@ -39,18 +39,29 @@ function rowsOf(bounds, nodes) {
   return rows.map((figures, i) => stretchOf(figures, bounds[i], bounds[i + 1]));
 }
 
+/** @param {string} time */
+const instantOf = (time) => parseInstant(time) ?? 0n;
+
+/**
+ * Returns the time after which nothing was sealed that is in the figures. The summary's is the operator's word, so a voucher's counts if it is earlier.
+ * @param {Shown} shown @param {Voucher[]} vouchers
+ */
+export const knownByOf = ({ summary }, vouchers) => vouchers.reduce((time, { asOf }) => (instantOf(asOf) < instantOf(time) ? asOf : time), summary.entry.time);
+
 /**
  * @param {Statement} statement @param {PlacedNode[]} nodes @param {Shown} shown @param {Voucher[]} vouchers
  * @param {AppliedCorrection[] | undefined} corrections if the statement has its records
  */
-export function certify({ pipeline, station, field, from, to, bounds, claims }, nodes, { register, summary }, vouchers, corrections) {
+export function certify({ pipeline, station, field, from, to, bounds, claims }, nodes, shown, vouchers, corrections) {
+  const { register, summary } = shown;
   const [total, { profile, continues }, { time, gaps, rejects, mappings, erasures }] = [totalOf(nodes), register.start, summary.entry];
   return {
     pipeline, origin: register.origin, station, field, ...stretchOf(total, from, to),
     claims: { between: claims.between?.map(plainDecimal), maxGapMillis: claims.maxGap && Number(claims.maxGap / NANOS_PER_MILLI), allowExcluded: claims.allowExcluded || undefined },
     rows: bounds.length > 2 ? rowsOf(bounds, nodes) : undefined,
     absent: { withoutValue: total.records - total.count - total.excluded, missingMarkers: profile.missing, gaps, rejects, mappings, erasures, predecessor: continues?.pipeline },
-    summaryTime: time, withRecords: corrections && true, corrections: corrections?.length ? corrections : undefined,
+    summaryTime: time, periodUnfinished: instantOf(knownByOf(shown, vouchers)) < to.instant || undefined,
+    withRecords: corrections && true, corrections: corrections?.length ? corrections : undefined,
     trust: ["signed", ...new Set(vouchers.map(({ assurance }) => assurance))],
   };
 }

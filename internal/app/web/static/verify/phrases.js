@@ -13,8 +13,18 @@ function escapeOf(character) {
   return SHORT_ESCAPES[character] ?? `\\${letter}${code.toString(16).padStart(digits, "0")}`;
 }
 
+/** @param {string} text @param {RegExp} escaped */
+const quoted = (text, escaped) => `"${text.replace(/["\\]/g, "\\$&").replace(escaped, escapeOf)}"`;
+
 /** Quotes a text with a character that could disguise it. @param {string} text */
-export const printable = (text) => (text.match(UNPRINTABLE) ? `"${text.replace(/["\\]/g, "\\$&").replace(UNPRINTABLE, escapeOf)}"` : text);
+export const printable = (text) => (text.match(UNPRINTABLE) ? quoted(text, UNPRINTABLE) : text);
+
+/** Words a station's or a field's name so that it reads neither as a part of a sentence nor as another name. @param {string} name */
+export function wordName(name) {
+  if (/^[A-Za-z0-9_.:/@+-]+$/.test(name)) return name;
+  const [shown, spelled] = [quoted(name, UNPRINTABLE), quoted(name, /[^ -~]/gu)];
+  return shown === spelled ? shown : `${shown} (spelled ${spelled})`;
+}
 
 /** Returns "1 value" or "4,032 values". @param {number | bigint} n @param {string} noun */
 export const counted = (n, noun) => `${n.toLocaleString("en-US")} ${noun}${Number(n) === 1 ? "" : "s"}`;

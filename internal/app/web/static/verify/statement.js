@@ -1,6 +1,6 @@
 // Checks a statement.
 
-import { certify, totalOf } from "./certificate.js";
+import { certify, knownByOf, totalOf } from "./certificate.js";
 import { claimsAnything, refuteClaims } from "./claims.js";
 import { openExcerpt, timestampCaveat } from "./excerpt.js";
 import { indexRootOf, placeNodes } from "./index-root.js";
@@ -18,7 +18,7 @@ import { checkStatementRecords } from "./statement-records.js";
 /** @import { Outline } from "./outline.js" */
 /** @import { Requirements, TrustTexts } from "./requirements.js" */
 /** @import { Statement } from "./statement-form.js" */
-/** @typedef {{statement: Statement, certificate: Certificate, key: Key}} Certified The key is the pinned one that vouches for the register. */
+/** @typedef {{statement: Statement, certificate: Certificate, key: Key, knownBy: string}} Certified The key is the pinned one that vouches for the register. */
 
 const STATEMENT_ADVICE = { keptHead: "--head FILE", timestamp: "`epochseal verify FILE --tsa-ca`" };
 
@@ -54,7 +54,8 @@ async function addStatementChecks(report, statement, keyText, required) {
   const corrections = bundle === undefined ? undefined
     : await report.obtain("Records", () => checkStatementRecords(bundle, statement, nodes, shown, keys.pinned), () => "they are as they were sealed, and give the figures of every node");
   await judge(report, shown, required, STATEMENT_ADVICE);
-  return report.outcome === "passed" ? { statement, certificate: certify(statement, nodes, shown, report.vouchers, corrections), key: keys.vouching } : undefined;
+  if (report.outcome !== "passed") return undefined;
+  return { statement, certificate: certify(statement, nodes, shown, report.vouchers, corrections), key: keys.vouching, knownBy: knownByOf(shown, report.vouchers) };
 }
 
 /**
