@@ -75,6 +75,20 @@ groups:
         annotations:
           summary: Over 1% of records are rejected as {{ $labels.reason }}. See them with `epochseal cat --rejects`.
 
+      - alert: EpochsealRejectsJumped
+        expr: epochseal_rejects_jumped == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The share of rejects in topic {{ $labels.topic }} has jumped. See why with `epochseal cat --rejects`.
+
+      - alert: EpochsealFieldMissing
+        expr: epochseal_field_missing == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The aggregated field {{ $labels.field }} has stopped appearing in topic {{ $labels.topic }}. See with `epochseal cat` whether it was renamed.
+
       - alert: EpochsealSlowCommits
         expr: histogram_quantile(0.99, rate(epochseal_seal_latency_seconds_bucket[10m])) > 10
         for: 15m

@@ -70,6 +70,9 @@ func (a *app) printStatus(s *status.Status) {
 			a.out.Linef("Problem: %s", p.Problem)
 		}
 	}
+	for _, warning := range s.Warnings {
+		a.out.Linef("Warning: %s.", warning)
+	}
 	a.out.Linef("Anchoring: %s.", describeBacklog(s))
 	if s.Salt != nil {
 		a.out.Linef("Records are salted, under the secret with SHA-256 %s.", s.Salt.SecretSHA256)

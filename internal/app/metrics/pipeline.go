@@ -6,6 +6,7 @@ import (
 	"github.com/jonboulle/clockwork"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/epochseal/epochseal/internal/app/drift"
 	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/format/record"
@@ -18,7 +19,8 @@ type Pipeline struct {
 	Totals     control.Totals
 	Partitions []control.PartitionStatus
 	// HeldUp is set while Kafka fails or the disk is full.
-	HeldUp bool
+	HeldUp   bool
+	Warnings []drift.Warning
 	// Anchor is nil, and Register zero, unless this process runs the anchor actor.
 	Anchor   *control.AnchorStatus
 	Register status.Register
@@ -44,6 +46,9 @@ func (r *Registry) WatchPipeline(view func() Pipeline, clock clockwork.Clock) fu
 		s.flag("intake_blocked", "1 while Kafka fails or the disk is full.", p.HeldUp)
 		for _, partition := range p.Partitions {
 			s.withLog(partition.Log).partition(partition)
+		}
+		for _, warning := range p.Warnings {
+			s.with("topic", warning.Topic).warning(warning)
 		}
 		if p.Anchor != nil {
 			s.anchor(p.Anchor, clock.Now())
@@ -83,6 +88,15 @@ func (s scrape) partition(p control.PartitionStatus) {
 	s.counter("recoveries_total", "Times that the partition started over after a failure.", p.Recoveries)
 	for _, phase := range []control.Phase{control.Recovering, control.Replaying, control.Running, control.Stopped, control.Halted} {
 		s.with("phase", string(phase)).flag("partition_phase", "1 for what the partition is doing.", p.Phase == phase)
+	}
+}
+
+func (s scrape) warning(w drift.Warning) {
+	switch w.Kind {
+	case drift.RejectsJumped:
+		s.flag("rejects_jumped", "1 while the topic's share of rejects is far above its usual one.", true)
+	case drift.FieldMissing:
+		s.with("field", w.Field).flag("field_missing", "1 while an aggregated field has stopped appearing in the topic.", true)
 	}
 }
 

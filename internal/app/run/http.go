@@ -53,6 +53,7 @@ func both[T any](first, second func(T)) func(T) {
 
 func (p *Pipeline) metrics(connected bool) (m metrics.Pipeline) {
 	m.Partitions, m.Totals = p.partitions.statuses()
+	m.Warnings = p.drift.Warnings()
 	m.HeldUp = connected && p.problem() != nil
 	if anchor := p.Node.Anchor(); anchor != nil {
 		m.Anchor, m.Register = new(anchor.Status()), status.LiveRegister(p.Node.RegisterProblem(), p.Node.Attesters())

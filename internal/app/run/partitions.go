@@ -20,6 +20,7 @@ const drainTimeout = 5 * time.Second
 // partitions holds the partition actors of a run. In a run that joins the group, it is the kafka.Owner.
 type partitions struct {
 	start  func(kafka.Partition) control.Partition
+	forget func(kafka.Partition) // is called once a partition has gone to another node
 	logger *slog.Logger
 	// ended is signaled when an actor ends.
 	ended chan struct{}
@@ -30,8 +31,8 @@ type partitions struct {
 	closed  bool
 }
 
-func newPartitions(start func(kafka.Partition) control.Partition, logger *slog.Logger) *partitions {
-	return &partitions{start: start, logger: logger, ended: make(chan struct{}, 1), owned: map[kafka.Partition]control.Partition{}}
+func newPartitions(start func(kafka.Partition) control.Partition, forget func(kafka.Partition), logger *slog.Logger) *partitions {
+	return &partitions{start: start, forget: forget, logger: logger, ended: make(chan struct{}, 1), owned: map[kafka.Partition]control.Partition{}}
 }
 
 // Assigned implements kafka.Owner.
@@ -88,6 +89,7 @@ func (p *partitions) Revoked(revoked []kafka.Partition, lost bool) {
 		if actor := p.owned[partition]; actor != nil {
 			p.revoked.Add(actor.Status().Totals)
 			delete(p.owned, partition)
+			p.forget(partition)
 		}
 	}
 }

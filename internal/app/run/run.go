@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/app/cluster"
+	"github.com/epochseal/epochseal/internal/app/drift"
 	"github.com/epochseal/epochseal/internal/app/node"
 	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/format"
@@ -40,6 +41,7 @@ type Pipeline struct {
 	topics     *topics
 	partitions *partitions
 	splits     *splitDetector
+	drift      *drift.Watcher
 	phase      atomic.Value // holds a status.Phase
 	owners     atomic.Pointer[map[string][]kafka.Partition]
 	// closers are the steps of the shutdown, in the order in which they were registered.
@@ -100,7 +102,9 @@ func (p *Pipeline) open(ctx context.Context) error {
 	}
 	p.onClose(p.Node.Close)
 	p.logger = p.Node.Settings.Logger
-	p.splits, p.partitions = newSplitDetector(p.logger), newPartitions(p.startPartition, p.logger)
+	p.splits, p.partitions = newSplitDetector(p.logger), newPartitions(p.startPartition, p.forgetPartition, p.logger)
+	p.drift = drift.NewWatcher(p.Node.Settings.Clock, p.logger)
+	p.onClose(p.drift.Close)
 	if err := p.openHTTP(ctx); err != nil {
 		return err
 	}
@@ -192,7 +196,7 @@ func (p *Pipeline) startPartition(partition kafka.Partition) control.Partition {
 	if o.UntilEnd {
 		job.Retries = boundedRetries
 	}
-	job.OnCommit = both(p.publisher.Committed, o.OnCommit)
+	job.OnCommit = both(p.publisher.Committed, both(p.drift.Watch(p.Node.Catalog.Log(job.Log)), o.OnCommit))
 	watch := p.splits.observer(job.Log)
 	job.OnBatch = func(log format.LogID, batch *record.Batch) {
 		watch(batch)
@@ -201,4 +205,8 @@ func (p *Pipeline) startPartition(partition kafka.Partition) control.Partition {
 		}
 	}
 	return p.Node.StartPartition(job)
+}
+
+func (p *Pipeline) forgetPartition(partition kafka.Partition) {
+	p.drift.Forget(format.LogID{Pipeline: p.Node.Catalog.Pipeline, Topic: partition.Topic, Partition: partition.Number})
 }

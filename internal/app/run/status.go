@@ -31,6 +31,7 @@ func (p *Pipeline) Status() status.Status {
 		Phase: p.phase.Load().(status.Phase), Totals: totals, SplitStations: p.splits.stations(),
 		TopicPattern: o.TopicPattern.String(), PassedOver: p.topics.problems(),
 	}}
+	s.Warnings = p.drift.Warnings()
 	if err := p.problem(); err != nil {
 		s.Node.Problem = err.Error()
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/app/drift"
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -32,6 +33,8 @@ type Status struct {
 	Register   Register        `json:"register,omitzero"`
 	// Salt is nil unless the pipeline salts its records.
 	Salt *Salt `json:"salt,omitzero"`
+	// Warnings are about the partitions of the running process, or else about all.
+	Warnings []drift.Warning `json:"warnings,omitempty"`
 }
 
 // Node describes a running process.
@@ -188,7 +191,10 @@ func (s *Status) addLogs(ctx context.Context, c archive.Catalog) error {
 			}
 		}
 	}
-	return nil
+	if s.Node == nil {
+		s.Warnings, err = drift.Read(ctx, c, logs)
+	}
+	return err
 }
 
 func count(ctx context.Context, log archive.Log) (*Logged, error) {
