@@ -29,7 +29,7 @@ folder, or in --dir if that is given and empty. It never uses --archive, --ledge
   epochseal demo --serve
   epochseal demo readings.csv --dir demo-data`,
 	}
-	settings, reading := addProfileFlags(command), addReadingFlags(command)
+	settings, reading := addProfileFlags(command), a.addReadingFlags(command)
 	page := a.addHTTPFlags(command, web.DefaultAddress, "the page of --serve")
 	serve := command.Flags().Bool("serve", false, "afterwards, show the demo's data on the web page")
 	command.RunE = func(command *cobra.Command, paths []string) error {
@@ -56,6 +56,7 @@ folder, or in --dir if that is given and empty. It never uses --archive, --ledge
 			return a.serveDemo(ctx, dir, page())
 		})
 	}
+	a.offerWaysOut(command)
 	return command
 }
 

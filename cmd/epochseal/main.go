@@ -23,7 +23,11 @@ func main() {
 
 // execute runs one command line and returns its exit status.
 func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := newApp(stdin, stdout, stderr)
+	return newApp(stdin, stdout, stderr).execute(ctx, args)
+}
+
+func (a *app) execute(ctx context.Context, args []string) int {
+	a.args = args
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
@@ -38,7 +42,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		err = fault.Haltf("interrupted; what is committed is safe, and the same command goes on from there")
 	}
 	if err != nil {
-		fmt.Fprintln(stderr, "epochseal:", text.SafeLines(err.Error()))
+		fmt.Fprintln(a.out.stderr, "epochseal:", text.SafeLines(err.Error()))
 	}
 	return int(fault.ClassOf(err))
 }

@@ -23,7 +23,7 @@ Producing a file twice is harmless: duplicates change no root.`,
 		Args: cobra.MinimumNArgs(1),
 	}
 	var o produce.Options
-	connection, reading, flags := a.addKafkaFlags(command), addReadingFlags(command), command.Flags()
+	connection, reading, flags := a.addKafkaFlags(command), a.addReadingFlags(command), command.Flags()
 	flags.StringVar(&o.Topic, "topic", "", "`topic` to write to (default: the pipeline's name)")
 	flags.StringVar(&reading.Given.StationField, "station-field", "", "`field` that names the station, as a dotted path (default: detected)")
 	flags.StringVar(&reading.Given.TimeField, "time-field", "", "`field` that holds the time (default: detected)")
@@ -50,5 +50,6 @@ Producing a file twice is harmless: duplicates change no root.`,
 		}
 		return err
 	}
+	a.offerWaysOut(command)
 	return command
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"log/slog"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +17,12 @@ type app struct {
 	out    *output
 	logger *slog.Logger
 
+	// args is the command line, and interactive is set if a person can answer questions.
+	args        []string
+	interactive bool
+
 	workspace workspace.Options
+	sheet     string
 	config    string
 	logFormat string
 	logLevel  string
@@ -28,7 +34,8 @@ type app struct {
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
-	return &app{stdin: stdin, out: &output{stdout: stdout, stderr: stderr}}
+	in, isFile := stdin.(*os.File)
+	return &app{stdin: stdin, interactive: isFile && isTerminal(in) && isTerminal(stderr), out: &output{stdout: stdout, stderr: stderr}}
 }
 
 func (a *app) rootCommand() *cobra.Command {

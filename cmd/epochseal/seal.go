@@ -13,10 +13,13 @@ func (a *app) sealCommand() *cobra.Command {
 		Short: "Seal the records in files",
 		Long: `Seal the records in files, folders or standard input (-), and anchor them.
 
-Files may be NDJSON, JSON, CSV or TSV, also in gzip, zstd or ZIP. Station, time and measured
-fields are detected and shown; a file that could be read in two ways is refused, with the flag
-that settles it. The first seal fixes the pipeline's profile. How a file is read (--timezone,
---time-format, --separator and the like) may differ from one seal to the next.
+Files may be NDJSON, JSON, CSV or TSV, also in gzip, zstd or ZIP, or .xlsx workbooks. Station,
+time and measured fields are detected, shown, and tried on the whole file. If the result is in
+doubt, nothing is written: seal shows why, and the command for each way out. On a terminal it
+asks instead.
+
+The first seal fixes the pipeline's profile. How a file is read (--timezone, --time-format,
+--separator and the like) may differ from one seal to the next.
 
 Records that are sealed already add nothing, and a late or changed one makes a new revision of
 its window. Records that cannot be read are kept as rejects. After an interruption, seal the
@@ -36,7 +39,7 @@ sealed, but a correction in the register excludes the values that the files repl
 	flags.BoolVar(&o.DryRun, "dry-run", false, "show what is detected, the first records and the rejects, and write nothing")
 	flags.BoolVar(&o.Strict, "strict", false, "seal nothing if any record would be rejected")
 	flags.BoolVar(&o.AcceptGap, "accept-gap", false, "give up the unfinished import of another file, which auditors will see")
-	given, reading, nodeOptions := addProfileFlags(command), addReadingFlags(command), a.addNodeFlags(command)
+	given, reading, nodeOptions := addProfileFlags(command), a.addReadingFlags(command), a.addNodeFlags(command)
 	superseding := a.addSupersedeFlags(command)
 	command.RunE = func(command *cobra.Command, paths []string) (err error) {
 		if o.Node, err = nodeOptions(); err != nil {
@@ -55,5 +58,6 @@ sealed, but a correction in the register excludes the values that the files repl
 			output: a.out, workspace: w, dryRun: o.DryRun, supersede: o.Supersede != nil, showVouched: func() { a.showVouched(o.Node) },
 		})
 	}
+	a.offerWaysOut(command)
 	return command
 }

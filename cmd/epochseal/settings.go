@@ -21,7 +21,7 @@ func fillFlags(command *cobra.Command, config *string) error {
 	flags := command.Flags()
 	var errs []error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "EPOCHSEAL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		variable := flagVariable(flag.Name)
 		if value := os.Getenv(variable); value != "" && unset(flag) && !builtIn(flag) {
 			errs = append(errs, setFlag(flag, variable, value))
 		}
@@ -44,6 +44,10 @@ func fillFlags(command *cobra.Command, config *string) error {
 		}
 	}
 	return nil
+}
+
+func flagVariable(name string) string {
+	return "EPOCHSEAL_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
 // typedOnly annotates a flag that takes no value from the environment or from a config file, because

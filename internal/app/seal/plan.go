@@ -9,6 +9,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/source/file"
 )
 
@@ -26,6 +27,12 @@ func (j *job) makePlan(ctx context.Context) error {
 		return err
 	}
 	if exists {
+		known := slices.Concat(stored.Aggregate, stored.Drop, []string{stored.StationField, stored.TimeField})
+		resolve := func(names ...string) []string {
+			return detect.Resolve(names, func(path string) bool { return slices.Contains(known, path) })
+		}
+		given.Aggregate, given.Drop = resolve(given.Aggregate...), resolve(given.Drop...)
+		given.StationField, given.TimeField = resolve(given.StationField)[0], resolve(given.TimeField)[0]
 		if err := given.Confirm(stored); err != nil {
 			return err
 		}
@@ -40,13 +47,13 @@ func (j *job) makePlan(ctx context.Context) error {
 		return err
 	}
 	j.plan.Profile, j.plan.New = stored, !exists
-	if exists || continues != nil {
+	if j.fixed = exists || continues != nil; j.fixed {
 		err = j.planForExisting(ctx)
 	} else {
 		err = j.planForNew(ctx, given)
 	}
 	j.plan.Files, j.plan.Notices = j.set.Files, append(j.set.Skipped, j.plan.Notices...)
-	return err
+	return j.fitWays(err)
 }
 
 func (j *job) noticef(format string, args ...any) {
@@ -66,11 +73,7 @@ func (j *job) planForExisting(ctx context.Context) error {
 		if err := f.Sniff(ctx, j.Reading); err != nil {
 			return err
 		}
-		sample, err := f.Sample(ctx)
-		fields, aggregated := detect.Survey(sample.Values), j.plan.Profile.Aggregate
-		if len(aggregated) > 0 && !slices.ContainsFunc(aggregated, fields.Has) {
-			f.Notices = append(f.Notices, fmt.Sprintf("Its first records have none of the fields that the pipeline aggregates, %q.", aggregated))
-		}
+		_, err := j.try(ctx, f, true)
 		return err
 	})
 }
@@ -102,55 +105,70 @@ func (j *job) resumeImport(ctx context.Context) (*file.File, error) {
 }
 
 // planForNew detects the profile of a new pipeline. The first file decides the station field, the
-// time field and the epoch unit, and the other files must agree. The fields to aggregate are
-// detected from all sampled files.
+// time field and the epoch unit, and the other files must agree. The fields to aggregate are those
+// that any file has.
 func (j *job) planForNew(ctx context.Context, given profile.Settings) error {
-	const sampledFiles, recordsEach = 100, 50
-	var values [][]byte
-	var files int
-	err := j.set.SniffEach(func(f *file.File) error {
+	var last *detect.Trial
+	var measured []string
+	found := map[string]bool{} // the fields of --aggregate and --drop that some file has
+	err := j.set.SniffEach(func(f *file.File) (err error) {
 		if err := f.Sniff(ctx, j.Reading); err != nil {
 			return err
 		}
-		if files++; files > sampledFiles {
-			return nil
+		if last == nil {
+			if err := j.proposeProfile(ctx, f, given); err != nil {
+				return fmt.Errorf("%s: %w", text.Safe(f.Name), doubt.Cause(f.Doubts, err))
+			}
 		}
-		sample, err := f.Sample(ctx)
-		if err != nil {
+		if last, err = j.try(ctx, f, false); err != nil {
 			return err
 		}
-		if files > 1 {
-			values = append(values, sample.Values[:min(len(sample.Values), recordsEach)]...)
-			return nil
+		given.Aggregate, given.Drop = last.Resolve(given.Aggregate), last.Resolve(given.Drop)
+		for _, name := range slices.Concat(given.Aggregate, given.Drop) {
+			found[name] = found[name] || last.Has(name)
 		}
-		values = sample.Values
-		given.StationField, given.TimeField = cmp.Or(f.Reading.StationField, given.StationField), cmp.Or(f.Reading.TimeField, given.TimeField)
-		if len(values) == 0 {
-			err = f.Explain(ctx, sample)
-		} else {
-			j.plan.Profile, err = detect.Profile(values, given)
+		for _, name := range last.Aggregated() {
+			if len(measured) < profile.MaxFields && !slices.Contains(measured, name) {
+				measured = append(measured, name)
+			}
 		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", text.Safe(f.Name), err)
-		}
-		given.StationField, given.TimeField = j.plan.Profile.StationField, j.plan.Profile.TimeField
-		j.Reading.Profile = &j.plan.Profile
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if files > 1 {
-		given.EpochUnit = j.plan.Profile.EpochUnit
-		if j.plan.Profile, err = detect.Profile(values, given); err != nil {
-			return err
+	absent := func(names []string) []string {
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return found[name] })
+	}
+	if names := absent(given.Drop); len(names) > 0 {
+		j.noticef("The records have no field %q to drop. Fields seen: %s.", names, last.Fields)
+	}
+	j.doubts = last.Unmatched(absent(given.Aggregate))
+	lists := profile.Settings{Aggregate: given.Aggregate, Drop: given.Drop}
+	if lists.Aggregate == nil {
+		lists.Aggregate = append([]string{}, measured...)
+	}
+	isEmpty := func(d doubt.Doubt) bool { return d.Sign == doubt.NothingAggregated }
+	if slices.ContainsFunc(j.set.Files, func(f *file.File) bool { return !slices.ContainsFunc(f.Doubts, isEmpty) }) {
+		for _, f := range j.set.Files { // Some files may have nothing to aggregate, since others do.
+			f.Doubts = slices.DeleteFunc(f.Doubts, isEmpty)
 		}
 	}
-	if named := slices.Concat(given.Aggregate, given.Drop); len(named) > 0 {
-		fields := detect.Survey(values)
-		if absent := slices.DeleteFunc(named, fields.Has); len(absent) > 0 {
-			j.noticef("The first records have no field %q. Fields seen: %s.", absent, fields)
-		}
+	j.plan.Profile, err = lists.Apply(j.plan.Profile)
+	return err
+}
+
+// proposeProfile detects a profile from the first records of f.
+func (j *job) proposeProfile(ctx context.Context, f *file.File, given profile.Settings) error {
+	sample, err := f.Sample(ctx)
+	if err != nil {
+		return err
 	}
-	return nil
+	if len(sample.Values) == 0 {
+		return f.Explain(ctx, sample)
+	}
+	given.StationField, given.TimeField = cmp.Or(f.Reading.StationField, given.StationField), cmp.Or(f.Reading.TimeField, given.TimeField)
+	j.plan.Profile, err = detect.Profile(sample.Values, given)
+	j.Reading.Profile = &j.plan.Profile
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -69,21 +70,28 @@ type job struct {
 	set       *file.Set
 	node      *node.Node // opened as late as possible, because opening creates the data folder
 	plan      Plan
+	fixed     bool          // whether the profile is that of a pipeline that exists
+	doubts    []doubt.Doubt // those that are about no one file
 }
 
 // Files imports files into the pipeline, and waits until they are anchored. It creates the pipeline
-// if it does not exist. It inspects every file before it writes anything.
+// if it does not exist. It inspects every file before it writes anything, and stops with a doubt.List
+// if one may be misread.
 func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Observer) (err error) {
 	j := &job{Options: o, workspace: w, observer: observer}
 	defer func() { err = errors.Join(err, j.close(ctx)) }()
 	if err := j.makePlan(ctx); err != nil {
 		return err
 	}
+	doubts := j.gatherDoubts(ctx)
 	observer.Planned(j.plan)
-	if o.DryRun || o.Strict {
-		if err := j.checkFiles(ctx); err != nil || o.DryRun {
+	if o.DryRun || o.Strict && doubts == nil {
+		if err := j.checkFiles(ctx); err != nil {
 			return err
 		}
+	}
+	if o.DryRun || doubts != nil {
+		return doubts
 	}
 	if err := j.openNode(ctx); err != nil {
 		return err

@@ -48,6 +48,11 @@ func (j *job) supersede(ctx context.Context, sealedBefore []*file.File) error {
 // readAsSealed gives each of the files that has been imported the reading of that import. Under other flags, such as
 // another time zone, it would seem to hold records that were never sealed.
 func (j *job) readAsSealed(ctx context.Context, files []*file.File) error {
+	return j.eachImport(ctx, files, func(f *file.File, imported *format.Import) error { return f.Use(imported.Reading.Clone()) })
+}
+
+// eachImport calls visit for each import of one of the files, in the order of the log.
+func (j *job) eachImport(ctx context.Context, files []*file.File, visit func(*file.File, *format.Import) error) error {
 	c := j.workspace.Catalog
 	id := format.LogID{Pipeline: c.Pipeline, Topic: format.FilesTopic}
 	if len(files) == 0 {
@@ -67,7 +72,7 @@ func (j *job) readAsSealed(ctx context.Context, files []*file.File) error {
 			}
 			for _, f := range files {
 				if f.Import().SameFile(imported) {
-					err = errors.Join(err, f.Use(imported.Reading.Clone()))
+					err = errors.Join(err, visit(f, imported))
 				}
 			}
 		}

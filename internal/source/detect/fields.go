@@ -3,6 +3,7 @@ package detect
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -111,6 +112,19 @@ func (f *Field) key() string { return f.Path[len(f.Path)-1] }
 // present returns how many records have a number or a text in f.
 func (f *Field) present() int64 { return f.quantities + f.texts }
 
+var roughNumber = regexp.MustCompile(`^[-+−]?\d+(?:[.,'’ \x{a0}\x{202f}]\d+)*$`)
+
+// roughNumbers counts the Values that may yet become numbers, once decimal marks and units are settled.
+func (f *Field) roughNumbers() (n int) {
+	for _, value := range f.Values {
+		_, isNumber := parseNumber(value)
+		if _, unit := SplitUnit(value); isNumber || unit != nil || roughNumber.Match(value) {
+			n++
+		}
+	}
+	return n
+}
+
 // distinct returns how many different Values there are.
 func (f *Field) distinct() int {
 	seen := map[string]bool{}
@@ -211,7 +225,7 @@ func (fs *Fields) VagueStation() *Field {
 func (fs *Fields) StationCandidates() []*Field {
 	candidates := fs.where(func(f *Field) bool {
 		repeats := f.distinct() < len(f.Values) || len(f.Values) == 1
-		return repeats && f.shape() == timeformat.Other && (f.identifies || f.texts > f.quantities && f.units == nil)
+		return repeats && f.shape() == timeformat.Other && (f.identifies || f.roughNumbers()*2 < len(f.Values))
 	})
 	slices.SortStableFunc(candidates, func(a, b *Field) int {
 		switch {
@@ -233,13 +247,13 @@ func (fs *Fields) Numeric(except *Field) []*Field {
 
 func (fs *Fields) numeric(except *Field) []*Field {
 	return fs.where(func(f *Field) bool {
-		return f != except && !f.metadata && !f.isStation && f.quantities > 0 && f.shape() == timeformat.Other && !f.isCounter(fs.firstColumn)
+		return f != except && !f.metadata && !f.isStation && (f.quantities > 0 || f.roughNumbers()*2 > len(f.Values)) && f.shape() == timeformat.Other && !f.isCounter(fs.firstColumn)
 	})
 }
 
 // ValueBeside returns the field that would hold the value if quantity named each record's quantity, or nil.
 func (fs *Fields) ValueBeside(quantity *Field) *Field {
-	if named := first(fs.withNames(valueNames), func(f *Field) bool { return f != quantity && f.quantities > 0 }); named != nil {
+	if named := first(fs.withNames(valueNames), func(f *Field) bool { return f != quantity && f.roughNumbers() > 0 }); named != nil {
 		return named
 	}
 	if numeric := fs.numeric(quantity); len(numeric) == 1 {
@@ -259,7 +273,7 @@ func (fs *Fields) Describes(records int, timed bool) bool {
 			return false
 		case shape == timeformat.Date:
 			dates++
-		case !f.metadata && f.quantities*5 >= int64(records)*4:
+		case !f.metadata && f.roughNumbers()*5 >= len(f.Values)*4 && len(f.Values) > 0:
 			measures++
 		case f.texts > 0:
 			texts++

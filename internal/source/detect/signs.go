@@ -14,24 +14,17 @@ import (
 
 const maxWays = 4
 
-// signs turn a trial's evidence into doubts. A wrong time, station or unit also causes what the later
-// rows look for, so only the first row that finds something is heard.
-var signs = [][]func(*Trial) []doubt.Doubt{
-	{(*Trial).rivalTime, (*Trial).unusedClock},
-	{(*Trial).scatteredTime},
-	{(*Trial).manyRejects, (*Trial).severalSeries, (*Trial).leftOut, (*Trial).farValues},
-	{(*Trial).nothingAggregated},
+// signs turn a trial's evidence into doubts. An earlier one may be the cause of the later ones. All are
+// heard even so, since a user who accepts a reading must know each doubt about it.
+var signs = []func(*Trial) []doubt.Doubt{
+	(*Trial).rivalTime, (*Trial).scatteredTime, (*Trial).unusedClock, (*Trial).manyRejects,
+	(*Trial).severalSeries, (*Trial).leftOut, (*Trial).farValues, (*Trial).nothingAggregated,
 }
 
 // Doubts returns the signs of a wrong reading in the records so far.
 func (t *Trial) Doubts() (doubts []doubt.Doubt) {
-	for _, row := range signs {
-		for _, sign := range row {
-			doubts = append(doubts, sign(t)...)
-		}
-		if len(doubts) > 0 {
-			break
-		}
+	for _, sign := range signs {
+		doubts = append(doubts, sign(t)...)
 	}
 	return doubts
 }

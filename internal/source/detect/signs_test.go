@@ -88,7 +88,7 @@ func TestCheck(t *testing.T) {
 			if c.sign == "" && err == nil {
 				return
 			}
-			if len(doubts) != 1 || doubts[0].Sign != c.sign {
+			if len(doubts) == 0 || doubts[0].Sign != c.sign {
 				t.Fatalf("got %v, want the sign %q", err, c.sign)
 			}
 			var way string

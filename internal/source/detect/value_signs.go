@@ -87,7 +87,7 @@ func (t *Trial) farValues() []doubt.Doubt {
 		for _, m := range markers {
 			if value := spelled(m.value); !slices.Contains(found, value) && len(found) < maxListed {
 				found = append(found, value)
-				evidence = append(evidence, fmt.Sprintf("%q has %s %s%s, %s", f.Name, value, text.Count(m.count, "time"), onLine(m.line), others))
+				evidence = append(evidence, fmt.Sprintf("%q has %s in %s%s, %s", f.Name, value, text.Count(m.count, "record"), onLine(m.line), others))
 			}
 		}
 	}
@@ -172,8 +172,9 @@ func (t *Trial) nothingAggregated() []doubt.Doubt {
 		ways = append(ways, doubt.Set("give it a pipeline of its own", "aggregate"))
 		return one(doubt.NothingAggregated, ways, "its records have none of the fields that the pipeline aggregates, %q. Fields seen: %s", aggregated, t.Fields)
 	}
-	if t.Given.Aggregate != nil {
-		return nil // Unmatched tells which names are wrong.
+	// Unmatched tells which of the given names are wrong. Records of only a station and a time lose nothing.
+	if t.Given.Aggregate != nil || first(t.list, func(f *Field) bool { return !f.isStation && !f.isTime && t.keeps(f) }) == nil {
+		return nil
 	}
 	for _, f := range t.where(func(f *Field) bool {
 		return len(f.ends) > 1 && !f.isStation && !f.isTime && f.rival == nil && t.keeps(f)

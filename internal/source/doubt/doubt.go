@@ -2,7 +2,9 @@
 package doubt
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -96,6 +98,18 @@ func Stop(doubts []Doubt) error {
 		return nil
 	}
 	return fault.Usagef("%w", List(doubts))
+}
+
+// Cause returns err with the ways out of the first of doubts, which may be why there is no reading.
+func Cause(doubts []Doubt, err error) error {
+	if len(doubts) == 0 || fault.ClassOf(err) != fault.Usage {
+		return err
+	}
+	ways := doubts[0].Ways
+	if own, ok := errors.AsType[List](err); ok {
+		ways = slices.Concat(ways, own[0].Ways)
+	}
+	return Refuse(ways, "%s. Read so, %v", doubts[0].Evidence, err)
 }
 
 // Refuse returns the usage error for an input that cannot be read until one of ways is chosen.

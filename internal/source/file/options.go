@@ -31,6 +31,9 @@ type Options struct {
 	QuantityField, ValueField string
 	StripUnit                 []string // the fields whose values carry a unit
 
+	// Accept takes each reading as it is detected, in spite of any doubts.
+	Accept bool
+
 	// Decode names the decoder, as --decode does, and Convert applies it and any mapping. If either
 	// is set, a file is read as messages: nothing is written into them, and each has one offset.
 	// Samples and checks then see the records that Convert yields.

@@ -30,7 +30,7 @@ type Set struct {
 	spools  []*os.File
 }
 
-// Open calls Gather, and then Sniff for each file.
+// Open calls Gather, and then Sniff for each file. It stops for the doubts that Sniff finds.
 func Open(ctx context.Context, arguments Arguments, options Options) (*Set, error) {
 	if err := options.Check(); err != nil {
 		return nil, err
@@ -41,6 +41,16 @@ func Open(ctx context.Context, arguments Arguments, options Options) (*Set, erro
 	}
 	if err := set.SniffEach(func(f *File) error { return f.Sniff(ctx, options) }); err != nil {
 		return nil, errors.Join(err, set.Close())
+	}
+	doubts := set.SheetDoubts()
+	for _, f := range set.Files {
+		for _, d := range f.Doubts {
+			d.File = f.Name
+			doubts = append(doubts, d)
+		}
+	}
+	if len(doubts) > 0 && !options.Accept {
+		return nil, errors.Join(doubt.Stop(doubts), set.Close())
 	}
 	return set, nil
 }

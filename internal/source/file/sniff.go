@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -65,8 +66,10 @@ func (f *File) Sniff(ctx context.Context, options Options) error {
 		}
 	}
 	for _, step := range []func(context.Context) error{s.sniffEncoding, s.sniffForm, s.sniffFields} {
-		if err := step(ctx); err != nil {
+		if err := step(ctx); errors.Is(err, errDescription) || errors.Is(err, errNoRecords) {
 			return f.named(err)
+		} else if err != nil {
+			return f.named(doubt.Cause(s.doubts, err))
 		}
 	}
 	if f.Touched() {
@@ -193,7 +196,9 @@ func (s *sniffer) sniffForm(ctx context.Context) error {
 		start[:lineEnd(start)])
 }
 
-// isProse reports whether under a quarter of text's letters and digits are digits.
+var timeOfDay = regexp.MustCompile(`\d:\d\d`)
+
+// isProse reports whether text has few digits, and hardly any times.
 func isProse(text []byte) bool {
 	var letters, digits int
 	for _, r := range string(text) {
@@ -203,7 +208,8 @@ func isProse(text []byte) bool {
 			letters++
 		}
 	}
-	return digits*3 < letters
+	const manyTimes = 4
+	return digits*3 < letters && len(timeOfDay.FindAllIndex(text, manyTimes)) < manyTimes
 }
 
 func (s *sniffer) sniffFields(ctx context.Context) error {

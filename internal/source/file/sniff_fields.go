@@ -16,12 +16,12 @@ import (
 // chooseFields gives the fields their roles, and returns those from which the time is built.
 func (s *sniffer) chooseFields(ctx context.Context, fields *detect.Fields) ([]*detect.Field, error) {
 	if fields.Has("v") && fields.Has("n") && (fields.Has("bn") || fields.Has("bt")) && s.reading.Form != Table {
-		way := doubt.Set("resolve them", "preset", "senml")
-		s.doubtf(doubt.Series, []doubt.Way{way}, "it is SenML, whose base name and base time must be resolved into each record")
+		const isSenML = "it is SenML, whose base name and base time must be resolved into each record"
+		ways := []doubt.Way{doubt.Set("resolve them", "preset", "senml").And("station").And("station-field").And("time-field")}
 		if s.timeField() == "" {
-			s.doubts[len(s.doubts)-1].Sign = doubt.Unsettled
-			return nil, doubt.Stop(s.doubts[len(s.doubts)-1:])
+			return nil, doubt.Refuse(ways, isSenML)
 		}
+		s.doubtf(doubt.Series, ways, isSenML)
 	}
 	parts, timeErr := s.chooseTime(fields)
 	if err := errors.Join(s.chooseStation(fields), timeErr); err != nil {
