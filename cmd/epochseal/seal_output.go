@@ -140,6 +140,15 @@ func (o *sealOutput) printConflicts(conflicts seal.Conflicts) {
 		Kind string `json:"kind"`
 		seal.Conflicts
 	}{"conflicts", conflicts})
+	if conflicts.Disagreeing.Count > 0 {
+		o.printDisagreements(conflicts.Disagreeing)
+	}
+	if conflicts.Uncompared > 0 {
+		o.Linef("Records that share an instant were not compared in %s; `epochseal windows` shows whether they disagree.", text.Count(conflicts.Uncompared, "further window"))
+	}
+}
+
+func (o *sealOutput) printDisagreements(conflicts seal.Pairs) {
 	o.Linef("%s in %s: records that differ but have the same station and time.",
 		text.Count(conflicts.Count, "conflict"), text.Count(conflicts.Windows, "window"))
 	if o.supersede {

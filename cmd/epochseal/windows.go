@@ -32,7 +32,8 @@ func (a *app) windowsCommand() *cobra.Command {
 		Long: `List the latest revision of each sealed window, in order of station and start, with the
 minimum, mean and maximum of each aggregated field. Where a station arrived on several
 partitions, each part is listed, and then their union. Where corrections exclude values, a
-line marked "corrected" follows with what is left.
+line marked "corrected" follows with what is left. A conflict is a record that disagrees with
+another of its instant on a field that both have.
 
 This shows what the archive says. To check it, use verify.`,
 		Example: `  epochseal windows --station 433 --from 2020-01-01 --to 2020-01-02
@@ -50,7 +51,7 @@ This shows what the archive says. To check it, use verify.`,
 			heads := a.headsToShow(command.Context(), w)
 			// Without the corrections the sealed values are still listed, but the command does not succeed.
 			view, unread := corrected.Load(command.Context(), w.Catalog)
-			table := newWindowTable(a.out, heads != nil)
+			table := newWindowTable(a.out, heads != nil, query.NewConflictCounter(command.Context(), w.Catalog))
 			defer table.close()
 			for rows, err := range query.Windows(command.Context(), w.Catalog, filter, all, heads, view) {
 				if err = cmp.Or(err, a.out.Err()); err != nil {
@@ -93,11 +94,13 @@ type windowTable struct {
 	fields      []string
 	windows     int
 	split       int
+	conflicts   query.ConflictCounter
+	uncounted   error // the first reason why conflicts could not be counted
 }
 
-func newWindowTable(out *output, knowAnchors bool) *windowTable {
+func newWindowTable(out *output, knowAnchors bool, conflicts query.ConflictCounter) *windowTable {
 	buffered := bufio.NewWriterSize(out, 64<<10)
-	return &windowTable{out: out, buffered: buffered, columns: tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0), knowAnchors: knowAnchors}
+	return &windowTable{out: out, buffered: buffered, columns: tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0), knowAnchors: knowAnchors, conflicts: conflicts}
 }
 
 func (t *windowTable) add(rows []query.Row) {
@@ -116,12 +119,12 @@ func (t *windowTable) add(rows []query.Row) {
 		t.header()
 	}
 	for _, row := range rows {
-		t.line(row.Checkpoint, fmt.Sprintf("%s/%d", row.Topic, row.Partition), fmt.Sprint(row.Revision), t.anchored(row))
+		t.line(row.Checkpoint, fmt.Sprintf("%s/%d", row.Topic, row.Partition), fmt.Sprint(row.Revision), t.counted(t.conflicts.Row(&row)), t.anchored(row))
 		t.correctedLine(row.Checkpoint, row.Corrected)
 	}
 	if c, union := rows[0].Checkpoint, rows[0].Union; union != nil {
-		c.RecordCount, c.Conflicts, c.MerkleRoot, c.Aggregates = union.RecordCount, union.Conflicts, union.MerkleRoot, union.Aggregates
-		t.line(c, "union", "-", "-")
+		c.RecordCount, c.MerkleRoot, c.Aggregates = union.RecordCount, union.MerkleRoot, union.Aggregates
+		t.line(c, "union", "-", t.counted(t.conflicts.Union(union)), "-")
 		t.correctedLine(c, union.Corrected)
 	}
 	if t.windows%alignedWindows == 0 {
@@ -137,10 +140,10 @@ func (t *windowTable) header() {
 	printCells(t.columns, cells)
 }
 
-func (t *windowTable) line(c messages.Checkpoint, log, revision, anchored string) {
+func (t *windowTable) line(c messages.Checkpoint, log, revision, conflicts, anchored string) {
 	cells := []string{
 		text.Safe(c.Station), c.WindowStart.Format(time.RFC3339Nano), text.Safe(log), revision,
-		fmt.Sprint(c.RecordCount), fmt.Sprint(c.Conflicts), c.MerkleRoot[:12], anchored,
+		fmt.Sprint(c.RecordCount), conflicts, c.MerkleRoot[:12], anchored,
 	}
 	printCells(t.columns, t.withAggregates(cells, c.Aggregates))
 }
@@ -164,6 +167,15 @@ func (t *windowTable) withAggregates(cells []string, aggregates map[string]messa
 
 func printCells(w io.Writer, cells []string) { fmt.Fprintln(w, strings.Join(cells, "\t")) }
 
+// counted returns the cell for a count of conflicts. A payload that cannot be read hides no checkpoint.
+func (t *windowTable) counted(conflicts int64, err error) string {
+	if err != nil {
+		t.uncounted = cmp.Or(t.uncounted, err)
+		return "?"
+	}
+	return fmt.Sprint(conflicts)
+}
+
 func (t *windowTable) anchored(row query.Row) string {
 	switch {
 	case row.Anchor != nil:
@@ -178,6 +190,9 @@ func (t *windowTable) close() {
 	_, _ = t.columns.Flush(), t.buffered.Flush() // output.Err reports a failure.
 	if t.windows == 0 {
 		t.out.Noticef("No sealed window matches.")
+	}
+	if t.uncounted != nil {
+		t.out.Noticef("Conflicts are not counted where the records cannot be read: %v", t.uncounted)
 	}
 	if t.split > 0 {
 		t.out.Noticef("In %s a station arrived on several partitions, so each has parts and a union. Key the topic by station to avoid that.", text.Count(t.split, "window"))

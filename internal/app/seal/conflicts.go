@@ -31,9 +31,18 @@ const (
 	examplesPerGroup     = 3
 )
 
-// Conflicts reports the records that have the same station and time as another record, in the
-// windows that were just sealed.
+// Conflicts reports on the windows that were just sealed. Its own members are about all records that
+// share their instant with the one before, as a checkpoint's conflicts are.
 type Conflicts struct {
+	Pairs
+	// Disagreeing are the conflicts that window.ConflictFinder finds, and that people are shown.
+	Disagreeing Pairs `json:"disagreeing"`
+	// Uncompared counts the windows that Disagreeing leaves out, because of the limits above.
+	Uncompared int64 `json:"uncompared,omitzero"`
+}
+
+// Pairs sums up records that were each paired with an earlier one of their instant.
+type Pairs struct {
 	Count   int64 `json:"count"`
 	Windows int64 `json:"windows"`
 	// Groups starts with the groups in which an aggregated field differs. Because of the limits
@@ -60,6 +69,7 @@ type Conflict struct {
 
 	instant record.Instant
 	records [2][]byte
+	only    []string // the fields that Differences is limited to, or nil
 }
 
 // FieldDifference holds a field's value in both records. It is nil for a record that lacks the
@@ -103,42 +113,43 @@ func (c *conflictedWindows) add(commit control.Commit) {
 
 // conflictFinder reads payloads from the archive to find the conflicting records.
 type conflictFinder struct {
-	log      archive.Log
-	payloads *pack.Reader
-	rules    *window.Rules
-	profile  profile.Profile
-	groups   []ConflictGroup
-	compared int
+	log                    archive.Log
+	payloads               *pack.Reader
+	rules                  *window.Rules
+	profile                profile.Profile
+	neighbors, disagreeing Pairs
 }
 
 func (c *conflictedWindows) explain(ctx context.Context, log archive.Log, p profile.Profile) (Conflicts, error) {
-	report := Conflicts{Count: c.count, Windows: c.windows}
 	rules, err := window.NewRules(p)
-	if err != nil || c.count == 0 {
-		return report, err
+	if err != nil {
+		return Conflicts{}, err
 	}
 	f := conflictFinder{log: log, payloads: pack.NewReader(log.Archive), rules: rules, profile: p}
 	for _, key := range slices.SortedFunc(maps.Keys(c.latest), record.Key.Compare) {
-		if f.compared == maxComparedConflicts {
-			break
-		}
 		if err := f.addWindow(ctx, key.Station, c.latest[key].payload); err != nil {
-			return report, err
+			return Conflicts{}, err
 		}
 	}
+	err = cmp.Or(f.rank(ctx, &f.neighbors), f.rank(ctx, &f.disagreeing))
+	return Conflicts{Pairs{c.count, c.windows, f.neighbors.Groups}, f.disagreeing, c.windows - int64(len(c.latest))}, err
+}
+
+// rank keeps the groups that matter most, and puts the records of their examples in order.
+func (f *conflictFinder) rank(ctx context.Context, pairs *Pairs) error {
 	rank := map[bool]int{true: 0, false: 1}
-	slices.SortStableFunc(f.groups, func(a, b ConflictGroup) int {
+	slices.SortStableFunc(pairs.Groups, func(a, b ConflictGroup) int {
 		return cmp.Or(rank[a.Aggregated]-rank[b.Aggregated], cmp.Compare(b.Count, a.Count))
 	})
-	report.Groups = f.groups[:min(len(f.groups), maxConflictGroups)]
-	for _, group := range report.Groups {
+	pairs.Groups = pairs.Groups[:min(len(pairs.Groups), maxConflictGroups)]
+	for _, group := range pairs.Groups {
 		for i := range group.Examples {
 			if err := f.orderBySealing(ctx, &group.Examples[i]); err != nil {
-				return report, err
+				return err
 			}
 		}
 	}
-	return report, nil
+	return nil
 }
 
 func (f *conflictFinder) lines(ctx context.Context, payload format.Payload) iter.Seq2[window.Line, error] {
@@ -155,46 +166,55 @@ func (f *conflictFinder) lines(ctx context.Context, payload format.Payload) iter
 
 func (f *conflictFinder) addWindow(ctx context.Context, station string, payload format.Payload) error {
 	var previous window.Line
+	finder, before := f.rules.NewConflictFinder(), f.disagreeing.Count
 	for line, err := range f.lines(ctx, payload) {
-		if err != nil || f.compared == maxComparedConflicts {
+		if err != nil {
 			return err
 		}
 		if previous.Text != nil && line.Time == previous.Time {
-			f.compared++
-			f.addPair(station, previous, line)
+			f.addPair(&f.neighbors, station, previous, line, nil)
+		}
+		if earlier := finder.Add(line); earlier != nil {
+			f.addPair(&f.disagreeing, station, window.Line{Time: line.Time, Text: earlier}, line, finder.Disputed())
 		}
 		previous = window.Line{Time: line.Time, Text: append(previous.Text[:0], line.Text...)}
 	}
+	f.disagreeing.Windows += min(1, f.disagreeing.Count-before)
 	return nil
 }
 
-func (f *conflictFinder) addPair(station string, a, b window.Line) {
+// addPair counts a pair, and groups it by its differences in the fields that only names, or in all if that is nil.
+func (f *conflictFinder) addPair(pairs *Pairs, station string, a, b window.Line, only []string) {
 	const maxKinds = 64
-	differences := f.differences(a.Text, b.Text)
+	if pairs.Count++; pairs.Count > maxComparedConflicts {
+		return
+	}
+	differences := f.differences(a.Text, b.Text, only)
 	var group ConflictGroup
 	for _, d := range differences {
 		group.Fields = append(group.Fields, d.Field)
 		group.Aggregated = group.Aggregated || slices.Contains(f.profile.Aggregate, d.Field)
 	}
-	i := slices.IndexFunc(f.groups, func(g ConflictGroup) bool { return slices.Equal(g.Fields, group.Fields) })
+	i := slices.IndexFunc(pairs.Groups, func(g ConflictGroup) bool { return slices.Equal(g.Fields, group.Fields) })
 	if i < 0 {
-		if len(f.groups) == maxKinds {
+		if len(pairs.Groups) == maxKinds {
 			return
 		}
-		i, f.groups = len(f.groups), append(f.groups, group)
+		i, pairs.Groups = len(pairs.Groups), append(pairs.Groups, group)
 	}
-	f.groups[i].Count++
-	if len(f.groups[i].Examples) < examplesPerGroup {
-		f.groups[i].Examples = append(f.groups[i].Examples, Conflict{
+	pairs.Groups[i].Count++
+	if len(pairs.Groups[i].Examples) < examplesPerGroup {
+		pairs.Groups[i].Examples = append(pairs.Groups[i].Examples, Conflict{
 			Station: station, Time: a.Time.Time().Format(time.RFC3339Nano), Differences: differences,
-			instant: a.Time, records: [2][]byte{bytes.Clone(a.Text), bytes.Clone(b.Text)},
+			instant: a.Time, records: [2][]byte{bytes.Clone(a.Text), bytes.Clone(b.Text)}, only: only,
 		})
 	}
 }
 
 // differences leaves out the salt, in which any two records differ.
-func (f *conflictFinder) differences(a, b []byte) []FieldDifference {
-	return differingFields(nil, canon.WithoutSalt(&f.profile, a), canon.WithoutSalt(&f.profile, b))
+func (f *conflictFinder) differences(a, b []byte, only []string) []FieldDifference {
+	all := differingFields(nil, canon.WithoutSalt(&f.profile, a), canon.WithoutSalt(&f.profile, b))
+	return slices.DeleteFunc(all, func(d FieldDifference) bool { return only != nil && !slices.Contains(only, d.Field) })
 }
 
 // differingFields lists the fields in which a and b differ. Both are canonical, so equal values
@@ -234,7 +254,7 @@ func (f *conflictFinder) orderBySealing(ctx context.Context, c *Conflict) error 
 		}
 		c.Revised = has[0] != has[1]
 		if c.Revised && has[1] {
-			c.Differences = f.differences(c.records[1], c.records[0])
+			c.Differences = f.differences(c.records[1], c.records[0], c.only)
 		}
 		if has[0] || has[1] {
 			break

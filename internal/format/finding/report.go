@@ -52,10 +52,11 @@ type Report struct {
 
 	unfinished error // the error that ended the check early
 
-	mu       sync.Mutex
-	kept     map[Kind][]Finding
-	counts   map[Kind]int64
-	severity map[Severity]int64
+	mu        sync.Mutex
+	kept      map[Kind][]Finding
+	counts    map[Kind]int64
+	severity  map[Severity]int64
+	conflicts map[windowID]int64 // only of windows that have any
 }
 
 // IndexReport names the summary whose index a run has recomputed. It has no fields if there is no index.
@@ -169,6 +170,9 @@ type Summary struct {
 	// Findings counts each kind, and Omitted those that were counted but not kept.
 	Findings map[Kind]int64 `json:"findings"`
 	Omitted  int64          `json:"omitted"`
+
+	// disagreeing is what people are shown as conflicts, whereas Totals.Conflicts counts all shared instants.
+	disagreeing int64
 }
 
 // NoLedger is Summary.Ledger if none was read.
@@ -191,6 +195,9 @@ func (r *Report) Summary() Summary {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	for _, count := range r.conflicts {
+		s.disagreeing += count
+	}
 	s.Findings = maps.Clone(r.counts)
 	for kind, count := range r.counts {
 		s.Omitted += count - int64(len(r.kept[kind]))
@@ -204,7 +211,7 @@ func (s Summary) String() string {
 	for _, extra := range []struct {
 		n    int64
 		noun string
-	}{{s.Revisions - s.Windows, "amendment"}, {s.Conflicts, "conflict"}, {s.Rejects, "reject"}} {
+	}{{s.Revisions - s.Windows, "amendment"}, {s.disagreeing, "conflict"}, {s.Rejects, "reject"}} {
 		if extra.n > 0 {
 			scope = append(scope, text.Count(extra.n, extra.noun))
 		}

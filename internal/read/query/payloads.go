@@ -37,15 +37,20 @@ func (r *reader) copy(out io.Writer, payload format.Payload) error {
 	return err
 }
 
+func (r *reader) loadRules() error {
+	if r.rules != nil {
+		return nil
+	}
+	p, err := r.catalog.Profile(r.ctx)
+	if err == nil {
+		r.rules, err = window.NewRules(p)
+	}
+	return err
+}
+
 func (r *reader) merge(parts []archive.Window, out io.Writer) (window.Summary, error) {
-	if r.rules == nil {
-		p, err := r.catalog.Profile(r.ctx)
-		if err == nil {
-			r.rules, err = window.NewRules(p)
-		}
-		if err != nil {
-			return window.Summary{}, err
-		}
+	if err := r.loadRules(); err != nil {
+		return window.Summary{}, err
 	}
 	contents := make([]io.Reader, len(parts))
 	for i, part := range parts {

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/messages"
@@ -29,6 +30,8 @@ type Row struct {
 	Union *Union `json:"union,omitzero"`
 	// Corrected is set if a correction in force names one of the revision's records.
 	Corrected *corrected.Window `json:"corrected,omitzero"`
+
+	payload format.Payload
 }
 
 // Union summarizes the latest revisions of all parts of a window. No log commits to it.
@@ -39,6 +42,8 @@ type Union struct {
 	MerkleRoot  string                        `json:"merkleRoot"`
 	Aggregates  map[string]messages.Aggregate `json:"aggregates"`
 	Corrected   *corrected.Window             `json:"corrected,omitzero"`
+
+	parts []archive.Window
 }
 
 // Windows yields the rows of each window that f selects, ordered by station and start. It yields
@@ -71,7 +76,7 @@ func (r *reader) rows(revisions []archive.Window, heads *ledger.Heads, view *cor
 	}
 	rows := make([]Row, len(revisions))
 	for i, w := range revisions {
-		rows[i] = Row{Origin: w.Log.Origin(), Index: w.Index, PayloadPath: w.Payload.Path, PayloadOffset: w.Payload.Offset, Union: union}
+		rows[i] = Row{Origin: w.Log.Origin(), Index: w.Index, PayloadPath: w.Payload.Path, PayloadOffset: w.Payload.Offset, Union: union, payload: w.Payload}
 		if rows[i].Checkpoint, err = w.Checkpoint(); err != nil {
 			return nil, err
 		}
@@ -94,7 +99,7 @@ func (r *reader) union(parts []archive.Window, view *corrected.View) (*Union, er
 		return nil, err
 	}
 	content := summary.Content
-	union := &Union{Parts: len(parts), RecordCount: content.Records, Conflicts: content.Conflicts, MerkleRoot: hex.EncodeToString(content.Root[:])}
+	union := &Union{Parts: len(parts), RecordCount: content.Records, Conflicts: content.Conflicts, MerkleRoot: hex.EncodeToString(content.Root[:]), parts: parts}
 	if union.Corrected, err = view.Window(r.ctx, r.payloads, parts...); err != nil {
 		return nil, err
 	}

@@ -120,6 +120,9 @@ func (p *packCheck) checkTask(ctx context.Context, from rules.Opener, t rules.Ta
 	} else {
 		f, err = rules.CheckPayload(ctx, from, p.rules, t)
 	}
+	if err == nil && f.Kind == "" {
+		return p.pipeline.CountConflicts(ctx, from, p.rules, p.log, t.Entry)
+	}
 	if f.Kind != finding.Altered && f.Kind != finding.Missing {
 		p.pipeline.AddFlaw(p.log, t.Entry, f)
 		return err

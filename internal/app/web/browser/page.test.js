@@ -69,7 +69,10 @@ test("an auditor goes from the stations to a verified window and its receipt", a
   await see(page, "1–25 of 156");
   await page.getByLabel("State", { exact: true }).selectOption("conflict");
   await see(page, "1–1 of 1");
-  assert.match(await page.locator("tbody tr").innerText(), /2024-01-14 16:00 – 18:00\s+anchored\s*amended\s*in conflict\s+13/);
+  assert.match(await page.locator("tbody tr").innerText(), /2024-01-14 16:00 – 18:00\s+anchored\s*amended\s*shared instants\s+13/);
+
+  await page.locator("tbody tr a").first().click();
+  await see(page, /^1 record shares an instant with the record before\..* more than one value of .*temperature/);
 
   await page.goto(url + AMENDED);
   assert.match(await page.getByRole("region", { name: "Transaction" }).innerText(), /[0-9a-f]{64}/);
@@ -192,7 +195,7 @@ test("a running pipeline shows live how a window opens and seals, and its parts"
   await page.getByRole("link", { name: "00:00 – 02:00" }).first().click();
   assert.deepEqual(await verify(page, site.key), ["passed"]);
   await page.getByRole("link", { name: "Union of 2 parts" }).click();
-  await see(page, "3, with 0 conflicts");
+  assert.match(await page.getByRole("region", { name: "Union" }).innerText(), /Records\s+3\s/);
   assert.match(await page.getByRole("region", { name: "Aggregates" }).innerText(), /temperature\s+3\s+1\s+3\s+6\s+9/);
   await screenshot(page, "union");
 });

@@ -13,7 +13,7 @@ function tiles(status) {
   /** @type {[string, number | undefined][]} */
   const figures = [
     ["Stations", status.stations], ["Sealed windows", status.windows], ["Records", status.records], ["Open windows", status.open],
-    ["Amended", status.amended], ["In conflict", status.inConflict], ["Rejects", sum(Object.values(status.rejects))],
+    ["Amended", status.amended], ["With shared instants", status.inConflict], ["Rejects", sum(Object.values(status.rejects))],
   ];
   return [
     h("dl", { class: "tiles" }, figures.map(([name, n]) => n !== undefined && h("div", { class: "card" }, h("dt", {}, name), h("dd", {}, number(n))))),
@@ -30,7 +30,7 @@ function stationTable({ stations, next }, { search, after }) {
       [
         s.open > 0 && badge("open", `${number(s.open)} open`),
         s.amended > 0 && badge("amended", `${number(s.amended)} amended`),
-        s.inConflict > 0 && badge("conflict", `${number(s.inConflict)} in conflict`),
+        s.inConflict > 0 && badge("conflict", `${number(s.inConflict)} with shared instants`),
         s.logs.length > 1 && badge("parts", `${s.logs.length} partitions`),
       ],
       number(s.windows), number(s.records), s.from && clock(s.from), s.to && clock(s.to),

@@ -80,7 +80,7 @@ export const STATES = {
   sealed: ["sealed", "It is in the signed log, and not yet known to be on the ledger"],
   anchored: ["anchored", "A head that covers it is confirmed on the ledger"],
   amended: ["amended", "Late records made a new revision"],
-  conflict: ["in conflict", "Different records have the same time"],
+  conflict: ["shared instants", "Different records have the same time, as readings of different metrics may"],
 };
 
 /** @param {string} state */

@@ -43,7 +43,6 @@ function choices({ parts, open }, chosen, place) {
     chosen && revisions.length > 1 && h("nav", { class: "row", "aria-label": "Revisions" },
       near.map((r) => tab(`Revision ${r.revision} · ${count(r.recordCount, "record")}`, { log: r.log, revision: r.revision }, r === chosen))),
     chosen && chosen !== revisions.at(-1) && notice("unchecked", "This is not the latest revision."),
-    chosen && chosen.conflicts > 0 && notice("failed", `${count(chosen.conflicts, "record")} with the time of the record before, but other content. All are kept and counted.`),
   ];
 }
 
@@ -51,6 +50,17 @@ function choices({ parts, open }, chosen, place) {
 function aggregateTable(aggregates, title = "Aggregates") {
   const rows = Object.entries(aggregates).map(([field, a]) => [verbatim(field), number(a.count), ...[a.min, a.mean, a.max, a.sum].map((value) => value ?? "–")]);
   return rows.length > 0 && card(title, table([["Field"], ["Count", "number"], ["Minimum", "number"], ["Mean", "number"], ["Maximum", "number"], ["Sum", "number"]], rows));
+}
+
+/**
+ * Says what a checkpoint tells of records that share an instant. A field with more values than there are instants must have several at one.
+ * @param {{recordCount: number, conflicts: number, aggregates: Aggregates}} content
+ */
+function sharedInstants({ recordCount, conflicts, aggregates }) {
+  const repeated = Object.entries(aggregates).filter(([, a]) => a.count > recordCount - conflicts).map(([field]) => field);
+  return conflicts > 0 && notice(repeated.length > 0 ? "unchecked" : "open",
+    `${count(conflicts, "record")} ${conflicts === 1 ? "shares" : "share"} an instant with the record before. All are kept and counted.`,
+    repeated.length > 0 && [" Some instant has more than one value of ", verbatim(repeated.join(", ")), "."]);
 }
 
 /** @param {Answers["window"]} answer */
@@ -68,6 +78,7 @@ function corrections({ corrected, correctionsProblem }) {
 /** @param {Answers["checkpoint"]} answer @param {Status["ledger"]} ledger */
 function evidence({ checkpoint: c, origin, index, payloadPath, payloadOffset, anchor }, ledger) {
   return [
+    sharedInstants(c),
     aggregateTable(c.aggregates),
     h("div", { class: "columns" },
       card("Checkpoint", facts([
@@ -92,7 +103,8 @@ function evidence({ checkpoint: c, origin, index, payloadPath, payloadOffset, an
 function unionEvidence({ recordCount, conflicts, merkleRoot, aggregates }) {
   return [
     card("Union", h("p", { class: "muted" }, "The server computed this from the parts, and nothing commits to it. Choose a part for its checkpoint and receipts, and to verify it."),
-      facts([["Records", `${number(recordCount)}, with ${count(conflicts, "conflict")}`], ["Merkle root", code(merkleRoot)]])),
+      facts([["Records", number(recordCount)], ["Merkle root", code(merkleRoot)]])),
+    sharedInstants({ recordCount, conflicts, aggregates }),
     aggregateTable(aggregates),
   ];
 }
