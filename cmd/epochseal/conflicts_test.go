@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/expect"
+	"github.com/epochseal/epochseal/internal/test/fixture"
 )
 
 func TestReadingsOfDifferentMetricsAreNoConflict(t *testing.T) {
@@ -52,4 +54,16 @@ func TestReadingsOfDifferentMetricsAreNoConflict(t *testing.T) {
 		expect.NoError(t, os.Remove(pack))
 	}
 	c.ok("windows").says(" ? ", "Conflicts are not counted")
+}
+
+func TestPartsOfAWindowCanConflictWithEachOther(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	fixture.Seal(t, c.dir, fixture.Run{Topic: "t", Records: []string{archives.Reading("a", 0, "1")}},
+		fixture.Run{Topic: "t", Partition: 1, Records: []string{archives.Reading("a", 0, "2")}})
+	var cells []string
+	for line := range strings.Lines(c.ok("windows").stdout) {
+		cells = append(cells, strings.Fields(line)[5])
+	}
+	expect.Equal(t, "the column", cells, []string{"CONFLICTS", "0", "0", "1"})
 }

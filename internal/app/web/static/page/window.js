@@ -60,7 +60,7 @@ function sharedInstants({ recordCount, conflicts, aggregates }) {
   const repeated = Object.entries(aggregates).filter(([, a]) => a.count > recordCount - conflicts).map(([field]) => field);
   return conflicts > 0 && notice(repeated.length > 0 ? "unchecked" : "open",
     `${count(conflicts, "record")} ${conflicts === 1 ? "shares" : "share"} an instant with the record before. All are kept and counted.`,
-    repeated.length > 0 && [" Some instant has more than one value of ", verbatim(repeated.join(", ")), "."]);
+    repeated.length > 0 && h("span", {}, " Some instant has more than one value of ", verbatim(repeated.join(", ")), "."));
 }
 
 /** @param {Answers["window"]} answer */
