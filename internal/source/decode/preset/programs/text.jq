@@ -1,0 +1,1 @@
+{station: $key, time: $timestamp, value: .}
