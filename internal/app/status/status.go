@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/app/drift"
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -32,6 +33,8 @@ type Status struct {
 	Register   Register        `json:"register,omitzero"`
 	// Salt is nil unless the pipeline salts its records.
 	Salt *Salt `json:"salt,omitzero"`
+	// Warnings are about the partitions of the running process, or else about all.
+	Warnings []drift.Warning `json:"warnings,omitempty"`
 }
 
 // Node describes a running process.
@@ -49,6 +52,9 @@ type Node struct {
 	Totals control.Totals `json:"totals"`
 	// SplitStations are the first few stations that were seen on two partitions.
 	SplitStations []string `json:"splitStations"`
+	// TopicPattern has added to Topics. PassedOver says why topics that match it are not sealed.
+	TopicPattern string   `json:"topicPattern,omitzero"`
+	PassedOver   []string `json:"passedOver,omitempty"`
 }
 
 // Phase is what a running process is doing.
@@ -185,7 +191,10 @@ func (s *Status) addLogs(ctx context.Context, c archive.Catalog) error {
 			}
 		}
 	}
-	return nil
+	if s.Node == nil {
+		s.Warnings, err = drift.Read(ctx, c, logs)
+	}
+	return err
 }
 
 func count(ctx context.Context, log archive.Log) (*Logged, error) {
