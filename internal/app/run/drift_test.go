@@ -1,8 +1,6 @@
 package run_test
 
 import (
-	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,17 +9,16 @@ import (
 
 	"github.com/epochseal/epochseal/internal/app/drift"
 	"github.com/epochseal/epochseal/internal/test/expect"
+	"github.com/epochseal/epochseal/internal/test/fixture"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
-	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// sendCase sends the lines of a generated file, each a key, a tab and a value, one to each partition.
+// sendCase sends the generated messages of a case, one to each partition.
 func sendCase(t *testing.T, topic *kafkatest.Topic, name string) {
 	t.Helper()
-	for i, line := range slices.Collect(strings.Lines(string(testenv.Must(os.ReadFile("testdata/drift/" + name))))) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		topic.SendRecords(&kgo.Record{Partition: int32(i), Key: []byte(key), Value: []byte(value)})
+	for i, m := range fixture.KafkaCase(t, name) {
+		topic.SendRecords(&kgo.Record{Partition: int32(i), Key: m.Key, Value: m.Value})
 	}
 }
 

@@ -51,7 +51,16 @@ func reads(t *testing.T, r *running, clock *clockwork.FakeClock, want ...int64) 
 	})
 }
 
+// slowOnTheFake leaves a test to the slow suite and to the one on Apache Kafka.
+func slowOnTheFake(t *testing.T) {
+	t.Helper()
+	if broker.Apache == nil {
+		testenv.Slow(t)
+	}
+}
+
 func TestBoundedRunSealsWhatMatchesAndNamesWhatItPassesOver(t *testing.T) {
+	slowOnTheFake(t)
 	t.Parallel()
 	f := newFamily(t)
 	p := f.pipeline()
@@ -110,6 +119,7 @@ func TestTopicsThatAppearLaterAreSealed(t *testing.T) {
 }
 
 func TestNodesShareATopicThatAppearsLater(t *testing.T) {
+	slowOnTheFake(t)
 	t.Parallel()
 	f := newFamily(t)
 	f.add("a", 2)
