@@ -42,10 +42,15 @@ dist:
 	done
 	cd $(DIST) && $(SHA256SUM) epochseal-$(VERSION)-*.tar.gz > SHA256SUMS
 
+PYTHON_SCRIPTS := internal/test/registrytest/testdata/generate.py
+
 lint:
 	golangci-lint run ./...
 	cd internal/base/multisha/generate && golangci-lint run ./...
 	shellcheck .ci/run .ci/check-dist cmd/epochseal/testdata/freeze.sh
+	ruff check --no-cache --line-length 120 $(PYTHON_SCRIPTS)
+	ruff format --no-cache --check --line-length 120 $(PYTHON_SCRIPTS)
+	mypy --strict --ignore-missing-imports --no-site-packages --cache-dir /dev/null $(PYTHON_SCRIPTS)
 
 lint-web: $(WEB)/node_modules
 	cd $(WEB) && npm run --silent lint

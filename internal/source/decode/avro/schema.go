@@ -16,8 +16,11 @@ import (
 	"github.com/epochseal/epochseal/internal/source/decode/schematext"
 )
 
-// maxSchemaDepth bounds the nesting of a schema's JSON. A record in a union takes four levels.
-const maxSchemaDepth = 400
+// These bound the JSON of a schema with its references, once it is pared.
+const (
+	maxSchemaDepth  = 400 // A record in a union takes four levels.
+	maxSchemaValues = 100_000
+)
 
 // logicalKey is the attribute under which the parser is shown a logicalType. It does not know
 // that name, so only this package decides which logical types hold.
@@ -63,9 +66,13 @@ func compile(schema format.Schema) (*node, error) {
 		}
 	}
 	var fields []any
+	var p parer
 	for i, source := range append(sources, schema.Text) {
 		tree, err := parseJSON(source)
 		if err != nil {
+			return nil, err
+		}
+		if err := p.pare(tree, 1); err != nil {
 			return nil, err
 		}
 		fields = append(fields, map[string]any{"name": "schema" + strconv.Itoa(i), "type": tree})
@@ -91,9 +98,9 @@ func compile(schema format.Schema) (*node, error) {
 func parseJSON(source string) (any, error) {
 	var tree any
 	if err := json.Unmarshal([]byte(source), &tree); err != nil {
-		return nil, errors.New("it is not JSON, or has an attribute twice: " + jsonPlace(err, source))
+		return nil, errors.New("it is not JSON, nests too deeply or has an attribute twice; " + jsonPlace(err, source))
 	}
-	return tree, pare(tree, 1)
+	return tree, nil
 }
 
 // jsonPlace says where a JSON error is. The library's own message can be as long as the schema.
@@ -105,9 +112,15 @@ func jsonPlace(err error, source string) string {
 	return "see line " + strconv.Itoa(1+strings.Count(source[:offset], "\n"))
 }
 
+// parer counts the values that it has kept.
+type parer struct{ values int }
+
 // pare removes the attributes that do not bear on reading. Registries accept defaults that do not
 // fit their field, and what was written with such a schema is sound.
-func pare(tree any, depth int) error {
+func (p *parer) pare(tree any, depth int) error {
+	if p.values++; p.values > maxSchemaValues {
+		return fmt.Errorf("it has over %d JSON values; remove unused types", maxSchemaValues)
+	}
 	if depth > maxSchemaDepth {
 		return fmt.Errorf("it is nested over %d deep", maxSchemaDepth)
 	}
@@ -118,7 +131,7 @@ func pare(tree any, depth int) error {
 		}
 	case []any:
 		for _, item := range tree {
-			if err := pare(item, depth+1); err != nil {
+			if err := p.pare(item, depth+1); err != nil {
 				return err
 			}
 		}
@@ -127,7 +140,7 @@ func pare(tree any, depth int) error {
 		for key, value := range tree {
 			switch key {
 			case "type", "name", "namespace", "fields", "items", "values", "symbols", "size", "precision", "scale":
-				if err := pare(value, depth+1); err != nil {
+				if err := p.pare(value, depth+1); err != nil {
 					return err
 				}
 			default:

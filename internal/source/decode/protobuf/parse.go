@@ -15,8 +15,59 @@ import (
 	"github.com/epochseal/epochseal/internal/source/decode/schematext"
 )
 
+// The parser takes memory for each token, and much more for each level of nesting.
+const (
+	maxMarks   = 100_000 // punctuation marks and strings, in a schema with its imports
+	maxNesting = 100
+)
+
+// measure counts the marks in source, outside comments, and checks the bounds before the parser sees it.
+func (l *linker) measure(source string) error {
+	for depth := 0; source != ""; {
+		c, rest := source[0], source[1:]
+		switch {
+		case strings.HasPrefix(source, "//"):
+			_, source, _ = strings.Cut(source, "\n")
+			continue
+		case strings.HasPrefix(source, "/*"):
+			_, source, _ = strings.Cut(source[2:], "*/")
+			continue
+		case c == '"' || c == '\'':
+			rest = afterString(rest, c)
+		case strings.IndexByte("{[(<", c) >= 0:
+			depth++
+		case strings.IndexByte("}])>", c) >= 0:
+			depth = max(depth-1, 0)
+		case strings.IndexByte(";,.:=-", c) < 0:
+			source = rest
+			continue
+		}
+		source = rest
+		if l.marks++; l.marks > maxMarks {
+			return fmt.Errorf("it has over %d punctuation marks and strings; remove unused types", maxMarks)
+		}
+		if depth > maxNesting {
+			return fmt.Errorf("its brackets are nested over %d deep", maxNesting)
+		}
+	}
+	return nil
+}
+
+// afterString returns what follows the closing quote.
+func afterString(s string, quote byte) string {
+	for i := 0; i < len(s); i++ {
+		switch s[i] {
+		case '\\':
+			i++
+		case quote:
+			return s[i+1:]
+		}
+	}
+	return ""
+}
+
 // parse reads a .proto file's text, or its descriptor in base64, which is what serializers send to a registry.
-func parse(name, source string) (*descriptorpb.FileDescriptorProto, error) {
+func (l *linker) parse(name, source string) (*descriptorpb.FileDescriptorProto, error) {
 	if serialized, err := base64.StdEncoding.DecodeString(source); err == nil {
 		file := &descriptorpb.FileDescriptorProto{}
 		if err := proto.Unmarshal(serialized, file); err != nil {
@@ -24,6 +75,9 @@ func parse(name, source string) (*descriptorpb.FileDescriptorProto, error) {
 		}
 		file.Name = &name
 		return file, pare(file)
+	}
+	if err := l.measure(source); err != nil {
+		return nil, err
 	}
 	handler := reporter.NewHandler(nil)
 	tree, err := parser.Parse(name, strings.NewReader(source), handler)

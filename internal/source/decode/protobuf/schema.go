@@ -123,7 +123,7 @@ func declared(all []protoreflect.MessageDescriptor, messages protoreflect.Messag
 // not have from the built-in files. If opened is not nil, it gains each file from open after that file's imports.
 func link(source string, open func(name string) (string, error), opened *[]format.SchemaReference) (protoreflect.FileDescriptor, error) {
 	l := linker{open: open, linked: map[string]bool{}}
-	root, err := parse(rootName, source)
+	root, err := l.parse(rootName, source)
 	var file protoreflect.FileDescriptor
 	if err == nil {
 		file, err = l.link(root)
@@ -146,6 +146,7 @@ type linker struct {
 	open   func(name string) (string, error)
 	opened []format.SchemaReference
 	opens  int
+	marks  int
 	files  protoregistry.Files
 	order  []string        // the names in files
 	linked map[string]bool // false while a file's imports are being linked
@@ -168,6 +169,10 @@ func (l *linker) link(file *descriptorpb.FileDescriptorProto) (protoreflect.File
 	// A file sees all earlier ones, because the library's walk of public imports can take exponential time.
 	file.Dependency, file.PublicDependency, file.WeakDependency = l.order, nil, nil
 	linked, err := protodesc.NewFile(file, &l.files)
+	if err == nil && linked.Syntax() == protoreflect.Editions {
+		// The library applies message_encoding only to fields that it already knows to be messages.
+		linked, err = protodesc.NewFile(protodesc.ToFileDescriptorProto(linked), &l.files)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -184,9 +189,9 @@ func (l *linker) linkImport(name string) error {
 		if l.opens++; l.opens > schematext.MaxReferences {
 			return fmt.Errorf("it imports over %d files", schematext.MaxReferences)
 		}
-		file, err = parse(name, source)
+		file, err = l.parse(name, source)
 	case errors.Is(err, fs.ErrNotExist):
-		file, err = builtIn(name)
+		file, err = l.builtIn(name)
 	default:
 		err = fmt.Errorf("cannot read the import %q: %w", name, err)
 	}
@@ -199,9 +204,9 @@ func (l *linker) linkImport(name string) error {
 	return err
 }
 
-func builtIn(name string) (*descriptorpb.FileDescriptorProto, error) {
+func (l *linker) builtIn(name string) (*descriptorpb.FileDescriptorProto, error) {
 	if source, ok := confluentFiles[name]; ok {
-		return parse(name, source)
+		return l.parse(name, source)
 	}
 	for _, file := range googleFiles {
 		if file.Path() == name {

@@ -147,14 +147,22 @@ def send_avro_types() -> None:
     guid = "0a1b2c3d-0000-4000-8000-123456789abc"
     fields: dict[str, tuple[Any, Any, str]] = {
         "station": ("string", 'Köln "Süd"', r'"Köln \"Süd\""'),
-        "time": (logical("long", "timestamp-micros"), NOON + timedelta(microseconds=1), '"2024-03-01T12:00:00.000001Z"'),
+        "time": (
+            logical("long", "timestamp-micros"),
+            NOON + timedelta(microseconds=1),
+            '"2024-03-01T12:00:00.000001Z"',
+        ),
         "local": (logical("long", "local-timestamp-millis"), NOON.replace(tzinfo=None), '"2024-03-01T12:00:00"'),
         "day": (logical("int", "date"), date(1969, 12, 31), '"1969-12-31"'),
         "clock": (logical("int", "time-millis"), time(23, 59, 1, 500000), '"23:59:01.5"'),
         "lowest_long": ("long", -(2**63), "-9223372036854775808"),
         "not_a_number": ("double", math.nan, "null"),
         "infinite": ("float", math.inf, "null"),
-        "energy": (logical("bytes", "decimal", precision=30, scale=3), Decimal("-12345678901234567890.120"), "-12345678901234567890.120"),
+        "energy": (
+            logical("bytes", "decimal", precision=30, scale=3),
+            Decimal("-12345678901234567890.120"),
+            "-12345678901234567890.120",
+        ),
         "price": (logical("fixed", "decimal", name="Price", size=4, precision=9, scale=4), Decimal("0.0050"), "0.0050"),
         "id": (logical("string", "uuid"), uuid.UUID(guid), f'"{guid}"'),
         "raw": ("bytes", b"\xfb\xff", '"+/8="'),
