@@ -41,7 +41,7 @@ func TestReadingsOfDifferentMetricsAreNoConflict(t *testing.T) {
 
 	// These two temperatures are not neighbors in the payload.
 	c.ok("seal", readings("b.ndjson", `"battery":3,"temperature":5`)).says("1 conflict in 1 window", "1 conflict in temperature\n", "temperature went from 4 to 5\n")
-	c.ok("seal", "--json", readings("c.ndjson", `"wind":1`)).says(`"kind":"conflicts","count":4,"windows":1,`, `"disagreeing":{"count":1,"windows":1,`)
+	c.ok("seal", "--json", readings("c.ndjson", `"wind":1`), "--accept-reading").says(`"kind":"conflicts","count":4,"windows":1,`, `"disagreeing":{"count":1,"windows":1,`)
 	for _, verdict := range shown("1") {
 		if !strings.Contains(verdict, "2 amendments, 1 conflict in") {
 			t.Errorf("this lacks the one conflict:\n%s", verdict)

@@ -169,7 +169,7 @@ func (t *Trial) nothingAggregated() []doubt.Doubt {
 		}
 	}
 	if t.Fixed {
-		ways = append(ways, doubt.Set("give it a pipeline of its own", "aggregate"))
+		ways = append(ways, doubt.Set("aggregate its own fields", "aggregate"))
 		return one(doubt.NothingAggregated, ways, "its records have none of the fields that the pipeline aggregates, %q. Fields seen: %s", aggregated, t.Fields)
 	}
 	// Unmatched tells which of the given names are wrong. Records of only a station and a time lose nothing.

@@ -121,7 +121,6 @@ var unsupportedFormats = []struct{ prefix, advice string }{
 	{"7z\xbc\xaf", "it is a 7z archive; unpack it first"},
 	{"\xd0\xcf\x11\xe0", "it is a spreadsheet or another office document; save it as CSV"},
 	{"PAR1", "it is Parquet; export it as CSV or NDJSON"},
-	{"Obj\x01", "it is Avro, which is unsupported; export it as NDJSON"},
 	{"\xff\xfe\x00\x00", "it is UTF-32; save it as UTF-8"},
 	{"\x00\x00\xfe\xff", "it is UTF-32; save it as UTF-8"},
 	{"%PDF", "it is a PDF document, not CSV or JSON"},
@@ -145,7 +144,7 @@ func checkIsText(head []byte, encoding string) error {
 		}
 	}
 	if encoding != utf16LE && encoding != utf16BE && controls > 8+len(head)/32 {
-		return fault.Usagef("it is binary, not CSV or JSON; Avro and Protobuf are unsupported")
+		return fault.Usagef("it is binary, not CSV, JSON or an Avro container file")
 	}
 	return nil
 }

@@ -152,12 +152,15 @@ func (f *File) sample(ctx context.Context, reading *Reading) (s Sample, err erro
 }
 
 // openText returns the content as UTF-8, and the underlying reader, which the caller must close.
-func (f *File) openText(encoding string) (io.Reader, *unpacked, error) {
+func (f *File) openText(reading *Reading) (io.Reader, *unpacked, error) {
 	content, err := f.unpack()
 	if err != nil {
 		return nil, nil, err
 	}
-	utf8Text, err := decoded(content, encoding)
+	utf8Text, err := decoded(content, reading.Encoding)
+	if reading.Form == Avro {
+		utf8Text, err = newAvroText(content)
+	}
 	if err != nil {
 		return nil, nil, errors.Join(err, content.Close())
 	}

@@ -32,11 +32,11 @@ func Gather(ctx context.Context, arguments Arguments) (*Set, error) {
 		before := len(g.Files)
 		g.workbooks = nil
 		err := g.addArgument(ctx, name)
-		// A workbook beside other data files is mostly their source, or a report about them.
+		// A workbook or an Avro file beside other data files is mostly their source, or made from them.
 		takesWorkbooks := len(g.Files) == before || g.sheet != ""
 		for _, path := range g.workbooks {
 			if !takesWorkbooks {
-				g.skip(path, "a workbook beside other data files is read only if it is named")
+				g.skip(path, "beside other data files, a workbook or an Avro file is read only if it is named")
 			} else if err == nil {
 				err = g.addFile(ctx, path, &blob{path: path}, true)
 			}
@@ -61,7 +61,7 @@ type gatherer struct {
 
 	sheet     string
 	lastSheet *lastSheet
-	workbooks []string // those in the folders of one argument
+	workbooks []string // those in the folders of one argument, and the Avro files
 }
 
 func (s *Set) skip(name, why string) {
@@ -144,7 +144,7 @@ func (g *gatherer) addFolder(ctx context.Context, folder string) error {
 			err = g.addFolder(ctx, name)
 		case !info.Mode().IsRegular():
 			g.skip(name, "it is not a regular file")
-		case strings.EqualFold(filepath.Ext(name), ".xlsx"):
+		case slices.Contains([]string{".xlsx", ".avro"}, strings.ToLower(filepath.Ext(name))):
 			g.workbooks = append(g.workbooks, name)
 		case g.wanted(name, entry.Name()):
 			err = g.addFile(ctx, name, &blob{path: name}, true)

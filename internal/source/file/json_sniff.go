@@ -94,7 +94,7 @@ type document struct {
 
 // readDocument summarizes the text's first JSON value, and reports whether nothing follows it.
 func (s *sniffer) readDocument(ctx context.Context) (d *document, alone bool, err error) {
-	text, content, err := s.file.openText(s.reading.Encoding)
+	text, content, err := s.file.openText(&s.reading)
 	if err != nil {
 		return nil, false, err
 	}

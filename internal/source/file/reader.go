@@ -56,7 +56,11 @@ func newConverter(r *Reading) (converter, error) {
 	if r.Form == Lines || r.Form == Values {
 		return lineConverter{[]byte(r.Comment)}, nil
 	}
+	var c converter
 	c, err := newRecordConverter(r)
+	if r.Form == Avro {
+		c = avroRejects{c}
+	}
 	if err != nil || !r.reshapes() {
 		return c, err
 	}
@@ -101,7 +105,7 @@ func (f *File) newReader(reading *Reading) (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, content, err := f.openText(reading.Encoding)
+	text, content, err := f.openText(reading)
 	if err != nil {
 		return nil, err
 	}

@@ -25,17 +25,21 @@ const (
 // Form is how a file's text divides into records.
 type Form string
 
-// The forms. Those from Lines on need version 2, and hold messages.
+// The forms. Those from Avro on need version 2, and the last two hold only messages.
 const (
 	NDJSON    Form = "ndjson"     // a record on each line
 	JSON      Form = "json"       // objects in arrays or one after another, laid out in any way
 	JSONArray Form = "json-array" // the elements of one array inside a document
 	Table     Form = "table"
+	Avro      Form = "avro"   // each record of a container file
 	Lines     Form = "lines"  // each line as it stands
 	Values    Form = "values" // each JSON value at the top level, an array as one
 )
 
-var formNames = map[Form]string{NDJSON: "NDJSON", JSON: "JSON", JSONArray: "JSON document", Table: "table", Lines: "lines", Values: "JSON values"}
+var formNames = map[Form]string{NDJSON: "NDJSON", JSON: "JSON", JSONArray: "JSON document", Table: "table", Avro: "Avro", Lines: "lines", Values: "JSON values"}
+
+// byLine reports whether each line of the text stands alone, so that a bad one spoils no other.
+func (f Form) byLine() bool { return f == NDJSON || f == Avro || f == Lines }
 
 // Reading says how a file is read. Together with the file's bytes it determines every record, so it
 // is committed in the import entry. docs/format.md defines it.
@@ -83,7 +87,7 @@ func (r *Reading) AsMessages() bool { return r.StationField == "" && r.TimeField
 
 // lowestVersion returns the first version that has all that r uses.
 func (r *Reading) lowestVersion() int {
-	if r.AsMessages() || r.Sheet != "" || r.MinCells != 0 || r.TimeFormat == timeformat.YearFirst || r.usesZones() || r.reshapes() || r.ValueField != "" {
+	if r.AsMessages() || r.Form == Avro || r.Sheet != "" || r.MinCells != 0 || r.TimeFormat == timeformat.YearFirst || r.usesZones() || r.reshapes() || r.ValueField != "" {
 		return 2
 	}
 	return 1
@@ -156,7 +160,7 @@ func (r *Reading) checkSecondVersion() error {
 		what   string
 	}{
 		{r.AsMessages() && (r.Station != "" || len(r.TimeParts) > 0 || r.reshapes()), "it writes into messages"},
-		{!r.AsMessages() && !slices.Contains([]Form{NDJSON, JSON, JSONArray, Table}, r.Form), "its form has no fields"},
+		{!r.AsMessages() && (r.Form == Lines || r.Form == Values), "its form has no fields"},
 		{r.Comment != "" && (r.Comment != "#" || r.Form != Lines), "comment"},
 		{r.MinCells != 0 && (r.MinCells < 2 || r.MinCells >= len(r.Columns)), "minCells"},
 		{r.usesZones() && len(r.TimeParts) == 0 || len(r.Zones) > 2*maxZones || r.Zones[""] != "", "zones"},

@@ -52,7 +52,7 @@ type scanner struct {
 func newScanner(text io.Reader, r *Reading) (*scanner, error) {
 	s := &scanner{text: text, form: r.Form, line: 1, position: r.Start}
 	switch r.Form {
-	case NDJSON, Lines:
+	case NDJSON, Avro, Lines:
 		s.split = splitLine
 	case JSON, JSONArray:
 		s.split = jsonSplitter(r.Form == JSONArray)
@@ -139,7 +139,7 @@ func (s *scanner) scan(data []byte, yield func(frame) bool) error {
 // scanOversize skips and hashes a line that is too long to keep. In the other forms it
 // returns an error, because the end of such a record cannot be found reliably.
 func (s *scanner) scanOversize(data []byte, yield func(frame) bool) error {
-	if s.form != NDJSON && s.form != Lines {
+	if !s.form.byLine() {
 		return fault.Usagef("the record that begins on line %d is over 1 MiB; look there for a quote or bracket that is not closed", s.line)
 	}
 	f := frame{text: bytes.Clone(data[:record.KeptPrefixBytes]), line: s.line, position: s.position, oversize: new(record.Oversize)}

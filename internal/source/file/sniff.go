@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/decode/avro"
 	"github.com/epochseal/epochseal/internal/source/detect"
 	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/source/timeformat"
@@ -110,6 +111,9 @@ func (s *sniffer) sniffEncoding(ctx context.Context) error {
 		return err
 	}
 	s.reading.Compression, s.reading.Encoding = content.compression, encodingOfHead(head)
+	if avro.IsContainer(head) || s.options.Decode == "avro" {
+		return s.sniffAvro(ctx)
+	}
 	if s.options.Encoding != "" && !bytes.HasPrefix(head, byteOrderMark) {
 		if s.reading.Encoding, err = encodingName(s.options.Encoding); err != nil {
 			return err
@@ -139,7 +143,7 @@ func (s *sniffer) sniffEncoding(ctx context.Context) error {
 // readHead returns the start of the text, and whether that is all of it. It leaves out a byte order
 // mark, and makes the reading start after it.
 func (s *sniffer) readHead() (head []byte, complete bool, _ error) {
-	text, content, err := s.file.openText(s.reading.Encoding)
+	text, content, err := s.file.openText(&s.reading)
 	if err != nil {
 		return nil, false, err
 	}
@@ -163,6 +167,9 @@ func (s *sniffer) sniffForm(ctx context.Context) error {
 	start := bytes.TrimSpace(head)
 	if len(start) == 0 && complete {
 		return errNoRecords
+	}
+	if s.reading.Form == Avro {
+		return nil
 	}
 	if s.reading.Form = formOfDecoder[s.options.Decode]; s.reading.Form != "" {
 		if s.options.Decode == "line-protocol" {

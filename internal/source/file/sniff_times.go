@@ -37,7 +37,7 @@ func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field, fields 
 	r.Timezone = zone.String()
 
 	asIs := r.Form != Table && s.options.TimeFormat == "" && slices.Equal(r.TimeParts, []string{r.TimeField}) && s.profileReads(parts[0])
-	if !asIs || r.Form != NDJSON {
+	if !asIs || !r.Form.byLine() {
 		if err := s.survey(ctx, zone); err != nil {
 			return err
 		}

@@ -94,8 +94,9 @@ func (s *sniffer) bestLayout(head []byte, complete bool, separator byte) (best l
 	return best
 }
 
-func (header headRow) holds(row headRow) bool {
-	return row.width >= len(header.cells) && len(row.cells) <= len(header.cells)
+// holds reports whether a header has a name for each cell of data.
+func (row headRow) holds(data headRow) bool {
+	return data.width >= len(row.cells) && len(data.cells) <= len(row.cells)
 }
 
 func (s *sniffer) score(header headRow, below []headRow) (score [5]int) {

@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"testing"
@@ -149,4 +150,30 @@ func TestRedetectKeepsToTheVersion(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAvroContainers(t *testing.T) {
+	const schema = `{"type":"record","name":"r","fields":[{"name":"station","type":"string"},{"name":"v","type":"float"},
+		{"name":"time","type":{"type":"long","logicalType":"timestamp-millis"}}]}`
+	sized := func(text string) string { return string(binary.AppendVarint(nil, int64(len(text)))) + text }
+	row := func(station string) string {
+		return sized(station) + "\x66\x66\x46\x40" + string(binary.AppendVarint(nil, 1705104000000))
+	}
+	const sync = "a 16-byte marker"
+	content := "Obj\x01\x02" + sized("avro.schema") + sized(schema) + "\x00" + sync + "\x06" + sized(row("a")+row("\xff")+row("b")) + sync
+	for _, content := range []string{content, gzipped(content)} {
+		f := open(t, content, Options{})
+		got, rejects := canonical(t, f, Options{})
+		const rest = `","time":"2024-01-13T00:00:00Z","v":3.1}` + "\n"
+		if got != `{"station":"a`+rest+`{"station":"b`+rest || len(rejects) != 1 || !strings.HasPrefix(string(rejects[0].Data), "!"+string(rejects[0].Reason)+" Av9mZk") {
+			t.Errorf("read as %s: got %s and the rejects %+v", f.stored, got, rejects)
+		}
+	}
+	if got := messagesOf(t, open(t, content, Options{Decode: "avro"})); len(got) != 3 || !strings.HasPrefix(got[0], `{"station":"a"`) {
+		t.Errorf("the messages are %q", got)
+	}
+	_, err := tryOpen(t, content[:len(content)-3], Options{})
+	requireUsage(t, err, "cut short")
+	_, err = tryOpen(t, plainNDJSON, Options{Decode: "avro"})
+	requireUsage(t, err, "no Avro container")
 }
