@@ -83,6 +83,8 @@ var builtins = func() map[signature]builtin {
 	guard(costScalars, "_sliced/2")
 	guard(func(m *meter, v any, _ []any) { m.makeObject(size(v)) }, "_object")
 	guard(func(m *meter, _ any, args []any) { m.step(int64(args[0].(int))) }, "_frame/1")
+	guard(func(m *meter, _ any, _ []any) { m.allocate(recursionBytes) }, "_recursion")
+	guard(func(*meter, any, []any) {}, "_pass")
 	guard(costReplacement, "_replacement/1")
 
 	own(costMatch, "_matching/1")

@@ -32,6 +32,9 @@ func Compile(program string) (*Program, error) {
 	if refused != nil {
 		return nil, errorAt(program, locate(program, refused.name), refused.message)
 	}
+	if len(program) <= maxShortcutProgram {
+		p.shortcut = newShortcut(query)
+	}
 	m, err := p.newMachine()
 	if err != nil {
 		return nil, err

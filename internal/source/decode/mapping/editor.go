@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -79,7 +80,10 @@ func asArray(v any) ([]any, bool) {
 }
 
 func smallIndex(key any, length int) (int, bool) {
-	i, ok := key.(int)
+	if text, ok := key.(json.Number); ok && len(text) > plainDigits {
+		return 0, false // Parsing it has not been paid for.
+	}
+	i, ok := gojq.ToInt(key)
 	if i < 0 {
 		i += length
 	}

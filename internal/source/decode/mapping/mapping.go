@@ -40,6 +40,7 @@ type Program struct {
 	query     *gojq.Query // rewritten
 	variables []string    // those of the message that the program uses
 	patterns  []*pattern
+	shortcut  shortcut // nil unless the program is that simple
 	machines  sync.Pool
 }
 
@@ -49,6 +50,7 @@ type machine struct {
 	code      *gojq.Code
 	variables []any
 	writer    writer
+	row       row
 }
 
 // Uses reports whether the program reads "$key", "$headers", "$topic" or "$timestamp". The dollar
@@ -69,6 +71,12 @@ func (p *Program) Run(in Input, yield func(record []byte)) (record.Reason, error
 		}
 	}
 	defer p.machines.Put(m)
+	if p.shortcut != nil && m.row.read(in.Value) {
+		p.shortcut(&m.row)
+		m.writer.out = m.row.appendTo(m.writer.out[:0])
+		yield(m.writer.out)
+		return "", nil
+	}
 	return m.run(p, &in, yield)
 }
 

@@ -21,11 +21,15 @@ const (
 
 // These prices are fixed numbers, near to the real sizes on a 64-bit machine.
 const (
-	bytesPerStep = 16
-	elementBytes = 32
-	memberBytes  = 64
-	objectBytes  = 256
+	bytesPerStep   = 16
+	elementBytes   = 32
+	memberBytes    = 64
+	objectBytes    = 256
+	recursionBytes = 1024 // for what a function that calls itself leaves on gojq's stacks
 )
+
+// plainDigits is the most characters that a 64-bit integer has.
+const plainDigits = 20
 
 // limitError says which bound a run has met.
 type limitError string
@@ -113,7 +117,6 @@ func (m *meter) makeObject(members int64) bool {
 
 // scan charges for reading a string or number, and returns the steps. Other values cost nothing.
 func (m *meter) scan(v any) (steps int64) {
-	const plainDigits = 20 // Every 64-bit integer has at most so many characters.
 	switch v := v.(type) {
 	case string:
 		steps = size(v) / bytesPerStep

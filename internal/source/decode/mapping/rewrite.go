@@ -23,6 +23,7 @@ type rewriter struct {
 	refused *refusal // the first
 
 	scope     []signature // the functions, variables and labels that are visible
+	open      []signature // the functions whose bodies are being rewritten
 	inPrelude bool
 	nesting   int
 	nodes     int // of the function or argument that is being rewritten
@@ -95,7 +96,9 @@ func (r *rewriter) definition(name string, d *gojq.FuncDef) *gojq.FuncDef {
 		r.scope = append(r.scope, signature{name: arg})
 		out.Args = append(out.Args, localName(arg))
 	}
+	r.open = append(r.open, signature{d.Name, len(d.Args)})
 	out.Body = r.frame(d.Body)
+	r.open = r.open[:len(r.open)-1]
 	return out
 }
 
@@ -140,6 +143,11 @@ func (r *rewriter) expression(q *gojq.Query) *gojq.Query {
 		return call(r.include(signature{"_assign", 2}), r.paths(q.Left), r.frame(q.Right))
 	}
 	out := &gojq.Query{Left: r.query(q.Left), Op: q.Op}
+	if q.Op == gojq.OpPipe && q.Patterns == nil && !endsInCall(out.Left) {
+		// gojq's optimizer joins the last instruction of "(1, $x)" with the first of a constant or variable
+		// after the pipe, although the other branch jumps between them. That corrupts its stack.
+		out.Left = pipe(out.Left, callOwn("_pass"))
+	}
 	defer r.enter()()
 	out.Patterns = r.patterns(q.Patterns)
 	out.Right = r.query(q.Right)

@@ -28,6 +28,8 @@ func (r *rewriter) call(f *gojq.Func) *gojq.Query {
 	switch {
 	case f.Name[0] == '$':
 		return r.variable(f.Name)
+	case slices.Contains(r.scope, s) && slices.Contains(r.open, s):
+		return pipe(callOwn("_recursion"), call(localName(s.name), r.frames(f.Args)...))
 	case slices.Contains(r.scope, s):
 		return call(localName(s.name), r.frames(f.Args)...)
 	case isMatcher:
@@ -102,10 +104,10 @@ func (r *rewriter) include(s signature) string {
 	name := "prelude " + s.name
 	if !r.included[s] {
 		r.included[s] = true
-		scope, inPrelude, nesting := r.scope, r.inPrelude, r.nesting
-		r.scope, r.inPrelude, r.nesting = nil, true, 0
+		scope, open, inPrelude, nesting := r.scope, r.open, r.inPrelude, r.nesting
+		r.scope, r.open, r.inPrelude, r.nesting = nil, nil, true, 0
 		definition := r.definition(name, prelude()[s])
-		r.scope, r.inPrelude, r.nesting = scope, inPrelude, nesting
+		r.scope, r.open, r.inPrelude, r.nesting = scope, open, inPrelude, nesting
 		r.prelude = append(r.prelude, definition)
 	}
 	return name

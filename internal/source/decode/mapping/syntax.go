@@ -78,6 +78,21 @@ func isFixed(q *gojq.Query) bool {
 	return t.Type == gojq.TermTypeNumber || t.Type == gojq.TermTypeNull || t.Type == gojq.TermTypeFunc && t.Func.Name[0] == '$'
 }
 
+// endsInCall reports whether q has no branches at its end, but a key or a call of a function.
+func endsInCall(q *gojq.Query) bool {
+	if q.Op == gojq.OpPipe {
+		return endsInCall(q.Right)
+	}
+	switch t := q.Term; {
+	case t == nil:
+		return false
+	case t.Type == gojq.TermTypeQuery:
+		return endsInCall(t.Query)
+	default:
+		return len(t.SuffixList) > 0 || t.Type == gojq.TermTypeIndex || t.Type == gojq.TermTypeFunc && t.Func.Name[0] != '$'
+	}
+}
+
 // constantKey returns the key of .name, ."name" or .["name"].
 func constantKey(index *gojq.Index) (string, bool) {
 	switch {

@@ -75,16 +75,21 @@ func (w *writer) string(s string) (err error) {
 	if len(w.out)+len(s) > w.room {
 		return errOutput
 	}
+	if isVerbatim(s) {
+		w.out = append(append(append(w.out, '"'), s...), '"')
+	} else if w.out, err = jsontext.AppendQuote(w.out, s); err != nil {
+		return errNotUTF8
+	}
+	return nil
+}
+
+func isVerbatim(s string) bool {
 	for i := range len(s) {
 		if !verbatim[s[i]] {
-			if w.out, err = jsontext.AppendQuote(w.out, s); err != nil {
-				return errNotUTF8
-			}
-			return nil
+			return false
 		}
 	}
-	w.out = append(append(append(w.out, '"'), s...), '"')
-	return nil
+	return true
 }
 
 func (w *writer) array(elements []any, depth int) error {

@@ -1,7 +1,8 @@
 # A decimal: base64 of a big-endian integer in two's complement, with $scale digits after the point.
 def decimal($scale):
   "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/" as $alphabet
-  | [split("")[] | select(. != "=") as $digit | $alphabet | index($digit) // error("a decimal is not in base64")]
+  | if test("^[A-Za-z0-9+/]+=?=?$") and length % 4 == 0 | not then error("a decimal is not in base64") end
+  | [split("")[] | select(. != "=") as $digit | $alphabet | index($digit)]
   | ([1, 1, 16, 4][length % 4]) as $padding
   | reduce .[] as $sextet ([0, 1]; [.[0] * 64 + $sextet, .[1] * 64])
   | (if .[0] * 2 >= .[1] then .[0] - .[1] else .[0] end) / $padding

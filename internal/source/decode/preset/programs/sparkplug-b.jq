@@ -9,18 +9,18 @@ def station:
 
 # Protobuf carries signed integers in unsigned fields. The datatypes 1 to 4 are Int8 to Int64.
 def integer($datatype; $sign_bit):
-  if $datatype | IN(1, 2, 3, 4) then
+  if $datatype | type == "number" and 1 <= . and . <= 4 then
     [256, 65536, 4294967296, 18446744073709551616][$datatype - 1] as $range
     | . % $range | if . * 2 >= $range then . - $range end
   elif $datatype == null and . >= $sign_bit then error("an integer may be negative, and its metric has no datatype")
   end;
 
 def value:
-  .datatype as $datatype
+  (.datatype // .dataType | if type == "string" then {Int8: 1, Int16: 2, Int32: 3, Int64: 4}[.] // . end) as $datatype
   | if .is_null or .isNull then null
     else
       first(
-        (.value | select(type | IN("number", "string", "boolean"))),
+        (.value | scalars | values),
         (.int_value // .intValue // empty | tonumber | integer($datatype; 2147483648)),
         (.long_value // .longValue // empty | tonumber | integer($datatype; 9223372036854775808)),
         (.float_value, .floatValue, .double_value, .doubleValue, .boolean_value, .booleanValue, .string_value, .stringValue | values),
