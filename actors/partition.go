@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/source/decode"
 	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/internal/write/logwriter"
 	"github.com/epochseal/epochseal/internal/write/planner"
@@ -35,6 +36,8 @@ type partitionActor struct {
 	planner *planner.Planner
 	share   *control.Share
 	secret  *canon.Secret // nil unless records are salted
+	// plan has the log's mappings, and the schemas of the batches that have been routed.
+	plan *decode.Plan
 
 	inbox []*decodedBatch // the feed limits its length
 	// busy is set while a step waits for a task or a round.

@@ -25,8 +25,9 @@ const (
 type cutter struct {
 	toSeal []*planner.Window // in the order of the log
 	// cutting is set during a cut. The last step of a cut seals the pending rejects.
-	cutting bool
-	toPrune []*planner.Window
+	cutting            bool
+	maxCheckpointBytes int
+	toPrune            []*planner.Window
 	// A replay prunes again only above pruneAbove bytes, rather than after every batch.
 	pruneAbove     int64
 	ripe           int64 // the last planner.Due.Waiting, for the status
@@ -92,7 +93,7 @@ func (p *partitionActor) noteSealedEarly(windows int) {
 // nextRoundSize returns how many of windows fit in one round. needsFlush reports that one of them
 // amends a revision that is not in the archive yet.
 func (p *partitionActor) nextRoundSize(windows []*planner.Window) (count int, needsFlush bool) {
-	limit := min(len(windows), maxRoundWindows, maxRoundEntryBytes/format.MaxCheckpointBytes(&p.Profile))
+	limit := min(len(windows), maxRoundWindows, maxRoundEntryBytes/p.maxCheckpointBytes)
 	for bytes := int64(0); count < limit; count++ {
 		w := windows[count]
 		if bytes += largestPayload(w); bytes > maxRoundPayloadBytes && count > 0 {

@@ -3,23 +3,30 @@ package actors
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/source/decode"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// decodedBatch is one decoded chunk. The feed's last message has only err set.
+// decodedBatch is one decoded chunk, or a part of one. The feed's last message has only err set.
 type decodedBatch struct {
 	batch    record.Batch
 	caughtUp time.Time
 	end      int64
 	err      error
+	// schemas are the entries that the batch's first message needs, and plan has them.
+	schemas []format.Entry
+	plan    *decode.Plan
 
 	decoder *canon.Decoder
 	free    chan<- *decodedBatch // returns the batch to the feed for reuse
@@ -29,8 +36,10 @@ type decodedBatch struct {
 // order. It reuses a few batches and waits when none is free, which is the only back-pressure.
 type feed struct {
 	*control.PartitionConfig
-	secret *canon.Secret
-	from   source.Position
+	secret  *canon.Secret
+	plan    *decode.Plan
+	learner decode.Learner
+	from    source.Position
 	// readTo is an offset that the source is known to have reached.
 	readTo int64
 	base   int64
@@ -49,6 +58,9 @@ func (p *partitionActor) startFeed(ctx actor.Context) {
 	f := &feed{
 		PartitionConfig: p.PartitionConfig, secret: p.secret, base: p.base, readTo: p.progress.ReadTo - p.base,
 		from: source.Position{Offset: p.planner.Next() - p.base, TopicID: p.progress.TopicID},
+		plan: p.plan, learner: decode.Learner{
+			Registry: p.Conversion.Registry, From: p.progress.ReadTo, StationFromKey: p.Profile.StationFrom == profile.FromKey, Warn: p.warnOfSchema(),
+		},
 		send: func(m any) { root.Send(self, m) }, share: p.share, free: make(chan *decodedBatch, maxBatches),
 	}
 	p.tasks.run(ctx, func() (any, error) { return &decodedBatch{err: f.run(p.ctx)}, nil })
@@ -80,13 +92,17 @@ func (f *feed) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		plan, schemas, err := f.learner.Learn(ctx, f.plan, chunk, f.base)
+		if err != nil {
+			release(chunk)
+			return err
+		}
+		f.plan, in.plan = plan, plan
 		turn, sent := previousSent, make(chan struct{})
 		previousSent = sent
 		decoding.Go(func() {
 			defer close(sent)
-			message := f.decode(chunk, in)
-			<-turn
-			f.send(message)
+			f.forward(ctx, chunk, schemas, in, turn)
 		})
 	}
 }
@@ -126,17 +142,50 @@ func (f *feed) open(ctx context.Context) (source.Reader, error) {
 	return f.Source.Open(ctx, f.from)
 }
 
-func (f *feed) decode(chunk *record.Chunk, in *decodedBatch) any {
-	_, err := guard(func() (any, error) {
-		in.decoder.Decode(chunk, f.base, &in.batch)
-		in.caughtUp, in.end = chunk.CaughtUp, chunk.End+f.base
-		if chunk.Release != nil {
-			chunk.Release()
-		}
-		return nil, nil
-	})
-	if err != nil {
-		return failed{err}
+func release(chunk *record.Chunk) {
+	if chunk.Release != nil {
+		chunk.Release()
 	}
-	return in
+}
+
+// forward decodes a chunk, and sends it once it is its turn. A chunk goes in several parts if its records are far larger
+// than its messages, or if a message names a new schema. That schema's place in the log then does not depend on where
+// chunks end. All parts use the one batch, so a later chunk cannot keep this one from ending.
+func (f *feed) forward(ctx context.Context, chunk *record.Chunk, schemas []format.Entry, in *decodedBatch, turn <-chan struct{}) {
+	for from := int64(math.MinInt64); ; {
+		in.schemas = nil
+		for len(schemas) > 0 && schemas[0].Schema.FirstOffset-f.base <= from {
+			in.schemas, schemas = append(in.schemas, schemas[0]), schemas[1:]
+		}
+		to := chunk.Next
+		if len(schemas) > 0 {
+			to = schemas[0].Schema.FirstOffset - f.base
+		}
+		_, err := guard(func() (any, error) {
+			in.decoder.DecodeWith(in.plan.Converter(), chunk.Between(from, to), f.base, &in.batch)
+			return nil, nil
+		})
+		from, in.end = in.batch.Next-f.base, chunk.End+f.base
+		if err != nil {
+			<-turn
+			f.send(failed{err})
+			return
+		}
+		if from == chunk.Next {
+			in.caughtUp, in.free = chunk.CaughtUp, f.free
+			release(chunk)
+			<-turn
+			f.send(in)
+			return
+		}
+		routed := make(chan *decodedBatch, 1)
+		in.caughtUp, in.free = time.Time{}, routed
+		<-turn
+		f.send(in)
+		select {
+		case <-routed:
+		case <-ctx.Done():
+			return
+		}
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 // observation is a generated record, or a reject if it has no station.
@@ -37,7 +38,7 @@ func (o observation) spelled(random *rand.Rand) string {
 	return fmt.Sprintf(`{"time":%q, "temperature":%d.0, "station":%q}`, local.Format(time.RFC3339Nano), o.value, o.station)
 }
 
-// model is the reference implementation of the actors. It applies the sealing rules to one record
+// model is the reference implementation of the actors. It applies the sealing rules to one message
 // at a time.
 type model struct {
 	profile profile.Profile
@@ -68,23 +69,65 @@ func (m *model) keys() []modelKey {
 	})
 }
 
-func (m *model) add(offset int64, o observation) {
-	if o.station == "" {
+// add takes the observations of one message. If one is broken, all of the message is a reject.
+func (m *model) add(offset int64, message ...observation) {
+	if broken(message) {
 		m.rejects = append(m.rejects, offset)
 		return
 	}
-	millis, length := o.time.UnixMilli(), m.profile.WindowMillis
-	for _, key := range m.keys() {
-		if key.station == o.station && m.windows[key].revisions == 0 && millis >= key.start+length+m.profile.GraceMillis {
-			m.seal(key)
+	length := m.profile.WindowMillis
+	for _, o := range message {
+		millis := o.time.UnixMilli()
+		key := modelKey{o.station, millis - (millis%length+length)%length}
+		if m.windows[key] == nil {
+			m.windows[key] = &modelWindow{records: map[observation]bool{}, first: offset}
+		}
+		w := m.windows[key]
+		w.records[o], w.last, w.open = true, offset, true
+	}
+	for _, o := range message {
+		for _, key := range m.keys() {
+			if key.station == o.station && m.windows[key].revisions == 0 && o.time.UnixMilli() >= key.start+length+m.profile.GraceMillis {
+				m.seal(key)
+			}
 		}
 	}
-	key := modelKey{o.station, millis - (millis%length+length)%length}
-	if m.windows[key] == nil {
-		m.windows[key] = &modelWindow{records: map[observation]bool{}, first: offset}
+}
+
+func broken(message []observation) bool {
+	return slices.ContainsFunc(message, func(o observation) bool { return o.station == "" })
+}
+
+// eachElement makes a record of each element of a message.
+var eachElement = control.Conversion{Decoding: &format.Decoding{Decode: format.DecodeJSON, Program: ".[]"}}
+
+// inMessages puts each observation into a message of its own, or if batched is set, up to four. Then a broken one stays
+// alone unless mixed is set, since it takes the others with it.
+func inMessages(random *rand.Rand, all []observation, batched, mixed bool) (messages [][]observation) {
+	for len(all) > 0 {
+		n := 1
+		if batched {
+			n = min(1+random.IntN(4), len(all))
+		}
+		if !mixed && broken(all[:n]) {
+			n = 1
+		}
+		messages, all = append(messages, all[:n]), all[n:]
 	}
-	w := m.windows[key]
-	w.records[o], w.last, w.open = true, offset, true
+	return messages
+}
+
+func spell(random *rand.Rand, message []observation, batched bool) string {
+	if !batched {
+		return message[0].spelled(random)
+	}
+	var elements []string
+	for _, o := range message {
+		if elements = append(elements, o.spelled(random)); o.station == "" {
+			elements[len(elements)-1] += "}"
+		}
+	}
+	return "[" + strings.Join(elements, ",") + "]"
 }
 
 func (m *model) seal(key modelKey) {

@@ -26,17 +26,19 @@ func drawStream(t *rapid.T) (profile.Profile, []observation, *rand.Rand) {
 	return p, stream(random, p, rapid.IntRange(1, 50).Draw(t, "count")), random
 }
 
-// sealInFiles splits observations into files of random lengths, and seals them in batches of
-// random sizes. It calls each with a file's first offset and observations once it is sealed.
-func (r *partitionRig) sealInFiles(random *rand.Rand, all []observation, each func(int64, []observation)) (totals control.Totals) {
+// sealInFiles splits messages into files of random lengths, and seals them in batches of
+// random sizes. It calls each with a file's first offset and messages once it is sealed.
+func (r *partitionRig) sealInFiles(random *rand.Rand, all [][]observation, each func(int64, [][]observation)) (totals control.Totals) {
+	var offset int64
 	for rest := all; len(rest) > 0; {
 		file := rest[:1+random.IntN(len(rest))]
 		var lines []string
-		for _, o := range file {
-			lines = append(lines, o.spelled(random))
+		for _, message := range file {
+			lines = append(lines, spell(random, message, r.conversion.Decoding != nil))
 		}
 		if status := r.sealFile(lines, 1+random.IntN(len(file))); !status.AlreadySealed {
-			each(totals.Read, file)
+			each(offset, file)
+			offset += int64(len(file))
 			totals.Add(status.Totals)
 		}
 		rest = rest[len(file):]
@@ -44,17 +46,25 @@ func (r *partitionRig) sealInFiles(random *rand.Rand, all []observation, each fu
 	return totals
 }
 
+// drawBatched decides whether the rig's messages hold several records.
+func (r *partitionRig) drawBatched(t *rapid.T) bool {
+	if rapid.Bool().Draw(t, "batched") {
+		r.conversion = eachElement
+	}
+	return r.conversion.Decoding != nil
+}
+
 func TestLatestRootsDependOnlyOnTheSetOfRecords(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		p, all, random := drawStream(t)
 		plain, disturbed := newPartitionRig(t, format.FilesTopic), newPartitionRig(t, format.FilesTopic)
 		plain.profile, disturbed.profile = p, p
-		plain.sealInFiles(random, all, func(int64, []observation) {})
+		plain.sealInFiles(random, inMessages(random, all, false, false), func(int64, [][]observation) {})
 
 		repeated := slices.Concat(all, all[:random.IntN(len(all))])
 		random.Shuffle(len(repeated), func(i, j int) { repeated[i], repeated[j] = repeated[j], repeated[i] })
 		disturbed.budget = rapid.SampledFrom([]int64{1, 10_000, 1 << 30}).Draw(t, "budget")
-		disturbed.sealInFiles(random, repeated, func(int64, []observation) {})
+		disturbed.sealInFiles(random, inMessages(random, repeated, disturbed.drawBatched(t), false), func(int64, [][]observation) {})
 		if want, got := plain.latestRoots(), disturbed.latestRoots(); !maps.Equal(want, got) {
 			t.Fatalf("roots differ:\n%s", cmp.Diff(want, got))
 		}
@@ -70,19 +80,22 @@ func TestEveryRecordIsAccountedForAndNothingCommittedChanges(t *testing.T) {
 		r.profile = p
 		var before []string
 		want, distinct := control.Totals{}, map[observation]bool{}
-		totals := r.sealInFiles(random, all, func(first int64, file []observation) {
-			for i, o := range file {
-				m.add(first+int64(i), o)
-				want.Read++
-				switch {
-				case o.station == "":
-					want.Rejected++
-				case distinct[o]:
-					want.Duplicates++
-				default:
-					want.Accepted, distinct[o] = want.Accepted+1, true
+		var settled int64
+		totals := r.sealInFiles(random, inMessages(random, all, r.drawBatched(t), true), func(first int64, file [][]observation) {
+			for i, message := range file {
+				if m.add(first+int64(i), message...); broken(message) {
+					want.Read, want.Rejected = want.Read+1, want.Rejected+1
+					continue
+				}
+				for _, o := range message {
+					if want.Read++; distinct[o] {
+						want.Duplicates++
+					} else {
+						want.Accepted, distinct[o] = want.Accepted+1, true
+					}
 				}
 			}
+			settled += int64(len(file))
 			m.cut()
 			after := r.described()
 			if len(after) < len(before) || !slices.Equal(after[:len(before)], before) {
@@ -96,7 +109,7 @@ func TestEveryRecordIsAccountedForAndNothingCommittedChanges(t *testing.T) {
 		for _, w := range m.windows {
 			want.Windows += int64(w.revisions)
 		}
-		if segments := r.segments(); totals != want || segments[len(segments)-1].Head.Settled != want.Read {
+		if segments := r.segments(); totals != want || segments[len(segments)-1].Head.Settled != settled {
 			t.Fatalf("totals are %+v and settled is %d; want %+v", totals, segments[len(segments)-1].Head.Settled, want)
 		}
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/window"
 	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/source/decode"
 	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/internal/write/logwriter"
 	"github.com/epochseal/epochseal/internal/write/planner"
@@ -29,6 +30,9 @@ type recovery struct {
 	begin         source.Position // where the source starts; set only for a new log
 	secret        *canon.Secret
 	alreadySealed bool
+	// plan is as the log has it, and mapping what the log is to have from here on.
+	plan    *decode.Plan
+	mapping format.Mapping
 }
 
 func (p *partitionActor) startRecovery(ctx actor.Context) {
@@ -64,11 +68,14 @@ func (p *partitionActor) load(r *recovery) (err error) {
 			p.Logger.Warn("cannot use the snapshot; reading again from the settled offset", "cause", unusable)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return p.loadPlan(r)
 }
 
 func (p *partitionActor) start(ctx actor.Context, r *recovery) error {
-	p.tip, p.base, p.progress, p.secret = r.tip, r.tip.OffsetBase, r.tip.Progress, r.secret
+	p.tip, p.base, p.progress, p.secret, p.plan = r.tip, r.tip.OffsetBase, r.tip.Progress, r.secret, r.plan
 	if p.Import != nil && r.tip.Unfinished == nil {
 		// Between imports all that was read is settled, and unlike ReadTo that offset is signed.
 		p.progress.ReadTo = r.tip.Settled
@@ -94,6 +101,9 @@ func (p *partitionActor) start(ctx actor.Context, r *recovery) error {
 		if err := p.beginImport(); err != nil {
 			return err
 		}
+	}
+	if err := p.takeOn(r.mapping); err != nil {
+		return err
 	}
 	p.startFeed(ctx)
 	return nil

@@ -44,6 +44,8 @@ type partitionRig struct {
 	clock   *clockwork.FakeClock
 	budget  int64
 	key     byte
+	// conversion is that of every job.
+	conversion control.Conversion
 }
 
 func newPartitionRig(t failer, topic string) *partitionRig {
@@ -78,7 +80,7 @@ func (r *partitionRig) useKey(seed byte) {
 }
 
 func (r *partitionRig) config(job control.Job) control.PartitionConfig {
-	job.Log = r.log
+	job.Log, job.Conversion = r.log, r.conversion
 	return control.PartitionConfig{
 		Job: job, Profile: r.profile, Signer: archives.Key(r.key), Archive: r.archive, State: r.state,
 		Guard:  &logwriter.Guard{Keys: testenv.Must(r.catalog().WithListedKeys(context.Background(), trust.Keys{}))},
@@ -141,6 +143,10 @@ func (r *partitionRig) outline() string {
 			words = append(words, fmt.Sprintf("%s %d-%d", e.Gap.Reason, e.Gap.OffsetStart, e.Gap.OffsetEnd))
 		case format.KindImport:
 			words = append(words, fmt.Sprintf("import %d", e.Import.FirstOffset))
+		case format.KindMapping:
+			words = append(words, fmt.Sprintf("mapping %d", e.Mapping.FirstOffset))
+		case format.KindSchema:
+			words = append(words, fmt.Sprintf("schema %s from %d", e.Schema.ID, e.Schema.FirstOffset))
 		}
 	}
 	return strings.Join(words, ", ")

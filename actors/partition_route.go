@@ -10,7 +10,10 @@ import (
 
 // lookUp finds the latest revision of each window that a batch may open, and then routes the batch.
 func (p *partitionActor) lookUp(ctx actor.Context, in *decodedBatch) {
-	p.inbox = p.inbox[1:]
+	p.inbox, p.plan = p.inbox[1:], in.plan
+	for _, schema := range in.schemas {
+		p.addEntry(schema, nil)
+	}
 	latest := make([]planner.Latest, len(in.batch.Windows))
 	var keys []record.Key
 	var places []int

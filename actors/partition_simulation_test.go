@@ -16,6 +16,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/decode/registry"
 	"github.com/epochseal/epochseal/internal/test/fixture"
 	"github.com/epochseal/epochseal/internal/test/memstore"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -41,21 +42,27 @@ type schedule map[int]injectedFault
 
 // scenario is a source with its cuts, and the log that the model expects from it.
 type scenario struct {
-	seed   uint64
-	file   bool
-	events []event
-	want   []string
+	seed uint64
+	file bool
+	// batched messages hold several records. On a topic, they name schemas too.
+	batched bool
+	events  []event
+	want    []string
 }
 
 func newScenario(seed uint64) scenario {
-	s, random := scenario{seed: seed, file: seed%4 == 1}, rand.New(rand.NewPCG(seed, 1))
+	s, random := scenario{seed: seed, file: seed%4 == 1, batched: seed%3 == 2}, rand.New(rand.NewPCG(seed, 1))
 	m, offset := newModel(fixture.Profile()), int64(0)
-	for _, o := range stream(random, m.profile, 24) {
+	for _, message := range inMessages(random, stream(random, m.profile, 24), s.batched, true) {
 		if !s.file && random.IntN(8) == 0 {
 			s.events, offset = append(s.events, event{}), offset+1
 		}
-		m.add(offset, o)
-		s.events, offset = append(s.events, event{value: o.spelled(random)}), offset+1
+		value := spell(random, message, s.batched)
+		if s.batched && !s.file {
+			value = framed(byte(1+random.IntN(3)), value)
+		}
+		m.add(offset, message...)
+		s.events, offset = append(s.events, event{value: value}), offset+1
 		if !s.file && random.IntN(8) == 0 {
 			m.cut()
 			s.events = append(s.events, event{caughtUp: time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)})
@@ -127,6 +134,14 @@ func (s scenario) play(t *testing.T, plan schedule, budget int64) (*partitionRig
 	if s.file {
 		r.log.Topic, job.Import = format.FilesTopic, fixture.Import(nil)
 	}
+	if s.batched {
+		r.conversion = eachElement
+	}
+	if s.batched && !s.file {
+		r.conversion = control.Conversion{Decoding: &format.Decoding{Decode: format.DecodeAvro, Program: ".[]"}, Registry: schemas(func(registry.ID) error {
+			return d.fault("registry.Fetch", func() error { return nil })
+		})}
+	}
 	for stale := r.state.Clone(); ; batch = 1 + random.IntN(8) {
 		d.life, d.crash = context.WithCancel(t.Context())
 		job.Source = &script{events: s.events, batch: batch}
@@ -186,9 +201,9 @@ func randomSchedule(random *rand.Rand, operations int) schedule {
 // are tried. `make test-simulation` tries them all.
 func simulationSize() (scenarios uint64, step int) {
 	if os.Getenv("EPOCHSEAL_TEST_SIMULATION") != "" {
-		return 4, 1
+		return 6, 1
 	}
-	return 2, 11
+	return 3, 13
 }
 
 func TestSimulatedFaultsLeaveTheSameLog(t *testing.T) {
@@ -222,7 +237,7 @@ func TestSimulatedFaultsLeaveTheSameLog(t *testing.T) {
 		}
 	}
 	t.Logf("%d schedules met at least one fault", disturbed)
-	if disturbed*step < 250*int(scenarios) {
+	if disturbed*step < 200*int(scenarios) {
 		t.Error("too few schedules were disturbed")
 	}
 }

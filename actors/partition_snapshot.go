@@ -30,7 +30,7 @@ func (p *partitionActor) snapshot(ctx actor.Context) error {
 		return err
 	}
 	open := p.planner.Open()
-	s := &logwriter.Snapshot{Next: p.planner.Next(), Windows: make([]logwriter.OpenWindow, len(open)), Rejects: p.planner.Rejects()}
+	s := &logwriter.Snapshot{Next: p.planner.Next(), Windows: make([]logwriter.OpenWindow, len(open)), Rejects: p.planner.Rejects(), Decodings: p.tip.Decodings}
 	r := p.beginRound(ctx, len(open), func(ctx actor.Context) error {
 		p.save(ctx, s)
 		return nil

@@ -31,6 +31,7 @@ type sealer struct {
 	ctx      context.Context
 	tasks    *tasks
 	rules    *window.Rules
+	mappings format.Mappings
 	writer   *logwriter.Writer
 	payloads *pack.Reader
 	spoolDir string
@@ -56,7 +57,7 @@ func (s *sealer) seal(w *planner.Window, buffer *window.Buffer) sealed {
 	var summary window.Summary
 	var payload io.Reader
 	merge := func(with io.Reader) (err error) {
-		summary, payload, err = s.write(buffer, with, buffer.Bytes()+previous.Payload.Bytes)
+		summary, payload, err = s.write(s.rules.With(s.mappings.At(w.Last).Aggregate), buffer, with, buffer.Bytes()+previous.Payload.Bytes)
 		return err
 	}
 	var err error
@@ -78,10 +79,10 @@ func (s *sealer) seal(w *planner.Window, buffer *window.Buffer) sealed {
 }
 
 // write seals a payload of up to size bytes, and returns a reader of it.
-func (s *sealer) write(buffer *window.Buffer, previous io.Reader, size int64) (window.Summary, io.Reader, error) {
+func (s *sealer) write(rules *window.Rules, buffer *window.Buffer, previous io.Reader, size int64) (window.Summary, io.Reader, error) {
 	if size <= spoolAbove {
 		payload := bytes.NewBuffer(make([]byte, 0, size))
-		summary, err := s.rules.Seal(buffer, previous, payload)
+		summary, err := rules.Seal(buffer, previous, payload)
 		return summary, payload, err
 	}
 	file, err := os.CreateTemp(s.spoolDir, ".payload-*")
@@ -91,7 +92,7 @@ func (s *sealer) write(buffer *window.Buffer, previous io.Reader, size int64) (w
 	// Unlink the file at once, so that a crash leaves nothing behind.
 	unlinkErr := os.Remove(file.Name())
 	out := bufio.NewWriterSize(file, 256<<10)
-	summary, sealErr := s.rules.Seal(buffer, previous, out)
+	summary, sealErr := rules.Seal(buffer, previous, out)
 	flushErr := out.Flush()
 	_, seekErr := file.Seek(0, io.SeekStart)
 	return summary, file, errors.Join(unlinkErr, sealErr, flushErr, seekErr)

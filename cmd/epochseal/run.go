@@ -25,8 +25,9 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run",
 		Short: "Seal Kafka topics as their records arrive",
 		Long: `Seal Kafka topics into windows, archive them and anchor them, until stopped. Messages are
-JSON objects, keyed by station. A new pipeline's profile is settled from the first records and
-the flags given, and is fixed from then on.
+JSON objects, keyed by station, unless --decode, --preset or --map say how they become records.
+A new pipeline's profile is settled from the first records and the flags given, and is fixed from
+then on. Look first with --dry-run.
 
 Without --brokers, a broker is embedded on loopback with its data in DIR. That is for one
 machine and for trying things out. Without --nats, so is the NATS server on which each window
@@ -35,15 +36,21 @@ is announced. With --cluster-listen, several nodes share the work.
 SIGTERM or Ctrl-C commits what is sealed and keeps the open windows for the next start.`,
 		Example: `  epochseal run
   epochseal produce readings.csv && epochseal run --until-end
+  epochseal run --brokers kafka:9092 --topics uplinks --preset the-things-stack --dry-run
+  epochseal run --brokers kafka:9092 --topics meters --decode avro --schema-registry http://registry:8081
   epochseal run --brokers kafka1:9093,kafka2:9093 --topics weather --window 10m \
     --kafka-tls --kafka-sasl scram-sha-512 --kafka-user sealer --kafka-password-file password`,
 		Args: cobra.NoArgs,
 	}
 	options := a.addRunFlags(command)
+	dryRun := command.Flags().Bool("dry-run", false, "show what would be detected and sealed from a sample of each topic, and write nothing")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		o, err := options()
 		if err != nil {
 			return err
+		}
+		if *dryRun {
+			return a.previewRun(command.Context(), o)
 		}
 		collectSooner()
 		o.OnEstablish = a.logEstablished
@@ -92,6 +99,7 @@ func (a *app) addRunFlags(command *cobra.Command) func() (run.Options, error) {
 	flags.StringArrayVar(&auditors.auditors, "auditor", nil, "store cosignatures only from the auditor with this public key `file`; may repeat (default: any)")
 	addClusterFlags(command, &o.Cluster)
 	connection, settings, nodeOptions := a.addKafkaFlags(command), addProfileFlags(command), a.addNodeFlags(command)
+	resolveMappings := addTopicDecodeFlags(command, &o)
 	httpOptions := a.addHTTPFlags(command, "", "the page, /metrics, /healthz and /readyz")
 	return func() (_ run.Options, err error) {
 		o.HTTP = httpOptions()
@@ -108,6 +116,9 @@ func (a *app) addRunFlags(command *cobra.Command) func() (run.Options, error) {
 		}
 		if *summaryEvery < minSummaryEvery {
 			return o, fault.Usagef("--summary-every %s: give at least %s", summaryEvery, minSummaryEvery)
+		}
+		if err := resolveMappings(); err != nil {
+			return o, err
 		}
 		if o.Node, err = nodeOptions(); err != nil {
 			return o, err

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/epochseal/epochseal/internal/app/seal"
+	"github.com/epochseal/epochseal/internal/source/decode"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
 
@@ -37,9 +38,14 @@ sealed, but a correction in the register excludes the values that the files repl
 	flags.BoolVar(&o.Strict, "strict", false, "seal nothing if any record would be rejected")
 	flags.BoolVar(&o.AcceptGap, "accept-gap", false, "give up the unfinished import of another file, which auditors will see")
 	given, reading, nodeOptions := addProfileFlags(command), addReadingFlags(command), a.addNodeFlags(command)
+	var decoding decode.Options
+	addDecodeFlags(command, &decoding, &o.Conversion.AcceptChange)
 	superseding := a.addSupersedeFlags(command)
 	command.RunE = func(command *cobra.Command, paths []string) (err error) {
 		if o.Node, err = nodeOptions(); err != nil {
+			return err
+		}
+		if o.Conversion.Decoding, err = decoding.Resolve(); err != nil {
 			return err
 		}
 		if o.Supersede, err = superseding(o.DryRun); err != nil {

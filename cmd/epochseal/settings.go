@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -85,6 +86,15 @@ func setFromConfig(flag *pflag.Flag, where string, node yaml.Node) error {
 			return nil
 		}
 		return setFlag(flag, where, node.Value)
+	}
+	if mappings, takesYAML := flag.Value.(*topicMappings); takesYAML {
+		// Unlike other settings, these hold no secret, so the cause can be shown.
+		document, err := yaml.Marshal(&node)
+		if err = cmp.Or(err, mappings.Set(string(document))); err != nil {
+			return fault.Usagef("%s (line %d): %w", where, node.Line, err)
+		}
+		flag.Changed = true
+		return nil
 	}
 	list, isList := flag.Value.(pflag.SliceValue)
 	values := []string{}

@@ -2,7 +2,10 @@ package format
 
 import (
 	"bytes"
+	"maps"
+	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/epochseal/epochseal/internal/format/profile"
@@ -12,13 +15,15 @@ import (
 // Kind is the kind of a log entry.
 type Kind string
 
-// The kinds of entry in format version 1.
+// The kinds of entry.
 const (
 	KindProfile Kind = "profile"
 	KindWindow  Kind = "window"
 	KindRejects Kind = "rejects"
 	KindGap     Kind = "gap"
 	KindImport  Kind = "import"
+	KindMapping Kind = "mapping"
+	KindSchema  Kind = "schema"
 )
 
 // Entry is one leaf of a checkpoint log, parsed. Of the pointers, only the one that Kind
@@ -36,6 +41,8 @@ type Entry struct {
 	Rejects *Rejects
 	Gap     *Gap
 	Import  *Import
+	Mapping *Mapping
+	Schema  *SchemaEntry
 }
 
 // Payload identifies the bytes to which an entry commits.
@@ -65,6 +72,13 @@ type Content struct {
 	Records    int64
 	Conflicts  int64
 	Aggregates []byte // the RFC 8785 text of the "aggregates" object
+}
+
+// Fields returns the fields that are aggregated, in order.
+func (c *Content) Fields() []string {
+	var aggregates map[string]jsontext.Value
+	_ = json.Unmarshal(c.Aggregates, &aggregates) // ParseEntry has checked the text.
+	return slices.Sorted(maps.Keys(aggregates))
 }
 
 // ProfileEntry is entry 0 of every log.

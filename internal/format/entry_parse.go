@@ -22,7 +22,7 @@ var ErrVersion = errors.New("unknown format version; use a newer epochseal")
 const MaxNumber = 1<<53 - 1
 
 // ParseEntry reads an entry, which keeps raw. An entry of a known kind must be exactly what
-// this package would write. An unknown kind is no error, and neither is a profile of an
+// this package would write. An unknown kind is no error, and neither is a profile or a mapping of an
 // unknown version, of which only Version is set.
 func ParseEntry(raw []byte) (Entry, error) {
 	if entry, ok := scanWindow(raw); ok {
@@ -68,6 +68,14 @@ func parseEntry(raw []byte) (Entry, error) {
 		entry, err = parseBody(raw, Import.Entry, func(i Import) bool {
 			return decodeHash(new(Hash), []byte(i.SHA256)) && i.Reading.Kind() == '{' && inRange(i.FirstOffset, int64(i.Member))
 		})
+	case KindMapping:
+		var version int
+		if json.Unmarshal(common.Body.Version, &version) == nil && version > MappingVersion {
+			return Entry{Raw: raw, Kind: KindMapping, Payload: payload, Mapping: &Mapping{Version: version}}, nil
+		}
+		entry, err = parseBody(raw, Mapping.Entry, func(m Mapping) bool { return m.Version == MappingVersion && inRange(m.FirstOffset) && m.Valid() })
+	case KindSchema:
+		entry, err = parseBody(raw, SchemaEntry.Entry, func(s SchemaEntry) bool { return inRange(s.FirstOffset) && s.ID != "" && s.Schema.Valid() })
 	case "":
 		return Entry{}, errors.New("the entry has no kind")
 	default:

@@ -1,5 +1,7 @@
 package format
 
+import "unicode/utf8"
+
 // MaxSchemaBytes bounds the texts and names of a Schema together.
 const MaxSchemaBytes = 1 << 20
 
@@ -24,4 +26,33 @@ type Schema struct {
 type SchemaReference struct {
 	Name string `json:"name"`
 	Text string `json:"text"`
+}
+
+// Valid reports whether an entry can hold s.
+func (s *Schema) Valid() bool {
+	size, valid := 0, s.Type != ""
+	texts := []string{s.Type, s.Text, s.Message}
+	for _, reference := range s.References {
+		texts = append(texts, reference.Name, reference.Text)
+	}
+	for _, text := range texts {
+		size, valid = size+len(text), valid && utf8.ValidString(text)
+	}
+	return valid && size <= MaxSchemaBytes+len(s.Type)
+}
+
+// ShortHash tells schemas apart for people.
+func (s *Schema) ShortHash() string { return shortHash(Canonical(s)) }
+
+// SchemaEntry is the entry that gives a registry's schema, for the messages that name its id from an offset on.
+type SchemaEntry struct {
+	FirstOffset int64 `json:"firstOffset"`
+	// ID is a decimal number or a GUID.
+	ID     string `json:"id"`
+	Schema Schema `json:"schema"`
+}
+
+// Entry encodes s.
+func (s SchemaEntry) Entry() Entry {
+	return Entry{Raw: wrap(KindSchema, s, Payload{}), Kind: KindSchema, Schema: &s}
 }

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,7 +12,9 @@ import (
 	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/app/web"
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/bus"
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/workspace"
@@ -27,11 +30,14 @@ type Options struct {
 	Kafka kafka.Connection
 	// Cluster.NATSListen defaults to bus.DefaultAddress, or in a bounded run to bus.AnyPort.
 	Cluster cluster.Options
-	// Topics default to those of the pipeline's predecessor, or else to its name, unless TopicPattern is set.
+	// Topics default to those of the pipeline's predecessor and of TopicDecodings, or else to its name, unless TopicPattern is set.
 	Topics []string
 	// TopicPattern adds the topics that match it, also those that appear during the run.
 	TopicPattern kafka.Pattern
 	Settings     profile.Settings
+	// Conversion holds for each topic, except that one in TopicDecodings has that decoding. Run sets its Aggregate.
+	Conversion     control.Conversion
+	TopicDecodings map[string]*format.Decoding
 	// Start applies only to topics that have no log in the archive yet.
 	Start kafka.Start
 	Idle  time.Duration
@@ -71,15 +77,9 @@ func (o *Options) complete(ctx context.Context, w *workspace.Workspace) (err err
 	if o.Node.Register.SummaryEvery = cmp.Or(o.Node.Register.SummaryEvery, control.DefaultSummaryEvery); o.UntilEnd {
 		o.Node.Register.SummaryEvery = 0
 	}
-	if len(o.Topics) == 0 && !o.TopicPattern.IsSet() {
-		if o.Topics, err = inheritedTopics(ctx, w, o); err != nil {
-			return err
-		}
+	if err := o.completeTopics(ctx, w); err != nil {
+		return err
 	}
-	if len(o.Topics) == 0 && !o.TopicPattern.IsSet() {
-		o.Topics = []string{w.Catalog.Pipeline}
-	}
-	o.Topics = slices.Compact(slices.Sorted(slices.Values(o.Topics)))
 	o.Group = cmp.Or(o.Group, "epochseal-"+w.Catalog.Pipeline)
 	o.Instance = cmp.Or(o.Instance, kafka.DefaultInstance(w.Options.Path()))
 	o.Kafka.Dir = w.Options.Path()
@@ -90,11 +90,6 @@ func (o *Options) complete(ctx context.Context, w *workspace.Workspace) (err err
 		o.Kafka.Listen = cmp.Or(o.Kafka.Listen, kafka.AnyPort)
 	default:
 		o.Kafka.Listen = cmp.Or(o.Kafka.Listen, kafka.DefaultListen)
-	}
-	for _, topic := range o.Topics {
-		if err := kafka.CheckTopic(topic); err != nil {
-			return err
-		}
 	}
 	if err := o.completeCluster(); err != nil {
 		return err
@@ -112,6 +107,37 @@ func (o *Options) complete(ctx context.Context, w *workspace.Workspace) (err err
 	undetected.StationField, undetected.TimeField = "(station)", "(time)"
 	_, err = o.Settings.Apply(undetected)
 	return err
+}
+
+func (o *Options) completeTopics(ctx context.Context, w *workspace.Workspace) (err error) {
+	mapped := slices.Sorted(maps.Keys(o.TopicDecodings))
+	if len(o.Topics) == 0 && !o.TopicPattern.IsSet() {
+		if o.Topics, err = inheritedTopics(ctx, w, o); err != nil {
+			return err
+		}
+		if o.Topics = append(o.Topics, mapped...); len(o.Topics) == 0 {
+			o.Topics = []string{w.Catalog.Pipeline}
+		}
+	}
+	o.Topics = slices.Compact(slices.Sorted(slices.Values(o.Topics)))
+	for _, topic := range o.Topics {
+		if err := kafka.CheckTopic(topic); err != nil {
+			return err
+		}
+	}
+	for _, topic := range mapped {
+		if !slices.Contains(o.Topics, topic) && !o.TopicPattern.Matches(topic) {
+			return fault.Usagef("there is a mapping for topic %s, which this run does not seal; add it to --topics, or take it out of the mappings", text.Safe(topic))
+		}
+	}
+	return nil
+}
+
+// conversion returns what is asked for of a topic's messages.
+func (o *Options) conversion(topic string) control.Conversion {
+	c := o.Conversion
+	c.Decoding, c.Aggregate = cmp.Or(o.TopicDecodings[topic], c.Decoding), o.Settings.Aggregate
+	return c
 }
 
 func (o *Options) group() kafka.Group {

@@ -85,7 +85,7 @@ func TestRunMakesNoProfileFromRejects(t *testing.T) {
 		value string
 		given profile.Settings
 	}{
-		"Avro or Protobuf, which are unsupported": {avro, profile.Settings{}},
+		"Avro or Protobuf, and no decoder is set": {avro, profile.Settings{}},
 		"Fields seen":        {reading("a", 0), profile.Settings{StationField: "statoin"}},
 		"--station-from key": {reading("a", 0), profile.Settings{StationFrom: profile.FromKey}},
 	} {

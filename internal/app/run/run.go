@@ -156,23 +156,11 @@ func (p *Pipeline) run(ctx context.Context) error {
 // establish gives the node the stored profile, or else its predecessor's, or one detected from the topics'
 // first records. It returns false if a bounded run finds neither a profile nor records.
 func (p *Pipeline) establish(ctx context.Context) (established bool, err error) {
-	chosen, exists, err := p.Node.StoredProfile(ctx)
-	if err != nil {
+	preview, err := (&looker{&p.options, p.Node.Workspace, p.topics, p.logger, false}).look(ctx)
+	if err != nil || preview.Profile == nil {
 		return false, err
 	}
-	if continues := p.options.Node.Register.Continues; continues != nil && !exists {
-		if _, chosen, err = p.Node.Predecessor(ctx, *continues, p.options.Settings); err != nil {
-			return false, err
-		}
-	} else if !exists {
-		sample, err := p.topics.awaitSample(ctx, p.logger)
-		if err != nil || len(sample) == 0 {
-			return false, err
-		}
-		if chosen, err = profileFor(sample, p.options.Settings); err != nil {
-			return false, err
-		}
-	}
+	chosen, exists := *preview.Profile, !preview.New
 	if err = p.Node.Establish(ctx, chosen); err != nil && !exists {
 		// Another node may have stored a profile first, detected from other records.
 		if chosen, exists, _ = p.Node.StoredProfile(ctx); exists {
@@ -191,7 +179,7 @@ func (p *Pipeline) startPartition(partition kafka.Partition) control.Partition {
 	o := &p.options
 	job := control.Job{
 		Log:    format.LogID{Pipeline: p.Node.Catalog.Pipeline, Topic: partition.Topic, Partition: partition.Number},
-		Source: p.sourceOf(partition), Idle: o.Idle, AcceptGap: o.AcceptGap, Hooks: o.Hooks.Hooks,
+		Source: p.sourceOf(partition), Conversion: o.conversion(partition.Topic), Idle: o.Idle, AcceptGap: o.AcceptGap, Hooks: o.Hooks.Hooks,
 	}
 	if o.UntilEnd {
 		job.Retries = boundedRetries

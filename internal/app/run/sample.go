@@ -8,10 +8,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/retry"
-	"github.com/epochseal/epochseal/internal/format/canon"
-	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/detect"
@@ -25,15 +22,24 @@ const (
 	samplePause = 500 * time.Millisecond
 )
 
-// awaitSample returns the first records of the topics. Unless the run is bounded, it waits until
-// there are some.
-func (t *topics) awaitSample(ctx context.Context, logger *slog.Logger) ([]record.Message, error) {
+// samples holds messages by topic. Their offsets are those in their partitions.
+type samples map[string][]record.Message
+
+func (s samples) count() (n int) {
+	for _, messages := range s {
+		n += len(messages)
+	}
+	return n
+}
+
+// awaitSample returns the first messages of the topics. Unless the run is bounded, it waits until there are some.
+func (t *topics) awaitSample(ctx context.Context, logger *slog.Logger) (samples, error) {
 	for first, seen := true, false; ; first = false {
-		sample, err := t.sample(ctx)
-		if err != nil || t.reading.Bounded || len(sample) >= detect.SampleSize || seen && len(sample) > 0 {
+		sample, err := t.sample(ctx, t.list(), nil)
+		if count := sample.count(); err != nil || t.reading.Bounded || count >= detect.SampleSize || seen && count > 0 {
 			return sample, err
 		}
-		seen = len(sample) > 0
+		seen = sample.count() > 0
 		if first && !seen {
 			logger.Info("waiting for the first records, from which the profile is settled")
 		}
@@ -43,32 +49,36 @@ func (t *topics) awaitSample(ctx context.Context, logger *slog.Logger) ([]record
 	}
 }
 
-// sample takes an equal share of records from the start of each partition that is not empty.
-func (t *topics) sample(ctx context.Context) (sample []record.Message, err error) {
-	partitions, err := t.partitions(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var reads []func(parts int) ([]record.Message, error)
-	for _, partition := range partitions {
-		s := t.source(partition)
-		extent, err := s.Extent(ctx)
+// sample takes an equal share of messages from each partition of some topics that is not empty: the first, or if
+// notBefore is set the last, from no earlier than the offset that it gives.
+func (t *topics) sample(ctx context.Context, names []string, notBefore func(kafka.Partition) int64) (samples, error) {
+	var partitions []kafka.Partition
+	extents, sample := map[kafka.Partition]kafka.Extent{}, samples{}
+	for _, name := range names {
+		all, err := t.client.Partitions(ctx, name)
 		if err != nil {
 			return nil, err
 		}
-		if extent.First.Offset < extent.End {
-			reads = append(reads, func(parts int) ([]record.Message, error) {
-				return firstMessages(ctx, s, extent, detect.SampleSize/parts+1, maxSampleBytes/parts+1)
-			})
+		for _, partition := range all {
+			if extents[partition], err = t.source(partition).Extent(ctx); err != nil {
+				return nil, err
+			}
+			if extents[partition].First.Offset < extents[partition].End {
+				partitions = append(partitions, partition)
+			}
 		}
 	}
-	for _, read := range reads {
-		messages, err := read(len(reads))
+	for _, partition := range partitions {
+		extent, count := extents[partition], detect.SampleSize/len(partitions)+1
+		if notBefore != nil {
+			extent.First.Offset = min(extent.End, max(extent.First.Offset, extent.End-int64(count), notBefore(partition)))
+		}
+		messages, err := firstMessages(ctx, t.source(partition), extent, count, maxSampleBytes/len(partitions)+1)
 		// Retention may just have moved the start. The other partitions or the next poll then supply the sample.
 		if _, gap := errors.AsType[*source.GapError](err); err != nil && (!gap || t.reading.Bounded) {
 			return nil, err
 		}
-		sample = append(sample, messages...)
+		sample[partition.Topic] = append(sample[partition.Topic], messages...)
 	}
 	return sample, nil
 }
@@ -96,8 +106,8 @@ func firstMessages(ctx context.Context, s *kafka.Source, extent kafka.Extent, co
 			return nil, err
 		}
 		for _, m := range chunk.Messages {
-			m.Key, m.Value = bytes.Clone(m.Key), bytes.Clone(m.Value)
-			messages, size = append(messages, m), size-len(m.Key)-len(m.Value)
+			m.Key, m.Value, m.Headers = bytes.Clone(m.Key), bytes.Clone(m.Value), bytes.Clone(m.Headers)
+			messages, size = append(messages, m), size-len(m.Key)-len(m.Value)-len(m.Headers)
 			if len(messages) == count || size <= 0 {
 				chunk.Release()
 				return messages, nil
@@ -107,29 +117,4 @@ func firstMessages(ctx context.Context, s *kafka.Source, extent kafka.Extent, co
 		chunk.Release()
 	}
 	return messages, nil
-}
-
-// profileFor returns the profile for a new pipeline, unless it would reject the whole sample.
-func profileFor(sample []record.Message, given profile.Settings) (profile.Profile, error) {
-	values := make([][]byte, len(sample))
-	for i := range sample {
-		values[i] = sample[i].Value
-	}
-	p, err := detect.Profile(values, given)
-	if err != nil {
-		return p, err
-	}
-	// Detection sees only values, so decode the sample to check its keys and timestamps.
-	decoder, err := canon.NewDecoder(p, nil)
-	if err != nil {
-		return p, err
-	}
-	var batch record.Batch
-	decoder.Decode(&record.Chunk{Messages: sample, Kafka: true}, 0, &batch)
-	if len(batch.Records) > 0 {
-		return p, nil
-	}
-	reason := batch.Rejects[0].Reason
-	return p, fault.Usagef("none of the first messages (%d read) has the key or timestamp that --station-from %s and --time-from %s need (%s), so no pipeline was created",
-		len(sample), p.StationFrom, p.TimeFrom, reason)
 }

@@ -54,7 +54,7 @@ func (j *job) checkFile(ctx context.Context, f *file.File, progress func(done, t
 	var rejects rejectTally
 	err := j.decodeFile(ctx, f, progress, func(batch *record.Batch) error {
 		rejects.add(batch)
-		report.Totals.Read = batch.Next
+		report.Totals.Read += int64(len(batch.Records) + len(batch.Rejects))
 		report.Totals.Rejected += int64(len(batch.Rejects))
 		for _, r := range batch.Records[:min(len(batch.Records), previewRecords-len(report.Preview))] {
 			report.Preview = append(report.Preview, bytes.Clone(canon.WithoutSalt(&j.plan.Profile, batch.Data[r.Start:r.End-1])))
@@ -89,11 +89,12 @@ func (j *job) decodeFile(ctx context.Context, f *file.File, progress func(done, 
 		if err != nil {
 			return err
 		}
-		decoder.Decode(chunk, 0, &batch)
-		chunk.Release()
-		if err := visit(&batch); err != nil {
-			return err
+		for part := range decoder.Batches(j.converter, chunk, 0, &batch) {
+			if err := visit(part); err != nil {
+				return err
+			}
 		}
+		chunk.Release()
 		progress(f.Progress())
 	}
 }

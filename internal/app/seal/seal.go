@@ -10,6 +10,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/file"
@@ -33,6 +34,8 @@ type Options struct {
 	DryRun, Strict bool
 	// AcceptGap abandons an unfinished import of another file, and logs it as a gap.
 	AcceptGap bool
+	// Conversion's Aggregate is taken from Reading.Given.
+	Conversion control.Conversion
 	// Supersede is nil unless the files replace older records.
 	Supersede *Superseding
 }
@@ -65,6 +68,7 @@ type SealedFile struct {
 type job struct {
 	Options
 	workspace *workspace.Workspace
+	converter canon.Converter // nil unless messages are decoded or mapped
 	observer  Observer
 	set       *file.Set
 	node      *node.Node // opened as late as possible, because opening creates the data folder
@@ -76,6 +80,9 @@ type job struct {
 func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Observer) (err error) {
 	j := &job{Options: o, workspace: w, observer: observer}
 	defer func() { err = errors.Join(err, j.close(ctx)) }()
+	if err := j.prepareConversion(); err != nil {
+		return err
+	}
 	if err := j.makePlan(ctx); err != nil {
 		return err
 	}
@@ -174,7 +181,7 @@ func (j *job) sealAll(ctx context.Context) error {
 func (j *job) sealFile(ctx context.Context, f *file.File, onCommit func(control.Commit)) (SealedFile, error) {
 	var rejects rejectTally
 	partition := j.node.StartPartition(control.Job{
-		Log: j.node.FilesLog(), Source: f, Import: f.Import(), AcceptGap: j.AcceptGap, Retries: retries,
+		Log: j.node.FilesLog(), Source: f, Import: f.Import(), Conversion: j.Conversion, AcceptGap: j.AcceptGap, Retries: retries,
 		Hooks: control.Hooks{OnCommit: onCommit, OnBatch: func(_ format.LogID, batch *record.Batch) { rejects.add(batch) }},
 	})
 	progress, end := j.observer.Working("Sealing " + f.Name)

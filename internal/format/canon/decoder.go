@@ -3,6 +3,7 @@ package canon
 import (
 	"bytes"
 	"crypto/sha256"
+	"iter"
 
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
@@ -13,6 +14,9 @@ type Decoder struct {
 	canon   *Canonicalizer
 	profile profile.Profile
 	windows windowIndex
+
+	envelope  envelope // of the message at hand
+	converted convertedMessage
 }
 
 // NewDecoder returns a Decoder for p, and for the secret that p names, if it names one.
@@ -27,47 +31,90 @@ func NewDecoder(p profile.Profile, secret *Secret) (*Decoder, error) {
 // Decode resets into and fills it from chunk, adding base to every offset. The batch shares
 // no memory with the chunk.
 func (d *Decoder) Decode(chunk *record.Chunk, base int64, into *record.Batch) {
+	d.DecodeWith(nil, chunk, base, into)
+}
+
+// DecodeWith is Decode for a log with mappings. Since they can make much of little, it may stop early. The batch's Next
+// then tells where the rest of the chunk begins.
+func (d *Decoder) DecodeWith(c Converter, chunk *record.Chunk, base int64, into *record.Batch) {
 	into.Reset()
 	into.Next = chunk.Next + base
 	d.windows.reset()
-	env := envelope{sources: sources{
+	env := &d.envelope
+	*env = envelope{sources: sources{
 		useKey:       chunk.Kafka && d.profile.StationFrom == profile.FromKey,
 		useTimestamp: chunk.Kafka && d.profile.TimeFrom == profile.FromTimestamp,
 	}}
 	for i := range chunk.Messages {
 		m := &chunk.Messages[i]
 		env.key, env.timestamp = m.Key, m.Timestamp
-		data, reason := d.appendRecord(into.Data, m, chunk.Kafka, &env)
+		reason := unreadable(m)
+		switch {
+		case reason != "":
+		case c == nil || !c.Converts(m.Offset+base):
+			var data []byte
+			if data, reason = d.appendRecord(into.Data, m.Value, chunk.Kafka, env); reason == "" {
+				start := len(into.Data)
+				into.Data = append(data, '\n')
+				d.place(into, m.Offset+base, d.canon.fields.Station, d.canon.fields.Time, start, len(into.Data))
+			}
+		case len(into.Data) > maxConvertedBatchBytes:
+			into.Next = m.Offset + base
+			return
+		default:
+			reason = d.convert(c, m, base, chunk.Kafka, env, into)
+		}
 		if reason != "" {
 			into.Rejects = append(into.Rejects, reject(m, base, reason))
-			continue
 		}
-		data = append(data, '\n')
-		into.Records = append(into.Records, record.Record{})
-		r := &into.Records[len(into.Records)-1]
-		r.Offset, r.Time = m.Offset+base, d.canon.fields.Time
-		r.Start, r.End = uint32(len(into.Data)), uint32(len(data))
-		r.Window = d.windows.place(into, d.canon.fields.Station, r.Time.Millis(), &d.profile)
-		into.Data = data
 	}
 }
 
-// registryPrefixBytes is the length of the Schema Registry's zero byte and schema id.
-const registryPrefixBytes = 5
+// Batches is DecodeWith for a whole chunk. It yields into once for each part.
+func (d *Decoder) Batches(c Converter, chunk *record.Chunk, base int64, into *record.Batch) iter.Seq[*record.Batch] {
+	return func(yield func(*record.Batch) bool) {
+		for part := chunk; ; part = chunk.Between(into.Next-base, chunk.Next) {
+			if d.DecodeWith(c, part, base, into); !yield(into) || into.Next-base == chunk.Next {
+				return
+			}
+		}
+	}
+}
 
-func (d *Decoder) appendRecord(dst []byte, m *record.Message, kafka bool, env *envelope) ([]byte, record.Reason) {
+// place adds the record that is in the batch's data from start up to end.
+func (d *Decoder) place(into *record.Batch, offset int64, station []byte, t record.Instant, start, end int) {
+	into.Records = append(into.Records, record.Record{})
+	r := &into.Records[len(into.Records)-1]
+	r.Offset, r.Time, r.Start, r.End = offset, t, uint32(start), uint32(end)
+	r.Window = d.windows.place(into, station, t.Millis(), &d.profile)
+}
+
+// unreadable returns the reason to reject a message whatever its value is, or "".
+func unreadable(m *record.Message) record.Reason {
 	switch {
 	case m.Origin != nil && m.Origin.Reject != "":
-		return dst, m.Origin.Reject
+		return m.Origin.Reject
 	case m.Origin != nil && m.Origin.Oversize != nil:
-		return dst, record.TooLarge
+		return record.TooLarge
 	case m.Value == nil:
-		return dst, record.Tombstone
+		return record.Tombstone
 	}
-	body := m.Value
-	prefixed := kafka && len(body) >= registryPrefixBytes && body[0] == 0
-	if prefixed {
-		body = body[registryPrefixBytes:]
+	return ""
+}
+
+// CutRegistryPrefix returns a Kafka value without the Schema Registry's zero byte and schema id, if it has those.
+func CutRegistryPrefix(value []byte) (body []byte, prefixed bool) {
+	const prefixBytes = 5
+	if len(value) >= prefixBytes && value[0] == 0 {
+		return value[prefixBytes:], true
+	}
+	return value, false
+}
+
+func (d *Decoder) appendRecord(dst, body []byte, kafka bool, env *envelope) ([]byte, record.Reason) {
+	prefixed := false
+	if kafka {
+		body, prefixed = CutRegistryPrefix(body)
 	}
 	out, reason := d.canon.appendMessage(dst, body, env)
 	if reason == record.NotJSON && (prefixed || isAvro(body)) {

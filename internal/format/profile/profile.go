@@ -147,3 +147,17 @@ func (p *Profile) validateFields() error {
 	}
 	return nil
 }
+
+// Aggregating returns p with further fields to aggregate. The caller must validate it.
+func (p Profile) Aggregating(further []string) Profile {
+	if len(further) > 0 {
+		p.Aggregate = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Aggregate, further))))
+	}
+	return p
+}
+
+// Beyond returns those of fields that p does not aggregate, in order.
+func (p *Profile) Beyond(fields []string) []string {
+	further := slices.DeleteFunc(slices.Sorted(slices.Values(fields)), func(field string) bool { return slices.Contains(p.Aggregate, field) })
+	return slices.Compact(further)
+}

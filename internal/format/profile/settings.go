@@ -42,6 +42,10 @@ func (s Settings) Confirm(stored Profile) error {
 	if len(s.Missing) > 0 && slices.Contains(stored.Missing, UsualMarker) {
 		wanted.Missing = slices.Compact(slices.Sorted(slices.Values(append(wanted.Missing, UsualMarker))))
 	}
+	// Further fields to aggregate are no change of the profile. Each log takes them on with a mapping entry.
+	if len(wanted.Beyond(stored.Aggregate)) == 0 && wanted.ValidateSettings() == nil {
+		wanted.Aggregate = stored.Aggregate
+	}
 	if differences := Differences(stored, wanted); differences != nil {
 		return fault.Usagef("the pipeline's profile is fixed: %s; leave the setting out, or start another pipeline%s",
 			differences, fault.CommandOnly(" with --pipeline NAME"))

@@ -3,7 +3,7 @@ package record
 // Batch is a run of consecutive source records in canonical form.
 type Batch struct {
 	Data    []byte   // the canonical records, each followed by "\n"
-	Records []Record // in offset order
+	Records []Record // in offset order; those of one message share its offset
 	Windows []Key    // the distinct windows of Records, in order of first appearance
 	Rejects []Reject // in offset order
 	Next    int64    // the offset after the batch, which may lie past a hole

@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"sort"
+	"time"
+)
 
 // Chunk is a run of consecutive records. It stays valid across later reads, until Release.
 type Chunk struct {
@@ -20,12 +23,25 @@ type Chunk struct {
 	Release func()
 }
 
-// Message is one source record.
+// Between returns the part of c from one offset up to but excluding another. It is valid until c is released.
+func (c *Chunk) Between(from, to int64) *Chunk {
+	find := func(offset int64) int {
+		return sort.Search(len(c.Messages), func(i int) bool { return c.Messages[i].Offset >= offset })
+	}
+	part := *c
+	if part.Messages, part.Release = c.Messages[find(from):find(to)], nil; to < c.Next {
+		part.Next = to
+	}
+	return &part
+}
+
+// Message is what a source has at one offset. Without a mapping, it is one record.
 type Message struct {
 	Offset    int64
 	Value     []byte // JSON; nil is a tombstone
 	Key       []byte
 	Timestamp Millis
+	Headers   Headers
 	// Origin is set if Value was converted from the bytes that were read.
 	Origin *Origin
 	Line   int64 // in the file, from 1

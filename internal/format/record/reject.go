@@ -56,7 +56,7 @@ var explanations = map[Reason]string{
 	TooLarge:       "the record is over 1 MiB",
 	NotJSON:        "the record is not JSON",
 	NotObject:      "the record is JSON, but not an object",
-	SchemaEncoded:  "the record is Avro or Protobuf, which are unsupported; send JSON",
+	SchemaEncoded:  "the record is Avro or Protobuf, and no decoder is set; give --decode",
 	InvalidUTF8:    "the record is not valid UTF-8",
 	LoneSurrogate:  "a string escapes half of a surrogate pair",
 	DuplicateKey:   "an object has the same key twice",

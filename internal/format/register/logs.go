@@ -21,6 +21,7 @@ type LogState struct {
 	OffsetBase int64 `json:"offsetBase"`
 	Gaps       int64 `json:"gaps"`
 	Rejects    int64 `json:"rejects"`
+	Mappings   int64 `json:"mappings,omitzero"`
 }
 
 // origin is a log's id, whose JSON form is the log's origin.
@@ -62,6 +63,8 @@ func (l LogState) After(s *format.Segment) LogState {
 			l.Gaps, l.OffsetBase = l.Gaps+1, gap.OffsetBase
 		} else if rejects := s.Entries[i].Rejects; rejects != nil {
 			l.Rejects += rejects.RecordCount
+		} else if s.Entries[i].Mapping != nil {
+			l.Mappings++
 		}
 	}
 	return l
@@ -87,11 +90,11 @@ func (logs Logs) Heads() (heads []format.Head) {
 }
 
 // Summary returns a summary of these logs, with their index if there is one. No log of this format version can
-// hold a mapping or an erasure.
+// hold an erasure.
 func (logs Logs) Summary(index *IndexRoot) (s Summary) {
 	s.Index = index
 	for _, l := range logs {
-		s.Gaps, s.Rejects = s.Gaps+l.Gaps, s.Rejects+l.Rejects
+		s.Gaps, s.Rejects, s.Mappings = s.Gaps+l.Gaps, s.Rejects+l.Rejects, s.Mappings+l.Mappings
 	}
 	return s
 }
@@ -101,7 +104,7 @@ func (logs Logs) hash() format.HexHash { return sha256.Sum256(format.Canonical(l
 // check returns an error unless the list is in order, in range, and all of one pipeline.
 func (logs Logs) check(pipeline string) error {
 	for i, l := range logs {
-		numbers := []int64{l.Segments, l.Size, l.Settled, l.OffsetBase, l.Gaps, l.Rejects}
+		numbers := []int64{l.Segments, l.Size, l.Settled, l.OffsetBase, l.Gaps, l.Rejects, l.Mappings}
 		switch {
 		case l.Log.Pipeline != pipeline || i > 0 && logs[i-1].ID().Compare(l.ID()) >= 0:
 			return errors.New("its logs are repeated, out of order or of another pipeline")
@@ -116,7 +119,7 @@ func (logs Logs) check(pipeline string) error {
 func (logs Logs) checkAdvance(before Logs) error {
 	for _, was := range before {
 		l := logs.Of(was.ID())
-		if l.Segments < was.Segments || l.Size < was.Size || l.Settled < was.Settled || l.Gaps < was.Gaps || l.Rejects < was.Rejects ||
+		if l.Segments < was.Segments || l.Size < was.Size || l.Settled < was.Settled || l.Gaps < was.Gaps || l.Rejects < was.Rejects || l.Mappings < was.Mappings ||
 			l.Size == was.Size && l.Root != was.Root || l.Segments == was.Segments && l != was {
 			return fmt.Errorf("it drops log %s, or takes back what an earlier entry says of it", was.ID())
 		}

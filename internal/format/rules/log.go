@@ -32,6 +32,12 @@ type Log struct {
 	used       int64 // the offset after the highest that any record has
 	rejected   int64 // the offset after the last reject
 	offsetBase int64
+
+	// Unless an entry was skipped, mappings and schemas are all that the log has so far.
+	next     int64
+	skipped  bool
+	mappings format.Mappings
+	schemas  map[string]bool
 }
 
 func (l *Log) add(kind finding.Kind, e *format.Entry, detail string, args ...any) {
@@ -47,9 +53,16 @@ func (l *Log) Check(e *format.Entry) Task {
 	if f, broken := errors.AsType[finding.Finding](Entry(l.ID, p, e)); broken {
 		l.Report(f)
 	}
+	l.skipped, l.next = l.skipped || e.Index != l.next, e.Index+1
 	switch {
+	case e.Window != nil && l.skipped:
+		return Task{Entry: e, previous: l.checkWindow(e)}
 	case e.Window != nil:
-		return Task{e, l.checkWindow(e)}
+		return Task{e, l.checkWindow(e), l.mappings.At(e.Window.OffsetEnd)}
+	case e.Mapping != nil && e.Mapping.Version == format.MappingVersion:
+		l.checkMapping(e)
+	case e.Schema != nil:
+		l.checkSchema(e)
 	case e.Profile != nil && e.Index == 0 && profile.KnownVersion(e.Profile.Version):
 		l.Profile, l.used = e.Profile, e.Profile.FirstOffset
 		l.hasSecret = false
@@ -98,8 +111,7 @@ func (l *Log) checkWindow(e *format.Entry) *earlier {
 	if w.Revision > 0 {
 		newest = w.OffsetEnd
 	}
-	l.checkOffsets(e, w.OffsetStart, newest, w.OffsetEnd, w.Records)
-
+	l.checkOffsets(e, w.OffsetStart, newest, w.OffsetEnd, (w.Records-1)/l.mappings.MostRecords(w.OffsetEnd)+1)
 	before, known := l.revisions.replace(e)
 	if problem := succession(before, known, w); problem != "" && !l.EntriesLost {
 		l.add(finding.Invalid, e, "%s", problem)
@@ -131,16 +143,16 @@ func succession(before revision, known bool, w *format.Window) string {
 	return ""
 }
 
-// checkOffsets checks the offsets of an entry's records. The record at offset newest is one that
+// checkOffsets checks the offsets of an entry whose records take at least so many messages. The record at offset newest is one that
 // no earlier entry holds.
-func (l *Log) checkOffsets(e *format.Entry, start, newest, end, records int64) {
+func (l *Log) checkOffsets(e *format.Entry, start, newest, end, messages int64) {
 	switch {
 	case l.Profile != nil && start < l.Profile.FirstOffset:
 		l.add(finding.Invalid, e, "offset %d lies before the log's first, %d", start, l.Profile.FirstOffset)
 	case newest < l.settled:
 		l.add(finding.Invalid, e, "offset %d was sealed after a head had declared all below %d settled", newest, l.settled)
-	case records > end-start+1:
-		l.add(finding.Invalid, e, "%d records do not fit offsets %d to %d", records, start, end)
+	case messages > end-start+1:
+		l.add(finding.Invalid, e, "its records do not fit offsets %d to %d, since they take %d", start, end, messages)
 	}
 	l.used = max(l.used, end+1)
 }

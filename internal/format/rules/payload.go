@@ -35,12 +35,14 @@ const NotAsSealed = "the payload is not the one that was sealed"
 type Task struct {
 	*format.Entry
 	previous *earlier // nil unless the entry is an amendment
+	// mapping is in force at a checkpoint's last offset. It is nil if that is not known.
+	mapping *format.Mapping
 }
 
 // CheckPayload makes all checks on a task's payload. The fast path for many small windows is
 // window.Rules.CheckMany, followed by Differences and CheckAmendment.
 func CheckPayload(ctx context.Context, from Opener, rules *window.Rules, t Task) (Flaw, error) {
-	f, err := Inspect(ctx, from, rules, t.Entry)
+	f, err := Inspect(ctx, from, t.Rules(rules), t.Entry)
 	if err != nil || f.Kind != "" {
 		return f, err
 	}

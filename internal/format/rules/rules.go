@@ -9,6 +9,7 @@ package rules
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
@@ -53,7 +54,14 @@ func Entry(log format.LogID, p *profile.Profile, e *format.Entry) error {
 		if p != nil && (p.WindowStart(w.Start) != w.Start || p.WindowEnd(w.Start) != w.End) {
 			return broken(finding.Invalid, "the profile has no window from %s to %s", w.Start, w.End)
 		}
-	case format.KindRejects, format.KindGap, format.KindImport:
+	case format.KindMapping:
+		if e.Mapping.Version != format.MappingVersion {
+			return broken(finding.NotChecked, "a mapping of version %d: %v", e.Mapping.Version, format.ErrVersion)
+		}
+		if further := e.Mapping.Aggregate; p != nil && (!slices.Equal(p.Beyond(further), further) || new(p.Aggregating(further)).Validate() != nil) {
+			return broken(finding.Invalid, "its further fields to aggregate are out of order, or none that the profile allows")
+		}
+	case format.KindRejects, format.KindGap, format.KindImport, format.KindSchema:
 	default:
 		return broken(finding.NotChecked, "the entry is of the unknown kind %.40q; use a newer epochseal", e.Kind)
 	}

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"hash"
+	"strings"
 	"sync"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -28,6 +29,10 @@ type Rules struct {
 	profile profile.Profile
 	secret  *canon.Secret
 	workers sync.Pool
+
+	// wider holds the results of With, by their further fields.
+	mu    sync.Mutex
+	wider map[string]*Rules
 }
 
 // NewRules returns the rules of p. Of a salt they check only the form.
@@ -50,6 +55,31 @@ func NewRulesWithSecret(p profile.Profile, secret *canon.Secret) (*Rules, error)
 	}
 	r.secret = secret
 	return r, nil
+}
+
+// maxWider bounds what With keeps, since a checker takes the fields from evidence.
+const maxWider = 64
+
+// With returns rules that aggregate further fields too. If the profile does not allow one of those, it returns r, whose
+// aggregates then differ from any that have the field.
+func (r *Rules) With(further []string) *Rules {
+	if len(further) == 0 {
+		return r
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	key := strings.Join(further, "\xff")
+	if r.wider[key] == nil {
+		p := r.profile.Aggregating(further)
+		if len(p.Aggregate) == len(r.profile.Aggregate) || p.Validate() != nil {
+			return r
+		}
+		if r.wider == nil || len(r.wider) == maxWider {
+			r.wider = map[string]*Rules{}
+		}
+		r.wider[key] = &Rules{profile: p, secret: r.secret}
+	}
+	return r.wider[key]
 }
 
 // newChecker cannot fail, since the profile and the secret were tried when the rules were made.

@@ -23,6 +23,7 @@ type claims struct {
 	rejects   []claim
 	imports   []*format.Import
 	gaps      []*gap
+	decodings []format.Entry
 	packSizes map[string]int64
 }
 
@@ -81,6 +82,8 @@ func (c *claims) add(e *format.Entry) {
 		c.rejects = append(c.rejects, claimOf(e.Rejects.OffsetStart, e.Rejects.OffsetEnd, e.Rejects.RecordCount))
 	case format.KindImport:
 		c.imports = append(c.imports, e.Import)
+	case format.KindMapping, format.KindSchema:
+		c.decodings = append(c.decodings, e.Detach())
 	case format.KindGap:
 		c.gaps = append(c.gaps, &gap{Gap: e.Gap, index: e.Index})
 	}

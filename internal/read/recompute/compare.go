@@ -8,11 +8,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/window"
 	"github.com/epochseal/epochseal/internal/source"
+	"github.com/epochseal/epochseal/internal/source/decode"
 )
 
 // comparison checks one log against its source. It needs no knowledge of cuts: a revision is right
@@ -23,6 +25,7 @@ type comparison struct {
 	secret *canon.Secret
 	rules  *window.Rules
 	packs  *packs
+	plan   *decode.Plan
 	// from is the first offset asked for, and start the one that reading goes back to.
 	from, start int64
 	hidden      spans
@@ -34,9 +37,10 @@ type comparison struct {
 	// open holds each station's windows that were never sealed, and whose boundary has not come.
 	open map[string][]*history
 
-	holding  map[*history]bool
-	buffered int64
-	rejected []record.Reject // of the next entry of rejects
+	holding        map[*history]bool
+	buffered       int64
+	rejected       []record.Reject // of the next entry of rejects
+	unknownSchemas int64           // messages that are rejects for lack of a schema entry
 }
 
 // sourceRange is a part of the log's offsets that one source holds.
@@ -84,6 +88,10 @@ func (c *comparison) compare(ctx context.Context, ranges []sourceRange) error {
 		return err
 	}
 	c.reportUncompared()
+	if c.unknownSchemas > 0 {
+		c.report.Add(finding.Newf(finding.Mapped, c.head.Log, "%s are rejects on the operator's word that the registry lacked their schema; `epochseal cat --rejects` shows them",
+			text.Count(c.unknownSchemas, "message")))
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.packs.lost)) {
 		if pack := c.packs.lost[name]; pack.filled < pack.size {
 			c.report.Add(finding.Newf(finding.Missing, c.head.Log, "%s is lost, and the source does not give all of it; restore it from a backup", name))
@@ -117,9 +125,11 @@ func (c *comparison) read(ctx context.Context, s sourceRange, decoder *canon.Dec
 		if err != nil {
 			return err
 		}
-		decoder.Decode(chunk, s.base, &batch)
-		next = batch.Next
-		err = c.takeBatch(&batch, s, chunk)
+		for part := range decoder.Batches(c.plan.Converter(), chunk, s.base, &batch) {
+			if next, err = part.Next, c.takeBatch(part, s, chunk); err != nil {
+				break
+			}
+		}
 		if chunk.Release != nil {
 			chunk.Release()
 		}
@@ -155,17 +165,18 @@ func (c *comparison) takeBatch(batch *record.Batch, s sourceRange, chunk *record
 		histories[i] = c.history(key)
 	}
 	messages := chunk.Messages
-	for i := range batch.Records {
-		r := &batch.Records[i]
-		for s.base+messages[0].Offset < r.Offset {
+	for rest := batch.Records; len(rest) > 0 && rest[0].Offset < s.end; {
+		n := 1
+		for n < len(rest) && rest[n].Offset == rest[0].Offset {
+			n++
+		}
+		for s.base+messages[0].Offset < rest[0].Offset {
 			messages = messages[1:]
 		}
-		if h := histories[r.Window]; r.Offset < s.end && !c.excused(r.Offset, h.revisions) {
-			c.passBoundaries(h.key.Station, r)
-			if err := c.take(h, r, batch.Data[r.Start:r.End], messages[0].Timestamp); err != nil {
-				return err
-			}
+		if err := c.takeMessage(batch, rest[:n], histories, messages[0].Timestamp); err != nil {
+			return err
 		}
+		rest = rest[n:]
 	}
 	for _, reject := range batch.Rejects {
 		if reject.Offset < s.end && !c.excused(reject.Offset, c.rejects) {
@@ -176,6 +187,28 @@ func (c *comparison) takeBatch(batch *record.Batch, s sourceRange, chunk *record
 	}
 	if c.buffered > pruneEvery {
 		return c.sweep()
+	}
+	return nil
+}
+
+// takeMessage takes all records of one message before any of them ends a revision or is a boundary, as a writer does.
+func (c *comparison) takeMessage(batch *record.Batch, records []record.Record, histories []*history, arrived record.Millis) error {
+	taken := records[:0]
+	for _, r := range records {
+		if h := histories[r.Window]; !c.excused(r.Offset, h.revisions) {
+			if err := c.take(h, &r, batch.Data[r.Start:r.End], arrived); err != nil {
+				return err
+			}
+			taken = append(taken, r)
+		}
+	}
+	for i := range taken {
+		r, h := &taken[i], histories[taken[i].Window]
+		if c.passBoundaries(h.key.Station, r); !h.failed && h.next < len(h.revisions) && h.revisions[h.next].offsetEnd == r.Offset {
+			if err := c.compareRevision(h); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

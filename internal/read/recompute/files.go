@@ -94,7 +94,8 @@ func (c *comparison) checkRejectsOf(ctx context.Context, f *file.File, s sourceR
 			rejects += entry.records
 		}
 	}
-	if rejects == 0 || !s.exact || s.end <= c.start {
+	// A mapping rejects what it likes, and a finding shows it.
+	if rejects == 0 || c.plan.Converts(s.start) || !s.exact || s.end <= c.start {
 		return nil
 	}
 	options := file.Options{Station: f.Reading.Station, Profile: &c.Profile}

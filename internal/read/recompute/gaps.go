@@ -10,7 +10,7 @@ import (
 )
 
 // A gap is the signer's own word, so it hides nothing that the source still has. Only the source
-// decides which offsets cannot be compared, and those have room for one record each.
+// decides which offsets cannot be compared, and those have room for one message each.
 
 // gap is a gap entry at its place in the log.
 type gap struct {
@@ -64,7 +64,7 @@ func (c *comparison) comparePart(h *history, number int, before *claim, newFrom 
 		return err
 	}
 	c.uncompared += uncompared
-	if room := c.hidden.count(newFrom, claimed.offsetEnd+1); uncompared > room {
+	if room := c.hidden.count(newFrom, claimed.offsetEnd+1); uncompared > room*c.plan.Mappings.MostRecords(claimed.offsetEnd) {
 		c.fail(h, number, finding.Invented, "the payload has %s that the source does not, and only %s of its range cannot be read", text.Count(uncompared, "record"), text.Count(room, "offset"))
 	} else if c.hidden.count(claimed.offsetEnd, claimed.offsetEnd+1) == 0 && h.last != claimed.offsetEnd {
 		c.fail(h, number, finding.Invented, "its last record is said to be at offset %d, where the source has none of this window", claimed.offsetEnd)
@@ -91,7 +91,7 @@ func (c *comparison) checkSalts(of *claim) error {
 func (c *comparison) reportUncompared() {
 	c.result.Uncompared += c.uncompared
 	records := text.Count(c.uncompared, "record")
-	if room := c.hidden.count(c.FirstOffset, c.end); c.uncompared > room {
+	if room := c.hidden.count(c.FirstOffset, c.end); c.uncompared > room*c.plan.Mappings.MostRecords(c.end-1) {
 		c.report.Add(finding.Newf(finding.Invented, c.head.Log, "it has %s that the source does not, and only %s cannot be read", records, text.Count(room, "offset")))
 	} else if c.uncompared > 0 && c.hiddenOnTrust {
 		c.report.Add(finding.Newf(finding.NotChecked, c.head.Log, "%s cannot be compared, and only the log's own gap says why", records))

@@ -20,6 +20,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/window"
+	"github.com/epochseal/epochseal/internal/source/decode"
 	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 )
@@ -135,6 +136,9 @@ func (r *run) compareLog(ctx context.Context, log format.LogID, head *format.Hea
 		return err
 	}
 	if c.rules, err = window.NewRulesWithSecret(c.Profile, c.secret); err != nil {
+		return err
+	}
+	if c.plan, err = decode.NewPlan(log.Topic, claims.decodings...); err != nil {
 		return err
 	}
 	c.packs = &packs{ctx: ctx, archive: r.Catalog.Archive, payloads: pack.NewReader(r.Catalog.Archive)}

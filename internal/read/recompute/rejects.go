@@ -23,7 +23,9 @@ func (c *comparison) takeReject(r record.Reject) error {
 	default:
 		return nil
 	}
-	c.result.Records++
+	if c.result.Records++; r.Reason == record.UnknownSchema {
+		c.unknownSchemas++
+	}
 	return nil
 }
 

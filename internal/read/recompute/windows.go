@@ -34,7 +34,7 @@ type history struct {
 	unsettled   *unsettled
 }
 
-// take gives a window one record, and compares each revision that is then complete.
+// take gives a window one record, and first compares each revision that ended before it.
 func (c *comparison) take(h *history, r *record.Record, line []byte, arrived record.Millis) error {
 	if !h.selected && r.Offset < c.from {
 		return nil
@@ -55,9 +55,6 @@ func (c *comparison) take(h *history, r *record.Record, line []byte, arrived rec
 	h.last = r.Offset
 	if h.first < 0 {
 		h.first = r.Offset
-	}
-	if h.next < len(h.revisions) && h.revisions[h.next].offsetEnd == r.Offset {
-		return c.compareRevision(h)
 	}
 	return nil
 }
@@ -86,7 +83,7 @@ func (c *comparison) compareRevision(h *history) error {
 	}
 	var summary window.Summary
 	err := c.withPayload(before, func(previous io.Reader) (err error) {
-		summary, err = c.rules.Seal(h.buffer, previous, c.packs.writer(claimed.payload))
+		summary, err = c.rules.With(c.plan.Mappings.At(claimed.offsetEnd).Aggregate).Seal(h.buffer, previous, c.packs.writer(claimed.payload))
 		return err
 	})
 	if err != nil {

@@ -98,14 +98,14 @@ func (p *packCheck) screen(from *loaded, tasks []rules.Task) []bool {
 	var jobs [screenedAtOnce]window.Job
 	var owners [screenedAtOnce]int
 	for i := 0; i < len(tasks) && p.rules != nil; {
-		n := 0
-		for ; i < len(tasks) && n < len(jobs); i++ {
+		n, windows := 0, tasks[i].Rules(p.rules)
+		for first := i; i < len(tasks) && n < len(jobs) && (i == first || tasks[i].Rules(p.rules) == windows); i++ {
 			if payload, ok := from.bytes(tasks[i].Payload); ok && tasks[i].Window != nil {
 				jobs[n], owners[n] = window.Job{Key: tasks[i].Window.Key, Payload: payload}, i
 				n++
 			}
 		}
-		p.rules.CheckMany(jobs[:n])
+		windows.CheckMany(jobs[:n])
 		for j, owner := range owners[:n] {
 			sound[owner] = jobs[j].Err == nil && rules.Differences(tasks[owner].Entry, &jobs[j].Summary) == ""
 		}

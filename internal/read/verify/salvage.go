@@ -47,7 +47,7 @@ func (w *walker) salvage(ctx context.Context, data []byte) error {
 			}
 			// The pack's name comes from the damaged header, so a failure to read the pack is no
 			// error.
-			f, err := rules.Inspect(ctx, w.payloads, log.Windows, &e)
+			f, err := rules.Inspect(ctx, w.payloads, rules.Task{Entry: &e}.Rules(log.Windows), &e)
 			if f.Kind == finding.Invalid || f.Kind == finding.Altered {
 				w.report.Add(finding.Newf(finding.Altered, w.id, "the checkpoint, in a damaged segment, does not fit its payload").At(&e))
 			}

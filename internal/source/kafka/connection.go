@@ -2,15 +2,13 @@ package kafka
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"log/slog"
 	"net"
-	"os"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/tlsfiles"
 )
 
 // Connection says which Kafka to reach, and how.
@@ -54,7 +52,7 @@ func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 func (c *Connection) security() ([]kgo.Opt, error) {
 	var options []kgo.Opt
 	if c.TLS || c.CAFile != "" || c.CertFile != "" || c.KeyFile != "" || c.mechanismName() == awsMSKIAM {
-		config, err := c.tlsConfig()
+		config, err := tlsfiles.Client("--kafka", c.CAFile, c.CertFile, c.KeyFile)
 		if err != nil {
 			return nil, err
 		}
@@ -71,44 +69,4 @@ func (c *Connection) security() ([]kgo.Opt, error) {
 		return nil, fault.Usagef("the embedded broker has no TLS or SASL; name your brokers with --brokers")
 	}
 	return options, nil
-}
-
-// trusting returns a configuration that trusts the authority in the file that a flag names, or else the system's.
-func trusting(flag, file string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if file == "" {
-		return config, nil
-	}
-	pem, err := os.ReadFile(file)
-	if err != nil {
-		return nil, fault.Usagef("%s: %w", flag, err)
-	}
-	config.RootCAs = x509.NewCertPool()
-	if !config.RootCAs.AppendCertsFromPEM(pem) {
-		return nil, fault.Usagef("%s: %s holds no PEM certificate", flag, file)
-	}
-	return config, nil
-}
-
-func (c *Connection) tlsConfig() (*tls.Config, error) {
-	config, err := trusting("--kafka-ca", c.CAFile)
-	if err != nil {
-		return nil, err
-	}
-	if (c.CertFile == "") != (c.KeyFile == "") {
-		return nil, fault.Usagef("mutual TLS needs both --kafka-cert and --kafka-key")
-	}
-	if c.CertFile == "" {
-		return config, nil
-	}
-	load := func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(c.CertFile, c.KeyFile)
-		return &pair, err
-	}
-	if _, err := load(nil); err != nil {
-		return nil, fault.Usagef("--kafka-cert and --kafka-key: %w", err)
-	}
-	// The files are read again for each connection, so that a renewed certificate needs no restart.
-	config.GetClientCertificate = load
-	return config, nil
 }

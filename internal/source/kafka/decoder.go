@@ -107,7 +107,11 @@ func (d *decoder) parse(answer *kmsg.FetchResponseTopicPartition) error {
 	}
 	chunk.Next, answer.RecordBatches = next, rest
 	for _, r := range parsed.Records {
-		chunk.Messages = append(chunk.Messages, record.Message{Offset: r.Offset, Value: r.Value, Key: r.Key, Timestamp: record.MillisOf(r.Timestamp)})
+		m := record.Message{Offset: r.Offset, Value: r.Value, Key: r.Key, Timestamp: record.MillisOf(r.Timestamp)}
+		for _, header := range r.Headers {
+			m.Headers = m.Headers.With(header.Key, header.Value)
+		}
+		chunk.Messages = append(chunk.Messages, m)
 	}
 	return nil
 }

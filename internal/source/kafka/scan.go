@@ -69,6 +69,9 @@ func (d *decoder) scanBatch(raw []byte) bool {
 		m.Offset = batch.FirstOffset + fields.varint()
 		m.Key = fields.bytes()
 		m.Value = fields.bytes()
+		if count := fields.varint(); count > 0 {
+			m.Headers = fields.rest
+		}
 		if fields.broken || m.Offset >= next {
 			return false
 		}

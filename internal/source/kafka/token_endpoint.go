@@ -15,6 +15,7 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/tlsfiles"
 )
 
 // Each partition has its own connection, so logins come in bursts. They share one answer of the
@@ -64,7 +65,7 @@ func (c *Connection) tokenEndpoint() (*tokenEndpoint, error) {
 	if c.OAuth.CAFile != "" && u.Scheme != "https" {
 		return nil, fault.Usagef("--kafka-token-ca needs a --kafka-token-url that begins with https://")
 	}
-	trusted, err := trusting("--kafka-token-ca", c.OAuth.CAFile)
+	trusted, err := tlsfiles.Client("--kafka-token", c.OAuth.CAFile, "", "")
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,8 @@ type Job struct {
 	Source source.Source
 	// Import is set if Source is a file. The actor fills in its FirstOffset. To resume an unfinished
 	// import, its Reading must equal the one in the log.
-	Import *format.Import
+	Import     *format.Import
+	Conversion Conversion
 	// Idle is DefaultIdle if it is 0.
 	Idle time.Duration
 	// AcceptGap lets the actor commit a gap entry, either to skip lost records or to abandon the

@@ -76,8 +76,10 @@ func (w *Writer) Revisions(windows ...record.Key) ([]Revision, error) {
 	for i, value := range values {
 		var ok bool
 		if revisions[i], ok = decodeRevision(value); !ok && value != nil {
-			return nil, fault.Haltf("the state folder is damaged; delete it, and it is rebuilt from the archive")
+			return nil, errStateDamaged
 		}
 	}
 	return revisions, nil
 }
+
+var errStateDamaged = fault.Haltf("the state folder is damaged; delete it, and it is rebuilt from the archive")

@@ -19,6 +19,8 @@ type Snapshot struct {
 	Next    int64
 	Windows []OpenWindow // oldest first
 	Rejects []record.Reject
+	// Decodings is how many the log had when the snapshot was taken.
+	Decodings int64
 }
 
 // OpenWindow is one window of a snapshot.
@@ -55,11 +57,14 @@ func (w *Writer) SaveSnapshot(s *Snapshot) error {
 		for _, reject := range s.Rejects {
 			e.bytes(format.EncodeReject(reject))
 		}
+		if s.Decodings > 0 {
+			e.numbers(s.Decodings)
+		}
 		return e.Flush()
 	})
 }
 
-// LoadSnapshot returns the snapshot to resume from. If none was saved, or tip.Settled has reached
+// LoadSnapshot returns the snapshot to resume from. If none was saved, or the log has overtaken
 // it, the result is an empty snapshot at tip.Settled. An error also comes with that empty snapshot.
 func (w *Writer) LoadSnapshot(tip Tip) (*Snapshot, error) {
 	var s Snapshot
@@ -73,7 +78,11 @@ func (w *Writer) LoadSnapshot(tip Tip) (*Snapshot, error) {
 	if err == nil {
 		err = w.fillLatest(s.Windows)
 	}
-	if err == nil && s.Next > tip.Settled {
+	var decodings []format.Entry
+	if err == nil {
+		decodings, err = w.Decodings(tip)
+	}
+	if err == nil && s.Next > tip.Settled && !outdates(decodings, &s) {
 		return &s, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -143,6 +152,9 @@ func (d *decoder) snapshot(s *Snapshot) {
 			reject, d.err = format.ParseReject(line)
 			s.Rejects = append(s.Rejects, reject)
 		}
+	}
+	if more, _ := d.Peek(1); len(more) > 0 {
+		s.Decodings = d.number()
 	}
 }
 

@@ -16,6 +16,10 @@ import (
 // is forgotten and rebuilt from the archive.
 const stateVersion = 1
 
+// mappedStateVersion is that of a log with decodings. A release that knows none must not go on from its state, as if
+// messages were plain JSON. It reads the archive instead, and halts there.
+const mappedStateVersion = 2
+
 var tipKey = []byte("tip")
 
 // Tip is what a writer must know of a log to extend it. It is zero for a log that does not exist.
@@ -35,11 +39,20 @@ type Tip struct {
 	NewestStart *record.Millis `json:"newestStart"`
 	// Unfinished is the import that is still in progress, or nil.
 	Unfinished *format.Import `json:"unfinished"`
+	// Decodings counts the entries of kind mapping and schema.
+	Decodings int64 `json:"decodings,omitzero"`
 }
 
 // Head returns the log's newest head, without its signature.
 func (t Tip) Head(log format.LogID) format.Head {
 	return format.Head{Log: log, Size: t.Tree.Size, Root: t.Tree.Root(), Settled: t.Settled}
+}
+
+func (t Tip) version() int {
+	if t.Decodings > 0 {
+		return mappedStateVersion
+	}
+	return stateVersion
 }
 
 // MayHold reports whether the log can have a revision of the window.
@@ -50,7 +63,7 @@ func (w *Writer) profileHash() format.Hash { return sha256.Sum256(format.Canonic
 // storedTip returns the log's tip in the state. It is zero if there is none that this version can read.
 func storedTip(state persistence.State, log format.LogID) (tip Tip, _ error) {
 	values, err := state.Get(logScope(log), tipKey)
-	if err != nil || json.Unmarshal(values[0], &tip) != nil || tip.Version != stateVersion {
+	if err != nil || json.Unmarshal(values[0], &tip) != nil || tip.Version != tip.version() {
 		return Tip{}, err
 	}
 	return tip, nil
@@ -95,12 +108,15 @@ func (w *Writer) apply(tip Tip, segment *format.Segment) (Tip, error) {
 			tip.OffsetBase, tip.Unfinished = entry.Gap.OffsetBase, nil
 		case format.KindImport:
 			tip.Unfinished = entry.Import
+		case format.KindMapping, format.KindSchema:
+			pairs = append(pairs, persistence.Pair{Key: decodingKey(tip.Decodings), Value: entry.Raw})
+			tip.Decodings++
 		}
 	}
 	if tip.Unfinished != nil && !segment.Importing {
 		pairs, tip.Unfinished = append(pairs, persistence.Pair{Key: importKey(tip.Unfinished), Value: []byte{1}}), nil
 	}
-	tip.Version, tip.Segments, tip.Tree = stateVersion, segment.Number+1, segment.Tree
+	tip.Version, tip.Segments, tip.Tree = tip.version(), segment.Number+1, segment.Tree
 	tip.Profile, tip.Settled, tip.Progress = w.profileHash(), segment.Head.Settled, segment.Progress
 	w.Guard.remember(mark{tip.Segments, segment.Head.Head})
 	encoded, err := json.Marshal(tip)

@@ -63,6 +63,7 @@ func (w *Window) Bytes() int64 { return w.bytes }
 // Planner is the sealing state of one partition.
 type Planner struct {
 	length, grace, idle time.Duration
+	span                record.Millis // length and grace together
 
 	open     map[record.Key]*Window // the windows that take records
 	stations map[string]*station
@@ -85,7 +86,7 @@ type Planner struct {
 // the offset rejectsThrough.
 func NewPlanner(p profile.Profile, idle time.Duration, next, rejectsThrough int64) *Planner {
 	planner := &Planner{
-		length: p.Window(), grace: p.Grace(), idle: idle, next: next, rejectsThrough: rejectsThrough,
+		length: p.Window(), grace: p.Grace(), idle: idle, span: record.Millis(p.WindowMillis + p.GraceMillis), next: next, rejectsThrough: rejectsThrough,
 		open: map[record.Key]*Window{}, stations: map[string]*station{},
 	}
 	planner.ring.older, planner.ring.newer = &planner.ring, &planner.ring

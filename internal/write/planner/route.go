@@ -47,13 +47,14 @@ type router struct {
 func (p *Planner) Route(batch *record.Batch, latest []Latest, now record.Millis) Plan {
 	r := &p.route
 	p.beginRound(batch, latest)
-	span := record.Millis(0).Add(p.length + p.grace)
+	message := 0 // the first record of the message at hand
 	for i := range batch.Records {
 		rec := &batch.Records[i]
-		g := &r.groups[rec.Window]
-		for s, t := g.station, rec.Time.Millis(); len(s.waiting) > 0 && s.waiting[0].Start+span <= t; {
-			p.passBoundary(s.waiting[0])
+		if rec.Offset != batch.Records[message].Offset {
+			p.passBoundaries(batch.Records[message:i])
+			message = i
 		}
+		g := &r.groups[rec.Window]
 		if g.window == nil {
 			if g.latest.Revisions > 0 && rec.Offset <= g.latest.OffsetEnd {
 				r.destinations[i], r.plan.Replayed = none, append(r.plan.Replayed, rec.Offset)
@@ -72,6 +73,7 @@ func (p *Planner) Route(batch *record.Batch, latest []Latest, now record.Millis)
 		bytes := int64(rec.End-rec.Start) + recordOverhead
 		w.Last, w.Records, w.bytes, p.bytes = rec.Offset, w.Records+1, w.bytes+bytes, p.bytes+bytes
 	}
+	p.passBoundaries(batch.Records[message:])
 	r.plan.Replayed = p.keepRejects(batch.Rejects, now, r.plan.Replayed)
 	p.next = max(p.next, batch.Next)
 	p.endRound()
@@ -96,6 +98,16 @@ func (p *Planner) beginRound(batch *record.Batch, latest []Latest) {
 		}
 		g.station.routing = true
 		r.groups[i] = g
+	}
+}
+
+// passBoundaries seals what the records of one message are boundaries of. They have all been routed, so no boundary falls between them.
+func (p *Planner) passBoundaries(message []record.Record) {
+	for i := range message {
+		s, t := p.route.groups[message[i].Window].station, message[i].Time.Millis()
+		for len(s.waiting) > 0 && s.waiting[0].Start+p.span <= t {
+			p.passBoundary(s.waiting[0])
+		}
 	}
 }
 
