@@ -29,18 +29,23 @@ const (
 // the serial collector starts no extra threads.
 var javaOptions = []string{"-Xmx256m", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"}
 
-func (b *bench) kafka(ctx context.Context) ([]result, error) {
+// startPeer builds Kafka Streams' job, and starts a broker with its topics.
+func (b *bench) startPeer(ctx context.Context, spec workload.Spec) (broker string, peer *contender, err error) {
 	project := filepath.Join(b.Source, "testkit", "bench", "streams")
 	if output, err := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", project, "compile").CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("build the Kafka Streams peer, which needs Maven and Java 17: %w\n%s", err, output)
+		return "", nil, fmt.Errorf("build the Kafka Streams peer, which needs Maven and Java 17: %w\n%s", err, output)
 	}
-	spec := b.topicWindows()
-	broker, err := b.startBroker(ctx, map[string]workload.Spec{measuredTopic: spec, warmUpTopic: b.shaped(100, 10, 1000), checkpointTopic: {}})
+	broker, err = b.startBroker(ctx, map[string]workload.Spec{measuredTopic: spec, warmUpTopic: b.shaped(100, 10, 1000), checkpointTopic: {}})
+	return broker, b.streams(project, broker), err
+}
+
+func (b *bench) kafka(ctx context.Context) ([]result, error) {
+	spec, dir := b.topicWindows(), b.Path("sealed")
+	broker, peer, err := b.startPeer(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	dir := b.Path("sealed")
-	ours, peer := b.afresh("run", dir, 0, runToEnd(broker)...), b.streams(project, broker)
+	ours := b.afresh("run", dir, 0, runToEnd(broker)...)
 	if err := b.race(ctx, b.repeat, ours, peer); err != nil {
 		return nil, err
 	}
@@ -75,6 +80,11 @@ func (b *bench) startBroker(ctx context.Context, topics map[string]workload.Spec
 
 // produce creates a topic that holds the records of spec, keyed by station and not compressed.
 func produce(ctx context.Context, broker, topic string, spec workload.Spec) error {
+	return produceAs(ctx, broker, topic, spec, func(text []byte) ([]byte, error) { return slices.Clone(text), nil })
+}
+
+// produceAs is produce with the value that encode makes of each record.
+func produceAs(ctx context.Context, broker, topic string, spec workload.Spec, encode func([]byte) ([]byte, error)) error {
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.DefaultProduceTopic(topic), kgo.ProducerBatchCompression(kgo.NoCompression()))
 	if err != nil {
 		return err
@@ -85,7 +95,11 @@ func produce(ctx context.Context, broker, topic string, spec workload.Spec) erro
 	}
 	var outcome kgo.FirstErrPromise
 	for station, text := range spec.Records() {
-		client.Produce(ctx, &kgo.Record{Key: []byte(workload.Station(station)), Value: slices.Clone(text)}, outcome.Promise())
+		value, err := encode(text)
+		if err != nil {
+			return err
+		}
+		client.Produce(ctx, &kgo.Record{Key: []byte(workload.Station(station)), Value: value}, outcome.Promise())
 	}
 	return outcome.Err()
 }

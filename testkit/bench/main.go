@@ -22,6 +22,7 @@ var rows = map[string]row{
 	"verify":   (*bench).verifyLarge,
 	"seal-12":  func(b *bench, ctx context.Context) ([]result, error) { return b.seal(ctx, b.smallWindows(), 3) },
 	"kafka":    (*bench).kafka,
+	"decode":   (*bench).decode,
 	"cores":    (*bench).cores,
 	"records":  (*bench).moreRecords,
 	"stations": (*bench).moreStations,
@@ -39,7 +40,7 @@ var rows = map[string]row{
 	"baseline-kafka": (*bench).runAgainstBaseline,
 }
 
-const speedRows = "seal,verify,seal-12,kafka,cores,records,stations,history,lookup,index,keep-up,statement,ten-years,zk"
+const speedRows = "seal,verify,seal-12,kafka,decode,cores,records,stations,history,lookup,index,keep-up,statement,ten-years,zk"
 
 type options struct {
 	rows      []string
