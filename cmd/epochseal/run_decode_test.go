@@ -85,7 +85,15 @@ func (c *cli) sealed() string {
 
 func TestEachRecipeSealsItsTopic(t *testing.T) {
 	t.Parallel()
-	want := map[string]string{}
+	const fridges, both = "[fridge-1 fridge-2 fridge-3] ", "[north south] [humidity:2 temperature:4]"
+	want := map[string]string{
+		"avro-id": both, "protobuf-guid": both,
+		"batch": fridges + "[battery:3 temperature:36]", "permetric": fridges + "[humidity:3 temperature:3]", "tts": fridges + "[BatV:3 Hum_SHT:3 TempC_SHT:3]",
+		"telegraf-value": fridges + "[humidity:6 temperature:6]", "cloudevents": fridges + "[humidity:6 temperature:6]",
+		"sparkplug-json": "[plant/edge1/fridge-1 plant/edge1/fridge-2 plant/edge1/fridge-3] [Hum:3 Temp:3]",
+		"debezium":       fridges + "[temperature:6]", "connect-key": fridges + "[temperature:3]", "influx": fridges + "[fields.humidity:3 fields.temperature:3]",
+		"senml": fridges + "[hum:3 temp:3]", "scalar": fridges + "[temp:3]",
+	}
 	all := recipes(t, "Other shapes")
 	for _, flags := range all {
 		topic := flags[1]
@@ -105,7 +113,7 @@ func TestEachRecipeSealsItsTopic(t *testing.T) {
 			}
 		})
 	}
-	expect.Equal(t, "the number of recipes", len(all), 13)
+	expect.Equal(t, "the number of recipes", len(all), len(want))
 }
 
 func TestEachTopicHasItsOwnMapping(t *testing.T) {
