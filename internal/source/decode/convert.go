@@ -30,6 +30,9 @@ func (p *Plan) Explain(m *record.Message, offset int64, kafka bool, yield func(v
 		return p.values(s, m, offset, kafka, yield), nil
 	}
 	in := mapping.Input{Topic: p.topic, TimestampMillis: -1}
+	if s.Decode == format.DecodeLineProtocol { // No other decoder gives several values.
+		in.Spent = new(mapping.Spent)
+	}
 	if kafka {
 		if reason = p.fillFromKafka(s, m, offset, &in); reason != "" {
 			return reason, nil

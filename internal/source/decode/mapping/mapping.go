@@ -27,7 +27,12 @@ type Input struct {
 	Headers         []Header
 	Topic           string
 	TimestampMillis int64 // -1 for none
+	// Spent, if set, carries the work on a message from one of its values to the next, so that they share the bounds.
+	Spent *Spent
 }
+
+// Spent is the work that runs have been charged for.
+type Spent struct{ steps, memory int64 }
 
 // Header is a Kafka header. Of several with one key, a program sees the last.
 type Header struct {
@@ -71,7 +76,7 @@ func (p *Program) Run(in Input, yield func(record []byte)) (record.Reason, error
 		}
 	}
 	defer p.machines.Put(m)
-	if p.shortcut != nil && m.row.read(in.Value) {
+	if p.shortcut != nil && in.Spent == nil && m.row.read(in.Value) {
 		p.shortcut(&m.row)
 		m.writer.out = m.row.appendTo(m.writer.out[:0])
 		yield(m.writer.out)
@@ -103,6 +108,10 @@ func (p *Program) newMachine() (*machine, error) {
 func (m *machine) run(p *Program, in *Input, yield func([]byte)) (record.Reason, error) {
 	m.reset()
 	defer m.release()
+	if spent := in.Spent; spent != nil {
+		m.steps, m.memory = spent.steps, spent.memory
+		defer func() { *spent = Spent{m.steps, m.memory} }()
+	}
 	value, reason := m.parse(string(in.Value))
 	if reason != "" {
 		return m.refuse("value", reason)
