@@ -72,6 +72,7 @@ SIGTERM or Ctrl-C commits what is sealed and keeps the open windows for the next
 		}
 		return err
 	}
+	a.offerWaysOut(command)
 	return command
 }
 
@@ -97,6 +98,7 @@ func (a *app) addRunFlags(command *cobra.Command) func() (run.Options, error) {
 	summaryEvery := flags.Duration("summary-every", control.DefaultSummaryEvery, "least time between the register's summaries, which are what gets attested")
 	var auditors requirementFiles
 	flags.StringArrayVar(&auditors.auditors, "auditor", nil, "store cosignatures only from the auditor with this public key `file`; may repeat (default: any)")
+	addAcceptFlag(command, &o.AcceptReading)
 	addClusterFlags(command, &o.Cluster)
 	connection, settings, nodeOptions := a.addKafkaFlags(command), addProfileFlags(command), a.addNodeFlags(command)
 	resolveMappings := addTopicDecodeFlags(command, &o)

@@ -137,6 +137,28 @@ func TestWaysOutOfAnExistingPipeline(t *testing.T) {
 	c.exit(2, "seal", long, "--pipeline", "weather").says("--quantity-field kind --value-field value")
 }
 
+func TestNamesStandAsInTheFileAlsoLater(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("seal", c.file("a.csv", "station,time,PM2.5\na,2024-02-01 10:00,1\n"), "--aggregate", "PM2.5")
+	further := c.file("b.csv", "station,time,PM2.5,PM1.0\na,2024-02-02 10:00,1,2\n")
+	c.exit(2, "seal", further, "--aggregate", "PM2.5,PM10", "--accept-change").says("no such field")
+	c.ok("seal", further, "--aggregate", "PM2.5,PM1.0", "--accept-change")
+	c.ok("seal", c.file("c.csv", "station,time,PM1.0\na,2024-02-03 10:00,4\n"))
+	c.requireWindows([]caseWindow{{"a", "2024-02-02T10:00:00Z", "PM1.0", 1, "2", "2", "2"}, {"a", "2024-02-03T10:00:00Z", "PM1.0", 1, "4", "4", "4"}}, nil)
+}
+
+func TestRunDoubtsItsSample(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("produce", c.file("a.csv", "station,time,metric,value\na,2024-03-01 10:00,t,1\na,2024-03-01 10:00,h,50\n"))
+	ways := c.exit(2, "run", "--until-end").says(`"metric" names several quantities`, "--accept-reading").ways()
+	if r := c.try(ways[0]...); r.status != 0 {
+		t.Fatalf("%q: %s", ways[0], r.stderr)
+	}
+	c.requireWindows([]caseWindow{{"a", "2024-03-01T10:00:00Z", "t", 1, "1", "1", "1"}, {"a", "2024-03-01T10:00:00Z", "h", 1, "50", "50", "50"}}, nil)
+}
+
 func TestWaysOutKeepSecretsAndNameTheirSigns(t *testing.T) {
 	t.Parallel()
 	c := newCLI(t)

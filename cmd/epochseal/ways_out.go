@@ -91,6 +91,9 @@ func (a *app) waysOut(flags *pflag.FlagSet, doubts doubt.List) (ways []wayOut) {
 		if slices.ContainsFunc(slices.Collect(maps.Keys(changes)), func(name string) bool { return flags.Lookup(name) == nil }) {
 			continue
 		}
+		if changes["map"] != nil && slices.ContainsFunc([]string{"map", "map-file", "mappings"}, flags.Changed) {
+			continue // It would replace the user's own program.
+		}
 		line := commandLine(changedArgs(flags, a.args, changes))
 		if !slices.ContainsFunc(ways, func(w wayOut) bool { return w.Command == line }) {
 			ways = append(ways, wayOut{way.Does, line, changes})

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/decode"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
@@ -118,6 +120,7 @@ func (l *looker) tryForProfile(ctx context.Context) (trials []*trial, p profile.
 		}
 	}
 	p, err = detect.Profile(values, l.Settings)
+	l.Settings = detect.AsIn(p, l.Settings)
 	return trials, p, err
 }
 
@@ -219,5 +222,15 @@ func (l *looker) judge(trials []*trial, p profile.Profile, detected bool) (refus
 	if absent := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(named))), func(name string) bool { return fields.Named(name) != nil }); len(absent) > 0 {
 		return fault.Usagef("--aggregate names %q, which none of the %s sampled has, so nothing was sealed. Fields seen: %s", absent, text.Count(len(values), "record"), fields)
 	}
-	return nil
+	if !detected {
+		return nil
+	}
+	doubts := detect.Check(values, p, l.Settings)
+	if list, _ := errors.AsType[doubt.List](doubts); l.AcceptReading {
+		for _, d := range list {
+			l.logger.Warn("accepted in spite of a doubt", "sign", d.Sign, "evidence", d.Evidence)
+		}
+		return nil
+	}
+	return doubts
 }

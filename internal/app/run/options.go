@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/source/detect"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -45,6 +46,8 @@ type Options struct {
 	UntilEnd       bool
 	AcceptGap      bool
 	AllowCompacted bool
+	// AcceptReading creates a pipeline in spite of any doubts about how its sample is read.
+	AcceptReading bool
 
 	Group          string
 	Instance       string
@@ -100,6 +103,7 @@ func (o *Options) complete(ctx context.Context, w *workspace.Workspace) (err err
 	}
 	stored, exists, err := w.StoredProfile(ctx)
 	if err != nil || exists {
+		o.Settings = detect.AsIn(stored, o.Settings)
 		return cmp.Or(err, o.Settings.Confirm(stored))
 	}
 	// Check the settings now, with placeholders for the fields that are not yet detected.

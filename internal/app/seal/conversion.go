@@ -10,7 +10,6 @@ import (
 
 // prepareConversion has detection and the checks see the records that sealing will make of the files' messages.
 func (j *job) prepareConversion() error {
-	j.Conversion.Aggregate = j.Reading.Given.Aggregate
 	if j.Conversion.Decoding == nil {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/source/detect"
 	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/source/file"
@@ -18,9 +19,9 @@ var profileFlags = []string{"station-field", "time-field", "aggregate", "missing
 
 // try reads a file as it was detected, and notes the doubts. It reads the whole file only if that
 // decides something that the flags and the profile leave open.
-func (j *job) try(ctx context.Context, f *file.File, fixed bool) (*detect.Trial, error) {
-	o := &j.Reading
-	p := detect.Proposal{Profile: j.plan.Profile, Given: o.Given, Fixed: fixed, KeepsRejects: j.Strict}
+func (j *job) try(ctx context.Context, f *file.File, under profile.Profile) (*detect.Trial, error) {
+	o, fixed := &j.Reading, j.fixed
+	p := detect.Proposal{Profile: under, Given: o.Given, Fixed: fixed, KeepsRejects: j.Strict}
 	if len(o.TimeColumns) > 0 {
 		p.Given.TimeField = p.Profile.TimeField
 	}
@@ -35,6 +36,42 @@ func (j *job) try(ctx context.Context, f *file.File, fixed bool) (*detect.Trial,
 		f.Doubts = append(f.Doubts, trial.Doubts()...)
 	}
 	return trial, err
+}
+
+// tryUnderProfile tries a file for a pipeline that exists. Its log may aggregate further fields than
+// its profile, but that is slow to find out, and matters only to a file that has none of the others.
+func (j *job) tryUnderProfile(ctx context.Context, f *file.File) error {
+	ofText := slices.Clip(f.Doubts)
+	trial, err := j.try(ctx, f, j.plan.Profile.Aggregating(j.Conversion.Aggregate))
+	if err != nil {
+		return err
+	}
+	given := trial.Resolve(j.Conversion.Aggregate)
+	if slices.Equal(given, j.Conversion.Aggregate) && !slices.ContainsFunc(f.Doubts, isEmpty) && len(j.plan.Profile.Beyond(given)) == 0 {
+		return nil
+	}
+	logged, err := j.loggedAggregates(ctx)
+	if err != nil {
+		return err
+	}
+	j.Conversion.Aggregate, f.Doubts = given, ofText
+	if trial, err = j.try(ctx, f, j.plan.Profile.Aggregating(slices.Concat(logged, given))); err == nil {
+		f.Doubts = append(f.Doubts, trial.Unmatched(new(j.plan.Profile.Aggregating(logged)).Beyond(given))...)
+	}
+	return err
+}
+
+func isEmpty(d doubt.Doubt) bool { return d.Sign == doubt.NothingAggregated }
+
+// loggedAggregates returns the further fields that the log of files has taken on.
+func (j *job) loggedAggregates(ctx context.Context) (fields []string, err error) {
+	err = j.eachEntry(ctx, func(e *format.Entry) error {
+		if e.Mapping != nil {
+			fields = e.Mapping.Aggregate
+		}
+		return nil
+	})
+	return fields, err
 }
 
 // gatherDoubts returns the error for the doubts about the plan, or turns them into notices if the

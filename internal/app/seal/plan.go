@@ -27,12 +27,7 @@ func (j *job) makePlan(ctx context.Context) error {
 		return err
 	}
 	if exists {
-		known := slices.Concat(stored.Aggregate, stored.Drop, []string{stored.StationField, stored.TimeField})
-		resolve := func(names ...string) []string {
-			return detect.Resolve(names, func(path string) bool { return slices.Contains(known, path) })
-		}
-		given.Aggregate, given.Drop = resolve(given.Aggregate...), resolve(given.Drop...)
-		given.StationField, given.TimeField = resolve(given.StationField)[0], resolve(given.TimeField)[0]
+		given = detect.AsIn(stored, given)
 		if err := given.Confirm(stored); err != nil {
 			return err
 		}
@@ -48,7 +43,7 @@ func (j *job) makePlan(ctx context.Context) error {
 	}
 	j.plan.Profile, j.plan.New = stored, !exists
 	if j.fixed = exists || continues != nil; j.fixed {
-		err = j.planForExisting(ctx)
+		err = j.planForExisting(ctx, detect.AsIn(stored, given))
 	} else {
 		err = j.planForNew(ctx, given)
 	}
@@ -60,12 +55,13 @@ func (j *job) noticef(format string, args ...any) {
 	j.plan.Notices = append(j.plan.Notices, fmt.Sprintf(format, args...))
 }
 
-func (j *job) planForExisting(ctx context.Context) error {
+func (j *job) planForExisting(ctx context.Context, given profile.Settings) error {
 	resumed, err := j.resumeImport(ctx)
 	if err != nil {
 		return err
 	}
 	j.Reading.Profile = &j.plan.Profile
+	j.Conversion.Aggregate = given.Aggregate
 	return j.set.SniffEach(func(f *file.File) error {
 		if f == resumed {
 			return nil
@@ -73,8 +69,7 @@ func (j *job) planForExisting(ctx context.Context) error {
 		if err := f.Sniff(ctx, j.Reading); err != nil {
 			return err
 		}
-		_, err := j.try(ctx, f, true)
-		return err
+		return j.tryUnderProfile(ctx, f)
 	})
 }
 
@@ -120,7 +115,7 @@ func (j *job) planForNew(ctx context.Context, given profile.Settings) error {
 				return fmt.Errorf("%s: %w", text.Safe(f.Name), doubt.Cause(f.Doubts, err))
 			}
 		}
-		if last, err = j.try(ctx, f, false); err != nil {
+		if last, err = j.try(ctx, f, j.plan.Profile); err != nil {
 			return err
 		}
 		given.Aggregate, given.Drop = last.Resolve(given.Aggregate), last.Resolve(given.Drop)
@@ -144,11 +139,11 @@ func (j *job) planForNew(ctx context.Context, given profile.Settings) error {
 		j.noticef("The records have no field %q to drop. Fields seen: %s.", names, last.Fields)
 	}
 	j.doubts = last.Unmatched(absent(given.Aggregate))
+	j.Conversion.Aggregate = given.Aggregate
 	lists := profile.Settings{Aggregate: given.Aggregate, Drop: given.Drop}
 	if lists.Aggregate == nil {
 		lists.Aggregate = append([]string{}, measured...)
 	}
-	isEmpty := func(d doubt.Doubt) bool { return d.Sign == doubt.NothingAggregated }
 	if slices.ContainsFunc(j.set.Files, func(f *file.File) bool { return !slices.ContainsFunc(f.Doubts, isEmpty) }) {
 		for _, f := range j.set.Files { // Some files may have nothing to aggregate, since others do.
 			f.Doubts = slices.DeleteFunc(f.Doubts, isEmpty)

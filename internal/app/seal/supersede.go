@@ -53,11 +53,26 @@ func (j *job) readAsSealed(ctx context.Context, files []*file.File) error {
 
 // eachImport calls visit for each import of one of the files, in the order of the log.
 func (j *job) eachImport(ctx context.Context, files []*file.File, visit func(*file.File, *format.Import) error) error {
-	c := j.workspace.Catalog
-	id := format.LogID{Pipeline: c.Pipeline, Topic: format.FilesTopic}
 	if len(files) == 0 {
 		return nil
 	}
+	return j.eachEntry(ctx, func(e *format.Entry) (err error) {
+		if e.Import == nil {
+			return nil
+		}
+		for _, f := range files {
+			if f.Import().SameFile(e.Import) {
+				err = errors.Join(err, visit(f, e.Import))
+			}
+		}
+		return err
+	})
+}
+
+// eachEntry calls visit for each entry in the log of files, if there is one.
+func (j *job) eachEntry(ctx context.Context, visit func(*format.Entry) error) error {
+	c := j.workspace.Catalog
+	id := format.LogID{Pipeline: c.Pipeline, Topic: format.FilesTopic}
 	if logs, err := c.Logs(ctx); err != nil || !slices.Contains(logs, id) {
 		return err
 	}
@@ -66,18 +81,9 @@ func (j *job) eachImport(ctx context.Context, files []*file.File, visit func(*fi
 			return err
 		}
 		for i := range segment.Entries {
-			imported := segment.Entries[i].Import
-			if imported == nil {
-				continue
+			if err := visit(&segment.Entries[i]); err != nil {
+				return err
 			}
-			for _, f := range files {
-				if f.Import().SameFile(imported) {
-					err = errors.Join(err, visit(f, imported))
-				}
-			}
-		}
-		if err != nil {
-			return err
 		}
 	}
 	return nil

@@ -59,6 +59,17 @@ func Settings(sample [][]byte, given profile.Settings) (profile.Settings, error)
 	return s, checkAccepted(sample, p, fields)
 }
 
+// AsIn returns given with its fields spelled as p spells them. See Resolve.
+func AsIn(p profile.Profile, given profile.Settings) profile.Settings {
+	known := slices.Concat(p.Aggregate, p.Drop, []string{p.StationField, p.TimeField})
+	resolve := func(names ...string) []string {
+		return Resolve(names, func(path string) bool { return slices.Contains(known, path) })
+	}
+	given.Aggregate, given.Drop = resolve(given.Aggregate...), resolve(given.Drop...)
+	given.StationField, given.TimeField = resolve(given.StationField)[0], resolve(given.TimeField)[0]
+	return given
+}
+
 // stripRegistryPrefix removes the Schema Registry's zero byte and schema id from each value.
 func stripRegistryPrefix(sample [][]byte) [][]byte {
 	const prefixBytes = 5
