@@ -46,7 +46,11 @@ func FuzzValuesGetTheCodesOfCanon(f *testing.F) {
 }
 
 func FuzzProgramsEndTheSameWayTwice(f *testing.F) {
-	for _, program := range ordinary {
+	seeds := ordinary
+	if !testenv.Thorough() {
+		seeds = seeds[:8]
+	}
+	for _, program := range seeds {
 		f.Add(program)
 	}
 	f.Fuzz(func(t *testing.T, program string) {
@@ -65,8 +69,8 @@ func FuzzProgramsEndTheSameWayTwice(f *testing.F) {
 			expect.Equal(t, "whether the output is JSON", jsontext.Value(out).IsValid(), true)
 		}
 		if reason != record.MappingLimit {
-			steps, memory, _ := cost(p, sample)
-			moreSteps, moreMemory, _ := cost(p, sample)
+			steps, memory := cost(p, sample)
+			moreSteps, moreMemory := cost(p, sample)
 			expect.Equal(t, "costs", [2]int64{moreSteps, moreMemory}, [2]int64{steps, memory})
 		}
 	})

@@ -80,7 +80,7 @@ func TestExplosionsAreStoppedBeforeTheyAllocate(t *testing.T) {
 func TestLoopsEndAtABound(t *testing.T) {
 	programs := gradual
 	if !testenv.Thorough() {
-		programs = []string{`text | forever(length)`, `text | forever(.a?)`, `"x" | until(false; . + .)`}
+		programs = []string{`"x" * 400000 | forever(startswith(.))`}
 	}
 	for _, program := range programs {
 		t.Run(fmt.Sprintf("%.40s", program), func(t *testing.T) {
@@ -105,6 +105,7 @@ func measure(t *testing.T, program string) (reason record.Reason, allocated uint
 }
 
 func TestTheLargestBatchFits(t *testing.T) {
+	testenv.Slow(t)
 	const reading = `{"ts":1772323200000,"temp_c":3.7,"humidity":40.1}`
 	in := Input{Value: []byte(`{"id":"a","readings":[` + strings.Repeat(reading+",", maxRecords-1) + reading + `]}`)}
 	got, _, err := outputs(t, `.id as $id | .readings[].temp_c += 1 | .readings[] | .station = $id`, in)
@@ -122,10 +123,10 @@ func TestALimitLeavesNothingForTheNextMessage(t *testing.T) {
 }
 
 // cost runs a program in gojq, and returns what it was charged.
-func cost(p *Program, value string) (steps, memory int64, reason record.Reason) {
+func cost(p *Program, value string) (steps, memory int64) {
 	m := testenv.Must(p.newMachine())
-	reason, _ = m.run(p, &Input{Value: []byte(value)}, func([]byte) {})
-	return m.steps, m.memory, reason
+	_, _ = m.run(p, &Input{Value: []byte(value)}, func([]byte) {})
+	return m.steps, m.memory
 }
 
 // If this test fails after an upgrade of gojq or Go, an audit could reject other messages than the
@@ -134,7 +135,7 @@ func TestCostsArePinned(t *testing.T) {
 	var costs strings.Builder
 	fmt.Fprintf(&costs, "Bounds: %d steps, %d bytes. Regular expressions follow Unicode %s.\n", maxSteps, maxMemory, unicode.Version)
 	for _, program := range ordinary {
-		steps, memory, _ := cost(testenv.Must(Compile(program)), sample)
+		steps, memory := cost(testenv.Must(Compile(program)), sample)
 		fmt.Fprintf(&costs, "%5d %6d  %s\n", steps, memory, program)
 	}
 	testenv.Golden(t, "testdata/costs.txt", []byte(costs.String()))

@@ -65,7 +65,7 @@ func TestTheDearestShortcutIsFarFromTheBounds(t *testing.T) {
 	value := "{" + strings.Join(members, ",") + "}"
 	p := testenv.Must(Compile(strings.Repeat(`.b=.a|`, maxShortcutProgram/6) + "."))
 	expect.Equal(t, "whether it takes the shortcut", p.shortcut != nil && new(row).read([]byte(value)), true)
-	steps, memory, _ := cost(p, value)
+	steps, memory := cost(p, value)
 	if steps > maxSteps/4 || memory > maxMemory/4 {
 		t.Errorf("it costs %d steps and %d bytes", steps, memory)
 	}
