@@ -11,9 +11,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/test/expect"
-	"github.com/epochseal/epochseal/internal/test/fixture"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
@@ -25,7 +25,9 @@ func FuzzValuesGetTheCodesOfCanon(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	p, canonical := testenv.Must(Compile(".")), testenv.Must(canon.New(fixture.Profile(), nil))
+	settings := profile.Default()
+	settings.StationField, settings.TimeField = "station", "time"
+	p, canonical := testenv.Must(Compile(".")), testenv.Must(canon.New(settings, nil))
 	ofSyntax := []record.Reason{record.NotJSON, record.TooDeep, record.InvalidUTF8, record.LoneSurrogate, record.DuplicateKey}
 	f.Fuzz(func(t *testing.T, value []byte) {
 		got, _ := p.Run(Input{Value: value}, func(out []byte) {
