@@ -11,9 +11,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/epochseal/epochseal/internal/format/canon"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/test/expect"
-	"github.com/epochseal/epochseal/internal/test/fixture"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
@@ -25,7 +25,9 @@ func FuzzValuesGetTheCodesOfCanon(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	p, canonical := testenv.Must(Compile(".")), testenv.Must(canon.New(fixture.Profile(), nil))
+	settings := profile.Default()
+	settings.StationField, settings.TimeField = "station", "time"
+	p, canonical := testenv.Must(Compile(".")), testenv.Must(canon.New(settings, nil))
 	ofSyntax := []record.Reason{record.NotJSON, record.TooDeep, record.InvalidUTF8, record.LoneSurrogate, record.DuplicateKey}
 	f.Fuzz(func(t *testing.T, value []byte) {
 		got, _ := p.Run(Input{Value: value}, func(out []byte) {
@@ -46,7 +48,11 @@ func FuzzValuesGetTheCodesOfCanon(f *testing.F) {
 }
 
 func FuzzProgramsEndTheSameWayTwice(f *testing.F) {
-	for _, program := range ordinary {
+	seeds := ordinary
+	if !testenv.Thorough() {
+		seeds = seeds[:8]
+	}
+	for _, program := range seeds {
 		f.Add(program)
 	}
 	f.Fuzz(func(t *testing.T, program string) {
@@ -65,8 +71,8 @@ func FuzzProgramsEndTheSameWayTwice(f *testing.F) {
 			expect.Equal(t, "whether the output is JSON", jsontext.Value(out).IsValid(), true)
 		}
 		if reason != record.MappingLimit {
-			steps, memory, _ := cost(p, sample)
-			moreSteps, moreMemory, _ := cost(p, sample)
+			steps, memory := cost(p, sample)
+			moreSteps, moreMemory := cost(p, sample)
 			expect.Equal(t, "costs", [2]int64{moreSteps, moreMemory}, [2]int64{steps, memory})
 		}
 	})
