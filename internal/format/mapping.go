@@ -132,3 +132,13 @@ func (all Mappings) MostRecords(offset int64) int64 {
 	}
 	return 1
 }
+
+// FewestMessages returns how many messages it takes to yield the records of w.
+func (all Mappings) FewestMessages(w *Window) int64 {
+	return (w.Records-1)/all.MostRecords(w.OffsetEnd) + 1
+}
+
+// Allow reports whether the offsets of w have room for its records.
+func (all Mappings) Allow(w *Window) bool {
+	return all.FewestMessages(w) <= w.OffsetEnd-w.OffsetStart+1
+}

@@ -3,6 +3,7 @@
 //
 // A bundle is lines of JSON: a header, then for each log a Log line and its windows, each a
 // checkpoint line followed by its payload, and at the end a checksum of all but the payloads.
+// A mapping line stands among a log's windows if one of them has more records than offsets.
 // It names no files and is not compressed, so reading one extracts nothing.
 package bundle
 
@@ -15,10 +16,11 @@ import (
 
 // The kinds of line.
 const (
-	kindHeader = "bundle"
-	kindLog    = "log"
-	kindWindow = "window"
-	kindEnd    = "end"
+	kindHeader  = "bundle"
+	kindLog     = "log"
+	kindWindow  = "window"
+	kindMapping = "mapping"
+	kindEnd     = "end"
 )
 
 // maxLineBytes bounds each line outside the payloads.
@@ -55,6 +57,9 @@ type Anchored struct {
 type (
 	windowLine struct {
 		Checkpoint receipt.Leaf `json:"checkpoint"`
+	}
+	mappingLine struct {
+		Entry receipt.Leaf `json:"entry"`
 	}
 	endLine struct {
 		SHA256 string `json:"sha256"`

@@ -114,7 +114,9 @@ func (c *check) read(ctx context.Context) error {
 		case part.Log != nil:
 			err = c.startLog(ctx, part.Log)
 		case c.log == nil:
-			err = fault.Evidencef("a window comes before any log")
+			err = fault.Evidencef("a window or a mapping comes before any log")
+		case part.Mapping != nil:
+			err = c.checkMapping(*part.Mapping)
 		default:
 			err = c.checkWindow(ctx, part.Window, part.Checkpoint)
 		}
@@ -196,9 +198,28 @@ func (c *check) checkAnchor(ctx context.Context, anchored *Anchored) error {
 	return err
 }
 
+// proves reports whether leaf is in the current log, after the last entry read and among those that the bundle may hold.
+func (c *check) proves(leaf receipt.Leaf) bool {
+	return c.index < leaf.Index && leaf.Index < c.covered && leaf.In(c.head.Size, c.head.Root)
+}
+
+func (c *check) checkMapping(leaf receipt.Leaf) error {
+	e, err := format.ParseEntry([]byte(leaf.Text))
+	if err != nil || e.Mapping == nil || !c.proves(leaf) {
+		return finding.Newf(finding.Altered, c.log.ID, "a mapping is malformed, out of order, or not in the signed log")
+	}
+	e.Index, c.index = leaf.Index, leaf.Index
+	if e.Mapping.Version != format.MappingVersion {
+		// The windows that need it cannot be judged.
+		return rules.Entry(c.log.ID, nil, &e)
+	}
+	c.pipeline.Check(c.log, &e)
+	return nil
+}
+
 func (c *check) checkWindow(ctx context.Context, e *format.Entry, leaf receipt.Leaf) error {
 	log := c.log
-	if e.Index <= c.index || e.Index >= c.covered || !leaf.In(c.head.Size, c.head.Root) {
+	if !c.proves(leaf) {
 		c.report.Add(finding.Newf(finding.Altered, log.ID, "the checkpoint is out of order, or not in the signed log").At(e))
 		log.EntriesLost = true
 		return nil

@@ -31,12 +31,14 @@ type Reader struct {
 	lines  hash.Hash
 }
 
-// Part is the start of a log, or one of its windows.
+// Part is the start of a log, or one of its windows or mappings.
 type Part struct {
 	Log *Log
 	// Window is Checkpoint parsed. Its payload's Offset is a place in the file.
 	Window     *format.Entry
 	Checkpoint receipt.Leaf
+	// Mapping is the leaf of what is said to be a mapping entry.
+	Mapping *receipt.Leaf
 }
 
 // Open reads the header. A file that is not a bundle, or one that was saved again as text, gives an error
@@ -82,6 +84,9 @@ func (r *Reader) Next() (Part, error) {
 		err = decode(data, part.Log)
 	case kind == kindWindow:
 		part, err = r.readWindow(data)
+	case kind == kindMapping:
+		var mapping mappingLine
+		err, part.Mapping = decode(data, &mapping), &mapping.Entry
 	case kind == kindEnd:
 		var end endLine
 		if err = decode(data, &end); err == nil && (end.SHA256 != sum || r.offset != r.size) {
@@ -91,7 +96,7 @@ func (r *Reader) Next() (Part, error) {
 			return part, io.EOF
 		}
 	default:
-		err = errors.New("a log, a window or the end should start here")
+		err = errors.New("a log, a window, a mapping or the end should start here")
 	}
 	if err != nil {
 		return Part{}, fault.Evidencef("byte %d of the bundle: %w", start, err)

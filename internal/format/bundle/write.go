@@ -37,6 +37,9 @@ func (w *Writer) Log(log Log) { writeLine(w, kindLog, log) }
 // Window starts a window. Its payload must be written next.
 func (w *Writer) Window(checkpoint receipt.Leaf) { writeLine(w, kindWindow, windowLine{checkpoint}) }
 
+// Mapping writes a mapping entry, which later windows of the log need.
+func (w *Writer) Mapping(entry receipt.Leaf) { writeLine(w, kindMapping, mappingLine{entry}) }
+
 // Close writes the last line.
 func (w *Writer) Close() error {
 	writeLine(w, kindEnd, endLine{hex.EncodeToString(w.lines.Sum(nil))})

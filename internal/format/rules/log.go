@@ -12,7 +12,7 @@ import (
 )
 
 // Log checks the entries of one log, in order. The rules hold for any selection of entries that
-// has entry 0, and all revisions of each of its windows.
+// has entry 0, all revisions of each of its windows, and a mapping for any window that needs one: see Allows.
 type Log struct {
 	ID     format.LogID
 	Report func(finding.Finding)
@@ -53,14 +53,15 @@ func (l *Log) Check(e *format.Entry) Task {
 	if f, broken := errors.AsType[finding.Finding](Entry(l.ID, p, e)); broken {
 		l.Report(f)
 	}
-	l.skipped, l.next = l.skipped || e.Index != l.next, e.Index+1
+	late := e.Index < l.next
+	l.skipped, l.next = l.skipped || e.Index != l.next, max(l.next, e.Index+1)
 	switch {
 	case e.Window != nil && l.skipped:
 		return Task{Entry: e, previous: l.checkWindow(e)}
 	case e.Window != nil:
 		return Task{e, l.checkWindow(e), l.mappings.At(e.Window.OffsetEnd)}
 	case e.Mapping != nil && e.Mapping.Version == format.MappingVersion:
-		l.checkMapping(e)
+		l.checkMapping(e, late)
 	case e.Schema != nil:
 		l.checkSchema(e)
 	case e.Profile != nil && e.Index == 0 && profile.KnownVersion(e.Profile.Version):
@@ -111,7 +112,7 @@ func (l *Log) checkWindow(e *format.Entry) *earlier {
 	if w.Revision > 0 {
 		newest = w.OffsetEnd
 	}
-	l.checkOffsets(e, w.OffsetStart, newest, w.OffsetEnd, (w.Records-1)/l.mappings.MostRecords(w.OffsetEnd)+1)
+	l.checkOffsets(e, w.OffsetStart, newest, w.OffsetEnd, l.mappings.FewestMessages(w))
 	before, known := l.revisions.replace(e)
 	if problem := succession(before, known, w); problem != "" && !l.EntriesLost {
 		l.add(finding.Invalid, e, "%s", problem)

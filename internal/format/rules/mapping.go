@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
@@ -15,14 +16,28 @@ func (l *Log) checkFirstOffset(e *format.Entry, offset int64) {
 	}
 }
 
-func (l *Log) checkMapping(e *format.Entry) {
+// Allows reports whether the mappings so far leave room for the records of w in its offsets. If not, a checker that
+// has skipped entries must give Check the mappings among them before w. They may come after later entries.
+func (l *Log) Allows(w *format.Window) bool { return l.mappings.Allow(w) }
+
+// inFull ends the notices, which cut long programs short and give only the hashes of schemas.
+const inFull = "; `epochseal cat --mappings` prints it in full"
+
+// checkMapping cannot hold a mapping that comes late, after entries that follow it, against the offsets that are used.
+func (l *Log) checkMapping(e *format.Entry, late bool) {
 	m, further := e.Mapping, ""
-	l.checkFirstOffset(e, m.FirstOffset)
+	if !late {
+		l.checkFirstOffset(e, m.FirstOffset)
+	}
 	if len(m.Aggregate) > 0 {
 		further = fmt.Sprintf("; %.80q are aggregated too", m.Aggregate)
 	}
-	l.add(finding.Mapped, e, "from offset %d on, messages are %s%s", m.FirstOffset, m.Decoding, further)
-	l.mappings = append(l.mappings, m)
+	l.add(finding.Mapped, e, "from offset %d on, messages are %s%s"+inFull, m.FirstOffset, m.Decoding, further)
+	at := len(l.mappings)
+	for late && at > 0 && l.mappings[at-1].FirstOffset > m.FirstOffset {
+		at--
+	}
+	l.mappings = slices.Insert(l.mappings, at, m)
 }
 
 func (l *Log) checkSchema(e *format.Entry) {
@@ -35,7 +50,7 @@ func (l *Log) checkSchema(e *format.Entry) {
 		l.schemas = map[string]bool{}
 	}
 	l.schemas[s.ID] = true
-	l.add(finding.Mapped, e, "from offset %d on, schema %.40q is the one of type %.20q with hash %s", s.FirstOffset, s.ID, s.Schema.Type, s.Schema.ShortHash())
+	l.add(finding.Mapped, e, "from offset %d on, schema %.40q is the one of type %.20q with hash %s"+inFull, s.FirstOffset, s.ID, s.Schema.Type, s.Schema.ShortHash())
 }
 
 // Rules returns the rules for the task's payload, given those of the log's profile, which may be nil. If the checker has

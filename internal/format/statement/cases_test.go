@@ -251,6 +251,22 @@ var recordExamples = []example{
 		made.Bundle = s.make(request).Bundle
 		return made
 	}),
+	holds("records from a batch, with a further aggregate", "1 mapping", (*scene).withBatch),
+	fails("a batch without its mapping", "do not fit", func(s *scene) *statement.Statement {
+		made := s.withBatch()
+		made.Bundle = withMappingLine(made.Bundle, func(string) string { return "" })
+		return made
+	}),
+	fails("a batch with an edited mapping", "not in the signed log", func(s *scene) *statement.Statement {
+		made := s.withBatch()
+		made.Bundle = withMappingLine(made.Bundle, func(line string) string { return strings.Replace(line, "readings[]", "writings[]", 1) })
+		return made
+	}),
+	fails("a batch with its mapping twice", "out of order", func(s *scene) *statement.Statement {
+		made := s.withBatch()
+		made.Bundle = withMappingLine(made.Bundle, func(line string) string { return line + line })
+		return made
+	}),
 	fails("an edited record", "not the one that was sealed", func(s *scene) *statement.Statement {
 		made := s.withRecords(period(240, 270))
 		made.Bundle = strings.Replace(made.Bundle, excursion, strings.Replace(excursion, "11.5", "5.25", 1), 1)

@@ -3,6 +3,7 @@ package statement_test
 import (
 	"bytes"
 	"crypto/ed25519"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
@@ -113,6 +114,29 @@ func (s *scene) withRecords(p statement.Period) *statement.Statement {
 	request := s.request(p, statement.Claims{})
 	request.WithRecords = true
 	return s.make(request)
+}
+
+// withBatch seals two readings from one message, and states them together with a window from before the mapping.
+func (s *scene) withBatch() *statement.Statement {
+	s.log.Map(archives.Batches, "humidity").SealBatch(archives.WithHumidity(archives.Reading(station, 360, "4"), "40"), archives.Reading(station, 370, "5")).Commit()
+	return s.summarize().withRecords(period(240, 480))
+}
+
+// withMappingLine changes a bundle's mapping line, and puts its checksum right.
+func withMappingLine(bundle string, change func(line string) string) string {
+	var changed strings.Builder
+	sum := sha256.New()
+	for line := range strings.Lines(bundle) {
+		if strings.HasSuffix(line, `"kind":"mapping"}`+"\n") {
+			line = change(line)
+		} else if strings.HasPrefix(line, `{"kind":"end"`) {
+			line = fmt.Sprintf(`{"kind":"end","sha256":"%x"}`+"\n", sum.Sum(nil))
+		}
+		if changed.WriteString(line); strings.Contains(line, `"kind":`) {
+			sum.Write([]byte(line))
+		}
+	}
+	return changed.String()
 }
 
 // excerpt returns the steps to the heads of the given sizes, of which the first ends in the summary.

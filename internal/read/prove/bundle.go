@@ -110,13 +110,52 @@ func Bundle(ctx context.Context, out io.Writer, c archive.Catalog, s Selection, 
 	return w.windows, w.out.Close()
 }
 
+// survey returns the index of the last of the log's checkpoints that go into the bundle, or 0 if none does, and
+// the mapping entry that they need, if any.
+func (s Selection) survey(ctx context.Context, log archive.Log) (last int64, mapping *format.Entry, _ error) {
+	searched := false
+	for window, err := range s.windows(ctx, log) {
+		if err != nil {
+			return 0, nil, err
+		}
+		if s.Attested != nil && window.Index >= s.Attested.Logs.Of(log.ID).Size {
+			break
+		}
+		if last = window.Index; !searched && !format.Mappings(nil).Allow(window.Window) {
+			if mapping, err = mappingFor(ctx, log, window); err != nil {
+				return 0, nil, err
+			}
+			searched = true
+		}
+	}
+	return last, mapping, nil
+}
+
+// mappingFor returns the log's first mapping entry that allows the window's records. That is its first under which a
+// message can yield several, so it serves all other windows too. Without one the window is false, as a checker will say.
+func mappingFor(ctx context.Context, log archive.Log, window archive.Window) (*format.Entry, error) {
+	for e, err := range log.Decodings(ctx, 0) {
+		if err != nil || e.Index > window.Index {
+			return nil, err
+		}
+		if e.Mapping != nil && (format.Mappings{e.Mapping}).Allow(window.Window) {
+			return &e, nil
+		}
+	}
+	return nil, nil
+}
+
 func (w *writer) writeLog(ctx context.Context, log archive.Log) error {
+	last, mapping, err := w.selection.survey(ctx, log)
+	if err != nil || last == 0 {
+		return err
+	}
 	var prover *Prover
 	for window, err := range w.selection.windows(ctx, log) {
 		if err != nil {
 			return err
 		}
-		if attested := w.selection.Attested; attested != nil && window.Index >= attested.Logs.Of(log.ID).Size {
+		if window.Index > last {
 			break
 		}
 		if _, chosen := w.stations[window.Window.Station]; chosen {
@@ -126,6 +165,14 @@ func (w *writer) writeLog(ctx context.Context, log archive.Log) error {
 			if prover, err = w.startLog(ctx, log); err != nil {
 				return err
 			}
+		}
+		if mapping != nil && mapping.Index < window.Index {
+			leaf, err := prover.Leaf(mapping, prover.Newest.Head)
+			if err != nil {
+				return err
+			}
+			w.out.Mapping(leaf)
+			mapping = nil
 		}
 		leaf, err := prover.Leaf(&window.Entry, prover.Newest.Head)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
@@ -218,6 +219,8 @@ func compareClaim(c Claim, h *format.Header, actual *register.LogState) (_ findi
 	switch {
 	case c.Head() != h.Head.Head:
 		return finding.Newf(finding.Forked, c.ID(), "entry %d of the register has a head of size %d that is not that of the archive's segment %d", c.Index, c.Size, h.Number), true
+	case actual != nil && actual.Mappings != c.Mappings:
+		return finding.Newf(finding.Invalid, c.ID(), "entry %d of the register counts %s; the log has %d", c.Index, text.Count(c.Mappings, "mapping"), actual.Mappings), true
 	case actual != nil && *actual != c.LogState:
 		return finding.Newf(finding.Invalid, c.ID(), "entry %d of the register counts %d gaps and %d rejects, with offset base %d; the log has %d, %d and %d",
 			c.Index, c.Gaps, c.Rejects, c.OffsetBase, actual.Gaps, actual.Rejects, actual.OffsetBase), true

@@ -54,6 +54,8 @@ type walker struct {
 	// claims are from the register, and not yet compared. counted is what they are compared with.
 	claims  []Claim
 	counted register.LogState
+	// searched counts the skipped segments in which a mapping was looked for.
+	searched int
 	// importing is what the last header said of the newest import.
 	importing bool
 	// loss is set while the segments before the next one are missing or damaged.
@@ -205,7 +207,13 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 	w.sealed = append(w.sealed, f.fingerprints...)
 	pack := &packCheck{run: w.run, log: w.id, name: s.Pack, bytes: s.PackBytes()}
 	for i := range s.Entries {
-		w.visitEntry(s, &s.Entries[i], pack)
+		e := &s.Entries[i]
+		if e.Window != nil && w.selects(e) {
+			if err := w.findMapping(ctx, s, e.Window); err != nil {
+				return err
+			}
+		}
+		w.visitEntry(s, e, pack)
 	}
 	w.rules.Settle(&s.Header)
 	w.advance(int64(len(s.Entries) - len(pack.tasks)))
@@ -235,7 +243,7 @@ func (w *walker) checkContinuity(ctx context.Context, s *format.Segment) error {
 }
 
 func (w *walker) visitEntry(s *format.Segment, e *format.Entry, pack *packCheck) {
-	if !w.selects(e) && e.Index > 0 && e.Gap == nil {
+	if !w.selects(e) && e.Index > 0 && e.Gap == nil && e.Mapping == nil {
 		return
 	}
 	task := w.pipeline.Check(w.rules, e)

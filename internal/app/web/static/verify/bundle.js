@@ -4,12 +4,13 @@ import { fromUtf8, hashOfText, isHash } from "./bytes.js";
 import { ATTESTED_VERSION, coveredEntries, isLinks, openExcerpt } from "./excerpt.js";
 import { isPipelineName, parseHead, precedesLog } from "./head.js";
 import { absentOr, canonicalJson, demandShape, isObject, isText, listOf, oneOf, parseCanonical } from "./json.js";
-import { demandAnchor, readCheckpointLeaf, readProfileLeaf } from "./log.js";
+import { demandAnchor, demandLeaf, readCheckpointLeaf, readProfileLeaf } from "./log.js";
+import { fitsOffsets, hasMappedFields, parseMapping } from "./mapping.js";
 import { Register } from "./register.js";
 import { demand, Failure, Report } from "./report.js";
 import { MAX_KEYS } from "./segment.js";
 import { checkSignature, demandTrusted } from "./signature.js";
-import { areConsistent, isPath } from "./tree.js";
+import { areConsistent, isPath, leadsToRoot } from "./tree.js";
 import { checkPayload, NEWLINE, splitLines } from "./window.js";
 
 /** @import { Bytes } from "./bytes.js" */
@@ -18,6 +19,7 @@ import { checkPayload, NEWLINE, splitLines } from "./window.js";
 /** @import { Shape } from "./json.js" */
 /** @import { Key } from "./keys.js" */
 /** @import { Anchor, Checkpoint, Profile } from "./log.js" */
+/** @import { Mapping } from "./mapping.js" */
 /** @import { Leaf } from "./tree.js" */
 /** @typedef {{head: string, path: string[], anchor: Anchor}} Anchored */
 /** @typedef {{checkpoint: Checkpoint, records: string[]}} Revision */
@@ -28,6 +30,9 @@ import { checkPayload, NEWLINE, splitLines } from "./window.js";
  * @property {number} firstOffset
  * @property {number} covered how many of its entries the summary covers
  * @property {number} lastIndex that of the last entry read
+ * @property {boolean} skipped whether the bundle lacks an entry before that one
+ * @property {number} used the offset after the highest that an entry has used
+ * @property {Mapping[]} mappings
  * @property {Map<string, Revision>} latest each window's latest revision so far
  */
 
@@ -38,6 +43,7 @@ const LINE_SHAPES = {
   bundle: { version: oneOf(ATTESTED_VERSION), pipeline: isPipelineName, keys: listOf(isText, MAX_KEYS), register: isObject },
   log: { head: isText, profile: isObject, links: isLinks, anchored: absentOr(isObject) },
   window: { checkpoint: isObject },
+  mapping: { entry: isObject },
   end: { sha256: isHash },
 };
 
@@ -97,7 +103,7 @@ async function openBundledLog(members, before, shown, pinned) {
   const { profile, firstOffset } = await readProfileLeaf(line.profile, head);
   demand(canonicalJson(profile) === canonicalJson(register.start.profile), `log ${head.origin} has another profile than the register's start`);
   if (line.anchored) await demandAnchored(line.anchored, head, pinned, register);
-  return { head, profile, firstOffset, covered, lastIndex: 0, latest: new Map() };
+  return { head, profile, firstOffset, covered, lastIndex: 0, skipped: false, used: firstOffset, mappings: [], latest: new Map() };
 }
 
 /** @param {Bytes} payload @param {Checkpoint} checkpoint @param {Profile} profile */
@@ -118,17 +124,36 @@ function isNextRevision(before, { checkpoint, records }) {
     && records.length > before.records.length && before.records.every((record) => kept.has(record));
 }
 
+/** @param {BundledLog} log @param {Leaf} leaf @param {string} what */
+function advanceTo(log, { index }, what) {
+  demand(log.lastIndex < index && index < log.covered, `${what} is out of order, or newer than the register's summary`);
+  log.skipped ||= index !== log.lastIndex + 1;
+  log.lastIndex = index;
+}
+
+/** @param {BundledLog} log @param {Leaf} leaf */
+async function addBundledMapping(log, leaf) {
+  demandLeaf(leaf, "the mapping's proof");
+  demand(await leadsToRoot(leaf, log.head.size, log.head.root), "a mapping is malformed, out of order, or not in the signed log");
+  advanceTo(log, leaf, "a mapping");
+  const mapping = parseMapping(leaf.text, log.profile);
+  const reached = Math.max(log.used, log.mappings.at(-1)?.firstOffset ?? 0);
+  demand(mapping.firstOffset >= reached, `a mapping is to hold from offset ${mapping.firstOffset}, though the log has come to ${reached}`);
+  log.mappings.push(mapping);
+}
+
 /** @param {BundledLog} log @param {Leaf} leaf @param {BundleReader} reader at the window's payload */
 async function addBundledWindow(log, leaf, reader) {
   const checkpoint = await readCheckpointLeaf(leaf, log.head, log.profile);
-  const { station, windowStart, offsetStart, offsetEnd, recordCount, payloadBytes } = checkpoint;
+  const { station, windowStart, offsetStart, offsetEnd, payloadBytes } = checkpoint;
   const [what, key] = [`revision ${checkpoint.revision} of the window from ${windowStart}`, `${windowStart} ${station}`];
-  demand(log.lastIndex < leaf.index && leaf.index < log.covered, `${what} is out of order, or newer than the register's summary`);
-  demand(log.firstOffset <= offsetStart && recordCount <= offsetEnd - offsetStart + 1, `the records of ${what} do not fit its offsets`);
+  advanceTo(log, leaf, what);
+  demand(log.firstOffset <= offsetStart && fitsOffsets(checkpoint, log.mappings), `the records of ${what} do not fit its offsets`);
+  demand(log.skipped || hasMappedFields(checkpoint, log.profile, log.mappings), `the aggregates of ${what} are not of the fields that its log names`);
   const revision = { checkpoint, records: await sealedRecords(reader.take(payloadBytes), checkpoint, log.profile) };
   demand(isNextRevision(log.latest.get(key), revision), `${what} does not follow from a revision before it`);
   log.latest.set(key, revision);
-  log.lastIndex = leaf.index;
+  log.used = Math.max(log.used, offsetEnd + 1);
 }
 
 /**
@@ -143,8 +168,9 @@ export async function openBundle(bytes, pinned) {
   /** @type {BundledLog[]} */
   const logs = [];
   let line = reader.line("log");
-  for (; line.kind !== "end"; line = reader.line("log", "window", "end")) {
+  for (; line.kind !== "end"; line = reader.line("log", "window", "mapping", "end")) {
     if (line.kind === "log") logs.push(await openBundledLog(line, logs.at(-1), shown, pinned));
+    else if (line.kind === "mapping") await addBundledMapping(logs[logs.length - 1], /** @type {Leaf} */ (line.entry));
     else await addBundledWindow(logs[logs.length - 1], /** @type {Leaf} */ (line.checkpoint), reader);
   }
   await reader.demandEnd(line.sha256);

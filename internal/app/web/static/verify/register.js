@@ -39,7 +39,7 @@ function demandAdvance(before, after) {
   const states = new Map(after.map((state) => [state.log, state]));
   for (const was of before) {
     const now = states.get(was.log);
-    const holds = now && /** @type {const} */ (["segments", "size", "settled", "gaps", "rejects"]).every((member) => now[member] >= was[member])
+    const holds = now && /** @type {const} */ (["segments", "size", "settled", "gaps", "rejects", "mappings"]).every((member) => (now[member] ?? 0) >= (was[member] ?? 0))
       && (now.size > was.size || now.root === was.root) && (now.segments > was.segments || canonicalJson(now) === canonicalJson(was));
     demand(holds, `it drops log ${was.log}, or takes back what an earlier entry says of it`);
   }
@@ -137,7 +137,7 @@ export class Register {
     demand(entry.kind !== "key" || this.chain.length < MAX_KEYS, "it hands over to more keys than the format allows");
     demand(fitsLastDecision(entry.decision ?? 0, head.size - 1, this.segments.at(-1)), `it says that entry ${entry.decision ?? 0} is the last of kind index or correction, which is not so`);
     if (entry.kind !== "summary" || !this.withLogs) return;
-    const sum = (/** @type {"gaps" | "rejects"} */ member) => logs.reduce((total, state) => total + state[member], 0);
-    demand(entry.gaps === sum("gaps") && entry.rejects === sum("rejects") && entry.mappings === 0 && entry.erasures === 0, "its counts are not the sums over its logs");
+    const sum = (/** @type {"gaps" | "rejects" | "mappings"} */ member) => logs.reduce((total, state) => total + (state[member] ?? 0), 0);
+    demand(entry.gaps === sum("gaps") && entry.rejects === sum("rejects") && entry.mappings === sum("mappings") && entry.erasures === 0, "its counts are not the sums over its logs");
   }
 }

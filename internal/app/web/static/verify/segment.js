@@ -15,7 +15,7 @@ import { isPath, leadsToRoot } from "./tree.js";
 /** @import { Shape } from "./json.js" */
 /** @import { Key } from "./keys.js" */
 /** @import { Profile } from "./log.js" */
-/** @typedef {{log: string, segments: number, size: number, root: string, settled: number, offsetBase: number, gaps: number, rejects: number}} LogState */
+/** @typedef {{log: string, segments: number, size: number, root: string, settled: number, offsetBase: number, gaps: number, rejects: number, mappings?: number}} LogState */
 /** @typedef {{version: number, head: string, entry: string, frontier: string[], logs?: LogState[], records?: Corrected[]}} StoredSegment */
 /** @typedef {{kind: "start", origin: string, profile: Profile, key: string, earlierKeys: string[], continues?: {pipeline: string}}} Start */
 /** @typedef {{kind: "summary", gaps: number, rejects: number, mappings: number, erasures: number, index?: {root: string, file: string}}} Summary */
@@ -51,7 +51,7 @@ export function demandSegment(value) {
   for (const state of /** @type {StoredSegment} */ (value).logs ?? []) {
     demandShape(state, {
       log: (origin) => parseOrigin(origin) !== undefined, segments: isCount, size: isCount, root: isHash,
-      settled: isCount, offsetBase: isCount, gaps: isCount, rejects: isCount,
+      settled: isCount, offsetBase: isCount, gaps: isCount, rejects: isCount, mappings: absentOr(isPositive),
     }, "a log in the register");
   }
 }

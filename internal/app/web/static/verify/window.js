@@ -3,6 +3,7 @@
 import { Aggregate } from "./aggregate.js";
 import { compareBytes, fromUtf8, sha256, toHex } from "./bytes.js";
 import { canonicalJson } from "./json.js";
+import { aggregatedFields } from "./mapping.js";
 import { recordReader } from "./record.js";
 import { demand } from "./report.js";
 import { treeRoot } from "./tree.js";
@@ -29,7 +30,8 @@ export function splitLines(payload) {
 /** @param {Bytes[]} lines @param {Checkpoint} checkpoint @param {Profile} profile */
 async function readRecords(lines, checkpoint, profile) {
   const read = recordReader(checkpoint, profile);
-  const aggregates = profile.aggregate.map((field) => new Aggregate(field, profile.missing));
+  const fields = aggregatedFields(checkpoint, profile);
+  const aggregates = fields.map((field) => new Aggregate(field, profile.missing));
   let [conflicts, before] = [0, 0n];
   for (const [i, line] of lines.entries()) {
     const [text, what] = [fromUtf8(line), `record ${i}`];
@@ -43,7 +45,7 @@ async function readRecords(lines, checkpoint, profile) {
     for (const aggregate of aggregates) aggregate.add(record);
     if ((i + 1) % RECORDS_PER_TURN === 0) await new Promise((resume) => setTimeout(resume));
   }
-  return { conflicts, aggregates: Object.fromEntries(aggregates.map((aggregate, i) => [profile.aggregate[i], aggregate.result()])) };
+  return { conflicts, aggregates: Object.fromEntries(aggregates.map((aggregate, i) => [fields[i], aggregate.result()])) };
 }
 
 /** @param {string} member @param {unknown} computed @param {unknown} stated */
@@ -79,6 +81,7 @@ export async function checkPayload(report, payload, checkpoint, profile) {
   await report.run("Aggregates", () => {
     if (!aggregates) throw new Error("the records could not be read");
     demandStated("aggregates", aggregates, checkpoint.aggregates);
-    return profile.aggregate.length > 0 ? `recomputed exactly for ${profile.aggregate.join(", ")}` : "the profile has none, and none is stated";
+    const fields = aggregatedFields(checkpoint, profile);
+    return fields.length > 0 ? `recomputed exactly for ${fields.join(", ")}` : "the profile has none, and none is stated";
   });
 }
