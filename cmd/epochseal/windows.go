@@ -6,14 +6,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -51,9 +50,13 @@ This shows what the archive says. To check it, use verify.`,
 			heads := a.headsToShow(command.Context(), w)
 			// Without the corrections the sealed values are still listed, but the command does not succeed.
 			view, unread := corrected.Load(command.Context(), w.Catalog)
-			table := newWindowTable(a.out, heads != nil, query.NewConflictCounter(command.Context(), w.Catalog))
+			found, err := w.Catalog.Find(command.Context(), filter, all)
+			if err != nil {
+				return err
+			}
+			table := newWindowTable(a.out, found, heads != nil, query.NewConflictCounter(command.Context(), w.Catalog))
 			defer table.close()
-			for rows, err := range query.Windows(command.Context(), w.Catalog, filter, all, heads, view) {
+			for rows, err := range query.Windows(command.Context(), w.Catalog, found, heads, view) {
 				if err = cmp.Or(err, a.out.Err()); err != nil {
 					return err
 				}
@@ -90,6 +93,7 @@ type windowTable struct {
 	out         *output
 	buffered    *bufio.Writer
 	columns     *tabwriter.Writer
+	found       []archive.Window
 	knowAnchors bool
 	fields      []string
 	windows     int
@@ -98,9 +102,9 @@ type windowTable struct {
 	uncounted   error // the first reason why conflicts could not be counted
 }
 
-func newWindowTable(out *output, knowAnchors bool, conflicts query.ConflictCounter) *windowTable {
+func newWindowTable(out *output, found []archive.Window, knowAnchors bool, conflicts query.ConflictCounter) *windowTable {
 	buffered := bufio.NewWriterSize(out, 64<<10)
-	return &windowTable{out: out, buffered: buffered, columns: tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0), knowAnchors: knowAnchors, conflicts: conflicts}
+	return &windowTable{out: out, found: found, buffered: buffered, columns: tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0), knowAnchors: knowAnchors, conflicts: conflicts}
 }
 
 func (t *windowTable) add(rows []query.Row) {
@@ -115,7 +119,7 @@ func (t *windowTable) add(rows []query.Row) {
 		return
 	}
 	if t.windows == 1 {
-		t.fields = slices.Sorted(maps.Keys(rows[0].Aggregates))
+		t.fields = archive.Fields(t.found)
 		t.header()
 	}
 	for _, row := range rows {

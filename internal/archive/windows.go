@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -146,4 +147,15 @@ func Latest(windows []Window) (latest []Window) {
 		}
 	}
 	return latest
+}
+
+// Fields returns, in order, the fields that any of the windows aggregates.
+func Fields(windows []Window) []string {
+	fields := map[string]bool{}
+	for _, w := range windows {
+		for _, field := range w.Window.Fields() {
+			fields[field] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(fields))
 }

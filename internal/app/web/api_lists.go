@@ -21,10 +21,12 @@ const (
 type statusAnswer struct {
 	Pipeline string           `json:"pipeline"`
 	Profile  *profile.Profile `json:"profile,omitzero"`
-	Loaded   bool             `json:"loaded"`
-	Problem  string           `json:"problem,omitempty"`
-	Change   string           `json:"change"`
-	Stations int              `json:"stations"`
+	// FurtherAggregates are the fields that some log aggregates beyond the profile's.
+	FurtherAggregates []string `json:"furtherAggregates,omitempty"`
+	Loaded            bool     `json:"loaded"`
+	Problem           string   `json:"problem,omitempty"`
+	Change            string   `json:"change"`
+	Stations          int      `json:"stations"`
 	listing.Totals
 	// Open is nil if this process runs no pipeline.
 	Open    *int64                  `json:"open,omitzero"`
@@ -57,6 +59,9 @@ func (p *Page) status(ctx context.Context, _ *params) (any, error) {
 		Pipeline: p.Workspace.Catalog.Pipeline, Profile: summary.Profile, Loaded: summary.Loaded, Problem: errorText(summary.Problem),
 		Stations: summary.Stations, Totals: summary.Totals, Rejects: summary.Rejects, Keys: view.keys,
 		Ledger: ledgerStatus{Kind: ledger.MultiChain, Read: view.heads != nil, Problem: errorText(view.problem)},
+	}
+	if summary.Profile != nil {
+		answer.FurtherAggregates = summary.Profile.Beyond(summary.Fields)
 	}
 	for _, l := range summary.Logs {
 		answer.Logs = append(answer.Logs, logStatus{l.ID.String(), l.Entries, l.Anchored, l.Settled, errorText(l.Problem)})
@@ -156,8 +161,8 @@ type seriesAnswer struct {
 
 func (p *Page) series(ctx context.Context, args *params) (any, error) {
 	filter, field, points := args.filter(), args.Get("field"), args.number("points", defaultPoints, 1, maxPoints)
-	if known := p.index.Summary().Profile; known != nil && field != "" && !slices.Contains(known.Aggregate, field) {
-		args.failf("field: choose among %q", known.Aggregate)
+	if known := p.index.Summary(); known.Profile != nil && field != "" && !slices.Contains(known.Fields, field) {
+		args.failf("field: choose among %q", known.Fields)
 	}
 	if args.err != nil {
 		return nil, args.err

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
@@ -46,15 +47,19 @@ func (p *Page) merge(ctx context.Context, parts []listing.Revision, out io.Write
 		return format.Content{}, err
 	}
 	var payloads []io.Reader
-	for _, part := range parts {
-		payload, err := p.openRevision(ctx, part)
+	entries := make([]archive.Window, len(parts))
+	for i, part := range parts {
+		if entries[i], err = p.segments.entry(ctx, part); err != nil {
+			return format.Content{}, err
+		}
+		payload, err := p.openPayload(ctx, entries[i].Payload)
 		if err != nil {
 			return format.Content{}, err
 		}
 		defer payload.Close()
 		payloads = append(payloads, payload)
 	}
-	summary, err := window.Union(rules, payloads, out)
+	summary, err := window.Union(rules.With(archive.Fields(entries)), payloads, out)
 	return summary.Content, err
 }
 

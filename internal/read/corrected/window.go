@@ -43,10 +43,14 @@ func (v *View) Window(ctx context.Context, payloads *pack.Reader, parts ...archi
 	for _, part := range parts {
 		places = append(places, part.Payload)
 	}
-	fields := v.reader.Fields
+	reader, err := v.readerOf(parts)
+	if err != nil {
+		return nil, err
+	}
+	fields := reader.Fields
 	w, byEntry := &Window{ExcludedByField: map[string]int64{}}, map[int64]int64{}
 	totals, texts := aggregate.New(fields, nil), make([][]byte, len(fields))
-	err := ReadRecords(ctx, payloads, v.reader, station, places, func(r *index.Record) {
+	err = ReadRecords(ctx, payloads, reader, station, places, func(r *index.Record) {
 		exclusions := v.decisions.Excluded.Of(station, index.RecordIDOf(r.Time, r.Text))
 		for i, value := range r.Values {
 			if texts[i] = texts[i][:0]; value.Counts {
@@ -69,6 +73,15 @@ func (v *View) Window(ctx context.Context, payloads *pack.Reader, parts ...archi
 		w.Corrections = append(w.Corrections, messages.Correction{Entry: entry, Time: e.Time, Reason: e.Correction.Reason, By: e.Correction.By, Excluded: byEntry[entry]})
 	}
 	return w, json.Unmarshal(totals.Append(nil), &w.Aggregates)
+}
+
+// readerOf returns a reader of the profile's fields, and of any further ones that one of the parts aggregates.
+func (v *View) readerOf(parts []archive.Window) (*index.Reader, error) {
+	further := v.profile.Beyond(archive.Fields(parts))
+	if len(further) == 0 {
+		return v.reader, nil
+	}
+	return index.NewReader(v.profile, v.profile.Aggregating(further).Aggregate, &v.decisions.Excluded)
 }
 
 func valuesLeftOut(e index.Exclusion, fields []string, values []index.Value) (n int64) {

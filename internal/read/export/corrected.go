@@ -11,13 +11,11 @@ import (
 	"github.com/epochseal/epochseal/internal/read/query"
 )
 
-// correctedHeader names the columns that follow all others in a pipeline with a correction in force.
+// correctedHeader names the columns that follow those of csvHeader in a pipeline with a correction in force.
 func correctedHeader(fields []string) []string {
 	cells := []string{"excluded", "corrections"}
 	for _, field := range fields {
-		for _, measure := range append(measures[:], ".excluded") {
-			cells = append(cells, escapeCell("corrected."+field+measure))
-		}
+		cells = append(cells, correctedFieldHeader(field)...)
 	}
 	return cells
 }
@@ -28,9 +26,22 @@ func correctedCells(w *corrected.Window, fields []string) []string {
 	}
 	cells := []string{decimal(w.Excluded), escapeCell(w.Reasons(func(words string) string { return words }))}
 	for _, field := range fields {
-		cells = append(append(cells, aggregateCells(w.Aggregates[field])...), decimal(w.ExcludedByField[field]))
+		cells = append(cells, correctedFieldCells(w, field)...)
 	}
 	return cells
+}
+
+func correctedFieldHeader(field string) []string {
+	return append(aggregateHeader("corrected."+field), escapeCell("corrected."+field+".excluded"))
+}
+
+func correctedFieldCells(w *corrected.Window, field string) []string {
+	if w != nil {
+		if sum, aggregated := w.Aggregates[field]; aggregated {
+			return append(aggregateCells(sum), decimal(w.ExcludedByField[field]))
+		}
+	}
+	return make([]string, len(measures)+1)
 }
 
 // corrected describes what corrections leave of a revision's aggregates. Its nodes are named after their content

@@ -27,20 +27,27 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err erro
 	if err != nil {
 		return 0, err
 	}
+	found, err := s.Catalog.Find(ctx, s.Filter, false)
+	if err != nil {
+		return 0, err
+	}
 	header, anyCorrected := csvHeader(p.Aggregate), view.Touches(archive.Filter{})
 	if anyCorrected {
 		header = append(header, correctedHeader(p.Aggregate)...)
 	}
+	further := p.Beyond(archive.Fields(found))
+	header = append(header, furtherHeader(further, anyCorrected)...)
 	table := csv.NewWriter(out)
 	if err := table.Write(header); err != nil {
 		return 0, err
 	}
-	windows, err = s.each(ctx, view, false, func(parts []query.Row) error {
+	windows, err = s.each(ctx, view, found, func(parts []query.Row) error {
 		for i := range parts {
 			cells := csvRow(&parts[i], len(parts), p.Aggregate, s.Heads != nil)
 			if anyCorrected {
 				cells = append(cells, correctedCells(parts[i].Corrected, p.Aggregate)...)
 			}
+			cells = append(cells, furtherCells(&parts[i], further, anyCorrected)...)
 			if err := table.Write(cells); err != nil {
 				return err
 			}
@@ -57,16 +64,46 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err erro
 // measures end the names of the columns that aggregateCells fills.
 var measures = [...]string{".count", ".min", ".mean", ".max", ".sum"}
 
+func aggregateHeader(field string) (cells []string) {
+	for _, measure := range measures {
+		cells = append(cells, escapeCell(field+measure))
+	}
+	return cells
+}
+
 func aggregateCells(sum messages.Aggregate) []string {
 	return []string{decimal(sum.Count), escapeCell(sum.Min), escapeCell(sum.Mean), escapeCell(sum.Max), escapeCell(sum.Sum)}
+}
+
+// furtherHeader names the last columns, which are for the fields that mappings add to the profile's.
+func furtherHeader(fields []string, anyCorrected bool) (cells []string) {
+	for _, field := range fields {
+		if cells = append(cells, aggregateHeader(field)...); anyCorrected {
+			cells = append(cells, correctedFieldHeader(field)...)
+		}
+	}
+	return cells
+}
+
+// furtherCells leaves even the count empty if the checkpoint lacks the field, since its records may well have values.
+func furtherCells(row *query.Row, fields []string, anyCorrected bool) (cells []string) {
+	for _, field := range fields {
+		if sum, aggregated := row.Aggregates[field]; aggregated {
+			cells = append(cells, aggregateCells(sum)...)
+		} else {
+			cells = append(cells, make([]string, len(measures))...)
+		}
+		if anyCorrected {
+			cells = append(cells, correctedFieldCells(row.Corrected, field)...)
+		}
+	}
+	return cells
 }
 
 func csvHeader(fields []string) []string {
 	cells := []string{"station", "windowStart", "windowEnd", "revision", "recordCount", "conflicts"}
 	for _, field := range fields {
-		for _, measure := range measures {
-			cells = append(cells, escapeCell(field+measure))
-		}
+		cells = append(cells, aggregateHeader(field)...)
 	}
 	return append(cells, "topic", "partition", "parts", "index", "offsetStart", "offsetEnd", "merkleRoot",
 		"payloadSha256", "payloadBytes", "payloadPath", "payloadOffset", "anchored", "ledger", "txId", "block", "blockTime")

@@ -27,9 +27,9 @@ type Selection struct {
 	Heads *ledger.Heads
 }
 
-// each calls write with the rows of each station and window start, and counts the windows.
-func (s Selection) each(ctx context.Context, view *corrected.View, allRevisions bool, write func([]query.Row) error) (windows int, err error) {
-	for rows, err := range query.Windows(ctx, s.Catalog, s.Filter, allRevisions, s.Heads, view) {
+// each calls write with the rows of each station and window start among found, and counts the windows.
+func (s Selection) each(ctx context.Context, view *corrected.View, found []archive.Window, write func([]query.Row) error) (windows int, err error) {
+	for rows, err := range query.Windows(ctx, s.Catalog, found, s.Heads, view) {
 		if err == nil {
 			err = write(rows)
 		}

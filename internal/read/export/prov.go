@@ -31,13 +31,17 @@ func Prov(ctx context.Context, out io.Writer, s Selection) (windows int, err err
 	if err != nil {
 		return 0, err
 	}
+	found, err := s.Catalog.Find(ctx, s.Filter, true)
+	if err != nil {
+		return 0, err
+	}
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	l := lineage{graph: newGraph(buffered, provContext), pipeline: s.Catalog.Pipeline}
 	l.agent = l.describe(l.name("pipeline"), "prov:SoftwareAgent sosa:Sensor", properties{"rdfs:label": "epochseal pipeline " + l.pipeline})
 	if s.Heads != nil {
 		l.ledger = s.Heads.Ledger
 	}
-	windows, err = s.each(ctx, view, true, func(rows []query.Row) error {
+	windows, err = s.each(ctx, view, found, func(rows []query.Row) error {
 		l.windows(rows)
 		return l.err
 	})

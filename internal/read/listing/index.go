@@ -33,6 +33,7 @@ type Index struct {
 
 	mu       sync.RWMutex
 	profile  *profile.Profile
+	fields   []string // that the profile or any mapping aggregates, sorted; replaced when they grow
 	logs     []*log
 	stations map[string]*station
 	names    []string // of stations, sorted
@@ -173,19 +174,23 @@ func (x *Index) add(l *log, segment *format.Segment) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	arrivals, err := gather(segment.Entries, l.number, p.Aggregate)
+	fields, err := x.fieldsAfter(segment, p)
+	if err != nil {
+		return fault.Evidencef("%s: a mapping adds a field that the profile does not allow", name)
+	}
+	arrivals, err := gather(segment.Entries, l.number, fields)
 	if err != nil {
 		return fault.Evidencef("%s: %w", name, err)
 	}
 
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	x.profile = p
+	x.profile, x.fields = p, fields
 	known := len(x.names)
 	for name, fresh := range arrivals {
 		s := x.stations[name]
 		if s == nil {
-			s = &station{fields: len(p.Aggregate)}
+			s = new(station)
 			x.stations[name], x.names = s, append(x.names, name)
 		}
 		x.totals.add(s.totals, -1)
@@ -206,6 +211,23 @@ func (x *Index) add(l *log, segment *format.Segment) error {
 	l.segments = append(l.segments, segmentEnd{segment.Head.Size, segment.Head.Root})
 	x.changes++
 	return nil
+}
+
+// fieldsAfter returns the aggregated fields, with those that the segment's mappings add.
+func (x *Index) fieldsAfter(segment *format.Segment, p *profile.Profile) ([]string, error) {
+	fields := x.fields
+	if fields == nil {
+		fields = p.Aggregate
+	}
+	for i := range segment.Entries {
+		if m := segment.Entries[i].Mapping; m != nil {
+			if err := new(p.Aggregating(m.Aggregate)).Validate(); err != nil {
+				return nil, err
+			}
+			fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(fields, m.Aggregate))))
+		}
+	}
+	return fields, nil
 }
 
 // profileOf returns the profile under which segment was sealed, which all logs must share.

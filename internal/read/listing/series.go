@@ -54,7 +54,7 @@ func (x *Index) Series(f archive.Filter, field string, points int64, corrected .
 	length := record.Millis(x.profile.WindowMillis)
 	step := ((last-first)/length/record.Millis(points) + 1) * length
 	series := Series{From: first.Time(), To: (last + length).Time(), StepMillis: int64(step)}
-	column, parts := slices.Index(x.profile.Aggregate, field), x.byPlace(corrected)
+	column, parts := slices.Index(s.fields, field), x.byPlace(corrected)
 	for low < high {
 		start := first + (s.rows[low].start()-first)/step*step
 		end := min(high, s.from(start+step))

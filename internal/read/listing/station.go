@@ -77,13 +77,30 @@ func (r *row) totals() Totals {
 type station struct {
 	rows    []row // the latest revisions, in order
 	earlier map[place][]row
-	fields  int
+	fields  []string // the index's, as they were when the station last had a checkpoint
 	values  []Values // one for each slot and field
 	totals  Totals
 	logs    []int32
 }
 
-func (s *station) valuesOf(r *row) []Values { return s.values[int(r.slot)*s.fields:][:s.fields] }
+func (s *station) valuesOf(r *row) []Values {
+	return s.values[int(r.slot)*len(s.fields):][:len(s.fields)]
+}
+
+// widen makes room for fields, which include the station's. Its rows have no values in the new ones.
+func (s *station) widen(fields []string) {
+	if len(fields) == len(s.fields) {
+		return
+	}
+	values := make([]Values, len(s.rows)*len(fields))
+	for from, field := range s.fields {
+		to := slices.Index(fields, field)
+		for slot := range s.rows {
+			values[slot*len(fields)+to] = s.values[slot*len(s.fields)+from]
+		}
+	}
+	s.fields, s.values = fields, values
+}
 
 // from returns the position of the first row that starts at or after t.
 func (s *station) from(t record.Millis) int {
@@ -93,6 +110,7 @@ func (s *station) from(t record.Millis) int {
 // add adds one segment's rows to the station. It merges them in one pass, so that it is just as
 // fast for a file that runs backward in time.
 func (s *station) add(arrivals *station) {
+	s.widen(arrivals.fields)
 	slices.SortStableFunc(arrivals.rows, func(a, b row) int { return a.compare(b.place) })
 	fresh := arrivals.rows[:0]
 	for _, r := range arrivals.rows {
@@ -145,7 +163,7 @@ func gather(entries []format.Entry, log int32, fields []string) (map[string]*sta
 		}
 		s := stations[w.Station]
 		if s == nil {
-			s = &station{fields: len(fields)}
+			s = &station{fields: fields}
 			stations[strings.Clone(w.Station)] = s
 		}
 		r := row{placeOf(w.Start, log), uint32(len(s.rows)), entries[i].Index, w.Records, saturate(w.Revision), saturate(w.Conflicts)}

@@ -20,7 +20,9 @@ type Summary struct {
 	// Changes increases whenever the result of a query may have changed.
 	Changes int64
 	// Profile is nil until a log has been read.
-	Profile  *profile.Profile
+	Profile *profile.Profile
+	// Fields are those that the profile or any mapping aggregates, in order.
+	Fields   []string
 	Stations int
 	Totals
 	Rejects map[record.Reason]int64
@@ -38,7 +40,7 @@ type Log struct {
 func (x *Index) Summary() Summary {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	s := Summary{x.loaded, x.problem, x.changes, x.profile, len(x.names), x.totals, maps.Clone(x.rejects), nil}
+	s := Summary{x.loaded, x.problem, x.changes, x.profile, x.fields, len(x.names), x.totals, maps.Clone(x.rejects), nil}
 	for _, l := range x.logs {
 		s.Logs = append(s.Logs, Log{l.id, l.tree.Size, l.anchored, l.settled, l.problem})
 	}

@@ -169,7 +169,7 @@ func (x *Index) window(s *station, r *row) Window {
 	w := Window{x.revision(r), s.from(r.start()+1) - s.from(r.start()), map[string]Values{}}
 	for i, values := range s.valuesOf(r) {
 		if values.Count > 0 {
-			w.Values[x.profile.Aggregate[i]] = values
+			w.Values[s.fields[i]] = values
 		}
 	}
 	return w

@@ -61,7 +61,7 @@ func (r *reader) merge(parts []archive.Window, out io.Writer) (window.Summary, e
 		defer content.Close()
 		contents[i] = content
 	}
-	return window.Union(r.rules, contents, out)
+	return window.Union(r.rules.With(archive.Fields(parts)), contents, out)
 }
 
 // Place names a window, and optionally a part and a revision of it.

@@ -46,12 +46,11 @@ type Union struct {
 	parts []archive.Window
 }
 
-// Windows yields the rows of each window that f selects, ordered by station and start. It yields
-// all revisions if all is set, and otherwise the latest revision of each part. heads may be nil.
-func Windows(ctx context.Context, c archive.Catalog, f archive.Filter, all bool, heads *ledger.Heads, view *corrected.View) iter.Seq2[[]Row, error] {
+// Windows yields the rows of each window among revisions, which are a result of c.Find. heads may be nil.
+func Windows(ctx context.Context, c archive.Catalog, revisions []archive.Window, heads *ledger.Heads, view *corrected.View) iter.Seq2[[]Row, error] {
 	return func(yield func([]Row, error) bool) {
-		found, err := c.Find(ctx, f, all)
-		r := newReader(ctx, c)
+		var err error
+		found, r := revisions, newReader(ctx, c)
 		for err == nil && len(found) > 0 {
 			end := 1
 			for end < len(found) && found[end].Window.Key == found[0].Window.Key {

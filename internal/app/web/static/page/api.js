@@ -5,7 +5,7 @@
 /** @typedef {{windows: number, records: number, amended: number, inConflict: number}} Totals */
 /**
  * @typedef {Totals & {
- *   pipeline: string, profile?: Profile, loaded: boolean, problem?: string, change: string, stations: number, open?: number,
+ *   pipeline: string, profile?: Profile, furtherAggregates?: string[], loaded: boolean, problem?: string, change: string, stations: number, open?: number,
  *   rejects: Record<string, number>, keys: string[],
  *   logs: {log: string, entries: number, anchored: number, settled: number, problem?: string}[],
  *   ledger: {kind: string, name?: string, read: boolean, notice?: string, problem?: string},

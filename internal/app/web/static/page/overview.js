@@ -40,7 +40,7 @@ function stationTable({ stations, next }, { search, after }) {
 }
 
 /** @param {Status} status */
-function details({ profile, logs, ledger, rejects, keys }) {
+function details({ profile, furtherAggregates = [], logs, ledger, rejects, keys }) {
   const list = (/** @type {string[]} */ items) => (items.length > 0 ? verbatim(items.join(", ")) : "none");
   return profile && h("div", { class: "columns" },
     card("Logs",
@@ -53,7 +53,7 @@ function details({ profile, logs, ledger, rejects, keys }) {
     card("Profile", facts([
       ["Window", `${duration(profile.windowMillis)}, with ${duration(profile.graceMillis)} of grace`],
       ["Station and time", list([profile.stationField, profile.timeField])],
-      ["Aggregated", list(profile.aggregate)],
+      ["Aggregated", list([...profile.aggregate, ...furtherAggregates.map((field) => `${field} (added later)`)])],
       ["Missing values", list(profile.missing)],
       ["Dropped", list(profile.drop)],
       ["Salted", profile.salt ? "yes" : "no"],
@@ -76,7 +76,7 @@ export function overview() {
       figures.show(status, () => tiles(status));
       const answer = await get("stations", { search: route.search, after: route.after }, signal);
       stations.show([answer, route], () => stationTable(answer, route));
-      more.show([status.profile, status.logs, status.ledger, status.rejects, status.keys], () => details(status));
+      more.show([status.profile, status.furtherAggregates, status.logs, status.ledger, status.rejects, status.keys], () => details(status));
     },
   };
 }

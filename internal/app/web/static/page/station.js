@@ -91,7 +91,7 @@ export function stationView(station) {
       h("section", { class: "card stack", "aria-label": "Chart" }, form.node, chart.node),
       h("section", { class: "card stack", "aria-label": "Windows" }, h("div", { class: "row spread" }, h("h2", {}, "Windows"), state), list.node)),
     async refresh(route, status, signal) {
-      const fields = status.profile?.aggregate ?? [];
+      const fields = [...(status.profile?.aggregate ?? []), ...(status.furtherAggregates ?? [])];
       const field = route.field && fields.includes(route.field) ? route.field : (fields[0] ?? "");
       const range = { station, from: route.from, to: route.to };
       form.show(route, fields, field);
