@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/read/query"
 	"github.com/epochseal/epochseal/internal/workspace"
 )
@@ -16,27 +18,33 @@ import (
 func (a *app) catCommand() *cobra.Command {
 	var chosen selection
 	var place query.Place
-	var rejects bool
+	var rejects, mappings bool
 	command := &cobra.Command{
 		Use:   "cat",
-		Short: "Print a window's records, or the rejects",
+		Short: "Print a window's records, the rejects or the mappings",
 		Long: `Print the payload of a station's window: its canonical records, one to a line, byte for
 byte as they were sealed. Where the station arrived on several partitions, print the union
-of the parts, or one part with --log. The exit status is 1 if a payload has been altered.`,
+of the parts, or one part with --log. The exit status is 1 if a payload has been altered.
+With --mappings, print each mapping and schema entry in full, as a line of JSON with its log
+and index.`,
 		Example: `  epochseal cat --station 433 --at 2020-01-01T06:00Z
   epochseal cat --station 433 --at 2020-01-01T06:00Z --revision 0
-  epochseal cat --rejects`,
+  epochseal cat --rejects
+  epochseal cat --mappings | jq -r '.entry.program // empty'`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if !rejects && (chosen.station == "" || chosen.at.time == nil) {
-				return fault.Usagef("name a window with --station and --at, or ask for --rejects")
+			if !rejects && !mappings && (chosen.station == "" || chosen.at.time == nil) {
+				return fault.Usagef("name a window with --station and --at, or ask for --rejects or --mappings")
 			}
 			w, err := workspace.OpenExisting(command.Context(), a.workspace)
 			if err != nil {
 				return err
 			}
 			if rejects {
-				return a.catRejects(command.Context(), w.Catalog, place.Log)
+				return a.catLogs(command.Context(), w.Catalog, place.Log, query.CatRejects, "reject")
+			}
+			if mappings {
+				return a.catLogs(command.Context(), w.Catalog, place.Log, query.CatMappings, "mapping or schema entry")
 			}
 			place.Station, place.At = chosen.station, *chosen.at.time
 			if !command.Flags().Changed("revision") {
@@ -47,10 +55,13 @@ of the parts, or one part with --log. The exit status is 1 if a payload has been
 	}
 	chosen.addWindowFlags(command)
 	command.Flags().BoolVar(&rejects, "rejects", false, "print the rejected records, each with its offset and reason")
+	command.Flags().BoolVar(&mappings, "mappings", false, "print the entries that say how messages are decoded and mapped")
+	command.Flags().Lookup("mappings").Annotations = map[string][]string{typedOnly: {"true"}}
 	command.Flags().Int64Var(&place.Revision, "revision", 0, "print the revision with this `number` (default: the latest)")
 	command.Flags().StringVar(&place.Log, "log", "", "only from this `topic/partition`")
-	command.MarkFlagsMutuallyExclusive("rejects", "at")
-	command.MarkFlagsMutuallyExclusive("rejects", "station")
+	command.MarkFlagsMutuallyExclusive("rejects", "mappings", "at")
+	command.MarkFlagsMutuallyExclusive("rejects", "mappings", "station")
+	command.MarkFlagsMutuallyExclusive("mappings", "revision")
 	return command
 }
 
@@ -73,7 +84,10 @@ func (a *app) catWindow(ctx context.Context, c archive.Catalog, place query.Plac
 	return nil
 }
 
-func (a *app) catRejects(ctx context.Context, c archive.Catalog, only string) error {
+// logPrinter writes things of one log, and returns their number.
+type logPrinter func(context.Context, archive.Catalog, format.LogID, io.Writer) (int64, error)
+
+func (a *app) catLogs(ctx context.Context, c archive.Catalog, only string, write logPrinter, noun string) error {
 	logs, err := c.Logs(ctx)
 	if err != nil {
 		return err
@@ -85,11 +99,11 @@ func (a *app) catRejects(ctx context.Context, c archive.Catalog, only string) er
 		}
 		found = true
 		out := a.out.Verbatim()
-		count, err := query.CatRejects(ctx, c, log, out)
+		count, err := write(ctx, c, log, out)
 		if err = errors.Join(err, out.Close()); err != nil {
 			return err
 		}
-		a.out.Noticef("%s: %s", log, text.Count(count, "reject"))
+		a.out.Noticef("%s: %s", log, text.Count(count, noun))
 	}
 	if !found {
 		return fault.Usagef("--log %q: the pipeline's logs are %v", only, logs)

@@ -66,6 +66,15 @@ func (a *app) printStatus(s *status.Status) {
 		a.out.Linef("\n%s", &table)
 	}
 	for _, p := range s.Partitions {
+		if m := p.Mapping; m != nil {
+			further := ""
+			if len(m.Aggregate) > 0 {
+				further = "; further aggregates " + listed(m.Aggregate)
+			}
+			a.out.Linef("Mapping: %s/%d is, from offset %d on, %s%s.", text.Safe(p.Topic), p.Partition, m.FirstOffset, m.Description, further)
+		}
+	}
+	for _, p := range s.Partitions {
 		if p.Problem != "" {
 			a.out.Linef("Problem: %s", p.Problem)
 		}

@@ -81,6 +81,8 @@ type Partition struct {
 	Unanchored *int64 `json:"unanchored,omitzero"`
 	// Problem is what the partition is recovering from, or was halted by.
 	Problem string `json:"problem,omitzero"`
+	// Mapping is nil if the log has no mapping entry, and so takes plain JSON.
+	Mapping *Mapping `json:"mapping,omitzero"`
 	// Live is set for the partitions that a running process owns. Logged is set if no process runs.
 	Live   *Live   `json:"live,omitzero"`
 	Logged *Logged `json:"logged,omitzero"`
@@ -172,6 +174,7 @@ func (s *Status) addLogs(ctx context.Context, c archive.Catalog) error {
 	if err != nil {
 		return err
 	}
+	summed := summedLogs(ctx, c.Register())
 	for _, log := range logs {
 		header, err := c.Log(log).Latest(ctx)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -181,6 +184,9 @@ func (s *Status) addLogs(ctx context.Context, c archive.Catalog) error {
 			return err
 		}
 		p := s.Line(log)
+		if p.Mapping, err = readMapping(ctx, c.Log(log), summed.Of(log)); err != nil {
+			return err
+		}
 		if p.Live != nil {
 			continue
 		}

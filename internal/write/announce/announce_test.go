@@ -242,3 +242,11 @@ func TestAScanLeavesOutSegmentsUnderAnUntrustedHead(t *testing.T) {
 		t.Errorf("updates: %+v", updates)
 	}
 }
+
+func TestAnEntryLargerThanAMessageHoldsNothingUp(t *testing.T) {
+	site, server := archives.New(t), natstest.Start(t)
+	log := site.Log(0).Map(format.Decoding{Decode: format.DecodeAvro, Schema: &format.Schema{Type: format.SchemaAvro, Text: strings.Repeat("\n", 600_000)}})
+	flushed(t, site.Catalog, server, anchorOf(sealStations(log, 1)))
+	expect(t, server, messages.KindSealed, 2)
+	expect(t, server, messages.KindAnchored, 2)
+}
