@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,7 +112,7 @@ func (s *scene) receipt() []byte {
 	}).Encode()
 }
 
-// bundle holds all of station a's checkpoints, or is nil if there are none.
+// bundle holds all of station a's checkpoints, after the log's mappings if one needs them, or is nil if there are none.
 func (s *scene) bundle() []byte {
 	leaves, windows := s.windows()
 	if len(windows) == 0 {
@@ -121,6 +122,13 @@ func (s *scene) bundle() []byte {
 	w := bundle.NewWriter(&file)
 	w.Header(archives.Pipeline, []string{s.site.Signer.Public}, nil)
 	w.Log(bundle.Log{Head: s.Last().Head.Note, Profile: leaf(leaves, 0)})
+	if slices.ContainsFunc(windows, func(e *format.Entry) bool { return !format.Mappings(nil).Allow(e.Window) }) {
+		for i, text := range leaves[:windows[0].Index] {
+			if testenv.Must(format.ParseEntry([]byte(text))).Mapping != nil {
+				w.Mapping(leaf(leaves, int64(i)))
+			}
+		}
+	}
 	for _, e := range windows {
 		w.Window(leaf(leaves, e.Index))
 		testenv.Must(w.Write(s.payload(e)))

@@ -159,6 +159,31 @@ var table = map[string]lie{
 		says: "earlier entries have used", seenBy: inTheLog + " replay",
 	},
 
+	// Mappings and schemas.
+	"the truth, in batches":               {tell: batchedLater, truth: truth{topic: true}},
+	"the truth, with a further aggregate": {tell: widened("", "")},
+	// Its newlines are escaped, which makes the entry larger than a message of NATS can be.
+	"the truth, with a large schema": {tell: schemas(600_000, "1")},
+	"a batch without a mapping": {
+		tell: func(s *scene) { s.Map(format.PlainJSON, "humidity").SealBatch(three...) }, truth: truth{topic: true}, says: "do not fit offsets", seenBy: inTheContent,
+	},
+	"a mapping over used offsets": {
+		tell: func(s *scene) { honest(s); s.Next = 1; s.Map(format.PlainJSON, "humidity").Next = 3 }, says: "though the log has come to 3", seenBy: inTheHeads + " replay",
+	},
+	"records that the mapping does not give": {
+		tell: batched, truth: truth{topic: true, lines: []string{archives.Batch(three[0], three[1], reading("a", 2, "30"))}}, says: "station a", seenBy: inTheSource,
+	},
+	"one record of a batch left out": {
+		tell: func(s *scene) { s.Map(archives.Batches).SealBatch(three[:2]...) }, truth: truth{topic: true, lines: []string{archives.Batch(three...)}},
+		says: "station a", seenBy: inTheSource,
+	},
+	"a further aggregate left out": {tell: widened(humidityOf40, ""), says: "its aggregates are", seenBy: inTheLog + " replay"},
+	"a false further aggregate":    {tell: widened(`"max":"40"`, `"max":"41"`), says: "its aggregates are", seenBy: inTheContent},
+	"a schema given twice":         {tell: schemas(0, "1", "1"), says: "has given schema", seenBy: inTheLog + " replay"},
+	"a summary hides a mapping": {
+		tell: widened("", ""), afterward: summed(func(l *register.LogState) { l.Mappings = 0 }), says: "counts 0 mappings; the log has 1", seenBy: "full source",
+	},
+
 	// What only the source can show.
 	"a station left out":                    {tell: leavesOutB, says: "dropped: station b", seenBy: inTheSource},
 	"a station left out, settled 0":         {tell: unsettled(leavesOutB), says: "dropped: station b", seenBy: inTheSource},
