@@ -149,7 +149,7 @@ func release(chunk *record.Chunk) {
 }
 
 // forward decodes a chunk, and sends it once it is its turn. A chunk goes in several parts if its records are far larger
-// than its messages, or if a message names a new schema. That schema's place in the log then does not depend on where
+// than its messages or slow to make, or if a message names a new schema. That schema's place in the log then does not depend on where
 // chunks end. All parts use the one batch, so a later chunk cannot keep this one from ending.
 func (f *feed) forward(ctx context.Context, chunk *record.Chunk, schemas []format.Entry, in *decodedBatch, turn <-chan struct{}) {
 	for from := int64(math.MinInt64); ; {

@@ -1,12 +1,13 @@
 package actors
 
 import (
+	"slices"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/decode"
-	"github.com/epochseal/epochseal/internal/source/decode/registry"
 )
 
 // loadPlan reads how the log's messages have been converted so far, and decides how they are to be from here on.
@@ -46,18 +47,26 @@ func (p *partitionActor) takeOn(wanted format.Mapping) (err error) {
 			p.overdue = true
 		}
 	}
+	if decode.UsesRegistry(wanted.Decoding) && p.Conversion.Registry == nil {
+		p.Logger.Warn("no schema registry is given, so the partition halts at the first message that names a new schema")
+	}
 	p.sealer.mappings = p.plan.Mappings
 	p.maxCheckpointBytes = format.MaxCheckpointBytes(new(p.Profile.Aggregating(wanted.Aggregate)))
 	return nil
 }
 
-// warnOfSchema is called on the feed's goroutine.
-func (p *partitionActor) warnOfSchema() func(id registry.ID, cause error) {
-	var warned time.Time
-	return func(id registry.ID, cause error) {
-		if now := p.Clock.Now(); now.Sub(warned) >= warnEvery {
-			warned = now
-			p.Logger.Warn("messages that name this schema are kept as rejects", "schema", id.String(), "cause", cause)
+// warnOfSchema returns a function for the feed's goroutine. Junk can name any number of schemas, so it warns of only a few at a time.
+func (p *partitionActor) warnOfSchema() func(record.Reason, error) {
+	const most = 10
+	var since time.Time
+	var warned []string
+	return func(reason record.Reason, cause error) {
+		if now := p.Clock.Now(); now.Sub(since) >= warnEvery {
+			since, warned = now, nil
+		}
+		if len(warned) < most && !slices.Contains(warned, cause.Error()) {
+			warned = append(warned, cause.Error())
+			p.Logger.Warn("messages that name a schema are kept as rejects", "reason", reason, "cause", cause)
 		}
 	}
 }

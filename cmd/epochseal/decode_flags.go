@@ -28,7 +28,7 @@ func addDecodeFlags(command *cobra.Command, o *decode.Options, acceptChange *boo
 	flags.StringVar(&o.Preset, "preset", "", "mapping for a known kind of message, by `name`: "+strings.Join(preset.Names(), ", "))
 	flags.StringVar(&o.Map, "map", "", "jq `program` that yields the records of each message, after any preset")
 	flags.StringVar(&o.MapFile, "map-file", "", "`file` that holds that program")
-	flags.BoolVar(acceptChange, "accept-change", false, "take on another decoder or mapping, or a further field in --aggregate, with an entry that auditors see")
+	flags.BoolVar(acceptChange, "accept-change", false, "take on a further field in --aggregate, or another decoder or mapping for a topic, with an entry that auditors see")
 	completeWith(command, "decode", decode.Decoders...)
 	completeWith(command, "preset", preset.Names()...)
 	completeWith(command, "precision", "ns", "us", "ms", "s")
@@ -40,7 +40,9 @@ func addTopicDecodeFlags(command *cobra.Command, o *run.Options) func() error {
 	var byTopic topicMappings
 	flags := command.Flags()
 	addDecodeFlags(command, &all, &o.Conversion.AcceptChange)
-	flags.StringVar(&all.Schema, "schema", "", "`file`, .avsc or .proto, of messages that do not name their schema")
+	flags.StringVar(&all.DecodeKey, "decode-key", "", "`form` of the keys: schema, text or hex (default: schema if the values name theirs, and else text)")
+	completeWith(command, "decode-key", format.KeyBySchema, format.KeyAsText, format.KeyAsHex)
+	flags.StringVar(&all.Schema, "schema", "", "`file`, .avsc or .proto, by which all messages are decoded, in place of a registry")
 	flags.StringVar(&all.SchemaMessage, "schema-message", "", "`name` of the message in that .proto file, if it has several")
 	flags.Var(&byTopic, "mappings", "for each topic, settings in place of --decode, --preset, --map and the like; best given in the config file")
 	openRegistry := addRegistryFlags(command)
@@ -70,7 +72,8 @@ func (m *topicMappings) Set(value string) error {
 	decoder := yaml.NewDecoder(strings.NewReader(value))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(m); err != nil {
-		return fmt.Errorf("write `TOPIC: {preset: NAME}` for each topic, with any of decode, precision, schema, schema-message, preset, map and map-file: %w", err)
+		return fmt.Errorf("write `TOPIC: {preset: NAME}` for each topic, with any of decode, decode-key, precision, schema, schema-message, preset, map and map-file: %s",
+			strings.NewReplacer(" in type decode.Options", "", "decode.Options", "settings", "main.topicMappings", "topics").Replace(err.Error()))
 	}
 	return nil
 }

@@ -126,7 +126,7 @@ func TestEachTopicHasItsOwnMapping(t *testing.T) {
 	c.exit(2, e.run("--config", c.file("typo.yml", "mappings:\n  flat:\n    presets: telegraf\n"))...).says("field presets not found")
 
 	fresh := newCLI(t)
-	fresh.ok(e.run("--config", config, "--dry-run")...).says(`mapped by the preset "the-things-stack"`, `{"station":"fridge-1","temperature":5.8,"time":"2026-03-01T00:00:00Z"}`, "Nothing was written")
+	fresh.ok(e.run("--config", config, "--dry-run")...).says(`mapped by the preset "the-things-stack", as epochseal ships it`, `{"station":"fridge-1","temperature":5.8,"time":"2026-03-01T00:00:00Z"}`, "Nothing was written")
 	if _, err := os.Stat(fresh.dir); err == nil {
 		t.Error("a dry run has made the data folder")
 	}
@@ -166,6 +166,8 @@ func TestRunNamesWhyATopicWouldBeRejected(t *testing.T) {
 		"line 1":                                  {"--topics", "keys", "--map", ".a |"},
 		"choose among chirpstack":                 {"--topics", "keys", "--preset", "ttn"},
 		"only line protocol":                      {"--topics", "keys", "--precision", "s"},
+		"would overwrite":                         {"--topics", "keys", "--time-from", "timestamp", "--map", `{station: "a", time: (.ts, .ts + 1)}`},
+		"would apply to none":                     {"--mappings", "{keys: {preset: connect}}", "--preset", "telegraf"},
 		"none is named":                           {"--topics", "keys", "--schema-registry-user", "me"},
 	} {
 		newCLI(t).exit(2, e.run(append(flags, "--dry-run")...)...).says(says)
@@ -178,9 +180,25 @@ func TestSealDecodesAndMapsFiles(t *testing.T) {
 	lines := c.file("a.lp", "fridge,device=f1 temperature=4 1772323200\n# a comment\nfridge,device=f1 temperature=5 1772323260\n")
 	batches := c.file("b.ndjson", `{"id":"f2","readings":[["2026-03-01T00:00:00Z",1],["2026-03-01T00:01:00Z",2],["2026-03-01T09:00:00Z",3]]}`+"\n")
 	plain := c.file("c.csv", "station,time,temperature\nf3,2026-03-01T00:00:00Z,6\n")
+	c.exit(2, "seal", lines, "--decode", "line-protocol", "--station-field", "tags.device").says("would be in 1970", "--precision")
 	c.ok("seal", lines, "--decode", "line-protocol", "--precision", "s", "--map-file", c.file("a.jq", "\ufeff{station: .tags.device,\r\n time: .timestamp} + .fields\r\n"))
 	c.ok("seal", batches, "--map", `.id as $id | .readings[] | {station: $id, time: .[0], temperature: .[1]}`)
 	c.ok("seal", plain)
 	expect.Equal(t, "what is sealed", c.sealed(), "[f1 f2 f3] [temperature:6]")
 	c.ok("verify", "--source", lines, batches, plain)
+}
+
+func TestAnotherMappingKeepsItsTopicsDecoderAndIsShownInFullAmongMany(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	c, e := newCLI(t), newEstate(t).send("meters", "avro-id")
+	e.topics["meters"].Grow(30)
+	run := func(flags ...string) []string {
+		return e.run(append(flags, "--topics", "meters", "--schema-registry", e.registry.URL)...)
+	}
+	c.ok(run("--decode", "avro")...)
+	c.ok(run("--map", ". # harmless"+strings.Repeat(" ", 3000)+"\n| .temperature = 4", "--accept-change")...)
+	e.send("meters", "avro-id")
+	c.ok(run()...).says("4 accepted")
+	c.ok("verify").says(`decoded as avro, then mapped by ". # harmless`, `| .temperature = 4"`, "and the same in 29 more entries")
 }

@@ -1,7 +1,9 @@
 package format
 
 import (
+	"cmp"
 	"crypto/sha256"
+	_ "embed" // for the list of presets
 	"fmt"
 	"reflect"
 	"slices"
@@ -21,6 +23,13 @@ const (
 	DecodeText         = "text"
 )
 
+// The ways to decode a message's key.
+const (
+	KeyBySchema = "schema"
+	KeyAsText   = "text"
+	KeyAsHex    = "hex"
+)
+
 // Bounds on what stands between messages and their records.
 const (
 	// MappingVersion names the rules of the decoders and of jq. A change to what any message yields takes a new one.
@@ -33,7 +42,9 @@ const (
 // Decoding says how messages become records.
 type Decoding struct {
 	Decode string `json:"decode"`
-	// Precision is the unit of the times in line protocol.
+	// Key is how keys are decoded. If it is empty, they are decoded by schema if values name theirs, and else as text.
+	Key string `json:"key,omitzero"`
+	// Precision is the unit of the times in line protocol, which is ns if it is empty.
 	Precision string `json:"precision,omitzero"`
 	// Schema is that of every message. Without it, each message of Avro or Protobuf names a schema entry.
 	Schema *Schema `json:"schema,omitzero"`
@@ -48,13 +59,31 @@ type Preset struct {
 	Program string `json:"program"`
 }
 
+// shippedPresets has a line for each text of a preset in any release: its name and its hash. Lines are only ever added.
+//
+//go:embed presets.txt
+var shippedPresets string
+
+// Shipped reports whether p is, to the letter, a preset of that name in this or an earlier release.
+func (p *Preset) Shipped() bool {
+	return slices.Contains(strings.Split(shippedPresets, "\n"), fmt.Sprintf("%s %x", p.Name, sha256.Sum256([]byte(p.Program))))
+}
+
 // PlainJSON is the Decoding of a log without a mapping entry: each message is one record, as it stands.
 var PlainJSON = Decoding{Decode: DecodeJSON}
+
+// Or returns d, with the decoder of other if d names none.
+func (d Decoding) Or(other Decoding) Decoding {
+	if d.Decode == "" {
+		d.Decode, d.Key, d.Precision, d.Schema = other.Decode, cmp.Or(d.Key, other.Key), cmp.Or(d.Precision, other.Precision), other.Schema
+	}
+	return d
+}
 
 // Equal reports whether both decode alike, to the letter.
 func (d Decoding) Equal(other Decoding) bool { return reflect.DeepEqual(d, other) }
 
-// String describes d in words that are safe to print.
+// String describes d in words that are safe to print. They leave out nothing of a program that the operator wrote.
 func (d Decoding) String() string {
 	parts := []string{"decoded as " + text.Safe(d.Decode)}
 	if d.Precision != "" {
@@ -63,19 +92,19 @@ func (d Decoding) String() string {
 	if d.Schema != nil {
 		parts[0] += fmt.Sprintf(" by the schema with hash %s", d.Schema.ShortHash())
 	}
-	if d.Preset != nil {
-		parts = append(parts, fmt.Sprintf("mapped by the preset %.40q with hash %s", d.Preset.Name, shortHash([]byte(d.Preset.Program))))
+	if d.Key != "" {
+		parts[0] += fmt.Sprintf(", with keys as %.20q", d.Key)
+	}
+	if d.Preset != nil && d.Preset.Shipped() {
+		parts = append(parts, fmt.Sprintf("mapped by the preset %q, as epochseal ships it", d.Preset.Name))
+	} else if d.Preset != nil {
+		parts = append(parts, fmt.Sprintf("mapped by a preset %.40q THAT THIS RELEASE DOES NOT KNOW, which is %q", d.Preset.Name, d.Preset.Program))
 	}
 	if d.Program != "" {
-		const shown = 300
-		if parts = append(parts, fmt.Sprintf("mapped by %.*q", shown, d.Program)); utf8.RuneCountInString(d.Program) > shown {
-			parts[len(parts)-1] += " and more"
-		}
+		parts = append(parts, fmt.Sprintf("mapped by %q", d.Program))
 	}
 	return strings.Join(parts, ", then ")
 }
-
-func shortHash(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) }
 
 // Valid reports whether an entry can hold d. Whether it compiles is up to package decode.
 func (d Decoding) Valid() bool {

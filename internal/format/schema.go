@@ -1,6 +1,10 @@
 package format
 
-import "unicode/utf8"
+import (
+	"crypto/sha256"
+	"fmt"
+	"unicode/utf8"
+)
 
 // MaxSchemaBytes bounds the texts and names of a Schema together.
 const MaxSchemaBytes = 1 << 20
@@ -41,8 +45,8 @@ func (s *Schema) Valid() bool {
 	return valid && size <= MaxSchemaBytes+len(s.Type)
 }
 
-// ShortHash tells schemas apart for people.
-func (s *Schema) ShortHash() string { return shortHash(Canonical(s)) }
+// ShortHash tells schemas apart for people. It is the first 16 bytes of the hash of the schema's RFC 8785 text.
+func (s *Schema) ShortHash() string { return fmt.Sprintf("%.16x", sha256.Sum256(Canonical(s))) }
 
 // SchemaEntry is the entry that gives a registry's schema, for the messages that name its id from an offset on.
 type SchemaEntry struct {

@@ -102,6 +102,9 @@ func (l *looker) look(ctx context.Context) (preview Preview, err error) {
 
 func (l *looker) newTrial(ctx context.Context, topic string, mapping format.Mapping, messages []record.Message, stationFrom string) (*trial, error) {
 	t := &trial{TopicPreview: TopicPreview{Topic: topic, Mapping: mapping}}
+	if slices.ContainsFunc(messages, func(m record.Message) bool { return decode.MisreadsTime(mapping.Decoding, m.Value) }) {
+		return t, decode.ErrPrecision
+	}
 	return t, t.convert(ctx, messages, decode.Learner{Registry: l.Conversion.Registry, StationFromKey: stationFrom == profile.FromKey})
 }
 
@@ -113,7 +116,7 @@ func (l *looker) tryForProfile(ctx context.Context) (trials []*trial, p profile.
 	}
 	var values [][]byte
 	for _, topic := range l.topics.list() {
-		mapping := format.Mapping{Version: format.MappingVersion, Decoding: *cmp.Or(l.conversion(topic).Decoding, &format.PlainJSON)}
+		mapping := format.Mapping{Version: format.MappingVersion, Decoding: cmp.Or(l.conversion(topic).Decoding, &format.PlainJSON).Or(format.PlainJSON)}
 		t, err := l.newTrial(ctx, topic, mapping, sample[topic], l.Settings.StationFrom)
 		if trials, values = append(trials, t), append(values, t.values...); err != nil || t.refuseWhole() != nil {
 			return trials, p, cmp.Or(err, t.refuseWhole())
@@ -152,11 +155,18 @@ func (l *looker) tryUnder(ctx context.Context, p *profile.Profile) (trials []*tr
 		if err != nil {
 			return trials, err
 		}
+		// If there is nothing unread, the last messages show what a change does, though the next may be of another shape.
+		wereRead := changes && len(messages) == 0
+		if wereRead {
+			if messages, err = l.sampleOf(ctx, first, isNew, false); err != nil {
+				return trials, err
+			}
+		}
 		t, err := l.newTrial(ctx, topic, wanted, messages, p.StationFrom)
 		if t.Changes, t.added = changes, new(p.Aggregating(has.Aggregate)).Beyond(wanted.Aggregate); err != nil {
 			return trials, err
 		}
-		t.goesOn, trials = !isNew && !changes, append(trials, t)
+		t.wereRead, trials = wereRead || !isNew && !changes, append(trials, t)
 	}
 	return trials, nil
 }
@@ -208,8 +218,10 @@ func (l *looker) judge(trials []*trial, p profile.Profile, detected bool) (refus
 		if err := t.seal(p); err != nil {
 			return err
 		}
-		if values, named = append(values, t.values...), slices.Concat(named, t.added); !t.goesOn {
-			refusal = cmp.Or(refusal, t.refuseWhole())
+		if values, named = append(values, t.values...), slices.Concat(named, t.added); !t.wereRead {
+			refusal = cmp.Or(refusal, t.refuseWhole(), t.refuseOneTimeForMany(&p))
+		} else if t.Changes && t.refuseWhole() != nil {
+			l.logger.Warn("the new mapping would reject the topic's last messages; unless the next are of another shape, change it back", "topic", t.Topic, "cause", t.Rejects[0].Cause)
 		}
 	}
 	if refusal != nil || len(values) == 0 {

@@ -129,6 +129,9 @@ func (o *Options) completeTopics(ctx context.Context, w *workspace.Workspace) (e
 			return err
 		}
 	}
+	if o.Conversion.Decoding != nil && !o.TopicPattern.IsSet() && slices.Equal(mapped, o.Topics) {
+		return fault.Usagef("each topic has settings of its own among the mappings, so --decode, --preset, --map and the like would apply to none; leave them out")
+	}
 	for _, topic := range mapped {
 		if !slices.Contains(o.Topics, topic) && !o.TopicPattern.Matches(topic) {
 			return fault.Usagef("there is a mapping for topic %s, which this run does not seal; add it to --topics, or take it out of the mappings", text.Safe(topic))

@@ -6,7 +6,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -15,7 +16,6 @@ import (
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/decode"
-	"github.com/epochseal/epochseal/internal/source/decode/registry"
 	"github.com/epochseal/epochseal/internal/source/detect"
 )
 
@@ -49,9 +49,11 @@ const (
 // trial tries a topic's mapping on a sample.
 type trial struct {
 	TopicPreview
-	// goesOn is set if the topic is sealed as before. added has the fields that it is to aggregate from now on.
-	goesOn bool
-	added  []string
+	// wereRead is set if the sample may be of messages that are sealed already. added has the fields that the topic is to aggregate from now on.
+	wereRead bool
+	// batched is set if some message yields several records.
+	batched bool
+	added   []string
 
 	plan  *decode.Plan
 	chunk record.Chunk
@@ -67,9 +69,9 @@ func (t *trial) convert(ctx context.Context, messages []record.Message, learner 
 	for i := range messages {
 		messages[i].Offset = int64(i)
 	}
-	var schemaProblem error
-	learner.Warn = func(id registry.ID, cause error) {
-		schemaProblem = cmp.Or(schemaProblem, fmt.Errorf("schema %s: %w", id, cause))
+	schemaProblems := map[record.Reason]error{}
+	learner.Warn = func(reason record.Reason, cause error) {
+		schemaProblems[reason] = cmp.Or(schemaProblems[reason], cause)
 	}
 	if t.plan, err = decode.Preview(t.Topic, t.Mapping.Decoding); err != nil {
 		return err
@@ -78,23 +80,31 @@ func (t *trial) convert(ctx context.Context, messages []record.Message, learner 
 		return err
 	}
 	var rejects []record.Reject
-	for i, size := 0, 0; i < len(messages) && len(t.values) < maxTrialValues && size < maxSampleBytes; i++ {
+	for i, size, limits := 0, 0, 0; i < len(messages) && len(t.values) < maxTrialValues && size < maxSampleBytes; i++ {
 		m, before := &messages[i], len(t.values)
 		if m.Value == nil || !t.plan.Converts(m.Offset) {
 			t.values = append(t.values, m.Value)
 			continue
 		}
 		reason, cause := t.plan.Explain(m, m.Offset, true, func(value []byte) { t.values, size = append(t.values, bytes.Clone(value)), size+len(value) })
-		if reason == record.UnknownSchema || reason == record.BadSchema {
-			cause = schemaProblem
+		if cause, t.batched = cmp.Or(cause, schemaProblems[reason]), t.batched || len(t.values) > before+1; reason == record.MappingLimit {
+			// Each of these takes long, so the sample ends with the third.
+			if limits++; limits == 3 {
+				messages = messages[:i+1]
+				t.chunk.Messages, t.Messages = messages, len(messages)
+			}
 		}
 		if reason != "" || len(t.values) == before {
 			t.values, t.causes[m.Offset], rejects = t.values[:before], cause, append(rejects, record.Reject{Offset: m.Offset, Reason: cmp.Or(reason, record.NoRecords)})
 		}
 	}
-	t.Records = len(t.values)
-	for _, value := range t.values[:min(len(t.values), previewRecords)] {
-		t.First = append(t.First, fmt.Sprintf("%.500s", strings.ToValidUTF8(string(value), "\ufffd")))
+	for _, value := range t.values {
+		if value, _ = canon.CutRegistryPrefix(value); !jsontext.Value(value).IsValid() {
+			continue
+		}
+		if t.Records++; len(t.First) < previewRecords {
+			t.First = append(t.First, fmt.Sprintf("%.500s", value))
+		}
 	}
 	t.countRejects(rejects, nil)
 	return nil
@@ -137,6 +147,10 @@ func (t *trial) explain(r record.Reject, p *profile.Profile) string {
 	switch cause := t.causes[r.Offset]; {
 	case cause != nil:
 		return r.Reason.Explain() + ": " + text.Safe(fmt.Sprintf("%.300s", cause))
+	case r.Reason == record.NotDecodable && decode.UsesRegistry(t.Mapping.Decoding):
+		return r.Reason.Explain() + "; for messages that do not name their schema, give it with --schema"
+	case r.Reason == record.SchemaEncoded && t.Mapping.Decoding != format.PlainJSON:
+		return "the message's key names a schema; give --decode-key schema, or --decode-key hex if it is merely binary"
 	case p == nil:
 	case ofStation && p.StationFrom == profile.FromKey && len(m.Key) == 0:
 		return "the message has no key, which --station-from key needs"
@@ -162,4 +176,12 @@ func (t *trial) refuseWhole() error {
 	}
 	return fault.Usagef("topic %s would be rejected whole, so nothing was sealed: none of the %s sampled gives a record (%s): %s",
 		t.Topic, text.Count(t.Messages, "message"), t.Rejects[i].Reason, t.Rejects[i].Cause)
+}
+
+// refuseOneTimeForMany returns an error if the readings of a batch would all get its timestamp in place of their own times.
+func (t *trial) refuseOneTimeForMany(p *profile.Profile) error {
+	if !t.batched || p.TimeFrom != profile.FromTimestamp || detect.Survey(t.values).Named(p.TimeField) == nil {
+		return nil
+	}
+	return fault.Usagef("--time-from timestamp would overwrite %q in each record of a message of topic %s; leave it out, and use $timestamp in the mapping where a record needs it", p.TimeField, t.Topic)
 }

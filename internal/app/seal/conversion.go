@@ -13,7 +13,7 @@ func (j *job) prepareConversion() error {
 	if j.Conversion.Decoding == nil {
 		return nil
 	}
-	d := *j.Conversion.Decoding
+	d := j.Conversion.Decoding.Or(format.PlainJSON)
 	// The reader of a container file knows its schema, and gives JSON.
 	if j.Reading.Decode = d.Decode; d.Decode == format.DecodeAvro {
 		d.Decode = format.DecodeJSON
@@ -28,6 +28,7 @@ func (j *job) prepareConversion() error {
 	}
 	j.converter = plan.Converter()
 	j.Reading.Convert = func(message []byte, yield func([]byte)) record.Reason {
+		j.misreadsTime = j.misreadsTime || decode.MisreadsTime(d, message)
 		return plan.Convert(&record.Message{Value: message}, 0, false, yield)
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/source/decode"
 	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/workspace"
@@ -68,14 +69,15 @@ type SealedFile struct {
 
 type job struct {
 	Options
-	workspace *workspace.Workspace
-	converter canon.Converter // nil unless messages are decoded or mapped
-	observer  Observer
-	set       *file.Set
-	node      *node.Node // opened as late as possible, because opening creates the data folder
-	plan      Plan
-	fixed     bool          // whether the profile is that of a pipeline that exists
-	doubts    []doubt.Doubt // those that are about no one file
+	workspace    *workspace.Workspace
+	misreadsTime bool            // set while the files are sampled
+	converter    canon.Converter // nil unless messages are decoded or mapped
+	observer     Observer
+	set          *file.Set
+	node         *node.Node // opened as late as possible, because opening creates the data folder
+	plan         Plan
+	fixed        bool          // whether the profile is that of a pipeline that exists
+	doubts       []doubt.Doubt // those that are about no one file
 }
 
 // Files imports files into the pipeline, and waits until they are anchored. It creates the pipeline
@@ -87,7 +89,9 @@ func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Obse
 	if err := j.prepareConversion(); err != nil {
 		return err
 	}
-	if err := j.makePlan(ctx); err != nil {
+	if err := j.makePlan(ctx); j.misreadsTime {
+		return decode.ErrPrecision
+	} else if err != nil {
 		return err
 	}
 	doubts := j.gatherDoubts(ctx)

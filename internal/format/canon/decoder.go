@@ -34,7 +34,7 @@ func (d *Decoder) Decode(chunk *record.Chunk, base int64, into *record.Batch) {
 	d.DecodeWith(nil, chunk, base, into)
 }
 
-// DecodeWith is Decode for a log with mappings. Since they can make much of little, it may stop early. The batch's Next
+// DecodeWith is Decode for a log with mappings. Since they can make much of little, and take long, it may stop early. The batch's Next
 // then tells where the rest of the chunk begins.
 func (d *Decoder) DecodeWith(c Converter, chunk *record.Chunk, base int64, into *record.Batch) {
 	into.Reset()
@@ -45,6 +45,7 @@ func (d *Decoder) DecodeWith(c Converter, chunk *record.Chunk, base int64, into 
 		useKey:       chunk.Kafka && d.profile.StationFrom == profile.FromKey,
 		useTimestamp: chunk.Kafka && d.profile.TimeFrom == profile.FromTimestamp,
 	}}
+	tookLong := false
 	for i := range chunk.Messages {
 		m := &chunk.Messages[i]
 		env.key, env.timestamp = m.Key, m.Timestamp
@@ -58,11 +59,12 @@ func (d *Decoder) DecodeWith(c Converter, chunk *record.Chunk, base int64, into 
 				into.Data = append(data, '\n')
 				d.place(into, m.Offset+base, d.canon.fields.Station, d.canon.fields.Time, start, len(into.Data))
 			}
-		case len(into.Data) > maxConvertedBatchBytes:
+		case len(into.Data) > maxConvertedBatchBytes || tookLong:
 			into.Next = m.Offset + base
 			return
 		default:
 			reason = d.convert(c, m, base, chunk.Kafka, env, into)
+			tookLong = reason == record.MappingLimit
 		}
 		if reason != "" {
 			into.Rejects = append(into.Rejects, reject(m, base, reason))

@@ -90,6 +90,9 @@ type Finding struct {
 	Parts []Part `json:"parts,omitempty"`
 	Union *Part  `json:"union,omitzero"`
 
+	// Alike is the same in all findings of kind Mapped that differ only in where they are.
+	Alike string `json:"-"`
+
 	libraryDetail string // Detail without the names of flags; empty if that is the same
 }
 

@@ -20,6 +20,8 @@ const (
 	maxKeptProblems = 1000
 	maxKeptNotices  = 25
 	maxDetailBytes  = 2000
+	// maxMappedBytes bounds the notices of distinct mappings and schemas.
+	maxMappedBytes = 16 << 20
 )
 
 // Verdict is the outcome of a run.
@@ -52,11 +54,13 @@ type Report struct {
 
 	unfinished error // the error that ended the check early
 
-	mu        sync.Mutex
-	kept      map[Kind][]Finding
-	counts    map[Kind]int64
-	severity  map[Severity]int64
-	conflicts map[windowID]int64 // only of windows that have any
+	mu          sync.Mutex
+	kept        map[Kind][]Finding
+	counts      map[Kind]int64
+	severity    map[Severity]int64
+	alike       map[string]int64 // how many findings each Alike has
+	mappedBytes int
+	conflicts   map[windowID]int64 // only of windows that have any
 }
 
 // IndexReport names the summary whose index a run has recomputed. It has no fields if there is no index.
@@ -94,6 +98,12 @@ func (r *Report) Add(f Finding) {
 	if r.kept == nil {
 		r.kept, r.counts, r.severity = map[Kind][]Finding{}, map[Kind]int64{}, map[Severity]int64{}
 	}
+	if f.Alike != "" {
+		var omitted bool
+		if f, omitted = r.addMapped(f); !omitted {
+			return
+		}
+	}
 	r.counts[f.Kind]++
 	r.severity[f.Severity]++
 	if n := len(r.kept[f.Kind]); n < maxKeptNotices || n < maxKeptProblems && (f.Severity != Notice || f.Kind == Gap) {
@@ -102,6 +112,24 @@ func (r *Report) Add(f Finding) {
 		}
 		r.kept[f.Kind] = append(r.kept[f.Kind], f)
 	}
+}
+
+// addMapped keeps one notice of each mapping or schema, in full: an operator could otherwise hide a program that alters
+// values behind harmless ones, or behind its own length. If there is no room, it returns the finding that says so.
+func (r *Report) addMapped(f Finding) (_ Finding, omitted bool) {
+	if r.alike[f.Alike] == 0 {
+		if r.mappedBytes+len(f.Detail) > maxMappedBytes {
+			return Newf(NotChecked, format.LogID{}, "there are more mappings and schemas than can be shown; read them with `epochseal cat --mappings`"), true
+		}
+		if r.alike == nil {
+			r.alike = map[string]int64{}
+		}
+		r.kept[f.Kind], r.mappedBytes = append(r.kept[f.Kind], f), r.mappedBytes+len(f.Detail)
+		r.counts[f.Kind]++
+		r.severity[f.Severity]++
+	}
+	r.alike[f.Alike]++
+	return f, false
 }
 
 // AddError records the finding that err amounts to. It returns any other error.
@@ -126,6 +154,11 @@ func (r *Report) Findings() []Finding {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	all := slices.Concat(slices.Collect(maps.Values(r.kept))...)
+	for i := range all {
+		if more := r.alike[all[i].Alike] - 1; more > 0 {
+			all[i].Detail += fmt.Sprintf(" (and the same in %s)", text.Count(more, "more entry"))
+		}
+	}
 	slices.SortFunc(all, Finding.compare)
 	return all
 }

@@ -72,7 +72,7 @@ var explanations = map[Reason]string{
 	FractionDigits: "the time has over nine fraction digits",
 	YearRange:      "the year is outside 0001-9998",
 	NotDecodable:   "the message is not in the form that the decoder reads",
-	UnknownSchema:  "the message names a schema that the registry did not have",
+	UnknownSchema:  "the message names a schema that the registry did not have, or that a log cannot hold",
 	BadSchema:      "the message's schema is malformed or too large",
 	MappingFailed:  "the mapping ended in an error",
 	MappingLimit:   "the mapping took too many steps or too much memory, or gave too much",

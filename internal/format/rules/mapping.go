@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 
@@ -20,8 +21,12 @@ func (l *Log) checkFirstOffset(e *format.Entry, offset int64) {
 // has skipped entries must give Check the mappings among them before w. They may come after later entries.
 func (l *Log) Allows(w *format.Window) bool { return l.mappings.Allow(w) }
 
-// inFull ends the notices, which cut long programs short and give only the hashes of schemas.
-const inFull = "; `epochseal cat --mappings` prints it in full"
+// noteMapped reports what an entry says from an offset on. The words give a schema only by its hash.
+func (l *Log) noteMapped(e *format.Entry, offset int64, says string) {
+	f := finding.Newf(finding.Mapped, l.ID, "from offset %d on, %s; `epochseal cat --mappings` prints the entry", offset, says).At(e)
+	f.Alike = l.ID.Topic + " " + fmt.Sprintf("%x", sha256.Sum256([]byte(says)))
+	l.Report(f)
+}
 
 // checkMapping cannot hold a mapping that comes late, after entries that follow it, against the offsets that are used.
 func (l *Log) checkMapping(e *format.Entry, late bool) {
@@ -32,7 +37,7 @@ func (l *Log) checkMapping(e *format.Entry, late bool) {
 	if len(m.Aggregate) > 0 {
 		further = fmt.Sprintf("; %.80q are aggregated too", m.Aggregate)
 	}
-	l.add(finding.Mapped, e, "from offset %d on, messages are %s%s"+inFull, m.FirstOffset, m.Decoding, further)
+	l.noteMapped(e, m.FirstOffset, "messages are "+m.Decoding.String()+further)
 	at := len(l.mappings)
 	for late && at > 0 && l.mappings[at-1].FirstOffset > m.FirstOffset {
 		at--
@@ -50,7 +55,7 @@ func (l *Log) checkSchema(e *format.Entry) {
 		l.schemas = map[string]bool{}
 	}
 	l.schemas[s.ID] = true
-	l.add(finding.Mapped, e, "from offset %d on, schema %.40q is the one of type %.20q with hash %s"+inFull, s.FirstOffset, s.ID, s.Schema.Type, s.Schema.ShortHash())
+	l.noteMapped(e, s.FirstOffset, fmt.Sprintf("schema %.40q is the one of type %.20q with hash %s", s.ID, s.Schema.Type, s.Schema.ShortHash()))
 }
 
 // Rules returns the rules for the task's payload, given those of the log's profile, which may be nil. If the checker has

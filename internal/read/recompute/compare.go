@@ -89,8 +89,10 @@ func (c *comparison) compare(ctx context.Context, ranges []sourceRange) error {
 	}
 	c.reportUncompared()
 	if c.unknownSchemas > 0 {
-		c.report.Add(finding.Newf(finding.Mapped, c.head.Log, "%s are rejects on the operator's word that the registry lacked their schema; `epochseal cat --rejects` shows them",
-			text.Count(c.unknownSchemas, "message")))
+		f := finding.Newf(finding.Mapped, c.head.Log, "that the registry had no usable schema for %s is the operator's word; `epochseal cat --rejects` shows them",
+			text.Count(c.unknownSchemas, "message"))
+		f.Alike = "unknown schemas in " + f.Origin
+		c.report.Add(f)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.packs.lost)) {
 		if pack := c.packs.lost[name]; pack.filled < pack.size {

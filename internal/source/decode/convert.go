@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"fmt"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -9,6 +10,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/decode/mapping"
+	"github.com/epochseal/epochseal/internal/source/decode/registry"
 	"github.com/epochseal/epochseal/internal/source/decode/textform"
 )
 
@@ -74,7 +76,7 @@ func (p *Plan) values(s *stage, m *record.Message, offset int64, kafka bool, yie
 	defer buffers.Put(buffer)
 	var reason record.Reason
 	if s.local != nil {
-		*buffer, reason = s.local.AppendJSON((*buffer)[:0], m.Value)
+		*buffer, reason = s.appendLocal((*buffer)[:0], m)
 	} else if id, rest, framed := valueFrame(m); framed {
 		*buffer, reason = p.appendFramed((*buffer)[:0], id, rest, offset)
 	} else {
@@ -84,6 +86,27 @@ func (p *Plan) values(s *stage, m *record.Message, offset int64, kafka bool, yie
 		yield(*buffer)
 	}
 	return reason
+}
+
+// appendLocal decodes a value by the stage's own schema, whichever schema its framing names, if it has any. Bare Avro can
+// begin like a prefix, so a value that can be read in both ways is read in neither.
+func (s *stage) appendLocal(dst []byte, m *record.Message) ([]byte, record.Reason) {
+	_, rest, framed := valueFrame(m)
+	if !framed {
+		return s.local.AppendJSON(dst, m.Value)
+	}
+	out, reason := s.local.AppendFramedJSON(dst, rest)
+	if m.Headers.Last(registry.ValueHeader) != nil {
+		return out, reason
+	}
+	bare, bareReason := s.local.AppendJSON(nil, m.Value)
+	switch {
+	case bareReason != "":
+		return out, reason
+	case reason == "":
+		return dst, record.NotDecodable
+	}
+	return append(dst, bare...), ""
 }
 
 // fillFromKafka sets those of a program's variables that it uses.
@@ -102,14 +125,21 @@ func (p *Plan) fillFromKafka(s *stage, m *record.Message, offset int64, in *mapp
 // key returns the message's key as JSON, or nil if it has none. Only a schema or a JSON object gives it a structure. All
 // else is text, so that the keys 007 and a7 are of one type.
 func (p *Plan) key(s *stage, m *record.Message, offset int64) ([]byte, record.Reason) {
-	if id, rest, framed := keyFrame(m); framed && s.usesRegistry() {
-		return p.appendFramed(nil, id, rest, offset)
-	}
-	if key, _ := canon.CutRegistryPrefix(m.Key); jsontext.Value(key).Kind() == '{' && jsontext.Value(key).IsValid() {
-		return key, ""
-	}
-	if m.Key == nil {
+	id, rest, framed := keyFrame(m)
+	switch {
+	case m.Key == nil:
 		return nil, ""
+	case s.Key == format.KeyAsHex:
+		return fmt.Appendf(nil, `"%x"`, m.Key), ""
+	case framed && keysNameSchemas(&s.Decoding):
+		return p.appendFramed(nil, id, rest, offset)
+	case !framed:
+		rest = m.Key
+	}
+	if value := jsontext.Value(rest); value.IsValid() && (framed || value.Kind() == '{') {
+		return rest, ""
+	} else if framed {
+		return nil, record.SchemaEncoded
 	}
 	quoted, err := jsontext.AppendQuote(nil, m.Key)
 	if err != nil {
@@ -120,11 +150,11 @@ func (p *Plan) key(s *stage, m *record.Message, offset int64) ([]byte, record.Re
 
 // StationKey implements canon.Converter. A key with a schema must be a string or a number.
 func (p *Plan) StationKey(m *record.Message, offset int64) ([]byte, record.Reason) {
-	id, rest, framed := keyFrame(m)
-	if !framed || !p.stages[p.Mappings.At(offset)].usesRegistry() {
+	s := p.stages[p.Mappings.At(offset)]
+	if _, _, framed := keyFrame(m); !framed && s.Key != format.KeyAsHex || m.Key == nil {
 		return m.Key, ""
 	}
-	key, reason := p.appendFramed(nil, id, rest, offset)
+	key, reason := p.key(s, m, offset)
 	switch kind := jsontext.Value(key).Kind(); {
 	case reason != "" || kind == '0':
 		return key, reason

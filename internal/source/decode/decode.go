@@ -38,18 +38,22 @@ type stage struct {
 	usesKey, usesHeaders bool
 }
 
-// usesRegistry reports whether each message names its schema.
-func (s *stage) usesRegistry() bool { return s != nil && UsesRegistry(s.Decoding) }
-
-// UsesRegistry reports whether the messages that d decodes name their schemas, which a writer takes from a registry.
-func UsesRegistry(d format.Decoding) bool {
+// valuesNameSchemas reports whether the values that d decodes name entries of kind schema.
+func valuesNameSchemas(d *format.Decoding) bool {
 	return d.Schema == nil && (d.Decode == format.DecodeAvro || d.Decode == format.DecodeProtobuf)
 }
+
+func keysNameSchemas(d *format.Decoding) bool {
+	return d.Key == format.KeyBySchema || d.Key == "" && valuesNameSchemas(d)
+}
+
+// UsesRegistry reports whether a writer needs a registry for the schemas that d meets.
+func UsesRegistry(d format.Decoding) bool { return valuesNameSchemas(&d) || keysNameSchemas(&d) }
 
 // Decoders lists the values of format.Decoding.Decode.
 var Decoders = []string{format.DecodeJSON, format.DecodeAvro, format.DecodeProtobuf, format.DecodeLineProtocol, format.DecodeSenML, format.DecodeText}
 
-var precisions = map[string]time.Duration{"ns": time.Nanosecond, "us": time.Microsecond, "ms": time.Millisecond, "s": time.Second}
+var precisions = map[string]time.Duration{"": time.Nanosecond, "ns": time.Nanosecond, "us": time.Microsecond, "ms": time.Millisecond, "s": time.Second}
 
 func compile(d format.Decoding) (s *stage, err error) {
 	s = &stage{Decoding: d, precision: precisions[d.Precision]}
@@ -60,6 +64,8 @@ func compile(d format.Decoding) (s *stage, err error) {
 		return nil, fmt.Errorf("there is no decoder %.40q; choose among %s", d.Decode, strings.Join(Decoders, ", "))
 	case d.Decode == format.DecodeLineProtocol && s.precision == 0:
 		return nil, fmt.Errorf("line protocol has no precision %.40q; choose among ns, us, ms and s", d.Precision)
+	case !slices.Contains([]string{"", format.KeyBySchema, format.KeyAsText, format.KeyAsHex}, d.Key):
+		return nil, fmt.Errorf("a key is not decoded as %.40q; choose among schema, text and hex", d.Key)
 	case d.Decode != format.DecodeLineProtocol && d.Precision != "":
 		return nil, errors.New("only line protocol has a precision")
 	case d.Schema != nil && (d.Schema.Type != d.Decode || d.Decode == format.DecodeJSON):
@@ -76,7 +82,7 @@ func compile(d format.Decoding) (s *stage, err error) {
 	if d.Program != "" {
 		// Compiled alone, a program cannot close the parenthesis around it, and an error has its own line and column.
 		if _, err := mapping.Compile(d.Program); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("the mapping's jq does not compile: %w", err)
 		}
 		programs = append(programs, d.Program)
 	}

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -17,11 +19,13 @@ import (
 	"github.com/epochseal/epochseal/internal/source/decode/avro"
 	"github.com/epochseal/epochseal/internal/source/decode/preset"
 	"github.com/epochseal/epochseal/internal/source/decode/protobuf"
+	"github.com/epochseal/epochseal/internal/source/decode/textform"
 )
 
 // Options are a decoding as people give it, under the names of its flags.
 type Options struct {
 	Decode        string `yaml:"decode"`
+	DecodeKey     string `yaml:"decode-key"`
 	Precision     string `yaml:"precision"`
 	Schema        string `yaml:"schema"`
 	SchemaMessage string `yaml:"schema-message"`
@@ -31,24 +35,21 @@ type Options struct {
 }
 
 // Resolve reads the files that o names, and returns a decoding that compiles. It returns nil if nothing is given. Its
-// errors are of class fault.Usage.
+// Decode is empty if only a mapping is, which leaves a topic its decoder. The errors are of class fault.Usage.
 func (o Options) Resolve() (*format.Decoding, error) {
 	if o == (Options{}) {
 		return nil, nil
 	}
-	d := &format.Decoding{Decode: o.Decode, Precision: o.Precision}
+	d := &format.Decoding{Decode: o.Decode, Key: o.DecodeKey, Precision: o.Precision}
 	for _, step := range []func(*format.Decoding) error{o.readSchema, o.readProgram, o.usePreset} {
 		if err := step(d); err != nil {
 			return nil, fault.Usagef("%w", err)
 		}
 	}
-	if d.Decode = cmp.Or(d.Decode, format.DecodeJSON); d.Decode == format.DecodeLineProtocol {
-		d.Precision = cmp.Or(d.Precision, "ns")
-	}
 	if program := preset.DefaultFor(d.Decode); program != "" && d.Preset == nil && d.Program == "" {
 		d.Preset = &format.Preset{Name: d.Decode, Program: program}
 	}
-	_, err := Preview("", *d)
+	_, err := Preview("", d.Or(format.PlainJSON))
 	return d, err
 }
 
@@ -107,8 +108,26 @@ func (o Options) usePreset(d *format.Decoding) error {
 	if !known {
 		return fmt.Errorf("--preset %q: choose among %s", o.Preset, strings.Join(preset.Names(), ", "))
 	}
-	if d.Preset, d.Decode = (&format.Preset{Name: p.Name, Program: p.Program}), cmp.Or(d.Decode, p.Decode); d.Decode == p.Decode && d.Schema == nil {
+	if d.Preset = (&format.Preset{Name: p.Name, Program: p.Program}); p.Decode != format.DecodeJSON {
+		d.Decode = cmp.Or(d.Decode, p.Decode)
+	}
+	if d.Decode == p.Decode && d.Schema == nil {
 		d.Schema = p.Schema
 	}
 	return nil
 }
+
+// MisreadsTime reports whether a message of line protocol has a time in 1970, though d was given no precision. The
+// time is then in another unit than nanoseconds.
+func MisreadsTime(d format.Decoding, message []byte) (misread bool) {
+	if d.Decode == format.DecodeLineProtocol && d.Precision == "" {
+		textform.LineProtocol(message, time.Nanosecond, func(value []byte) {
+			_, timestamp, _ := bytes.Cut(value[max(0, len(value)-len(`"timestamp":"1970-01-01T00:00:00.000000000Z"}`)):], []byte(`"timestamp":"`))
+			misread = bytes.HasPrefix(timestamp, []byte("1970-"))
+		})
+	}
+	return misread
+}
+
+// ErrPrecision is the refusal of messages for which MisreadsTime holds.
+var ErrPrecision = fault.Usagef("the times of this line protocol would be in 1970, so nothing was sealed; give their unit with --precision s, ms, us or ns")

@@ -89,8 +89,8 @@ type Learner struct {
 	From int64
 	// StationFromKey tells that keys are decoded even if no program uses them.
 	StationFromKey bool
-	// Warn is told of each schema that cannot be used, whose messages become rejects.
-	Warn func(id registry.ID, cause error)
+	// Warn is told of each schema that cannot be used, whose messages become rejects for that reason.
+	Warn func(reason record.Reason, cause error)
 }
 
 // Learn returns an entry for each schema that the chunk's messages are the first to name, and the plan with them. If the
@@ -102,12 +102,13 @@ func (l Learner) Learn(ctx context.Context, p *Plan, chunk *record.Chunk, base i
 		m := &chunk.Messages[i]
 		offset := m.Offset + base
 		s := p.stages[p.Mappings.At(offset)]
-		if offset < l.From || m.Value == nil || !s.usesRegistry() {
+		if offset < l.From || m.Value == nil || s == nil {
 			continue
 		}
+		named := [...]bool{valuesNameSchemas(&s.Decoding), keysNameSchemas(&s.Decoding) && (s.usesKey || l.StationFromKey)}
 		for n, frame := range [...]func(*record.Message) (registry.ID, []byte, bool){valueFrame, keyFrame} {
-			if n > 0 && !s.usesKey && !l.StationFromKey {
-				break
+			if !named[n] {
+				continue
 			}
 			id, _, framed := frame(m)
 			if !framed || p.schemas[id] != nil || lacking[id] {
@@ -121,7 +122,7 @@ func (l Learner) Learn(ctx context.Context, p *Plan, chunk *record.Chunk, base i
 				entries = append(entries, *entry)
 				p, _ = p.With(*entry) // Its id parses, and its schema is not compiled yet.
 				if _, err := p.schemas[id].decoder(); err != nil {
-					l.Warn(id, err)
+					l.Warn(record.BadSchema, fmt.Errorf("schema %s: %w", id, err))
 				}
 			}
 		}
@@ -136,17 +137,17 @@ func (l Learner) fetch(ctx context.Context, p *Plan, id registry.ID, offset int6
 	}
 	schema, err := l.Registry.Fetch(ctx, id)
 	if err == nil && !schema.Valid() {
-		err = registry.ErrUnusable
+		err = fmt.Errorf("schema %s: %w", id, registry.ErrUnusable)
 	}
 	if errors.Is(err, registry.ErrUnknown) || errors.Is(err, registry.ErrUnusable) {
-		l.Warn(id, err)
+		l.Warn(record.UnknownSchema, err)
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("sealing waits for schema %s: %w", id, err)
 	}
 	entry := format.SchemaEntry{FirstOffset: offset, ID: id.String(), Schema: schema}.Entry()
 	if len(p.schemas) == maxSchemas || p.schemaBytes+len(entry.Raw) > maxSchemaBytes {
-		l.Warn(id, fmt.Errorf("a log holds up to %d schemas of %d MiB in all; continue the pipeline under a new name", maxSchemas, maxSchemaBytes>>20))
+		l.Warn(record.UnknownSchema, fmt.Errorf("schema %s: a log holds up to %d schemas of %d MiB in all; continue the pipeline under a new name", id, maxSchemas, maxSchemaBytes>>20))
 		return nil, nil
 	}
 	return &entry, nil

@@ -12,6 +12,7 @@ import (
 // Conversion is what a command asks for of the way from messages to checkpoints. Its zero value asks for no change.
 type Conversion struct {
 	// Decoding is nil unless it was given. A topic then keeps the one that it has, and a file is read as plain JSON.
+	// The same goes for its decoder alone.
 	Decoding *format.Decoding
 	// Aggregate has fields to aggregate, which may go beyond the profile's. One that a log has taken on stays.
 	Aggregate []string
@@ -26,10 +27,11 @@ type Conversion struct {
 func (c Conversion) Mapping(log format.LogID, p *profile.Profile, has *format.Mapping, isNew bool) (format.Mapping, error) {
 	wanted := format.Mapping{Version: format.MappingVersion, Decoding: has.Decoding, Aggregate: p.Beyond(slices.Concat(has.Aggregate, c.Aggregate))}
 	isFile := log.Topic == format.FilesTopic
-	if c.Decoding != nil {
-		wanted.Decoding = *c.Decoding
-	} else if isFile {
+	if isFile {
 		wanted.Decoding = format.PlainJSON
+	}
+	if c.Decoding != nil {
+		wanted.Decoding = c.Decoding.Or(wanted.Decoding)
 	}
 	if c.AcceptChange {
 		return wanted, nil
