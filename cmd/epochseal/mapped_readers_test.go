@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/read/query"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/testenv"
@@ -57,4 +58,17 @@ func TestEachReaderCopesWithBatchesAndFurtherAggregates(t *testing.T) {
 		t.Errorf("cat --mappings prints %+v", printed)
 	}
 	c.exit(2, "cat", "--mappings", "--station", "a")
+}
+
+func TestAnEditionOfOneMetricKeepsTheRowsOfAFurtherOne(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	row := func(minute int, temperature, humidity string) string {
+		return archives.WithHumidity(archives.Reading("a", minute, temperature), humidity) + "\n"
+	}
+	c.ok("seal", c.file("first.ndjson", row(0, "4", "null")), "--station-field", "station", "--time-field", "time", "--aggregate", "temperature")
+	c.ok("seal", c.file("both.ndjson", row(240, "5", "null")+row(240, "null", "40")), "--aggregate", "temperature,humidity", "--accept-change")
+	c.ok("seal", c.file("edition.ndjson", row(240, "6", "null")), "--supersede", "--reason", "calibrated")
+	left := objects[query.Row](c.ok("windows", "--json", "--from", "2024-01-01T04:00Z"))[0].Corrected.Aggregates
+	expect.Equal(t, "the means that are left", []string{left["temperature"].Mean, left["humidity"].Mean}, []string{"6", "40"})
 }

@@ -118,6 +118,8 @@ func (o *overlap) findWindows(ctx context.Context) (windows, error) {
 			alone := o.Sealed && log == files && w.Window.Conflicts == 0 && found[w.Window.Key] == nil
 			if s := spans[w.Window.Station]; s != nil && !alone && s.filter().Matches(w.Window) {
 				found.add(w)
+				// The further fields of a mapping tell metrics apart as the profile's do.
+				o.shapes.profile = o.shapes.profile.Aggregating(w.Window.Fields())
 			}
 		}
 	}
