@@ -3,9 +3,12 @@ package lies
 import (
 	"bytes"
 	"strings"
+	"testing"
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/expect"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 // batched seals three records from one message.
@@ -34,5 +37,15 @@ func schemas(padding int, ids ...string) func(*scene) {
 			s.Add(format.SchemaEntry{ID: id, Schema: format.Schema{Type: format.SchemaAvro, Text: `"string"` + strings.Repeat("\n", padding)}}.Entry(), nil)
 		}
 		honest(s)
+	}
+}
+
+func TestEveryCheckerPassesAnEntryLargerThanAMessageOfNATS(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	// Each newline takes two bytes in the entry.
+	s := lie{tell: schemas(600_000, "1")}.stage(t)
+	for checker, check := range checkers {
+		expect.Equal(t, "the objections of "+checker, check(s), "")
 	}
 }

@@ -162,8 +162,6 @@ var table = map[string]lie{
 	// Mappings and schemas.
 	"the truth, in batches":               {tell: batchedLater, truth: truth{topic: true}},
 	"the truth, with a further aggregate": {tell: widened("", "")},
-	// Its newlines are escaped, which makes the entry larger than a message of NATS can be.
-	"the truth, with a large schema": {tell: schemas(600_000, "1")},
 	"a batch without a mapping": {
 		tell: func(s *scene) { s.Map(format.PlainJSON, "humidity").SealBatch(three...) }, truth: truth{topic: true}, says: "do not fit offsets", seenBy: inTheContent,
 	},
