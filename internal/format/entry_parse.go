@@ -69,13 +69,12 @@ func parseEntry(raw []byte) (Entry, error) {
 			return decodeHash(new(Hash), []byte(i.SHA256)) && i.Reading.Kind() == '{' && inRange(i.FirstOffset, int64(i.Member))
 		})
 	case KindMapping:
-		var version int
-		if json.Unmarshal(common.Body.Version, &version) == nil && version > MappingVersion {
+		if version := laterMapping(common.Body.Version); version > 0 {
 			return Entry{Raw: raw, Kind: KindMapping, Payload: payload, Mapping: &Mapping{Version: version}}, nil
 		}
-		entry, err = parseBody(raw, Mapping.Entry, func(m Mapping) bool { return m.Version == MappingVersion && inRange(m.FirstOffset) && m.Valid() })
+		entry, err = parseBody(raw, Mapping.Entry, Mapping.valid)
 	case KindSchema:
-		entry, err = parseBody(raw, SchemaEntry.Entry, func(s SchemaEntry) bool { return inRange(s.FirstOffset) && s.ID != "" && s.Schema.Valid() })
+		entry, err = parseBody(raw, SchemaEntry.Entry, SchemaEntry.valid)
 	case "":
 		return Entry{}, errors.New("the entry has no kind")
 	default:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -129,6 +130,18 @@ type Mapping struct {
 // Entry encodes m.
 func (m Mapping) Entry() Entry {
 	return Entry{Raw: wrap(KindMapping, m, Payload{}), Kind: KindMapping, Mapping: &m}
+}
+
+func (m Mapping) valid() bool {
+	return m.Version == MappingVersion && inRange(m.FirstOffset) && m.Valid()
+}
+
+// laterMapping returns a mapping's version if only a later release can read it, and else 0.
+func laterMapping(text []byte) int {
+	if version, err := strconv.Atoi(string(text)); err == nil && version > MappingVersion {
+		return version
+	}
+	return 0
 }
 
 // SameAs reports whether the two differ in nothing but their offsets.

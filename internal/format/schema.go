@@ -60,3 +60,5 @@ type SchemaEntry struct {
 func (s SchemaEntry) Entry() Entry {
 	return Entry{Raw: wrap(KindSchema, s, Payload{}), Kind: KindSchema, Schema: &s}
 }
+
+func (s SchemaEntry) valid() bool { return inRange(s.FirstOffset) && s.ID != "" && s.Schema.Valid() }
