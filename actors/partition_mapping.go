@@ -43,7 +43,7 @@ func (p *partitionActor) takeOn(wanted format.Mapping) (err error) {
 		}
 		p.addEntry(entry, nil)
 		if p.Import == nil {
-			p.Logger.Info("taking on a mapping", "offset", wanted.FirstOffset, "messages", wanted.Decoding.String(), "further-aggregates", wanted.Aggregate)
+			p.Logger.Info("taking on a mapping", "offset", wanted.FirstOffset, "messages", wanted.String(), "further-aggregates", wanted.Aggregate)
 			p.overdue = true
 		}
 	}

@@ -45,7 +45,7 @@ func (f *Forest) uncover(ctx context.Context, s *station) error {
 			case peak.End() <= unit.First():
 				peaks, waiting = append(peaks, peak), waiting[1:]
 			case peak.Place == unit.Place:
-				unit.parts, waiting = append(peak.parts, unit.parts...), waiting[1:]
+				unit.parts, waiting = slices.Concat(peak.parts, unit.parts), waiting[1:]
 			default:
 				children, err := f.children(ctx, peak)
 				if err != nil {

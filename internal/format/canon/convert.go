@@ -73,7 +73,8 @@ func (d *Decoder) collect(value []byte, env *envelope, into *record.Batch, start
 	case len(message.records) == format.MaxMessageRecords || len(data)-start >= maxMessageBytes:
 		return record.MappingLimit
 	}
-	into.Data, message.stations = append(data, '\n'), append(message.stations, d.canon.fields.Station...)
+	data = append(data, '\n')
+	into.Data, message.stations = data, append(message.stations, d.canon.fields.Station...)
 	message.records = append(message.records, convertedRecord{len(into.Data), len(message.stations), d.canon.fields.Time})
 	return ""
 }

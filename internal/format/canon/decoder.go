@@ -55,9 +55,9 @@ func (d *Decoder) DecodeWith(c Converter, chunk *record.Chunk, base int64, into 
 		case c == nil || !c.Converts(m.Offset+base):
 			var data []byte
 			if data, reason = d.appendRecord(into.Data, m.Value, chunk.Kafka, env); reason == "" {
-				start := len(into.Data)
-				into.Data = append(data, '\n')
-				d.place(into, m.Offset+base, d.canon.fields.Station, d.canon.fields.Time, start, len(into.Data))
+				data = append(data, '\n')
+				d.place(into, m.Offset+base, d.canon.fields.Station, d.canon.fields.Time, len(into.Data), len(data))
+				into.Data = data
 			}
 		case len(into.Data) > maxConvertedBatchBytes || tookLong:
 			into.Next = m.Offset + base

@@ -37,7 +37,7 @@ func (l *Log) checkMapping(e *format.Entry, late bool) {
 	if len(m.Aggregate) > 0 {
 		further = fmt.Sprintf("; %.80q are aggregated too", m.Aggregate)
 	}
-	l.noteMapped(e, m.FirstOffset, "messages are "+m.Decoding.String()+further)
+	l.noteMapped(e, m.FirstOffset, "messages are "+m.String()+further)
 	at := len(l.mappings)
 	for late && at > 0 && l.mappings[at-1].FirstOffset > m.FirstOffset {
 		at--
