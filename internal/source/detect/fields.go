@@ -75,7 +75,7 @@ func (fs *Fields) add(text []byte, line int64) bool {
 		switch {
 		case l.isNumber:
 			f.addNumber(l.number, line)
-		case len(l.text) > 0 && f.isTime:
+		case len(l.text) > 0 && (f.isTime || f.isStation || f.rival != nil):
 			f.texts++
 		case len(l.text) > 0:
 			f.addText(l.text)

@@ -20,6 +20,7 @@ const (
 type tally struct {
 	quantities, texts int64
 	ends              []repeated // the lowest and the highest numbers, in order
+	above, below      float64    // the numbers between these are not among ends
 	last              float64
 	steps             int64 // how often a number was one more than the last, or one less
 	words             counts
@@ -63,13 +64,15 @@ func (c counts) sum(of func(string) bool) (n int64) {
 }
 
 func (t *tally) addNumber(value float64, line int64) {
-	if t.quantities++; t.quantities > 1 && math.Abs(value-t.last) == 1 {
+	if t.quantities++; math.Abs(value-t.last) == 1 && t.quantities > 1 {
 		t.steps += int64(value - t.last)
 	}
-	t.last = value
-	if len(t.ends) == 2*keptEnds && value > t.ends[keptEnds-1].value && value < t.ends[keptEnds].value {
-		return
+	if t.last = value; value <= t.above || value >= t.below {
+		t.addEnd(value, line)
 	}
+}
+
+func (t *tally) addEnd(value float64, line int64) {
 	i := 0
 	for i < len(t.ends) && t.ends[i].value < value {
 		i++
@@ -80,6 +83,7 @@ func (t *tally) addNumber(value float64, line int64) {
 	}
 	if t.ends = slices.Insert(t.ends, i, repeated{value, 1, line}); len(t.ends) > 2*keptEnds {
 		t.ends = slices.Delete(t.ends, keptEnds, keptEnds+1)
+		t.above, t.below = t.ends[keptEnds-1].value, t.ends[keptEnds].value
 	}
 }
 
@@ -133,30 +137,43 @@ func SplitUnit(text []byte) (number, unit []byte) {
 
 // parseNumber reads a number that is spelled as in JSON.
 func parseNumber(text []byte) (value float64, ok bool) {
+	value, length, ok := scanNumber(text)
+	return value, ok && length == len(text)
+}
+
+var powersOfTen = [16]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+// scanNumber reads the number that text begins with.
+func scanNumber(text []byte) (value float64, length int, ok bool) {
 	start := 0
 	if len(text) > 0 && text[0] == '-' {
 		start = 1
 	}
-	var digits uint64
-	i, point := start, 0
-	for ; i < len(text); i++ {
-		if c := text[i] - '0'; c <= 9 {
-			digits = digits*10 + uint64(c)
-		} else if text[i] == '.' && point == 0 && i > start {
-			point = i
-		} else {
-			break
+	var digits int64
+	i, places := start, 0
+	for ; i < len(text) && text[i]-'0' <= 9; i++ {
+		digits = digits*10 + int64(text[i]-'0')
+	}
+	if i == start || text[start] == '0' && i > start+1 {
+		return 0, i, false
+	}
+	if i+1 < len(text) && text[i] == '.' && text[i+1]-'0' <= 9 {
+		for i++; i < len(text) && text[i]-'0' <= 9; i++ {
+			digits, places = digits*10+int64(text[i]-'0'), places+1
 		}
 	}
-	switch {
-	case i == start || text[i-1] == '.' || text[start] == '0' && i > start+1 && point != start+1 || i < len(text) && text[i]|0x20 != 'e':
-		return 0, false
-	case i < len(text) || i > 15: // Up to 15 digits and their power of ten are exact in a double.
-		value, err := strconv.ParseFloat(string(text), 64)
-		return value, err == nil && bytes.IndexByte(text, '_') < 0
+	// Up to 15 digits and their power of ten are exact in a double.
+	if i <= 15 && (i == len(text) || text[i]|0x20 != 'e') {
+		if value = float64(digits) / powersOfTen[places&15]; start > 0 {
+			value = -value
+		}
+		return value, i, true
 	}
-	if value = float64(digits); point > 0 {
-		value /= math.Pow10(i - point - 1)
+	if i < len(text) && text[i]|0x20 == 'e' {
+		for i++; i < len(text) && (text[i]-'0' <= 9 || text[i] == '-' || text[i] == '+'); {
+			i++
+		}
 	}
-	return value * float64(1-2*start), true
+	value, err := strconv.ParseFloat(string(text[:i]), 64)
+	return value, i, err == nil
 }

@@ -1,7 +1,6 @@
 package detect
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -85,34 +84,46 @@ func (fs *Fields) walkValue(text []byte, i int, n *node) int {
 	if text[i] == '{' && n != nil && len(n.path) < record.MaxDepth {
 		return fs.walkObject(text, i, n)
 	}
-	end := valueEnd(text, i)
+	l := leaf{kind: jsontext.Kind(text[i])}
+	var end int
+	switch {
+	case l.kind == '"':
+		if l.text, end = stringAt(text, i); len(l.text) > 0 && l.text[0] <= '9' {
+			l.number, l.isNumber = parseNumber(l.text)
+		}
+	case l.kind == '-' || l.kind-'0' <= 9:
+		var length int
+		l.number, length, l.isNumber = scanNumber(text[i:])
+		l.kind, l.text, end = '0', text[i:i+length], i+length
+	default:
+		end = valueEnd(text, i)
+	}
 	if end == i || end == len(text) {
 		return 0
 	}
-	if n == nil {
-		return end
+	if n != nil && n.field == nil {
+		n.field = fs.ensure(n.path)
 	}
-	if n.field == nil {
-		if n.field = fs.ensure(n.path); n.field == nil {
-			return end
+	if n != nil && n.field != nil {
+		fs.leaves = slices.Grow(fs.leaves, 1)[:len(fs.leaves)+1]
+		added := &fs.leaves[len(fs.leaves)-1]
+		added.field, added.kind, added.text, added.number, added.isNumber = n.field, l.kind, l.text, l.number, l.isNumber
+	}
+	return end
+}
+
+// stringAt returns the content of the string that begins at i, and its end, or len(text).
+func stringAt(text []byte, i int) (content []byte, end int) {
+	for end = i + 1; end < len(text); end++ {
+		if c := text[end]; c == '"' {
+			return text[i+1 : end], end + 1
+		} else if c == '\\' {
+			end = stringEnd(text, i)
+			content, _ = jsontext.AppendUnquote(nil, text[i:end]) // Package canon rejects an invalid string.
+			break
 		}
 	}
-	kind, value := jsontext.Kind(text[i]), text[i:end]
-	switch {
-	case kind == '-' || kind-'0' <= 9:
-		kind = '0'
-	case kind != '"':
-		value = nil
-	case bytes.IndexByte(value, '\\') < 0:
-		value = value[1 : len(value)-1]
-	default:
-		value, _ = jsontext.AppendUnquote(nil, value) // Package canon rejects an invalid string.
-	}
-	fs.leaves = append(fs.leaves, leaf{})
-	l := &fs.leaves[len(fs.leaves)-1]
-	l.field, l.kind, l.text = n.field, kind, value
-	l.number, l.isNumber = parseNumber(value)
-	return end
+	return content, end
 }
 
 func (fs *Fields) member(parent *node, quoted []byte) *node {
@@ -150,11 +161,8 @@ func stringEnd(text []byte, i int) int {
 	return len(text)
 }
 
-// valueEnd returns the end of the value that begins at i, or len(text).
+// valueEnd returns the end of the literal, array or object that begins at i, or len(text).
 func valueEnd(text []byte, i int) int {
-	if text[i] == '"' {
-		return stringEnd(text, i)
-	}
 	if text[i] != '[' && text[i] != '{' {
 		for i < len(text) && text[i] != ',' && text[i] != '}' && text[i] > ' ' {
 			i++
