@@ -46,6 +46,9 @@ type Fields struct {
 	keep        int // the most Values of a field
 	firstColumn string
 
+	// scattered is set while the records are not consecutive, so that they say nothing of counters.
+	scattered bool
+
 	root   node
 	nodes  int
 	leaves []leaf // of the last record
@@ -74,7 +77,7 @@ func (fs *Fields) add(text []byte, line int64) bool {
 		f := l.field
 		switch {
 		case l.isNumber:
-			f.addNumber(l.number, line)
+			f.addNumber(l.number, line, !fs.scattered)
 		case len(l.text) > 0 && (f.isTime || f.isStation || f.rival != nil):
 			f.texts++
 		case len(l.text) > 0:

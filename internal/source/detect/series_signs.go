@@ -51,7 +51,7 @@ func mixed(h uint64) uint64 {
 	return h ^ h>>32
 }
 
-func (s *sharedInstants) add(station []byte, at record.Instant, leaves []leaf, line int64) {
+func (s *sharedInstants) add(station []byte, at record.Instant, leaves []leaf, line, weight int64) {
 	key := mixed(mixed(hashOf(station)^uint64(at.Sec)) ^ uint64(at.Nsec))
 	if key&s.mask != 0 {
 		return
@@ -70,15 +70,15 @@ func (s *sharedInstants) add(station []byte, at record.Instant, leaves []leaf, l
 		in = &instant{station: string(station[:min(len(station), maxValueBytes)]), at: at, line: line}
 		s.followed[key] = in
 	}
-	in.add(leaves)
+	in.add(leaves, weight)
 	for len(s.followed) > maxInstants {
 		s.mask = s.mask<<1 | 1
 		maps.DeleteFunc(s.followed, func(key uint64, _ *instant) bool { return key&s.mask != 0 })
 	}
 }
 
-func (in *instant) add(leaves []leaf) {
-	in.rows++
+func (in *instant) add(leaves []leaf, weight int64) {
+	in.rows += weight
 	clash := false
 	for i := range leaves {
 		l := &leaves[i]
@@ -100,7 +100,7 @@ func (in *instant) add(leaves []leaf) {
 		}
 	}
 	if clash {
-		in.clash++
+		in.clash += weight
 	}
 }
 

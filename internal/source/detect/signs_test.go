@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -186,11 +187,18 @@ func BenchmarkTrial(b *testing.B) {
 	sample := generated(10_000, func(i int) string {
 		return fmt.Sprintf(`{"station":"s%d","time":%s,"temperature":%d.%d,"humidity":%d,"pressure":10%d.5,"status":"ok"}`, i%100, minute(i/100), i%31, i%10, i%89, 10+i%23)
 	})
-	b.Run("trial", func(b *testing.B) {
-		trial := NewTrial(Proposal{Profile: profile.Default()})
+	try := func(b *testing.B, trial *Trial) {
 		for i := 0; b.Loop(); i++ {
 			trial.Add(sample[i%len(sample)], 0)
 		}
+	}
+	b.Run("trial", func(b *testing.B) {
+		try(b, NewTrial(Proposal{Profile: profile.Default()}))
+	})
+	b.Run("without the screen", func(b *testing.B) {
+		trial := NewTrial(Proposal{Profile: profile.Default()})
+		trial.screen.head = math.MaxInt64
+		try(b, trial)
 	})
 	b.Run("tokens alone by the JSON library", func(b *testing.B) {
 		var decoder jsontext.Decoder

@@ -22,6 +22,7 @@ type tally struct {
 	ends              []repeated // the lowest and the highest numbers, in order
 	above, below      float64    // the numbers between these are not among ends
 	last              float64
+	pairs             int64 // of consecutive numbers
 	steps             int64 // how often a number was one more than the last, or one less
 	words             counts
 	units             counts // of the texts that are a number and a unit
@@ -63,9 +64,11 @@ func (c counts) sum(of func(string) bool) (n int64) {
 	return n
 }
 
-func (t *tally) addNumber(value float64, line int64) {
-	if t.quantities++; math.Abs(value-t.last) == 1 && t.quantities > 1 {
-		t.steps += int64(value - t.last)
+func (t *tally) addNumber(value float64, line int64, follows bool) {
+	if t.quantities++; follows && t.quantities > 1 {
+		if t.pairs++; math.Abs(value-t.last) == 1 {
+			t.steps += int64(value - t.last)
+		}
 	}
 	if t.last = value; value <= t.above || value >= t.below {
 		t.addEnd(value, line)
@@ -101,7 +104,7 @@ func (t *tally) addText(text []byte) {
 
 // countsRows reports whether nearly every number is one more than the last, or nearly every one less.
 func (t *tally) countsRows() bool {
-	return t.quantities > 1 && max(t.steps, -t.steps)*10 >= (t.quantities-1)*9
+	return t.pairs > 0 && max(t.steps, -t.steps)*10 >= t.pairs*9
 }
 
 var placeholders = strings.Fields("na n/a #n/a nan null nil none missing unknown unavailable nodata err error m k.a. n.a.")

@@ -42,6 +42,7 @@ type Trial struct {
 
 	rejects map[record.Reason]*repeated
 	read    int64
+	screen  screen
 	times   timeTally
 	rivals  []*rival
 	shared  sharedInstants
@@ -61,7 +62,7 @@ type role struct {
 func NewTrial(p Proposal) *Trial {
 	zone, _ := profile.LoadZone(cmp.Or(p.Zone, p.Profile.Timezone)) // Both have been checked.
 	t := &Trial{Proposal: p, Fields: newFields(shapeSample), zone: cmp.Or(zone, time.UTC), rejects: map[record.Reason]*repeated{}}
-	t.firstColumn = p.FirstColumn
+	t.firstColumn, t.screen = p.FirstColumn, screen{head: 50_000, block: 1024}
 	return t
 }
 
@@ -87,7 +88,12 @@ func (t *Trial) Reject(reason record.Reason, line int64) {
 
 // Add adds a JSON record.
 func (t *Trial) Add(text []byte, line int64) {
-	if !t.add(text, line) {
+	weight, look := t.screen.weigh(text)
+	if !look {
+		t.read++
+		return
+	}
+	if t.scattered = weight == 0; !t.add(text, line) {
 		t.Reject(record.NotJSON, line)
 		return
 	}
@@ -116,12 +122,15 @@ func (t *Trial) Add(text []byte, line int64) {
 		t.read++
 	case reason != "":
 		t.Reject(reason, line)
+	case weight == 0:
+		t.read++
+		t.screen.accepted()
 	default:
 		t.read++
 		t.times.add(at.Sec, line)
 		t.compareRivals(at, line)
 		if !fromKey {
-			t.shared.add(station.text, at, t.leaves, line)
+			t.shared.add(station.text, at, t.leaves, line, weight)
 			t.addToSeries(station.text, at.Sec)
 		}
 	}

@@ -1,0 +1,82 @@
+package detect
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/test/testenv"
+)
+
+func TestShapeHashIsThatOfTheMaskedText(t *testing.T) {
+	masked := func(text []byte) string {
+		shape := slices.Clone(text)
+		for i, c := range text {
+			if c == '9' && i > 0 && text[i-1] == '9' {
+				shape[i] = '1'
+			} else if c >= '0' && c <= '9' {
+				shape[i] = '0'
+			}
+		}
+		return string(shape)
+	}
+	testenv.Check(t, func(t *rapid.T) {
+		letter := rapid.SampledFrom([]byte("999980/:\xb9\xb0"))
+		a := rapid.SliceOfN(letter, 1, 20).Draw(t, "text")
+		b := slices.Clone(a)
+		b[rapid.IntRange(0, len(a)-1).Draw(t, "at")] = letter.Draw(t, "other")
+		if (shapeHash(a) == shapeHash(b)) != (masked(a) == masked(b)) {
+			t.Fatalf("%q and %q", a, b)
+		}
+	})
+}
+
+func TestTheScreenChangesNoDoubt(t *testing.T) {
+	const n = 1200
+	plain := func(i int, rest string) string {
+		return fmt.Sprintf(`{"station":"a","time":%s,"no":%d,%s}`, minute(i), i, rest)
+	}
+	usual := func(i int) string { return plain(i, fmt.Sprintf(`"v":%d.%d`, 10+i%7, i%8)) }
+	for name, fault := range map[string]func(i, at int) string{
+		"none":     func(i, _ int) string { return usual(i) },
+		"a marker": func(i, at int) string { return []string{usual(i), plain(i, `"v":99.0`)}[btoi(i == at)] },
+		"a stray":  func(i, at int) string { return []string{usual(i), plain(i, `"v":5000.0`)}[btoi(i == at || i == at+40)] },
+		"a field":  func(i, at int) string { return []string{usual(i), plain(i, `"w":1`)}[btoi(i == at)] },
+		"rejects":  func(i, at int) string { return []string{usual(i), `{"station":"a","v":1}`}[btoi(i > at)] },
+		"clashes": func(i, at int) string {
+			return []string{usual(i), plain(i/4, fmt.Sprint(`"v":`, 10+i%4, ".5"))}[btoi(i > at/4)]
+		},
+	} {
+		for _, at := range []int{333, 901} {
+			var verdicts []string
+			for _, head := range []int64{100, math.MaxInt64} {
+				trial := NewTrial(Proposal{Profile: profile.Default()})
+				trial.screen.head, trial.screen.block = head, 16
+				for i := range n {
+					trial.Add([]byte(fault(i, at)), 0)
+				}
+				verdict := fmt.Sprint(trial.Aggregated(), trial.read)
+				for _, d := range trial.Doubts() {
+					verdict += fmt.Sprint(d.Sign, d.Ways)
+				}
+				if verdicts = append(verdicts, verdict); trial.screen.skipped != (head < n) {
+					t.Errorf("%s: the screen passed over records: %v", name, trial.screen.skipped)
+				}
+			}
+			if verdicts[0] != verdicts[1] {
+				t.Errorf("%s at %d: %s with the screen, and %s without", name, at, verdicts[0], verdicts[1])
+			}
+		}
+	}
+}
+
+func btoi(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
