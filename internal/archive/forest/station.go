@@ -60,7 +60,7 @@ func (f *Forest) uncover(ctx context.Context, s *station) error {
 		unit.parts = slices.CompactFunc(unit.parts, func(p, q part) bool { return p.compare(q) == 0 })
 		peaks = append(peaks, unit)
 	}
-	s.peaks = append(peaks, waiting...)
+	s.peaks = slices.Concat(peaks, waiting)
 	return nil
 }
 
