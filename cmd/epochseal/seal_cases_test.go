@@ -56,7 +56,7 @@ func (r result) ways() (commands [][]string) {
 	return commands
 }
 
-// followWays runs a seal. While that stops, it checks that each way out is one, and takes the first.
+// followWays runs a seal. While that stops, it takes the first way out. The slow tests check the others too.
 // It returns what the stops said.
 func (c *cli) followWays(args ...string) (last result, stops string) {
 	c.t.Helper()
@@ -67,6 +67,9 @@ func (c *cli) followWays(args ...string) (last result, stops string) {
 			break
 		}
 		c.requireNothingWritten()
+		if !testenv.Thorough() {
+			ways = ways[:1]
+		}
 		for _, way := range ways[1:] {
 			if r := c.try(append(way, "--dry-run")...); r.status != 0 && (len(r.ways()) == 0 || slices.Contains(way, "--accept-reading")) {
 				c.t.Errorf("%q leads nowhere: %s", way, r.stderr)
@@ -120,7 +123,12 @@ func TestSealReadsOrDoubtsEachCase(t *testing.T) {
 		t.Run(want.File, func(t *testing.T) {
 			t.Parallel()
 			c, path := newCLI(t), filepath.Join("testdata/cases", want.File)
-			last, stops := c.followWays(append([]string{path}, want.Args...)...)
+			// The quick tests seal only one case, and look at what would be done with the others.
+			args, seals := append([]string{path}, want.Args...), testenv.Thorough() || want.File == "influx2-annotated.csv"
+			if !seals {
+				args = append(args, "--dry-run")
+			}
+			last, stops := c.followWays(args...)
 			if last.status != 0 {
 				stops += last.stderr
 			}
@@ -128,7 +136,9 @@ func TestSealReadsOrDoubtsEachCase(t *testing.T) {
 				t.Fatalf("want a stop with %q, got %s", phrase, cmp.Or(stops, "none"))
 			}
 			if last.status == 0 || want.Windows != nil {
-				last.says(" 0 rejected.")
+				if last.says(" 0 rejected"); !seals {
+					return
+				}
 				c.requireWindows(want.Windows, want.NotAggregated)
 				c.ok("verify", "--source", path)
 			}

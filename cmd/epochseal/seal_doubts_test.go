@@ -87,6 +87,9 @@ func TestSealReadsOrDoubtsGeneratedSiblings(t *testing.T) {
 	t.Parallel()
 	for name, s := range siblings {
 		t.Run(name, func(t *testing.T) {
+			if len(s.content) > 10_000 {
+				testenv.Slow(t)
+			}
 			t.Parallel()
 			c := newCLI(t)
 			args := []string{c.file("a b's.txt", s.content), "--dry-run"}
@@ -126,6 +129,7 @@ func TestSealAsksOnATerminal(t *testing.T) {
 }
 
 func TestWaysOutOfAnExistingPipeline(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := newCLI(t)
 	c.ok("seal", c.file("a.csv", "station,time,v\na,2024-02-01 10:00,1\n"))
@@ -138,6 +142,7 @@ func TestWaysOutOfAnExistingPipeline(t *testing.T) {
 }
 
 func TestNamesStandAsInTheFileAlsoLater(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := newCLI(t)
 	c.ok("seal", c.file("a.csv", "station,time,PM2.5\na,2024-02-01 10:00,1\n"), "--aggregate", "PM2.5")
@@ -149,6 +154,7 @@ func TestNamesStandAsInTheFileAlsoLater(t *testing.T) {
 }
 
 func TestRunDoubtsItsSample(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := newCLI(t)
 	c.ok("produce", c.file("a.csv", "station,time,metric,value\na,2024-03-01 10:00,t,1\na,2024-03-01 10:00,h,50\n"))

@@ -128,7 +128,7 @@ func (j *job) fitWays(err error) error {
 	}
 	for i, d := range doubts {
 		if !j.fixed && !doubts.Acceptable() { // The files of this command disagree, and no flag suits them all.
-			doubts[i].Ways = slices.DeleteFunc(d.Ways, needsProfile)
+			doubts[i].Ways = slices.DeleteFunc(d.Ways, func(way doubt.Way) bool { return needsProfile(way) && way.Flags["sheet"] == nil })
 		}
 		for k, way := range d.Ways {
 			if j.fixed && needsProfile(way) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/profile"
@@ -79,7 +80,7 @@ func (c *reshaper) convert(dst, text []byte) ([]byte, record.Reason) {
 	}
 	c.text = c.finder.find(dst[start:], c.quantity).appendText(c.text[:0], dst[start:])
 	value := c.finder.find(dst[start:], c.value)
-	if len(c.text) == 0 || value.broken || value.absent != nil {
+	if len(c.text) == 0 || value.broken || value.absent != nil || !utf8.Valid(dst[start:]) {
 		return dst, ""
 	}
 	c.member = append(c.member[:0], dst[start:][value.start:value.end]...)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/source/doubt"
 )
 
@@ -70,7 +71,7 @@ func (s *Set) SniffEach(sniff func(*File) error) error {
 		case errors.Is(err, errNoRecords) && f.found && (len(next.Files)+len(descriptions) > 0 || i < len(s.Files)-1):
 			next.skip(f.Name, "it holds no records")
 		default:
-			return err
+			return s.withSheetWays(f, err, sniff)
 		}
 	}
 	if len(next.Files) == 0 && len(descriptions) > 0 {
@@ -86,6 +87,31 @@ func (s *Set) SniffEach(sniff func(*File) error) error {
 	return nil
 }
 
+func sheetWay(sheet string) doubt.Way {
+	return doubt.Set(fmt.Sprintf("take only the sheet %q", sheet), "sheet", sheet)
+}
+
+// withSheetWays offers the other sheets of a workbook, if err is about one that the user did not choose.
+func (s *Set) withSheetWays(f *File, err error, sniff func(*File) error) error {
+	const maxWays = 8
+	if f.sheet() == "" || !f.found || fault.ClassOf(err) != fault.Usage {
+		return err
+	}
+	var ways []doubt.Way
+	if own, ok := errors.AsType[doubt.List](err); ok {
+		for _, way := range own[0].Ways {
+			way.Does += fmt.Sprintf(", in only the sheet %q", f.sheet())
+			ways = append(ways, way.And("sheet", f.sheet()))
+		}
+	}
+	for _, other := range s.Files {
+		if other.blob == f.blob && other != f && len(ways) < maxWays && sniff(other) == nil {
+			ways = append(ways, sheetWay(other.sheet()))
+		}
+	}
+	return doubt.Refuse(ways, "%v", err)
+}
+
 // SheetDoubts returns a doubt for each workbook of which several sheets hold readings.
 func (s *Set) SheetDoubts() (doubts []doubt.Doubt) {
 	for rest := s.Files; len(rest) > 0; {
@@ -94,7 +120,7 @@ func (s *Set) SheetDoubts() (doubts []doubt.Doubt) {
 		first := rest[0]
 		for ; len(rest) > 0 && rest[0].blob == first.blob; rest = rest[1:] {
 			if sheet := rest[0].sheet(); sheet != "" {
-				sheets, ways = append(sheets, sheet), append(ways, doubt.Set(fmt.Sprintf("seal only the sheet %q", sheet), "sheet", sheet))
+				sheets, ways = append(sheets, sheet), append(ways, sheetWay(sheet))
 			}
 		}
 		if len(sheets) > 1 {

@@ -24,7 +24,8 @@ func (s *sniffer) chooseFields(ctx context.Context, fields *detect.Fields) ([]*d
 		s.doubtf(doubt.Series, ways, isSenML)
 	}
 	parts, timeErr := s.chooseTime(fields)
-	if err := errors.Join(s.chooseStation(fields), timeErr); err != nil {
+	// The first error gives the ways out, and a station is of no use without a time.
+	if err := errors.Join(timeErr, s.chooseStation(fields)); err != nil {
 		return nil, err
 	}
 	for _, part := range parts {

@@ -3,6 +3,7 @@ package file
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
@@ -103,6 +105,11 @@ func TestWorkbooks(t *testing.T) {
 	two.Sheet = "South"
 	if set := testenv.Must(Open(t.Context(), two, Options{})); len(set.Files) != 1 || set.Files[0].Import().Member != 2 {
 		t.Errorf("--sheet South gives %+v", set.Files)
+	}
+	mixed := generatedWorkbook(false, "Odd", [][]any{{"a", "b"}, {1, 2}, {3, 4}}, "Data", sheetOfReadings)
+	_, err = tryOpen(t, mixed, Options{})
+	if doubts, _ := errors.AsType[doubt.List](err); len(doubts) != 1 || len(doubts[0].Ways) != 1 || doubts[0].Ways[0].Flags["sheet"][0] != "Data" {
+		t.Errorf("got %v with %#v, want the way to the sheet Data", err, doubts)
 	}
 	two.Sheet = "East"
 	_, err = Open(t.Context(), two, Options{})
