@@ -121,6 +121,7 @@ func TestEachTopicHasItsOwnMapping(t *testing.T) {
 	c, e := newCLI(t), newEstate(t).send("flat", "flat").send("tts", "tts").send("tts", "tts-later")
 	c.exit(2, e.run("--topics", "flat,tts")...).says("would be rejected whole")
 	c.exit(2, e.run("--topics", "flat", "--aggregate", "temprature")...).says(`"temprature"`)
+	c.ok(e.run("--topics", "flat", "--aggregate", "temperature,door", "--accept-reading", "--dry-run")...)
 	config := c.file("config.yml", regexp.MustCompile("(?s)```yaml\n(mappings:.*?)```").FindStringSubmatch(string(testenv.Must(os.ReadFile("../../docs/kafka.md"))))[1])
 	c.exit(2, e.run("--config", config, "--topics", "flat")...).says("a mapping for topic tts, which this run does not seal")
 	c.exit(2, e.run("--config", c.file("typo.yml", "mappings:\n  flat:\n    presets: telegraf\n"))...).says("field presets not found")

@@ -231,8 +231,9 @@ func (l *looker) judge(trials []*trial, p profile.Profile, detected bool) (refus
 		values[i], _ = canon.CutRegistryPrefix(values[i])
 	}
 	fields := detect.Survey(values)
-	if absent := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(named))), func(name string) bool { return fields.Named(name) != nil }); len(absent) > 0 {
-		return fault.Usagef("--aggregate names %q, which none of the %s sampled has, so nothing was sealed. Fields seen: %s", absent, text.Count(len(values), "record"), fields)
+	if absent := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(named))), func(name string) bool { return fields.Named(name) != nil }); len(absent) > 0 && !l.AcceptReading {
+		return fault.Usagef("--aggregate names %q, which none of the %s sampled has, so nothing was sealed; if later records will, add --accept-reading. Fields seen: %s",
+			absent, text.Count(len(values), "record"), fields)
 	}
 	if !detected {
 		return nil
