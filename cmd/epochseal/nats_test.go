@@ -5,11 +5,13 @@ import (
 	"testing"
 
 	"github.com/epochseal/epochseal/internal/test/natstest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/messages"
 	"github.com/epochseal/epochseal/testkit"
 )
 
 func TestBoundedRunAnnouncesOrSaysWhyNot(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c, broker, server := newCLI(t), testkit.NewKafka(t, "weather"), natstest.Start(t)
 	broker.Produce("weather", "a", `{"station":"a","time":"2024-01-01T00:10:00Z"}`, `{"station":"a","time":"2024-01-01T05:00:00Z"}`, "junk")

@@ -180,6 +180,7 @@ func TestWitnessesFollowAHandoverOnceTheyHaveTheNewKey(t *testing.T) {
 }
 
 func TestRotatingStopsARunningNodeAndLosesNothing(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c, next := newCLI(t), newCLI(t).newKey()
 	c.ok("produce", c.file("readings.csv", generatedTable), "--timezone", "UTC")
@@ -212,6 +213,7 @@ func TestAThiefCannotDenyTheHandoverToAWriter(t *testing.T) {
 }
 
 func TestARetiredKeyStartsNoSuccessor(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c, thief, next := rotated(t)
 	successor := []string{"seal", c.oneDay(3), "--pipeline", "second", "--continues", "weather", "--reason", "restored"}

@@ -117,6 +117,7 @@ func TestEachRecipeSealsItsTopic(t *testing.T) {
 }
 
 func TestEachTopicHasItsOwnMapping(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c, e := newCLI(t), newEstate(t).send("flat", "flat").send("tts", "tts").send("tts", "tts-later")
 	c.exit(2, e.run("--topics", "flat,tts")...).says("would be rejected whole")

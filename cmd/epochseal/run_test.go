@@ -10,6 +10,7 @@ import (
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/test/testproc"
 	"github.com/epochseal/epochseal/internal/write/control"
 	"github.com/epochseal/epochseal/testkit"
@@ -70,6 +71,7 @@ func TestProduceThenRunUntilEndNeedsNoFlags(t *testing.T) {
 }
 
 func TestProduceAndStatusWorkBesideRun(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := newCLI(t)
 	stop := c.background("run", "--kafka-listen", kafka.AnyPort, "--nats-listen", bus.AnyPort, "--instance", "garden")

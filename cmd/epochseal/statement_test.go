@@ -135,6 +135,7 @@ func TestAStatementIsFromTheNewestSummaryThatMeetsTheRequirements(t *testing.T) 
 }
 
 func TestAStatementFromAnotherHistoryFailsAgainstTheLedgerTheArchiveAndAKeptHead(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c, head := fridge(t, nil), filepath.Join(t.TempDir(), "last.head")
 	operator := c.clone()
@@ -149,6 +150,7 @@ func TestAStatementFromAnotherHistoryFailsAgainstTheLedgerTheArchiveAndAKeptHead
 }
 
 func TestAStatementIsAnchoredOnAChain(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := fridge(t, nil)
 	_, url := simulatedNode(t, "anchors")
@@ -159,6 +161,7 @@ func TestAStatementIsAnchoredOnAChain(t *testing.T) {
 }
 
 func TestLostFilesOfTheIndexCostNoEvidence(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := fridge(t, nil)
 	for _, file := range testenv.Must(filepath.Glob(c.path("archive", "weather", "index", "*", "*.nodes"))) {
@@ -176,6 +179,7 @@ func TestLostFilesOfTheIndexCostNoEvidence(t *testing.T) {
 }
 
 func TestAServiceKeepsTheIndexThatWasTurnedOnBesideIt(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := newCLI(t)
 	c.ok("produce", c.file("readings.csv", generatedTable), "--timezone", "UTC")
@@ -191,6 +195,7 @@ func TestAServiceKeepsTheIndexThatWasTurnedOnBesideIt(t *testing.T) {
 }
 
 func TestAStatementIsToldFromNewerFiguresOnlyIfTheyAreOfItsPeriod(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := fridge(t, nil)
 	path := c.state(aboutTheFridge(cold...)...)

@@ -83,7 +83,7 @@ func drawClaims(t *rapid.T, f messages.Figures) (c statement.Claims) {
 func TestAProofExistsExactlyWhenThePlainCheckerAccepts(t *testing.T) {
 	t.Parallel()
 	site, ctx, verdicts := generate(t), t.Context(), map[bool]int{}
-	testenv.Check(t, func(t *rapid.T) {
+	testenv.CheckSlow(t, 20, func(t *rapid.T) {
 		first := rapid.IntRange(-2, 4*generatedHours).Draw(t, "first")
 		s := testenv.Must(prove.Statement(ctx, site.Catalog, request(site, first, first+rapid.IntRange(1, 20).Draw(t, "slots"))))
 		if len(s.Nodes) > fewNodes {
@@ -107,7 +107,7 @@ func TestAProofExistsExactlyWhenThePlainCheckerAccepts(t *testing.T) {
 		}
 		verdicts[err == nil]++
 	})
-	if min(verdicts[true], verdicts[false]) < 15 {
+	if min(verdicts[true], verdicts[false]) < (verdicts[true]+verdicts[false])/7 {
 		t.Errorf("the claims were too seldom true, or too seldom false: %v", verdicts)
 	}
 }

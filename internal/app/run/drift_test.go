@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/fixture"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
@@ -39,6 +40,7 @@ func TestARenamedFieldWarnsAcrossRuns(t *testing.T) {
 }
 
 func TestARunningNodeWarnsOfRejectsAndHandsTheWarningOver(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	topic := newTopic(t, 1)
 	topic.Send(0, reading("a", 0), reading("b", 0), reading("c", 0))

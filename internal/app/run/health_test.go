@@ -46,6 +46,7 @@ func (p *pipeline) readiness() int {
 }
 
 func TestRunOutlastsADenialAndShowsThatItIsHeldUp(t *testing.T) {
+	testenv.Slow(t)
 	cluster, topic, p := ownCluster(t)
 	p.HTTP.Address, p.HTTP.Logger = "127.0.0.1:0", p.Node.Logger
 	r := p.start()

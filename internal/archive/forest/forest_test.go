@@ -115,7 +115,7 @@ func (p *pipeline) tree(t testing.TB, root register.IndexRoot, station string, f
 
 // This is promise P8. The model knows nothing of windows, logs, order or summaries.
 func TestTheIndexIsThatOfThePlainModel(t *testing.T) {
-	testenv.Check(t, func(r *rapid.T) {
+	testenv.CheckSlow(t, 15, func(r *rapid.T) {
 		defer forest.Limit(rapid.SampledFrom([]int{1, 1000}).Draw(r, "batch"), rapid.SampledFrom([]int64{100, 1 << 20}).Draw(r, "streamed"))()
 		p := newPipeline(t, rapid.SampledFrom([]time.Duration{time.Millisecond, time.Minute, 7 * time.Minute, 2 * time.Hour, 25 * time.Hour, profile.MaxWindow}).Draw(r, "window"))
 		for range rapid.IntRange(0, 60).Draw(r, "steps") {

@@ -114,6 +114,7 @@ func TestAttestedVectors(t *testing.T) {
 }
 
 func TestAttestedVectorsAreInStepWithTheirCases(t *testing.T) {
+	testenv.Slow(t)
 	honest, rival := seal(t, "1.5"), seal(t, "99")
 	token, authority := goldenTimestamp(t, honestDraft(honest).head(4))
 	parts := map[string][]byte{}

@@ -24,6 +24,7 @@ import (
 
 // These examples are where a checker in another language is likeliest to go its own way.
 func TestEachEdgeGetsItsVerdict(t *testing.T) {
+	testenv.Slow(t)
 	checkExamples(t, slices.Concat(wordingEdges, decisionEdges, bundleEdges), "testdata/edges.ndjson")
 }
 

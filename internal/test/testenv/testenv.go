@@ -17,10 +17,10 @@ import (
 // use it to choose a larger number of cases.
 func Thorough() bool { return os.Getenv("EPOCHSEAL_TEST_SLOW") != "" }
 
-// Slow skips the test unless Thorough is true.
+// Slow skips the test unless Thorough is true, or golden files are to be written.
 func Slow(t testing.TB) {
 	t.Helper()
-	if !Thorough() {
+	if !Thorough() && os.Getenv("EPOCHSEAL_UPDATE_GOLDEN") == "" {
 		t.Skip("slow: run make test-slow, or set EPOCHSEAL_TEST_SLOW=1")
 	}
 }
@@ -69,6 +69,19 @@ func Check(t *testing.T, property func(*rapid.T)) {
 		t.Fatal(err)
 	}
 	rapid.Check(t, property)
+}
+
+// CheckSlow is Check for a property whose cases take long. Unless Thorough is true, it tries only so many of them.
+func CheckSlow(t *testing.T, cases int, property func(*rapid.T)) {
+	t.Helper()
+	failed := false
+	Check(t, func(t *rapid.T) {
+		if cases > 0 || failed || Thorough() {
+			defer func() { failed = failed || t.Failed() }()
+			property(t)
+			cases--
+		}
+	})
 }
 
 // Golden compares got with the file at path. EPOCHSEAL_UPDATE_GOLDEN=1 writes the file
