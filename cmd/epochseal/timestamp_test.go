@@ -9,7 +9,6 @@ import (
 	"github.com/epochseal/epochseal/internal/format/attestation"
 	"github.com/epochseal/epochseal/internal/test/attesttest"
 	"github.com/epochseal/epochseal/internal/test/expect"
-	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 // requireOpenSSLAccepts checks the newest stored token as docs/trust.md says to.
@@ -40,7 +39,6 @@ func TestATimestampVouchesOnEveryCheckUnderItsOwnAuthorityOnly(t *testing.T) {
 }
 
 func TestATimestampOutlivesItsCertificateAndTheOldestCounts(t *testing.T) {
-	testenv.Slow(t)
 	t.Parallel()
 	c, expired, current := newCLI(t), attesttest.NewExpiredAuthority(t), attesttest.NewAuthority(t)
 	c.ok("seal", c.oneDay(1), "--tsa", expired.URL)

@@ -165,7 +165,7 @@ func TestCarefulEdits(t *testing.T) {
 		"out of order":                 slices.Concat(l, l[2:4]),
 		"the log is repeated":          slices.Concat(l, l[1:]),
 		"no earlier revision":          slices.Concat(l[:2], l[4:]),
-		"comes before any log":    slices.Concat(l[:1], l[2:]),
+		"comes before any log":         slices.Concat(l[:1], l[2:]),
 		"missing: the bundle holds no": l[:2],
 		"the line is too long":         {l[0], strings.Repeat(" ", 17<<20)},
 	} {
