@@ -66,7 +66,7 @@ func TestRunAuditAndServeReportOverHTTP(t *testing.T) {
 	awaitHTTP(t, run, "/api/v1/status", `"loaded":true`, `"open":0`)
 	c.ok("produce", c.file("readings.csv", generatedTable))
 	awaitHTTP(t, run, "/metrics", "epochseal_records_read_total 3\n", "epochseal_windows_sealed_total 1\n",
-		"epochseal_seal_latency_seconds_sum 0.", "epochseal_anchor_backlog_entries 0\n", "epochseal_lag_offsets{")
+		"epochseal_seal_latency_seconds_count 1\n", "epochseal_anchor_backlog_entries 0\n", "epochseal_lag_offsets{")
 	awaitHTTP(t, run, "/api/v1/windows?station=north", `"states":["anchored"]`, `"windowEnd":"2024-01-01T04:00:00Z","revision":0,"records":1}`)
 
 	awaitHTTP(t, start("audit"), "/metrics", `epochseal_verdicts_total{outcome="passed",scope="window"} 1`)
