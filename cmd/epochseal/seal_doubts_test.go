@@ -79,6 +79,12 @@ var siblings = map[string]sibling{
 	"a cut last row":         {"station,time,t,h\na,2024-03-01 10:00,4,50\na,2024-03-01 10:10,5,51\na,2024-03-01 10:20,6", "", "", "1 bad-row (line 4)"},
 	"a counter under any name": {rows("Messung,time,v", 4, func(i int, at time.Time) string { return fmt.Sprintf("%d,%s,%d", 17+i, at.Format(plainTime), i) }),
 		"--station a", "", "aggregates v\n"},
+	"a zone in brackets":       {"Timestamp (JST),v\n2024-03-01 19:00,1\n", "--station a", `"JST"`, `"2024-03-01T10:00:00Z"`},
+	"a zone in small letters":  {"time_pst,v\n2024-03-01 02:00,1\n", "--station a", `"PST"`, `"2024-03-01T10:00:00Z"`},
+	"a zone as a unit":         {"time,v\nUTC+10,degC\n2024-03-01 20:00,1\n", "--station a", `"UTC+10"`, `"2024-03-01T10:00:00Z"`},
+	"a zone in a title":        {"Time Difference: GMT-05:00\ntime,v\n2024-03-01 05:00,1\n", "--station a", `"UTC-05:00"`, `"2024-03-01T10:00:00Z"`},
+	"a zone in a comment":      {"# Times are in Pacific Standard Time\ntime,v\n2024-03-01 02:00,1\n", "--station a", "Los_Angeles", `"2024-03-01T10:00:00Z"`},
+	"UTC in every place":       {"# WEST wing\n# Times in GMT+00:00\ntime,v\nUTC,degC\n2024-03-01 10:00,1\n", "--station a", "", `"2024-03-01T10:00:00Z"`},
 	"a name with a comma":      {"time,\"Temp, °C\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate Temp,_°C", "", "aggregates Temp, °C\n"},
 	"a name that is not there": {"time,\"it's $HOME, \"\"dry\"\"\x1b\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate its-home-dry", "no such field", `aggregates "it's $HOME, \"dry\"\x1b"`},
 }

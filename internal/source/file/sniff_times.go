@@ -28,6 +28,11 @@ func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field, fields 
 	var nameStatesZone bool
 	for _, part := range parts {
 		nameStatesZone = s.metadata.addTimeName(part.Name) || nameStatesZone
+		for _, unit := range s.unitsOf(part.Path) {
+			if s.metadata.addMention(unit); spelledZone(strings.Trim(unit, "()[]")) == "UTC" && s.metadata.unclearZone == "" {
+				s.metadata.zone = cmp.Or(s.metadata.zone, "UTC")
+			}
+		}
 	}
 	r.TimeFormat = cmp.Or(s.options.timeFormat(), timeformat.ISO)
 	zone, err := profile.LoadZone(cmp.Or(s.options.Given.Timezone, s.metadata.zoneName(), s.profileZone()))
@@ -65,13 +70,17 @@ func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field, fields 
 // statedOrder returns the order of dates that the time's column states in its name or its unit, or "".
 func (s *sniffer) statedOrder() timeformat.Format {
 	path, _ := profile.ParsePath(s.reading.TimeParts[0]) // It is the name of a field.
-	says := path[len(path)-1]
+	return timeformat.StatedOrder(path[len(path)-1] + " " + strings.Join(s.unitsOf(path), " "))
+}
+
+// unitsOf returns a column's cells in the rows of units.
+func (s *sniffer) unitsOf(path profile.Path) (cells []string) {
 	for _, row := range s.units {
 		if i := slices.Index(s.reading.Columns, path[0]); i >= 0 && i < len(row.cells) {
-			says += " " + row.cells[i]
+			cells = append(cells, row.cells[i])
 		}
 	}
-	return timeformat.StatedOrder(says)
+	return cells
 }
 
 // checkDateOrder doubts an order of dates that the file's header, or the course of its dates, speaks against.
@@ -179,6 +188,9 @@ func (s *sniffer) explainTimes(zone *time.Location) error {
 		s.detected("it states the zone %s", zone)
 	case s.metadata.unclearZone != "":
 		return doubt.Refuse(zoneWays(s.metadata.unclearZone, s.wallTime(s.first.text).Year()), "it gives its zone as %.40q, which does not settle the offset; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", s.metadata.unclearZone)
+	case s.metadata.mentionedZone != "":
+		s.doubtf(doubt.UnusedZone, zoneWays(s.metadata.mentionedZone, s.wallTime(s.first.text).Year()),
+			"its times were read as %s, but it mentions the zone %.40q above its records; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", zone, s.metadata.mentionedZone)
 	default:
 		s.noticef("Its times carry no zone, and are read as %s; --timezone gives another.", zone)
 		if s.oldDWD.count > 0 {

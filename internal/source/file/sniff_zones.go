@@ -30,6 +30,7 @@ var homeZones = strings.Fields(`Europe/Berlin Europe/London Europe/Lisbon Europe
 
 var (
 	germanLabels = strings.NewReplacer("MESZ", "CEST", "MEZ", "CET")
+	americanZone = regexp.MustCompile(`^([PMCEA])(?:ACIFIC|OUNTAIN|ENTRAL|ASTERN|TLANTIC) ([SD])[A-Z ]+ (T)IME$`)
 	zoneName     = regexp.MustCompile(`(?i)(?:^|[^a-z])tz(?:$|[^a-z])|time.?zone|zeitzone|(?:utc|gmt|zone).?off`)
 	zoneValue    = regexp.MustCompile(`^(?:(?:UTC|GMT) ?[+-]\d\d?(?::?\d\d)?|[+-]\d\d:\d\d|[A-Z][a-z]+/[A-Z][A-Za-z_/-]+|UTC|[A-Z]{1,3}[SDE]T|MES?Z)$`)
 )
@@ -91,6 +92,10 @@ func spelledZone(label string) string {
 }
 
 func zoneWays(label string, year int) (ways []doubt.Way) {
+	if zone := spelledZone(label); zone != "" {
+		return []doubt.Way{doubt.Set("read its times in "+zone, "timezone", zone)}
+	}
+	label = americanZone.ReplaceAllString(strings.ToUpper(label), "$1$2$3") // "Pacific Standard Time" is PST.
 	homes := homesOf(year, label)
 	for _, zone := range homes {
 		ways = append(ways, doubt.Set("read its times as clocks show them in "+zone.String(), "timezone", zone.String()))
