@@ -85,6 +85,9 @@ var siblings = map[string]sibling{
 	"a zone in a title":        {"Time Difference: GMT-05:00\ntime,v\n2024-03-01 05:00,1\n", "--station a", `"UTC-05:00"`, `"2024-03-01T10:00:00Z"`},
 	"a zone in a comment":      {"# Times are in Pacific Standard Time\ntime,v\n2024-03-01 02:00,1\n", "--station a", "Los_Angeles", `"2024-03-01T10:00:00Z"`},
 	"UTC in every place":       {"# WEST wing\n# Times in GMT+00:00\ntime,v\nUTC,degC\n2024-03-01 10:00,1\n", "--station a", "", `"2024-03-01T10:00:00Z"`},
+	"PM in a column":           {"Date,Time,AM/PM,v\n07/14/2024,12:00,AM,1\n07/14/2024,01:00,PM,5\n", "--station a", `"AM/PM" holds`, `"2024-07-14T13:00:00Z"`},
+	"PM beside a pattern":      {"time,half,v\n2024|07|14 01:00,pm,1\n", "--station a --time-format %Y|%m|%d_%R", `"half" holds`, `"2024-07-14T13:00:00Z"`},
+	"PM that adds nothing":     {"time,shift,v\n2024-07-14 01:00,AM,1\n2024-07-14 13:00,PM,5\n", "--station a", "", `"2024-07-14T13:00:00Z"`},
 	"a name with a comma":      {"time,\"Temp, °C\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate Temp,_°C", "", "aggregates Temp, °C\n"},
 	"a name that is not there": {"time,\"it's $HOME, \"\"dry\"\"\x1b\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate its-home-dry", "no such field", `aggregates "it's $HOME, \"dry\"\x1b"`},
 }

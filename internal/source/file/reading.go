@@ -68,6 +68,7 @@ type Reading struct {
 	// TimeParts lists the fields from which TimeField is built. If it is empty, times pass through
 	// unchanged and the profile parses them.
 	TimeParts  []string          `json:"timeParts,omitempty"`
+	HalfDay    bool              `json:"halfDay,omitzero"` // the last of TimeParts is AM or PM
 	TimeFormat timeformat.Format `json:"timeFormat,omitzero"`
 	Timezone   string            `json:"timezone,omitzero"`
 	// Zones gives the zone for each value of ZoneField, and for each abbreviation in a time.
@@ -87,7 +88,7 @@ func (r *Reading) AsMessages() bool { return r.StationField == "" && r.TimeField
 
 // lowestVersion returns the first version that has all that r uses.
 func (r *Reading) lowestVersion() int {
-	if r.AsMessages() || r.Form == Avro || r.Sheet != "" || r.MinCells != 0 || r.TimeFormat == timeformat.YearFirst || r.usesZones() || r.reshapes() || r.ValueField != "" {
+	if r.AsMessages() || r.Form == Avro || r.Sheet != "" || r.MinCells != 0 || r.HalfDay || r.TimeFormat == timeformat.YearFirst || r.usesZones() || r.reshapes() || r.ValueField != "" {
 		return 2
 	}
 	return 1
@@ -163,6 +164,7 @@ func (r *Reading) checkSecondVersion() error {
 		{!r.AsMessages() && (r.Form == Lines || r.Form == Values), "its form has no fields"},
 		{r.Comment != "" && (r.Comment != "#" || r.Form != Lines), "comment"},
 		{r.MinCells != 0 && (r.MinCells < 2 || r.MinCells >= len(r.Columns)), "minCells"},
+		{r.HalfDay && len(r.TimeParts) < 2, "halfDay"},
 		{r.usesZones() && len(r.TimeParts) == 0 || len(r.Zones) > 2*maxZones || r.Zones[""] != "", "zones"},
 		{!slices.Contains([]string{"", oldestFirst, newestFirst}, r.RowOrder), "rowOrder"},
 		{slices.ContainsFunc(r.unitFields(), func(field string) bool { return isOwn(field) || !isUnit(r.Units[field]) }), "units"},

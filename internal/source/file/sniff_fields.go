@@ -31,6 +31,7 @@ func (s *sniffer) chooseFields(ctx context.Context, fields *detect.Fields) ([]*d
 	for _, part := range parts {
 		s.reading.TimeParts = append(s.reading.TimeParts, part.Name)
 	}
+	s.checkHalfDay(parts, fields)
 	s.file.dateOnly = len(parts) == 1 && parts[0].IsDate() && s.options.TimeColumns == nil
 	if err := s.chooseQuantity(fields); err != nil {
 		return nil, err

@@ -157,7 +157,7 @@ func (s *sniffer) survey(ctx context.Context, zone *time.Location) error {
 }
 
 func (s *sniffer) addTime(parts [][]byte, line int64) {
-	if s.joined = s.reading.TimeFormat.Join(s.joined[:0], parts); len(s.joined) == 0 {
+	if s.joined = joinTime(s.joined[:0], parts, s.reading.TimeFormat, s.reading.HalfDay); len(s.joined) == 0 {
 		return
 	}
 	s.times.Add(s.joined, line)

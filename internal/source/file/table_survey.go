@@ -154,7 +154,7 @@ func (c *rowConverter) isShort(cells [][]byte) bool {
 	if c.times == nil {
 		return true
 	}
-	text := c.times.format.Join(nil, c.timeTexts(cells))
+	text := joinTime(nil, c.timeTexts(cells), c.times.format, c.times.halfDay)
 	_, reason := c.times.parser.Parse(text)
 	return reason == "" || timeformat.ShapeOf(text) > timeformat.Clock
 }

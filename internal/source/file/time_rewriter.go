@@ -2,6 +2,7 @@ package file
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/format/canon"
@@ -24,9 +25,10 @@ type fieldReader func(profile.Path) []byte
 
 // timeRewriter turns the parts of a time into its canonical JSON string.
 type timeRewriter struct {
-	format timeformat.Format
-	parser *timeformat.Parser
-	joined []byte
+	format  timeformat.Format
+	halfDay bool
+	parser  *timeformat.Parser
+	joined  []byte
 
 	zone      *time.Location
 	zones     map[string]*time.Location
@@ -52,7 +54,7 @@ func newTimeRewriter(r *Reading, station profile.Path) (*timeRewriter, error) {
 	zone, err := profile.LoadZone(r.Timezone)
 	errs := []error{err, r.TimeFormat.Check()}
 	w := &timeRewriter{
-		format: r.TimeFormat, parser: timeformat.NewParser(r.TimeFormat, zone), zone: zone, zones: map[string]*time.Location{},
+		format: r.TimeFormat, halfDay: r.HalfDay, parser: timeformat.NewParser(r.TimeFormat, zone), zone: zone, zones: map[string]*time.Location{},
 		order: r.RowOrder, series: []profile.Path{station}, hours: map[repeatedHour]*passes{},
 	}
 	for label, name := range r.Zones {
@@ -79,7 +81,7 @@ func (w *timeRewriter) append(dst []byte, parts [][]byte, field fieldReader) ([]
 }
 
 func (w *timeRewriter) parse(parts [][]byte, field fieldReader) (record.Instant, record.Reason) {
-	w.joined = w.format.Join(w.joined[:0], parts)
+	w.joined = joinTime(w.joined[:0], parts, w.format, w.halfDay)
 	zone := w.zone
 	if w.zoneField != nil && len(w.joined) > 0 {
 		if label := field(w.zoneField); len(label) > 0 {
@@ -129,4 +131,13 @@ func (w *timeRewriter) settle(zone *time.Location, field fieldReader) (record.In
 		return record.Instant{}, record.RepeatedTime
 	}
 	return instants[p.count-1], ""
+}
+
+// joinTime appends the time that parts spell. If halfDay is set, the last of them is AM or PM.
+func joinTime(dst []byte, parts [][]byte, format timeformat.Format, halfDay bool) []byte {
+	if !halfDay || slices.ContainsFunc(parts, func(part []byte) bool { return len(part) == 0 }) {
+		return format.Join(dst, parts)
+	}
+	last := len(parts) - 1
+	return append(append(format.Join(dst, parts[:last]), ' '), parts[last]...)
 }

@@ -103,6 +103,12 @@ func (p *Parser) ParseIn(text []byte, zone *time.Location) (record.Instant, reco
 	return canon.ParseTime(p.scratch, zone)
 }
 
+// Scans reports whether text is spelled like a time of f that is not a number, in any order of day and month.
+func (f Format) Scans(text []byte) bool {
+	_, ok := f.scanText(text)
+	return ok
+}
+
 // scanText scans a time that is not a number.
 func (f Format) scanText(text []byte) (stamp, bool) {
 	if f.isPattern() {
