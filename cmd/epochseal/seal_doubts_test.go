@@ -150,6 +150,15 @@ func TestWaysOutOfAnExistingPipeline(t *testing.T) {
 	c.exit(2, "seal", long, "--pipeline", "weather").says("--quantity-field kind --value-field value")
 }
 
+func TestALateMarkerStopsAFileForAnExistingPipeline(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("seal", c.file("a.csv", "station,time,v\na,2024-02-01 10:00,1\n"))
+	c.exit(2, "seal", c.file("b.csv", rows("station,time,v", 2100, func(i int, at time.Time) string {
+		return "a," + at.Format(plainTime) + []string{",1", ",3", ",-9999"}[i%2+i/2099]
+	}))).says("-9999 in 1 record (line 2101)")
+}
+
 func TestNamesStandAsInTheFileAlsoLater(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()

@@ -12,12 +12,16 @@ import (
 	"github.com/epochseal/epochseal/internal/source/file"
 )
 
-const maxDoubts = 10
+const (
+	maxDoubts = 10
+	// decidedRecords bounds the trial of a file whose fields the flags or the profile decide.
+	decidedRecords = 1_000_000
+)
 
 // profileFlags are those of the ways out that contradict a profile once it is fixed.
 var profileFlags = []string{"station-field", "time-field", "aggregate", "missing"}
 
-// try reads a file as it was detected, and notes the doubts. It reads the whole file only if that
+// try reads a file as it was detected, and notes the doubts. It reads a very long file to its end only if that
 // decides something that the flags and the profile leave open.
 func (j *job) try(ctx context.Context, f *file.File, under profile.Profile) (*detect.Trial, error) {
 	o, fixed := &j.Reading, j.fixed
@@ -28,9 +32,13 @@ func (j *job) try(ctx context.Context, f *file.File, under profile.Profile) (*de
 	decided := fixed || (o.Given.StationField != "" || o.Station != "") && p.Given.TimeField != "" && o.Given.Aggregate != nil
 	progress, end := j.observer.Working("Checking " + f.Name)
 	defer end()
-	trial, err := f.Try(ctx, p, !decided, progress)
+	var limit int
+	if decided {
+		limit = decidedRecords
+	}
+	trial, err := f.Try(ctx, p, limit, progress)
 	if err == nil && decided && !fixed && trial.Unmatched(trial.Aggregated()) != nil { // The field may begin later.
-		trial, err = f.Try(ctx, p, true, progress)
+		trial, err = f.Try(ctx, p, 0, progress)
 	}
 	if err == nil {
 		f.Doubts = append(f.Doubts, trial.Doubts()...)

@@ -3,15 +3,18 @@ package file
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
+
+	"github.com/epochseal/epochseal/internal/base/text"
 
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/detect"
 )
 
-// Try reads f as Sniff proposed, and returns the evidence. Unless whole is set, it reads only the
-// first records. It completes p with what the file knows.
-func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress func(done, total int64)) (*detect.Trial, error) {
+// Try reads f as Sniff proposed, and returns the evidence. Unless limit is 0, it stops soon after so
+// many records, and adds a notice. It completes p with what the file knows.
+func (f *File) Try(ctx context.Context, p detect.Proposal, limit int, progress func(done, total int64)) (*detect.Trial, error) {
 	r := &f.Reading
 	if !r.AsMessages() {
 		p.Rewritable, p.TimeParts, p.TimeFormat, p.DateOnly, p.SpareName = true, r.TimeParts, r.TimeFormat, f.dateOnly, f.spareName()
@@ -25,7 +28,7 @@ func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress 
 	trial, records := detect.NewTrial(p), 0
 	more := func() bool {
 		progress(f.Progress())
-		return whole || records < detect.SampleSize
+		return limit == 0 || records <= limit
 	}
 	err := f.eachRecord(ctx, r, more, func(m *record.Message, value []byte, reject record.Reason) {
 		if records++; reject != "" {
@@ -34,6 +37,10 @@ func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress 
 			trial.Add(value, m.Line)
 		}
 	})
+	const partlyTried = "The check for a wrong reading ended after its first "
+	if f.Notices = slices.DeleteFunc(f.Notices, func(n string) bool { return strings.HasPrefix(n, partlyTried) }); limit > 0 && records > limit {
+		f.Notices = append(f.Notices, partlyTried+text.Count(limit, "record")+".")
+	}
 	return trial, f.named(err)
 }
 
