@@ -40,6 +40,7 @@ type sniffer struct {
 	times      timeformat.Evidence
 	first      example // the first time in the file
 	oldDWD     example // times from years in which DWD's zone was not always UTC
+	nights     nights
 	joined     []byte
 	lastTime   []byte
 	units      []headRow // the rows between the header and the records

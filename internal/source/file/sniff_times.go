@@ -137,6 +137,7 @@ func (s *sniffer) profileReads(f *detect.Field) bool {
 
 func (s *sniffer) survey(ctx context.Context, zone *time.Location) error {
 	s.times, s.first, s.oldDWD, s.zoneValues = timeformat.Evidence{Given: s.options.timeFormat()}, example{}, example{}, map[string]bool{}
+	s.nights = nights{counts: map[night]map[time.Time]int{}}
 	if isFixed := zone == time.UTC || strings.ContainsAny(zone.String()[:1], "+-"); !isFixed {
 		s.times.Zone = zone
 	}
@@ -151,6 +152,7 @@ func (s *sniffer) survey(ctx context.Context, zone *time.Location) error {
 		if texts, ok := c.timeOf(f.text); ok {
 			s.addTime(texts, f.line)
 			s.addZoneValue(c.field)
+			s.addNight(c.field)
 		}
 		return nil
 	})
@@ -192,6 +194,7 @@ func (s *sniffer) explainTimes(zone *time.Location) error {
 		s.doubtf(doubt.UnusedZone, zoneWays(s.metadata.mentionedZone, s.wallTime(s.first.text).Year()),
 			"its times were read as %s, but it mentions the zone %.40q above its records; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", zone, s.metadata.mentionedZone)
 	default:
+		s.checkNights(zone)
 		s.noticef("Its times carry no zone, and are read as %s; --timezone gives another.", zone)
 		if s.oldDWD.count > 0 {
 			s.noticef("Warning: it has %s from before %s, such as %s. DWD gave older data in UTC+1 (MEZ); the station's Metadaten_Parameter file says until when. Seal those years from a file of their own with --timezone +01:00.",

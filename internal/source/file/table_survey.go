@@ -112,6 +112,7 @@ func (t *tableSurvey) addRow(f frame) error {
 	}
 	t.addTime(texts, f.line)
 	t.addZoneValue(t.rows.field)
+	t.addNight(t.rows.field)
 	for i := range t.columns {
 		t.last[i] = append(t.last[i][:0], cells[i]...)
 		if i != t.rows.stationAt && !slices.Contains(t.rows.timeAt, i) && !isMissing(cells[i]) {

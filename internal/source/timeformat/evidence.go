@@ -116,6 +116,9 @@ type Evidence struct {
 	Labels map[string]string
 	// Repeats is set if Zone may repeat one of the times.
 	Repeats bool
+	// Night is the last value as if it were in UTC, if Zone is nil and the value has no offset and lies
+	// in a night in which many clocks go back. Otherwise it is zero.
+	Night time.Time
 
 	years              yearEvidence
 	ordered, unordered int64 // dates as text
@@ -133,7 +136,7 @@ type Evidence struct {
 
 // Add adds one value. line is its line number for messages, or 0 if it has none.
 func (e *Evidence) Add(text []byte, line int64) {
-	if len(text) > maxText {
+	if e.Night = (time.Time{}); len(text) > maxText {
 		return
 	}
 	if text = withoutPointZero(text); !e.Given.isPattern() && (isNumber(text) || isCompact(text)) {
@@ -188,14 +191,26 @@ func (e *Evidence) addLabel(text []byte) (s stamp, ok bool) {
 	return s, ok
 }
 
+// clocksGoBack reports whether s is early on a Sunday on which summer time ends in Europe, North America or Australasia.
+func (s stamp) clocksGoBack() bool {
+	inWeek := s.month == 10 && s.day >= 25 || (s.month == 11 || s.month == 4) && s.day <= 7 || s.month == 9 && s.day >= 24 && s.year < 1996
+	return inWeek && s.hour <= 4 && time.Date(s.year, time.Month(s.month), s.day, 0, 0, 0, 0, time.UTC).Weekday() == time.Sunday
+}
+
 func (e *Evidence) noteRepeats(s stamp) {
-	if e.Zone == nil || e.Repeats || s.hour > 3 && s.hour < 22 { // Clocks change at night.
+	if e.Repeats || s.hour > 4 && s.hour < 22 { // Clocks change at night.
 		return
 	}
 	for _, order := range []Format{DayFirst, MonthFirst, YearFirst} {
-		if ordered, ok := s.inOrder(order); ok && (s.unordered || order == DayFirst) {
+		ordered, ok := s.inOrder(order)
+		if !ok || !s.unordered && order != DayFirst {
+			continue
+		}
+		if e.Zone != nil {
 			_, reason := canon.ParseTime(ordered.appendTo(make([]byte, 0, 32)), e.Zone)
 			e.Repeats = e.Repeats || reason == record.RepeatedTime
+		} else if ordered.clocksGoBack() {
+			e.Night = time.Date(ordered.year, time.Month(ordered.month), ordered.day, s.hour, s.minute, s.second, atoi([]byte((string(s.fraction) + "000000000")[:9])), time.UTC)
 		}
 	}
 }
