@@ -92,6 +92,8 @@ var siblings = map[string]sibling{
 	"an hour twice in November":  {"time,v\n2023-11-05 00:00,1\n2023-11-05 01:00,2\n2023-11-05 01:00,5\n", "--station a", "America/Chicago", `"2023-11-05T06:00:00Z","v":5`},
 	"an hour twice in June":      {"time,v\n2024-06-30 01:30,1\n2024-06-30 02:30,2\n2024-06-30 02:30,5\n", "--station a", "", "3 records read"},
 	"two stations in that night": {"station,time,v\na,2024-10-27 01:30,1\na,2024-10-27 02:30,2\nb,2024-10-27 02:30,5\n", "", "", "3 records read"},
+	"a unit that changes":        {"time,temp,unit\n2024-03-01 10:00,15,C\n2024-03-01 10:10,59,F\n", "--station a", `changes from "C" to "F"`, "aggregates C, F"},
+	"a unit for each quantity":   {"time,kind,value,unit\n2024-03-01 10:00,t,15,C\n2024-03-01 10:00,h,59,%\n", "--station a --quantity-field kind", "", "2 records read"},
 	"a name with a comma":        {"time,\"Temp, °C\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate Temp,_°C", "", "aggregates Temp, °C\n"},
 	"a name that is not there":   {"time,\"it's $HOME, \"\"dry\"\"\x1b\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate its-home-dry", "no such field", `aggregates "it's $HOME, \"dry\"\x1b"`},
 }
@@ -161,6 +163,19 @@ func TestALateMarkerStopsAFileForAnExistingPipeline(t *testing.T) {
 	c.exit(2, "seal", c.file("b.csv", rows("station,time,v", 2100, func(i int, at time.Time) string {
 		return "a," + at.Format(plainTime) + []string{",1", ",3", ",-9999"}[i%2+i/2099]
 	}))).says("-9999 in 1 record (line 2101)")
+}
+
+func TestFilesOfOneStationMustNotLieApart(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	logger := func(name string, after time.Duration, base int) string {
+		return c.file(name, rows("station,time,temp", 4, func(i int, at time.Time) string {
+			return fmt.Sprintf("logger,%s,%d", at.Add(after).Format(plainTime), base+i%2)
+		}))
+	}
+	fridge := logger("fridge.csv", 0, 4)
+	c.exit(2, "seal", fridge, logger("freezer.csv", time.Minute, -20)).says(`"temp" from 4 to 5, but from -20 to -19`, "--pipeline")
+	c.ok("seal", "--dry-run", fridge, logger("again.csv", 20*time.Minute, 4), logger("later.csv", time.Hour, -20))
 }
 
 func TestNamesStandAsInTheFileAlsoLater(t *testing.T) {

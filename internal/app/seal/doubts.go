@@ -41,7 +41,7 @@ func (j *job) try(ctx context.Context, f *file.File, under profile.Profile) (*de
 		trial, err = f.Try(ctx, p, 0, progress)
 	}
 	if err == nil {
-		f.Doubts = append(f.Doubts, trial.Doubts()...)
+		f.Doubts, j.spans[f] = append(f.Doubts, trial.Doubts()...), trial.Spans()
 	}
 	return trial, err
 }
@@ -82,9 +82,39 @@ func (j *job) loggedAggregates(ctx context.Context) (fields []string, err error)
 	return fields, err
 }
 
+// compareSpans doubts files that seem to hold different series under one station. Both files get the
+// doubt, since either may be sealed already.
+func (j *job) compareSpans() {
+	const maxEarlier = 64
+	type fileSpan struct {
+		detect.Span
+		file *file.File
+	}
+	earlier, doubted := map[[2]string][]fileSpan{}, map[*file.File]bool{}
+	add := func(own, other fileSpan) {
+		if doubts := own.Against(other.Span, other.file.Name); doubts != nil && !doubted[own.file] {
+			own.file.Doubts, doubted[own.file] = append(own.file.Doubts, doubts...), true
+		}
+	}
+	for _, f := range j.plan.Files {
+		for _, span := range j.spans[f] {
+			own, key := fileSpan{span, f}, [2]string{span.Station, span.Field}
+			others := earlier[key][max(len(earlier[key])-maxEarlier, 0):]
+			for _, other := range others {
+				add(own, other)
+				add(other, own)
+			}
+			earlier[key] = append(others, own)
+		}
+	}
+}
+
 // gatherDoubts returns the error for the doubts about the plan, or turns them into notices if the
 // user accepts the reading. A file that is sealed already raises none.
 func (j *job) gatherDoubts(ctx context.Context) error {
+	if j.Supersede == nil { // A new edition is meant to differ.
+		j.compareSpans()
+	}
 	doubted := slices.DeleteFunc(slices.Clone(j.plan.Files), func(f *file.File) bool { return len(f.Doubts) == 0 })
 	sheets := j.set.SheetDoubts()
 	if len(sheets) > 0 {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/source/detect"
+
 	"github.com/epochseal/epochseal/internal/app/node"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -76,7 +78,8 @@ type job struct {
 	set          *file.Set
 	node         *node.Node // opened as late as possible, because opening creates the data folder
 	plan         Plan
-	fixed        bool          // whether the profile is that of a pipeline that exists
+	fixed        bool // whether the profile is that of a pipeline that exists
+	spans        map[*file.File][]detect.Span
 	doubts       []doubt.Doubt // those that are about no one file
 }
 
@@ -84,7 +87,7 @@ type job struct {
 // if it does not exist. It inspects every file before it writes anything, and stops with a doubt.List
 // if one may be misread.
 func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Observer) (err error) {
-	j := &job{Options: o, workspace: w, observer: observer}
+	j := &job{Options: o, workspace: w, observer: observer, spans: map[*file.File][]detect.Span{}}
 	defer func() { err = errors.Join(err, j.close(ctx)) }()
 	if err := j.prepareConversion(); err != nil {
 		return err

@@ -46,6 +46,7 @@ var (
 	// These are words in the names of fields of one kind.
 	identifierWords = strings.Fields(`id host hostname entity sensor device node probe channel kanal name serial mac location room site station meter logger topic tag series`)
 	quantityWords   = strings.Fields(`field metric parameter param variable quantity measurement measurand element property pollutant messgroesse messgröße`)
+	unitWords       = strings.Fields(`unit units uom einheit unité unidad`)
 	counterWords    = strings.Fields(`no nr num number n index idx record rec recno row line sample scan entry counter lfd`)
 	timeWords       = strings.Fields(`time timestamp ts date datetime datum at epoch unix zeit dt`)
 	// handlingWords name the times at which something was done with a record, and eventWords the

@@ -108,6 +108,7 @@ func (in *instant) add(leaves []leaf, weight int64) {
 type stationSeries struct {
 	station string
 	labels  []*label
+	all     strand
 }
 
 // label is a field that may name a series, and a strand is the records with one of its values.
@@ -139,9 +140,10 @@ func (t *Trial) addToSeries(station []byte, at int64) {
 		if len(t.series) == maxSeriesStations {
 			return
 		}
-		s = &stationSeries{station: string(station)}
+		s = &stationSeries{station: string(station), all: strand{first: at, last: at}}
 		t.series = append(t.series, s)
 	}
+	s.all.add(at, t.leaves, nil)
 	for i := range t.leaves {
 		l := &t.leaves[i]
 		f := l.field
@@ -172,11 +174,15 @@ func (l *label) add(value []byte, at int64, leaves []leaf) {
 		n, l.strands = len(l.strands), append(l.strands, &strand{value: string(value), first: at, last: at})
 	}
 	s := l.strands[n]
-	if s.first, s.last = min(s.first, at), max(s.last, at); changed {
+	if s.add(at, leaves, l.Field); changed {
 		s.entries++
 	}
+}
+
+func (s *strand) add(at int64, leaves []leaf, except *Field) {
+	s.first, s.last = min(s.first, at), max(s.last, at)
 	for i := range leaves {
-		if m := &leaves[i]; m.isNumber && m.field.measure > 0 && m.field != l.Field {
+		if m := &leaves[i]; m.isNumber && m.field.measure > 0 && m.field != except {
 			r := &s.ranges[m.field.measure]
 			if !r.seen || m.number < r.low {
 				r.low = m.number
@@ -226,7 +232,7 @@ func (t *Trial) severalSeries() []doubt.Doubt {
 			}
 		}
 	}
-	return nil
+	return t.changedUnit()
 }
 
 func (t *Trial) clashes() []doubt.Doubt {
