@@ -14,8 +14,10 @@ func (a *app) sealCommand() *cobra.Command {
 		Short: "Seal the records in files",
 		Long: `Seal the records in files, folders or standard input (-), and anchor them.
 
-Files may be NDJSON, JSON, CSV or TSV, also in gzip, zstd or ZIP, or .xlsx workbooks. Station,
-time and measured fields are detected, shown, and tried on the whole file. If the pipeline
+Files may be NDJSON, JSON, CSV or TSV, also in gzip, zstd or ZIP, or .xlsx workbooks or Avro
+container files.
+
+Station, time and measured fields are detected, shown, and tried on the whole file. If the pipeline
 exists, or flags give the station, the time and --aggregate, only a file's first 1,000,000
 records are tried. Past 50,000 records, some signs are judged by a sample. If the result is in
 doubt, nothing is written: seal shows why, and the command for each way out. On a terminal it
