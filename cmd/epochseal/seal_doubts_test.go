@@ -79,8 +79,23 @@ var siblings = map[string]sibling{
 	"a cut last row":         {"station,time,t,h\na,2024-03-01 10:00,4,50\na,2024-03-01 10:10,5,51\na,2024-03-01 10:20,6", "", "", "1 bad-row (line 4)"},
 	"a counter under any name": {rows("Messung,time,v", 4, func(i int, at time.Time) string { return fmt.Sprintf("%d,%s,%d", 17+i, at.Format(plainTime), i) }),
 		"--station a", "", "aggregates v\n"},
-	"a name with a comma":      {"time,\"Temp, °C\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate Temp,_°C", "", "aggregates Temp, °C\n"},
-	"a name that is not there": {"time,\"it's $HOME, \"\"dry\"\"\x1b\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate its-home-dry", "no such field", `aggregates "it's $HOME, \"dry\"\x1b"`},
+	"a zone in brackets":         {"Timestamp (JST),v\n2024-03-01 19:00,1\n", "--station a", `"JST"`, `"2024-03-01T10:00:00Z"`},
+	"a zone in small letters":    {"time_pst,v\n2024-03-01 02:00,1\n", "--station a", `"PST"`, `"2024-03-01T10:00:00Z"`},
+	"a zone as a unit":           {"time,v\nUTC+10,degC\n2024-03-01 20:00,1\n", "--station a", `"UTC+10"`, `"2024-03-01T10:00:00Z"`},
+	"a zone in a title":          {"Time Difference: GMT-05:00\ntime,v\n2024-03-01 05:00,1\n", "--station a", `"UTC-05:00"`, `"2024-03-01T10:00:00Z"`},
+	"a zone in a comment":        {"# Times are in Pacific Standard Time\ntime,v\n2024-03-01 02:00,1\n", "--station a", "Los_Angeles", `"2024-03-01T10:00:00Z"`},
+	"UTC in every place":         {"# WEST wing\n# Times in GMT+00:00\ntime,v\nUTC,degC\n2024-03-01 10:00,1\n", "--station a", "", `"2024-03-01T10:00:00Z"`},
+	"PM in a column":             {"Date,Time,AM/PM,v\n07/14/2024,12:00,AM,1\n07/14/2024,01:00,PM,5\n", "--station a", `"AM/PM" holds`, `"2024-07-14T13:00:00Z"`},
+	"PM beside a pattern":        {"time,half,v\n2024|07|14 01:00,pm,1\n", "--station a --time-format %Y|%m|%d_%R", `"half" holds`, `"2024-07-14T13:00:00Z"`},
+	"PM that adds nothing":       {"time,shift,v\n2024-07-14 01:00,AM,1\n2024-07-14 13:00,PM,5\n", "--station a", "", `"2024-07-14T13:00:00Z"`},
+	"an hour twice in October":   {"time,v\n27.10.2024 01:30,1\n27.10.2024 02:30,2\n27.10.2024 02:30,5\n27.10.2024 03:30,1\n", "--station a", "comes twice", `"2024-10-27T01:30:00Z","v":5`},
+	"an hour twice in November":  {"time,v\n2023-11-05 00:00,1\n2023-11-05 01:00,2\n2023-11-05 01:00,5\n", "--station a", "America/Chicago", `"2023-11-05T06:00:00Z","v":5`},
+	"an hour twice in June":      {"time,v\n2024-06-30 01:30,1\n2024-06-30 02:30,2\n2024-06-30 02:30,5\n", "--station a", "", "3 records read"},
+	"two stations in that night": {"station,time,v\na,2024-10-27 01:30,1\na,2024-10-27 02:30,2\nb,2024-10-27 02:30,5\n", "", "", "3 records read"},
+	"a unit that changes":        {"time,temp,unit\n2024-03-01 10:00,15,C\n2024-03-01 10:10,59,F\n", "--station a", `changes from "C" to "F"`, "aggregates C, F"},
+	"a unit for each quantity":   {"time,kind,value,unit\n2024-03-01 10:00,t,15,C\n2024-03-01 10:00,h,59,%\n", "--station a --quantity-field kind", "", "2 records read"},
+	"a name with a comma":        {"time,\"Temp, °C\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate Temp,_°C", "", "aggregates Temp, °C\n"},
+	"a name that is not there":   {"time,\"it's $HOME, \"\"dry\"\"\x1b\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate its-home-dry", "no such field", `aggregates "it's $HOME, \"dry\"\x1b"`},
 }
 
 func TestSealReadsOrDoubtsGeneratedSiblings(t *testing.T) {
@@ -139,6 +154,28 @@ func TestWaysOutOfAnExistingPipeline(t *testing.T) {
 	}
 	long := c.file("c.csv", "station,time,kind,value\na,2024-03-02 10:00,v,1\n")
 	c.exit(2, "seal", long, "--pipeline", "weather").says("--quantity-field kind --value-field value")
+}
+
+func TestALateMarkerStopsAFileForAnExistingPipeline(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("seal", c.file("a.csv", "station,time,v\na,2024-02-01 10:00,1\n"))
+	c.exit(2, "seal", c.file("b.csv", rows("station,time,v", 2100, func(i int, at time.Time) string {
+		return "a," + at.Format(plainTime) + []string{",1", ",3", ",-9999"}[i%2+i/2099]
+	}))).says("-9999 in 1 record (line 2101)")
+}
+
+func TestFilesOfOneStationMustNotLieApart(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	logger := func(name string, after time.Duration, base int) string {
+		return c.file(name, rows("station,time,temp", 4, func(i int, at time.Time) string {
+			return fmt.Sprintf("logger,%s,%d", at.Add(after).Format(plainTime), base+i%2)
+		}))
+	}
+	fridge := logger("fridge.csv", 0, 4)
+	c.exit(2, "seal", fridge, logger("freezer.csv", time.Minute, -20)).says(`"temp" from 4 to 5, but from -20 to -19`, "--pipeline")
+	c.ok("seal", "--dry-run", fridge, logger("again.csv", 20*time.Minute, 4), logger("later.csv", time.Hour, -20))
 }
 
 func TestNamesStandAsInTheFileAlsoLater(t *testing.T) {

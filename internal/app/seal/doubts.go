@@ -12,12 +12,16 @@ import (
 	"github.com/epochseal/epochseal/internal/source/file"
 )
 
-const maxDoubts = 10
+const (
+	maxDoubts = 10
+	// decidedRecords bounds the trial of a file whose fields the flags or the profile decide.
+	decidedRecords = 1_000_000
+)
 
 // profileFlags are those of the ways out that contradict a profile once it is fixed.
 var profileFlags = []string{"station-field", "time-field", "aggregate", "missing"}
 
-// try reads a file as it was detected, and notes the doubts. It reads the whole file only if that
+// try reads a file as it was detected, and notes the doubts. It reads a very long file to its end only if that
 // decides something that the flags and the profile leave open.
 func (j *job) try(ctx context.Context, f *file.File, under profile.Profile) (*detect.Trial, error) {
 	o, fixed := &j.Reading, j.fixed
@@ -28,12 +32,16 @@ func (j *job) try(ctx context.Context, f *file.File, under profile.Profile) (*de
 	decided := fixed || (o.Given.StationField != "" || o.Station != "") && p.Given.TimeField != "" && o.Given.Aggregate != nil
 	progress, end := j.observer.Working("Checking " + f.Name)
 	defer end()
-	trial, err := f.Try(ctx, p, !decided, progress)
+	var limit int
+	if decided {
+		limit = decidedRecords
+	}
+	trial, err := f.Try(ctx, p, limit, progress)
 	if err == nil && decided && !fixed && trial.Unmatched(trial.Aggregated()) != nil { // The field may begin later.
-		trial, err = f.Try(ctx, p, true, progress)
+		trial, err = f.Try(ctx, p, 0, progress)
 	}
 	if err == nil {
-		f.Doubts = append(f.Doubts, trial.Doubts()...)
+		f.Doubts, j.spans[f] = append(f.Doubts, trial.Doubts()...), trial.Spans()
 	}
 	return trial, err
 }
@@ -74,9 +82,39 @@ func (j *job) loggedAggregates(ctx context.Context) (fields []string, err error)
 	return fields, err
 }
 
+// compareSpans doubts files that seem to hold different series under one station. Both files get the
+// doubt, since either may be sealed already.
+func (j *job) compareSpans() {
+	const maxEarlier = 64
+	type fileSpan struct {
+		detect.Span
+		file *file.File
+	}
+	earlier, doubted := map[[2]string][]fileSpan{}, map[*file.File]bool{}
+	add := func(own, other fileSpan) {
+		if doubts := own.Against(other.Span, other.file.Name); doubts != nil && !doubted[own.file] {
+			own.file.Doubts, doubted[own.file] = append(own.file.Doubts, doubts...), true
+		}
+	}
+	for _, f := range j.plan.Files {
+		for _, span := range j.spans[f] {
+			own, key := fileSpan{span, f}, [2]string{span.Station, span.Field}
+			others := earlier[key][max(len(earlier[key])-maxEarlier, 0):]
+			for _, other := range others {
+				add(own, other)
+				add(other, own)
+			}
+			earlier[key] = append(others, own)
+		}
+	}
+}
+
 // gatherDoubts returns the error for the doubts about the plan, or turns them into notices if the
 // user accepts the reading. A file that is sealed already raises none.
 func (j *job) gatherDoubts(ctx context.Context) error {
+	if j.Supersede == nil { // A new edition is meant to differ.
+		j.compareSpans()
+	}
 	doubted := slices.DeleteFunc(slices.Clone(j.plan.Files), func(f *file.File) bool { return len(f.Doubts) == 0 })
 	sheets := j.set.SheetDoubts()
 	if len(sheets) > 0 {

@@ -112,6 +112,7 @@ func (t *tableSurvey) addRow(f frame) error {
 	}
 	t.addTime(texts, f.line)
 	t.addZoneValue(t.rows.field)
+	t.addNight(t.rows.field)
 	for i := range t.columns {
 		t.last[i] = append(t.last[i][:0], cells[i]...)
 		if i != t.rows.stationAt && !slices.Contains(t.rows.timeAt, i) && !isMissing(cells[i]) {
@@ -154,7 +155,7 @@ func (c *rowConverter) isShort(cells [][]byte) bool {
 	if c.times == nil {
 		return true
 	}
-	text := c.times.format.Join(nil, c.timeTexts(cells))
+	text := joinTime(nil, c.timeTexts(cells), c.times.format, c.times.halfDay)
 	_, reason := c.times.parser.Parse(text)
 	return reason == "" || timeformat.ShapeOf(text) > timeformat.Clock
 }
