@@ -65,8 +65,11 @@ func TestRunAuditAndServeReportOverHTTP(t *testing.T) {
 	run := start("run", "--kafka-listen", kafka.AnyPort, "--nats-listen", kafka.AnyPort)
 	awaitHTTP(t, run, "/api/v1/status", `"loaded":true`, `"open":0`)
 	c.ok("produce", c.file("readings.csv", generatedTable))
-	awaitHTTP(t, run, "/metrics", "epochseal_records_read_total 3\n", "epochseal_windows_sealed_total 1\n",
-		"epochseal_seal_latency_seconds_count 1\n", "epochseal_anchor_backlog_entries 0\n", "epochseal_lag_offsets{")
+	metrics := awaitHTTP(t, run, "/metrics", "epochseal_records_read_total 3\n", "epochseal_windows_sealed_total 1\n",
+		"epochseal_seal_latency_seconds_sum ", "epochseal_anchor_backlog_entries 0\n", "epochseal_lag_offsets{")
+	if strings.Contains(metrics, "epochseal_seal_latency_seconds_sum 0\n") {
+		t.Error("no latency was measured")
+	}
 	awaitHTTP(t, run, "/api/v1/windows?station=north", `"states":["anchored"]`, `"windowEnd":"2024-01-01T04:00:00Z","revision":0,"records":1}`)
 
 	awaitHTTP(t, start("audit"), "/metrics", `epochseal_verdicts_total{outcome="passed",scope="window"} 1`)
