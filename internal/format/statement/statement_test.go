@@ -112,7 +112,7 @@ func mend(data []byte) []byte {
 	return s.Encode()
 }
 
-// Claims are not signed. Whoever mends the checksum can have any that are true, and nothing else.
+// Claims and cuts are not signed. Whoever mends the checksum can have any claims that are true, or no rows, and nothing else.
 func TestNoEditChangesTheMeaningAndPasses(t *testing.T) {
 	t.Parallel()
 	data := golden(t)
@@ -127,7 +127,9 @@ func TestNoEditChangesTheMeaningAndPasses(t *testing.T) {
 			t.Errorf("it passes with byte %d changed: …%s", i, edited[max(0, i-40):i+1])
 		}
 		if got, err := proof.Statement(mend(edited), trustAll); err == nil {
-			got.Claims = want.Claims
+			if got.Claims = want.Claims; got.Rows == nil {
+				got.Rows = want.Rows
+			}
 			expect.Equal(t, fmt.Sprintf("the certificate with byte %d changed", i), got, want)
 		}
 	}

@@ -84,10 +84,10 @@ func TestLoopsEndAtABound(t *testing.T) {
 	}
 	for _, program := range programs {
 		t.Run(fmt.Sprintf("%.40s", program), func(t *testing.T) {
-			// This counts garbage too, which is most of it when a stack grows.
+			// This counts garbage too, which is most of it when a stack grows, and more under the race detector.
 			reason, allocated, err := measure(t, makers+program)
 			t.Logf("%d MiB: %v", allocated>>20, err)
-			if reason != record.MappingLimit || allocated > 2*maxMemory {
+			if reason != record.MappingLimit || allocated > 3*maxMemory {
 				t.Errorf("%q, %v, after allocating %d MiB", reason, err, allocated>>20)
 			}
 		})
