@@ -1,7 +1,7 @@
 GO ?= go
 WEB := internal/app/web
 
-.PHONY: build demo dist test test-slow lint lint-web lint-java bench evaluate generate receipt-checker freeze
+.PHONY: build demo dist image-files test test-slow lint lint-web lint-java bench evaluate generate receipt-checker freeze
 
 build:
 	$(GO) build -o bin/epochseal ./cmd/epochseal
@@ -42,6 +42,15 @@ dist:
 	done
 	cd $(DIST) && $(SHA256SUM) epochseal-$(VERSION)-*.tar.gz > SHA256SUMS
 
+CA_BUNDLE ?= $(firstword $(wildcard /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt /etc/ssl/cert.pem))
+
+# The context of docs/deployment/Dockerfile.
+image-files:
+	mkdir -p $(DIST)/image/empty
+	CGO_ENABLED=0 GOOS=linux $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $(DIST)/image/epochseal ./cmd/epochseal
+	chmod 755 $(DIST)/image/epochseal
+	install -m 644 $(or $(CA_BUNDLE),$(error name a PEM file of certificate authorities in CA_BUNDLE)) $(DIST)/image/ca-certificates.crt
+
 PYTHON_SCRIPTS := internal/test/registrytest/testdata/generate.py
 
 lint:
@@ -80,7 +89,7 @@ freeze: build
 	EPOCHSEAL_TEST_FREEZE=$(RELEASE) $(GO) test -count=1 -run '^TestReleased' ./cmd/epochseal
 
 # docs/development.md says what each of these suites shows and needs.
-.PHONY: test-simulation test-kill test-data test-scale test-memory test-kafka test-s3 test-cluster
+.PHONY: test-simulation test-kill test-data test-scale test-memory test-kafka test-s3 test-cluster test-deployment
 .PHONY: test-web test-portable test-portable-full test-macos test-dist test-multichain test-signers test-attesters test-zk
 
 test-simulation:
@@ -119,6 +128,9 @@ test-zk:
 
 test-cluster:
 	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 30m -run TestCluster ./internal/test/e2e/cluster
+
+test-deployment:
+	EPOCHSEAL_TEST_DEPLOYMENT=1 $(GO) test -count=1 ./internal/test/e2e/deployment
 
 test-web: build $(WEB)/node_modules
 	cd $(WEB) && npm run --silent test

@@ -173,13 +173,17 @@ func (r *rig) pause() {
 
 func (r *rig) rollingRestart() {
 	for _, name := range r.names() {
-		r.nodes[name].Signal(syscall.SIGTERM)
-		if code, err := r.nodes[name].Wait(); code != 0 || err != nil {
-			r.t.Fatalf("%s ended with %d, %v", name, code, err)
-		}
-		r.start(name)
+		r.restart(name)
 		r.awaitAllRoles()
 	}
+}
+
+func (r *rig) restart(name string) {
+	r.nodes[name].Signal(syscall.SIGTERM)
+	if code, err := r.nodes[name].Wait(); code != 0 || err != nil {
+		r.t.Fatalf("%s ended with %d, %v", name, code, err)
+	}
+	r.start(name)
 }
 
 // loseNATS stops NATS until the lease is given up, and requires sealing to go on.

@@ -167,20 +167,26 @@ func (r *rig) sourceFlags() []string {
 
 // nodeCommand leaves every timeout and rate at its default, but for the summaries. Later flags override earlier ones.
 func (r *rig) nodeCommand(name, listen string, more ...string) *exec.Cmd {
-	return r.command(s3test.Writer, name, slices.Concat([]string{
+	command := r.command(s3test.Writer, name, slices.Concat([]string{
 		"run", "--log-level", "debug", "--instance", name, "--signing-key", r.shared.SigningKey, "--nats", r.nats.Address,
-		"--archive", r.archiveFor(name), "--summary-every", "1s",
+		"--archive", r.archiveFor(name),
 		"--cluster-listen", listen, "--cluster-ca", r.tls.CAFile, "--cluster-cert", r.tls.ServerFile, "--cluster-key", r.tls.ServerFile,
 	}, r.sourceFlags(), r.nodeFlags, more)...)
+	command.Env = append(command.Env, "EPOCHSEAL_SUMMARY_EVERY=1s") // The release would refuse this as a flag.
+	return command
 }
 
 // start runs a node. A node that has run before gets the same folder and address again.
-func (r *rig) start(name string) {
+func (r *rig) start(name string) { r.startBinary(name, r.binary) }
+
+func (r *rig) startBinary(name, binary string) {
 	m := &member{name: name, listen: "127.0.0.1:" + testproc.FreePort(r.t), started: time.Now()}
 	if before := r.nodes[name]; before != nil {
 		m.listen = before.listen
 	}
-	m.Process = testproc.Start(r.t, r.nodeCommand(name, m.listen), r.path(name+".log"))
+	command := r.nodeCommand(name, m.listen)
+	command.Path = binary
+	m.Process = testproc.Start(r.t, command, r.path(name+".log"))
 	r.nodes[name] = m
 }
 

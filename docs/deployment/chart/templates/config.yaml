@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}
+  labels: {{- include "epochseal.labels" . | nindent 4 }}
+data:
+  config.yaml: | {{- include "epochseal.config" . | nindent 4 }}
