@@ -30,6 +30,9 @@ type partitionActor struct {
 	ctx        context.Context
 	tasks      *tasks
 	dispatcher dispatcher
+	// All windows share windowProps, whose producer returns spawning.
+	windowProps *actor.Props
+	spawning    *windowActor
 
 	writer  *logwriter.Writer
 	sealer  *sealer

@@ -87,8 +87,12 @@ func (p *partitionActor) beginRound(ctx actor.Context, n int, done resume) *roun
 }
 
 func (p *partitionActor) spawnWindow(ctx actor.Context, w *planner.Window, buffer window.Buffer) {
-	child := &windowActor{sealer: p.sealer, key: w.Key, buffer: buffer}
-	w.Owner = ctx.Spawn(actor.PropsFromProducer(func() actor.Actor { return child }, actor.WithDispatcher(&p.dispatcher)))
+	if p.windowProps == nil {
+		// Spawn calls the producer at once, and a window actor is never restarted.
+		p.windowProps = actor.PropsFromProducer(func() actor.Actor { return p.spawning }, actor.WithDispatcher(&p.dispatcher))
+	}
+	p.spawning = &windowActor{sealer: p.sealer, key: w.Key, buffer: buffer}
+	w.Owner = ctx.Spawn(p.windowProps)
 }
 
 func sendToWindow(ctx actor.Context, w *planner.Window, message any) {

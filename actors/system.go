@@ -7,7 +7,7 @@ package actors
 import (
 	"context"
 	"log/slog"
-	"math/bits"
+	"slices"
 
 	"github.com/asynkron/protoactor-go/actor"
 )
@@ -26,19 +26,18 @@ type System struct {
 func NewSystem(logger *slog.Logger) *System {
 	quiet := slog.New(warningsOnly{logger.Handler()})
 	actors := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return quiet }))
-	if bits.UintSize == 32 {
-		mergeBuckets(actors.ProcessRegistry.LocalPIDs)
-	}
+	mergeBuckets(actors.ProcessRegistry.LocalPIDs)
 	return &System{actors}
 }
 
-// mergeBuckets reduces the process registry to one bucket. Proto.Actor picks a bucket with
-// int(hash) % buckets. With 32-bit ints that is negative for half of all names, and it panics.
+// mergeBuckets reduces the process registry to one bucket of 32 maps. In Proto.Actor's 1,024 buckets, each window's
+// start and stop would miss the processor's cache. And it picks a bucket with int(hash) % buckets, which with
+// 32-bit ints is negative for half of all names, so that it panics.
 func mergeBuckets(registry *actor.SliceMap) {
 	for _, bucket := range registry.LocalPIDs[1:] {
 		registry.LocalPIDs[0].MSet(bucket.Items())
 	}
-	registry.LocalPIDs = registry.LocalPIDs[:1]
+	registry.LocalPIDs = slices.Clone(registry.LocalPIDs[:1])
 }
 
 // Close ends the system. Its actors must have been stopped.

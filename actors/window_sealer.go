@@ -80,6 +80,9 @@ func (s *sealer) seal(w *planner.Window, buffer *window.Buffer) sealed {
 
 // write seals a payload of up to size bytes, and returns a reader of it.
 func (s *sealer) write(rules *window.Rules, buffer *window.Buffer, previous io.Reader, size int64) (window.Summary, io.Reader, error) {
+	if size <= spoolAbove && previous == nil && buffer.InOrder() {
+		return rules.SealInOrder(buffer)
+	}
 	if size <= spoolAbove {
 		payload := bytes.NewBuffer(make([]byte, 0, size))
 		summary, err := rules.Seal(buffer, previous, payload)

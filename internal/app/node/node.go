@@ -146,6 +146,7 @@ func (n *Node) StartPartition(job control.Job) control.Partition {
 	observe := job.OnCommit
 	job.OnCommit = func(commit control.Commit) {
 		n.registrar.Committed(commit.Segment)
+		n.keepForAnchor(commit.Segment)
 		n.notifyAnchor(commit.Head.Head)
 		if observe != nil {
 			observe(commit)

@@ -1,8 +1,8 @@
 // Package aggregate computes the exact count, minimum, maximum, sum and mean of a window's
 // fields. docs/format.md says which values count and how the results are written.
 //
-// Values with up to 18 digits on each side of the point take a fast path in fixed point. Longer
-// values, and sums that would overflow, are added as fractions with math/big.
+// Values of up to eight characters are added as integers, and those with up to 18 digits on each side of the
+// point in fixed point. Longer values, and sums that would overflow, are added as fractions with math/big.
 package aggregate
 
 import (
@@ -25,6 +25,7 @@ type Accumulator struct {
 
 type field struct {
 	label []byte // the JSON key, with its colon
+	short shortTotals
 	small fixedTotals
 	large exactTotals
 }
@@ -53,14 +54,28 @@ func (a *Accumulator) Reset() {
 func (a *Accumulator) Add(values [][]byte) {
 	for i, value := range values {
 		f := &a.fields[i]
+		if n, ok := parseShort(value); ok {
+			if !slices.Contains(a.values.missingShort, n) && f.short.add(n) {
+				f.spillShort()
+			}
+			continue
+		}
 		switch n, counts := a.values.Read(value); {
 		case !counts:
 		case n.large != nil:
 			f.large.merge(exactTotals{1, n.large, n.large, n.large})
-		case f.small.add(n.small):
+		case f.small.merge(fixedTotals{1, n.small, n.small, n.small}):
 			f.spill()
 		}
 	}
+}
+
+// spillShort moves the totals of short numbers into the fixed-point ones.
+func (f *field) spillShort() {
+	if s := f.short; s.count > 0 && f.small.merge(fixedTotals{s.count, fixedOf(s.min), fixedOf(s.max), fixedOf(s.sum)}) {
+		f.spill()
+	}
+	f.short = shortTotals{}
 }
 
 // spill moves the fixed-point totals into the exact ones.
@@ -79,6 +94,7 @@ func (a *Accumulator) Append(dst []byte) []byte {
 			dst = append(dst, ',')
 		}
 		f := &a.fields[i]
+		f.spillShort()
 		dst = append(append(dst, f.label...), `{"count":`...)
 		dst = strconv.AppendInt(dst, f.small.count+f.large.count, 10)
 		if f.large.count > 0 {

@@ -3,8 +3,10 @@ package aggregate
 import (
 	"fmt"
 	"math/big"
+	"math/rand/v2"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -19,7 +21,7 @@ func sumUp(missing []string, values ...string) string {
 	a.Add([][]byte{[]byte("5")})
 	a.Reset()
 	for _, value := range values {
-		a.Add([][]byte{[]byte(value)})
+		a.Add([][]byte{append(make([]byte, 0, shortBytes), value...)})
 	}
 	return string(a.Append(nil))
 }
@@ -115,6 +117,25 @@ func TestMatchesReference(t *testing.T) {
 	})
 }
 
+func TestShortNumbersAreReadAsInFixedPoint(t *testing.T) {
+	texts := rapid.OneOf(rapid.StringMatching(`-?[0-9]{1,8}(\.[0-9]{1,6})?`), rapid.StringMatching(`[-09./:e"\x{80}\x{ff}\x00]{0,6}`))
+	testenv.Check(t, func(t *rapid.T) {
+		for _, text := range rapid.SliceOfN(texts, 50, 50).Draw(t, "texts") {
+			line := append([]byte(text), rapid.SliceOfN(rapid.Byte(), shortBytes, shortBytes).Draw(t, "rest of the line")...)
+			want, isNumber := parseFixed([]byte(text))
+			if got, ok := parseShort(line[:len(text)]); ok != (isNumber && len(text) <= shortBytes) || ok && fixedOf(got) != want {
+				t.Fatalf("%q gave %d, %t; want %v", text, got, ok, want)
+			}
+		}
+	})
+}
+
+func TestShortNumbersDoNotOverflow(t *testing.T) {
+	if got, want := sumUp(nil, slices.Repeat([]string{"99999999"}, 200_000)...), result(200_000, "99999999", "99999999", "99999999", "19999999800000"); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func FuzzMatchesReference(f *testing.F) {
 	f.Add("1.5 -0.0000025 -999.0 x 999999999999999999.999999999999999999", uint8(9))
 	f.Fuzz(func(t *testing.T, text string, repeats uint8) {
@@ -139,9 +160,18 @@ func TestUsualValuesAllocateNothing(t *testing.T) {
 
 func BenchmarkAdd(b *testing.B) {
 	a, values := New([]string{"v"}, []string{"-999"}), [][]byte{[]byte("-12.3")}
+	varied := make([][]byte, 1<<16)
+	for i, random := 0, rand.New(rand.NewPCG(1, 2)); i < len(varied); i++ {
+		varied[i] = strconv.AppendFloat(make([]byte, 0, shortBytes), float64(random.IntN(500)-150)/10, 'f', -1, 64)
+	}
+	b.Run("short", func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			a.Add(varied[i%len(varied):][:1])
+		}
+	})
 	b.Run("fixed", func(b *testing.B) {
-		for b.Loop() {
-			a.Add(values)
+		for i := 0; b.Loop(); i++ {
+			a.Add([][]byte{slices.Clip(varied[i%len(varied)])})
 		}
 	})
 	b.Run("big", func(b *testing.B) {

@@ -98,16 +98,16 @@ type fixedTotals struct {
 	min, max, sum fixed
 }
 
-// add adds n. It returns true if the sum must be spilled before the next value is added.
-func (t *fixedTotals) add(n fixed) (full bool) {
-	if t.count == 0 || n.less(t.min) {
-		t.min = n
+// merge adds other, whose sum must be no more than one value can be. It returns true if the sum must be spilled before the next call.
+func (t *fixedTotals) merge(other fixedTotals) (full bool) {
+	if t.count == 0 || other.min.less(t.min) {
+		t.min = other.min
 	}
-	if t.count == 0 || t.max.less(n) {
-		t.max = n
+	if t.count == 0 || t.max.less(other.max) {
+		t.max = other.max
 	}
-	t.sum = t.sum.plus(n)
-	t.count++
+	t.sum = t.sum.plus(other.sum)
+	t.count += other.count
 	return t.sum.floor > spillAt || t.sum.floor < -spillAt
 }
 

@@ -14,6 +14,7 @@ const maxStringBytes = 40
 type Values struct {
 	missing      []*big.Rat
 	missingFixed []fixed // the markers in missing that fit in fixed point
+	missingShort []int64 // those that equal a short number, in millionths
 }
 
 // numericMarker limits the exponent to three digits, so that a marker cannot allocate a huge
@@ -31,6 +32,9 @@ func NewValues(missing []string) *Values {
 		v.missing = append(v.missing, value)
 		if small, ok := parseFixed(appendExact(nil, value)); ok {
 			v.missingFixed = append(v.missingFixed, small)
+		}
+		if short, ok := parseShort(appendExact(make([]byte, 0, shortBytes), value)); ok {
+			v.missingShort = append(v.missingShort, short)
 		}
 	}
 	return v

@@ -75,6 +75,19 @@ func TestUsualRecordsTakeTheFastPaths(t *testing.T) {
 	}
 }
 
+func TestUsualRecordsHaveSpans(t *testing.T) {
+	var batch record.Batch
+	testenv.Must(NewDecoder(readingsProfile(), nil)).Decode(readings(), 0, &batch)
+	checker := testenv.Must(NewChecker(readingsProfile()))
+	for _, r := range batch.Records[1:] {
+		line, spans := batch.Data[r.Start:r.End-1], batch.SpansOf(&r)
+		testenv.Must(checker.Check(line))
+		if len(spans) != 2*record.SpanBytes || !slices.EqualFunc([][]byte{spans.Value(0, line), spans.Value(1, line)}, checker.Values, bytes.Equal) {
+			t.Fatalf("%s has the spans %v", line, spans)
+		}
+	}
+}
+
 func BenchmarkRecord(b *testing.B) {
 	chunk, d, checker := readings(), testenv.Must(NewDecoder(readingsProfile(), nil)), testenv.Must(NewChecker(readingsProfile()))
 	var batch record.Batch

@@ -32,6 +32,9 @@ type Canonicalizer struct {
 
 	salter *salter // nil unless records are salted
 
+	// written is the template with which the fast path wrote the last record, and nil if it did not, or a salt was added.
+	written *template
+
 	station, stamp, unescaped []byte // scratch
 }
 
@@ -109,6 +112,9 @@ func (c *Canonicalizer) appendMessage(dst, raw []byte, env *envelope) ([]byte, r
 		raw = c.sorter.sorted(raw)
 	}
 	out, ok := c.appendFast(dst, raw, env)
+	if !ok || c.salter != nil {
+		c.written = nil
+	}
 	if !ok {
 		var reason record.Reason
 		if out, reason = c.appendGeneral(dst, raw, env); reason != "" {

@@ -33,11 +33,12 @@ type convertedMessage struct {
 type convertedRecord struct {
 	end, stationEnd int
 	time            record.Instant
+	spansEnd        uint32
 }
 
 // convert adds all records of a message to the batch, or returns why it adds none.
 func (d *Decoder) convert(c Converter, m *record.Message, base int64, kafka bool, env *envelope, into *record.Batch) record.Reason {
-	offset, start, message := m.Offset+base, len(into.Data), &d.converted
+	offset, start, spansStart, message := m.Offset+base, len(into.Data), len(into.Spans), &d.converted
 	message.records, message.stations = message.records[:0], message.stations[:0]
 	var keyReason, recordReason record.Reason
 	if env.useKey {
@@ -52,12 +53,12 @@ func (d *Decoder) convert(c Converter, m *record.Message, base int64, kafka bool
 		reason = record.NoRecords
 	}
 	if reason != "" {
-		into.Data = into.Data[:start]
+		into.Data, into.Spans = into.Data[:start], into.Spans[:spansStart]
 		return reason
 	}
 	stationStart := 0
 	for _, r := range message.records {
-		d.place(into, offset, message.stations[stationStart:r.stationEnd], r.time, start, r.end)
+		d.place(into, offset, message.stations[stationStart:r.stationEnd], r.time, start, r.end, r.spansEnd)
 		start, stationStart = r.end, r.stationEnd
 	}
 	return ""
@@ -74,7 +75,8 @@ func (d *Decoder) collect(value []byte, env *envelope, into *record.Batch, start
 		return record.MappingLimit
 	}
 	data = append(data, '\n')
+	spansEnd := d.addSpans(into, len(into.Data), len(data))
 	into.Data, message.stations = data, append(message.stations, d.canon.fields.Station...)
-	message.records = append(message.records, convertedRecord{len(into.Data), len(message.stations), d.canon.fields.Time})
+	message.records = append(message.records, convertedRecord{len(into.Data), len(message.stations), d.canon.fields.Time, spansEnd})
 	return ""
 }

@@ -38,7 +38,7 @@ func (d *Decoder) Decode(chunk *record.Chunk, base int64, into *record.Batch) {
 // then tells where the rest of the chunk begins.
 func (d *Decoder) DecodeWith(c Converter, chunk *record.Chunk, base int64, into *record.Batch) {
 	into.Reset()
-	into.Next = chunk.Next + base
+	into.Next, into.SpansBytes = chunk.Next+base, len(d.profile.Aggregate)*record.SpanBytes
 	d.windows.reset()
 	env := &d.envelope
 	*env = envelope{sources: sources{
@@ -56,7 +56,7 @@ func (d *Decoder) DecodeWith(c Converter, chunk *record.Chunk, base int64, into 
 			var data []byte
 			if data, reason = d.appendRecord(into.Data, m.Value, chunk.Kafka, env); reason == "" {
 				data = append(data, '\n')
-				d.place(into, m.Offset+base, d.canon.fields.Station, d.canon.fields.Time, len(into.Data), len(data))
+				d.place(into, m.Offset+base, d.canon.fields.Station, d.canon.fields.Time, len(into.Data), len(data), d.addSpans(into, len(into.Data), len(data)))
 				into.Data = data
 			}
 		case len(into.Data) > maxConvertedBatchBytes || tookLong:
@@ -84,11 +84,21 @@ func (d *Decoder) Batches(c Converter, chunk *record.Chunk, base int64, into *re
 }
 
 // place adds the record that is in the batch's data from start up to end.
-func (d *Decoder) place(into *record.Batch, offset int64, station []byte, t record.Instant, start, end int) {
+func (d *Decoder) place(into *record.Batch, offset int64, station []byte, t record.Instant, start, end int, spansEnd uint32) {
 	into.Records = append(into.Records, record.Record{})
 	r := &into.Records[len(into.Records)-1]
-	r.Offset, r.Time, r.Start, r.End = offset, t, uint32(start), uint32(end)
+	r.Offset, r.Time, r.Start, r.End, r.SpansEnd = offset, t, uint32(start), uint32(end), spansEnd
 	r.Window = d.windows.place(into, station, t.Millis(), &d.profile)
+}
+
+// addSpans adds the spans of the record that was just written, and returns its Record.SpansEnd.
+func (d *Decoder) addSpans(into *record.Batch, start, end int) uint32 {
+	spans, ok := d.canon.appendSpans(into.Spans, start, end)
+	if !ok {
+		return 0
+	}
+	into.Spans = spans
+	return uint32(len(spans))
 }
 
 // unreadable returns the reason to reject a message whatever its value is, or "".

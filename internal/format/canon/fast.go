@@ -24,7 +24,7 @@ func (c *Canonicalizer) appendFast(dst, raw []byte, env *envelope) (out []byte, 
 	} else {
 		c.fields.Station, ok = c.fastStation(raw, t)
 	}
-	out = dst
+	out, c.written = dst, t
 	for pieces := t.pieces; ok; pieces = pieces[1:] {
 		var done int
 		out, done = appendPlainPieces(out, pieces, c.shapes.scalars, raw)
@@ -40,11 +40,13 @@ func (c *Canonicalizer) appendFast(dst, raw []byte, env *envelope) (out []byte, 
 		case index == theTime:
 			out = append(AppendTime(append(out, '"'), c.fields.Time), '"')
 		default:
-			if s := c.shapes.scalars[index]; s.plain > 0 {
+			s := &c.shapes.scalars[index]
+			if s.outStart = len(out); s.plain > 0 {
 				out = append(out, raw[s.start:s.plain]...)
 			} else {
 				out, ok = c.rewrite(out, raw[s.start:s.end])
 			}
+			s.outEnd = len(out)
 		}
 	}
 	return nil, false
@@ -60,7 +62,7 @@ func appendPlainPieces(dst []byte, pieces []piece, scalars []scalar, raw []byte)
 		if p.scalar < 0 || len(p.text) > shortBytes || at+2*shortBytes > len(room) {
 			break
 		}
-		s := scalars[p.scalar]
+		s := &scalars[p.scalar]
 		if s.plain == 0 || s.plain-s.start > shortBytes || s.start+shortBytes > len(raw) {
 			break
 		}
@@ -68,9 +70,29 @@ func appendPlainPieces(dst []byte, pieces []piece, scalars []scalar, raw []byte)
 		*(*words)(room[at:]) = text
 		at += len(p.text)
 		*(*words)(room[at:]) = value
+		s.outStart = at
 		at += s.plain - s.start
+		s.outEnd = at
 	}
 	return room[:at], i
+}
+
+// appendSpans appends the spans of the last record, which was written from start up to end, if it knows them.
+// Spans that would add more than a quarter to the record's size are not worth their memory.
+func (c *Canonicalizer) appendSpans(spans record.Spans, start, end int) (_ record.Spans, ok bool) {
+	t := c.written
+	if t == nil || !t.spanned || end-start > record.MaxSpannedBytes || len(t.aggregate)*record.SpanBytes > (end-start)/4 {
+		return spans, false
+	}
+	for _, index := range t.aggregate {
+		if index == none {
+			spans = spans.With(0, 0)
+		} else {
+			s := &c.shapes.scalars[index]
+			spans = spans.With(s.outStart-start, s.outEnd-start)
+		}
+	}
+	return spans, true
 }
 
 // rewrite appends the canonical form of a string or number that is not plain.
@@ -93,7 +115,7 @@ func (c *Canonicalizer) droppedAreValid(raw []byte, t *template) bool {
 }
 
 func (c *Canonicalizer) fastStation(raw []byte, t *template) (station []byte, ok bool) {
-	s := c.shapes.scalars[t.station]
+	s := &c.shapes.scalars[t.station]
 	if s.plain > 0 {
 		station = raw[s.start:s.plain]
 	} else {
@@ -144,8 +166,8 @@ func (c *Checker) checkFast(line []byte) (ok bool) {
 	if t == nil || len(line) > record.MaxBytes {
 		return false
 	}
-	for _, s := range c.canon.shapes.scalars {
-		if s.plain != s.end {
+	for i := range c.canon.shapes.scalars {
+		if s := &c.canon.shapes.scalars[i]; s.plain != s.end {
 			value := line[s.start:s.end]
 			if c.scratch, ok = c.canon.rewrite(c.scratch[:0], value); !ok || !bytes.Equal(c.scratch, value) {
 				return false

@@ -62,6 +62,14 @@ func compareWithGeneral(t failer, fast *Canonicalizer, env *envelope, records []
 		if err := check(got); err != nil {
 			t.Fatalf("%q gave %q, which is not canonical: %v", raw, got, err)
 		}
+		// The end is overstated, since the spans of a record this short would not be worth keeping.
+		if spans, known := fast.appendSpans(nil, 0, len(got)+100); known {
+			for i, want := range referenceChecker.Values {
+				if !bytes.Equal(spans.Value(i, got), want) {
+					t.Fatalf("%q gave %q, where span %d holds %q; want %q", raw, got, i, spans.Value(i, got), want)
+				}
+			}
+		}
 		clear(checker.Values)
 		if err := checker.Extract(got); err != nil || !slices.EqualFunc(checker.Values, referenceChecker.Values, bytes.Equal) {
 			t.Fatalf("Extract(%q) found %q, %v; want %q", got, checker.Values, err, referenceChecker.Values)

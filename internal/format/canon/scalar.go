@@ -13,6 +13,8 @@ type scalar struct {
 	// A scalar is plain if its canonical text is a prefix of its text, as 2.5 is of 2.50. plain is
 	// then the end of that prefix. It is 0 if the scalar must be validated and rewritten.
 	plain int
+	// The fast path notes where it wrote the canonical text.
+	outStart, outEnd int
 }
 
 // scanScalar scans the scalar at text[start]. It returns an end of 0 if there is none.

@@ -62,6 +62,8 @@ type template struct {
 	station, time int
 	aggregate     []int // none if the field is absent or is not a scalar
 	dropped       []int
+	// spanned is set if fields are aggregated, and each that is present is copied from the record.
+	spanned bool
 }
 
 // piece is a fixed text of a template, and the index of the scalar that follows it.
@@ -106,7 +108,9 @@ func (s *shapes) match(raw []byte) *template {
 		}
 		// If no scalar follows, try the other steps: this step's text may be a prefix of theirs.
 		if end, plain := scanScalar(raw, start); end > 0 {
-			scalars = append(scalars, scalar{start, end, plain})
+			scalars = append(scalars, scalar{})
+			found := &scalars[len(scalars)-1]
+			found.start, found.end, found.plain = start, end, plain
 			at, steps, i = end, next.next, -1
 		}
 	}
@@ -187,5 +191,6 @@ func (c *Canonicalizer) learn(raw []byte, env *envelope) {
 		}
 		t.aggregate = append(t.aggregate, index)
 	}
+	t.spanned = len(t.aggregate) > 0 && !slices.ContainsFunc(t.aggregate, func(index int) bool { return index != none && !kept[index] })
 	last.template = t
 }

@@ -15,80 +15,101 @@ type Buffer struct {
 	head, tail *chunk
 	records    int
 	bytes      int64
+	latest     record.Instant // of the last record
+	// unordered is set once a record is not later than the one before it.
+	unordered bool
 }
 
-// chunk holds whole entries. An entry is a header, followed by a line with its "\n".
+// chunk holds whole records. Their lines, each with its "\n", fill it from the front, so that they can become part of a payload
+// as they are. Their slots fill it from the back. A slot is the record's spans, if any, and then a header.
 type chunk struct {
-	data []byte
-	next *chunk
+	data  []byte
+	lines int // data[:lines] holds the lines
+	slots int // data[slots:] holds the slots
+	next  *chunk
 }
 
-// An entry's header is the line's length, and the nanoseconds and seconds of its time.
-const headerBytes = 4 + 4 + 8
+// A header is two words. The first has the time's seconds and, in 16 bits, where the line starts. The second has
+// the nanoseconds, the line's length in 24 bits, and the number of spans in 8.
+const (
+	headerBytes = 16
+	maxSpans    = 255
+)
 
 // The size of a chunk is a power of two between these limits. A longer line gets its own chunk.
 const (
 	minChunkBits = 8
 	maxChunkBits = 16
+	doubleUpTo   = 1 << 10
 )
 
 var chunkPools [maxChunkBits + 1]sync.Pool
 
 func newChunk(size int) *chunk {
-	if size > 1<<maxChunkBits {
-		return &chunk{data: make([]byte, 0, size)}
+	if size <= 1<<maxChunkBits {
+		class := max(bits.Len(uint(size-1)), minChunkBits)
+		if c, ok := chunkPools[class].Get().(*chunk); ok {
+			return c
+		}
+		size = 1 << class
 	}
-	class := max(bits.Len(uint(size-1)), minChunkBits)
-	if c, ok := chunkPools[class].Get().(*chunk); ok {
-		return c
-	}
-	return &chunk{data: make([]byte, 0, 1<<class)}
+	return &chunk{data: make([]byte, size), slots: size}
 }
 
 // release returns c to its pool, and returns the next chunk.
 func (c *chunk) release() *chunk {
 	next := c.next
-	if cap(c.data) <= 1<<maxChunkBits {
-		c.data, c.next = c.data[:0], nil
-		chunkPools[bits.Len(uint(cap(c.data)-1))].Put(c)
+	if len(c.data) <= 1<<maxChunkBits {
+		c.lines, c.slots, c.next = 0, len(c.data), nil
+		chunkPools[bits.Len(uint(len(c.data)-1))].Put(c)
 	}
 	return next
 }
 
-// readEntry returns the entry at the start of data. Its line has the "\n".
-func readEntry(data []byte) (t record.Instant, line []byte) {
-	header := data[:headerBytes]
-	t = record.Instant{Sec: int64(binary.LittleEndian.Uint64(header[8:])), Nsec: int32(binary.LittleEndian.Uint32(header[4:]))}
-	return t, data[headerBytes:][:binary.LittleEndian.Uint32(header)]
+// read returns the record whose slot ends at end. Its line has the "\n". The first slot ends with the
+// chunk, and each further one where the one before it starts.
+func (c *chunk) read(end int) (t record.Instant, line []byte, spans record.Spans) {
+	header := c.data[end-headerBytes : end]
+	first, second := binary.LittleEndian.Uint64(header), binary.LittleEndian.Uint64(header[8:])
+	t = record.Instant{Sec: int64(first) >> 16, Nsec: int32(second >> 32)}
+	return t, c.data[uint16(first):][:uint32(second)>>8], c.data[end-headerBytes-int(uint8(second))*record.SpanBytes : end-headerBytes]
 }
+
+func slotBytes(spans record.Spans) int { return headerBytes + len(spans) }
 
 // Add copies the records of batch whose indexes are in picks.
 func (b *Buffer) Add(batch *record.Batch, picks []int32) {
 	for i, pick := range picks {
 		r := &batch.Records[pick]
-		b.add(r.Time, batch.Data[r.Start:r.End], len(picks)-i)
+		b.add(r.Time, batch.Data[r.Start:r.End], batch.SpansOf(r), len(picks)-i)
 	}
 }
 
 // AddLine copies one canonical record, with its "\n", as All yields it.
-func (b *Buffer) AddLine(t record.Instant, line []byte) { b.add(t, line, 1) }
+func (b *Buffer) AddLine(t record.Instant, line []byte) { b.add(t, line, nil, 1) }
 
 // add appends a line. coming is the number of lines that the caller is about to add, including this
 // one, and helps to size a new chunk.
-func (b *Buffer) add(t record.Instant, line []byte, coming int) {
-	need := headerBytes + len(line)
-	if b.tail == nil || cap(b.tail.data)-len(b.tail.data) < need {
-		// Growing by a quarter or so keeps the unused part of the last chunk small.
-		wanted := max(int64(need)*int64(coming)/2, b.bytes/4)
+func (b *Buffer) add(t record.Instant, line []byte, spans record.Spans, coming int) {
+	if len(spans) > maxSpans*record.SpanBytes {
+		spans = nil
+	}
+	need := len(line) + slotBytes(spans)
+	if b.tail == nil || b.tail.slots-b.tail.lines < need {
+		// A small buffer doubles. Later, growing by a quarter or so keeps the unused part of the last chunk small.
+		wanted := max(int64(need)*int64(coming)*3/4, min(2*b.bytes, doubleUpTo), b.bytes/4)
 		b.link(newChunk(max(need, int(min(wanted, 1<<maxChunkBits)))))
 	}
-	start := len(b.tail.data)
-	b.tail.data = b.tail.data[:start+need]
-	entry := b.tail.data[start:]
-	binary.LittleEndian.PutUint64(entry[8:], uint64(t.Sec))
-	binary.LittleEndian.PutUint32(entry[4:], uint32(t.Nsec))
-	binary.LittleEndian.PutUint32(entry, uint32(len(line)))
-	copy(entry[headerBytes:], line)
+	c := b.tail
+	header := c.data[c.slots-headerBytes : c.slots]
+	binary.LittleEndian.PutUint64(header, uint64(t.Sec)<<16|uint64(c.lines))
+	binary.LittleEndian.PutUint64(header[8:], uint64(t.Nsec)<<32|uint64(len(line))<<8|uint64(len(spans)/record.SpanBytes))
+	c.slots -= slotBytes(spans)
+	copy(c.data[c.slots:], spans)
+	c.lines += copy(c.data[c.lines:], line)
+
+	b.unordered = b.unordered || b.records > 0 && t.Compare(b.latest) <= 0
+	b.latest = t
 	b.records++
 	b.bytes += int64(len(line))
 }
@@ -113,12 +134,12 @@ func (b *Buffer) Bytes() int64 { return b.bytes }
 func (b *Buffer) All() iter.Seq2[record.Instant, []byte] {
 	return func(yield func(record.Instant, []byte) bool) {
 		for c := b.head; c != nil; c = c.next {
-			for rest := c.data; len(rest) > 0; {
-				t, line := readEntry(rest)
+			for end := len(c.data); end > c.slots; {
+				t, line, spans := c.read(end)
 				if !yield(t, line) {
 					return
 				}
-				rest = rest[headerBytes+len(line):]
+				end -= slotBytes(spans)
 			}
 		}
 	}
@@ -138,8 +159,8 @@ func (b *Buffer) retain(places []place) {
 	var kept Buffer
 	for c, number := b.head, uint32(0); c != nil; c, number = c.release(), number+1 {
 		for ; len(places) > 0 && places[0].chunk == number; places = places[1:] {
-			t, line := readEntry(c.data[places[0].offset:])
-			kept.add(t, line, len(places))
+			t, line, spans := c.read(int(places[0].slotEnd))
+			kept.add(t, line, spans, len(places))
 		}
 	}
 	*b = kept

@@ -54,7 +54,7 @@ func TestOnlyTheAggregatesAreAllocated(t *testing.T) {
 
 func TestBuffersTakeLittleMoreThanTheirLines(t *testing.T) {
 	batch := weather(1)
-	for _, test := range []struct{ buffers, records, bytesPerRecord int }{{20000, 1, 350}, {1, 50000, 190}} {
+	for _, test := range []struct{ buffers, records, bytesPerRecord int }{{20000, 1, 370}, {1, 50000, 190}} {
 		got := allocatedBy(func() {
 			buffers := make([]Buffer, test.buffers)
 			for i := range test.buffers * test.records {
@@ -117,6 +117,19 @@ func BenchmarkWindow(b *testing.B) {
 			})
 		}
 		run("seal", 1, func() { seal(sorted) })
+		run("seal-parsing", 1, func() {
+			out.Reset()
+			for _, r := range batch.Records {
+				buffer.AddLine(r.Time, batch.Data[r.Start:r.End])
+			}
+			testenv.Must(rules.Seal(&buffer, nil, &out))
+			buffer.Release()
+		})
+		run("seal-in-order", 1, func() {
+			buffer.Add(batch, sorted)
+			_, reader, err := rules.SealInOrder(&buffer)
+			testenv.Must(io.Copy(io.Discard, testenv.Must(reader, err)))
+		})
 		run("seal-shuffled", 1, func() {
 			random.Shuffle(size, func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 			seal(shuffled)

@@ -13,14 +13,14 @@ const maxIdlePlaces = 1 << 17
 
 // ordering lists the distinct records of a Buffer in the order of its payload.
 type ordering struct {
-	chunks [][]byte
+	chunks []*chunk
 	places []place
 }
 
-// place locates an entry of a Buffer.
+// place locates a record of a Buffer.
 type place struct {
-	nanos         int64 // since the first record's second; no window is long enough to overflow this
-	chunk, offset uint32
+	nanos          int64 // since the first record's second; no window is long enough to overflow this
+	chunk, slotEnd uint32
 }
 
 func (o *ordering) reset() {
@@ -36,19 +36,17 @@ func (o *ordering) sort(b *Buffer) {
 	if b.records == 0 {
 		return
 	}
-	first, _ := readEntry(b.head.data)
-	places, ascending, last := slices.Grow(o.places, b.records), true, int64(-1)
+	first, _, _ := b.head.read(len(b.head.data))
+	places := slices.Grow(o.places, b.records)
 	for c := b.head; c != nil; c = c.next {
-		for offset := 0; offset < len(c.data); {
-			t, line := readEntry(c.data[offset:])
-			nanos := (t.Sec-first.Sec)*1e9 + int64(t.Nsec)
-			places = append(places, place{nanos, uint32(len(o.chunks)), uint32(offset)})
-			ascending, last = ascending && nanos > last, nanos
-			offset += headerBytes + len(line)
+		for end := len(c.data); end > c.slots; {
+			t, _, spans := c.read(end)
+			places = append(places, place{(t.Sec-first.Sec)*1e9 + int64(t.Nsec), uint32(len(o.chunks)), uint32(end)})
+			end -= slotBytes(spans)
 		}
-		o.chunks = append(o.chunks, c.data)
+		o.chunks = append(o.chunks, c)
 	}
-	if !ascending {
+	if b.unordered {
 		slices.SortFunc(places, o.compare)
 		places = slices.CompactFunc(places, func(p, q place) bool { return o.compare(p, q) == 0 })
 	}
@@ -59,17 +57,17 @@ func (o *ordering) compare(p, q place) int {
 	if p.nanos != q.nanos {
 		return cmp.Compare(p.nanos, q.nanos)
 	}
-	_, first := o.line(p)
-	_, second := o.line(q)
+	_, first, _ := o.line(p)
+	_, second, _ := o.line(q)
 	return bytes.Compare(first, second)
 }
 
 // line returns the record at p, without its "\n".
-func (o *ordering) line(p place) (record.Instant, []byte) {
-	t, line := readEntry(o.chunks[p.chunk][p.offset:])
-	return t, line[:len(line)-1]
+func (o *ordering) line(p place) (record.Instant, []byte, record.Spans) {
+	t, line, spans := o.chunks[p.chunk].read(int(p.slotEnd))
+	return t, line[:len(line)-1], spans
 }
 
 func byArrival(p, q place) int {
-	return cmp.Or(cmp.Compare(p.chunk, q.chunk), cmp.Compare(p.offset, q.offset))
+	return cmp.Or(cmp.Compare(p.chunk, q.chunk), cmp.Compare(q.slotEnd, p.slotEnd))
 }

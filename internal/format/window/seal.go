@@ -19,7 +19,7 @@ func (r *Rules) Seal(b *Buffer, previous io.Reader, out io.Writer) (Summary, err
 
 	more := old.next()
 	for _, p := range w.order.places {
-		t, text := w.order.line(p)
+		t, text, spans := w.order.line(p)
 		for ; more && old.line.compare(t, text) < 0; more = old.next() {
 			if err := w.emit(old.line.Time, old.line.Text, old.values(), out); err != nil {
 				return Summary{}, err
@@ -31,8 +31,8 @@ func (r *Rules) Seal(b *Buffer, previous io.Reader, out io.Writer) (Summary, err
 		if old.err != nil {
 			break
 		}
-		if err := w.checker.Extract(text); err != nil {
-			return Summary{}, fmt.Errorf("a buffered record is damaged: %w", err)
+		if err := w.findValues(text, spans); err != nil {
+			return Summary{}, err
 		}
 		if err := w.emit(t, text, w.checker.Values, out); err != nil {
 			return Summary{}, err
@@ -60,7 +60,7 @@ func (r *Rules) Prune(b *Buffer, previous io.Reader) error {
 
 	fresh, more := w.order.places[:0], old.next()
 	for _, p := range w.order.places {
-		t, text := w.order.line(p)
+		t, text, _ := w.order.line(p)
 		for more && old.line.compare(t, text) < 0 {
 			more = old.next()
 		}
@@ -74,6 +74,19 @@ func (r *Rules) Prune(b *Buffer, previous io.Reader) error {
 	if len(fresh) < b.Len() {
 		slices.SortFunc(fresh, byArrival)
 		b.retain(fresh)
+	}
+	return nil
+}
+
+// findValues sets the checker's Values from a buffered record. It parses the record only if that has
+// no spans, or if further fields are aggregated than when it was decoded.
+func (w *worker) findValues(text []byte, spans record.Spans) error {
+	if values := w.checker.Values; len(spans) == len(values)*record.SpanBytes {
+		for i := range values {
+			values[i] = spans.Value(i, text)
+		}
+	} else if err := w.checker.Extract(text); err != nil {
+		return fmt.Errorf("a buffered record is damaged: %w", err)
 	}
 	return nil
 }

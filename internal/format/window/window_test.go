@@ -111,6 +111,14 @@ func checkEveryWay(t failer, old, fresh []string) {
 	got, payload := seal(bufferOf(all...), nil)
 	same("Seal", got, payload)
 
+	// Without ties, the payload's own records are in order.
+	if sorted := bufferOf(strings.Split(strings.TrimSpace(string(payload)), "\n")...); sorted.InOrder() != (want.Content.Conflicts == 0) {
+		t.Fatalf("with %d conflicts, InOrder is %t", want.Content.Conflicts, sorted.InOrder())
+	} else if sorted.InOrder() {
+		got, reader, err := rules.SealInOrder(sorted)
+		same("SealInOrder", testenv.Must(got, err), testenv.Must(io.ReadAll(iotest.HalfReader(reader))))
+	}
+
 	previous, b := payloadOf(old...), bufferOf(fresh...)
 	got, payload = seal(b, previous)
 	same("a revision", got, payload)
@@ -145,6 +153,32 @@ var readings = rapid.Custom(func(t *rapid.T) string {
 func TestPayloadDependsOnlyOnTheSetOfRecords(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		checkEveryWay(t, rapid.SliceOfN(readings, 0, 30).Draw(t, "old"), rapid.SliceOfN(readings, 1, 80).Draw(t, "fresh"))
+	})
+}
+
+func TestSealingInOrderMatchesSeal(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		var records []string
+		millis := 0
+		for _, step := range rapid.SliceOfN(rapid.IntRange(-1, 400), 1, 60).Draw(t, "steps") {
+			millis = max(0, millis+step)
+			records = append(records, reading(millis, step*37%2000-999, rapid.SampledFrom([]int{0, 0, 70, 600, 70_000}).Draw(t, "padding")))
+		}
+		b, parsed := bufferOf(records...), new(Buffer)
+		for at, line := range b.All() {
+			parsed.AddLine(at, line) // This leaves the spans behind.
+		}
+		wider := rules.With(rapid.SampledFrom([][]string{nil, {"a"}}).Draw(t, "further fields"))
+		var wantPayload, payload bytes.Buffer
+		want := testenv.Must(wider.Seal(parsed, nil, &wantPayload))
+		if !b.InOrder() {
+			return
+		}
+		got, reader, err := wider.SealInOrder(b)
+		testenv.Must(io.Copy(&payload, testenv.Must(reader, err)))
+		if !reflect.DeepEqual(got, want) || !bytes.Equal(payload.Bytes(), wantPayload.Bytes()) || b.Len() != 0 {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
 	})
 }
 

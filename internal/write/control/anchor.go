@@ -29,6 +29,8 @@ type AnchorConfig struct {
 	CheckHead func(format.SignedHead) error
 	// Register, if set, returns the register as far as it may be published.
 	Register func(context.Context) (register.History, error)
+	// Recent, if set, has segments that need not be read from the archive.
+	Recent *archive.Recent
 	// State stores the cursors. It may be stale, empty or nil, which only makes the start slower.
 	State  persistence.State
 	Policy anchoring.Policy

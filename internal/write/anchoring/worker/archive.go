@@ -172,7 +172,7 @@ func (w *Worker) entriesFrom(tip anchoring.Tip, index int64) ([]format.Entry, er
 		if err != nil {
 			return nil, err
 		}
-		if s, err = w.config.Catalog.Log(id).Segment(w.ctx, number); err != nil {
+		if s, err = w.config.Recent.Segment(w.ctx, w.config.Catalog.Log(id), number); err != nil {
 			return nil, err
 		}
 		if index < s.First || index >= s.Head.Size {
