@@ -105,7 +105,7 @@ test-scale:
 	EPOCHSEAL_TEST_SCALE=1 $(GO) test -count=1 -v -run ManyStationsOnASlowChain ./actors
 
 test-memory:
-	$(GO) run ./testkit/bench -rows memory -size 0.2 -memory 128 -repeat 1 -strict
+	$(GO) run ./testkit/bench -rows bound -size 0.2 -memory 128 -repeat 1 -strict
 
 test-kafka:
 	EPOCHSEAL_TEST_KAFKA=1 $(GO) test -count=1 -p 1 ./internal/source/kafka ./internal/app/run

@@ -23,6 +23,8 @@ type bench struct {
 	log io.Writer
 	// atRowEnd stops a server that a row started. It is called after the profiles, which need the server.
 	atRowEnd func()
+	// streamsPeer has been measured for an earlier row, or is nil. Its run takes minutes.
+	streamsPeer *contender
 }
 
 // A contender is one program with the work on which it is measured.
@@ -33,6 +35,17 @@ type contender struct {
 	// usage is the median of the runs. roots is the result of the last run, and only peers set it.
 	usage rig.Usage
 	roots rig.Roots
+}
+
+func (b *bench) runTable(ctx context.Context, t table) (results []result, _ error) {
+	for _, name := range t.rows {
+		more, err := b.runRow(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		results = append(results, more...)
+	}
+	return results, nil
 }
 
 func (b *bench) runRow(ctx context.Context, name string) (results []result, err error) {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,23 +15,49 @@ import (
 
 func TestEveryGoRowRuns(t *testing.T) {
 	testenv.Slow(t)
-	names, want := "seal,verify,seal-12,records,stations,history,lookup,memory,index,keep-up,statement,ten-years", 20
+	names, want := "records,stations,history,lookup,bound,index,keep-up,statement,ten-years", 20
 	if runtime.GOOS == "linux" && runtime.NumCPU() > 1 {
 		names, want = names+",cores", want+2
 	}
-	page := filepath.Join(t.TempDir(), "page.md")
-	if err := os.WriteFile(page, []byte("before\n<!-- speed -->\nold\n<!-- /speed -->\nafter\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
 	var out strings.Builder
-	if err := run(t.Context(), []string{"-rows", names, "-size", "0.001", "-repeat", "1", "-paste", page + "#speed"}, &out, t.Output()); err != nil {
+	if err := run(t.Context(), []string{"-rows", names, "-size", "0.001", "-repeat", "1"}, &out, t.Output()); err != nil {
 		t.Fatal(err)
 	}
 	if got := strings.Count(out.String(), ": met") + strings.Count(out.String(), "missed by"); got != want {
 		t.Errorf("%d verdicts, want %d:\n%s", got, want, &out)
 	}
-	if got, _ := os.ReadFile(page); string(got) != "before\n<!-- speed -->\n"+out.String()+"<!-- /speed -->\nafter\n" {
-		t.Errorf("the page is now:\n%s", got)
+}
+
+func TestPasteReplacesATableAndLeavesProfilesOut(t *testing.T) {
+	testenv.Slow(t)
+	page := filepath.Join(t.TempDir(), "page.md")
+	if err := os.WriteFile(page, []byte("before\n<!-- plain-go -->\nold\n<!-- /plain-go -->\nafter\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	// At this size starting the process weighs most, so targets are missed.
+	var out strings.Builder
+	if err := run(t.Context(), []string{"-rows", "plain-go", "-size", "0.001", "-repeat", "1", "-paste", page, "-profiles", t.TempDir()}, &out, t.Output()); err != nil {
+		t.Fatal(err)
+	}
+	report, _, hasProfiles := strings.Cut(out.String(), "\nCPU profile of")
+	if got, _ := os.ReadFile(page); !hasProfiles || string(got) != "before\n<!-- plain-go -->\n"+report+"<!-- /plain-go -->\nafter\n" {
+		t.Errorf("after printing\n%s\nthe page is now:\n%s", &out, got)
+	}
+}
+
+func TestEveryRowHasATableOnThePage(t *testing.T) {
+	page, listed := string(testenv.Must(os.ReadFile("../../docs/performance.md"))), 0
+	for _, table := range tables {
+		listed += len(table.rows)
+		if !strings.Contains(page, "<!-- /"+table.name+" -->\n") || slices.ContainsFunc(table.rows, func(name string) bool { return rows[name] == nil }) {
+			t.Errorf("table %s has no place on the page, or a row that does not exist", table.name)
+		}
+	}
+	if listed != len(rows) {
+		t.Errorf("the tables have %d rows of %d", listed, len(rows))
+	}
+	if _, err := choose([]string{"seal"}, true); err == nil {
+		t.Error("part of a table can be pasted")
 	}
 }
 
@@ -68,7 +95,7 @@ func TestBaselineRowRacesTwoBinaries(t *testing.T) {
 	}
 	defer r.Close()
 	b := &bench{Rig: r, options: options{size: 0.001, repeat: 1, baseline: r.Product[0]}, log: t.Output()}
-	if results, err := b.runRow(t.Context(), "baseline"); err != nil || len(results) != 2 || results[1].against.usage.CPU == 0 {
+	if results, err := b.runRow(t.Context(), "baseline"); err != nil || len(results) != 4 || results[1].against.usage.CPU == 0 {
 		t.Errorf("got %v, %v", results, err)
 	}
 	b.baseline = filepath.Join(t.TempDir(), "absent")

@@ -44,7 +44,7 @@ func renamed(text []byte) ([]byte, error) {
 // decode measures topics that need a decoder or a mapping, against Kafka Streams on the plain one. All must give the same roots.
 func (b *bench) decode(ctx context.Context) (results []result, _ error) {
 	spec, schemaFile := b.topicWindows(), b.Path("reading.avsc")
-	broker, peer, err := b.startPeer(ctx, spec)
+	broker, err := b.startBroker(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -55,20 +55,21 @@ func (b *bench) decode(ctx context.Context) (results []result, _ error) {
 	if err := errors.Join(produceAs(ctx, broker, "avro", spec, encodeAvro), produceAs(ctx, broker, "renamed", spec, renamed)); err != nil {
 		return nil, err
 	}
-	contenders := []*contender{peer}
+	var contenders []*contender
 	for i, c := range [][]string{
 		{"Avro", "avro", "--schema", schemaFile},
 		{"JSON with a field renamed", "renamed", "--map", ".temperature = .temp_c | del(.temp_c)"},
 		{"JSON with a field computed, in gojq", "renamed", "--map", ".temperature = .temp_c + 0 | del(.temp_c)"},
 	} {
 		ours := b.afresh("run", b.Path(fmt.Sprint("sealed-", i)), 0, slices.Concat([]string{"run", "--until-end", "--brokers", broker, "--topics"}, c[1:])...)
-		contenders, results = append(contenders, ours), append(results, result{work: fmt.Sprintf("`run --until-end`, %s, %s", c[0], spec), ours: ours, against: peer})
+		contenders, results = append(contenders, ours), append(results, result{work: fmt.Sprintf("`run --until-end`, %s, %s", c[0], spec), ours: ours})
 	}
-	if err := b.race(ctx, b.repeat, contenders...); err != nil {
+	peer, err := b.raceStreams(ctx, broker, contenders...)
+	if err != nil {
 		return nil, err
 	}
 	for i := range results {
-		if results[i].goals = []goal{lessCPU(results[i].ours, peer, 3)}; err == nil {
+		if results[i].against, results[i].goals = peer, []goal{lessCPU(results[i].ours, peer, 3)}; err == nil {
 			err = b.sameRoots(ctx, b.Path(fmt.Sprint("sealed-", i)), peer.roots)
 		}
 	}

@@ -29,28 +29,38 @@ const (
 // the serial collector starts no extra threads.
 var javaOptions = []string{"-Xmx256m", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"}
 
-// startPeer builds Kafka Streams' job, and starts a broker with its topics.
-func (b *bench) startPeer(ctx context.Context, spec workload.Spec) (broker string, peer *contender, err error) {
-	project := filepath.Join(b.Source, "testkit", "bench", "streams")
-	if output, err := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", project, "compile").CombinedOutput(); err != nil {
-		return "", nil, fmt.Errorf("build the Kafka Streams peer, which needs Maven and Java 17: %w\n%s", err, output)
+// raceStreams measures the contenders in turn with Kafka Streams on the records of topicWindows, and returns that peer.
+// If an earlier row has measured the peer, that result counts.
+func (b *bench) raceStreams(ctx context.Context, broker string, contenders ...*contender) (*contender, error) {
+	if b.streamsPeer == nil {
+		project := filepath.Join(b.Source, "testkit", "bench", "streams")
+		if output, err := exec.CommandContext(ctx, "mvn", "--batch-mode", "--quiet", "--file", project, "compile").CombinedOutput(); err != nil {
+			return nil, fmt.Errorf("build the Kafka Streams peer, which needs Maven and Java 17: %w\n%s", err, output)
+		}
+		for topic, spec := range map[string]workload.Spec{measuredTopic: b.topicWindows(), warmUpTopic: b.shaped(100, 10, 1000), checkpointTopic: {}} {
+			if err := produce(ctx, broker, topic, spec); err != nil {
+				return nil, err
+			}
+		}
+		b.streamsPeer = b.streams(project, broker)
+		contenders = append(contenders, b.streamsPeer)
 	}
-	broker, err = b.startBroker(ctx, map[string]workload.Spec{measuredTopic: spec, warmUpTopic: b.shaped(100, 10, 1000), checkpointTopic: {}})
-	return broker, b.streams(project, broker), err
+	return b.streamsPeer, b.race(ctx, b.repeat, contenders...)
 }
 
 func (b *bench) kafka(ctx context.Context) ([]result, error) {
-	spec, dir := b.topicWindows(), b.Path("sealed")
-	broker, peer, err := b.startPeer(ctx, spec)
+	broker, err := b.startBroker(ctx)
 	if err != nil {
 		return nil, err
 	}
+	dir := b.Path("sealed")
 	ours := b.afresh("run", dir, 0, runToEnd(broker)...)
-	if err := b.race(ctx, b.repeat, ours, peer); err != nil {
+	peer, err := b.raceStreams(ctx, broker, ours) // This row comes first, so this also fills the topic.
+	if err != nil {
 		return nil, err
 	}
 	smaller := goal{figure: ratio(peer.usage.Peak, ours.usage.Peak), target: 3, unit: "×", what: "less memory"}
-	r := result{work: fmt.Sprint("`run --until-end` on Apache Kafka, ", spec), ours: ours, against: peer, goals: []goal{lessCPU(ours, peer, 5), smaller}}
+	r := result{work: fmt.Sprint("`run --until-end`, plain JSON, ", b.topicWindows()), ours: ours, against: peer, goals: []goal{lessCPU(ours, peer, 12), smaller}}
 	return []result{r}, b.sameRoots(ctx, dir, peer.roots)
 }
 
@@ -60,8 +70,8 @@ func runToEnd(broker string) []string {
 	return []string{"run", "--until-end", "--brokers", broker, "--topics", measuredTopic}
 }
 
-// startBroker runs Apache Kafka with these topics until the row ends, and returns its address.
-func (b *bench) startBroker(ctx context.Context, topics map[string]workload.Spec) (string, error) {
+// startBroker runs Apache Kafka until the row ends, and returns its address.
+func (b *bench) startBroker(ctx context.Context) (string, error) {
 	if err := os.Mkdir(b.Path("broker"), 0o700); err != nil {
 		return "", err
 	}
@@ -70,11 +80,6 @@ func (b *bench) startBroker(ctx context.Context, topics map[string]workload.Spec
 		return "", err
 	}
 	b.atRowEnd = broker.Kill
-	for topic, records := range topics {
-		if err := produce(ctx, broker.Plain, topic, records); err != nil {
-			return "", err
-		}
-	}
 	return broker.Plain, nil
 }
 

@@ -28,7 +28,9 @@ var rows = map[string]row{
 	"stations": (*bench).moreStations,
 	"history":  (*bench).moreHistory,
 	"lookup":   (*bench).lookup,
-	"memory":   (*bench).memory,
+
+	"memory":     (*bench).sealMemory,
+	"memory-run": (*bench).runMemory,
 
 	"index":     (*bench).indexHistory,
 	"keep-up":   (*bench).keepUp,
@@ -40,10 +42,45 @@ var rows = map[string]row{
 	"baseline-kafka": (*bench).runAgainstBaseline,
 }
 
-const speedRows = "seal,verify,seal-12,kafka,decode,cores,records,stations,history,lookup,index,keep-up,statement,ten-years,zk"
+// A table is a part of the report, and a section of docs/performance.md. Its name stands for its rows in -rows.
+type table struct {
+	name string
+	rows []string
+}
+
+var tables = []table{
+	{"release", []string{"baseline", "baseline-kafka"}},
+	{"plain-go", []string{"seal", "verify", "seal-12"}},
+	{"streams", []string{"kafka", "decode"}},
+	{"scaling", []string{"cores", "records", "stations", "history", "lookup"}},
+	{"statements", []string{"index", "keep-up", "statement", "ten-years", "zk"}},
+	{"bound", []string{"memory", "memory-run"}},
+}
+
+const defaultRows = "release,plain-go,streams,scaling,statements"
+
+// choose returns the tables that names select, each with only the rows that they select.
+func choose(names []string, whole bool) (chosen []table, _ error) {
+	var known []string
+	for _, t := range tables {
+		known = append(append(known, t.name), t.rows...)
+		selected := slices.DeleteFunc(slices.Clone(t.rows), func(row string) bool { return !slices.Contains(names, row) && !slices.Contains(names, t.name) })
+		if len(selected) == 0 {
+			continue
+		}
+		if whole && len(selected) < len(t.rows) {
+			return nil, fmt.Errorf("-paste replaces whole tables; put %s in -rows", t.name)
+		}
+		chosen = append(chosen, table{t.name, selected})
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(known, name) }); i >= 0 {
+		return nil, fmt.Errorf("-rows: there is no row %q; choose among %s", names[i], strings.Join(known, ","))
+	}
+	return chosen, nil
+}
 
 type options struct {
-	rows      []string
+	tables    []table
 	size      float64
 	repeat    int
 	memoryMiB int64
@@ -59,24 +96,21 @@ func main() { rig.Main("bench", run) }
 func parse(args []string, stderr io.Writer) (o options, err error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(stderr)
-	names := flags.String("rows", speedRows, "`rows` to run; memory, baseline and baseline-kafka are more")
+	names := flags.String("rows", defaultRows, "`rows` or whole tables to run; bound is one more table")
 	flags.Float64Var(&o.size, "size", 1, "`fraction` of the full number of records")
 	flags.IntVar(&o.repeat, "repeat", 3, "`runs` of each program, of which the median counts; squared where epochseal races itself")
-	flags.Int64Var(&o.memoryMiB, "memory", 1024, "--memory for the memory row, in `MiB`")
+	flags.Int64Var(&o.memoryMiB, "memory", 1024, "--memory for the memory rows, in `MiB`")
 	product := flags.String("epochseal", "", "`command` that starts the product (default: build it)")
-	flags.StringVar(&o.baseline, "baseline", "", "`binary` of an earlier version, for the rows baseline and baseline-kafka")
+	flags.StringVar(&o.baseline, "baseline", "", "`binary` that the baseline rows compare with (default: build the last release)")
 	flags.StringVar(&o.profiles, "profiles", "", "`folder` for a CPU profile of each result, taken in a further run")
-	flags.StringVar(&o.page, "paste", "", "also paste the report into `page#section`, as in docs/performance.md#speed")
+	flags.StringVar(&o.page, "paste", "", "also paste each table into its place on this `page`, as in docs/performance.md")
 	flags.BoolVar(&o.strict, "strict", false, "fail if a target is missed")
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
-	o.rows, o.product = strings.Split(*names, ","), strings.Fields(*product)
-	if i := slices.IndexFunc(o.rows, func(name string) bool { return rows[name] == nil }); i >= 0 {
-		return o, fmt.Errorf("-rows: there is no row %q; choose among %s,memory,baseline,baseline-kafka", o.rows[i], speedRows)
-	}
-	if o.baseline == "" && strings.Contains(*names, "baseline") {
-		return o, errors.New("-rows: a baseline row needs the earlier version's binary; name it with -baseline")
+	o.product = strings.Fields(*product)
+	if o.tables, err = choose(strings.Split(*names, ","), o.page != ""); err != nil {
+		return o, err
 	}
 	if flags.NArg() > 0 || !(o.size > 0 && o.size <= 100) || o.repeat < 1 || o.memoryMiB < 1 {
 		return o, errors.New("give only flags, -size above 0 and up to 100, and -repeat and -memory of at least 1")
@@ -95,21 +129,23 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	defer r.Close()
 	b := &bench{Rig: r, options: o, log: stderr}
-	var results []result
-	for _, name := range o.rows {
-		more, err := b.runRow(ctx, name)
+	missed := false
+	for _, t := range o.tables {
+		results, err := b.runTable(ctx, t)
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return err
 		}
-		results = append(results, more...)
+		missed = missed || slices.ContainsFunc(results, result.missed)
+		markdown := b.report(results)
+		fmt.Fprintln(stdout, markdown+profilesOfMissed(results))
+		if o.page != "" {
+			if err := rig.Paste(o.page, t.name, markdown); err != nil {
+				return err
+			}
+		}
 	}
-	markdown := b.report(results)
-	fmt.Fprint(stdout, markdown)
-	if o.strict && slices.ContainsFunc(results, result.missed) {
+	if o.strict && missed {
 		return errors.New("a target is missed")
-	}
-	if page, section, _ := strings.Cut(o.page, "#"); page != "" {
-		return rig.Paste(page, section, markdown)
 	}
 	return nil
 }

@@ -74,16 +74,22 @@ func (r result) cells() []string {
 
 func (b *bench) report(results []result) string {
 	table := [][]string{{"Work (stations × windows × records)", "Ours: CPU, wall, peak memory", "Against", "Result", "Target"}}
-	var profiles strings.Builder
 	for _, r := range results {
 		table = append(table, r.cells())
-		if r.missed() && r.profile != "" {
-			fmt.Fprintf(&profiles, "\nCPU profile of %s:\n\n```\n%s```\n", r.work, r.profile)
-		}
 	}
 	runs := fmt.Sprintf("median of %d runs, or of %d against itself", b.repeat, b.selfRepeat())
 	if b.repeat == 1 {
 		runs = "one run"
 	}
-	return fmt.Sprintf("Generated records at %g%% of full size, %s, on %s.\n\n%s%s", 100*b.size, runs, rig.Machine(), rig.Table(table), &profiles)
+	return fmt.Sprintf("Generated records at %g%% of full size, %s, on %s.\n\n%s", 100*b.size, runs, rig.Machine(), rig.Table(table))
+}
+
+func profilesOfMissed(results []result) string {
+	var profiles strings.Builder
+	for _, r := range results {
+		if r.missed() && r.profile != "" {
+			fmt.Fprintf(&profiles, "\nCPU profile of %s:\n\n```\n%s```\n", r.work, r.profile)
+		}
+	}
+	return profiles.String()
 }
