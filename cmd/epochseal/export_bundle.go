@@ -21,8 +21,12 @@ func (a *app) bundleExporter(stations *repeatedFlag, flags *attestedFlags) expor
 			return 0, err
 		}
 		s := prove.Selection{Stations: stations.values, Filter: filter}
+		if s.Found, err = s.Find(ctx, w.Catalog); err != nil {
+			return 0, err
+		}
+		defer s.Found.Close()
 		if flags.attested {
-			leftOut, err := s.Attest(ctx, w.Catalog, kept)
+			leftOut, err := s.Attest(ctx, w.Catalog.Register(), kept)
 			if err != nil {
 				return 0, err
 			}

@@ -50,13 +50,20 @@ This shows what the archive says. To check it, use verify.`,
 			heads := a.headsToShow(command.Context(), w)
 			// Without the corrections the sealed values are still listed, but the command does not succeed.
 			view, unread := corrected.Load(command.Context(), w.Catalog)
-			found, err := w.Catalog.Find(command.Context(), filter, all)
+			found, err := w.Catalog.Sort(command.Context(), filter, archive.ByStation)
 			if err != nil {
 				return err
 			}
-			table := newWindowTable(a.out, found, heads != nil, query.NewConflictCounter(command.Context(), w.Catalog))
+			defer found.Close()
+			var fields []string
+			if !a.out.json {
+				if fields, err = found.Fields(command.Context(), all); err != nil {
+					return err
+				}
+			}
+			table := newWindowTable(a.out, fields, heads != nil, query.NewConflictCounter(command.Context(), w.Catalog))
 			defer table.close()
-			for rows, err := range query.Windows(command.Context(), w.Catalog, found, heads, view) {
+			for rows, err := range query.Windows(command.Context(), w.Catalog, found.Groups(command.Context(), all), heads, view) {
 				if err = cmp.Or(err, a.out.Err()); err != nil {
 					return err
 				}
@@ -93,7 +100,6 @@ type windowTable struct {
 	out         *output
 	buffered    *bufio.Writer
 	columns     *tabwriter.Writer
-	found       []archive.Window
 	knowAnchors bool
 	fields      []string
 	windows     int
@@ -102,9 +108,9 @@ type windowTable struct {
 	uncounted   error // the first reason why conflicts could not be counted
 }
 
-func newWindowTable(out *output, found []archive.Window, knowAnchors bool, conflicts query.ConflictCounter) *windowTable {
+func newWindowTable(out *output, fields []string, knowAnchors bool, conflicts query.ConflictCounter) *windowTable {
 	buffered := bufio.NewWriterSize(out, 64<<10)
-	return &windowTable{out: out, found: found, buffered: buffered, columns: tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0), knowAnchors: knowAnchors, conflicts: conflicts}
+	return &windowTable{out: out, fields: fields, buffered: buffered, columns: tabwriter.NewWriter(buffered, 0, 0, 2, ' ', 0), knowAnchors: knowAnchors, conflicts: conflicts}
 }
 
 func (t *windowTable) add(rows []query.Row) {
@@ -119,7 +125,6 @@ func (t *windowTable) add(rows []query.Row) {
 		return
 	}
 	if t.windows == 1 {
-		t.fields = archive.Fields(t.found)
 		t.header()
 	}
 	for _, row := range rows {

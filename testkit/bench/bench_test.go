@@ -14,7 +14,7 @@ import (
 
 func TestEveryGoRowRuns(t *testing.T) {
 	testenv.Slow(t)
-	names, want := "seal,verify,seal-12,records,stations,history,lookup,memory,index,keep-up,statement,ten-years", 20
+	names, want := "seal,verify,seal-12,records,stations,history,lookup,memory,listing,index,keep-up,statement,ten-years", 25
 	if runtime.GOOS == "linux" && runtime.NumCPU() > 1 {
 		names, want = names+",cores", want+2
 	}

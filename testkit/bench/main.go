@@ -29,6 +29,7 @@ var rows = map[string]row{
 	"history":  (*bench).moreHistory,
 	"lookup":   (*bench).lookup,
 	"memory":   (*bench).memory,
+	"listing":  (*bench).listing,
 
 	"index":     (*bench).indexHistory,
 	"keep-up":   (*bench).keepUp,
@@ -40,7 +41,7 @@ var rows = map[string]row{
 	"baseline-kafka": (*bench).runAgainstBaseline,
 }
 
-const speedRows = "seal,verify,seal-12,kafka,decode,cores,records,stations,history,lookup,index,keep-up,statement,ten-years,zk"
+const speedRows = "seal,verify,seal-12,kafka,decode,cores,records,stations,history,lookup,listing,index,keep-up,statement,ten-years,zk"
 
 type options struct {
 	rows      []string

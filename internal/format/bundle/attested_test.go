@@ -51,7 +51,9 @@ func refused(t *testing.T, err error, phrase string) {
 }
 
 func attest(t *testing.T, site *archives.Site, s prove.Selection, kept *register.Segment) prove.Selection {
-	testenv.Must(s.Attest(t.Context(), site.Catalog, []register.Head{kept.Head.Head}))
+	s.Found = testenv.Must(s.Find(t.Context(), site.Catalog))
+	t.Cleanup(s.Found.Close)
+	testenv.Must(s.Attest(t.Context(), site.Catalog.Register(), []register.Head{kept.Head.Head}))
 	return s
 }
 

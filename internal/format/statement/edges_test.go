@@ -245,7 +245,9 @@ func falsified(change func(*format.Window)) func(*scene) *statement.Statement {
 		s.log.Seal(archives.Reading(station, 400, "5"), archives.Reading(station, 401, "5")).Falsify(change).Commit()
 		made := s.summarize().state(period(390, 405), statement.Claims{})
 		selection := prove.Selection{Filter: archive.Filter{Station: station, From: &made.From, To: &made.To}}
-		testenv.Must(selection.Attest(s.t.Context(), s.site.Catalog, nil))
+		selection.Found = testenv.Must(selection.Find(s.t.Context(), s.site.Catalog))
+		defer selection.Found.Close()
+		testenv.Must(selection.Attest(s.t.Context(), s.site.Catalog.Register(), nil))
 		var bundle strings.Builder
 		testenv.Must(prove.Bundle(s.t.Context(), &bundle, s.site.Catalog, selection, nil))
 		made.Bundle = bundle.String()

@@ -27,7 +27,12 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err erro
 	if err != nil {
 		return 0, err
 	}
-	found, err := s.Catalog.Find(ctx, s.Filter, false)
+	found, err := s.Catalog.Sort(ctx, s.Filter, archive.ByStation)
+	if err != nil {
+		return 0, err
+	}
+	defer found.Close()
+	fields, err := found.Fields(ctx, false)
 	if err != nil {
 		return 0, err
 	}
@@ -35,13 +40,13 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err erro
 	if anyCorrected {
 		header = append(header, correctedHeader(p.Aggregate)...)
 	}
-	further := p.Beyond(archive.Fields(found))
+	further := p.Beyond(fields)
 	header = append(header, furtherHeader(further, anyCorrected)...)
 	table := csv.NewWriter(out)
 	if err := table.Write(header); err != nil {
 		return 0, err
 	}
-	windows, err = s.each(ctx, view, found, func(parts []query.Row) error {
+	windows, err = s.each(ctx, view, found.Groups(ctx, false), func(parts []query.Row) error {
 		for i := range parts {
 			cells := csvRow(&parts[i], len(parts), p.Aggregate, s.Heads != nil)
 			if anyCorrected {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/query"
@@ -31,17 +32,18 @@ func Prov(ctx context.Context, out io.Writer, s Selection) (windows int, err err
 	if err != nil {
 		return 0, err
 	}
-	found, err := s.Catalog.Find(ctx, s.Filter, true)
+	found, err := s.Catalog.Sort(ctx, s.Filter, archive.ByStation)
 	if err != nil {
 		return 0, err
 	}
+	defer found.Close()
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	l := lineage{graph: newGraph(buffered, provContext), pipeline: s.Catalog.Pipeline}
 	l.agent = l.describe(l.name("pipeline"), "prov:SoftwareAgent sosa:Sensor", properties{"rdfs:label": "epochseal pipeline " + l.pipeline})
 	if s.Heads != nil {
 		l.ledger = s.Heads.Ledger
 	}
-	windows, err = s.each(ctx, view, found, func(rows []query.Row) error {
+	windows, err = s.each(ctx, view, found.Groups(ctx, true), func(rows []query.Row) error {
 		l.windows(rows)
 		return l.err
 	})
@@ -55,6 +57,7 @@ type lineage struct {
 	*graph
 	pipeline string
 	agent    node
+	station  node // the last that was described
 	ledger   ledger.Identity
 }
 
@@ -76,7 +79,10 @@ func (l *lineage) windows(rows []query.Row) {
 	instant := func(bound string, t time.Time) node {
 		return l.describe(l.name("station", name, start, bound), "time:Instant", properties{"time:inXSDDateTimeStamp": typed{timeText(t), "xsd:dateTimeStamp"}})
 	}
-	station := l.once(l.name("station", name), "sosa:Platform sosa:FeatureOfInterest", properties{"rdfs:label": name})
+	station := l.name("station", name)
+	if station != l.station {
+		l.station = l.describe(station, "sosa:Platform sosa:FeatureOfInterest", properties{"rdfs:label": name})
+	}
 	period := l.describe(l.name("station", name, start), "time:Interval", properties{
 		"time:hasBeginning": instant("start", rows[0].WindowStart), "time:hasEnd": instant("end", rows[0].WindowEnd),
 	})

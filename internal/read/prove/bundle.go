@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"io"
-	"iter"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/archive"
@@ -25,49 +24,63 @@ type Selection struct {
 	Filter   archive.Filter
 	// Attested, if set, goes into the bundle, which then leaves out what is newer than its summary.
 	Attested *Attested
+	// Found, if set, is the result of Find, or has the same revisions in the same order. It spares reading the logs again.
+	Found *archive.Sorted
 }
 
-// windows yields the selected revisions of a log.
-func (s Selection) windows(ctx context.Context, log archive.Log) iter.Seq2[archive.Window, error] {
+// Covering returns a filter that selects the windows of s, and those of other stations too if s has several.
+func (s Selection) Covering() archive.Filter {
 	if len(s.Stations) == 1 {
 		s.Filter.Station = s.Stations[0]
 	} else if len(s.Stations) > 1 {
 		s.Filter.Station = ""
 	}
+	return s.Filter
+}
+
+// Find reads the revisions that Covering selects. The caller must close the result.
+func (s Selection) Find(ctx context.Context, c archive.Catalog) (*archive.Sorted, error) {
+	return c.Sort(ctx, s.Covering(), archive.ByLog)
+}
+
+// each calls visit with the selected revisions among s.Found, and with whether s.Attested lets each into the bundle.
+func (s Selection) each(ctx context.Context, visit func(w archive.Window, covered bool) error) error {
 	chosen := map[string]bool{}
 	for _, station := range s.Stations {
 		chosen[station] = true
 	}
-	return func(yield func(archive.Window, error) bool) {
-		for w, err := range log.Windows(ctx, s.Filter) {
-			if (err != nil || len(chosen) == 0 || chosen[w.Window.Station]) && !yield(w, err) {
-				return
-			}
+	for w, err := range s.Found.All(ctx) {
+		if err == nil && (len(chosen) == 0 || chosen[w.Window.Station]) {
+			err = visit(w, s.Attested == nil || w.Index < s.Attested.Logs.Of(w.Log).Size)
+		}
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-// Attest sets s.Attested, and counts the selected revisions that are newer than its summary.
-func (s *Selection) Attest(ctx context.Context, c archive.Catalog, kept []register.Head) (leftOut int64, _ error) {
-	logs, err := c.Logs(ctx)
+// Attest sets s.Attested, and counts the selected revisions that are newer than its summary. s.Found must be set.
+func (s *Selection) Attest(ctx context.Context, r archive.Register, kept []register.Head) (leftOut int64, _ error) {
+	needed := map[format.LogID]int64{}
+	err := s.each(ctx, func(w archive.Window, _ bool) error {
+		needed[w.Log] = w.Index + 1
+		return nil
+	})
 	if err != nil {
 		return 0, err
 	}
-	indexes, needed := map[format.LogID][]int64{}, map[format.LogID]int64{}
-	for _, log := range logs {
-		for w, err := range s.windows(ctx, c.Log(log)) {
-			if err != nil {
-				return 0, err
-			}
-			indexes[log], needed[log] = append(indexes[log], w.Index), w.Index+1
-		}
-	}
-	attested, err := Attest(ctx, c.Register(), needed, kept)
-	for log, selected := range indexes {
-		covered, _ := slices.BinarySearch(selected, attested.Logs.Of(log).Size)
-		leftOut += int64(len(selected) - covered)
+	attested, err := Attest(ctx, r, needed, kept)
+	if err != nil {
+		return 0, err
 	}
 	s.Attested = &attested
+	err = s.each(ctx, func(_ archive.Window, covered bool) error {
+		if !covered {
+			leftOut++
+		}
+		return nil
+	})
 	return leftOut, err
 }
 
@@ -80,11 +93,19 @@ type writer struct {
 	selection Selection
 	stations  map[string]bool // the chosen stations, and whether each has had a window
 	windows   int
+	mappings  map[format.LogID]*format.Entry // those that are yet to be written
+	prover    *Prover                        // of the log that was started last
 }
 
 // Bundle writes every revision of the selected windows to out, and counts the windows.
 // Heads, which may be nil, must have been read before. It writes nothing if no window is selected.
-func Bundle(ctx context.Context, out io.Writer, c archive.Catalog, s Selection, heads *ledger.Heads) (int, error) {
+func Bundle(ctx context.Context, out io.Writer, c archive.Catalog, s Selection, heads *ledger.Heads) (_ int, err error) {
+	if s.Found == nil {
+		if s.Found, err = s.Find(ctx, c); err != nil {
+			return 0, err
+		}
+		defer s.Found.Close()
+	}
 	w := &writer{
 		out: bundle.NewWriter(out), buffer: make([]byte, 64<<10),
 		catalog: c, payloads: pack.NewReader(c.Archive), heads: heads, selection: s, stations: map[string]bool{},
@@ -92,14 +113,17 @@ func Bundle(ctx context.Context, out io.Writer, c archive.Catalog, s Selection, 
 	for _, station := range s.Stations {
 		w.stations[station] = false
 	}
-	logs, err := c.Logs(ctx)
-	if err != nil {
+	if w.mappings, err = s.neededMappings(ctx, c); err != nil {
 		return 0, err
 	}
-	for _, id := range logs {
-		if err := w.writeLog(ctx, c.Log(id)); err != nil {
-			return 0, err
+	err = s.each(ctx, func(window archive.Window, covered bool) error {
+		if !covered {
+			return nil
 		}
+		return w.writeWindow(ctx, window)
+	})
+	if err != nil {
+		return 0, err
 	}
 	if w.windows == 0 {
 		return 0, fault.Usagef("no sealed window matches; `epochseal windows` lists them")
@@ -110,25 +134,15 @@ func Bundle(ctx context.Context, out io.Writer, c archive.Catalog, s Selection, 
 	return w.windows, w.out.Close()
 }
 
-// survey returns the index of the last of the log's checkpoints that go into the bundle, or 0 if none does, and
-// the mapping entry that they need, if any.
-func (s Selection) survey(ctx context.Context, log archive.Log) (last int64, mapping *format.Entry, _ error) {
-	searched := false
-	for window, err := range s.windows(ctx, log) {
-		if err != nil {
-			return 0, nil, err
+// neededMappings returns the mapping entry, if any, that the bundle's checkpoints of each log need.
+func (s Selection) neededMappings(ctx context.Context, c archive.Catalog) (map[format.LogID]*format.Entry, error) {
+	mappings := map[format.LogID]*format.Entry{}
+	return mappings, s.each(ctx, func(w archive.Window, covered bool) (err error) {
+		if _, searched := mappings[w.Log]; covered && !searched && !format.Mappings(nil).Allow(w.Window) {
+			mappings[w.Log], err = mappingFor(ctx, c.Log(w.Log), w)
 		}
-		if s.Attested != nil && window.Index >= s.Attested.Logs.Of(log.ID).Size {
-			break
-		}
-		if last = window.Index; !searched && !format.Mappings(nil).Allow(window.Window) {
-			if mapping, err = mappingFor(ctx, log, window); err != nil {
-				return 0, nil, err
-			}
-			searched = true
-		}
-	}
-	return last, mapping, nil
+		return err
+	})
 }
 
 // mappingFor returns the log's first mapping entry that allows the window's records. That is its first under which a
@@ -145,48 +159,32 @@ func mappingFor(ctx context.Context, log archive.Log, window archive.Window) (*f
 	return nil, nil
 }
 
-func (w *writer) writeLog(ctx context.Context, log archive.Log) error {
-	last, mapping, err := w.selection.survey(ctx, log)
-	if err != nil || last == 0 {
+func (w *writer) writeWindow(ctx context.Context, window archive.Window) (err error) {
+	if _, chosen := w.stations[window.Window.Station]; chosen {
+		w.stations[window.Window.Station] = true
+	}
+	if w.prover == nil || w.prover.Newest.Log != window.Log {
+		if w.prover, err = w.startLog(ctx, w.catalog.Log(window.Log)); err != nil {
+			return err
+		}
+	}
+	if mapping := w.mappings[window.Log]; mapping != nil && mapping.Index < window.Index {
+		leaf, err := w.prover.Leaf(mapping, w.prover.Newest.Head)
+		if err != nil {
+			return err
+		}
+		w.out.Mapping(leaf)
+		delete(w.mappings, window.Log)
+	}
+	leaf, err := w.prover.Leaf(&window.Entry, w.prover.Newest.Head)
+	if err != nil {
 		return err
 	}
-	var prover *Prover
-	for window, err := range w.selection.windows(ctx, log) {
-		if err != nil {
-			return err
-		}
-		if window.Index > last {
-			break
-		}
-		if _, chosen := w.stations[window.Window.Station]; chosen {
-			w.stations[window.Window.Station] = true
-		}
-		if prover == nil {
-			if prover, err = w.startLog(ctx, log); err != nil {
-				return err
-			}
-		}
-		if mapping != nil && mapping.Index < window.Index {
-			leaf, err := prover.Leaf(mapping, prover.Newest.Head)
-			if err != nil {
-				return err
-			}
-			w.out.Mapping(leaf)
-			mapping = nil
-		}
-		leaf, err := prover.Leaf(&window.Entry, prover.Newest.Head)
-		if err != nil {
-			return err
-		}
-		w.out.Window(leaf)
-		if err := w.writePayload(ctx, &window.Entry); err != nil {
-			return err
-		}
-		if window.Window.Revision == 0 {
-			w.windows++
-		}
+	w.out.Window(leaf)
+	if window.Window.Revision == 0 {
+		w.windows++
 	}
-	return nil
+	return w.writePayload(ctx, &window.Entry)
 }
 
 // startLog writes the line that starts a log. It runs after the log's segments were listed, so the

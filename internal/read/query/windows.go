@@ -46,24 +46,18 @@ type Union struct {
 	parts []archive.Window
 }
 
-// Windows yields the rows of each window among revisions, which are a result of c.Find. heads may be nil.
-func Windows(ctx context.Context, c archive.Catalog, revisions []archive.Window, heads *ledger.Heads, view *corrected.View) iter.Seq2[[]Row, error] {
+// Windows yields the rows of each window among groups, which come from archive.Sorted. heads may be nil.
+func Windows(ctx context.Context, c archive.Catalog, groups iter.Seq2[[]archive.Window, error], heads *ledger.Heads, view *corrected.View) iter.Seq2[[]Row, error] {
 	return func(yield func([]Row, error) bool) {
-		var err error
-		found, r := revisions, newReader(ctx, c)
-		for err == nil && len(found) > 0 {
-			end := 1
-			for end < len(found) && found[end].Window.Key == found[0].Window.Key {
-				end++
-			}
+		r := newReader(ctx, c)
+		for revisions, err := range groups {
 			var rows []Row
-			if rows, err = r.rows(found[:end], heads, view); err == nil && !yield(rows, nil) {
+			if err == nil {
+				rows, err = r.rows(revisions, heads, view)
+			}
+			if !yield(rows, err) || err != nil {
 				return
 			}
-			found = found[end:]
-		}
-		if err != nil {
-			yield(nil, err)
 		}
 	}
 }
