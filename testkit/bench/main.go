@@ -30,6 +30,7 @@ var rows = map[string]row{
 	"lookup":   (*bench).lookup,
 
 	"memory":     (*bench).sealMemory,
+	"listing":    (*bench).listing,
 	"memory-run": (*bench).runMemory,
 
 	"index":     (*bench).indexHistory,
@@ -55,9 +56,10 @@ var tables = []table{
 	{"scaling", []string{"cores", "records", "stations", "history", "lookup"}},
 	{"statements", []string{"index", "keep-up", "statement", "ten-years", "zk"}},
 	{"bound", []string{"memory", "memory-run"}},
+	{"listing", []string{"listing"}},
 }
 
-const defaultRows = "release,plain-go,streams,scaling,statements"
+const defaultRows = "release,plain-go,streams,scaling,statements,listing"
 
 // choose returns the tables that names select, each with only the rows that they select.
 func choose(names []string, whole bool) (chosen []table, _ error) {
@@ -74,7 +76,7 @@ func choose(names []string, whole bool) (chosen []table, _ error) {
 		chosen = append(chosen, table{t.name, selected})
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(known, name) }); i >= 0 {
-		return nil, fmt.Errorf("-rows: there is no row %q; choose among %s", names[i], strings.Join(known, ","))
+		return nil, fmt.Errorf("-rows: there is no row %q; choose among %s", names[i], strings.Join(slices.Compact(known), ","))
 	}
 	return chosen, nil
 }
