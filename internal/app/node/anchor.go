@@ -31,7 +31,7 @@ func (n *Node) StartAnchor() control.Anchor {
 	n.anchor.mu.Lock()
 	defer n.anchor.mu.Unlock()
 	if n.anchor.actor == nil {
-		if !n.Settings.Anchor.Policy.HeadsOnly {
+		if !n.Settings.Anchor.HeadsOnly {
 			n.anchor.recent = new(archive.Recent)
 		}
 		n.anchor.actor = n.Actors.StartAnchor(control.AnchorConfig{
