@@ -18,8 +18,8 @@ const (
 // StartAnnouncer starts the actor that publishes a pipeline's events.
 func (s *System) StartAnnouncer(config control.AnnouncerConfig) control.Announcer {
 	a := &announcer{follower[announce.Update]{
-		work:    &announce.Announcer{Catalog: config.Catalog, CheckHead: config.CheckHead, Bus: config.Bus, Logger: config.Logger},
-		warning: "events are delayed, and none will be lost", scanEvery: announcerScanEvery, clock: config.Clock, logger: config.Logger,
+		work:    &announce.Announcer{Catalog: config.Catalog, CheckHead: config.CheckHead, Recent: config.Recent, Bus: config.Bus, Logger: config.Logger},
+		warning: "events are delayed, and none will be lost", scanEvery: announcerScanEvery, rest: config.Rest, clock: config.Clock, logger: config.Logger,
 	}}
 	a.start(context.Background(), s)
 	return a

@@ -38,9 +38,11 @@ type follower[U mergeable[U]] struct {
 	work      followWork[U]
 	warning   string // what to log when the work fails
 	scanEvery time.Duration
-	retry     retry.Backoff // followerRetry if it is zero
-	clock     clockwork.Clock
-	logger    *slog.Logger
+	// rest is the pause after each pass over the updated logs, unless it has left work undone or a flush waits.
+	rest   time.Duration
+	retry  retry.Backoff // followerRetry if it is zero
+	clock  clockwork.Clock
+	logger *slog.Logger
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -48,11 +50,13 @@ type follower[U mergeable[U]] struct {
 	pid     *actor.PID
 	running sync.WaitGroup
 
-	updates map[format.LogID]U
-	due     []format.LogID
-	failed  []format.LogID // logs that become due again at the next retry
-	busy    bool           // a Scan or Step is running
-	flushes []flushRequest
+	updates          map[format.LogID]U
+	due              []format.LogID
+	failed           []format.LogID // logs that become due again at the next retry
+	passLeft         int            // steps until the pass ends
+	lagging, resting bool
+	busy             bool // a Scan or Step is running
+	flushes          []flushRequest
 
 	scanTimer           clockwork.Timer
 	scanDue, scanFailed bool
@@ -71,6 +75,7 @@ type (
 	}
 	startScan       struct{}
 	startRetry      struct{}
+	endRest         struct{}
 	scanDone[U any] struct {
 		updates map[format.LogID]U
 		err     error
@@ -127,6 +132,8 @@ func (f *follower[U]) receive(c actor.Context) {
 		f.enqueue(m.log, m.update)
 	case startScan:
 		f.scanDue = true
+	case endRest:
+		f.resting = false
 	case startRetry:
 		f.retryScheduled, f.scanDue = false, f.scanDue || f.scanFailed
 		f.due, f.failed = append(f.due, f.failed...), nil
@@ -142,6 +149,7 @@ func (f *follower[U]) receive(c actor.Context) {
 		}
 	case stepDone:
 		f.finishStep(m)
+		f.restAfterPass(m.more)
 	default:
 		return
 	}
@@ -179,6 +187,18 @@ func (f *follower[U]) finishStep(m stepDone) {
 	}
 }
 
+func (f *follower[U]) restAfterPass(more bool) {
+	f.lagging = f.lagging || more
+	if f.passLeft--; f.passLeft > 0 && len(f.due) > 0 {
+		return
+	}
+	if f.rest > 0 && !f.lagging && !f.resting {
+		f.resting = true
+		f.clock.AfterFunc(f.rest, func() { f.send(endRest{}) })
+	}
+	f.passLeft, f.lagging = 0, false
+}
+
 // recordFailure remembers err, and logs it at most once in warnEvery.
 func (f *follower[U]) recordFailure(err error) {
 	if err == nil || f.ctx.Err() != nil {
@@ -208,7 +228,8 @@ func (f *follower[U]) startWork() {
 			updates, err := guard(func() (map[format.LogID]U, error) { return f.work.Scan(f.ctx) })
 			f.send(scanDone[U]{updates, err})
 		})
-	case len(f.due) > 0:
+	case len(f.due) > 0 && (!f.resting || len(f.flushes) > 0):
+		f.passLeft = cmp.Or(f.passLeft, len(f.due))
 		log, update := f.due[0], f.updates[f.due[0]]
 		f.busy, f.due = true, f.due[1:]
 		f.running.Go(func() {
@@ -219,7 +240,7 @@ func (f *follower[U]) startWork() {
 }
 
 func (f *follower[U]) answerFlushes() {
-	if f.busy || f.ctx.Err() != nil {
+	if f.busy || len(f.due) > 0 || f.ctx.Err() != nil {
 		return
 	}
 	finished := len(f.failed) == 0 && !f.scanFailed

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"io"
+	"math"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -28,6 +29,8 @@ type committer struct {
 	tip     logwriter.Tip
 	pending pendingCommit
 	writing *pendingCommit
+	// lastEntries is the size of the last commit, which the next is likely to have too.
+	lastEntries int
 	// overdue is set when pending must be committed without waiting for more entries.
 	overdue  bool
 	timerSet bool
@@ -37,10 +40,22 @@ type committer struct {
 // pendingCommit is the content of a segment that is not yet durable.
 type pendingCommit struct {
 	logwriter.Commit
-	latest                   map[record.Key]planner.Latest
+	// windows repeats what lookups need of Entries, which the commit's goroutine changes.
+	windows []pendingWindow
+	// places has each key's last index among the first placed windows. It is filled only when it is needed,
+	// which it is not for a window that starts after newest.
+	places map[record.Key]int
+	placed int
+	newest record.Millis
+
 	entryBytes, payloadBytes int64
 	since                    time.Time
 	totals                   control.Totals
+}
+
+type pendingWindow struct {
+	record.Key
+	planner.Latest
 }
 
 type (
@@ -55,7 +70,8 @@ func (p *partitionActor) pendingFull() bool {
 func (p *partitionActor) addEntry(entry format.Entry, payload io.Reader) {
 	s := &p.pending
 	if len(s.Entries) == 0 {
-		s.since, s.latest = p.Clock.Now(), map[record.Key]planner.Latest{}
+		s.since, s.newest = p.Clock.Now(), math.MinInt64
+		s.Entries, s.windows = make([]format.Entry, 0, p.lastEntries), make([]pendingWindow, 0, p.lastEntries)
 	}
 	s.Entries = append(s.Entries, entry)
 	s.entryBytes += int64(len(entry.Raw))
@@ -65,7 +81,8 @@ func (p *partitionActor) addEntry(entry format.Entry, payload io.Reader) {
 	}
 	switch entry.Kind {
 	case format.KindWindow:
-		s.latest[entry.Window.Key] = logwriter.RevisionOf(&entry).Latest()
+		s.windows = append(s.windows, pendingWindow{entry.Window.Key, logwriter.RevisionOf(&entry).Latest()})
+		s.newest = max(s.newest, entry.Window.Start)
 		s.totals.Windows++
 	case format.KindRejects:
 		s.totals.Rejected += entry.Rejects.RecordCount
@@ -74,10 +91,26 @@ func (p *partitionActor) addEntry(entry format.Entry, payload io.Reader) {
 
 // uncommitted returns the window's latest revision if that is pending or being written.
 func (c *committer) uncommitted(key record.Key) (latest planner.Latest, found bool) {
-	if latest, found = c.pending.latest[key]; !found && c.writing != nil {
-		latest, found = c.writing.latest[key]
+	if latest, found = c.pending.latest(key); !found && c.writing != nil {
+		latest, found = c.writing.latest(key)
 	}
 	return latest, found
+}
+
+func (s *pendingCommit) latest(key record.Key) (_ planner.Latest, found bool) {
+	if len(s.windows) == 0 || key.Start > s.newest {
+		return planner.Latest{}, false
+	}
+	if s.places == nil {
+		s.places = make(map[record.Key]int, len(s.windows))
+	}
+	for ; s.placed < len(s.windows); s.placed++ {
+		s.places[s.windows[s.placed].Key] = s.placed
+	}
+	if i, found := s.places[key]; found {
+		return s.windows[i].Latest, true
+	}
+	return planner.Latest{}, false
 }
 
 // dirty reports whether a new segment would change the log. No commit may be running.
@@ -116,7 +149,7 @@ func (p *partitionActor) commit(ctx actor.Context) {
 	s, tip := p.pending, p.tip
 	// This is also correct during a round, because windows that are sealing still hold Settled back.
 	s.Settled, s.Progress = max(tip.Settled, p.planner.Settled()), p.progress
-	p.committer = committer{tip: tip, writing: &s, timerID: p.timerID + 1}
+	p.committer = committer{tip: tip, writing: &s, lastEntries: len(s.Entries), timerID: p.timerID + 1}
 	p.tasks.run(ctx, func() (any, error) {
 		defer func() {
 			for _, payload := range s.Payloads {

@@ -29,6 +29,8 @@ type decodedBatch struct {
 	plan    *decode.Plan
 
 	decoder *canon.Decoder
+	chunks  int                  // how many the batch was made of
+	joined  []record.Message     // room for the messages of several
 	free    chan<- *decodedBatch // returns the batch to the feed for reuse
 }
 
@@ -76,6 +78,7 @@ func (f *feed) run(ctx context.Context) error {
 	var decoding sync.WaitGroup
 	defer decoding.Wait()
 
+	joiner := chunkJoiner{reader: reader, isFile: f.Import != nil}
 	previousSent := make(chan struct{})
 	close(previousSent)
 	for {
@@ -88,7 +91,7 @@ func (f *feed) run(ctx context.Context) error {
 				return err
 			}
 		}
-		chunk, err := reader.Read(ctx)
+		chunk, err := joiner.read(ctx, f.chunksPerBatch(in), &in.joined)
 		if err != nil {
 			return err
 		}
@@ -97,7 +100,7 @@ func (f *feed) run(ctx context.Context) error {
 			release(chunk)
 			return err
 		}
-		f.plan, in.plan = plan, plan
+		f.plan, in.plan, in.chunks = plan, plan, joiner.joined
 		turn, sent := previousSent, make(chan struct{})
 		previousSent = sent
 		decoding.Go(func() {

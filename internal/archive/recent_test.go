@@ -20,10 +20,9 @@ func TestRecentGivesOnlyWhatTheArchiveHas(t *testing.T) {
 	log, segment := site.Catalog.Log(written.ID), written.Last()
 	read := func() *format.Segment { return testenv.Must(recent.Segment(t.Context(), log, 0)) }
 
-	recent.Add(segment)
-	expect.Equal(t, "the first read is from memory", read() == segment, true)
 	parsed := read()
-	expect.Equal(t, "the second is too", parsed == segment, false)
+	recent.Add(segment)
+	expect.Equal(t, "the segment is read from memory", read() == segment, true)
 	expect.Equal(t, "both have the same window", reflect.DeepEqual(parsed.Entries[1], segment.Entries[1]), true)
 
 	recent.Add(archives.New(t).Log(0).Seal(archives.Reading("a", 0, "2")).Commit().Last())

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -142,6 +143,40 @@ func TestTreeAgreesWithAnotherImplementation(t *testing.T) {
 		tree = tree.Extend([]Entry{{Raw: raw}})
 		other.AppendData(raw)
 	}
+}
+
+func textsAsEntries(first, count, size int) (entries []Entry, lines []byte) {
+	for i := range count {
+		entries = append(entries, Entry{Raw: fmt.Appendf(nil, "%0*d", size+i%7, first+i)})
+		lines = append(append(lines, entries[i].Raw...), '\n')
+	}
+	return entries, lines
+}
+
+func TestExtendMatchesAppendingOneByOne(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		var got, want Tree
+		for _, count := range rapid.SliceOfN(rapid.IntRange(0, 70), 1, 6).Draw(t, "counts") {
+			entries, lines := textsAsEntries(int(got.Size), count, rapid.IntRange(1, 900).Draw(t, "size"))
+			if got, want = got.Extend(entries), want.Nodes(lines, func(Hash) {}); !reflect.DeepEqual(got, want) {
+				t.Fatalf("got %v, want %v", got, want)
+			}
+		}
+	})
+}
+
+func BenchmarkExtend(b *testing.B) {
+	entries, lines := textsAsEntries(0, 4000, 900)
+	b.Run("by level", func(b *testing.B) {
+		for b.Loop() {
+			Tree{}.Extend(entries)
+		}
+	})
+	b.Run("one by one", func(b *testing.B) {
+		for b.Loop() {
+			Tree{}.Nodes(lines, func(Hash) {})
+		}
+	})
 }
 
 func TestFoldersNameTheirLogs(t *testing.T) {

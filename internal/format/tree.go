@@ -3,9 +3,12 @@ package format
 import (
 	"bytes"
 	"crypto/sha256"
+	"slices"
 
 	"github.com/transparency-dev/merkle/compact"
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/epochseal/epochseal/internal/base/multisha"
 )
 
 // Tree is all that is needed of a checkpoint log to append to it: its size, and the roots
@@ -22,11 +25,27 @@ var ranges = compact.RangeFactory{Hash: func(left, right []byte) []byte {
 
 // Extend returns t with entries appended.
 func (t Tree) Extend(entries []Entry) Tree {
-	r := t.compactRange()
+	var hasher multisha.Hasher
+	level, texts := make([]Hash, len(entries)), make([][]byte, len(entries))
 	for i := range entries {
-		appendLeaf(r, entries[i].Raw, nil)
+		texts[i] = entries[i].Raw
 	}
-	return treeOf(r)
+	hasher.Sum(level, []byte{0}, texts)
+	// Each turn takes one level's new nodes, so that they are hashed together. The old frontier has a node on
+	// each level whose bit is set in the size, and that is the left sibling of the level's first new node.
+	old, grown := t.Frontier, Tree{Size: t.Size + int64(len(entries))}
+	for size := t.Size; size > 0 || len(level) > 0; size /= 2 {
+		if size%2 == 1 {
+			level, old = slices.Insert(level, 0, old[len(old)-1]), old[:len(old)-1]
+		}
+		if len(level)%2 == 1 {
+			grown.Frontier = append(grown.Frontier, level[len(level)-1])
+		}
+		hasher.SumPairs(level, 1, level)
+		level = level[:len(level)/2]
+	}
+	slices.Reverse(grown.Frontier)
+	return grown
 }
 
 // Nodes returns t with the entries in lines appended, each followed by "\n". It calls visit with

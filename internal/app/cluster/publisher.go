@@ -97,7 +97,8 @@ type leaderActors struct {
 func (p *Publisher) startLeaderActors() *leaderActors {
 	n := p.node
 	leader := &leaderActors{n.StartAnchor(), n.Actors.StartAnnouncer(control.AnnouncerConfig{
-		Catalog: n.Catalog, Bus: p.bus, CheckHead: n.CheckHead, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
+		Catalog: n.Catalog, Bus: p.bus, CheckHead: n.CheckHead, Recent: &n.Recent, Rest: n.Settings.Pace.Announce,
+		Clock: n.Settings.Clock, Logger: n.Settings.Logger,
 	})}
 	p.leader.Store(leader)
 	return leader

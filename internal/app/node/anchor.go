@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/write/attesting"
@@ -23,7 +22,6 @@ type anchorSlot struct {
 	actor     control.Anchor
 	register  control.Register
 	attesters *attesting.Set
-	recent    *archive.Recent // nil unless the anchor actor runs and files checkpoints
 }
 
 // StartAnchor starts the anchor actor and the register's actors, unless they run already, and returns the former.
@@ -31,12 +29,9 @@ func (n *Node) StartAnchor() control.Anchor {
 	n.anchor.mu.Lock()
 	defer n.anchor.mu.Unlock()
 	if n.anchor.actor == nil {
-		if !n.Settings.Anchor.HeadsOnly {
-			n.anchor.recent = new(archive.Recent)
-		}
 		n.anchor.actor = n.Actors.StartAnchor(control.AnchorConfig{
 			Catalog: n.Catalog, Ledger: n.Ledger, State: n.State, Keys: n.ledgerKeys, CheckHead: n.CheckHead, Register: n.registrar.Trusted,
-			Recent: n.anchor.recent, Policy: n.Settings.Anchor.Policy, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
+			Recent: &n.Recent, Policy: n.Settings.Anchor.Policy, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
 		})
 		n.anchor.attesters = attesting.NewSet(n.Settings.Register.Attesters, n.Catalog.Register(), n.registrar.Trusted)
 		config := control.RegisterConfig{Pipeline: n.Catalog.Pipeline, Attesters: n.anchor.attesters, Clock: n.Settings.Clock, Logger: n.Settings.Logger}
@@ -78,7 +73,7 @@ func (n *Node) Anchor() control.Anchor {
 func (n *Node) StopAnchor(ctx context.Context) error {
 	n.anchor.mu.Lock()
 	anchor, register := n.anchor.actor, n.anchor.register
-	n.anchor.actor, n.anchor.recent = nil, nil
+	n.anchor.actor = nil
 	n.anchor.mu.Unlock()
 	if anchor == nil {
 		return nil
@@ -86,15 +81,6 @@ func (n *Node) StopAnchor(ctx context.Context) error {
 	register.Stop()
 	n.summaryProblem.Store(nil)
 	return anchor.Stop(ctx)
-}
-
-// keepForAnchor spares the anchor actor from reading a segment that this node has committed.
-func (n *Node) keepForAnchor(segment *format.Segment) {
-	n.anchor.mu.Lock()
-	defer n.anchor.mu.Unlock()
-	if n.anchor.recent != nil && len(segment.Entries) > 0 {
-		n.anchor.recent.Add(segment)
-	}
 }
 
 func (n *Node) notifyAnchor(head format.Head) {

@@ -14,6 +14,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/epochseal/epochseal/actors"
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/disk"
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -62,6 +63,8 @@ type Node struct {
 	// Profile and Signer are set by Establish.
 	Profile profile.Profile
 	Signer  keyfile.Signer
+	// Recent has the last commits, while this node anchors and announces.
+	Recent archive.Recent
 
 	lock       *flock.Flock
 	prepared   bool
@@ -146,7 +149,9 @@ func (n *Node) StartPartition(job control.Job) control.Partition {
 	observe := job.OnCommit
 	job.OnCommit = func(commit control.Commit) {
 		n.registrar.Committed(commit.Segment)
-		n.keepForAnchor(commit.Segment)
+		if n.Anchor() != nil {
+			n.Recent.Add(commit.Segment)
+		}
 		n.notifyAnchor(commit.Head.Head)
 		if observe != nil {
 			observe(commit)

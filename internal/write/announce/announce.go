@@ -43,6 +43,7 @@ func (u Update) Merge(other Update) Update {
 // Announcer publishes one pipeline's events. Its methods must not run at the same time.
 type Announcer struct {
 	Catalog archive.Catalog
+	Recent  *archive.Recent // may be nil
 	Bus     *bus.Bus
 	// CheckHead, if set, returns an error for a head whose new segments must not be announced.
 	CheckHead func(format.SignedHead) error
@@ -107,8 +108,12 @@ func (a *Announcer) advance(ctx context.Context, id format.LogID, name string, e
 	if head, err := format.ParseHead(cursor.Head); err == nil && cursor.Next >= head.Size {
 		number++
 	}
+	var batch []bus.Message
 	for left := int64(stepEntries); left > 0 && number < a.durable[id] && cursor.Next < end; left -= segmentCost {
 		segment, err := a.read(ctx, id, number)
+		if err != nil && len(batch) > 0 {
+			break // What came before this segment is announced first. The next step meets the error again.
+		}
 		if errors.Is(err, fs.ErrNotExist) && a.endsAt(ctx, id, number) {
 			// Another node reported a segment that the archive does not have.
 			a.durable[id] = number
@@ -119,16 +124,17 @@ func (a *Announcer) advance(ctx context.Context, id format.LogID, name string, e
 		}
 		from := min(max(cursor.Next, segment.First), segment.Head.Size)
 		to := max(from, min(segment.Head.Size, end, from+left))
-		batch, err := events(segment, segment.Entries[from-segment.First:to-segment.First], anchor)
-		if err == nil {
-			err = a.Bus.Publish(ctx, batch)
-		}
-		if err != nil {
+		if batch, err = appendEvents(batch, segment, segment.Entries[from-segment.First:to-segment.First], anchor); err != nil {
 			return 0, false, err
 		}
 		cursor, left = bus.Cursor{Segment: number, Head: segment.Head.Note, Next: to}, left-(to-from)
 		if to == segment.Head.Size {
 			number++
+		}
+	}
+	if len(batch) > 0 {
+		if err := a.Bus.Publish(ctx, batch); err != nil {
+			return 0, false, err
 		}
 	}
 	a.checkedHeads[key] = cursor.Head
@@ -160,7 +166,7 @@ func (a *Announcer) load(ctx context.Context, id format.LogID, key string) (bus.
 
 func (a *Announcer) read(ctx context.Context, id format.LogID, number int64) (_ *format.Segment, err error) {
 	if s := a.segment; s == nil || s.Head.Log != id || s.Number != number {
-		a.segment, err = a.Catalog.Log(id).Segment(ctx, number)
+		a.segment, err = a.Recent.Segment(ctx, a.Catalog.Log(id), number)
 	}
 	return a.segment, err
 }

@@ -171,14 +171,37 @@ func (a *crashingArchive) Open(ctx context.Context, name string, offset, length 
 	return a.Archive.Open(ctx, name, offset, length)
 }
 
-func TestCrashBeforeTheCursorIsSavedRepeatsEvents(t *testing.T) {
+func TestCrashInAStepLosesNoEvent(t *testing.T) {
 	t.Parallel()
 	site, server := archives.New(t), natstest.Start(t)
 	sealStations(sealStations(site.Log(0), 1), 1)
 	crashing := &crashingArchive{Archive: site.Catalog.Archive}
 	crashing.readsLeft.Store(2)
 	flushed(t, archive.Catalog{Archive: crashing, Pipeline: archives.Pipeline}, server)
-	expect(t, server, messages.KindSealed, 1, 1, 2)
+	expect(t, server, messages.KindSealed, 1, 2)
+}
+
+func TestARestEndsWithTheClockOrAFlush(t *testing.T) {
+	t.Parallel()
+	site, server, clock, system := archives.New(t), natstest.Start(t), clockwork.NewFakeClock(), actors.NewSystem(natstest.Quiet)
+	log := sealStations(site.Log(0), 1)
+	a := system.StartAnnouncer(control.AnnouncerConfig{Catalog: site.Catalog, Bus: server.Connect(), Rest: time.Second, Clock: clock, Logger: natstest.Quiet})
+	defer func() { a.Stop(); system.Close() }()
+	testenv.Must(0, clock.BlockUntilContext(t.Context(), 2)) // It waits for the next scan, and for the end of its rest.
+
+	a.Committed(sealStations(log, 1).ID, 1)
+	expect(t, server, messages.KindSealed, 1)
+	testenv.Must(0, a.Flush(t.Context()))
+	expect(t, server, messages.KindSealed, 1, 2)
+
+	a.Committed(sealStations(log, 1).ID, 2)
+	clock.Advance(time.Second)
+	testproc.Eventually(t, "the commit is announced before the next scan", func(context.Context) error {
+		if got := indexes(server, messages.KindSealed); len(got) != 3 {
+			return fmt.Errorf("got %v", got)
+		}
+		return nil
+	})
 }
 
 // slowArchive advances the clock by several scan intervals during each listing.

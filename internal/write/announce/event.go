@@ -1,8 +1,10 @@
 package announce
 
 import (
+	"errors"
+	"strconv"
+
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
@@ -10,40 +12,45 @@ import (
 	"github.com/epochseal/epochseal/messages"
 )
 
-// wireEvent is a messages.Event whose entry is encoded with exactly the bytes that were hashed.
-type wireEvent struct {
-	messages.Event
-	Checkpoint jsontext.Value `json:"checkpoint,omitzero"`
-	Rejects    jsontext.Value `json:"rejects,omitzero"`
-	Anchor     *ledger.Anchor `json:"anchor,omitzero"`
-}
-
-// events returns the messages for some entries of segment. They are anchored events if anchor is
-// set, and otherwise sealed or rejected events.
-func events(segment *format.Segment, entries []format.Entry, anchor *ledger.Anchor) ([]bus.Message, error) {
-	log, all := segment.Head.Log, make([]bus.Message, 0, len(entries))
+// appendEvents appends the messages for some entries of segment. They are anchored events if anchor is
+// set, and otherwise sealed or rejected events. Each is a messages.Event whose entry has exactly the bytes
+// that were hashed. What all of them share is encoded only once.
+func appendEvents(all []bus.Message, segment *format.Segment, entries []format.Entry, anchor *ledger.Anchor) ([]bus.Message, error) {
+	log := segment.Head.Log
+	origin, originErr := json.Marshal(log.Origin())
+	head, headErr := json.Marshal(segment.Head.Note)
+	pack, packErr := json.Marshal(segment.Pack)
+	anchoring, anchorErr := json.Marshal(anchor)
+	if err := errors.Join(originErr, headErr, packErr, anchorErr); err != nil {
+		return nil, err
+	}
 	for i := range entries {
-		entry, station := &entries[i], ""
-		event := wireEvent{Anchor: anchor, Event: messages.Event{
-			Version: messages.Version, Origin: log.Origin(), Index: entry.Index, Segment: segment.Number, Head: segment.Head.Note,
-			PayloadPath: entry.Payload.Path, PayloadOffset: entry.Payload.Offset,
-		}}
+		entry, kind, member, station := &entries[i], messages.KindSealed, `,"checkpoint":`, ""
 		switch {
+		case entry.Window != nil && anchor != nil:
+			kind, station = messages.KindAnchored, entry.Window.Station
 		case entry.Window != nil:
-			event.Kind, event.Checkpoint, station = messages.KindSealed, entry.Raw, entry.Window.Station
-			if anchor != nil {
-				event.Kind = messages.KindAnchored
-			}
+			station = entry.Window.Station
 		case entry.Rejects != nil && anchor == nil:
-			event.Kind, event.Rejects = messages.KindRejected, entry.Raw
+			kind, member = messages.KindRejected, `,"rejects":`
 		default:
 			continue
 		}
-		data, err := json.Marshal(&event)
-		if err != nil {
-			return nil, err
+		const fixedBytes = 180 // the keys, and room for the numbers
+		b := make([]byte, 0, fixedBytes+len(origin)+len(head)+len(pack)+len(entry.Raw)+len(anchoring))
+		b = strconv.AppendInt(append(b, `{"version":`...), messages.Version, 10)
+		b = append(append(b, `,"kind":"`...), kind...)
+		b = append(append(b, `","origin":`...), origin...)
+		b = strconv.AppendInt(append(b, `,"index":`...), entry.Index, 10)
+		b = strconv.AppendInt(append(b, `,"segment":`...), segment.Number, 10)
+		b = append(append(b, `,"head":`...), head...)
+		b = append(append(b, `,"payloadPath":`...), pack...)
+		b = strconv.AppendInt(append(b, `,"payloadOffset":`...), entry.Payload.Offset, 10)
+		b = append(append(b, member...), entry.Raw...)
+		if anchor != nil {
+			b = append(append(b, `,"anchor":`...), anchoring...)
 		}
-		all = append(all, bus.Message{Subject: messages.Subject(log.Pipeline, event.Kind, station), Data: data})
+		all = append(all, bus.Message{Subject: messages.Subject(log.Pipeline, kind, station), Data: append(b, '}')})
 	}
 	return all, nil
 }

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/jonboulle/clockwork"
 
@@ -16,10 +17,13 @@ import (
 type AnnouncerConfig struct {
 	Catalog archive.Catalog
 	Bus     *bus.Bus
-	// CheckHead is as in AnchorConfig.
+	// CheckHead and Recent are as in AnchorConfig.
 	CheckHead func(format.SignedHead) error
-	Clock     clockwork.Clock
-	Logger    *slog.Logger
+	Recent    *archive.Recent
+	// Rest is Pace.Announce.
+	Rest   time.Duration
+	Clock  clockwork.Clock
+	Logger *slog.Logger
 }
 
 // Announcer is a running announcer actor. Only Flush and Stop block.

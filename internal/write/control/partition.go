@@ -79,11 +79,12 @@ type PartitionConfig struct {
 type Pace struct {
 	Commit   time.Duration // how long an entry may wait for others to join its segment
 	Snapshot time.Duration // the least time between snapshots
+	Announce time.Duration // how long the announcer rests when it has caught up, so that events share their writes
 	Retry    time.Duration // the first pause before a recovery
 }
 
 // DefaultPace suits real storage.
-var DefaultPace = Pace{Commit: 500 * time.Millisecond, Snapshot: 10 * time.Second, Retry: 50 * time.Millisecond}
+var DefaultPace = Pace{Commit: 500 * time.Millisecond, Snapshot: 10 * time.Second, Announce: 250 * time.Millisecond, Retry: 50 * time.Millisecond}
 
 // Partition is a running partition actor.
 type Partition interface {
