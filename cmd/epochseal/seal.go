@@ -18,8 +18,8 @@ Files may be NDJSON, JSON, CSV or TSV, also in gzip, zstd or ZIP, or .xlsx workb
 container files.
 
 Station, time and measured fields are detected, shown, and tried on the whole file. If the pipeline
-exists, or flags give the station, the time and --aggregate, only a file's first 1,000,000
-records are tried. Past 50,000 records, some signs are judged by a sample. If the result is in
+exists, or flags give the station, the time and --aggregate, only a file's first 10,000
+records are tried, except by --dry-run and --strict. If the result is in
 doubt, nothing is written: seal shows why, and the command for each way out. On a terminal it
 asks instead.
 

@@ -12,17 +12,13 @@ import (
 	"github.com/epochseal/epochseal/internal/source/file"
 )
 
-const (
-	maxDoubts = 10
-	// decidedRecords bounds the trial of a file whose fields the flags or the profile decide.
-	decidedRecords = 1_000_000
-)
+const maxDoubts = 10
 
 // profileFlags are those of the ways out that contradict a profile once it is fixed.
 var profileFlags = []string{"station-field", "time-field", "aggregate", "missing"}
 
-// try reads a file as it was detected, and notes the doubts. It reads a very long file to its end only if that
-// decides something that the flags and the profile leave open.
+// try reads a file as it was detected, and notes the doubts. It reads the file to its end only if
+// the flags and the profile leave something open, or if the user has asked for a look before sealing.
 func (j *job) try(ctx context.Context, f *file.File, under profile.Profile) (*detect.Trial, error) {
 	o, fixed := &j.Reading, j.fixed
 	p := detect.Proposal{Profile: under, Given: o.Given, Fixed: fixed, KeepsRejects: j.Strict}
@@ -30,15 +26,12 @@ func (j *job) try(ctx context.Context, f *file.File, under profile.Profile) (*de
 		p.Given.TimeField = p.Profile.TimeField
 	}
 	decided := fixed || (o.Given.StationField != "" || o.Station != "") && p.Given.TimeField != "" && o.Given.Aggregate != nil
+	whole := !decided || j.DryRun || j.Strict
 	progress, end := j.observer.Working("Checking " + f.Name)
 	defer end()
-	var limit int
-	if decided {
-		limit = decidedRecords
-	}
-	trial, err := f.Try(ctx, p, limit, progress)
-	if err == nil && decided && !fixed && trial.Unmatched(trial.Aggregated()) != nil { // The field may begin later.
-		trial, err = f.Try(ctx, p, 0, progress)
+	trial, err := f.Try(ctx, p, whole, progress)
+	if err == nil && !whole && !fixed && trial.Unmatched(trial.Aggregated()) != nil { // The field may begin later.
+		trial, err = f.Try(ctx, p, true, progress)
 	}
 	if err == nil {
 		f.Doubts, j.spans[f] = append(f.Doubts, trial.Doubts()...), trial.Spans()
@@ -115,7 +108,7 @@ func (j *job) gatherDoubts(ctx context.Context) error {
 	if j.Supersede == nil { // A new edition is meant to differ.
 		j.compareSpans()
 	}
-	doubted := slices.DeleteFunc(slices.Clone(j.plan.Files), func(f *file.File) bool { return len(f.Doubts) == 0 })
+	doubted := slices.DeleteFunc(slices.Clone(j.plan.Files), func(f *file.File) bool { return len(f.Doubts) == 0 && !f.Dense })
 	sheets := j.set.SheetDoubts()
 	if len(sheets) > 0 {
 		doubted = j.plan.Files
@@ -129,6 +122,9 @@ func (j *job) gatherDoubts(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+	}
+	if err := j.refuseJunk(ctx, slices.DeleteFunc(slices.Clone(doubted), func(f *file.File) bool { return !f.Dense || sealed[f] })); err != nil {
+		return err
 	}
 	var doubts []doubt.Doubt
 	if len(sealed) < len(doubted) {

@@ -160,7 +160,7 @@ func (j *job) proposeProfile(ctx context.Context, f *file.File, given profile.Se
 		return err
 	}
 	if len(sample.Values) == 0 {
-		return f.Explain(ctx, sample)
+		return detect.AllRejected(sample.Rejects, f.Reading.StationField, f.Reading.TimeField, detect.Survey(nil))
 	}
 	given.StationField, given.TimeField = cmp.Or(f.Reading.StationField, given.StationField), cmp.Or(f.Reading.TimeField, given.TimeField)
 	j.plan.Profile, err = detect.Profile(sample.Values, given)

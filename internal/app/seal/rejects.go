@@ -2,11 +2,14 @@ package seal
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"slices"
 
+	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
@@ -97,4 +100,35 @@ func (j *job) decodeFile(ctx context.Context, f *file.File, progress func(done, 
 		chunk.Release()
 		progress(f.Progress())
 	}
+}
+
+// refuseJunk returns an error if the rejects of densely packed files would take more room than the files
+// themselves. No flag lifts that, since a few kilobytes could otherwise fill the archive for good.
+func (j *job) refuseJunk(ctx context.Context, dense []*file.File) error {
+	const freeBytes, bytesAroundAReject = 1 << 20, 48
+	room, counted := int64(freeBytes), map[string]bool{}
+	for _, f := range dense {
+		if hash := f.Import().SHA256; !counted[hash] {
+			room, counted[hash] = room+f.StoredBytes(), true
+		}
+		var rejects rejectTally
+		progress, end := j.observer.Working("Checking " + f.Name)
+		err := j.decodeFile(ctx, f, progress, func(batch *record.Batch) error {
+			rejects.add(batch)
+			for _, reject := range batch.Rejects {
+				room -= int64(len(reject.Data) + bytesAroundAReject)
+			}
+			if room >= 0 {
+				return nil
+			}
+			most := slices.MaxFunc(rejects.groups, func(a, b RejectGroup) int { return cmp.Compare(a.Count, b.Count) })
+			return fault.Usagef("%s: nothing was written, because it unpacks to junk whose rejects would take over 1 MiB more than the file itself. Most are %s, from line %d on: %s. "+
+				"Unpack the file, take those lines out, and seal the rest; or seal the unpacked file as it is, to keep them as rejects",
+				text.Safe(f.Name), most.Reason, most.Lines[0], most.Reason.Explain())
+		})
+		if end(); err != nil {
+			return err
+		}
+	}
+	return nil
 }

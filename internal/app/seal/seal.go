@@ -99,6 +99,9 @@ func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Obse
 	}
 	doubts := j.gatherDoubts(ctx)
 	observer.Planned(j.plan)
+	if _, isDoubt := errors.AsType[doubt.List](doubts); doubts != nil && !isDoubt {
+		return doubts
+	}
 	if o.DryRun || o.Strict && doubts == nil {
 		if err := j.checkFiles(ctx); err != nil {
 			return err

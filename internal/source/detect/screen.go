@@ -6,32 +6,39 @@ import (
 )
 
 const (
-	screenSlots = 1 << 16
-	// blockEvery is the share of the blocks that are tried whole, to keep the proportions.
-	blockEvery = 16
+	// TrialHead is how many of an input's first records are all tried.
+	TrialHead = 10_000
+	// After those, one block of records in blockEvery is tried whole, to keep the proportions.
+	blockRecords = 512
+	blockEvery   = 64
+
+	screenSlots = 1 << 15
 	// triesOfAShape is enough to see that a value repeats.
 	triesOfAShape = 3
 )
 
-// screen saves a long file most of the cost of its trial. After the first records, it passes over one
-// that differs only in its digits from some that were accepted. Such a record has no new field or text,
-// and no number of another sign or length, or with a new run of nines.
+// screen saves a long file most of the cost of its trial. Between the blocks, it passes over a text that
+// differs only in its digits from some that were accepted. Such a text has no new field or word, and no
+// number of another sign or length, or with a new run of nines.
 type screen struct {
-	head, block int64 // in records
-	seen        int64
+	head, block uint64 // in records; block is a power of two
+	seen        uint64
 	slots       []uint32 // the upper bits of a shape's hash, and in the lowest two how often it was accepted
-	slot        *uint32  // of the record at hand
-	skipped     bool     // whether any record was passed over
+	slot        *uint32  // of the text at hand
+	// weight is for how many records the one at hand stands in what is judged by proportion. It is 0 between the blocks.
+	weight  int64
+	skipped bool // whether any record was passed over
 }
 
-// weigh returns for how many records this one stands in what is judged by proportion, which may be
-// none, and whether to look at its values.
-func (s *screen) weigh(text []byte) (weight int64, look bool) {
+// Wants reports whether to Add the records of the input's next text, which is a row, a line or a message as it stands.
+func (t *Trial) Wants(text []byte) bool {
+	s := &t.screen
 	if s.seen, s.slot = s.seen+1, nil; s.seen <= s.head {
-		return 1, true
+		return true
 	}
-	if uint64(s.seen-s.head)%uint64(s.block*blockEvery) < uint64(s.block) {
-		return blockEvery, true
+	if s.weight = 0; (s.seen-s.head)&(s.block*blockEvery-1) < s.block {
+		s.weight = blockEvery
+		return true
 	}
 	if s.slots == nil {
 		s.slots = make([]uint32, screenSlots)
@@ -40,14 +47,18 @@ func (s *screen) weigh(text []byte) (weight int64, look bool) {
 	if s.slot = &s.slots[hash%screenSlots]; *s.slot>>2 != uint32(hash>>34) {
 		*s.slot = uint32(hash>>34) << 2
 	}
-	look = *s.slot&3 < triesOfAShape
-	s.skipped = s.skipped || !look
-	return 0, look
+	if *s.slot&3 < triesOfAShape {
+		return true
+	}
+	s.skipped = true
+	t.read++
+	return false
 }
 
 func (s *screen) accepted() {
 	if s.slot != nil {
 		*s.slot++
+		s.slot = nil
 	}
 }
 
@@ -55,22 +66,22 @@ func (s *screen) accepted() {
 func shapeHash(text []byte) uint64 {
 	const ones = 0x0101010101010101
 	hash, lastNines := uint64(len(text)), uint64(0)
-	for i := 0; i < len(text); i += 8 {
-		var word uint64
-		if i+8 <= len(text) {
-			word = binary.LittleEndian.Uint64(text[i:])
-		} else {
-			var last [8]byte
-			copy(last[:], text[i:])
-			word = binary.LittleEndian.Uint64(last[:])
-		}
+	add := func(word uint64) {
 		values := word ^ '0'*ones // A digit is now its value, and any other byte is over 9.
 		low := values & (0x7f * ones)
-		digits := ^(low + (0x80-10)*ones | values) >> 7 & ones
-		nines := (low + (0x80-9)*ones) >> 7 & digits
-		word = word&^(digits*0x0f) | nines&(nines<<8|lastNines>>56)
-		lastNines = nines
-		hash = bits.RotateLeft64(hash^word, 29) * 0x9e3779b97f4a7c15
+		digits := 0x80 * ones &^ (low + (0x80-10)*ones | values)
+		nines := (low + (0x80-9)*ones) & digits
+		shape := values&^(digits-digits>>7) | nines&(nines<<8|lastNines>>56)>>7
+		hash, lastNines = (bits.RotateLeft64(hash, 29)^shape)*0x9e3779b97f4a7c15, nines
 	}
+	rest := text
+	for ; len(rest) > 8; rest = rest[8:] {
+		add(binary.LittleEndian.Uint64(rest))
+	}
+	var last uint64
+	for i, c := range rest {
+		last |= uint64(c) << (8 * i & 63)
+	}
+	add(last)
 	return mixed(hash)
 }

@@ -53,11 +53,13 @@ func TestTheScreenChangesNoDoubt(t *testing.T) {
 	} {
 		for _, at := range []int{333, 901} {
 			var verdicts []string
-			for _, head := range []int64{100, math.MaxInt64} {
+			for _, head := range []uint64{100, math.MaxInt64} {
 				trial := NewTrial(Proposal{Profile: profile.Default()})
-				trial.screen.head, trial.screen.block = head, 16
+				trial.screen.head, trial.screen.block = head, 4
 				for i := range n {
-					trial.Add([]byte(fault(i, at)), 0)
+					if text := []byte(fault(i, at)); trial.Wants(text) {
+						trial.Add(0, text, "")
+					}
 				}
 				verdict := fmt.Sprint(trial.Aggregated(), trial.read)
 				for _, d := range trial.Doubts() {

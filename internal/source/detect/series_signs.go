@@ -257,7 +257,7 @@ func (t *Trial) clashes() []doubt.Doubt {
 		return nil
 	}
 	evidence := fmt.Sprintf("%d%% of the records share their station and time with one that has other values, as %q does at %s%s",
-		min(100, (clashing+instants)*100/rows), example.station, canon.AppendTime(nil, example.at), onLine(example.line))
+		min(100, (clashing+instants)*100/rows), example.station, canon.AppendTime(nil, example.at), doubt.OnLine(example.line))
 	f := t.bestLabel(t.where(func(f *Field) bool { return differs[f.index]*10 >= instants*9 && f.rival == nil && t.keeps(f) }))
 	switch {
 	case f == nil && (clashing < 2 || t.timeIsSettled()), f != nil && t.DateOnly && f.shape() == timeformat.Clock && !f.hasWord(eventWords):

@@ -33,13 +33,6 @@ func one(sign doubt.Sign, ways []doubt.Way, evidence string, args ...any) []doub
 	return []doubt.Doubt{doubt.New(sign, ways, evidence, args...)}
 }
 
-func onLine(line int64) string {
-	if line == 0 {
-		return ""
-	}
-	return fmt.Sprintf(" (line %d)", line)
-}
-
 func jsonPath(f *Field) []byte {
 	path, _ := json.Marshal(f.Path) // A field's keys are valid UTF-8.
 	return path
@@ -73,5 +66,5 @@ func (t *Trial) manyRejects() []doubt.Doubt {
 	if advice := rejectAdvice[most]; advice != "" && t.Rewritable {
 		why += "; " + advice
 	}
-	return one(doubt.Rejects, ways, "%d of %s would be rejected, most as %s%s: %s", rejected, text.Count(t.read, "record"), most, onLine(t.rejects[most].line), why)
+	return one(doubt.Rejects, ways, "%d of %s would be rejected, most as %s%s: %s", rejected, text.Count(t.read, "record"), most, doubt.OnLine(t.rejects[most].line), why)
 }

@@ -107,7 +107,7 @@ func TestEvidenceIsBounded(t *testing.T) {
 	trial := NewTrial(Proposal{Profile: profile.Default()})
 	const n = 3 * maxInstants
 	for i := range 2 * n { // The second quantity begins after more instants than are followed.
-		trial.Add(fmt.Appendf(nil, `{"station":"s%d","time":%s,"kind":"k%d","v":%d,"note":"n%[4]d"}`, i%n%50, minute(i%n), i/n, i*7), int64(i+1))
+		trial.Add(int64(i+1), fmt.Appendf(nil, `{"station":"s%d","time":%s,"kind":"k%d","v":%d,"note":"n%[4]d"}`, i%n%50, minute(i%n), i/n, i*7), "")
 	}
 	if doubts := trial.Doubts(); len(doubts) != 1 || !strings.Contains(doubts[0].Evidence, `"kind" tells them apart`) {
 		t.Errorf("got %v", doubts)
@@ -189,7 +189,9 @@ func BenchmarkTrial(b *testing.B) {
 	})
 	try := func(b *testing.B, trial *Trial) {
 		for i := 0; b.Loop(); i++ {
-			trial.Add(sample[i%len(sample)], 0)
+			if text := sample[i%len(sample)]; trial.Wants(text) {
+				trial.Add(0, text, "")
+			}
 		}
 	}
 	b.Run("trial", func(b *testing.B) {

@@ -73,10 +73,6 @@ func (t *Trial) newRival(l *leaf) *rival {
 }
 
 func (t *Trial) compareRivals(chosen record.Instant, line int64) {
-	const all, thenEvery = 10_000, 61 // Two fields that disagree do so throughout.
-	if len(t.rivals) == 0 || t.times.count > all && t.times.count%thenEvery != 0 {
-		return
-	}
 	for i := range t.leaves {
 		l := &t.leaves[i]
 		r := l.field.rival
@@ -96,7 +92,7 @@ func (t *Trial) compareRivals(chosen record.Instant, line int64) {
 		r.leastLead, r.mostLead, r.last = min(r.leastLead, lead), max(r.mostLead, lead), at.Sec
 		if max(lead, -lead) > hour {
 			if r.apart++; r.apart == 1 {
-				r.example = fmt.Sprintf("%s against %s%s", canon.AppendTime(nil, chosen), canon.AppendTime(nil, at), onLine(line))
+				r.example = fmt.Sprintf("%s against %s%s", canon.AppendTime(nil, chosen), canon.AppendTime(nil, at), doubt.OnLine(line))
 			}
 		}
 	}
@@ -135,7 +131,7 @@ func (t *Trial) rivalTime() []doubt.Doubt {
 		case t.disagrees(r, chosen):
 			why = fmt.Sprintf("%q disagrees with it in %d of %s: %s", r.Name, r.apart, text.Count(r.compared, "record"), r.example)
 		case lacking != nil && r.present() > chosen.present():
-			why = fmt.Sprintf("it is missing from %s%s, and %q from fewer", text.Count(lacking.count, "record"), onLine(lacking.line), r.Name)
+			why = fmt.Sprintf("it is missing from %s%s, and %q from fewer", text.Count(lacking.count, "record"), doubt.OnLine(lacking.line), r.Name)
 		case len(chosen.Path) > len(r.Path)+1 && r.present() >= chosen.present():
 			why = fmt.Sprintf("that lies deep in a part that later records may lack, while each record has %q", r.Name)
 		default:
@@ -163,7 +159,7 @@ func (t *Trial) scatteredTime() []doubt.Doubt {
 		ways = append(ways, doubt.Set(fmt.Sprintf("take the time from %q", r.Name), "time-field", r.Name))
 	}
 	date := func(r repeated) string {
-		return time.Unix(int64(r.value), 0).UTC().Format(time.DateOnly) + onLine(r.line)
+		return time.Unix(int64(r.value), 0).UTC().Format(time.DateOnly) + doubt.OnLine(r.line)
 	}
 	return one(doubt.ScatteredTime, ways, "the times in %q scatter from %s to %s, with %s of over a year; it may be a counter, or need --time-format",
 		t.Profile.TimeField, date(s.earliest), date(s.latest), text.Count(s.leaps, "leap"))

@@ -62,7 +62,7 @@ type role struct {
 func NewTrial(p Proposal) *Trial {
 	zone, _ := profile.LoadZone(cmp.Or(p.Zone, p.Profile.Timezone)) // Both have been checked.
 	t := &Trial{Proposal: p, Fields: newFields(shapeSample), zone: cmp.Or(zone, time.UTC), rejects: map[record.Reason]*repeated{}}
-	t.firstColumn, t.screen = p.FirstColumn, screen{head: 50_000, block: 1024}
+	t.firstColumn, t.screen = p.FirstColumn, screen{head: TrialHead, block: blockRecords, weight: 1}
 	return t
 }
 
@@ -72,29 +72,24 @@ func Check(sample [][]byte, p profile.Profile, given profile.Settings) error {
 	t := NewTrial(Proposal{Profile: p, Given: given})
 	for _, value := range stripRegistryPrefix(sample) {
 		if value != nil {
-			t.Add(value, 0)
+			t.Add(0, value, "")
 		}
 	}
 	return doubt.Stop(append(t.Doubts(), t.Unmatched(t.Resolve(given.Aggregate))...))
 }
 
-// Reject counts a record that could not be read. line is 0 if it has none.
-func (t *Trial) Reject(reason record.Reason, line int64) {
-	if t.read++; t.rejects[reason] == nil {
+func (t *Trial) reject(reason record.Reason, line int64) {
+	if t.rejects[reason] == nil {
 		t.rejects[reason] = &repeated{line: line}
 	}
 	t.rejects[reason].count++
 }
 
-// Add adds a JSON record.
-func (t *Trial) Add(text []byte, line int64) {
-	weight, look := t.screen.weigh(text)
-	if !look {
-		t.read++
-		return
-	}
-	if t.scattered = weight == 0; !t.add(text, line) {
-		t.Reject(record.NotJSON, line)
+// Add adds a JSON record, or the reason why there is none. line is 0 if it has none.
+func (t *Trial) Add(line int64, text []byte, reject record.Reason) {
+	weight := t.screen.weight
+	if t.read, t.scattered = t.read+1, weight == 0; reject != "" || !t.add(text, line) {
+		t.reject(cmp.Or(reject, record.NotJSON), line)
 		return
 	}
 	var station, when *leaf
@@ -117,16 +112,13 @@ func (t *Trial) Add(text []byte, line int64) {
 	at, reason := t.parseTime(when)
 	switch {
 	case station == nil && !fromKey:
-		t.Reject(record.NoStation, line)
+		t.reject(record.NoStation, line)
 	case fromTimestamp:
-		t.read++
 	case reason != "":
-		t.Reject(reason, line)
+		t.reject(reason, line)
 	case weight == 0:
-		t.read++
 		t.screen.accepted()
 	default:
-		t.read++
 		t.times.add(at.Sec, line)
 		t.compareRivals(at, line)
 		if !fromKey {

@@ -91,7 +91,7 @@ func (t *Trial) farValues() []doubt.Doubt {
 		for _, m := range markers {
 			if value := spelled(m.value); !slices.Contains(found, value) && len(found) < maxListed {
 				found = append(found, value)
-				evidence = append(evidence, fmt.Sprintf("%q has %s in %s%s%s, %s", f.Name, value, atLeast, text.Count(m.count, "record"), onLine(m.line), others))
+				evidence = append(evidence, fmt.Sprintf("%q has %s in %s%s%s, %s", f.Name, value, atLeast, text.Count(m.count, "record"), doubt.OnLine(m.line), others))
 			}
 		}
 	}

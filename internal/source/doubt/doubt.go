@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -115,4 +116,29 @@ func Cause(doubts []Doubt, err error) error {
 // Refuse returns the usage error for an input that cannot be read until one of ways is chosen.
 func Refuse(ways []Way, evidence string, args ...any) error {
 	return Stop([]Doubt{New(Unsettled, ways, evidence, args...)})
+}
+
+// Example counts the values of one kind, and remembers the first.
+type Example struct {
+	Count int64
+	Text  string
+	Line  int64 // 0 if it has none
+}
+
+// Add counts a value.
+func (e *Example) Add(value []byte, line int64) {
+	const maxBytes = 96
+	if e.Count++; e.Count == 1 {
+		e.Text, e.Line = string(value[:min(len(value), maxBytes)]), line
+	}
+}
+
+func (e Example) String() string { return strconv.Quote(e.Text) + OnLine(e.Line) }
+
+// OnLine returns " (line 7)", or "" for line 0.
+func OnLine(line int64) string {
+	if line == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (line %d)", line)
 }

@@ -15,32 +15,31 @@ import (
 // avroText is the text of an Avro container file: each record's JSON on a line. A record that has no
 // JSON is "!", its reject code, a space and its bytes in Base64.
 type avroText struct {
+	packed    io.Reader
 	container *avro.ContainerReader
 	line      []byte
 	rest      []byte
 }
 
-func newAvroText(content *unpacked) (*avroText, error) {
-	container, err := avro.NewContainerReader(content)
-	if err != nil {
-		return nil, avroError(err)
+func (t *avroText) Close() error {
+	if t.container == nil {
+		return nil
 	}
-	content.closers = append(content.closers, container)
-	return &avroText{container: container}, nil
+	return t.container.Close()
 }
 
-func avroError(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, errChanged) {
-		return err
+func (t *avroText) Read(p []byte) (_ int, err error) {
+	if t.container == nil {
+		if t.container, err = avro.NewContainerReader(t.packed); err != nil {
+			return 0, fault.Usagef("%w", err)
+		}
 	}
-	return fault.Usagef("%w", err)
-}
-
-func (t *avroText) Read(p []byte) (int, error) {
 	if len(t.rest) == 0 {
 		next, err := t.container.Next()
-		if err != nil {
-			return 0, avroError(err)
+		if errors.Is(err, io.EOF) {
+			return 0, err
+		} else if err != nil {
+			return 0, fault.Usagef("%w", err)
 		}
 		if t.line = append(t.line[:0], next.JSON...); next.Reason != "" {
 			t.line = base64.StdEncoding.AppendEncode(append(t.line, "!"+next.Reason+" "...), next.Avro)
@@ -70,5 +69,6 @@ func (s *sniffer) sniffAvro(ctx context.Context) error {
 		return fault.Usagef("it is an Avro file, to which the flags about text, tables and other decoders do not apply; leave them out")
 	}
 	s.reading.Form, s.reading.Encoding = Avro, utf8Name
-	return s.file.walk(ctx, &s.reading, func(frame) error { return nil })
+	_, err := s.readThrough(ctx)
+	return err
 }

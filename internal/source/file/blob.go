@@ -104,12 +104,14 @@ type storedReader struct {
 	file     *os.File
 	cached   []byte // the page at cachedAt
 	cachedAt int64
+	read     int64 // the sum of all reads
 	furthest int64 // the end of the last read
 	// failure is the last error of ReadAt, kept to tell it from a decompressor's own errors.
 	failure error
 }
 
 func (r *storedReader) ReadAt(p []byte, offset int64) (n int, err error) {
+	defer func() { r.read += int64(n) }()
 	for n < len(p) {
 		at := offset + int64(n)
 		if at < 0 || at >= r.size {

@@ -77,6 +77,11 @@ type encodingStats struct {
 	partial   []byte
 }
 
+func (c *encodingStats) Write(p []byte) (int, error) {
+	c.add(p)
+	return len(p), nil
+}
+
 func (c *encodingStats) add(p []byte) {
 	if len(c.partial) > 0 {
 		p, c.partial = append(c.partial, p...), nil

@@ -9,21 +9,17 @@
 package file
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
-	"github.com/epochseal/epochseal/internal/source/detect"
 	"github.com/epochseal/epochseal/internal/source/doubt"
 )
 
@@ -38,6 +34,8 @@ type File struct {
 	Detected, Notices []string
 	// Doubts are the signs of a wrong reading that Sniff found in the text. Try finds those in the records.
 	Doubts []doubt.Doubt
+	// Dense is set by Sniff if some stretch of the file unpacks to far more than real readings do.
+	Dense bool
 
 	blob       *blob
 	member     int
@@ -50,6 +48,9 @@ type File struct {
 
 // Named reports whether the user named f, as opposed to a folder or archive that holds it.
 func (f *File) Named() bool { return !f.found }
+
+// StoredBytes returns the size of the file as it was given, which for a member is that of its archive.
+func (f *File) StoredBytes() int64 { return f.blob.size }
 
 // sheet returns the name of the sheet that f is, or "".
 func (f *File) sheet() string {
@@ -77,7 +78,7 @@ func (f *File) Use(reading jsontext.Value) error {
 		return f.named(err)
 	}
 	f.Reading, f.stored, f.Detected, f.Notices, f.Doubts = r, reading, r.describe(), nil, nil
-	if r.Compression == "" {
+	if r.Compression == "" && r.Form != Avro {
 		f.size.Store(f.blob.size)
 	}
 	return nil
@@ -110,57 +111,17 @@ func (f *File) Open(_ context.Context, from source.Position) (source.Reader, err
 	return r, nil
 }
 
-// Sample holds a file's first records.
-type Sample struct {
-	Values  [][]byte
-	Rejects []record.Reject // the records that could not be converted to JSON, without their bytes
-}
-
-// Explain returns the error for a sample that has only rejects, from which no pipeline is created.
-func (f *File) Explain(ctx context.Context, s Sample) error {
-	asWritten := f.Reading
-	asWritten.TimeParts = nil
-	raw, err := f.sample(ctx, &asWritten)
-	if err != nil {
-		return err
-	}
-	if f.Reading.AsMessages() {
-		return detect.AllRejected(s.Rejects, "", "", detect.Survey(nil))
-	}
-	timeField := append(slices.Clip(f.Reading.TimeParts), f.Reading.TimeField)[0]
-	return detect.AllRejected(s.Rejects, f.Reading.StationField, timeField, detect.Survey(raw.Values))
-}
-
-// Sample returns the first records of f, as many as detection needs.
-func (f *File) Sample(ctx context.Context) (Sample, error) { return f.sample(ctx, &f.Reading) }
-
-func (f *File) sample(ctx context.Context, reading *Reading) (s Sample, err error) {
-	const maxChunks = 4
-	chunks := 0
-	more := func() bool {
-		chunks++
-		return chunks <= maxChunks && len(s.Values) < detect.SampleSize
-	}
-	err = f.eachRecord(ctx, reading, more, func(m *record.Message, value []byte, reject record.Reason) {
-		if reject != "" {
-			s.Rejects = append(s.Rejects, record.Reject{Offset: m.Offset, Reason: reject, Line: m.Line})
-		} else if len(s.Values) < 2*detect.SampleSize {
-			s.Values = append(s.Values, bytes.Clone(value))
-		}
-	})
-	return s, err
-}
-
 // openText returns the content as UTF-8, and the underlying reader, which the caller must close.
 func (f *File) openText(reading *Reading) (io.Reader, *unpacked, error) {
 	content, err := f.unpack()
 	if err != nil {
 		return nil, nil, err
 	}
-	utf8Text, err := decoded(content, reading.Encoding)
-	if reading.Form == Avro {
-		utf8Text, err = newAvroText(content)
+	if reading.Form == Avro { // A container is one more layer of packing, under the same limit.
+		text := &avroText{packed: content}
+		content = &unpacked{stored: content.stored, content: text, closers: append(content.closers, text)}
 	}
+	utf8Text, err := decoded(content, reading.Encoding)
 	if err != nil {
 		return nil, nil, errors.Join(err, content.Close())
 	}

@@ -2,13 +2,9 @@ package file
 
 import (
 	"bytes"
-	"context"
-	"errors"
-	"io"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/record"
-	"github.com/epochseal/epochseal/internal/source/detect"
 )
 
 // Convert yields the JSON records of one message, or returns why the message is a reject. It may
@@ -56,40 +52,4 @@ func splitValue(data []byte, atEOF bool) extent {
 		next = length
 	}
 	return extent{length: length, next: next, breaks: bytes.Count(data[:next], []byte("\n"))}
-}
-
-// eachRecord calls visit with each record that the reading gives, after any Convert, or with the
-// reason for a reject. It stops after the first chunk for which more returns false.
-func (f *File) eachRecord(ctx context.Context, reading *Reading, more func() bool, visit func(m *record.Message, value []byte, reject record.Reason)) error {
-	r, err := f.newReader(reading)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	r.content.observe = f.done.Store
-	for r.perChunk = detect.SampleSize; more(); {
-		chunk, err := r.read(ctx)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		for i := range chunk.Messages {
-			switch m := &chunk.Messages[i]; {
-			case m.Origin != nil && m.Origin.Reject != "":
-				visit(m, nil, m.Origin.Reject)
-			case f.convert == nil:
-				visit(m, m.Value, "")
-			default:
-				if reason := f.convert(m.Value, func(value []byte) { visit(m, value, "") }); reason != "" {
-					visit(m, nil, reason)
-				}
-			}
-		}
-		if chunk.Release(); r.offset >= 4*detect.SampleSize { // No sample is longer.
-			r.perChunk = maxChunkRecords
-		}
-	}
-	return nil
 }

@@ -95,7 +95,6 @@ type reader struct {
 	converter converter
 	// verbatim is set if a line that looks like an object can be used without conversion.
 	verbatim bool
-	perChunk int
 	offset   int64
 	from     int64
 }
@@ -114,7 +113,7 @@ func (f *File) newReader(reading *Reading) (*reader, error) {
 		return nil, errors.Join(err, content.Close())
 	}
 	verbatim := reading.Form != Table && reading.Station == "" && len(reading.TimeParts) == 0 && !reading.reshapes()
-	return &reader{file: f, content: content, scanner: scanner, converter: converter, verbatim: verbatim, perChunk: maxChunkRecords}, nil
+	return &reader{file: f, content: content, scanner: scanner, converter: converter, verbatim: verbatim}, nil
 }
 
 func (r *reader) Read(ctx context.Context) (*record.Chunk, error) {
@@ -158,7 +157,7 @@ func (r *reader) fill(b *block) error {
 		if r.offset++; r.offset > r.from {
 			b.Messages = append(b.Messages, m)
 		}
-		return r.offset-first < int64(r.perChunk) && len(b.made) < source.ChunkBytes
+		return r.offset-first < maxChunkRecords && len(b.made) < source.ChunkBytes
 	})
 }
 
@@ -179,31 +178,3 @@ func (r *reader) convert(b *block, f frame, m *record.Message) bool {
 }
 
 func (r *reader) Close() error { return r.content.Close() }
-
-// walk calls visit for every frame of the file, and stops at the first error.
-func (f *File) walk(ctx context.Context, reading *Reading, visit func(frame) error) error {
-	r, err := f.newReader(reading)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	b := newBlock()
-	defer b.Release()
-	for {
-		data, err := r.scanner.fill(b.text)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		var failure error
-		err = r.scanner.scan(data, func(f frame) bool {
-			failure = visit(f)
-			return failure == nil
-		})
-		if err := errors.Join(err, failure, context.Cause(ctx)); err != nil {
-			return err
-		}
-	}
-}

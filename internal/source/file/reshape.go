@@ -138,7 +138,7 @@ func (s *sniffer) chooseUnits(ctx context.Context, fields *detect.Fields) error 
 	var finder memberFinder
 	raw := s.reading
 	raw.TimeParts, raw.QuantityField = nil, ""
-	err := s.file.eachRecord(ctx, &raw, func() bool { return len(wanted) > 0 }, func(_ *record.Message, object []byte, _ record.Reason) {
+	err := s.file.eachRecord(ctx, &raw, func() bool { return len(wanted) > 0 }, func(_ int64, object []byte, _ record.Reason) {
 		for name, path := range wanted {
 			if _, unit := detect.SplitUnit(finder.find(object, path).appendText(nil, object)); unit != nil {
 				units[name] = string(bytes.ToValidUTF8(unit, []byte("\ufffd")))

@@ -38,8 +38,8 @@ type sniffer struct {
 	metadata metadata
 
 	times      timeformat.Evidence
-	first      example // the first time in the file
-	oldDWD     example // times from years in which DWD's zone was not always UTC
+	first      doubt.Example // the first time in the file
+	oldDWD     doubt.Example // times from years in which DWD's zone was not always UTC
 	nights     nights
 	joined     []byte
 	lastTime   []byte
@@ -124,21 +124,11 @@ func (s *sniffer) sniffEncoding(ctx context.Context) error {
 		return err
 	}
 	all := s.file.blob.encodingStats
-	if content.compression != "" { // This pass also checks that the whole file decompresses.
-		all = encodingStats{}
-		all.add(head)
-		for page := make([]byte, pageBytes); err == nil; err = cmp.Or(err, context.Cause(ctx)) {
-			var n int
-			n, err = content.Read(page)
-			all.add(page[:n])
-		}
-		if err != io.EOF { //nolint:errorlint // Only a bare EOF is a clean end.
-			return err
-		}
-		s.file.size.Store(content.count)
+	if content.compression != "" {
+		all, err = s.readThrough(ctx)
 	}
 	s.reading.Encoding = cmp.Or(s.reading.Encoding, all.encoding())
-	return nil
+	return err
 }
 
 // readHead returns the start of the text, and whether that is all of it. It leaves out a byte order
@@ -255,15 +245,15 @@ func (s *sniffer) sniffFields(ctx context.Context) error {
 	if len(parts) == 0 {
 		return nil
 	}
-	if err := s.sniffTimes(ctx, parts, fields); err != nil || s.reading.Form != Table {
+	if err := s.sniffTimes(ctx, parts, fields); err != nil || len(s.reading.TimeParts) == 0 {
 		return err
 	}
 	// A file can be imported only once. If a flag would make its times readable, fail now instead
-	// of sealing all its rows as rejects.
+	// of sealing all its records as rejects.
 	sample, err = s.file.sample(ctx, &s.reading)
 	if err == nil && len(sample.Values) == 0 && slices.ContainsFunc(sample.Rejects, func(r record.Reject) bool { return r.Reason == record.BadTime }) {
 		return fault.Usagef("its times, such as %q (line %d), are not in the format %q; say how they are spelled with --time-format, or where they are with --time-field\nFields seen: %s",
-			s.first.text, s.first.line, s.reading.TimeFormat, fields)
+			s.first.Text, s.first.Line, s.reading.TimeFormat, fields)
 	}
 	return err
 }

@@ -93,7 +93,7 @@ func (s *sniffer) checkDateOrder() {
 		s.doubtf(doubt.DateOrder, timeformat.Ways(format), "its header says that dates are %s, but some can only be %s", stated, format)
 	} else if date := s.times.MayBeginWithYear(time.Now()); date != "" {
 		s.doubtf(doubt.DateOrder, timeformat.Ways(timeformat.YearFirst, format), "the date %s was read as %s, but it may begin with its year",
-			date, s.wallTime(s.first.text).Format("2 January 2006"))
+			date, s.wallTime(s.first.Text).Format("2 January 2006"))
 	}
 }
 
@@ -136,7 +136,7 @@ func (s *sniffer) profileReads(f *detect.Field) bool {
 }
 
 func (s *sniffer) survey(ctx context.Context, zone *time.Location) error {
-	s.times, s.first, s.oldDWD, s.zoneValues = timeformat.Evidence{Given: s.options.timeFormat()}, example{}, example{}, map[string]bool{}
+	s.times, s.first, s.oldDWD, s.zoneValues = timeformat.Evidence{Given: s.options.timeFormat()}, doubt.Example{}, doubt.Example{}, map[string]bool{}
 	s.nights = nights{counts: map[night]map[time.Time]int{}}
 	if isFixed := zone == time.UTC || strings.ContainsAny(zone.String()[:1], "+-"); !isFixed {
 		s.times.Zone = zone
@@ -163,10 +163,10 @@ func (s *sniffer) addTime(parts [][]byte, line int64) {
 		return
 	}
 	s.times.Add(s.joined, line)
-	s.first.add(s.joined, line)
+	s.first.Add(s.joined, line)
 	s.lastTime = append(s.lastTime[:0], s.joined...)
 	if countDigits(s.joined) >= 10 && string(s.joined[:4]) < dwdUTCSince && profile.IsDWDTime(s.reading.TimeParts[0]) {
-		s.oldDWD.add(s.joined, line)
+		s.oldDWD.Add(s.joined, line)
 	}
 }
 
@@ -174,9 +174,9 @@ func (s *sniffer) addTime(parts [][]byte, line int64) {
 // It returns an error if the file's zone is ambiguous.
 func (s *sniffer) explainTimes(zone *time.Location) error {
 	r := &s.reading
-	if t, reason := timeformat.NewParser(r.TimeFormat, zone).Parse([]byte(s.first.text)); reason == "" && !r.usesZones() {
-		if read := string(canon.AppendTime(nil, t)); read != s.first.text {
-			s.detected("%q is read as %s", s.first.text, read)
+	if t, reason := timeformat.NewParser(r.TimeFormat, zone).Parse([]byte(s.first.Text)); reason == "" && !r.usesZones() {
+		if read := string(canon.AppendTime(nil, t)); read != s.first.Text {
+			s.detected("%q is read as %s", s.first.Text, read)
 		}
 	}
 	if s.times.ShortYears() && s.options.TimeFormat == "" {
@@ -189,16 +189,16 @@ func (s *sniffer) explainTimes(zone *time.Location) error {
 	case s.metadata.zoneName() != "":
 		s.detected("it states the zone %s", zone)
 	case s.metadata.unclearZone != "":
-		return doubt.Refuse(zoneWays(s.metadata.unclearZone, s.wallTime(s.first.text).Year()), "it gives its zone as %.40q, which does not settle the offset; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", s.metadata.unclearZone)
+		return doubt.Refuse(zoneWays(s.metadata.unclearZone, s.wallTime(s.first.Text).Year()), "it gives its zone as %.40q, which does not settle the offset; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", s.metadata.unclearZone)
 	case s.metadata.mentionedZone != "":
-		s.doubtf(doubt.UnusedZone, zoneWays(s.metadata.mentionedZone, s.wallTime(s.first.text).Year()),
+		s.doubtf(doubt.UnusedZone, zoneWays(s.metadata.mentionedZone, s.wallTime(s.first.Text).Year()),
 			"its times were read as %s, but it mentions the zone %.40q above its records; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", zone, s.metadata.mentionedZone)
 	default:
 		s.checkNights(zone)
 		s.noticef("Its times carry no zone, and are read as %s; --timezone gives another.", zone)
-		if s.oldDWD.count > 0 {
+		if s.oldDWD.Count > 0 {
 			s.noticef("Warning: it has %s from before %s, such as %s. DWD gave older data in UTC+1 (MEZ); the station's Metadaten_Parameter file says until when. Seal those years from a file of their own with --timezone +01:00.",
-				text.Count(s.oldDWD.count, "record"), dwdUTCSince, s.oldDWD.text)
+				text.Count(s.oldDWD.Count, "record"), dwdUTCSince, s.oldDWD.Text)
 		}
 	}
 	return nil

@@ -136,7 +136,7 @@ func (s *sniffer) chooseZoneField(fields *detect.Fields, nameStatesZone bool) er
 // resolveZones gives each label in the times, and each value of the zone field, its zone.
 func (s *sniffer) resolveZones(zone *time.Location) error {
 	r := &s.reading
-	year := s.wallTime(s.first.text).Year()
+	year := s.wallTime(s.first.Text).Year()
 	zones := map[string]string{}
 	labels := slices.Sorted(maps.Keys(s.times.Labels))
 	for _, label := range labels {
@@ -202,7 +202,7 @@ func (s *sniffer) resolveZoneField(zone *time.Location, year int) (map[string]st
 	}
 	// A file that says CET in July may mean the zone rather than the offset.
 	if homes := homesOf(year, labels...); len(labels) == 1 && len(homes) > 0 && !named {
-		for _, text := range []string{s.first.text, string(s.lastTime)} {
+		for _, text := range []string{s.first.Text, string(s.lastTime)} {
 			if label, _ := s.wallTime(text).In(homes[0]).Zone(); label != germanLabels.Replace(labels[0]) {
 				s.doubtf(doubt.UnusedZone, zoneWays(labels[0], year), "%q says %s throughout, which was read as %s, but at %q that zone has %s", name, labels[0], zones[labels[0]], text, label)
 				break

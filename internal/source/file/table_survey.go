@@ -15,25 +15,12 @@ import (
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
-// example counts cells of one kind, and remembers the first.
-type example struct {
-	count int64
-	text  string
-	line  int64
-}
-
-func (e *example) add(cell []byte, line int64) {
-	if e.count++; e.count == 1 {
-		e.text, e.line = string(cell[:min(len(cell), 60)]), line
-	}
-}
-
 // columnSurvey counts a column's cells by the decimal mark that they could have.
 type columnSurvey struct {
 	plain        int64
-	point, comma example
-	either       example // 1.234 and 1,234
-	others       example
+	point, comma doubt.Example
+	either       doubt.Example // 1.234 and 1,234
+	others       doubt.Example
 }
 
 // tableSurvey scans a whole table for what its first rows cannot show: decimal marks, the time
@@ -48,9 +35,9 @@ type tableSurvey struct {
 	number  []byte
 	units   []string // of each column
 
-	short      example // the records that leave out their last cells
-	fewest     int     // the cells of the shortest
-	spelledOut bool    // whether some record has an empty last cell
+	short      doubt.Example // the records that leave out their last cells
+	fewest     int           // the cells of the shortest
+	spelledOut bool          // whether some record has an empty last cell
 }
 
 func (s *sniffer) surveyTable(ctx context.Context) error {
@@ -75,9 +62,9 @@ func (s *sniffer) surveyTable(ctx context.Context) error {
 		s.noticef("From line %d on is a footer, not records: %.60q.", t.footer.line, t.footer.text)
 	}
 	// A program that writes an empty last cell does not leave it out elsewhere, so such rows are damaged.
-	if t.short.count > 0 && !t.spelledOut {
+	if t.short.Count > 0 && !t.spelledOut {
 		s.reading.MinCells = t.fewest
-		s.noticef("It has %s without their last cells, such as line %d. Those cells are read as empty.", text.Count(t.short.count, "row"), t.short.line)
+		s.noticef("It has %s without their last cells, such as line %d. Those cells are read as empty.", text.Count(t.short.Count, "row"), t.short.Line)
 	}
 	return t.chooseMarks()
 }
@@ -101,7 +88,7 @@ func (t *tableSurvey) addRow(f frame) error {
 	case ok && t.rows.fits(cells):
 		t.spelledOut = t.spelledOut || len(cells[len(t.columns)-1]) == 0
 	case ok && !f.open && !t.options.firstVersion && (t.rows.isShortRecord(cells) || t.continuesStation(cells)):
-		t.short.add(nil, f.line)
+		t.short.Add(nil, f.line)
 		t.fewest, cells = min(t.fewest, len(cells)), t.rows.padded()
 	default:
 		return nil
@@ -227,15 +214,15 @@ func (t *tableSurvey) addCell(c *columnSurvey, cell []byte, line int64) {
 	}
 	switch {
 	case asPoint && asComma:
-		c.either.add(cell, line)
+		c.either.Add(cell, line)
 	case asPoint && hasPoint:
-		c.point.add(cell, line)
+		c.point.Add(cell, line)
 	case asComma && hasComma:
-		c.comma.add(cell, line)
+		c.comma.Add(cell, line)
 	case asPoint || countDigits(cell) == len(cell):
 		c.plain++
 	case !slices.Contains(t.missing, string(cell)):
-		c.others.add(cell, line)
+		c.others.Add(cell, line)
 	}
 }
 
@@ -246,33 +233,33 @@ var paddedNumber = regexp.MustCompile(`^[+-]0\d\d`)
 func (t *tableSurvey) chooseMarks() error {
 	var points, commas int64
 	for _, c := range t.columns {
-		points, commas = points+c.point.count, commas+c.comma.count
+		points, commas = points+c.point.Count, commas+c.comma.Count
 	}
 	commaSeparated := t.reading.Separator == ","
 	for i, c := range t.columns {
 		name := columnKey(t.reading.Columns, i)
 		var comma bool
-		switch own := c.point.count+c.comma.count > 0; {
+		switch own := c.point.Count+c.comma.Count > 0; {
 		case t.options.Decimal != "":
 			comma = t.options.Decimal == "," || t.options.Decimal == "comma"
-		case commaSeparated && paddedNumber.MatchString(c.comma.text): // "+0108,1" is a value and a code.
-		case c.either.count == 0 || own && min(c.point.count, c.comma.count) == 0:
-			comma = c.comma.count > 0 && (!commaSeparated || commas > points)
+		case commaSeparated && paddedNumber.MatchString(c.comma.Text): // "+0108,1" is a value and a code.
+		case c.either.Count == 0 || own && min(c.point.Count, c.comma.Count) == 0:
+			comma = c.comma.Count > 0 && (!commaSeparated || commas > points)
 		case !own && (points == 0) != (commas == 0):
 			comma = commas > 0
-		case own || !commaSeparated || commas > 0 || bytes.ContainsRune([]byte(c.either.text), ','):
+		case own || !commaSeparated || commas > 0 || bytes.ContainsRune([]byte(c.either.Text), ','):
 			ways := []doubt.Way{doubt.Set("read a point as the decimal mark", "decimal", "point"), doubt.Set("read a comma as the decimal mark", "decimal", "comma")}
 			return doubt.Refuse(ways, "%q in column %.80q (line %d) may have a decimal mark or a thousands separator, and the other numbers do not tell; give --decimal point or --decimal comma",
-				c.either.text, name, c.either.line)
+				c.either.Text, name, c.either.Line)
 		}
-		if comma && c.comma.count+c.either.count > 0 {
+		if comma && c.comma.Count+c.either.Count > 0 {
 			t.reading.DecimalComma = append(t.reading.DecimalComma, i)
-		} else if c.comma.count > 0 {
-			c.others = example{c.others.count + c.comma.count, c.comma.text, c.comma.line}
+		} else if c.comma.Count > 0 {
+			c.others = doubt.Example{Count: c.others.Count + c.comma.Count, Text: c.comma.Text, Line: c.comma.Line}
 		}
-		if numbers := c.plain + c.point.count + c.comma.count + c.either.count; c.others.count > 0 && numbers*4 >= c.others.count {
+		if numbers := c.plain + c.point.Count + c.comma.Count + c.either.Count; c.others.Count > 0 && numbers*4 >= c.others.Count {
 			t.noticef("Column %.80q has %s that cannot be read as a number, such as %q (line %d). Such values stay text, and aggregates leave them out.",
-				name, text.Count(c.others.count, "value"), c.others.text, c.others.line)
+				name, text.Count(c.others.Count, "value"), c.others.Text, c.others.Line)
 		}
 	}
 	return nil

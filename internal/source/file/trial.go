@@ -2,6 +2,7 @@ package file
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -12,9 +13,9 @@ import (
 	"github.com/epochseal/epochseal/internal/source/detect"
 )
 
-// Try reads f as Sniff proposed, and returns the evidence. Unless limit is 0, it stops soon after so
-// many records, and adds a notice. It completes p with what the file knows.
-func (f *File) Try(ctx context.Context, p detect.Proposal, limit int, progress func(done, total int64)) (*detect.Trial, error) {
+// Try reads f as Sniff proposed, and returns the evidence. It completes p with what the file knows.
+// Unless whole is set, it ends after detect.TrialHead records, and says so in a notice.
+func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress func(done, total int64)) (*detect.Trial, error) {
 	r := &f.Reading
 	if !r.AsMessages() {
 		p.Rewritable, p.TimeParts, p.TimeFormat, p.DateOnly, p.SpareName = true, r.TimeParts, r.TimeFormat, f.dateOnly, f.spareName()
@@ -25,22 +26,27 @@ func (f *File) Try(ctx context.Context, p detect.Proposal, limit int, progress f
 	if r.Form == Table {
 		p.FirstColumn = r.columnPath(0)
 	}
-	trial, records := detect.NewTrial(p), 0
-	more := func() bool {
-		progress(f.Progress())
-		return limit == 0 || records <= limit
+	trial := detect.NewTrial(p)
+	try, err := f.recordsOf(r, trial.Add)
+	if err != nil {
+		return nil, err
 	}
-	err := f.eachRecord(ctx, r, more, func(m *record.Message, value []byte, reject record.Reason) {
-		if records++; reject != "" {
-			trial.Reject(reject, m.Line)
-		} else {
-			trial.Add(value, m.Line)
+	partlyTried := fmt.Sprintf("Only its first %s were checked for a wrong reading; --dry-run checks all.", text.Count(detect.TrialHead, "record"))
+	f.Notices = slices.DeleteFunc(f.Notices, func(notice string) bool { return notice == partlyTried })
+	frames := 0
+	err = f.walk(ctx, r, func(from frame) error {
+		if frames++; frames > detect.TrialHead && !whole {
+			f.Notices = append(f.Notices, partlyTried)
+			return errEnough
 		}
+		if frames%maxChunkRecords == 0 {
+			progress(f.Progress())
+		}
+		if trial.Wants(from.text) {
+			try(from)
+		}
+		return nil
 	})
-	const partlyTried = "The check for a wrong reading ended after its first "
-	if f.Notices = slices.DeleteFunc(f.Notices, func(n string) bool { return strings.HasPrefix(n, partlyTried) }); limit > 0 && records > limit {
-		f.Notices = append(f.Notices, partlyTried+text.Count(limit, "record")+".")
-	}
 	return trial, f.named(err)
 }
 

@@ -9,12 +9,15 @@ import (
 	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
-func TestATrialSaysIfItEndsEarly(t *testing.T) {
-	f := open(t, "station,time,v\n"+strings.Repeat("a,2024-07-14T00:00Z,1\n", 3), Options{})
-	for _, c := range []struct{ limit, notices int }{{2, 1}, {2, 1}, {3, 0}, {0, 0}} {
-		testenv.Must(f.Try(t.Context(), detect.Proposal{Profile: profile.Default()}, c.limit, func(int64, int64) {}))
-		if len(f.Notices) != c.notices {
-			t.Errorf("the limit %d gives the notices %q", c.limit, f.Notices)
+func TestATrialEndsAfterItsHeadUnlessItIsWhole(t *testing.T) {
+	testenv.Slow(t)
+	const line = `{"station":"a","time":"2024-07-14T00:00Z","v":1}` + "\n"
+	f := open(t, strings.Repeat(line, 10*detect.TrialHead)+`{"late":1}`, Options{})
+	for _, whole := range []bool{false, false, true} {
+		trial := testenv.Must(f.Try(t.Context(), detect.Proposal{Profile: profile.Default()}, whole, func(int64, int64) {}))
+		done, total := f.Progress()
+		if trial.Has("late") != whole || (done == total) != whole || (len(f.Notices) == 1) == whole {
+			t.Errorf("whole is %v: read %d of %d bytes, with the notices %q", whole, done, total, f.Notices)
 		}
 	}
 }

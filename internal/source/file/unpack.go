@@ -4,6 +4,8 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"io"
 	"strings"
@@ -19,6 +21,10 @@ const (
 	freeExpansion = 256 << 20
 	maxExpansion  = 500
 	maxZstdWindow = 128 << 20
+
+	// A file is dense if a stretch of its content takes less room than a denseRatio-th of it.
+	stretchBytes = 256 << 10
+	denseRatio   = 100
 )
 
 var errExpansion = fault.Usagef("it unpacks to over %d MiB plus %d times its size; if it really is data, unpack it first", freeExpansion>>20, maxExpansion)
@@ -38,6 +44,9 @@ func openZIP(stored *storedReader) (*zip.Reader, error) {
 func (r *storedReader) explain(err error) error {
 	if r.failure != nil {
 		return r.failure
+	}
+	if fault.ClassOf(err) == fault.Usage { // An inner layer has explained it.
+		return err
 	}
 	return fault.Usagef("it cannot be unpacked (%w); if it is damaged or incomplete, download it again", err)
 }
@@ -130,4 +139,26 @@ func (u *unpacked) Close() error {
 		_ = layer.Close() // Close would only repeat an error from Read.
 	}
 	return u.stored.Close()
+}
+
+// readThrough unpacks the whole file. That shows whether it is complete, how large and dense it is, and its encoding.
+func (s *sniffer) readThrough(ctx context.Context) (all encodingStats, _ error) {
+	_, content, err := s.file.openText(&Reading{Form: s.reading.Form, Encoding: utf8Name})
+	if err != nil {
+		return all, err
+	}
+	defer content.Close()
+	for packed := int64(0); err == nil; packed = content.stored.read {
+		var n int64
+		n, err = io.CopyN(&all, content, stretchBytes)
+		if (n == stretchBytes || n == content.count) && n > denseRatio*(content.stored.read-packed) {
+			s.file.Dense = true
+		}
+		err = cmp.Or(err, context.Cause(ctx))
+	}
+	if err != io.EOF { //nolint:errorlint // Only a bare EOF is a clean end.
+		return all, err
+	}
+	s.file.size.Store(content.count)
+	return all, nil
 }

@@ -2,7 +2,6 @@ package timeformat
 
 import (
 	"bytes"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -85,26 +84,6 @@ func epochClass(number []byte) int {
 	return -1
 }
 
-// example counts the values of one kind, and remembers the first.
-type example struct {
-	count int64
-	text  string
-	line  int64
-}
-
-func (w *example) add(text []byte, line int64) {
-	if w.count++; w.count == 1 {
-		w.text, w.line = string(text), line
-	}
-}
-
-func (w example) String() string {
-	if w.line == 0 {
-		return strconv.Quote(w.text)
-	}
-	return fmt.Sprintf("%q (line %d)", w.text, w.line)
-}
-
 // Evidence collects statistics on the values of a time field, from which Decide infers their
 // format. It uses constant memory. The zero value is ready to use.
 type Evidence struct {
@@ -122,15 +101,15 @@ type Evidence struct {
 
 	years              yearEvidence
 	ordered, unordered int64 // dates as text
-	dayFirst           example
-	monthFirst         example
-	undecided          example // could be day-first or month-first
-	threeShort         example // 24-01-13, which could also begin with the year
-	numbers            example
-	compact            example
+	dayFirst           doubt.Example
+	monthFirst         doubt.Example
+	undecided          doubt.Example // could be day-first or month-first
+	threeShort         doubt.Example // 24-01-13, which could also begin with the year
+	numbers            doubt.Example
+	compact            doubt.Example
 	variedCompact      bool
-	epoch              [4]example // by unit
-	zoneless           int64      // of the dates as text
+	epoch              [4]doubt.Example // by unit
+	zoneless           int64            // of the dates as text
 	shortYears         int64
 }
 
@@ -162,16 +141,16 @@ func (e *Evidence) Add(text []byte, line int64) {
 	e.unordered++
 	e.years.add(s, text, line)
 	if s.shortYear && s.separator == '-' {
-		e.threeShort.add(text, line)
+		e.threeShort.Add(text, line)
 	}
 	switch {
 	case s.day > 12 && s.month > 12:
 	case s.day > 12:
-		e.dayFirst.add(text, line)
+		e.dayFirst.Add(text, line)
 	case s.month > 12:
-		e.monthFirst.add(text, line)
+		e.monthFirst.Add(text, line)
 	case s.separator != '.' && s.day != s.month:
-		e.undecided.add(text, line)
+		e.undecided.Add(text, line)
 	}
 }
 
@@ -216,7 +195,7 @@ func (e *Evidence) noteRepeats(s stamp) {
 }
 
 func (e *Evidence) addNumber(text []byte, line int64) {
-	e.numbers.add(text, line)
+	e.numbers.Add(text, line)
 	if e.Given == Excel {
 		if s, ok := scanExcel(text); ok {
 			e.noteRepeats(s)
@@ -224,11 +203,11 @@ func (e *Evidence) addNumber(text []byte, line int64) {
 	}
 	if s, ok := plausibleCompact(text); ok {
 		e.noteRepeats(s)
-		e.compact.add(text, line)
-		e.variedCompact = e.variedCompact || string(text) != e.compact.text
+		e.compact.Add(text, line)
+		e.variedCompact = e.variedCompact || string(text) != e.compact.Text
 	}
 	if class := epochClass(text); class >= 0 {
-		e.epoch[class].add(text, line)
+		e.epoch[class].Add(text, line)
 	}
 }
 
@@ -237,7 +216,7 @@ func (e *Evidence) Zoneless(format Format) bool {
 	if format.isPattern() {
 		return !strings.Contains(string(format), "%z") && (e.zoneless > 0 || e.Labels == nil)
 	}
-	return e.zoneless > 0 || e.numbers.count > 0 && (format == Compact || format == Excel)
+	return e.zoneless > 0 || e.numbers.Count > 0 && (format == Compact || format == Excel)
 }
 
 // ShortYears reports whether any year has only two digits.
@@ -266,13 +245,13 @@ func (h Hints) unitWays(units ...string) (ways []doubt.Way) {
 // names a value and the flag that settles it.
 func (e *Evidence) Decide(hints Hints) (Format, error) {
 	switch {
-	case e.unordered > 0 && e.unordered >= e.numbers.count:
+	case e.unordered > 0 && e.unordered >= e.numbers.Count:
 		return e.decideOrder(hints.Order)
-	case e.numbers.count == 0:
+	case e.numbers.Count == 0:
 		return ISO, nil
 	}
 	format, err := e.decideNumbers(hints)
-	if err != nil && e.ordered >= e.numbers.count {
+	if err != nil && e.ordered >= e.numbers.Count {
 		return ISO, nil // A few stray numbers among dates do not make a file ambiguous.
 	}
 	return format, err
@@ -280,14 +259,14 @@ func (e *Evidence) Decide(hints Hints) (Format, error) {
 
 func (e *Evidence) decideNumbers(hints Hints) (Format, error) {
 	name := strings.ToLower(hints.Field)
-	switch mostlyCompact := e.compact.count*2 > e.numbers.count; {
+	switch mostlyCompact := e.compact.Count*2 > e.numbers.Count; {
 	case profile.IsDWDTime(hints.Field):
 		return Compact, nil
 	case hints.Unit != "":
 		return Epoch(hints.Unit), nil
 	case !mostlyCompact || strings.Contains(name, "epoch") || strings.Contains(name, "unix"):
 		return e.decideUnit(hints)
-	case len(e.compact.text) == 10 && !e.variedCompact:
+	case len(e.compact.Text) == 10 && !e.variedCompact:
 		return "", doubt.Refuse(append(Ways(Compact), hints.unitWays("s")...), "the time %s may be YYYYMMDDHH or Unix seconds; give %ss, or read a file with --time-format compact", e.compact, hints.UnitFlag)
 	}
 	return Compact, nil
@@ -296,11 +275,11 @@ func (e *Evidence) decideNumbers(hints Hints) (Format, error) {
 func (e *Evidence) decideUnit(hints Hints) (Format, error) {
 	best := 0
 	for class, w := range e.epoch {
-		if w.count > e.epoch[best].count {
+		if w.Count > e.epoch[best].Count {
 			best = class
 		}
 	}
-	if e.epoch[best].count == 0 {
+	if e.epoch[best].Count == 0 {
 		if hints.Fallback != "" {
 			return Epoch(hints.Fallback), nil
 		}
@@ -310,7 +289,7 @@ func (e *Evidence) decideUnit(hints Hints) (Format, error) {
 	// Values in a finer unit would be rejected for their year. Values in a coarser unit would be
 	// accepted as times in 1970, so refuse them here.
 	for class, w := range e.epoch[:best] {
-		if w.count > 0 {
+		if w.Count > 0 {
 			return "", doubt.Refuse(hints.unitWays(epochUnits[best]), "the time %s looks like Unix time in %s, but %s in %s; separate those records, or give %s%s",
 				e.epoch[best], epochUnits[best], w, epochUnits[class], hints.UnitFlag, epochUnits[best])
 		}

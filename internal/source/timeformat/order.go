@@ -49,7 +49,7 @@ func (s stamp) inOrder(order Format) (_ stamp, ok bool) {
 
 // yearEvidence compares the two ends of dates such as 23.06.09, either of which may be the year.
 type yearEvidence struct {
-	first                     example
+	first                     doubt.Example
 	impossible                int64 // the dates that cannot begin with their year
 	last                      stamp
 	firstChanges, lastChanges int64
@@ -60,7 +60,7 @@ func (y *yearEvidence) add(s stamp, text []byte, line int64) {
 		y.impossible++
 		return
 	}
-	if y.first.add(text, line); y.first.count > 1 {
+	if y.first.Add(text, line); y.first.Count > 1 {
 		if s.day != y.last.day {
 			y.firstChanges++
 		}
@@ -75,9 +75,9 @@ func (y *yearEvidence) add(s stamp, text []byte, line int64) {
 func (e *Evidence) Allows(order Format) bool {
 	switch order {
 	case DayFirst:
-		return e.monthFirst.count == 0
+		return e.monthFirst.Count == 0
 	case MonthFirst:
-		return e.dayFirst.count == 0
+		return e.dayFirst.Count == 0
 	}
 	return order == YearFirst && e.years.impossible == 0
 }
@@ -89,7 +89,7 @@ func (e *Evidence) MayBeginWithYear(now time.Time) string {
 	y := &e.years
 	turned, _ := y.last.inOrder(YearFirst)
 	likelier := turned.year <= now.Year() && (turned.year > y.last.year || y.last.year > now.Year())
-	if y.first.count == 0 || y.impossible > 0 || y.lastChanges < y.firstChanges || y.lastChanges == y.firstChanges && !likelier {
+	if y.first.Count == 0 || y.impossible > 0 || y.lastChanges < y.firstChanges || y.lastChanges == y.firstChanges && !likelier {
 		return ""
 	}
 	return y.first.String()
@@ -104,7 +104,7 @@ func (e *Evidence) decideOrder(stated Format) (Format, error) {
 	switch {
 	case e.Allows(stated):
 		return stated, nil
-	case e.threeShort.count > 0:
+	case e.threeShort.Count > 0:
 		var allowed []Format
 		for _, order := range orders {
 			if e.Allows(order) {
@@ -112,11 +112,11 @@ func (e *Evidence) decideOrder(stated Format) (Format, error) {
 			}
 		}
 		return "", doubt.Refuse(Ways(allowed...), "the date %s may begin with its year, month or day; say which with --time-format", e.threeShort)
-	case e.dayFirst.count > 0 && e.monthFirst.count > 0:
+	case e.dayFirst.Count > 0 && e.monthFirst.Count > 0:
 		return "", doubt.Refuse(Ways(orders...), "the date %s has its day first, but %s its month; %s, and the others are kept as rejects", e.dayFirst, e.monthFirst, settle)
-	case e.monthFirst.count > 0:
+	case e.monthFirst.Count > 0:
 		return MonthFirst, nil
-	case e.dayFirst.count == 0 && e.undecided.count > 0:
+	case e.dayFirst.Count == 0 && e.undecided.Count > 0:
 		return "", doubt.Refuse(Ways(orders...), "the date %s may have its day or its month first, and no other date tells; %s", e.undecided, settle)
 	}
 	return DayFirst, nil // Dates written with dots are day-first unless something says otherwise.

@@ -20,9 +20,6 @@ const (
 	syncBytes      = 16
 	maxHeaderBytes = 4 << 20
 	maxBlockBytes  = 64 << 20 // both as stored and decompressed
-	// A file may give freeExpansion bytes plus maxExpansion times its size, as other compressed files may.
-	freeExpansion = 256 << 20
-	maxExpansion  = 500
 )
 
 var errDamaged = errors.New("it is damaged; write or copy it again")
@@ -37,7 +34,8 @@ type ContainerRecord struct {
 	Reason record.Reason // why the record has no JSON
 }
 
-// ContainerReader reads an Avro container file, and holds one block of it at a time.
+// ContainerReader reads an Avro container file, and holds one block of it at a time. The caller must
+// bound how much it takes from a small file.
 type ContainerReader struct {
 	in      *bufio.Reader
 	schema  format.Schema
@@ -50,8 +48,8 @@ type ContainerReader struct {
 	left   int64  // the records in block
 	json   []byte
 
-	records, bytesIn, bytesOut int64
-	err                        error
+	records, bytesIn int64
+	err              error
 }
 
 // NewContainerReader reads the header of a container file.
@@ -98,14 +96,11 @@ func (c *ContainerReader) next() (ContainerRecord, error) {
 	r.value(c.decoder.root, 0)
 	c.json = r.out
 	c.left--
-	c.bytesOut += int64(max(len(r.out), len(c.block)-len(r.in)))
 	switch {
 	case r.stopped == record.TooLarge || r.stopped == record.TooDeep:
 		return ContainerRecord{}, errors.New("its JSON is over 4 MiB, or nested over 64 deep; write the file without that record")
 	case r.stopped != "" || c.left == 0 && len(r.in) > 0:
 		return ContainerRecord{}, errDamaged
-	case c.bytesOut > freeExpansion+maxExpansion*c.bytesIn:
-		return ContainerRecord{}, fmt.Errorf("it expands to over %d MiB plus %d times its size; if it really is data, write it without compression", freeExpansion>>20, maxExpansion)
 	}
 	next := ContainerRecord{Avro: c.block[:len(c.block)-len(r.in)]}
 	next.JSON, next.Reason = r.result(nil)

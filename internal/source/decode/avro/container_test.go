@@ -109,16 +109,6 @@ func TestDecompressionBombs(t *testing.T) {
 			t.Errorf("%s: got %d records, and %v", codec.Name(), len(got), err)
 		}
 	}
-	small := block(1, string(testenv.Must(zstandard.Compress(make([]byte, 2<<20)))))
-	c := testenv.Must(NewContainerReader(strings.NewReader(header(`{"type":"fixed","name":"F","size":2097152}`, "zstandard") + strings.Repeat(small, 1000))))
-	defer c.Close()
-	var err error
-	for err == nil {
-		_, err = c.Next()
-	}
-	if !strings.Contains(err.Error(), "500 times its size") {
-		t.Errorf("many small blocks give %v", err)
-	}
 }
 
 func FuzzContainer(f *testing.F) {
