@@ -11,6 +11,8 @@ import (
 func (a *app) addReadingFlags(command *cobra.Command) *file.Options {
 	o, flags := new(file.Options), command.Flags()
 	flags.StringVar(&o.Station, "station", "", "station `name` for records that have none")
+	flags.BoolVar(&o.StationByFile, "station-by-file", false, "give records that have no station the name of their file or sheet")
+	flags.StringSliceVar(&o.StationWith, "station-with", nil, "`fields` whose values are added to each station's name, as in north/probe-1")
 	flags.StringVar(&o.TimeFormat, "time-format", "", "`format` of times: iso, day-first, month-first, year-first, compact, epoch-s, epoch-ms, epoch-us, epoch-ns, excel, or a pattern such as '%d.%m.%Y %H:%M' (default: detected)")
 	flags.StringSliceVar(&o.TimeColumns, "time-columns", nil, "`fields` that spell the time together, the largest part first (default: detected)")
 	flags.StringVar(&o.Separator, "separator", "", "`separator` of a table: comma, semicolon, tab, pipe, space or a character (default: detected)")
@@ -24,6 +26,8 @@ func (a *app) addReadingFlags(command *cobra.Command) *file.Options {
 	flags.StringVar(&o.QuantityField, "quantity-field", "", "`field` that names each record's quantity; each quantity becomes a field")
 	flags.StringVar(&o.ValueField, "value-field", "", "`field` that holds the value of that quantity (default: detected)")
 	flags.StringSliceVar(&o.StripUnit, "strip-unit", nil, "`fields` whose values carry a unit, such as 12.5 °C, and become numbers")
+	flags.StringSliceVar(&o.MissingIn, "missing-in", nil, "`field=number` for each marker of a missing value that holds in one field only")
+	flags.BoolVar(&o.WholeRows, "whole-rows", false, "reject a table's rows that lack cells (default: their last cells are empty)")
 	addAcceptFlag(command, &o.Accept)
 	completeWith(command, "time-format", "iso", "day-first", "month-first", "year-first", "compact", "epoch-s", "epoch-ms", "epoch-us", "epoch-ns", "excel")
 	completeWith(command, "separator", "comma", "semicolon", "tab", "pipe", "space")

@@ -118,7 +118,7 @@ func TestSealRealFiles(t *testing.T) {
 func TestSealRefusesRealFilesWithoutObservations(t *testing.T) {
 	c := newCLI(t)
 	for pattern, want := range map[string]string{
-		"other/726430*": "fixed-width", "dwd-hourly/Meta*427*": "DWD metadata", "dwd-hourly/Meta*433*": "DWD metadata", "other/open-meteo-52*": "--station NAME",
+		"other/726430*": "fixed-width", "dwd-hourly/Meta*427*": "description of a station", "dwd-hourly/Meta*433*": "description of a station", "other/open-meteo-52*": "--station NAME",
 	} {
 		c.exit(2, append([]string{"seal"}, realFiles(t, pattern)...)...).says(want)
 	}

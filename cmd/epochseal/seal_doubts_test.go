@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/xuri/excelize/v2"
 
 	"github.com/epochseal/epochseal/internal/test/testenv"
 )
@@ -27,7 +30,10 @@ type sibling struct {
 	says          string // a phrase of the dry run that the first ways out lead to
 }
 
-const plainTime = "2006-01-02 15:04"
+const (
+	plainTime   = "2006-01-02 15:04"
+	markedWaves = "time,wave,rh\n2024-03-01 10:00,1.2,97\n2024-03-01 10:10,99.00,99\n2024-03-01 10:20,1.4,100\n"
+)
 
 var siblings = map[string]sibling{
 	"a batch's time": {rows("unit_id;timestamp;Probenahme;pH", 6, func(i int, at time.Time) string {
@@ -79,23 +85,65 @@ var siblings = map[string]sibling{
 	"a cut last row":         {"station,time,t,h\na,2024-03-01 10:00,4,50\na,2024-03-01 10:10,5,51\na,2024-03-01 10:20,6", "", "", "1 bad-row (line 4)"},
 	"a counter under any name": {rows("Messung,time,v", 4, func(i int, at time.Time) string { return fmt.Sprintf("%d,%s,%d", 17+i, at.Format(plainTime), i) }),
 		"--station a", "", "aggregates v\n"},
-	"a zone in brackets":         {"Timestamp (JST),v\n2024-03-01 19:00,1\n", "--station a", `"JST"`, `"2024-03-01T10:00:00Z"`},
-	"a zone in small letters":    {"time_pst,v\n2024-03-01 02:00,1\n", "--station a", `"PST"`, `"2024-03-01T10:00:00Z"`},
-	"a zone as a unit":           {"time,v\nUTC+10,degC\n2024-03-01 20:00,1\n", "--station a", `"UTC+10"`, `"2024-03-01T10:00:00Z"`},
-	"a zone in a title":          {"Time Difference: GMT-05:00\ntime,v\n2024-03-01 05:00,1\n", "--station a", `"UTC-05:00"`, `"2024-03-01T10:00:00Z"`},
-	"a zone in a comment":        {"# Times are in Pacific Standard Time\ntime,v\n2024-03-01 02:00,1\n", "--station a", "Los_Angeles", `"2024-03-01T10:00:00Z"`},
-	"UTC in every place":         {"# WEST wing\n# Times in GMT+00:00\ntime,v\nUTC,degC\n2024-03-01 10:00,1\n", "--station a", "", `"2024-03-01T10:00:00Z"`},
-	"PM in a column":             {"Date,Time,AM/PM,v\n07/14/2024,12:00,AM,1\n07/14/2024,01:00,PM,5\n", "--station a", `"AM/PM" holds`, `"2024-07-14T13:00:00Z"`},
-	"PM beside a pattern":        {"time,half,v\n2024|07|14 01:00,pm,1\n", "--station a --time-format %Y|%m|%d_%R", `"half" holds`, `"2024-07-14T13:00:00Z"`},
-	"PM that adds nothing":       {"time,shift,v\n2024-07-14 01:00,AM,1\n2024-07-14 13:00,PM,5\n", "--station a", "", `"2024-07-14T13:00:00Z"`},
-	"an hour twice in October":   {"time,v\n27.10.2024 01:30,1\n27.10.2024 02:30,2\n27.10.2024 02:30,5\n27.10.2024 03:30,1\n", "--station a", "comes twice", `"2024-10-27T01:30:00Z","v":5`},
-	"an hour twice in November":  {"time,v\n2023-11-05 00:00,1\n2023-11-05 01:00,2\n2023-11-05 01:00,5\n", "--station a", "America/Chicago", `"2023-11-05T06:00:00Z","v":5`},
-	"an hour twice in June":      {"time,v\n2024-06-30 01:30,1\n2024-06-30 02:30,2\n2024-06-30 02:30,5\n", "--station a", "", "3 records read"},
-	"two stations in that night": {"station,time,v\na,2024-10-27 01:30,1\na,2024-10-27 02:30,2\nb,2024-10-27 02:30,5\n", "", "", "3 records read"},
-	"a unit that changes":        {"time,temp,unit\n2024-03-01 10:00,15,C\n2024-03-01 10:10,59,F\n", "--station a", `changes from "C" to "F"`, "aggregates C, F"},
-	"a unit for each quantity":   {"time,kind,value,unit\n2024-03-01 10:00,t,15,C\n2024-03-01 10:00,h,59,%\n", "--station a --quantity-field kind", "", "2 records read"},
-	"a name with a comma":        {"time,\"Temp, °C\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate Temp,_°C", "", "aggregates Temp, °C\n"},
-	"a name that is not there":   {"time,\"it's $HOME, \"\"dry\"\"\x1b\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate its-home-dry", "no such field", `aggregates "it's $HOME, \"dry\"\x1b"`},
+	"a zone in brackets":                  {"Timestamp (JST),v\n2024-03-01 19:00,1\n", "--station a", `"JST"`, `"2024-03-01T10:00:00Z"`},
+	"a zone in small letters":             {"time_pst,v\n2024-03-01 02:00,1\n", "--station a", `"PST"`, `"2024-03-01T10:00:00Z"`},
+	"a zone as a unit":                    {"time,v\nUTC+10,degC\n2024-03-01 20:00,1\n", "--station a", "", `"2024-03-01T10:00:00Z"`},
+	"a zone in a title":                   {"Time Difference: GMT-05:00\ntime,v\n2024-03-01 05:00,1\n", "--station a", `"UTC-05:00"`, `"2024-03-01T10:00:00Z"`},
+	"a zone in a comment":                 {"# Times are in Pacific Standard Time\ntime,v\n2024-03-01 02:00,1\n", "--station a", "Los_Angeles", `"2024-03-01T10:00:00Z"`},
+	"UTC in every place":                  {"# WEST wing\n# Times in GMT+00:00\ntime,v\nUTC,degC\n2024-03-01 10:00,1\n", "--station a", "", `"2024-03-01T10:00:00Z"`},
+	"PM in a column":                      {"Date,Time,AM/PM,v\n07/14/2024,12:00,AM,1\n07/14/2024,01:00,PM,5\n", "--station a", `"AM/PM" holds`, `"2024-07-14T13:00:00Z"`},
+	"PM beside a pattern":                 {"time,half,v\n2024|07|14 01:00,pm,1\n", "--station a --time-format %Y|%m|%d_%R", `"half" holds`, `"2024-07-14T13:00:00Z"`},
+	"PM that adds nothing":                {"time,shift,v\n2024-07-14 01:00,AM,1\n2024-07-14 13:00,PM,5\n", "--station a", "", `"2024-07-14T13:00:00Z"`},
+	"an hour twice in October":            {"time,v\n27.10.2024 01:30,1\n27.10.2024 02:30,2\n27.10.2024 02:30,5\n27.10.2024 03:30,1\n", "--station a", "comes twice", `"2024-10-27T01:30:00Z","v":5`},
+	"an hour twice in November":           {"time,v\n2023-11-05 00:00,1\n2023-11-05 01:00,2\n2023-11-05 01:00,5\n", "--station a", "America/Chicago", `"2023-11-05T06:00:00Z","v":5`},
+	"an hour twice in June":               {"time,v\n2024-06-30 01:30,1\n2024-06-30 02:30,2\n2024-06-30 02:30,5\n", "--station a", "", "3 records read"},
+	"two stations in that night":          {"station,time,v\na,2024-10-27 01:30,1\na,2024-10-27 02:30,2\nb,2024-10-27 02:30,5\n", "", "", "3 records read"},
+	"a unit that changes":                 {"time,temp,unit\n2024-03-01 10:00,15,C\n2024-03-01 10:10,59,F\n", "--station a", `changes from "C" to "F"`, "aggregates C, F"},
+	"a unit for each quantity":            {"time,kind,value,unit\n2024-03-01 10:00,t,15,C\n2024-03-01 10:00,h,59,%\n", "--station a --quantity-field kind", "", "2 records read"},
+	"a lost middle cell":                  {"time,t,rh,p\n2024-03-01 10:00,4,50,1012\n2024-03-01 10:10,51,1013\n2024-03-01 10:20,5,52,1011\n", "--station a", `ends in "1013" (line 3)`, "1 bad-row (line 3)"},
+	"a lost cell before a word":           {"time;t;state\n2024-03-01 10:00;ok\n2024-03-01 10:10;4,5;ok\n", "--station a", `looks like "state"`, "1 bad-row (line 2)"},
+	"a lost last number":                  {"time,t,rh,p\n2024-03-01 10:00,4,50,1012\n2024-03-01 10:10,6,58\n2024-03-01 10:20,n/a\n", "--station a", "", `"p":null,"rh":58`},
+	"half-swapped dates":                  {"time,v\n11/03/2024,1\n12/03/2024,5\n03/13/2024,2\n03/14/2024,1\n", "--station a", "regional settings", "Accepted in spite"},
+	"half-swapped dates in two spellings": {"time,v\n2024-11-03 10:00,1\n2024-12-03 10:00,5\n13/03/2024 10:00,2\n", "--station a --time-format day-first", "regional settings", "Accepted in spite"},
+	"wholly swapped dates":                {"time,v\n2024-01-03 10:00,1\n2024-01-03 11:00,2\n2024-02-03 10:00,5\n2024-03-03 10:00,2\n", "--station a", "regional settings", "Accepted in spite"},
+	"the first of each month":             {"time,v\n2024-01-01,1\n2024-02-01,5\n2024-03-01,2\n2024-04-01,2\n2024-04-17,1\n", "--station a", "", "5 records read"},
+	"dots, month first":                   {"time,v\n03.01.2024 23:00,1\n03.02.2024 00:00,5\n", "--station a", "month first they lie days apart", `"2024-03-02T00:00:00Z"`},
+	"dots with PM":                        {"time,v\n03.01.2024 1:00 PM,1\n", "--station a", "its day or its month first", "1 record read"},
+	"dots, day first":                     {"time,v\n01.03.2024 23:00,1\n02.03.2024 00:00,5\n", "--station a", "", `"2024-03-02T00:00:00Z"`},
+	"a marker in a comment":               {"# Missing values are coded as -1.\ntime,t\n2024-03-01 10:00,-3\n2024-03-01 10:10,-1.0\n2024-03-01 10:20,2\n", "--station a", "a note in the file", "missing -1, -999"},
+	"a marker in a footer":                {"time,t\n2024-03-01 10:00,-3\n2024-03-01 10:10,0\n2024-03-01 10:20,2\nNote: 0 = no data\n", "--station a", "a note in the file", "missing -999, 0"},
+	"a marker beside an array":            {`{"fill_value":-5,"rows":[{"time":"2024-03-01T10:00Z","v":-5},{"time":"2024-03-01T10:10Z","v":-6}]}`, "--station a", "a note in the file", "missing -5, -999"},
+	"a declared marker that is absent":    {"# missing: -77\ntime,t\n2024-03-01 10:00,3\n", "--station a", "", "missing -999\n"},
+	"a marker of one field":               {markedWaves, "--station a", `"wave" has 99`, `{"rh":99,"station":"a","time":"2024-03-01T10:10:00Z","wave":"missing 99.00"}`},
+	"a marker given for all":              {markedWaves, "--station a --missing 99", `readings: "rh" has 99`, `{"rh":99,"station":"a","time":"2024-03-01T10:10:00Z","wave":"missing 99.00"}`},
+	"a marker given amid the values":      {"time,rh\n2024-03-01 10:00,97\n2024-03-01 10:10,99\n2024-03-01 10:20,100\n", "--station a --missing 99", "", "missing -999, 99"},
+	"BST alone":                           {"time,v\n2024-07-01 11:00 BST,1\n", "--station a", "Asia/Dhaka", `"2024-07-01T10:00:00Z"`},
+	"BST in Dhaka":                        {"time,v\n2024-07-01 16:00 BST,1\n", "--station a --timezone Asia/Dhaka", "", `"2024-07-01T10:00:00Z"`},
+	"BST beside GMT":                      {"time,v\n2024-03-30 10:00 GMT,1\n2024-04-01 11:00 BST,1\n", "--station a", "", `"2024-04-01T10:00:00Z"`},
+	"CET in a time in July":               {"time,v\n2024-07-01 12:00 CET,1\n", "--station a", "that zone has CEST", `"2024-07-01T10:00:00Z"`},
+	"no header":                           {"2024-03-01 10:00;4,5\n2024-03-01 10:10;5\n", "--station a", "--columns field1,field2", "aggregates field2"},
+	"a mistyped field":                    {"time,v\n2024-03-01 10:00,1\n", "--station a --strip-unit w", "names no field", "1 record read"},
+	"an unknown abbreviation":             {"time,v\n2024-07-01 10:00 XYZT,1\n", "--station a", `"XYZT"`, `"2024-07-01T10:00:00Z"`},
+	"an hour twice in NDJSON": {rows("", 1400, func(i int, at time.Time) string {
+		berlin := testenv.Must(time.LoadLocation("Europe/Berlin"))
+		return fmt.Sprintf(`{"station":"a","time":%q,"v":%d}`, at.AddDate(0, 7, 17).In(berlin).Format("2006-01-02T15:04:05"), i%7)
+	}), "", "comes twice", "settles the hour"},
+	"an offset in minutes":              {"time,utc_offset,v\n2024-03-01 05:00,-300,1\n", "--station a --zone-field utc_offset", "--timezone +05:00", `"2024-03-01T10:00:00Z"`},
+	"offsets in minutes":                {"time,utc_offset,v\n2024-03-01 11:00,60,1\n2024-04-01 12:00,120,2\n", "--station a", "Europe/Berlin", `"2024-04-01T10:00:00Z"`},
+	"a day of the year":                 {"Year,DOY,hhmm,v\n2024,61,0,1\n2024,61,130,4\n2024,61,2400,2\n", "--station a", "%Y %j %K", `"2024-03-01T01:30:00Z"`},
+	"a day of the year, by usual names": {"Year,Day,Time,v\n2024,61,30,1\n2024,61,130,4\n", "--station a", "%Y %j %K", `"2024-03-01T00:30:00Z"`},
+	"a day of the year and an hour":     {"year,doy,hour,v\n2024,61,1,1\n2024,61,13,4\n", "--station a --time-columns year,doy,hour", "%Y %j %H", `"2024-03-01T13:00:00Z"`},
+	"an ordinal date":                   {"date,v\n2024061,1\n2024062,4\n", "--station a", "%Y%j", `"2024-03-02T00:00:00Z"`},
+	"a time without a colon":            {"date,HrMn,v\n13.03.2024,0030,1\n13.03.2024,130,4\n", "--station a", `"HrMn" holds a time of day`, `"2024-03-13T01:30:00Z"`},
+	"probes at each site": {rows("site,probe,time,t,rh", 12, func(i int, at time.Time) string {
+		return fmt.Sprintf("s%d,p%d,%s,%d,%d", i%2, i/2%2, at.Add(-time.Duration(i%4)*10*time.Minute).Format(plainTime), i*i, 50+i)
+	}), "", `"probe" tells them apart`, `"site":"s1/p0"`},
+	"the number of a meter": {"meter,time,kwh\n1234567890,2024-03-01 10:00,1\n1234567890,2024-03-01 10:10,5\n", "", "--station-field meter", `station in "meter"`},
+	"a row for each meter":  {"meter,time,kwh\nA1,2024-03-01 10:00,1\nB2,2024-03-01 10:00,5\n", "", "--station-field meter", `station in "meter"`},
+	"a station in a logger's title": {"\"TOA5\",\"North field\",\"CR1000\",\"1234\",\"Table1\"\n\"TIMESTAMP\",\"RECORD\",\"AirT\"\n\"TS\",\"RN\",\"Deg C\"\n\"\",\"\",\"Avg\"\n\"2024-03-01 10:00:00\",0,4.5\n",
+		"", "no station", `"station":"North field"`},
+	"a name with a comma":      {"time,\"Temp, °C\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate Temp,_°C", "", "aggregates Temp, °C\n"},
+	"a name that is not there": {"time,\"it's $HOME, \"\"dry\"\"\x1b\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate its-home-dry", "no such field", `aggregates "it's $HOME, \"dry\"\x1b"`},
 }
 
 func TestSealReadsOrDoubtsGeneratedSiblings(t *testing.T) {
@@ -149,9 +197,11 @@ func TestWaysOutOfAnExistingPipeline(t *testing.T) {
 	c := newCLI(t)
 	c.ok("seal", c.file("a.csv", "station,time,v\na,2024-02-01 10:00,1\n"))
 	ways := c.exit(2, "seal", "--", c.file("b.csv", markedCSV)).says("in a new pipeline").ways()
-	if r := c.try(ways[0]...).says("New pipeline weather-", "missing -999, -9999"); r.status != 0 {
-		t.Errorf("%q: %s", ways[0], r.stderr)
+	if r := c.try(ways[1]...).says("New pipeline weather-", "missing -999, -9999"); r.status != 0 {
+		t.Errorf("%q: %s", ways[1], r.stderr)
 	}
+	c.try(ways[0]...).says("3 accepted")
+	c.requireWindows([]caseWindow{{"a", "2024-02-01T10:00:00Z", "v", 1, "1", "1", "1"}, {"a", "2024-03-01T10:00:00Z", "v", 2, "1", "3", "2"}}, nil)
 	long := c.file("c.csv", "station,time,kind,value\na,2024-03-02 10:00,v,1\n")
 	c.exit(2, "seal", long, "--pipeline", "weather").says("--quantity-field kind --value-field value")
 }
@@ -230,4 +280,48 @@ func TestSealSkipsDescriptionsUnderAnyName(t *testing.T) {
 	}
 	testenv.Must(0, os.WriteFile(filepath.Join(folder, "y.csv"), []byte("station,when,temperature\na,soon,1\na,later,2\n"), 0o644))
 	c.exit(2, "seal", "--dry-run", folder).says("y.csv", "--time-field")
+}
+
+func TestAPipelinesMarkerDoesNotTakeAnotherFieldsReadings(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("seal", c.file("a.csv", "time,wave,rh\n2024-02-01 10:00,1.2,50\n2024-02-01 10:10,99.00,51\n"), "--station", "a", "--missing", "99")
+	path := c.file("b.csv", markedWaves)
+	ways := c.exit(2, "seal", path, "--station", "a").says(`readings: "rh" has 99`, "in a new pipeline").ways()
+	c.try(ways[0]...).says("3 accepted")
+	pipeline := ways[0][slices.Index(ways[0], "--pipeline")+1]
+	c.ok("windows", "--json", "--pipeline", pipeline).says(`"count":3,"max":"100"`, `"count":2,"max":"1.4"`)
+	c.ok("verify", "--source", path, "--pipeline", pipeline).says(`in "wave", [99] is missing`)
+}
+
+func TestEachSheetBecomesAStation(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	book := excelize.NewFile()
+	for sheet, base := range map[string]int{"Fridge 1.2": 4, "Freezer": -20} {
+		testenv.Must(book.NewSheet(sheet))
+		for i, row := range [][]any{{"time", "t"}, {"2024-03-01 10:00", base}, {"2024-03-01 10:10", base + 2}} {
+			testenv.Must(0, book.SetSheetRow(sheet, fmt.Sprint("A", i+1), &row))
+		}
+	}
+	content := testenv.Must(book.WriteToBuffer()).String()
+	for _, flags := range [][]string{nil, {"--station", "a"}} {
+		c := newCLI(t)
+		path := c.file("two.xlsx", content)
+		if last, stops := c.followWays(append(flags, path)...); last.status != 0 || !strings.Contains(stops, "--sheet Freezer") || !strings.Contains(stops, "--sheet 'Fridge 1.2'") {
+			t.Fatalf("%s%s", stops, last.stderr)
+		}
+		c.requireWindows([]caseWindow{{"Fridge 1.2", "2024-03-01T10:00:00Z", "t", 2, "4", "6", "5"}, {"Freezer", "2024-03-01T10:00:00Z", "t", 2, "-20", "-18", "-19"}}, nil)
+		c.ok("verify", "--source", path)
+	}
+}
+
+func TestRunTellsProbesApartWithinTheirSites(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("produce", c.file("a.csv", "site,probe,time,t\nn,p,2024-03-01 10:00,1\nn,q,2024-03-01 10:00,2\ns,p,2024-03-01 10:00,4\ns,q,2024-03-01 10:00,8\n"))
+	c.try(c.exit(2, "run", "--until-end").says(`"probe" tells them apart`).ways()[0]...)
+	c.ok("windows").says("n/p", "n/q", "s/p", "s/q")
 }

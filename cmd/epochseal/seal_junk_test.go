@@ -31,12 +31,10 @@ func TestPackedJunkIsRefusedWhereverItStarts(t *testing.T) {
 		"like records":  good + strings.Repeat(strings.Replace(first, ":1}", `:1,"v":2}`, 1), 50_000),
 		"in a table":    sealableCSV + strings.Repeat("a,soon,1,1\n", 100_000),
 	} {
-		t.Run(name, func(t *testing.T) {
-			path := fresh.file("junk.gz", gzipped(content))
-			fresh.exit(2, "seal", path, "--accept-reading", "--station-field", "station", "--time-field", "time", "--aggregate", "v").says("unpacks to junk", "seal the unpacked file")
-			fresh.requireNothingWritten()
-			existing.exit(2, "seal", path, "--accept-reading").says("unpacks to junk")
-		})
+		path := fresh.file(name+".gz", gzipped(content))
+		fresh.exit(2, "seal", path, "--accept-reading", "--station-field", "station", "--time-field", "time", "--aggregate", "v").says("unpacks to junk", "seal the unpacked file")
+		fresh.requireNothingWritten()
+		existing.exit(2, "seal", path, "--accept-reading").says("unpacks to junk")
 	}
 	if imports := existing.fileEntries(format.KindImport); len(imports) != 1 {
 		t.Errorf("%d files were imported", len(imports))

@@ -21,11 +21,11 @@ var profileFlags = []string{"station-field", "time-field", "aggregate", "missing
 // the flags and the profile leave something open, or if the user has asked for a look before sealing.
 func (j *job) try(ctx context.Context, f *file.File, under profile.Profile) (*detect.Trial, error) {
 	o, fixed := &j.Reading, j.fixed
-	p := detect.Proposal{Profile: under, Given: o.Given, Fixed: fixed, KeepsRejects: j.Strict}
+	p := detect.Proposal{Profile: under, Given: o.Given, Fixed: fixed, KeepsRejects: j.Strict, MissingIn: o.MissingIn}
 	if len(o.TimeColumns) > 0 {
 		p.Given.TimeField = p.Profile.TimeField
 	}
-	decided := fixed || (o.Given.StationField != "" || o.Station != "") && p.Given.TimeField != "" && o.Given.Aggregate != nil
+	decided := fixed || (o.Given.StationField != "" || o.Station != "" || o.StationByFile) && p.Given.TimeField != "" && o.Given.Aggregate != nil
 	whole := !decided || j.DryRun || j.Strict
 	progress, end := j.observer.Working("Checking " + f.Name)
 	defer end()
@@ -86,6 +86,9 @@ func (j *job) compareSpans() {
 	earlier, doubted := map[[2]string][]fileSpan{}, map[*file.File]bool{}
 	add := func(own, other fileSpan) {
 		if doubts := own.Against(other.Span, other.file.Name); doubts != nil && !doubted[own.file] {
+			if own.file.Reading.Station != "" && !j.Reading.StationByFile {
+				doubts[0].Ways = []doubt.Way{file.ByFileWay}
+			}
 			own.file.Doubts, doubted[own.file] = append(own.file.Doubts, doubts...), true
 		}
 	}

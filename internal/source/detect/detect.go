@@ -122,7 +122,7 @@ func (fs *Fields) measured(s profile.Settings) []string {
 
 // realTexts counts the texts of f that do not stand for a missing number.
 func (f *Field) realTexts(missing []string) int64 {
-	return f.texts - f.words.sum(func(text string) bool { return isPlaceholder(text) || slices.Contains(missing, text) })
+	return f.texts - f.words.sum(func(text string) bool { return IsPlaceholder(text) || slices.Contains(missing, text) })
 }
 
 func (f *Field) isNumeric(missing []string) bool {

@@ -45,6 +45,7 @@ type Fields struct {
 	byName      map[string]*Field
 	keep        int // the most Values of a field
 	firstColumn string
+	watched     []float64 // the markers that are in force or declared
 
 	// scattered is set while the records are not consecutive, so that they say nothing of counters.
 	scattered bool
@@ -76,6 +77,8 @@ func (fs *Fields) add(text []byte, line int64) bool {
 		l := &fs.leaves[i]
 		f := l.field
 		switch {
+		case l.isNumber && slices.Contains(fs.watched, l.number):
+			f.addWatched(l.number, line)
 		case l.isNumber:
 			f.addNumber(l.number, line, !fs.scattered)
 		case len(l.text) > 0 && (f.isTime || f.isStation || f.rival != nil):
@@ -110,6 +113,14 @@ func (fs *Fields) ensure(path profile.Path) *Field {
 	return field
 }
 
+// Names returns the dotted paths of fields.
+func Names(fields []*Field) (names []string) {
+	for _, f := range fields {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
 func (f *Field) key() string { return f.Path[len(f.Path)-1] }
 
 // present returns how many records have a number or a text in f.
@@ -120,7 +131,7 @@ var roughNumber = regexp.MustCompile(`^[-+−]?\d+(?:[.,'’ \x{a0}\x{202f}]\d+)
 // roughNumbers counts the Values that may yet become numbers, once decimal marks and units are settled.
 func (f *Field) roughNumbers() (n int) {
 	for _, value := range f.Values {
-		_, isNumber := parseNumber(value)
+		_, isNumber := ParseNumber(value)
 		if _, unit := SplitUnit(value); isNumber || unit != nil || roughNumber.Match(value) {
 			n++
 		}
@@ -224,45 +235,14 @@ func (fs *Fields) VagueStation() *Field {
 	})
 }
 
-// StationCandidates returns the fields that could name a station, the likeliest first.
-func (fs *Fields) StationCandidates() []*Field {
-	candidates := fs.where(func(f *Field) bool {
-		repeats := f.distinct() < len(f.Values) || len(f.Values) == 1
-		return repeats && f.shape() == timeformat.Other && (f.identifies || f.roughNumbers()*2 < len(f.Values))
-	})
-	slices.SortStableFunc(candidates, func(a, b *Field) int {
-		switch {
-		case a.identifies == b.identifies:
-			return 0
-		case a.identifies:
-			return -1
-		}
-		return 1
-	})
-	return candidates[:min(len(candidates), maxWays)]
-}
-
-// Numeric returns the first few fields other than except that seem to hold measurements.
-func (fs *Fields) Numeric(except *Field) []*Field {
-	numeric := fs.numeric(except)
-	return numeric[:min(len(numeric), maxWays)]
-}
-
-func (fs *Fields) numeric(except *Field) []*Field {
-	return fs.where(func(f *Field) bool {
-		return f != except && !f.metadata && !f.isStation && (f.quantities > 0 || f.roughNumbers()*2 > len(f.Values)) && f.shape() == timeformat.Other && !f.isCounter(fs.firstColumn)
-	})
-}
-
-// ValueBeside returns the field that would hold the value if quantity named each record's quantity, or nil.
-func (fs *Fields) ValueBeside(quantity *Field) *Field {
+// ValuesBeside returns the fields that may hold the value if quantity names each record's quantity.
+func (fs *Fields) ValuesBeside(quantity *Field) []*Field {
 	if named := first(fs.withNames(valueNames), func(f *Field) bool { return f != quantity && f.roughNumbers() > 0 }); named != nil {
-		return named
+		return []*Field{named}
 	}
-	if numeric := fs.numeric(quantity); len(numeric) == 1 {
-		return numeric[0]
-	}
-	return nil
+	return fs.where(func(f *Field) bool {
+		return f != quantity && !f.metadata && !f.isStation && (f.quantities > 0 || f.roughNumbers()*2 > len(f.Values)) && !f.HoldsTimes() && !f.isCounter(fs.firstColumn)
+	})
 }
 
 // Describes reports whether so many records seem to describe a station, rather than to be its readings.

@@ -20,6 +20,8 @@ var (
 		zeitstempel zeitpunkt datumzeit datumuhrzeit zeit epoch unixtime unixtimestamp epochtime timestampms timems tsms epochms
 		timestampus timestampns timelocal localtime date datum fecha yyyymmdd day t uhrzeit heure hora createdat created`)
 
+	clockNames = strings.Fields(`time timeutc zeit uhrzeit heure hora clock timeofday tid tijd ora hhmm hrmn hourmin hourminute hour hr hh stunde`)
+
 	// shortCalendarNames may as well mean millimetres or a minimum, so they count only directly after
 	// the next larger part.
 	shortCalendarNames = [][]string{nil, {"mm", "mon"}, nil, nil, {"mm", "mn", "mi", "min"}, {"ss"}}
@@ -44,10 +46,11 @@ var (
 	describingWords = strings.Fields(`id ids uuid guid serial seq sequence lat latitude lon lng longitude coord coords coordinates
 		qn qc qa qf qualitaets qualitaet flag flags code timestamp epoch firmware schema`)
 	// These are words in the names of fields of one kind.
-	identifierWords = strings.Fields(`id host hostname entity sensor device node probe channel kanal name serial mac location room site station meter logger topic tag series`)
+	identifierWords = strings.Fields(`id host hostname entity sensor device node probe channel kanal name serial mac location room site station meter zähler zaehler zählernummer zaehlernummer logger topic tag series`)
 	quantityWords   = strings.Fields(`field metric parameter param variable quantity measurement measurand element property pollutant messgroesse messgröße`)
 	unitWords       = strings.Fields(`unit units uom einheit unité unidad`)
 	counterWords    = strings.Fields(`no nr num number n index idx record rec recno row line sample scan entry counter lfd`)
+	dayWords        = strings.Fields(`day doy yday jday julian yyyyddd`)
 	timeWords       = strings.Fields(`time timestamp ts date datetime datum at epoch unix zeit dt`)
 	// handlingWords name the times at which something was done with a record, and eventWords the
 	// times of something other than the record.

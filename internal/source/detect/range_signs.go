@@ -19,14 +19,10 @@ func (t *Trial) changedUnit() []doubt.Doubt {
 			}
 			for i, b := range l.strands {
 				for _, a := range l.strands[:i] {
-					if fields := measuredIn(a); len(fields) == 0 || !slices.Equal(fields, measuredIn(b)) || isPlaceholder(a.value) || isPlaceholder(b.value) {
+					if fields := measuredIn(a); len(fields) == 0 || !slices.Equal(fields, measuredIn(b)) || IsPlaceholder(a.value) || IsPlaceholder(b.value) {
 						continue
 					}
-					var ways []doubt.Way
-					if value := t.ValueBeside(l.Field); value != nil && t.keeps(l.Field) {
-						ways = append(ways, t.spread(l.Field, value))
-					}
-					return one(doubt.Series, ways, "%q changes from %q to %q at the station %q, so numbers in both units would be averaged together", l.Name, a.value, b.value, s.station)
+					return one(doubt.Series, t.waysToSpread(l.Field), "%q changes from %q to %q at the station %q, so numbers in both units would be averaged together", l.Name, a.value, b.value, s.station)
 				}
 			}
 		}

@@ -18,8 +18,8 @@ const (
 )
 
 // screen saves a long file most of the cost of its trial. Between the blocks, it passes over a text that
-// differs only in its digits from some that were accepted. Such a text has no new field or word, and no
-// number of another sign or length, or with a new run of nines.
+// has its digits and its runs of nines where some that were accepted have them. Such a text has no number
+// of another sign or length, and hardly a new field.
 type screen struct {
 	head, block uint64 // in records; block is a power of two
 	seen        uint64
@@ -62,26 +62,28 @@ func (s *screen) accepted() {
 	}
 }
 
-// shapeHash hashes text with each digit as 0, except that a 9 after a 9 is 1. It takes eight bytes at a time.
+// shapeHash hashes the length of text, where it has digits, and where a 9 follows a 9. It takes eight
+// bytes at a time, of which the last is the first of the next eight.
 func shapeHash(text []byte) uint64 {
+	var padded [8]byte
+	hash := uint64(len(text))
+	if len(text) < len(padded) {
+		copy(padded[:], text)
+		text = padded[:]
+	}
+	last := binary.LittleEndian.Uint64(text[len(text)-8:])
+	for ; len(text) > 8; text = text[7:] {
+		hash = bits.RotateLeft64(hash, 19) ^ shapeOf(binary.LittleEndian.Uint64(text))*0x9e3779b97f4a7c15
+	}
+	return mixed(bits.RotateLeft64(hash, 19) ^ shapeOf(last))
+}
+
+func shapeOf(word uint64) uint64 {
 	const ones = 0x0101010101010101
-	hash, lastNines := uint64(len(text)), uint64(0)
-	add := func(word uint64) {
-		values := word ^ '0'*ones // A digit is now its value, and any other byte is over 9.
-		low := values & (0x7f * ones)
-		digits := 0x80 * ones &^ (low + (0x80-10)*ones | values)
-		nines := (low + (0x80-9)*ones) & digits
-		shape := values&^(digits-digits>>7) | nines&(nines<<8|lastNines>>56)>>7
-		hash, lastNines = (bits.RotateLeft64(hash, 29)^shape)*0x9e3779b97f4a7c15, nines
-	}
-	rest := text
-	for ; len(rest) > 8; rest = rest[8:] {
-		add(binary.LittleEndian.Uint64(rest))
-	}
-	var last uint64
-	for i, c := range rest {
-		last |= uint64(c) << (8 * i & 63)
-	}
-	add(last)
-	return mixed(hash)
+	// The top bit of a byte is now set unless it is a digit, and a 9 is 0x7f. What carries over from the
+	// bytes of a letter beyond ASCII only makes more shapes.
+	sums := (word ^ '0'*ones) + 0x76*ones
+	others := sums & (0x80 * ones)
+	nines := (sums+ones)&(0x80*ones) ^ others
+	return others>>7 | nines&(nines>>8)>>6
 }

@@ -16,16 +16,19 @@ func TestShapeHashIsThatOfTheMaskedText(t *testing.T) {
 	masked := func(text []byte) string {
 		shape := slices.Clone(text)
 		for i, c := range text {
-			if c == '9' && i > 0 && text[i-1] == '9' {
+			switch {
+			case c == '9' && i > 0 && text[i-1] == '9':
 				shape[i] = '1'
-			} else if c >= '0' && c <= '9' {
+			case c >= '0' && c <= '9':
 				shape[i] = '0'
+			default:
+				shape[i] = 'x'
 			}
 		}
 		return string(shape)
 	}
 	testenv.Check(t, func(t *rapid.T) {
-		letter := rapid.SampledFrom([]byte("999980/:\xb9\xb0"))
+		letter := rapid.SampledFrom([]byte("999980/:a\""))
 		a := rapid.SliceOfN(letter, 1, 20).Draw(t, "text")
 		b := slices.Clone(a)
 		b[rapid.IntRange(0, len(a)-1).Draw(t, "at")] = letter.Draw(t, "other")
@@ -45,7 +48,7 @@ func TestTheScreenChangesNoDoubt(t *testing.T) {
 		"none":     func(i, _ int) string { return usual(i) },
 		"a marker": func(i, at int) string { return []string{usual(i), plain(i, `"v":99.0`)}[btoi(i == at)] },
 		"a stray":  func(i, at int) string { return []string{usual(i), plain(i, `"v":5000.0`)}[btoi(i == at || i == at+40)] },
-		"a field":  func(i, at int) string { return []string{usual(i), plain(i, `"w":1`)}[btoi(i == at)] },
+		"a field":  func(i, at int) string { return []string{usual(i), plain(i, `"wet":1`)}[btoi(i == at)] },
 		"rejects":  func(i, at int) string { return []string{usual(i), `{"station":"a","v":1}`}[btoi(i > at)] },
 		"clashes": func(i, at int) string {
 			return []string{usual(i), plain(i/4, fmt.Sprint(`"v":`, 10+i%4, ".5"))}[btoi(i > at/4)]
@@ -81,4 +84,11 @@ func btoi(b bool) int {
 		return 1
 	}
 	return 0
+}
+
+func BenchmarkShapeHash(b *testing.B) {
+	text := []byte(`{"time":"2024-01-01T00:00:07+01:00","station":"ws-10001","temperature":-3.5,"humidity":57,"pressure":1003.2,"windSpeed":7.1,"direction":213,"state":"ok"}`)
+	for b.Loop() {
+		shapeHash(text)
+	}
 }

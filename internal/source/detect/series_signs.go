@@ -218,6 +218,10 @@ func (l *label) splits() (a, b *strand) {
 	return nil, nil
 }
 
+func (t *Trial) stationIsSettled() bool {
+	return t.Fixed || t.Given.StationField != "" || t.StationWith != nil
+}
+
 // severalSeries finds a station that is more than one series: of other stations, or of quantities.
 func (t *Trial) severalSeries() []doubt.Doubt {
 	if doubts := t.clashes(); doubts != nil {
@@ -226,7 +230,7 @@ func (t *Trial) severalSeries() []doubt.Doubt {
 	for _, s := range t.series {
 		for _, l := range s.labels {
 			a, b := l.splits()
-			settled := (t.Fixed || t.Given.StationField != "") && (!l.hasWord(quantityWords) || t.ValueBeside(l.Field) == nil)
+			settled := t.stationIsSettled() && (!l.hasWord(quantityWords) || t.waysToSpread(l.Field) == nil)
 			if a != nil && !settled && t.keeps(l.Field) {
 				return one(doubt.Series, t.waysToSplit(l.Field), "%q divides the station %q into series, such as %q and %q, which would be averaged together", l.Name, s.station, a.value, b.value)
 			}
@@ -258,10 +262,12 @@ func (t *Trial) clashes() []doubt.Doubt {
 	}
 	evidence := fmt.Sprintf("%d%% of the records share their station and time with one that has other values, as %q does at %s%s",
 		min(100, (clashing+instants)*100/rows), example.station, canon.AppendTime(nil, example.at), doubt.OnLine(example.line))
-	f := t.bestLabel(t.where(func(f *Field) bool { return differs[f.index]*10 >= instants*9 && f.rival == nil && t.keeps(f) }))
+	f := t.bestLabel(t.where(func(f *Field) bool {
+		return differs[f.index]*10 >= instants*9 && f.rival == nil && t.keeps(f) && f.shape() != timeformat.Clock
+	}))
 	switch {
-	case f == nil && (clashing < 2 || t.timeIsSettled()), f != nil && t.DateOnly && f.shape() == timeformat.Clock && !f.hasWord(eventWords):
-		return nil // The second is the sign of an unused clock.
+	case f == nil && (clashing < 2 || t.timeIsSettled()):
+		return nil
 	case f == nil:
 		return one(doubt.Series, nil, "%s; the time or the station may lack a part", evidence)
 	case f.hasWord(quantityWords):
@@ -288,31 +294,4 @@ func (t *Trial) bestLabel(fields []*Field) *Field {
 		}
 	}
 	return nil
-}
-
-func (t *Trial) waysToSplit(label *Field) (ways []doubt.Way) {
-	if len(t.TimeParts) > 1 && label.countsUpTo(59) {
-		ways = append(ways, t.completeTime(label))
-	}
-	ways = append(ways, doubt.Set(fmt.Sprintf("take the station from %q", label.Name), "station-field", label.Name).And("station"))
-	if value := t.ValueBeside(label); value != nil {
-		ways = append(ways, t.spread(label, value))
-	}
-	if label.hasWord(quantityWords) {
-		slices.Reverse(ways)
-	}
-	return ways
-}
-
-// spread returns the way that makes a field of each quantity.
-func (t *Trial) spread(label, value *Field) doubt.Way {
-	does := fmt.Sprintf("make a field of each quantity in %q, with its value from %q", label.Name, value.Name)
-	way := doubt.Set(does, "quantity-field", label.Name).And("value-field", value.Name)
-	if !t.Rewritable {
-		way = doubt.Set(does, "map", fmt.Sprintf(".[getpath(%s) | tostring] = getpath(%s) | delpaths([%[1]s, %[2]s])", jsonPath(label), jsonPath(value)))
-	}
-	if slices.Contains(t.Given.Aggregate, value.Name) {
-		way = way.And("aggregate")
-	}
-	return way
 }

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/doubt"
@@ -17,12 +15,13 @@ const maxWays = 4
 // signs turn a trial's evidence into doubts. An earlier one may be the cause of the later ones. All are
 // heard even so, since a user who accepts a reading must know each doubt about it.
 var signs = []func(*Trial) []doubt.Doubt{
-	(*Trial).rivalTime, (*Trial).scatteredTime, (*Trial).unusedClock, (*Trial).manyRejects,
-	(*Trial).severalSeries, (*Trial).leftOut, (*Trial).farValues, (*Trial).nothingAggregated,
+	(*Trial).rivalTime, (*Trial).scatteredTime, (*Trial).manyRejects,
+	(*Trial).severalSeries, (*Trial).leftOut, (*Trial).wrongMarkers, (*Trial).nothingAggregated,
 }
 
 // Doubts returns the signs of a wrong reading in the records so far.
-func (t *Trial) Doubts() (doubts []doubt.Doubt) {
+func (t *Trial) Doubts() []doubt.Doubt {
+	doubts := slices.Clone(t.Found)
 	for _, sign := range signs {
 		doubts = append(doubts, sign(t)...)
 	}
@@ -31,11 +30,6 @@ func (t *Trial) Doubts() (doubts []doubt.Doubt) {
 
 func one(sign doubt.Sign, ways []doubt.Way, evidence string, args ...any) []doubt.Doubt {
 	return []doubt.Doubt{doubt.New(sign, ways, evidence, args...)}
-}
-
-func jsonPath(f *Field) []byte {
-	path, _ := json.Marshal(f.Path) // A field's keys are valid UTF-8.
-	return path
 }
 
 var rejectAdvice = map[record.Reason]string{

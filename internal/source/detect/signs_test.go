@@ -65,7 +65,7 @@ func TestCheck(t *testing.T) {
 		"a typo":               {readings(2, cycle("1")), profile.Settings{Aggregate: []string{"V"}}, doubt.NoSuchField, "map[aggregate:[v]]"},
 		"dots and commas":      {sample: readings(2, func(int) string { return `"PM2.5, dry":1` }), given: profile.Settings{Aggregate: []string{"PM2.5", " dry"}}},
 		"probes in turn": {sample: readings(6, func(i int) string { return fmt.Sprintf(`"probe":"p%d","v":%d`, i%2, i) }),
-			sign: doubt.Series, way: "map[station:[] station-field:[probe]]"},
+			sign: doubt.Series, way: "map[station:[] station-by-file:[] station-field:[probe]]"},
 		"a status": {sample: readings(40, func(i int) string { return fmt.Sprintf(`"level":"l%d","v":%d`, i/5%2, i/5%2*50+i%3) })},
 		"a row for each quantity": {sample: generated(8, func(i int) string {
 			return fmt.Sprintf(`{"station":"a","time":%s,"metric":"m%d","value":%d}`, minute(i/2), i%2, i*i)

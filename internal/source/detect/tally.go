@@ -20,6 +20,7 @@ const (
 type tally struct {
 	quantities, texts int64
 	ends              []repeated // the lowest and the highest numbers, in order
+	watched           []repeated // those of Fields.watched that occur, which are not among ends
 	above, below      float64    // the numbers between these are not among ends
 	last              float64
 	pairs             int64 // of consecutive numbers
@@ -75,6 +76,15 @@ func (t *tally) addNumber(value float64, line int64, follows bool) {
 	}
 }
 
+func (t *tally) addWatched(value float64, line int64) {
+	t.quantities++
+	if i := slices.IndexFunc(t.watched, func(r repeated) bool { return r.value == value }); i >= 0 {
+		t.watched[i].count++
+	} else {
+		t.watched = append(t.watched, repeated{value, 1, line})
+	}
+}
+
 func (t *tally) addEnd(value float64, line int64) {
 	i := 0
 	for i < len(t.ends) && t.ends[i].value < value {
@@ -109,9 +119,12 @@ func (t *tally) countsRows() bool {
 
 var placeholders = strings.Fields("na n/a #n/a nan null nil none missing unknown unavailable nodata err error m k.a. n.a.")
 
-// isPlaceholder reports whether text stands in for a number that there is not.
-func isPlaceholder(text string) bool {
-	return slices.Contains(placeholders, strings.ToLower(strings.ReplaceAll(text, " ", ""))) ||
+// MissingPrefix begins the text that a marker of one field becomes.
+const MissingPrefix = "missing "
+
+// IsPlaceholder reports whether text stands in for a number that there is not.
+func IsPlaceholder(text string) bool {
+	return strings.HasPrefix(text, MissingPrefix) || slices.Contains(placeholders, strings.ToLower(strings.ReplaceAll(text, " ", ""))) ||
 		!strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
 }
 
@@ -138,8 +151,8 @@ func SplitUnit(text []byte) (number, unit []byte) {
 	return text[:end], unit
 }
 
-// parseNumber reads a number that is spelled as in JSON.
-func parseNumber(text []byte) (value float64, ok bool) {
+// ParseNumber reads a number that is spelled as in JSON.
+func ParseNumber(text []byte) (value float64, ok bool) {
 	value, length, ok := scanNumber(text)
 	return value, ok && length == len(text)
 }

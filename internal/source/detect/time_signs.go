@@ -138,7 +138,7 @@ func (t *Trial) rivalTime() []doubt.Doubt {
 			continue
 		}
 		if evidence = cmp.Or(evidence, why); len(ways) < maxWays {
-			ways = append(ways, doubt.Set(fmt.Sprintf("take the time from %q", r.Name), "time-field", r.Name))
+			ways = append(ways, timeWays(r.Field)...)
 		}
 	}
 	if ways == nil {
@@ -156,30 +156,11 @@ func (t *Trial) scatteredTime() []doubt.Doubt {
 	}
 	var ways []doubt.Way
 	for _, r := range t.rivals[:min(len(t.rivals), maxWays)] {
-		ways = append(ways, doubt.Set(fmt.Sprintf("take the time from %q", r.Name), "time-field", r.Name))
+		ways = append(ways, timeWays(r.Field)...)
 	}
 	date := func(r repeated) string {
 		return time.Unix(int64(r.value), 0).UTC().Format(time.DateOnly) + doubt.OnLine(r.line)
 	}
 	return one(doubt.ScatteredTime, ways, "the times in %q scatter from %s to %s, with %s of over a year; it may be a counter, or need --time-format",
 		t.Profile.TimeField, date(s.earliest), date(s.latest), text.Count(s.leaps, "leap"))
-}
-
-func (t *Trial) unusedClock() []doubt.Doubt {
-	if !t.DateOnly {
-		return nil
-	}
-	var ways []doubt.Way
-	clocks := t.where(func(f *Field) bool { return f.shape() == timeformat.Clock && !f.hasWord(eventWords) && t.keeps(f) })
-	for _, f := range clocks[:min(len(clocks), maxWays)] {
-		ways = append(ways, t.completeTime(f))
-	}
-	if ways == nil {
-		return nil
-	}
-	return one(doubt.UnusedClock, ways, "every record would lie at midnight, though %q holds a time of day, such as %q", clocks[0].Name, clocks[0].Values[0])
-}
-
-func (t *Trial) completeTime(f *Field) doubt.Way {
-	return doubt.Set(fmt.Sprintf("make %q a part of the time", f.Name), "time-columns", append(slices.Clip(t.TimeParts), f.Name)...)
 }

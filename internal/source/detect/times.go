@@ -26,6 +26,9 @@ func (f *Field) shape() timeformat.Shape {
 	return timeformat.Shape(slices.Index(counts[:], slices.Max(counts[:])))
 }
 
+// HoldsTimes reports whether f's values look like times, or like parts of them.
+func (f *Field) HoldsTimes() bool { return f.shape() != timeformat.Other }
+
 func shaped(shapes ...timeformat.Shape) func(*Field) bool {
 	return func(f *Field) bool { return slices.Contains(shapes, f.shape()) }
 }
@@ -77,31 +80,10 @@ func (fs *Fields) TimeWith(f *Field) []*Field {
 	return []*Field{f}
 }
 
-// TimeCandidates returns the fields that hold dates or times.
-func (fs *Fields) TimeCandidates() []*Field {
-	candidates := fs.where(shaped(timeformat.DateTime, timeformat.Date, timeformat.Number))
-	return candidates[:min(len(candidates), maxWays)]
-}
-
-// IsDate reports whether f holds dates without a time of day.
-func (f *Field) IsDate() bool { return f.shape() == timeformat.Date }
-
 // mayBeTimeOfDay reports whether f is named like a record's own time of day. That rules out values
 // such as the time of sunrise.
 func (f *Field) mayBeTimeOfDay() bool {
-	name := fold(f.Path[len(f.Path)-1])
-	return slices.Contains(timeNames, name) || slices.Contains(calendarNames[3], name) ||
-		slices.Contains([]string{"clock", "timeofday", "hhmm", "tid", "tijd", "ora"}, name)
-}
-
-// UnreadClock looks for a time of day in an unrecognized format, if parts holds only a date. It
-// returns the field that seems to hold it, or nil.
-func (fs *Fields) UnreadClock(parts []*Field) *Field {
-	if len(parts) != 3 && (len(parts) != 1 || parts[0].shape() != timeformat.Date) {
-		return nil
-	}
-	names := slices.Concat([]string{"time", "timeutc", "zeit", "uhrzeit", "hhmm", "hrmn", "heure", "hora"}, calendarNames[3])
-	return first(fs.withNames(names), func(f *Field) bool { return len(f.Values) > 0 && !slices.Contains(parts, f) })
+	return slices.Contains(timeNames, fold(f.key())) || slices.Contains(clockNames, fold(f.key()))
 }
 
 // calendarParts returns the fields named in calendarNames[from:]. It stops at the first missing

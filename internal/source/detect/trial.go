@@ -2,6 +2,7 @@ package detect
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -24,21 +25,24 @@ type Proposal struct {
 	KeepsRejects bool
 
 	// The rest is set only for a file that is not read as messages.
-	Rewritable  bool     // the flags that rewrite records apply
-	FirstColumn string   // of a table
-	TimeParts   []string // the fields from which the time was built
-	TimeFormat  timeformat.Format
-	Zone        string   // of the file's times that carry none, if it is not the profile's
-	DateOnly    bool     // the parts hold no time of day
-	Stripped    []string // the fields whose units were taken off
-	SpareName   string   // a station for records that have none
+	Rewritable             bool     // the flags that rewrite records apply
+	FirstColumn            string   // of a table
+	TimeParts              []string // the fields from which the time was built
+	TimeFormat             timeformat.Format
+	Zone                   string    // of the file's times that carry none, if it is not the profile's
+	Stripped               []string  // the fields whose units were taken off
+	StationWith, MissingIn []string  // as the flags of these names have them
+	Declared               []float64 // the markers that the notes of the file name
+	SpareName              string    // a station for records that have none
 }
 
 // Trial tries a proposal on any number of records, and gathers evidence in bounded memory.
 type Trial struct {
 	Proposal
 	*Fields
-	zone *time.Location
+	// Found has the doubts that the reader of the input found meanwhile.
+	Found []doubt.Doubt
+	zone  *time.Location
 
 	rejects map[record.Reason]*repeated
 	read    int64
@@ -63,6 +67,9 @@ func NewTrial(p Proposal) *Trial {
 	zone, _ := profile.LoadZone(cmp.Or(p.Zone, p.Profile.Timezone)) // Both have been checked.
 	t := &Trial{Proposal: p, Fields: newFields(shapeSample), zone: cmp.Or(zone, time.UTC), rejects: map[record.Reason]*repeated{}}
 	t.firstColumn, t.screen = p.FirstColumn, screen{head: TrialHead, block: blockRecords, weight: 1}
+	if t.watched = slices.Concat(numbersOf(p.Profile.Missing), p.Declared); len(p.Declared) > 0 {
+		t.screen.head = math.MaxUint64 // A declared marker may have the shape of any value.
+	}
 	return t
 }
 

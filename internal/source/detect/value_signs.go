@@ -2,109 +2,12 @@ package detect
 
 import (
 	"fmt"
-	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/source/doubt"
 )
-
-// markerDigits matches the digits of numbers that are chosen to stand out: runs of nines, of eights
-// or of sevens, and the limits of binary integers.
-var markerDigits = regexp.MustCompile(`^(?:99+|[1-8]999+|888+|777+|6666+|3276[78]|6553[45]|214748364[78]|4294967295)$`)
-
-func spelled(value float64) string {
-	if math.Abs(value) >= 1e15 {
-		return strconv.FormatFloat(value, 'g', -1, 64)
-	}
-	return strconv.FormatFloat(value, 'f', -1, 64)
-}
-
-func looksLikeMarker(r repeated) bool {
-	size := math.Abs(r.value)
-	return size >= 1e30 || r.value == -127 || (size >= 99 || r.value <= -9.99) && markerDigits.MatchString(strings.Replace(spelled(size), ".", "", 1))
-}
-
-// markers returns the numbers of f that seem to mean "no value", and the ends of its other numbers.
-func (f *Field) markers(missing []string) (markers, rest []repeated) {
-	all := slices.DeleteFunc(slices.Clone(f.ends), func(r repeated) bool {
-		return slices.ContainsFunc(missing, func(m string) bool {
-			value, err := strconv.ParseFloat(m, 64)
-			return err == nil && value == r.value
-		})
-	})
-	// Set aside what looks like a marker, and judge each by the numbers that remain.
-	if rest = slices.DeleteFunc(slices.Clone(all), looksLikeMarker); len(rest) == 0 {
-		return slices.DeleteFunc(all, func(r repeated) bool { return math.Abs(r.value) < 999 && r.value > 0 && !f.isAlways("99.00") }), nil
-	}
-	for _, r := range all {
-		if looksLikeMarker(r) && standsOut(r.value, rest, 1, 2) {
-			markers = append(markers, r)
-		}
-	}
-	// Any other number must repeat, and lie much further out.
-	isStray := func(r repeated, others []repeated) bool {
-		return len(others) >= 3 && r.count > 1 && math.Abs(r.value) >= 100 && standsOut(r.value, others, 20, 10)
-	}
-	if last := len(rest) - 1; isStray(rest[last], rest[:last]) {
-		markers, rest = append(markers, rest[last]), rest[:last]
-	}
-	if isStray(rest[0], rest[1:]) {
-		markers, rest = append(markers, rest[0]), rest[1:]
-	}
-	return markers, rest
-}
-
-func (f *Field) isAlways(value string) bool {
-	return !slices.ContainsFunc(f.Values, func(v []byte) bool { return string(v) != value })
-}
-
-// standsOut reports whether value lies so many widths outside the others, and is so many times their
-// size or is the only one below zero.
-func standsOut(value float64, others []repeated, widths, times float64) bool {
-	low, high := others[0].value, others[len(others)-1].value
-	gap, size := max(value-high, low-value), max(high, -low)
-	if value < 0 && low >= 0 && times <= 2 {
-		return true
-	}
-	return gap > widths*(high-low) && math.Abs(value) >= times*size
-}
-
-func (t *Trial) farValues() []doubt.Doubt {
-	if t.Given.Missing != nil && len(t.Given.Missing) == 0 {
-		return nil
-	}
-	var found, evidence []string
-	var atLeast string
-	if t.screen.skipped {
-		atLeast = "at least "
-	}
-	for _, f := range t.aggregatedFields() {
-		markers, rest := f.markers(t.Profile.Missing)
-		others := "and no other number"
-		if len(rest) > 0 {
-			others = fmt.Sprintf("far from its other numbers, %s to %s", spelled(rest[0].value), spelled(rest[len(rest)-1].value))
-		}
-		for _, m := range markers {
-			if value := spelled(m.value); !slices.Contains(found, value) && len(found) < maxListed {
-				found = append(found, value)
-				evidence = append(evidence, fmt.Sprintf("%q has %s in %s%s%s, %s", f.Name, value, atLeast, text.Count(m.count, "record"), doubt.OnLine(m.line), others))
-			}
-		}
-	}
-	if found == nil {
-		return nil
-	}
-	given := t.Given.Missing
-	if t.Fixed {
-		given = t.Profile.Missing
-	}
-	way := doubt.Set("leave "+strings.Join(found, " and ")+" out of the aggregates of every field", "missing", slices.Concat(given, found)...)
-	return one(doubt.Marker, []doubt.Way{way}, "what may mean a missing value would be averaged in: %s", strings.Join(evidence, "; "))
-}
 
 // leftOut finds the fields that hold measurements as text, which no aggregate would count.
 func (t *Trial) leftOut() (doubts []doubt.Doubt) {
@@ -152,7 +55,7 @@ func (f *Field) carriesUnit(texts int64, aggregated bool) bool {
 // example returns a text of f that is not a placeholder, or "".
 func (f *Field) example() string {
 	for _, w := range f.words {
-		if !isPlaceholder(w.text) {
+		if !IsPlaceholder(w.text) {
 			return w.text
 		}
 	}
@@ -168,8 +71,8 @@ func (t *Trial) nothingAggregated() []doubt.Doubt {
 	var ways []doubt.Way
 	for _, f := range t.list {
 		namesOne := slices.ContainsFunc(f.Values, func(value []byte) bool { return slices.Contains(aggregated, escaped(string(value))) })
-		if value := t.ValueBeside(f); namesOne && value != nil && len(ways) < maxWays {
-			ways = append(ways, t.spread(f, value))
+		if namesOne && len(ways) < maxWays {
+			ways = append(ways, t.waysToSpread(f)...)
 		}
 	}
 	if t.Fixed {
@@ -180,14 +83,10 @@ func (t *Trial) nothingAggregated() []doubt.Doubt {
 	if t.Given.Aggregate != nil || first(t.list, func(f *Field) bool { return !f.isStation && !f.isTime && t.keeps(f) }) == nil {
 		return nil
 	}
-	for _, f := range t.where(func(f *Field) bool {
+	varying := t.where(func(f *Field) bool {
 		return len(f.ends) > 1 && !f.isStation && !f.isTime && f.rival == nil && t.keeps(f)
-	}) {
-		if len(ways) < maxWays {
-			ways = append(ways, doubt.Set(fmt.Sprintf("aggregate %q", f.Name), "aggregate", f.Name))
-		}
-	}
-	return one(doubt.NothingAggregated, ways, "nothing measured would be aggregated, now or in a later file. Fields seen: %s", t.Fields)
+	})
+	return one(doubt.NothingAggregated, append(ways, FieldWays("aggregate", "aggregate", varying...)...), "nothing measured would be aggregated, now or in a later file. Fields seen: %s", t.Fields)
 }
 
 // Unmatched returns the doubt about those of names, as given to --aggregate, that no record has.

@@ -89,7 +89,7 @@ func (fs *Fields) walkValue(text []byte, i int, n *node) int {
 	switch {
 	case l.kind == '"':
 		if l.text, end = stringAt(text, i); len(l.text) > 0 && l.text[0] <= '9' {
-			l.number, l.isNumber = parseNumber(l.text)
+			l.number, l.isNumber = ParseNumber(l.text)
 		}
 	case l.kind == '-' || l.kind-'0' <= 9:
 		var length int

@@ -20,6 +20,7 @@ const (
 	Unsettled         Sign = "unsettled" // no reading can be proposed without a flag
 	Header            Sign = "header"
 	Sheets            Sign = "sheets"
+	ShortRow          Sign = "short-row"
 	DateOrder         Sign = "date-order"
 	UnusedZone        Sign = "unused-zone"
 	UnusedClock       Sign = "unused-clock"
@@ -106,11 +107,23 @@ func Cause(doubts []Doubt, err error) error {
 	if len(doubts) == 0 || fault.ClassOf(err) != fault.Usage {
 		return err
 	}
-	ways := doubts[0].Ways
-	if own, ok := errors.AsType[List](err); ok {
-		ways = slices.Concat(ways, own[0].Ways)
+	return Offer(doubts[0].Ways, fmt.Errorf("%s. Read so, %w", doubts[0].Evidence, err))
+}
+
+// Offer returns a usage error with further ways out, before its own. It returns any other error as it is.
+func Offer(ways []Way, err error) error {
+	if fault.ClassOf(err) != fault.Usage {
+		return err
 	}
-	return Refuse(ways, "%s. Read so, %v", doubts[0].Evidence, err)
+	return Refuse(slices.Concat(ways, WaysOf(err)), "%v", err)
+}
+
+// WaysOf returns the ways out of the first doubt that err has.
+func WaysOf(err error) []Way {
+	if doubts, ok := errors.AsType[List](err); ok {
+		return doubts[0].Ways
+	}
+	return nil
 }
 
 // Refuse returns the usage error for an input that cannot be read until one of ways is chosen.

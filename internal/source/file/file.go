@@ -37,12 +37,15 @@ type File struct {
 	// Dense is set by Sniff if some stretch of the file unpacks to far more than real readings do.
 	Dense bool
 
-	blob       *blob
-	member     int
-	found      bool // whether the file was found in a folder or archive, not named by the user
-	stored     jsontext.Value
-	dateOnly   bool         // whether the time has no time of day
-	convert    Convert      // as in the Options of Sniff
+	blob    *blob
+	member  int
+	found   bool // whether the file was found in a folder or archive, not named by the user
+	several bool // whether the command has other files
+	stored  jsontext.Value
+	convert Convert   // as in the Options of Sniff
+	markers []float64 // that the file's notes declare
+	// unsurveyed is set if times without a zone pass through, so that Sniff saw only the first of them.
+	unsurveyed *sniffer
 	size, done atomic.Int64 // of the content, unpacked
 }
 

@@ -260,7 +260,7 @@ func TestRefusals(t *testing.T) {
 		"two arrays":            {sample{content: `{"a":` + jsonArray + `,"b":` + jsonArray + `}`}, "--records"},
 		"arrays of fields":      {sample{content: `{"hourly":{"time":["2024-01-13T00:00"],"t":[1]}}`}, "as CSV"},
 		"cut document":          {sample{content: `{"a":[` + first + `,{"sta`}, "incomplete"},
-		"dwd metadata":          {sample{content: "Stations_ID;Von_Datum;Bis_Datum;eor;\n9001;19510101;19950131;eor;\n"}, "DWD metadata"},
+		"dwd metadata":          {sample{content: "Stations_ID;Von_Datum;Bis_Datum;eor;\n9001;19510101;19950131;eor;\n"}, "--time-field"},
 		"fixed width":           {sample{content: "0001999999202401010000+0123X 12 A\n0001999999202401010100+0124X 13 B C\n"}, "fixed-width"},
 		"html":                  {sample{content: "<!DOCTYPE html>\n<p>404, not found"}, "HTML"},
 		"binary":                {sample{content: strings.Repeat("\x01\x02\x03a", 100)}, "binary"},

@@ -51,6 +51,9 @@ func Gather(ctx context.Context, arguments Arguments) (*Set, error) {
 	if g.sheet != "" && !slices.ContainsFunc(g.Files, func(f *File) bool { return f.sheet() != "" }) {
 		return nil, errors.Join(fault.Usagef("--sheet %q: none of the files is an .xlsx workbook", g.sheet), g.Close())
 	}
+	for _, f := range g.Files {
+		f.several = len(g.Files) > 1
+	}
 	return g.Set, nil
 }
 

@@ -220,18 +220,15 @@ func appendString(dst, text []byte) []byte {
 }
 
 // jsonSplitter returns a splitter that finds values by their brackets alone. A bad record, a
-// trailing comma or a comment therefore does not affect other records. With inArray, the array's
+// trailing comma or a comment therefore does not affect other records. In the form JSONArray, the array's
 // closing bracket ends the input.
-func jsonSplitter(inArray bool) splitter {
+func jsonSplitter(form Form) splitter {
+	between := map[Form]string{JSON: " \t\r\n,[]\x1a\ufeff", JSONArray: " \t\r\n,", Values: " \t\r\n,\x1a\ufeff"}[form]
 	return func(data []byte, atEOF bool) extent {
-		between := " \t\r\n,[]\x1a\ufeff"
-		if inArray {
-			between = " \t\r\n,"
-		}
 		length := 0
 		next := len(data) - len(bytes.TrimLeft(data, between))
 		if next == 0 {
-			if data[0] == ']' {
+			if data[0] == ']' && form == JSONArray {
 				return extent{last: true}
 			}
 			if length = valueEnd(data); length == len(data) && !atEOF {

@@ -132,6 +132,11 @@ func (s *sniffer) sniffDocument(ctx context.Context, mayBeCutShort bool) error {
 	if f := outside.Station(); f != nil {
 		s.metadata.station = string(f.Values[0])
 	}
+	for _, f := range outside.All() {
+		if aboutMarkers.MatchString(f.Name) && f.Numbers > 0 {
+			s.metadata.addNote(f.Name + " " + string(f.Values[0]))
+		}
+	}
 	for _, name := range []string{"timezone", "utc_offset_seconds"} {
 		if f := outside.Named(name); f != nil && len(f.Values) > 0 {
 			s.metadata.add(name, string(f.Values[0]))

@@ -22,8 +22,8 @@ func (o *Options) checkMessages() error {
 	if o.Decode == "protobuf" {
 		return fault.Usagef("a file does not say where one Protobuf message ends and the next begins; seal such messages from Kafka with `epochseal run`")
 	}
-	if o.AsMessages() && (o.Station != "" || o.TimeFormat != "" || o.ZoneField != "" || o.QuantityField != "" || len(o.TimeColumns)+len(o.StripUnit) > 0) {
-		return fault.Usagef("--station, --time-format, --time-columns, --zone-field, --quantity-field and --strip-unit do not apply to messages that are decoded or mapped; let --map do their work")
+	if o.AsMessages() && (o.Station != "" || o.TimeFormat != "" || o.ZoneField != "" || o.QuantityField != "" || o.StationByFile || len(o.TimeColumns)+len(o.StripUnit)+len(o.StationWith)+len(o.MissingIn) > 0) {
+		return fault.Usagef("--station, --station-by-file, --station-with, --time-format, --time-columns, --zone-field, --quantity-field, --missing-in and --strip-unit do not apply to messages that are decoded or mapped; let --map do their work")
 	}
 	if formOfDecoder[o.Decode] != "" && (o.Separator != "" || o.Decimal != "" || len(o.Columns) > 0 || o.Records != "" || o.HeaderLine != 0) {
 		return fault.Usagef("--separator, --decimal, --columns, --header-line and --records do not apply with --decode %s; leave them out", o.Decode)
@@ -39,17 +39,4 @@ func (c lineConverter) convert(dst, line []byte) ([]byte, record.Reason) {
 		return dst, ""
 	}
 	return append(dst, line...), ""
-}
-
-// splitValue finds each JSON value at the top level by its brackets alone.
-func splitValue(data []byte, atEOF bool) extent {
-	length := 0
-	next := len(data) - len(bytes.TrimLeft(data, " \t\r\n,\x1a\ufeff"))
-	if next == 0 {
-		if length = valueEnd(data); length == len(data) && !atEOF {
-			return extent{}
-		}
-		next = length
-	}
-	return extent{length: length, next: next, breaks: bytes.Count(data[:next], []byte("\n"))}
 }

@@ -3,11 +3,11 @@ package file
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"time"
+	"unicode"
 
-	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/detect"
 )
@@ -17,17 +17,19 @@ type metadata struct {
 	station             string
 	latitude, longitude string
 	zone                string
-	offset              string // overrides zone: Open-Meteo names a zone, but uses one offset all year
-	unclearZone         string // such as CET, which may or may not include summer time
-	mentionedZone       string // by a title row or a unit, which may be about something else than the records
-	several             bool   // whether the file gives different offsets, for several places
+	offset              string    // overrides zone: Open-Meteo names a zone, but uses one offset all year
+	unclearZone         string    // one that is only mentioned, or such as CET, which may or may not include summer time
+	title               string    // the first text of the title rows, which may name the station
+	markers             []float64 // the numbers that are said to mean "no value"
+	several             bool      // whether the file gives different offsets, for several places
 }
 
 // addRows reads title rows: "name: value", "name,value", or names above their values.
 func (s *metadata) addRows(rows []headRow) {
 	for _, row := range rows {
-		if line := strings.Join(row.cells, " "); aboutTime.MatchString(line) {
-			s.addMention(line)
+		s.addNote(strings.Join(row.cells, " "))
+		if i := slices.IndexFunc(row.cells, mayNameAStation); i >= 0 && s.title == "" {
+			s.title = row.cells[i]
 		}
 	}
 	for i := 0; i < len(rows); i++ {
@@ -70,57 +72,66 @@ func (s *metadata) add(name, value string) {
 }
 
 func (s *metadata) addZone(name string) {
-	if name == "GMT" {
-		name = "UTC"
-	}
-	if zone, err := profile.LoadZone(name); err == nil && (zone == time.UTC || strings.ContainsAny(name, "/+-")) {
-		s.zone = zone.String()
+	if zone := namedZone(name); zone != "" {
+		s.zone = zone
 	} else {
 		s.unclearZone = name
 	}
 }
 
-// The abbreviations of zones. Those in wordlikeZones count only in capitals.
-const (
-	zoneAbbreviations = `[CE]ES?T|MES?Z|WOZ|MSK|(?:[ACEHILMNP]|A[CEKW]|NZ)[SD]T|(?:[BGJK]|SA)ST|(?:BR|CL|HK|IC|MY|NP|PH|SG|TR)T|WIB`
-	wordlikeZones     = `WES?T|[CEW]AT|ART|PKT`
-	regionalTime      = `(?i:(?:(?:central|eastern|western) )?[a-z]+ (?:standard|daylight|summer)(?: savings?)? time|(?:pacific|mountain|central|eastern|atlantic|european) time)`
-)
-
 var (
-	zoneInName = regexp.MustCompile(`(?:^|[^A-Za-z])((?i:UTC|GMT)(?: ?[+-][0-9:]+)?|[A-Z][a-z]+/[A-Z][A-Za-z_/]+\)|(?i:local|` + zoneAbbreviations + `)|` + wordlikeZones + `|` + regionalTime + `)(?:$|[^A-Za-z])`)
-	zoneInText = regexp.MustCompile(`\b(?:(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific)/[A-Z][A-Za-z_/-]+|` +
-		zoneAbbreviations + `|` + wordlikeZones + `|` + regionalTime + `|(?i:local ?time|ortszeit|^local$))\b`)
-	offsetInText = regexp.MustCompile(`(?i)(?:(?:UTC|GMT)(?:.?offset)?[ :=]*|^)([+-]\d\d?(?::?\d\d)?)(?:$|[^\d.])`)
-	aboutTime    = regexp.MustCompile(`(?i)time|date|zeit|zone|clock|\btz\b|utc|gmt|\d:\d\d`)
-	gluedZone    = regexp.MustCompile(`([a-z])([A-Z]{3})`)
+	zoneInText = regexp.MustCompile(`(?:^|[^A-Za-z])((?i:UTC|GMT)(?:(?i:.?offset)?[ :=]*[+-]\d\d?(?::?\d\d)?)?|^[+-]\d\d?(?::?\d\d)?$|` +
+		`(?:Africa|America|Antarctica|Arctic|Asia|Atlantic|Australia|Brazil|Canada|Chile|Europe|Indian|Mexico|Pacific|US)/[A-Z][A-Za-z_/-]+|` +
+		`[CEW]ES?T|MES?Z|WOZ|MSK|(?:[ACEHILMNP]|A[CEKW]|NZ)[SD]T|(?:[BGJK]|SA)ST|(?:AR|BR|CL|HK|IC|MY|NP|PH|PK|SG|TR)T|WIB|[CEW]AT|` +
+		`(?i:(?:(?:central|eastern|western) )?[a-z]+ (?:standard|daylight|summer)(?: savings?)? time|(?:pacific|mountain|central|eastern|atlantic|european) time|` +
+		`local(?:.?time)?|ortszeit))(?:$|[^A-Za-z])`)
+	aboutTime = regexp.MustCompile(`(?i)time|date|zeit|zone|clock|\btz\b|utc|gmt|\d:\d\d`)
+	gluedZone = regexp.MustCompile(`([a-z])([A-Z]{3})`)
+
+	aboutMarkers = regexp.MustCompile(`(?i)missing|no.?(?:data|value|reading)|fill.?value|invalid|not (?:available|measured)|sentinel|(?:error|fault) (?:code|value)|fehl(?:wert|kennung|end)|ausfall`)
+	numberInText = regexp.MustCompile(`(?:^|[\s=:(,;"'])(-?\d+(?:[.,]\d+)?)\b(?:[^-:/.\d]|\.?$|\.\s)`)
+
+	plainTitle = regexp.MustCompile(`^\pL[\pL\d _.-]{0,38}[\pL\d]$`)
 )
 
-// addMention notes the first zone other than UTC that a text about times mentions.
-func (s *metadata) addMention(text string) {
-	if s.mentionedZone != "" {
-		return
+// mayNameAStation reports whether a title is short and plain. TOA5 is how data loggers name the form of their files.
+func mayNameAStation(title string) bool { return plainTitle.MatchString(title) && title != "TOA5" }
+
+// zoneIn returns the first zone that a text mentions, or "".
+func zoneIn(text string) string {
+	m := zoneInText.FindStringSubmatch(text)
+	if m == nil {
+		return ""
 	}
-	if m := offsetInText.FindStringSubmatch(text); m == nil {
-		s.mentionedZone = zoneInText.FindString(text)
-	} else if spelledZone("UTC"+m[1]) != "UTC" {
-		s.mentionedZone = "UTC" + m[1]
+	if sign := strings.LastIndexAny(m[1], "+-"); sign >= 0 && unicode.IsDigit(rune(m[1][len(m[1])-1])) {
+		return "UTC" + m[1][sign:]
+	}
+	return m[1]
+}
+
+// addNote reads a line of free text above or below the records, for a zone other than UTC and for markers.
+func (s *metadata) addNote(line string) {
+	const maxMarkers = 8
+	if s.unclearZone == "" && aboutTime.MatchString(line) && namedZone(strings.ToUpper(zoneIn(line))) != "UTC" {
+		s.unclearZone = zoneIn(line)
+	}
+	if len(s.markers) < maxMarkers && aboutMarkers.MatchString(line) {
+		for _, m := range numberInText.FindAllStringSubmatch(line, maxMarkers) {
+			marker, _ := strconv.ParseFloat(strings.Replace(m[1], ",", ".", 1), 64) // One too large for a double matches no value.
+			s.markers = append(s.markers, marker)
+		}
 	}
 }
 
-// addTimeName reads the zone in a name such as "Time (UTC+1)", and reports whether that settles it.
+// addTimeName reads the zone in a time's name or unit, such as "Time (UTC+1)", and reports whether that settles it.
 func (s *metadata) addTimeName(name string) bool {
-	m := zoneInName.FindStringSubmatch(gluedZone.ReplaceAllString(name, "$1 $2"))
-	if m == nil {
-		return false
+	name = gluedZone.ReplaceAllString(name, "$1 $2")
+	zone := zoneIn(name)
+	if !strings.Contains(zone, "/") {
+		zone = zoneIn(strings.ToUpper(name))
 	}
-	zone := strings.NewReplacer(" +", "+", " -", "-", ")", "").Replace(m[1])
-	if strings.Contains(zone, "/") {
-		if _, err := profile.LoadZone(zone); err != nil {
-			return false // "(Day/Month)"
-		}
-	} else {
-		zone = strings.ToUpper(zone)
+	if zone == "" {
+		return false
 	}
 	s.offset, s.zone = "", ""
 	s.addZone(zone)

@@ -24,6 +24,12 @@ type Options struct {
 	Columns     []string // names for a table that has no header
 	Records     string   // the path of the array in a JSON document, or "." for the document itself
 
+	// StationByFile takes the name of each file or sheet in place of Station.
+	StationByFile bool
+	StationWith   []string // the fields whose values are added to each record's station
+	WholeRows     bool     // a table's row that lacks cells is a reject
+	MissingIn     []string // FIELD=NUMBER, for markers that hold in one field only
+
 	HeaderLine int64  // the line that names a table's columns
 	ZoneField  string // the field that gives each record's zone
 	// QuantityField names each record's quantity, in a file with one row for each. The value in
@@ -71,6 +77,8 @@ func (o *Options) Check() error {
 		return fault.Usagef("--station %.200q: use up to %d bytes of UTF-8 with no space at either end", o.Station, record.MaxStationBytes)
 	case o.HeaderLine < 0 || o.HeaderLine > 0 && len(o.Columns) > 0:
 		return fault.Usagef("--header-line takes the number of a line, from 1; a table that is given --columns has no header")
+	case o.StationByFile && o.Station != "":
+		return fault.Usagef("give --station or --station-by-file, not both")
 	case o.ValueField != "" && o.QuantityField == "":
 		return fault.Usagef("--value-field needs --quantity-field, which names the field that says what each value is")
 	case len(o.TimeColumns) > maxTimeParts:

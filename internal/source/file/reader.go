@@ -74,7 +74,7 @@ func newRecordConverter(r *Reading) (recordConverter, error) {
 	}
 	var times *timeRewriter
 	if len(parts) > 0 {
-		if times, err = newTimeRewriter(r, station); err != nil {
+		if times, err = newTimeRewriter(r); err != nil {
 			return nil, err
 		}
 	}

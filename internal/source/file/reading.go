@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,6 +20,7 @@ const (
 	readingVersion = 2
 	maxColumns     = 2048
 	maxHeaderBytes = 128 << 10
+	maxStationWith = 4
 	maxTimeParts   = 6
 )
 
@@ -81,6 +83,10 @@ type Reading struct {
 	// The value in ValueField moves to the field that QuantityField names.
 	QuantityField string `json:"quantityField,omitzero"`
 	ValueField    string `json:"valueField,omitzero"`
+	// The values in StationWith are added to the station, each after a slash.
+	StationWith []string `json:"stationWith,omitempty"`
+	// MissingIn has the numbers that become text in each field, so that no aggregate counts them.
+	MissingIn map[string][]float64 `json:"missingIn,omitempty"`
 }
 
 // AsMessages reports whether the file's records pass unchanged, to a decoder or a mapping.
@@ -88,7 +94,7 @@ func (r *Reading) AsMessages() bool { return r.StationField == "" && r.TimeField
 
 // lowestVersion returns the first version that has all that r uses.
 func (r *Reading) lowestVersion() int {
-	if r.AsMessages() || r.Form == Avro || r.Sheet != "" || r.MinCells != 0 || r.HalfDay || r.TimeFormat == timeformat.YearFirst || r.usesZones() || r.reshapes() || r.ValueField != "" {
+	if r.AsMessages() || r.Form == Avro || r.Sheet != "" || r.MinCells != 0 || r.HalfDay || !r.TimeFormat.InVersion1() || r.usesZones() || r.reshapes() {
 		return 2
 	}
 	return 1
@@ -100,6 +106,8 @@ func (r *Reading) usesZones() bool { return r.ZoneField != "" || len(r.Zones) > 
 func (r *Reading) ownFields() []string {
 	return slices.Concat([]string{r.StationField, r.TimeField}, r.TimeParts)
 }
+
+func (r *Reading) isOwn(field string) bool { return slices.Contains(r.ownFields(), field) }
 
 func (r *Reading) unitFields() []string { return slices.Sorted(maps.Keys(r.Units)) }
 
@@ -155,7 +163,6 @@ func (r *Reading) check() error {
 
 // checkSecondVersion refuses the members of version 2 where they would do nothing, or move a station or a time.
 func (r *Reading) checkSecondVersion() error {
-	isOwn := func(field string) bool { return field != "" && slices.Contains(r.ownFields(), field) }
 	for _, rule := range []struct {
 		broken bool
 		what   string
@@ -167,8 +174,10 @@ func (r *Reading) checkSecondVersion() error {
 		{r.HalfDay && len(r.TimeParts) < 2, "halfDay"},
 		{r.usesZones() && len(r.TimeParts) == 0 || len(r.Zones) > 2*maxZones || r.Zones[""] != "", "zones"},
 		{!slices.Contains([]string{"", oldestFirst, newestFirst}, r.RowOrder), "rowOrder"},
-		{slices.ContainsFunc(r.unitFields(), func(field string) bool { return isOwn(field) || !isUnit(r.Units[field]) }), "units"},
-		{r.ValueField != "" && (r.QuantityField == "" || r.QuantityField == r.ValueField) || isOwn(r.QuantityField) || isOwn(r.ValueField), "quantityField and valueField"},
+		{slices.ContainsFunc(r.unitFields(), func(field string) bool { return !isUnit(r.Units[field]) }), "units"},
+		{len(r.StationWith) > maxStationWith, "stationWith"},
+		{r.ValueField != "" && (r.QuantityField == "" || r.QuantityField == r.ValueField), "quantityField and valueField"},
+		{slices.ContainsFunc(r.reshapedFields(), r.isOwn), "it reshapes the station or the time"},
 	} {
 		if rule.broken {
 			return errors.New(rule.what)
@@ -187,12 +196,25 @@ func (r *Reading) paths() (station, time profile.Path, parts []profile.Path, err
 	if r.AsMessages() {
 		return nil, nil, nil, nil
 	}
+	var paths pathParser
 	for _, field := range r.ownFields() {
-		path, err := profile.ParsePath(field)
-		if err != nil {
-			return nil, nil, nil, err
-		}
-		parts = append(parts, path)
+		parts = append(parts, paths.parse(field))
 	}
-	return parts[0], parts[1], parts[2:], nil
+	return parts[0], parts[1], parts[2:], paths.err
+}
+
+// pathParser parses several paths, and keeps the first error.
+type pathParser struct{ err error }
+
+func (p *pathParser) parse(field string) profile.Path {
+	path, err := profile.ParsePath(field)
+	p.err = cmp.Or(p.err, err)
+	return path
+}
+
+func (p *pathParser) optional(field string) profile.Path {
+	if field == "" {
+		return nil
+	}
+	return p.parse(field)
 }

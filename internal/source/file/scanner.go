@@ -54,10 +54,8 @@ func newScanner(text io.Reader, r *Reading) (*scanner, error) {
 	switch r.Form {
 	case NDJSON, Avro, Lines:
 		s.split = splitLine
-	case JSON, JSONArray:
-		s.split = jsonSplitter(r.Form == JSONArray)
-	case Values:
-		s.split = splitValue
+	case JSON, JSONArray, Values:
+		s.split = jsonSplitter(r.Form)
 	case Table:
 		s.split = (&rowParser{separator: r.Separator[0]}).split
 	}

@@ -91,39 +91,48 @@ func sheetWay(sheet string) doubt.Way {
 	return doubt.Set(fmt.Sprintf("take only the sheet %q", sheet), "sheet", sheet)
 }
 
-// withSheetWays offers the other sheets of a workbook, if err is about one that the user did not choose.
+// withSheetWays offers each sheet of a workbook alone, if err is about one that the user did not choose.
 func (s *Set) withSheetWays(f *File, err error, sniff func(*File) error) error {
 	const maxWays = 8
 	if f.sheet() == "" || !f.found || fault.ClassOf(err) != fault.Usage {
 		return err
 	}
+	isByFile := func(way doubt.Way) bool { return way.Does == ByFileWay.Does }
 	var ways []doubt.Way
-	if own, ok := errors.AsType[doubt.List](err); ok {
-		for _, way := range own[0].Ways {
-			way.Does += fmt.Sprintf(", in only the sheet %q", f.sheet())
-			ways = append(ways, way.And("sheet", f.sheet()))
-		}
+	if slices.ContainsFunc(doubt.WaysOf(err), isByFile) {
+		ways = append(ways, ByFileWay)
 	}
 	for _, other := range s.Files {
-		if other.blob == f.blob && other != f && len(ways) < maxWays && sniff(other) == nil {
+		if other.blob != f.blob || len(ways) >= maxWays {
+			continue
+		}
+		err := sniff(other)
+		if err == nil {
 			ways = append(ways, sheetWay(other.sheet()))
+		}
+		for _, way := range slices.DeleteFunc(slices.Clone(doubt.WaysOf(err)), isByFile) {
+			way.Does += fmt.Sprintf(", in only the sheet %q", other.sheet())
+			ways = append(ways, way.And("sheet", other.sheet()))
 		}
 	}
 	return doubt.Refuse(ways, "%v", err)
 }
 
-// SheetDoubts returns a doubt for each workbook of which several sheets hold readings.
+// SheetDoubts returns a doubt for each workbook of which several sheets hold readings, unless each is a station of its name.
 func (s *Set) SheetDoubts() (doubts []doubt.Doubt) {
 	for rest := s.Files; len(rest) > 0; {
 		var ways []doubt.Way
 		var sheets []string
 		first := rest[0]
 		for ; len(rest) > 0 && rest[0].blob == first.blob; rest = rest[1:] {
-			if sheet := rest[0].sheet(); sheet != "" {
+			if sheet := rest[0].sheet(); sheet != "" && rest[0].Reading.Station != sheet {
 				sheets, ways = append(sheets, sheet), append(ways, sheetWay(sheet))
 			}
 		}
 		if len(sheets) > 1 {
+			if first.Reading.Station != "" {
+				ways = slices.Insert(ways, 0, ByFileWay)
+			}
 			d := doubt.New(doubt.Sheets, ways, "the sheets %.80q all hold readings, and all would be sealed", sheets)
 			d.File = strings.TrimSuffix(first.Name, ":"+sheets[0])
 			doubts = append(doubts, d)

@@ -37,15 +37,16 @@ type sniffer struct {
 	reading  Reading
 	metadata metadata
 
-	times      timeformat.Evidence
-	first      doubt.Example // the first time in the file
-	oldDWD     doubt.Example // times from years in which DWD's zone was not always UTC
-	nights     nights
-	joined     []byte
-	lastTime   []byte
-	units      []headRow // the rows between the header and the records
-	zoneField  *detect.Field
-	zoneValues map[string]bool
+	times       timeformat.Evidence
+	first       doubt.Example // the first time in the file
+	oldDWD      doubt.Example // times from years in which DWD's zone was not always UTC
+	nights      nights
+	joined      []byte
+	lastTime    []byte
+	units       []headRow // the rows between the header and the records
+	zoneField   *detect.Field
+	zoneValues  map[string]bool
+	zoneAssumed bool // nothing gives the zone of times that need one
 
 	doubts  []doubt.Doubt
 	facts   []string
@@ -58,8 +59,11 @@ type sniffer struct {
 func (f *File) Sniff(ctx context.Context, options Options) error {
 	defaults := profile.Default()
 	s := sniffer{file: f, options: options}
-	if f.convert = nil; !options.AsMessages() {
+	if f.convert, f.unsurveyed = nil, nil; !options.AsMessages() {
 		s.reading = Reading{StationField: defaults.StationField, TimeField: defaults.TimeField}
+	}
+	if options.StationByFile {
+		s.options.Station = f.spareName()
 	}
 	if s.reading.Sheet = f.sheet(); s.reading.Sheet != "" { // That is how a sheet's text is written.
 		s.options.Encoding, s.options.Separator, s.options.Decimal = utf8Name, ",", cmp.Or(options.Decimal, "point")
@@ -82,7 +86,7 @@ func (f *File) Sniff(ctx context.Context, options Options) error {
 		err = f.Use(stored)
 	}
 	f.Detected, f.Notices, f.convert = append(f.Detected, s.facts...), s.notices, options.Convert
-	f.Doubts = s.doubts
+	f.Doubts, f.markers = s.doubts, s.metadata.markers
 	return err
 }
 
@@ -183,14 +187,14 @@ func (s *sniffer) sniffForm(ctx context.Context) error {
 	}
 	isTable, err := s.sniffTable(head, complete)
 	switch {
-	case s.file.found && (errors.Is(err, errDWDMetadata) || complete && (!isTable || err != nil) && isProse(head)):
+	case s.file.found && complete && (!isTable || err != nil) && isProse(head):
 		return errDescription
 	case isTable || err != nil:
 		return err
 	case s.options.HeaderLine != 0:
 		return fault.Usagef("--header-line %d: that line has no names of columns; check --separator", s.options.HeaderLine)
 	}
-	return fault.Usagef("it is neither JSON nor a table with a header; it begins %.60q. Name a table's columns with --columns, or its separator with --separator; convert fixed-width formats such as NOAA's ISD to CSV",
+	return doubt.Refuse(s.columnWays(head, complete), "it is neither JSON nor a table with a header; it begins %.60q. Name a table's columns with --columns, or its separator with --separator; convert fixed-width formats such as NOAA's ISD to CSV",
 		start[:lineEnd(start)])
 }
 
@@ -210,22 +214,27 @@ func isProse(text []byte) bool {
 	return digits*3 < letters && len(timeOfDay.FindAllIndex(text, manyTimes)) < manyTimes
 }
 
-func (s *sniffer) sniffFields(ctx context.Context) error {
+// firstRecords returns a sample that is not empty.
+func (s *sniffer) firstRecords(ctx context.Context) (Sample, error) {
 	sample, err := s.file.sample(ctx, &s.reading)
+	if err == nil && len(sample.Values) == 0 && len(s.reading.Columns) > 2 && s.reading.Separator != " " && !s.options.WholeRows {
+		s.reading.MinCells = 2 // All the first rows may be short.
+		sample, err = s.file.sample(ctx, &s.reading)
+	}
+	if err == nil && len(sample.Values)+len(sample.Rejects) == 0 {
+		err = errNoRecords
+	}
+	return sample, err
+}
+
+func (s *sniffer) sniffFields(ctx context.Context) error {
+	sample, err := s.firstRecords(ctx)
 	if err != nil {
 		return err
 	}
-	if len(sample.Values) == 0 && len(s.reading.Columns) > 2 && s.reading.Separator != " " { // All the first rows may be short.
-		s.reading.MinCells = 2
-		if sample, err = s.file.sample(ctx, &s.reading); err != nil {
-			return err
-		}
-	}
-	if len(sample.Values)+len(sample.Rejects) == 0 {
-		return errNoRecords
-	}
 	fields := detect.Survey(sample.Values)
-	if s.file.found && !s.reading.AsMessages() && len(sample.Values) > 0 && fields.Describes(len(sample.Values)+len(sample.Rejects), s.namesTime(fields)) {
+	describes := !s.reading.AsMessages() && len(sample.Values) > 0 && fields.Describes(len(sample.Values)+len(sample.Rejects), s.namesTime(fields))
+	if describes && s.file.found {
 		return errDescription
 	}
 	if s.reading.Form == Table && len(sample.Values) == 0 {
@@ -239,21 +248,34 @@ func (s *sniffer) sniffFields(ctx context.Context) error {
 		return nil
 	}
 	parts, err := s.chooseFields(ctx, fields)
+	if err != nil && describes && len(sample.Values) > 1 && fields.Time() == nil {
+		err = fmt.Errorf("it may be the description of a station, not its readings: %w", err)
+	}
 	if err != nil {
 		return fmt.Errorf("%w\nFields seen: %s", err, cmp.Or(fields.String(), "none"))
 	}
 	if len(parts) == 0 {
 		return nil
 	}
-	if err := s.sniffTimes(ctx, parts, fields); err != nil || len(s.reading.TimeParts) == 0 {
+	if err = s.sniffTimes(ctx, parts, fields); err != nil && !parts[0].HoldsTimes() {
+		return doubt.Offer(fields.PatternWays(), err)
+	} else if err != nil || len(s.reading.TimeParts) == 0 {
 		return err
 	}
-	// A file can be imported only once. If a flag would make its times readable, fail now instead
-	// of sealing all its records as rejects.
-	sample, err = s.file.sample(ctx, &s.reading)
+	return s.checkTimesAreRead(ctx, fields)
+}
+
+// checkTimesAreRead returns an error if the reading rejects all the first records for their times. A file
+// can be imported only once, and a flag may make them readable.
+func (s *sniffer) checkTimesAreRead(ctx context.Context, fields *detect.Fields) error {
+	sample, err := s.file.sample(ctx, &s.reading)
 	if err == nil && len(sample.Values) == 0 && slices.ContainsFunc(sample.Rejects, func(r record.Reject) bool { return r.Reason == record.BadTime }) {
-		return fault.Usagef("its times, such as %q (line %d), are not in the format %q; say how they are spelled with --time-format, or where they are with --time-field\nFields seen: %s",
-			s.first.Text, s.first.Line, s.reading.TimeFormat, fields)
+		ways := fields.PatternWays()
+		if s.options.TimeFormat != "" {
+			ways = append(ways, doubt.Set("let the format be detected", "time-format"))
+		}
+		return doubt.Refuse(ways, "its times, such as %s, are not in the format %q; say how they are spelled with --time-format, or where they are with --time-field\nFields seen: %s",
+			s.first, s.reading.TimeFormat, fields)
 	}
 	return err
 }

@@ -28,24 +28,16 @@ func (s *sniffer) chooseFields(ctx context.Context, fields *detect.Fields) ([]*d
 	if err := errors.Join(timeErr, s.chooseStation(fields)); err != nil {
 		return nil, err
 	}
-	for _, part := range parts {
-		s.reading.TimeParts = append(s.reading.TimeParts, part.Name)
+	s.reading.TimeParts = detect.Names(parts)
+	if s.checkHalfDay(parts, fields); s.options.TimeColumns == nil {
+		s.doubts = append(s.doubts, fields.UnusedClock(parts)...)
 	}
-	s.checkHalfDay(parts, fields)
-	s.file.dateOnly = len(parts) == 1 && parts[0].IsDate() && s.options.TimeColumns == nil
-	if err := s.chooseQuantity(fields); err != nil {
-		return nil, err
-	}
-	return parts, s.chooseUnits(ctx, fields)
+	return parts, s.chooseReshaping(ctx, fields)
 }
 
 // namesTime reports whether the flags or the profile name a field that the records have as their time.
 func (s *sniffer) namesTime(fields *detect.Fields) bool {
 	return find(fields, s.timeField()) != nil || slices.ContainsFunc(s.options.TimeColumns, fields.Has)
-}
-
-func fieldWay(does, flag string, f *detect.Field) doubt.Way {
-	return doubt.Set(fmt.Sprintf("%s %q", does, f.Name), flag, f.Name)
 }
 
 // stationField returns the field that the station must be in, or "" if any will do.
@@ -75,6 +67,17 @@ func (s *sniffer) keepsRejects(fields *detect.Fields) bool {
 // dots in a column's name.
 func find(fields *detect.Fields, name string) *detect.Field {
 	return cmp.Or(fields.Named(name), fields.Named(profile.Path{name}.String()))
+}
+
+// flagged returns the fields that the values of a flag name, or an error if one names none.
+func flagged(fields *detect.Fields, flag string, names ...string) (found []*detect.Field, _ error) {
+	for _, name := range fields.Resolve(names) {
+		if fields.Named(name) == nil {
+			return nil, doubt.Refuse([]doubt.Way{doubt.Set("leave out --"+flag, flag)}, "--%s %q names no field of its first records", flag, name)
+		}
+		found = append(found, fields.Named(name))
+	}
+	return found, nil
 }
 
 // mismatch returns the error for a station or time that is not in the required field.
@@ -127,17 +130,18 @@ func (s *sniffer) chooseStation(fields *detect.Fields) error {
 	return nil
 }
 
-func (s *sniffer) stationWays(fields *detect.Fields) (ways []doubt.Way) {
-	for _, f := range fields.StationCandidates() {
-		ways = append(ways, fieldWay("take the station from", "station-field", f))
-	}
-	name := s.file.spareName()
-	return append(ways, doubt.Set(fmt.Sprintf("seal all its records as one station, here called %q", name), "station", name))
-}
+// ByFileWay is the way out that makes a station of each file or sheet.
+var ByFileWay = doubt.Set("seal each file or sheet as a station of its name", "station-by-file", "true").And("station")
 
-func timeWays(fields *detect.Fields) (ways []doubt.Way) {
-	for _, f := range fields.TimeCandidates() {
-		ways = append(ways, fieldWay("take the time from", "time-field", f))
+func (s *sniffer) stationWays(fields *detect.Fields) []doubt.Way {
+	ways := fields.StationWays()
+	if s.file.several {
+		ways = append(ways, ByFileWay)
+	}
+	for _, name := range []string{s.metadata.title, s.file.spareName()} {
+		if name != "" {
+			ways = append(ways, doubt.Set(fmt.Sprintf("seal all records as one station, here called %q", name), "station", name))
+		}
 	}
 	return ways
 }
@@ -153,9 +157,9 @@ func (s *sniffer) chooseTime(fields *detect.Fields) ([]*detect.Field, error) {
 	case len(parts) == 0 && s.keepsRejects(fields):
 		return nil, nil
 	case len(parts) == 0 && wanted != "":
-		return nil, doubt.Refuse(timeWays(fields), "its first records have no time in %q; check --time-field", wanted)
+		return nil, doubt.Refuse(fields.TimeWays(), "its first records have no time in %q; check --time-field", wanted)
 	case len(parts) == 0:
-		return nil, doubt.Refuse(timeWays(fields), "no one field was found that holds the time; name it with --time-field, or several with --time-columns")
+		return nil, doubt.Refuse(fields.TimeWays(), "no one field was found that holds the time; name it with --time-field, or several with --time-columns")
 	}
 	named := find(fields, wanted)
 	switch taken := fields.Named(r.TimeField); {
@@ -169,25 +173,16 @@ func (s *sniffer) chooseTime(fields *detect.Fields) ([]*detect.Field, error) {
 	return parts, s.writable("time", r.TimeField)
 }
 
-func (s *sniffer) timeParts(fields *detect.Fields, wanted string) (parts []*detect.Field, err error) {
-	for _, name := range fields.Resolve(s.options.TimeColumns) {
-		f := find(fields, name)
-		if f == nil {
-			return nil, fault.Usagef("--time-columns %q names no field of its first records", name)
-		}
-		parts = append(parts, f)
-	}
-	if parts != nil {
-		return parts, nil
+func (s *sniffer) timeParts(fields *detect.Fields, wanted string) ([]*detect.Field, error) {
+	if len(s.options.TimeColumns) > 0 {
+		return flagged(fields, "time-columns", s.options.TimeColumns...)
 	}
 	if f := find(fields, wanted); f != nil {
-		parts = fields.TimeWith(f)
-	} else if parts = fields.Time(); wanted != "" && (len(parts) == 1 || len(parts) > 1 && s.options.Profile == nil) {
-		return nil, s.mismatch("time", parts[0].Name, wanted)
+		return fields.TimeWith(f), nil
 	}
-	if clock := fields.UnreadClock(parts); clock != nil {
-		return nil, fault.Usagef("%q holds a date, and %q perhaps its time of day (%q); list the fields of the time in --time-columns, with a --time-format if need be",
-			parts[0].Name, clock.Name, clock.Values[0])
+	parts := fields.Time()
+	if wanted != "" && (len(parts) == 1 || len(parts) > 1 && s.options.Profile == nil) {
+		return nil, s.mismatch("time", parts[0].Name, wanted)
 	}
 	return parts, nil
 }

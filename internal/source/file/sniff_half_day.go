@@ -1,7 +1,6 @@
 package file
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ func (s *sniffer) checkHalfDay(parts []*detect.Field, fields *detect.Fields) {
 	format := s.options.timeFormat()
 	isPattern := strings.Contains(string(format), "%") // A pattern has its own way to read AM and PM.
 	at := slices.IndexFunc(fields.All(), holdsHalfDays)
-	if at < 0 || len(parts) == 0 || s.options.firstVersion {
+	if at < 0 || len(parts) == 0 {
 		return
 	}
 	if len(parts) > 1 && holdsHalfDays(parts[len(parts)-1]) {
@@ -37,7 +36,7 @@ func (s *sniffer) checkHalfDay(parts []*detect.Field, fields *detect.Fields) {
 		return
 	}
 	f := fields.All()[at]
-	way := doubt.Set(fmt.Sprintf("make %q a part of the time", f.Name), "time-columns", append(slices.Clip(s.reading.TimeParts), f.Name)...)
+	way := detect.CompleteTime(s.reading.TimeParts, f)
 	withHalfDay := format
 	if isPattern {
 		withHalfDay = timeformat.Format(strings.NewReplacer("%%", "%%", "%H", "%I", "%T", "%I:%M:%S", "%R", "%I:%M").Replace(string(format)) + " %p")
@@ -56,15 +55,8 @@ func (s *sniffer) checkHalfDay(parts []*detect.Field, fields *detect.Fields) {
 // lacksHalfDay reports whether the sampled times could all go on with PM. One with an hour over 12,
 // an offset, or its own AM or PM cannot.
 func lacksHalfDay(parts []*detect.Field, format, withHalfDay timeformat.Format) (lacks bool) {
-	for i := range parts[0].Values {
-		var texts [][]byte
-		for _, part := range parts {
-			if i >= len(part.Values) {
-				return lacks
-			}
-			texts = append(texts, part.Values[i])
-		}
-		if text := format.Join(nil, texts); format.Scans(text) {
+	for text := range detect.Times(parts, format) {
+		if format.Scans(text) {
 			if lacks = withHalfDay.Scans(append(text, " PM"...)); !lacks {
 				break
 			}

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"time"
@@ -14,10 +15,13 @@ import (
 // maxNightTimes bounds the times that are remembered from the nights in which clocks go back.
 const maxNightTimes = 100_000
 
+const hourLayout = "2006-01-02T15"
+
 // nights counts how often each series has each time of those nights.
 type nights struct {
-	counts map[night]map[time.Time]int
-	times  int
+	counts   map[night]map[time.Time]int
+	times    int
+	seriesOf func(fieldReader) string
 }
 
 type night struct {
@@ -25,19 +29,12 @@ type night struct {
 	date   time.Time
 }
 
-// addNight counts the time that was added last.
-func (s *sniffer) addNight(field fieldReader) {
-	at, n := s.times.Night, &s.nights
-	if at.IsZero() || len(s.joined) == 0 || n.times == maxNightTimes {
+// add counts a record's time, which is zero outside those nights.
+func (n *nights) add(at time.Time, field fieldReader) {
+	if at.IsZero() || n.times == maxNightTimes {
 		return
 	}
-	key := night{date: at.Truncate(24 * time.Hour)}
-	for _, name := range []string{s.reading.StationField, s.reading.QuantityField} {
-		if path, err := profile.ParsePath(name); err == nil {
-			text := field(path)
-			key.series += string(text[:min(len(text), record.MaxStationBytes)]) + "\x00"
-		}
-	}
+	key := night{n.seriesOf(field), at.Truncate(24 * time.Hour)}
 	if n.counts[key] == nil {
 		n.counts[key] = map[time.Time]int{}
 	}
@@ -59,7 +56,7 @@ func (n *nights) repeatedHour() (earliest time.Time) {
 }
 
 // checkNights doubts times that were read at a fixed offset, though they repeat an hour as local clocks do.
-func (s *sniffer) checkNights(zone *time.Location) {
+func (s *sniffer) checkNights() {
 	const maxWays = 4
 	at := s.nights.repeatedHour()
 	if at.IsZero() {
@@ -68,9 +65,35 @@ func (s *sniffer) checkNights(zone *time.Location) {
 	var ways []doubt.Way
 	for _, home := range homesOf(at.Year()) {
 		if _, reason := canon.ParseTime([]byte(at.Format("2006-01-02T15:04:05")), home); reason == record.RepeatedTime && len(ways) < maxWays {
-			ways = append(ways, doubt.Set("read its times as clocks show them in "+home.String(), "timezone", home.String()))
+			ways = append(ways, zoneWay(home.String()))
 		}
 	}
 	s.doubtf(doubt.UnusedZone, ways, "its times were read as %s, but %s comes twice, in a night in which clocks go back; if they are local times, give their zone with --timezone",
-		zone, at.Format(time.DateTime))
+		s.reading.Timezone, at.Format(time.DateTime))
+}
+
+// watchNights returns a function to call with each frame of a file whose times Sniff only sampled, and one
+// that then returns the doubts. They do nothing if s is nil.
+func (s *sniffer) watchNights() (watch func(frame), found func() []doubt.Doubt, _ error) {
+	if s == nil {
+		return func(frame) {}, func() []doubt.Doubt { return nil }, nil
+	}
+	zone, _ := profile.LoadZone(s.reading.Timezone) // Sniff has loaded it.
+	add, err := s.beginSurvey(zone)
+	var plainHour []byte // that of the last time, if it is in no such night, as most are
+	watch = func(f frame) {
+		if len(plainHour) > 0 && bytes.Contains(f.text, plainHour) {
+			return
+		}
+		if add(f); s.times.Night.IsZero() && len(s.joined) >= len(hourLayout) {
+			plainHour = append(plainHour[:0], s.joined[:len(hourLayout)]...)
+		} else {
+			plainHour = plainHour[:0]
+		}
+	}
+	return watch, func() []doubt.Doubt {
+		s.doubts = nil
+		s.checkNights()
+		return s.doubts
+	}, err
 }

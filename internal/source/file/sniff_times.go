@@ -27,11 +27,8 @@ func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field, fields 
 	r := &s.reading
 	var nameStatesZone bool
 	for _, part := range parts {
-		nameStatesZone = s.metadata.addTimeName(part.Name) || nameStatesZone
-		for _, unit := range s.unitsOf(part.Path) {
-			if s.metadata.addMention(unit); spelledZone(strings.Trim(unit, "()[]")) == "UTC" && s.metadata.unclearZone == "" {
-				s.metadata.zone = cmp.Or(s.metadata.zone, "UTC")
-			}
+		for _, name := range append(s.unitsOf(part.Path), part.Name) {
+			nameStatesZone = s.metadata.addTimeName(name) || nameStatesZone
 		}
 	}
 	r.TimeFormat = cmp.Or(s.options.timeFormat(), timeformat.ISO)
@@ -51,8 +48,8 @@ func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field, fields 
 		if r.TimeFormat, err = s.times.Decide(s.hints()); err != nil {
 			return err
 		}
-		s.checkDateOrder()
 	}
+	s.checkDateOrder()
 	if !s.options.firstVersion {
 		if err := cmp.Or(s.resolveZones(zone), s.settleRepeatedHours(ctx)); err != nil {
 			return err
@@ -62,6 +59,9 @@ func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field, fields 
 		return err
 	}
 	if asIs && s.isProfileFormat(r.TimeFormat) && !r.usesZones() {
+		if s.zoneAssumed && r.Form.byLine() {
+			s.file.unsurveyed = new(*s)
+		}
 		r.TimeParts, r.TimeFormat, r.Timezone = nil, "", ""
 	}
 	return nil
@@ -85,15 +85,11 @@ func (s *sniffer) unitsOf(path profile.Path) (cells []string) {
 
 // checkDateOrder doubts an order of dates that the file's header, or the course of its dates, speaks against.
 func (s *sniffer) checkDateOrder() {
-	format, stated := s.reading.TimeFormat, s.statedOrder()
-	if !format.OrdersDates() || stated == format {
-		return
-	}
-	if stated != "" {
+	format, stated, given := s.reading.TimeFormat, s.statedOrder(), s.options.TimeFormat != ""
+	if format.OrdersDates() && stated != "" && stated != format && !given {
 		s.doubtf(doubt.DateOrder, timeformat.Ways(format), "its header says that dates are %s, but some can only be %s", stated, format)
-	} else if date := s.times.MayBeginWithYear(time.Now()); date != "" {
-		s.doubtf(doubt.DateOrder, timeformat.Ways(timeformat.YearFirst, format), "the date %s was read as %s, but it may begin with its year",
-			date, s.wallTime(s.first.Text).Format("2 January 2006"))
+	} else {
+		s.doubts = append(s.doubts, s.times.OrderDoubts(format, given || stated == format, time.Now())...)
 	}
 }
 
@@ -135,27 +131,45 @@ func (s *sniffer) profileReads(f *detect.Field) bool {
 	return err == nil && !zoned && s.isProfileFormat(format) && readable*2 >= len(f.Values) && s.reading.Timezone == s.profileZone()
 }
 
+// survey gathers the evidence on times from the whole file.
 func (s *sniffer) survey(ctx context.Context, zone *time.Location) error {
-	s.times, s.first, s.oldDWD, s.zoneValues = timeformat.Evidence{Given: s.options.timeFormat()}, doubt.Example{}, doubt.Example{}, map[string]bool{}
-	s.nights = nights{counts: map[night]map[time.Time]int{}}
-	if isFixed := zone == time.UTC || strings.ContainsAny(zone.String()[:1], "+-"); !isFixed {
-		s.times.Zone = zone
+	add, err := s.beginSurvey(zone)
+	if err != nil {
+		return err
 	}
 	if s.reading.Form == Table {
 		return s.surveyTable(ctx)
 	}
-	c, err := newRecordConverter(&s.reading)
-	if err != nil {
-		return err
-	}
 	return s.file.walk(ctx, &s.reading, func(f frame) error {
-		if texts, ok := c.timeOf(f.text); ok {
-			s.addTime(texts, f.line)
-			s.addZoneValue(c.field)
-			s.addNight(c.field)
-		}
+		add(f)
 		return nil
 	})
+}
+
+// beginSurvey forgets the times of the sample, and returns the function that adds that of a frame.
+func (s *sniffer) beginSurvey(zone *time.Location) (func(frame), error) {
+	s.times, s.first, s.oldDWD, s.zoneValues = timeformat.Evidence{Given: s.options.timeFormat()}, doubt.Example{}, doubt.Example{}, map[string]bool{}
+	if !isFixed(zone) {
+		s.times.Zone = zone
+	}
+	c, err := newRecordConverter(&s.reading)
+	if err != nil {
+		return nil, err
+	}
+	s.nights = nights{counts: map[night]map[time.Time]int{}, seriesOf: c.rewriter().seriesOf}
+	field := c.field
+	return func(f frame) {
+		if parts, ok := c.timeOf(f.text); ok {
+			s.addRecord(parts, field, f.line)
+		}
+	}, nil
+}
+
+func (s *sniffer) addRecord(parts [][]byte, field fieldReader, line int64) {
+	if s.addTime(parts, line); len(s.joined) > 0 {
+		s.addZoneValue(field)
+		s.nights.add(s.times.Night, field)
+	}
 }
 
 func (s *sniffer) addTime(parts [][]byte, line int64) {
@@ -189,12 +203,10 @@ func (s *sniffer) explainTimes(zone *time.Location) error {
 	case s.metadata.zoneName() != "":
 		s.detected("it states the zone %s", zone)
 	case s.metadata.unclearZone != "":
-		return doubt.Refuse(zoneWays(s.metadata.unclearZone, s.wallTime(s.first.Text).Year()), "it gives its zone as %.40q, which does not settle the offset; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", s.metadata.unclearZone)
-	case s.metadata.mentionedZone != "":
-		s.doubtf(doubt.UnusedZone, zoneWays(s.metadata.mentionedZone, s.wallTime(s.first.Text).Year()),
-			"its times were read as %s, but it mentions the zone %.40q above its records; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", zone, s.metadata.mentionedZone)
+		s.doubtUnclear("it", zone, s.metadata.unclearZone)
 	default:
-		s.checkNights(zone)
+		s.zoneAssumed = true
+		s.checkNights()
 		s.noticef("Its times carry no zone, and are read as %s; --timezone gives another.", zone)
 		if s.oldDWD.Count > 0 {
 			s.noticef("Warning: it has %s from before %s, such as %s. DWD gave older data in UTC+1 (MEZ); the station's Metadaten_Parameter file says until when. Seal those years from a file of their own with --timezone +01:00.",
@@ -254,6 +266,12 @@ func (r *Reading) describe() []string {
 	}
 	if r.QuantityField != "" {
 		lines = append(lines, fmt.Sprintf("a field for each quantity in %q, with the value in %q", r.QuantityField, r.ValueField))
+	}
+	if len(r.StationWith) > 0 {
+		lines = append(lines, fmt.Sprintf("each station with its %q", r.StationWith))
+	}
+	for _, field := range slices.Sorted(maps.Keys(r.MissingIn)) {
+		lines = append(lines, fmt.Sprintf("in %q, %v is missing and in no aggregate", field, r.MissingIn[field]))
 	}
 	return lines
 }

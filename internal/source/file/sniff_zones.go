@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/source/detect"
 	"github.com/epochseal/epochseal/internal/source/doubt"
@@ -26,7 +25,11 @@ const maxZones = 256
 var homeZones = strings.Fields(`Europe/Berlin Europe/London Europe/Lisbon Europe/Dublin Europe/Athens Europe/Moscow
 	America/New_York America/Chicago America/Denver America/Los_Angeles America/Anchorage America/Halifax America/St_Johns Pacific/Honolulu
 	Asia/Kolkata Asia/Jerusalem Asia/Shanghai Asia/Manila Asia/Tokyo Asia/Seoul Africa/Johannesburg Africa/Nairobi Africa/Lagos
+	Asia/Dhaka Asia/Riyadh Asia/Dubai Asia/Hong_Kong Asia/Jakarta Asia/Karachi Asia/Singapore Africa/Maputo
 	Australia/Sydney Australia/Adelaide Australia/Perth Pacific/Auckland`)
+
+// localLabels are abbreviations that people use, where the zone database has only an offset.
+var localLabels = map[string]string{"Asia/Dhaka": "BST", "Asia/Riyadh": "AST", "Asia/Dubai": "GST", "Asia/Singapore": "SGT"}
 
 var (
 	germanLabels = strings.NewReplacer("MESZ", "CEST", "MEZ", "CET")
@@ -39,12 +42,16 @@ func spellOffset(seconds int) string {
 	return time.Unix(0, 0).In(time.FixedZone("", seconds)).Format("-07:00")
 }
 
+func isFixed(zone *time.Location) bool {
+	return zone == time.UTC || strings.ContainsAny(zone.String()[:1], "+-")
+}
+
 // seasons returns the offsets that zone has in a year, by their abbreviations.
 func seasons(zone *time.Location, year int) map[string]string {
 	offsets := map[string]string{}
 	for _, month := range []time.Month{time.January, time.July} {
 		label, offset := time.Date(year, month, 15, 0, 0, 0, 0, zone).Zone()
-		offsets[label] = spellOffset(offset)
+		offsets[cmp.Or(localLabels[zone.String()], label)] = spellOffset(offset)
 	}
 	return offsets
 }
@@ -70,14 +77,25 @@ func offsetsOf(label string, year int, zones []*time.Location) (offsets []string
 	return offsets
 }
 
-// spelledZone returns the zone that a label spells out, as a name or an offset, or "".
-func spelledZone(label string) string {
-	label = strings.ReplaceAll(label, " ", "")
-	if label == "GMT" {
+// namedZone returns the zone that a text gives by its name or as an offset with a sign, or "".
+func namedZone(text string) string {
+	if text == "GMT" {
 		return "UTC"
 	}
-	if zone, err := profile.LoadZone(label); err == nil && (zone == time.UTC || strings.ContainsAny(label, "/+-")) {
+	if zone, err := profile.LoadZone(text); err == nil && (zone == time.UTC || strings.ContainsAny(text, "/+-")) {
 		return zone.String()
+	}
+	return ""
+}
+
+// spelledZone returns the zone that a record's label spells out, or "".
+func spelledZone(label string) string {
+	label = strings.ReplaceAll(label, " ", "")
+	if digits := strings.TrimLeft(label, "+-"); len(digits) == 3 && countDigits([]byte(digits)) == 3 {
+		return "" // -300 may be three hours, or five in minutes.
+	}
+	if zone := namedZone(label); zone != "" {
+		return zone
 	}
 	// A number is in hours or in seconds. Minutes are left out, since JavaScript gives them the other sign.
 	if n, err := strconv.ParseFloat(label, 64); err == nil {
@@ -91,33 +109,86 @@ func spelledZone(label string) string {
 	return ""
 }
 
-func zoneWays(label string, year int) (ways []doubt.Way) {
-	if zone := spelledZone(label); zone != "" {
-		return []doubt.Way{doubt.Set("read its times in "+zone, "timezone", zone)}
+func zoneWay(zone string) doubt.Way {
+	does := "read its times as clocks show them in " + zone
+	if !strings.Contains(zone, "/") {
+		does = "read its times at " + zone + " all year"
 	}
-	label = americanZone.ReplaceAllString(strings.ToUpper(label), "$1$2$3") // "Pacific Standard Time" is PST.
-	homes := homesOf(year, label)
-	for _, zone := range homes {
-		ways = append(ways, doubt.Set("read its times as clocks show them in "+zone.String(), "timezone", zone.String()))
+	return doubt.Set(does, "timezone", zone).And("zone-field")
+}
+
+// zoneWays returns a way for each zone that all the labels may mean.
+func zoneWays(year int, labels ...string) (ways []doubt.Way) {
+	const maxWays = 6
+	if zone := spelledZone(labels[0]); zone != "" && len(labels) == 1 {
+		return []doubt.Way{zoneWay(zone)}
 	}
-	for _, offset := range offsetsOf(label, year, homes) {
-		ways = append(ways, doubt.Set("read its times at "+offset+" all year", "timezone", offset))
+	// mayMean returns the offsets that a label may have in some zones. Minutes may have either sign.
+	mayMean := func(label string, zones ...*time.Location) []string {
+		if minutes, err := strconv.Atoi(label); err == nil && minutes%15 == 0 && max(minutes, -minutes) <= 14*60 {
+			return []string{spellOffset(60 * minutes), spellOffset(-60 * minutes)}
+		}
+		return offsetsOf(americanZone.ReplaceAllString(strings.ToUpper(label), "$1$2$3"), year, zones) // "Pacific Standard Time" is PST.
+	}
+	var homes, fixed []string
+	for _, home := range homesOf(year) {
+		own := slices.Collect(maps.Values(seasons(home, year)))
+		if !slices.ContainsFunc(labels, func(label string) bool {
+			return !slices.ContainsFunc(mayMean(label, home), func(offset string) bool { return slices.Contains(own, offset) })
+		}) {
+			homes = append(homes, home.String())
+		}
+	}
+	if len(labels) == 1 {
+		fixed = mayMean(labels[0], homesOf(year)...)
+	}
+	if _, err := strconv.Atoi(labels[0]); err == nil && fixed != nil { // An offset says nothing of summer time.
+		homes = nil
+	}
+	for _, zone := range slices.Concat(homes[:min(len(homes), maxWays)], fixed) {
+		ways = append(ways, zoneWay(zone))
 	}
 	return ways
+}
+
+// doubtUnclear doubts times that were read in zone, though the file or a field gives these labels.
+func (s *sniffer) doubtUnclear(source string, zone *time.Location, labels ...string) {
+	s.doubtf(doubt.UnusedZone, zoneWays(s.wallTime(s.first.Text).Year(), labels...),
+		"its times were read as %s, but %s mentions the zone %.40q; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00", zone, source, labels[0])
+}
+
+// checkSeason looks at a file's only label. CET in July may mean the zone rather than the offset, so it takes --timezone.
+func (s *sniffer) checkSeason(label string, zone *time.Location, year int) {
+	homes := slices.DeleteFunc(homesOf(year, label), func(home *time.Location) bool {
+		return seasons(home, year)[germanLabels.Replace(label)] != s.reading.Zones[label]
+	})
+	if len(homes) == 0 || len(seasons(homes[0], year)) == 1 {
+		return
+	}
+	for _, text := range []string{s.first.Text, string(s.lastTime)} {
+		switch usual, _ := s.wallTime(text).In(homes[0]).Zone(); {
+		case usual == germanLabels.Replace(label):
+			continue
+		case s.options.Given.Timezone == "":
+			s.doubtf(doubt.UnusedZone, zoneWays(year, label), "it says %s throughout, which was read as %s, but at %q that zone has %s", label, s.reading.Zones[label], text, usual)
+		case seasons(zone, year)[germanLabels.Replace(label)] != "":
+			s.reading.Zones[label] = zone.String()
+		}
+		return
+	}
 }
 
 // chooseZoneField finds the field that may give each record's zone.
 func (s *sniffer) chooseZoneField(fields *detect.Fields, nameStatesZone bool) error {
 	if name := s.options.ZoneField; name != "" {
-		f := find(fields, name)
-		if f == nil {
-			return fault.Usagef("--zone-field %q names no field of its first records", name)
+		named, err := flagged(fields, "zone-field", name)
+		if err == nil {
+			s.zoneField = named[0]
 		}
-		s.zoneField = f
-		return nil
+		return err
 	}
 	for _, f := range fields.All() {
-		if nameStatesZone || len(f.Values) == 0 || slices.Contains(s.reading.ownFields(), f.Name) {
+		if nameStatesZone || len(f.Values) == 0 || s.reading.isOwn(f.Name) {
 			continue
 		}
 		other := func(value []byte) bool { return !zoneValue.Match(value) }
@@ -135,30 +206,33 @@ func (s *sniffer) chooseZoneField(fields *detect.Fields, nameStatesZone bool) er
 
 // resolveZones gives each label in the times, and each value of the zone field, its zone.
 func (s *sniffer) resolveZones(zone *time.Location) error {
-	r := &s.reading
+	r, given := &s.reading, s.options.Given.Timezone != ""
 	year := s.wallTime(s.first.Text).Year()
-	zones := map[string]string{}
+	r.Zones = map[string]string{}
 	labels := slices.Sorted(maps.Keys(s.times.Labels))
 	for _, label := range labels {
-		if zones[label] = cmp.Or(s.times.Labels[label], s.zoneOfLabel(label, labels, zone, year)); zones[label] == "" {
-			if s.options.Given.Timezone == "" || len(labels) > 1 {
-				return doubt.Refuse(zoneWays(label, year), "its times are marked %q, which does not settle the offset; give --timezone with a zone that has this abbreviation", label)
-			}
-			zones[label] = zone.String()
+		if r.Zones[label] = cmp.Or(s.times.Labels[label], s.zoneOfLabel(label, labels, zone, year)); r.Zones[label] != "" {
+			continue
 		}
+		if !given || len(labels) > 1 && isFixed(zone) {
+			ways := zoneWays(year, labels...)
+			if ways == nil && len(labels) == 1 {
+				ways = []doubt.Way{doubt.Set("read its times as UTC, or in another zone that you put there", "timezone", "UTC")}
+			}
+			return doubt.Refuse(ways, "its times are marked %q, which does not settle the offset; give --timezone with a zone that has this abbreviation", label)
+		}
+		r.Zones[label] = zone.String()
 	}
 	if s.zoneField != nil && s.times.Zoneless(r.TimeFormat) {
-		column, err := s.resolveZoneField(zone, year)
-		if err != nil {
-			return err
-		}
-		if maps.Copy(zones, column); len(column) > 0 {
-			r.ZoneField = s.zoneField.Name
-		}
+		s.resolveZoneField(zone, year)
 	} else if s.options.ZoneField != "" {
 		s.noticef("Its times have their own offsets, so --zone-field does nothing.")
 	}
-	r.Zones = zones
+	for label := range r.Zones {
+		if len(r.Zones) == 1 && !s.times.SaysGMT && s.times.Labels[label] == "" && s.options.ZoneField == "" && spelledZone(label) == "" {
+			s.checkSeason(label, zone, year)
+		}
+	}
 	return nil
 }
 
@@ -166,6 +240,9 @@ func (s *sniffer) resolveZones(zone *time.Location) error {
 func (s *sniffer) zoneOfLabel(label string, all []string, zone *time.Location, year int) string {
 	if spelled := spelledZone(label); spelled != "" {
 		return spelled
+	}
+	if s.times.SaysGMT {
+		all = append(slices.Clip(all), "GMT")
 	}
 	for _, zones := range [][]*time.Location{{zone}, homesOf(year, all...), homesOf(year, label)} {
 		if offsets := offsetsOf(label, year, zones); len(offsets) == 1 {
@@ -175,41 +252,26 @@ func (s *sniffer) zoneOfLabel(label string, all []string, zone *time.Location, y
 	return ""
 }
 
-// resolveZoneField returns the zone of each value of the zone field, or nil if the field is not used.
-func (s *sniffer) resolveZoneField(zone *time.Location, year int) (map[string]string, error) {
-	name, named, given := s.zoneField.Name, s.options.ZoneField != "", s.options.Given.Timezone != ""
-	labels := slices.Sorted(maps.Keys(s.zoneValues))
+// resolveZoneField makes the reading use the zone field, if each of its values is a clear zone.
+func (s *sniffer) resolveZoneField(zone *time.Location, year int) {
+	name, labels := s.zoneField.Name, slices.Sorted(maps.Keys(s.zoneValues))
 	zones, own := map[string]string{}, slices.Collect(maps.Values(seasons(zone, year)))
 	agrees := len(labels) > 1 // With --timezone, the field only says which season it is.
 	for _, label := range labels {
 		zones[label] = s.zoneOfLabel(label, labels, zone, year)
 		agrees = agrees && slices.Contains(own, strings.Replace(zones[label], "UTC", "+00:00", 1))
 	}
-	if given && !named && !agrees {
+	switch unclear := slices.IndexFunc(labels, func(label string) bool { return zones[label] == "" || len(labels) > maxZones }); {
+	case len(labels) == 0:
+	case s.options.Given.Timezone != "" && s.options.ZoneField == "" && !agrees:
 		s.noticef("--timezone decides, not the zone in %q; --zone-field would use that.", name)
-		return nil, nil
+	case unclear >= 0:
+		labels[0], labels[unclear] = labels[unclear], labels[0]
+		s.doubtUnclear(strconv.Quote(name), zone, labels...)
+	default:
+		maps.Copy(s.reading.Zones, zones)
+		s.reading.ZoneField = name
 	}
-	for _, label := range labels {
-		if zones[label] != "" && len(labels) <= maxZones {
-			continue
-		}
-		const unclear = "%q gives its zone as %.40q, which does not settle the offset; give --timezone with a name such as Europe/Berlin, or a fixed offset such as +01:00"
-		if named {
-			return nil, doubt.Refuse(zoneWays(label, year), unclear, name, label)
-		}
-		s.doubtf(doubt.UnusedZone, zoneWays(label, year), "its times were read as %s, but "+unclear, zone, name, label)
-		return nil, nil
-	}
-	// A file that says CET in July may mean the zone rather than the offset.
-	if homes := homesOf(year, labels...); len(labels) == 1 && len(homes) > 0 && !named {
-		for _, text := range []string{s.first.Text, string(s.lastTime)} {
-			if label, _ := s.wallTime(text).In(homes[0]).Zone(); label != germanLabels.Replace(labels[0]) {
-				s.doubtf(doubt.UnusedZone, zoneWays(labels[0], year), "%q says %s throughout, which was read as %s, but at %q that zone has %s", name, labels[0], zones[labels[0]], text, label)
-				break
-			}
-		}
-	}
-	return zones, nil
 }
 
 // wallTime reads a time as if it were in UTC. It returns the present for one that it cannot read.

@@ -38,7 +38,7 @@ func timeCell(cell []byte) []byte {
 	if isMissing(cell) {
 		return nil
 	}
-	if countDigits(cell) < len(cell) {
+	if countDigits(cell) < len(cell) && bytes.IndexByte(cell, ':') < 0 {
 		for _, mark := range []byte(".,") {
 			if number, ok := appendNumber(nil, cell, mark); ok && cell[0] != '0' {
 				return number

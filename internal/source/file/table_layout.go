@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,6 +20,8 @@ import (
 
 // headRows is the number of nonempty rows that are searched for the header.
 const headRows = 600
+
+const usualSeparators = "\t;,|"
 
 // headRow is a row near the start of a file.
 type headRow struct {
@@ -43,11 +46,9 @@ type layout struct {
 
 var separatorLine = regexp.MustCompile(`^"?(?i:sep)=(.)"?[\r\n]`)
 
-var errDWDMetadata = fault.Usagef("it is DWD metadata, not observations; give the produkt_* file that came with it")
-
 // sniffTable finds the separator, the header and the first data row.
 func (s *sniffer) sniffTable(head []byte, complete bool) (isTable bool, err error) {
-	separators := "\t;,|"
+	separators := usualSeparators
 	if m := separatorLine.FindSubmatch(head); m != nil && validSeparator(string(m[1])) {
 		separators = string(m[1])
 	}
@@ -92,6 +93,20 @@ func (s *sniffer) bestLayout(head []byte, complete bool, separator byte) (best l
 		}
 	}
 	return best
+}
+
+// columnWays returns the way to name the columns of a table that begins with a record.
+func (s *sniffer) columnWays(head []byte, complete bool) []doubt.Way {
+	for _, separator := range []byte(cmp.Or(s.options.separator(), usualSeparators)) {
+		if rows := s.splitHead(head, complete, separator); len(rows) > 0 && rows[0].timed && rows[0].width <= maxColumns {
+			var names []string
+			for i := range rows[0].width {
+				names = append(names, fmt.Sprint("field", i+1))
+			}
+			return []doubt.Way{doubt.Set("name its columns; put names of your own there", "columns", names...)}
+		}
+	}
+	return nil
 }
 
 // holds reports whether a header has a name for each cell of data.
@@ -152,9 +167,6 @@ func (s *sniffer) takeLayout(l layout) error {
 		names, above = poiNames(rows), nil
 		header, l.header = rows[2], 2
 		s.metadata.station, s.metadata.zone = rows[1].cells[0], "UTC"
-	}
-	if strings.EqualFold(strings.Join(names[:2], ";"), "Stations_ID;Von_Datum") {
-		return errDWDMetadata
 	}
 	last := header
 	for _, row := range rows[l.header+1 : min(l.header+3, len(rows))] {

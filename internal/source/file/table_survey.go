@@ -15,6 +15,9 @@ import (
 	"github.com/epochseal/epochseal/internal/source/timeformat"
 )
 
+// maxNoteBytes is how much of the text below a header is searched for what it says about the records.
+const maxNoteBytes = 64 << 10
+
 // columnSurvey counts a column's cells by the decimal mark that they could have.
 type columnSurvey struct {
 	plain        int64
@@ -27,17 +30,15 @@ type columnSurvey struct {
 // format and a footer.
 type tableSurvey struct {
 	*sniffer
-	rows    *rowConverter
-	columns []columnSurvey
-	missing []string
-	last    [][]byte // the cells of the last data row
-	footer  frame    // the first row after last, if all rows from it on look like a footer
-	number  []byte
-	units   []string // of each column
-
-	short      doubt.Example // the records that leave out their last cells
-	fewest     int           // the cells of the shortest
-	spelledOut bool          // whether some record has an empty last cell
+	rows      *rowConverter
+	columns   []columnSurvey
+	missing   []string
+	last      [][]byte // the cells of the last data row
+	footer    frame    // the first row after last, if all rows from it on look like a footer
+	number    []byte
+	units     []string // of each column
+	short     shortRows
+	noteBytes int
 }
 
 func (s *sniffer) surveyTable(ctx context.Context) error {
@@ -50,7 +51,7 @@ func (s *sniffer) surveyTable(ctx context.Context) error {
 	if s.options.Profile != nil {
 		t.missing = s.options.Profile.Missing
 	}
-	t.last, t.fewest = make([][]byte, len(t.columns)), len(t.columns)
+	t.last, t.short = make([][]byte, len(t.columns)), newShortRows(len(t.columns))
 	for i := range t.columns {
 		t.units = append(t.units, s.reading.Units[s.reading.columnPath(i)])
 	}
@@ -61,11 +62,7 @@ func (s *sniffer) surveyTable(ctx context.Context) error {
 		s.reading.End = t.footer.position
 		s.noticef("From line %d on is a footer, not records: %.60q.", t.footer.line, t.footer.text)
 	}
-	// A program that writes an empty last cell does not leave it out elsewhere, so such rows are damaged.
-	if t.short.Count > 0 && !t.spelledOut {
-		s.reading.MinCells = t.fewest
-		s.noticef("It has %s without their last cells, such as line %d. Those cells are read as empty.", text.Count(t.short.Count, "row"), t.short.Line)
-	}
+	t.settleShortRows()
 	return t.chooseMarks()
 }
 
@@ -78,6 +75,9 @@ func (t *tableSurvey) addRow(f frame) error {
 	case t.isOtherHeader(cells):
 		return fault.Usagef("another table begins on line %d; save each table in a file of its own", f.line)
 	case ok && t.isFooter(cells):
+		if t.noteBytes += len(f.text); t.noteBytes <= maxNoteBytes {
+			t.metadata.addNote(string(f.text))
+		}
 		if t.footer.line == 0 {
 			t.footer = frame{text: bytes.Clone(f.text), line: f.line, position: f.position}
 		}
@@ -86,10 +86,10 @@ func (t *tableSurvey) addRow(f frame) error {
 	t.footer = frame{}
 	switch {
 	case ok && t.rows.fits(cells):
-		t.spelledOut = t.spelledOut || len(cells[len(t.columns)-1]) == 0
-	case ok && !f.open && !t.options.firstVersion && (t.rows.isShortRecord(cells) || t.continuesStation(cells)):
-		t.short.Add(nil, f.line)
-		t.fewest, cells = min(t.fewest, len(cells)), t.rows.padded()
+		t.short.addFull(cells, f.line)
+	case ok && !f.open && !t.options.WholeRows && (t.rows.isShortRecord(cells) || t.continuesStation(cells)):
+		t.short.add(cells, f.line)
+		cells = t.rows.padded()
 	default:
 		return nil
 	}
@@ -97,9 +97,7 @@ func (t *tableSurvey) addRow(f frame) error {
 	if len(texts) > 0 && t.options.TimeFormat == "" && isShortened(texts[0]) {
 		return fault.Usagef("the time %.40q (line %d) may have lost digits, as long numbers do in spreadsheets; export that column as text, or if it is exact give --time-format", texts[0], f.line)
 	}
-	t.addTime(texts, f.line)
-	t.addZoneValue(t.rows.field)
-	t.addNight(t.rows.field)
+	t.addRecord(texts, t.rows.field, f.line)
 	for i := range t.columns {
 		t.last[i] = append(t.last[i][:0], cells[i]...)
 		if i != t.rows.stationAt && !slices.Contains(t.rows.timeAt, i) && !isMissing(cells[i]) {
@@ -130,40 +128,6 @@ func isShortened(number []byte) bool {
 
 func (c *rowConverter) hasTime(cells [][]byte) bool {
 	return len(cells) >= len(c.columns) && c.fits(cells) && bytes.ContainsAny(cells[c.timeAt[0]], "0123456789")
-}
-
-// isShort reports whether a row lacks only cells after its station and its time. Where spaces separate
-// cells, nothing shows which are lacking.
-func (c *rowConverter) isShort(cells [][]byte) bool {
-	if len(cells) < 2 || len(cells) >= len(c.columns) || c.separator == ' ' || c.stationAt >= len(cells) ||
-		slices.ContainsFunc(c.timeAt, func(i int) bool { return i >= len(cells) }) {
-		return false
-	}
-	if c.times == nil {
-		return true
-	}
-	text := joinTime(nil, c.timeTexts(cells), c.times.format, c.times.halfDay)
-	_, reason := c.times.parser.Parse(text)
-	return reason == "" || timeformat.ShapeOf(text) > timeformat.Clock
-}
-
-// isShortRecord reports whether a short row has a value, as no title or footer with a date does.
-func (c *rowConverter) isShortRecord(cells [][]byte) bool {
-	if !c.isShort(cells) {
-		return false
-	}
-	for i, cell := range cells {
-		if i != c.stationAt && !slices.Contains(c.timeAt, i) && isValue(cell) {
-			return true
-		}
-	}
-	return false
-}
-
-// continuesStation reports whether a short row has the station of the last record, or needs none.
-func (t *tableSurvey) continuesStation(cells [][]byte) bool {
-	at := t.rows.stationAt
-	return t.rows.isShort(cells) && (at >= 0 && bytes.Equal(cells[at], t.last[at]) || at < 0 && slices.Contains(t.rows.timeAt, 0))
 }
 
 // hasTimeAndValue reports whether a row may be a record under any time format. No footer has such a row.

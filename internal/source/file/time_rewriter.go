@@ -34,7 +34,7 @@ type timeRewriter struct {
 	zones     map[string]*time.Location
 	zoneField profile.Path
 	order     string
-	series    []profile.Path // the station, and the quantity if there is one
+	series    []profile.Path // the fields of the station and the quantity
 	hours     map[repeatedHour]*passes
 }
 
@@ -50,26 +50,25 @@ type passes struct {
 	last  time.Time
 }
 
-func newTimeRewriter(r *Reading, station profile.Path) (*timeRewriter, error) {
+func newTimeRewriter(r *Reading) (*timeRewriter, error) {
 	zone, err := profile.LoadZone(r.Timezone)
 	errs := []error{err, r.TimeFormat.Check()}
 	w := &timeRewriter{
 		format: r.TimeFormat, halfDay: r.HalfDay, parser: timeformat.NewParser(r.TimeFormat, zone), zone: zone, zones: map[string]*time.Location{},
-		order: r.RowOrder, series: []profile.Path{station}, hours: map[repeatedHour]*passes{},
+		order: r.RowOrder, hours: map[repeatedHour]*passes{},
 	}
 	for label, name := range r.Zones {
 		w.zones[label], err = profile.LoadZone(name)
 		errs = append(errs, err)
 	}
-	if r.ZoneField != "" {
-		w.zoneField, err = profile.ParsePath(r.ZoneField)
-		errs = append(errs, err)
+	var paths pathParser
+	w.zoneField = paths.optional(r.ZoneField)
+	for _, field := range slices.Concat([]string{r.StationField, r.QuantityField}, r.StationWith) {
+		if field != "" {
+			w.series = append(w.series, paths.parse(field))
+		}
 	}
-	if r.QuantityField != "" {
-		quantity, err := profile.ParsePath(r.QuantityField)
-		w.series, errs = append(w.series, quantity), append(errs, err)
-	}
-	return w, errors.Join(errs...)
+	return w, errors.Join(append(errs, paths.err)...)
 }
 
 func (w *timeRewriter) append(dst []byte, parts [][]byte, field fieldReader) ([]byte, record.Reason) {
@@ -103,16 +102,21 @@ func (w *timeRewriter) parse(parts [][]byte, field fieldReader) (record.Instant,
 	return t, reason
 }
 
+// seriesOf returns what tells the record at hand from those of other series.
+func (w *timeRewriter) seriesOf(field fieldReader) (series string) {
+	for _, path := range w.series {
+		text := field(path)
+		series += string(text[:min(len(text), record.MaxStationBytes)]) + "\x00"
+	}
+	return series
+}
+
 // settle chooses between the two instants of a repeated time. A series begins its second pass through
 // the hour where its clock fails to move on.
 func (w *timeRewriter) settle(zone *time.Location, field fieldReader) (record.Instant, record.Reason) {
 	earlier, later := w.parser.BothInstants(zone)
 	change, _ := later.Time().In(zone).ZoneBounds()
-	key := repeatedHour{change: change.Unix()}
-	for _, path := range w.series {
-		text := field(path)
-		key.series += string(text[:min(len(text), record.MaxStationBytes)]) + "\x00"
-	}
+	key := repeatedHour{w.seriesOf(field), change.Unix()}
 	p, now, onward := w.hours[key], earlier.Time(), 1
 	instants := [2]record.Instant{earlier, later}
 	if w.order == newestFirst {

@@ -1,6 +1,7 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -18,8 +19,8 @@ import (
 func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress func(done, total int64)) (*detect.Trial, error) {
 	r := &f.Reading
 	if !r.AsMessages() {
-		p.Rewritable, p.TimeParts, p.TimeFormat, p.DateOnly, p.SpareName = true, r.TimeParts, r.TimeFormat, f.dateOnly, f.spareName()
-		p.Stripped, p.Zone = r.unitFields(), r.Timezone
+		p.Rewritable, p.TimeParts, p.TimeFormat, p.SpareName = true, r.TimeParts, r.TimeFormat, f.spareName()
+		p.Stripped, p.Zone, p.StationWith, p.Declared = r.unitFields(), r.Timezone, r.StationWith, f.markers
 		// An existing pipeline accepts any NDJSON and keeps the rejects, as it would from a topic.
 		p.KeepsRejects = p.KeepsRejects || p.Fixed && r.Form == NDJSON && len(r.TimeParts) == 0
 	}
@@ -28,6 +29,10 @@ func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress 
 	}
 	trial := detect.NewTrial(p)
 	try, err := f.recordsOf(r, trial.Add)
+	if err != nil {
+		return nil, err
+	}
+	watch, found, err := f.unsurveyed.watchNights()
 	if err != nil {
 		return nil, err
 	}
@@ -42,19 +47,24 @@ func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress 
 		if frames%maxChunkRecords == 0 {
 			progress(f.Progress())
 		}
-		if trial.Wants(from.text) {
+		if watch(from); trial.Wants(from.text) {
 			try(from)
 		}
 		return nil
 	})
+	trial.Found = found()
 	return trial, f.named(err)
 }
 
-// spareName returns the file's name without its folder and extensions, to suggest as a station.
+// spareName returns the name of the sheet, or that of the file without its folder and extensions, to serve as a station.
 func (f *File) spareName() string {
-	name, _, _ := strings.Cut(path.Base(f.Name[strings.LastIndexByte(f.Name, ':')+1:]), ".")
+	name := path.Base(f.Name[strings.LastIndexByte(f.Name, ':')+1:])
+	for ext := path.Ext(name); ext != "" && (slices.Contains(dataExtensions, strings.ToLower(ext)) || ext == ".avro"); ext = path.Ext(name) {
+		name = strings.TrimSuffix(name, ext)
+	}
+	name = cmp.Or(f.sheet(), name)
 	name = strings.TrimSpace(strings.ToValidUTF8(name[:min(len(name), record.MaxStationBytes)], ""))
-	if name == "" || f.blob.spool != nil {
+	if name == "" || f.blob.spool != nil && !f.found {
 		return "station-1"
 	}
 	return name
@@ -65,6 +75,7 @@ func (f *File) spareName() string {
 func (f *File) Redetect(ctx context.Context, options Options) error {
 	stored := f.Reading
 	options.Station, options.Given.Timezone = stored.Station, stored.Timezone
-	options.QuantityField, options.ValueField, options.firstVersion = stored.QuantityField, stored.ValueField, stored.Version == 1
+	options.QuantityField, options.ValueField, options.StationWith = stored.QuantityField, stored.ValueField, stored.StationWith
+	options.firstVersion, options.WholeRows = stored.Version == 1, stored.Version == 1
 	return f.Sniff(ctx, options)
 }

@@ -79,6 +79,7 @@ func TestVersion2IsPinned(t *testing.T) {
 		{longCSV, Options{QuantityField: "kind", StripUnit: []string{"value"}}},
 		{`{"v":"7 m","m":{"q":"a\"b"},"station":1,"time":"2024-01-01T00:00Z"}`, Options{QuantityField: "m.q", ValueField: "v", StripUnit: []string{"v"}}},
 		{"station,time\na,23.06.09\n", Options{TimeFormat: "year-first"}},
+		{"site,probe,y,d,hm,v\n7,p,2024,61,130,99.00\n7,,2024,61,2400,9\n", Options{StationWith: []string{"probe"}, MissingIn: []string{"v=99"}, TimeColumns: []string{"y", "d", "hm"}, TimeFormat: "%Y %j %K"}},
 		{"# a\nm v=1 5\n", Options{Decode: "line-protocol"}},
 		{"[{}] [{}]", Options{Decode: "senml"}},
 	} {

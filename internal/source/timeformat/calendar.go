@@ -17,6 +17,7 @@ type stamp struct {
 	hour, minute, second int
 	fraction             []byte
 	offset               []byte // Z or ±hh:mm; empty if the text has none
+	hasHalfDay           bool   // AM or PM
 	hasClock             bool
 	// unordered is set for dates such as 01/02/2024, whose day and month may be swapped.
 	unordered bool
@@ -59,7 +60,7 @@ func (s *stamp) setHalfDay(letter byte) bool {
 	if s.hour > 12 {
 		return false
 	}
-	s.hour %= 12
+	s.hour, s.hasHalfDay = s.hour%12, true
 	if letter|0x20 == 'p' {
 		s.hour += 12
 	}

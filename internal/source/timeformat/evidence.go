@@ -93,24 +93,30 @@ type Evidence struct {
 
 	// Labels has the first few abbreviations in the times, each with any offset that stands beside it.
 	Labels map[string]string
+	// SaysGMT is set if some time ends in GMT, which is read as an offset and so is not among Labels.
+	SaysGMT bool
 	// Repeats is set if Zone may repeat one of the times.
 	Repeats bool
 	// Night is the last value as if it were in UTC, if Zone is nil and the value has no offset and lies
 	// in a night in which many clocks go back. Otherwise it is zero.
 	Night time.Time
 
-	years              yearEvidence
-	ordered, unordered int64 // dates as text
-	dayFirst           doubt.Example
-	monthFirst         doubt.Example
-	undecided          doubt.Example // could be day-first or month-first
-	threeShort         doubt.Example // 24-01-13, which could also begin with the year
-	numbers            doubt.Example
-	compact            doubt.Example
-	variedCompact      bool
-	epoch              [4]doubt.Example // by unit
-	zoneless           int64            // of the dates as text
-	shortYears         int64
+	courses, swapped [len(dateOrders)]course
+	last             stamp
+	withinDays       bool // whether some date has several hours
+
+	ordered       int64         // dates as text
+	unordered     doubt.Example // those whose order is not plain
+	dayFirst      doubt.Example
+	monthFirst    doubt.Example
+	undecided     doubt.Example // could be day-first or month-first
+	threeShort    doubt.Example // 24-01-13, which could also begin with the year
+	numbers       doubt.Example
+	compact       doubt.Example
+	variedCompact bool
+	epoch         [4]doubt.Example // by unit
+	zoneless      int64            // of the dates as text
+	shortYears    int64
 }
 
 // Add adds one value. line is its line number for messages, or 0 if it has none.
@@ -131,15 +137,14 @@ func (e *Evidence) Add(text []byte, line int64) {
 		e.zoneless++
 		e.noteRepeats(s)
 	}
-	if s.shortYear {
+	if e.SaysGMT = e.SaysGMT || bytes.HasSuffix(text, []byte("GMT")); s.shortYear {
 		e.shortYears++
 	}
-	if !s.unordered {
+	if e.follow(s); !s.unordered {
 		e.ordered++
 		return
 	}
-	e.unordered++
-	e.years.add(s, text, line)
+	e.unordered.Add(text, line)
 	if s.shortYear && s.separator == '-' {
 		e.threeShort.Add(text, line)
 	}
@@ -149,7 +154,7 @@ func (e *Evidence) Add(text []byte, line int64) {
 		e.dayFirst.Add(text, line)
 	case s.month > 12:
 		e.monthFirst.Add(text, line)
-	case s.separator != '.' && s.day != s.month:
+	case (s.separator != '.' || s.hasHalfDay) && s.day != s.month:
 		e.undecided.Add(text, line)
 	}
 }
@@ -180,7 +185,7 @@ func (e *Evidence) noteRepeats(s stamp) {
 	if e.Repeats || s.hour > 4 && s.hour < 22 { // Clocks change at night.
 		return
 	}
-	for _, order := range []Format{DayFirst, MonthFirst, YearFirst} {
+	for _, order := range dateOrders {
 		ordered, ok := s.inOrder(order)
 		if !ok || !s.unordered && order != DayFirst {
 			continue
@@ -245,7 +250,7 @@ func (h Hints) unitWays(units ...string) (ways []doubt.Way) {
 // names a value and the flag that settles it.
 func (e *Evidence) Decide(hints Hints) (Format, error) {
 	switch {
-	case e.unordered > 0 && e.unordered >= e.numbers.Count:
+	case e.unordered.Count > 0 && e.unordered.Count >= e.numbers.Count:
 		return e.decideOrder(hints.Order)
 	case e.numbers.Count == 0:
 		return ISO, nil

@@ -47,6 +47,11 @@ func (f Format) OrdersDates() bool { return f == DayFirst || f == MonthFirst || 
 
 func (f Format) isPattern() bool { return strings.Contains(string(f), "%") }
 
+// InVersion1 reports whether version 1 of a reading can have f.
+func (f Format) InVersion1() bool {
+	return f != YearFirst && !strings.Contains(strings.ReplaceAll(string(f), "%%", ""), "%K")
+}
+
 // Check returns an error unless f is a named format or a valid pattern.
 func (f Format) Check() error {
 	switch {
@@ -129,7 +134,10 @@ func (f Format) Join(dst []byte, parts [][]byte) []byte {
 	if len(parts) == 0 || slices.ContainsFunc(parts, func(part []byte) bool { return len(part) == 0 }) {
 		return dst
 	}
-	if len(parts) == 1 || f.isPattern() {
+	if len(parts) == 1 {
+		return append(dst, parts[0]...)
+	}
+	if f.isPattern() {
 		return append(dst, bytes.Join(parts, []byte(" "))...)
 	}
 	date, clock := parts[:1], parts[1:]

@@ -14,8 +14,8 @@ func checkPattern(pattern string) error {
 	var verbs string
 	for rest := shorthands.Replace(pattern); strings.Contains(rest, "%"); rest = rest[1:] {
 		_, rest, _ = strings.Cut(rest, "%")
-		if rest == "" || !strings.ContainsAny(rest[:1], "YymbBdejHIMSfpzaA%") {
-			return fault.Usagef("--time-format %q: after %% use one of Y y m b B d e j H I M S f p z Z a A F T R %%", pattern)
+		if rest == "" || !strings.ContainsAny(rest[:1], "YymbBdejHIKMSfpzaA%") {
+			return fault.Usagef("--time-format %q: after %% use one of Y y m b B d e j H I K M S f p z Z a A F T R %%", pattern)
 		}
 		verbs += rest[:1]
 	}
@@ -73,6 +73,9 @@ func (p *patternScan) verb(verb byte) {
 		p.ordinal = p.digits(1, 3)
 	case 'H', 'I':
 		p.hour = atoi(p.digits(1, 2))
+	case 'K':
+		hhmm := atoi(p.digits(1, 4))
+		p.hour, p.minute = hhmm/100, hhmm%100
 	case 'M':
 		p.minute = atoi(p.digits(1, 2))
 	case 'S':
