@@ -2,13 +2,9 @@ package file
 
 import (
 	"bytes"
-	"context"
-	"errors"
-	"io"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/record"
-	"github.com/epochseal/epochseal/internal/source/detect"
 )
 
 // Convert yields the JSON records of one message, or returns why the message is a reject. It may
@@ -26,8 +22,8 @@ func (o *Options) checkMessages() error {
 	if o.Decode == "protobuf" {
 		return fault.Usagef("a file does not say where one Protobuf message ends and the next begins; seal such messages from Kafka with `epochseal run`")
 	}
-	if o.AsMessages() && (o.Station != "" || o.TimeFormat != "" || o.ZoneField != "" || o.QuantityField != "" || len(o.TimeColumns)+len(o.StripUnit) > 0) {
-		return fault.Usagef("--station, --time-format, --time-columns, --zone-field, --quantity-field and --strip-unit do not apply to messages that are decoded or mapped; let --map do their work")
+	if o.AsMessages() && (o.Station != "" || o.TimeFormat != "" || o.ZoneField != "" || o.QuantityField != "" || o.StationByFile || len(o.TimeColumns)+len(o.StripUnit)+len(o.StationWith)+len(o.MissingIn) > 0) {
+		return fault.Usagef("--station, --station-by-file, --station-with, --time-format, --time-columns, --zone-field, --quantity-field, --missing-in and --strip-unit do not apply to messages that are decoded or mapped; let --map do their work")
 	}
 	if formOfDecoder[o.Decode] != "" && (o.Separator != "" || o.Decimal != "" || len(o.Columns) > 0 || o.Records != "" || o.HeaderLine != 0) {
 		return fault.Usagef("--separator, --decimal, --columns, --header-line and --records do not apply with --decode %s; leave them out", o.Decode)
@@ -43,53 +39,4 @@ func (c lineConverter) convert(dst, line []byte) ([]byte, record.Reason) {
 		return dst, ""
 	}
 	return append(dst, line...), ""
-}
-
-// splitValue finds each JSON value at the top level by its brackets alone.
-func splitValue(data []byte, atEOF bool) extent {
-	length := 0
-	next := len(data) - len(bytes.TrimLeft(data, " \t\r\n,\x1a\ufeff"))
-	if next == 0 {
-		if length = valueEnd(data); length == len(data) && !atEOF {
-			return extent{}
-		}
-		next = length
-	}
-	return extent{length: length, next: next, breaks: bytes.Count(data[:next], []byte("\n"))}
-}
-
-// eachRecord calls visit with each record that the reading gives, after any Convert, or with the
-// reason for a reject. It stops after the first chunk for which more returns false.
-func (f *File) eachRecord(ctx context.Context, reading *Reading, more func() bool, visit func(m *record.Message, value []byte, reject record.Reason)) error {
-	r, err := f.newReader(reading)
-	if err != nil {
-		return err
-	}
-	defer r.Close()
-	r.content.observe = f.done.Store
-	for r.perChunk = detect.SampleSize; more(); {
-		chunk, err := r.read(ctx)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		for i := range chunk.Messages {
-			switch m := &chunk.Messages[i]; {
-			case m.Origin != nil && m.Origin.Reject != "":
-				visit(m, nil, m.Origin.Reject)
-			case f.convert == nil:
-				visit(m, m.Value, "")
-			default:
-				if reason := f.convert(m.Value, func(value []byte) { visit(m, value, "") }); reason != "" {
-					visit(m, nil, reason)
-				}
-			}
-		}
-		if chunk.Release(); r.offset >= 4*detect.SampleSize { // No sample is longer.
-			r.perChunk = maxChunkRecords
-		}
-	}
-	return nil
 }
