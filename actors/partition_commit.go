@@ -18,7 +18,7 @@ import (
 // write starts. Each partition's limit is maxPendingBytes / partitions, and at least
 // minPendingBytes.
 const (
-	maxPendingBytes = 16 << 20
+	maxPendingBytes = 8 << 20
 	minPendingBytes = 2 << 20
 	// An entry's bytes count entryWeight times toward the limit, because a commit copies them.
 	entryWeight = 4
