@@ -59,11 +59,8 @@ type partitionActor struct {
 type (
 	drain struct{}
 	ended struct{ err error }
-	// listOpen asks for the open windows. Its channel is buffered, so replying never blocks.
-	listOpen struct {
-		station string
-		reply   chan []control.OpenWindow
-	}
+	// inspect looks at the actor, and neither changes it nor blocks. It is called with nil if there is no actor.
+	inspect func(*partitionActor)
 )
 
 // resume is the message that continues a step after its task or round has finished.
@@ -95,8 +92,8 @@ func (p *partitionActor) Receive(ctx actor.Context) {
 		p.overdue = p.overdue || m.timer == p.timerID
 	case drain:
 		p.draining = true
-	case listOpen:
-		m.reply <- p.listOpen(m.station)
+	case inspect:
+		m(p)
 		return
 	case failed:
 		err = m.err

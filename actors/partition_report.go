@@ -70,14 +70,22 @@ func (p *partitionActor) updateStatus() {
 	})
 }
 
+// listOpen includes the windows that are sealed and not yet durable, so that none is in neither this list nor the archive.
 func (p *partitionActor) listOpen(station string) (windows []control.OpenWindow) {
-	if p.planner == nil {
-		return nil
-	}
-	for _, w := range p.planner.Open() {
+	add := func(w control.OpenWindow) {
 		if (station == "" || w.Station == station) && len(windows) < control.MaxListed {
-			windows = append(windows, control.OpenWindow{Key: w.Key, Records: w.Records, Revision: w.Latest.Revisions})
+			windows = append(windows, w)
 		}
+	}
+	for _, commit := range []*pendingCommit{p.writing, &p.pending} {
+		for i := 0; commit != nil && i < len(commit.Entries); i++ {
+			if w := commit.Entries[i].Window; w != nil {
+				add(control.OpenWindow{Key: w.Key, Records: w.Records, Revision: w.Revision})
+			}
+		}
+	}
+	for _, w := range p.planner.Unaccounted() {
+		add(control.OpenWindow{Key: w.Key, Records: w.Records, Revision: w.Latest.Revisions})
 	}
 	return windows
 }

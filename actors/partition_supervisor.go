@@ -3,6 +3,7 @@ package actors
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -10,13 +11,14 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/retry"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
 const (
 	// The pause before a recovery doubles up to this many times.
 	maxRetryDoublings = 7
-	listOpenTimeout   = 5 * time.Second
+	listTimeout       = 5 * time.Second
 )
 
 // StartPartition starts sealing one source partition.
@@ -75,14 +77,29 @@ func (s *partitionSupervisor) Err() error {
 }
 
 func (s *partitionSupervisor) OpenWindows(ctx context.Context, station string) ([]control.OpenWindow, error) {
-	request := listOpen{station, make(chan []control.OpenWindow, 1)}
+	return listFrom(ctx, s, func(p *partitionActor) []control.OpenWindow { return p.listOpen(station) })
+}
+
+func (s *partitionSupervisor) PendingRejects(ctx context.Context) ([]record.Reject, error) {
+	return listFrom(ctx, s, func(p *partitionActor) []record.Reject { return slices.Clone(p.planner.Rejects()) })
+}
+
+// listFrom calls list inside the partition actor. One that is recovering or has stopped lists nothing.
+func listFrom[T any](ctx context.Context, s *partitionSupervisor, list func(*partitionActor) []T) ([]T, error) {
 	// The request is lost if the partition actor fails before it replies.
-	ctx, cancel := context.WithTimeout(ctx, listOpenTimeout)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	s.root.Send(s.pid, request)
+	reply := make(chan []T, 1)
+	s.root.Send(s.pid, inspect(func(p *partitionActor) {
+		if p == nil || p.planner == nil {
+			reply <- nil
+		} else {
+			reply <- list(p)
+		}
+	}))
 	select {
-	case windows := <-request.reply:
-		return windows, nil
+	case items := <-reply:
+		return items, nil
 	case <-s.done:
 		return nil, nil
 	case <-ctx.Done():
@@ -109,9 +126,9 @@ func (s *partitionSupervisor) Receive(ctx actor.Context) {
 		s.spawn(ctx)
 	case drain, abort:
 		s.stop(ctx, m)
-	case listOpen:
+	case inspect:
 		if s.child == nil || s.child.stopping {
-			m.reply <- nil
+			m(nil)
 		} else {
 			ctx.Forward(s.child.pid)
 		}

@@ -5,18 +5,14 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
-	"github.com/epochseal/epochseal/internal/format/aggregate"
 	"github.com/epochseal/epochseal/internal/format/profile"
-	"github.com/epochseal/epochseal/internal/format/statement"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/internal/workspace"
@@ -76,7 +72,7 @@ Exit status: 0 it is written, 1 a claim is false or a requirement is not met.`,
 	return command
 }
 
-func (f *statementFlags) readClaims(typed map[string]bool) error {
+func (f *statementFlags) readClaims(typed map[string]bool) (err error) {
 	if typed["max-gap"] || f.maxGap != 0 {
 		if f.maxGap <= 0 || f.maxGap%time.Millisecond != 0 {
 			return fault.Usagef("--max-gap %s: give a positive duration in whole milliseconds, such as 15m", f.maxGap)
@@ -86,14 +82,8 @@ func (f *statementFlags) readClaims(typed map[string]bool) error {
 	if !typed["between"] && f.between == "" {
 		return nil
 	}
-	low, high, _ := strings.Cut(f.between, ",")
-	f.Claims.Between = new([2]aggregate.Number)
-	for i, bound := range []string{low, high} {
-		if f.Claims.Between[i].UnmarshalText([]byte(strings.TrimPrefix(strings.TrimSpace(bound), "+"))) != nil {
-			return fault.Usagef("--between %q: give two numbers with a comma between them and a point before any fraction, as in -2.5,8", f.between)
-		}
-	}
-	return nil
+	f.Claims.Between, err = prove.ParseBetween(f.between)
+	return err
 }
 
 func (f *statementFlags) readPeriod() (err error) {
@@ -101,24 +91,9 @@ func (f *statementFlags) readPeriod() (err error) {
 	if p.From, p.To, err = f.bounds(); err != nil || f.by == "" {
 		return err
 	}
-	if f.by != "day" && f.by != "month" {
-		return fault.Usagef("--by %q: use day or month", f.by)
-	}
 	zone, _ := profile.LoadZone(f.timezone) // bounds has checked it.
-	year, month, day := p.From.In(zone).Date()
-	for n := 1; len(p.Cuts) < statement.MaxRows; n++ {
-		cut := archive.StartOfDay(year, month, day+n, zone)
-		if f.by == "month" {
-			cut = archive.StartOfDay(year, month+time.Month(n), 1, zone)
-		}
-		if !cut.Before(p.To) {
-			break
-		}
-		p.Cuts = append(p.Cuts, cut)
-	}
-	// A zone can skip a whole day.
-	p.Cuts = slices.CompactFunc(p.Cuts, time.Time.Equal)
-	return nil
+	p.Cuts, err = prove.Cuts(*p, f.by, zone)
+	return err
 }
 
 func (a *app) state(ctx context.Context, f *statementFlags) error {

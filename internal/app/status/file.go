@@ -59,14 +59,24 @@ func (f *File) Close() error { return f.lock.Close() }
 
 // readStatusFile returns the status that was last published, or the zero Status if there is none.
 // Its Node is nil if the process that published it has ended.
-func readStatusFile(o workspace.Options) (s Status, err error) {
+func readStatusFile(o workspace.Options) (Status, error) {
+	s, ended, err := Published(o)
+	if ended {
+		s.Node = nil
+	}
+	return s, err
+}
+
+// Published returns the status that was last published in a data folder, or the zero Status if there is none, and
+// whether the process that published it has ended. Unlike Read, it does not touch the archive.
+func Published(o workspace.Options) (s Status, ended bool, err error) {
 	lock := flock.New(o.Path(statusLockName), flock.SetFlag(os.O_RDONLY))
-	ended, err := lock.TryRLock()
+	ended, err = lock.TryRLock()
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, nil
+		return s, true, nil
 	}
 	if err := errors.Join(err, lock.Close()); err != nil {
-		return s, err
+		return s, false, err
 	}
 	path := o.Path(statusFileName)
 	data, err := os.ReadFile(path)
@@ -75,13 +85,11 @@ func readStatusFile(o workspace.Options) (s Status, err error) {
 	}
 	switch usable := err == nil && s.Version == Version; {
 	case ended && !usable:
-		return Status{}, nil // Only the reasons why partitions halted are lost.
-	case ended:
-		s.Node = nil
+		return Status{}, true, nil // Only the reasons why partitions halted are lost.
 	case s.Version > Version:
-		return Status{}, fault.Haltf("%s has version %d; ask with the epochseal that is running", path, s.Version)
+		return Status{}, false, fault.Haltf("%s has version %d; ask with the epochseal that is running", path, s.Version)
 	case err != nil:
-		return Status{}, fmt.Errorf("read %s: %w", path, err)
+		return Status{}, false, fmt.Errorf("read %s: %w", path, err)
 	}
-	return s, nil
+	return s, ended, nil
 }

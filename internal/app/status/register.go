@@ -58,13 +58,13 @@ func LiveRegister(problem error, asked []attesting.Status) (r Register) {
 	return r
 }
 
-// Read fills in what the archive says. Damage is reported in a Problem, and is no error.
+// Read fills in what the archive says. It lists only the attestations after those that r has. Damage is reported in a Problem, and is no error.
 func (r *Register) Read(ctx context.Context, store archive.Register) error {
 	// The attestations are listed first, so that none is newer than the register as it is read.
 	stored, err := store.Attesters(ctx)
 	for i := 0; i < len(stored) && err == nil; i++ {
 		var sizes []int64
-		if sizes, err = store.Attested(ctx, stored[i], 0); len(sizes) > 0 {
+		if sizes, err = store.Attested(ctx, stored[i], r.attestedBy(stored[i])); len(sizes) > 0 {
 			r.attester(stored[i]).Attested = sizes[len(sizes)-1]
 		}
 	}
@@ -92,8 +92,19 @@ func (r *Register) Read(ctx context.Context, store archive.Register) error {
 	return err
 }
 
+func (r *Register) find(id attestation.Attester) int {
+	return slices.IndexFunc(r.Attesters, func(a Attester) bool { return a.Kind == id.Kind && a.ID == id.ID })
+}
+
+func (r *Register) attestedBy(id attestation.Attester) int64 {
+	if i := r.find(id); i >= 0 {
+		return r.Attesters[i].Attested
+	}
+	return 0
+}
+
 func (r *Register) attester(id attestation.Attester) *Attester {
-	i := slices.IndexFunc(r.Attesters, func(a Attester) bool { return a.Kind == id.Kind && a.ID == id.ID })
+	i := r.find(id)
 	if i < 0 {
 		i, r.Attesters = len(r.Attesters), append(r.Attesters, Attester{Kind: id.Kind, ID: id.ID, Name: id.ID})
 	}

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
@@ -24,29 +22,41 @@ const maxReaders = 4
 type endpoint func(context.Context, *params) (any, error)
 
 // download is a result that writes its own HTTP response.
-type download func(http.ResponseWriter)
+type download func(http.ResponseWriter, *http.Request)
 
-func (p *Page) api() http.Handler {
-	routes := map[string]endpoint{
+// routes returns the endpoints by their paths. docs/openapi.yaml describes each.
+func (p *Page) routes() map[string]endpoint {
+	return map[string]endpoint{
 		"/api/v1/status":     p.status,
 		"/api/v1/stations":   p.stations,
 		"/api/v1/windows":    p.windows,
 		"/api/v1/series":     p.series,
 		"/api/v1/window":     p.window,
+		"/api/v1/gaps":       p.gaps,
+		"/api/v1/export":     p.export,
+		"/api/v1/rejects":    p.limited(p.rejects),
+		"/api/v1/period":     p.limited(p.period),
+		"/api/v1/statement":  p.limited(p.statement),
 		"/api/v1/checkpoint": p.limited(p.checkpoint),
 		"/api/v1/union":      p.limited(p.union),
 		"/api/v1/records":    p.limited(p.records),
+		"/api/v1/conflicts":  p.limited(p.conflicts),
+		"/api/v1/excluded":   p.limited(p.excluded),
 		"/api/v1/payload":    p.limited(p.payload),
 		"/api/v1/proof":      p.limited(p.proof),
 		"/api/v1/receipt":    p.limited(p.receipt),
 	}
+}
+
+func (p *Page) api() http.Handler {
+	routes := p.routes()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		p.startPolling()
 		answer, err := callEndpoint(routes[r.URL.Path], r)
 		if err != nil {
 			writeError(w, err)
 		} else if write, ok := answer.(download); ok {
-			write(w)
+			write(w, r)
 		} else {
 			writeJSON(w, http.StatusOK, answer)
 		}
@@ -99,16 +109,26 @@ func statusErrorf(status int, format string, args ...any) error {
 	return statusError{status, fmt.Sprintf(format, args...)}
 }
 
-func writeError(w http.ResponseWriter, err error) {
-	status := http.StatusServiceUnavailable
+func statusOf(err error) int {
 	if r, ok := errors.AsType[statusError](err); ok {
-		status = r.status
-	} else if class := fault.ClassOf(err); class == fault.Usage {
-		status = http.StatusBadRequest
-	} else if class == fault.Evidence {
-		status = http.StatusConflict
+		return r.status
 	}
-	writeJSON(w, status, map[string]string{"error": err.Error()})
+	switch fault.ClassOf(err) {
+	case fault.Usage:
+		return http.StatusBadRequest
+	case fault.Evidence:
+		return http.StatusConflict
+	default:
+		return http.StatusServiceUnavailable
+	}
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	message := err.Error()
+	if errors.Is(err, context.DeadlineExceeded) {
+		message = "the archive has not given all that this takes within a minute; try again, or ask for less"
+	}
+	writeJSON(w, statusOf(err), map[string]string{"error": message})
 }
 
 func writeJSON(w http.ResponseWriter, status int, v any) {
@@ -120,54 +140,4 @@ func writeJSON(w http.ResponseWriter, status int, v any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write(append(body, '\n')) // This fails only if the client has disconnected.
-}
-
-// params parses the query parameters of a request. It keeps the first error in err.
-type params struct {
-	url.Values
-	err error
-}
-
-func (p *params) failf(format string, args ...any) {
-	if p.err == nil {
-		p.err = fault.Usagef(format, args...)
-	}
-}
-
-func (p *params) required(name string) string {
-	if p.Get(name) == "" {
-		p.failf("the parameter %s is required", name)
-	}
-	return p.Get(name)
-}
-
-func (p *params) number(name string, fallback, lowest, highest int64) int64 {
-	if p.Get(name) == "" {
-		return fallback
-	}
-	n, err := strconv.ParseInt(p.Get(name), 10, 64)
-	if err != nil || n < lowest || n > highest {
-		p.failf("%s: give a whole number from %d to %d", name, lowest, highest)
-	}
-	return n
-}
-
-func (p *params) time(name string) *time.Time {
-	if p.Get(name) == "" {
-		return nil
-	}
-	t, err := archive.ParseTime(p.Get(name))
-	if err != nil {
-		p.failf("%s: %w", name, err)
-	}
-	return &t
-}
-
-// filter parses the parameters station, from and to.
-func (p *params) filter() archive.Filter {
-	f := archive.Filter{Station: p.required("station"), From: p.time("from"), To: p.time("to")}
-	if f.From != nil && f.To != nil && !f.From.Before(*f.To) {
-		p.failf("from is not before to, which is exclusive")
-	}
-	return f
 }

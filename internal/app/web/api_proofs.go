@@ -1,8 +1,8 @@
 package web
 
 import (
+	"cmp"
 	"context"
-	"net/http"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -16,10 +16,7 @@ import (
 
 // attested parses the parameters attested and kept. Of a kept head, only the size is known.
 func (p *params) attested() (attested bool, kept []register.Head) {
-	value := p.Get("attested")
-	if attested = value == "true"; !attested && value != "false" && value != "" {
-		p.failf("attested: give true or false")
-	}
+	attested = p.flag("attested")
 	if size := p.number("kept", 0, 1, maxCount); size > 0 {
 		kept = append(kept, register.Head{Size: size})
 	}
@@ -62,6 +59,8 @@ type proofAnswer struct {
 	Links      attestation.Links    `json:"links,omitzero"`
 	// Chain stands in for Register and Links while no attested summary covers the checkpoint.
 	Chain []register.Step `json:"chain,omitempty"`
+	// Damage is why the proof leads only to the head of the checkpoint's own segment.
+	Damage string `json:"damage,omitempty"`
 }
 
 func (p *Page) proof(ctx context.Context, args *params) (any, error) {
@@ -85,7 +84,12 @@ func (p *Page) proof(ctx context.Context, args *params) (any, error) {
 		return nil, err
 	}
 	linked := receipt.Receipt{Head: answer.Head}
-	err = excerpt.AddTo(ctx, p.Workspace.Catalog, &linked, w)
+	if err = excerpt.AddTo(ctx, p.Workspace.Catalog, &linked, w); fault.ClassOf(err) == fault.Evidence {
+		// The register names a head that lies behind damage, so nothing ties the checkpoint to its attestations.
+		answer.Damage = cmp.Or(answer.Damage, err.Error())
+		answer.Chain, err = p.keyChain(ctx)
+		return answer, err
+	}
 	answer.Register, answer.Links = linked.Register, linked.Links
 	return answer, err
 }
@@ -104,17 +108,40 @@ func (p *Page) proofWithChain(ctx context.Context, w archive.Window, anchor *led
 	return answer, err
 }
 
-// plainProof leads to the head of anchor, or to the log's newest head if anchor is nil.
-func (p *Page) plainProof(ctx context.Context, w archive.Window, anchor *ledger.Anchor) (proofAnswer, error) {
-	prover, err := prove.NewProver(ctx, p.Workspace.Catalog.Log(w.Log))
-	if err != nil {
-		return proofAnswer{}, err
+// aroundDamage calls use with a prover of w's whole log. If that fails on damage, it tries once more with the log as it was
+// after w's own segment, and without an anchor. It then also returns the damage.
+func (p *Page) aroundDamage(ctx context.Context, w archive.Window, anchor *ledger.Anchor, use func(*prove.Prover, *ledger.Anchor) error) (damage string, _ error) {
+	log := p.Workspace.Catalog.Log(w.Log)
+	prover, err := prove.NewProver(ctx, log)
+	if err == nil {
+		err = use(prover, anchor)
 	}
+	if fault.ClassOf(err) != fault.Evidence {
+		return "", err
+	}
+	damage = err.Error()
+	if prover, err = prove.NewProverUpTo(ctx, log, w.Segment); err == nil {
+		err = use(prover, nil)
+	}
+	return damage, err
+}
+
+// plainProof leads to the head of anchor, or to the log's newest head if anchor is nil.
+func (p *Page) plainProof(ctx context.Context, w archive.Window, anchor *ledger.Anchor) (answer proofAnswer, _ error) {
+	damage, err := p.aroundDamage(ctx, w, anchor, func(prover *prove.Prover, anchor *ledger.Anchor) (err error) {
+		answer, err = proofOf(prover, w, anchor)
+		return err
+	})
+	answer.Damage = damage
+	return answer, err
+}
+
+func proofOf(prover *prove.Prover, w archive.Window, anchor *ledger.Anchor) (answer proofAnswer, err error) {
 	head := prover.Newest
 	if anchor != nil {
 		head = anchor.Head
 	}
-	answer := proofAnswer{Head: head.Note, Anchor: anchor}
+	answer = proofAnswer{Head: head.Note, Anchor: anchor}
 	if answer.Profile, err = prover.Leaf(&prover.Profile, head.Head); err == nil {
 		answer.Checkpoint, err = prover.Leaf(&w.Entry, head.Head)
 	}
@@ -128,7 +155,14 @@ func (p *Page) receipt(ctx context.Context, args *params) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	made, err := prove.Receipt(ctx, p.Workspace.Catalog, w, record, anchor)
+	if _, err := p.newPayloadReader().locate(ctx, &w.Entry); err != nil {
+		return nil, err
+	}
+	var made *receipt.Receipt
+	_, err = p.aroundDamage(ctx, w, anchor, func(prover *prove.Prover, anchor *ledger.Anchor) (err error) {
+		made, err = prover.Receipt(ctx, p.Workspace.Catalog, w, record, anchor)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -141,8 +175,5 @@ func (p *Page) receipt(ctx context.Context, args *params) (any, error) {
 			return nil, err
 		}
 	}
-	return download(func(out http.ResponseWriter) {
-		attach(out, "application/json", "receipt.json")
-		_, _ = out.Write(made.Encode()) // This fails only if the client has disconnected.
-	}), nil
+	return file("receipt.json", made.Encode()), nil
 }

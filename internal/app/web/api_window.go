@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -57,16 +58,24 @@ func (p *Page) window(ctx context.Context, args *params) (any, error) {
 	answer.Corrected = corrections.window(ctx, latestOf(parts)...)
 	answer.correctionsNote = corrections.note()
 	if answer.Parts == nil && len(answer.Open) == 0 {
-		return nil, p.noWindow()
+		return nil, p.notFound(noWindow)
 	}
 	return answer, nil
 }
 
-func (p *Page) noWindow() error {
+const noWindow = "that station has no sealed window at that time"
+
+// notFound says that a window does not exist only if every log has been read to its end.
+func (p *Page) notFound(what string) error {
 	if err := p.ready(); err != nil {
 		return statusErrorf(http.StatusServiceUnavailable, "%v", err)
 	}
-	return statusErrorf(http.StatusNotFound, "that station has no sealed window at that time")
+	for _, l := range p.index.Summary().Logs {
+		if l.Problem != nil {
+			return fmt.Errorf("it is not known whether this window exists, since log %s cannot be read to its end: %w", l.ID, l.Problem)
+		}
+	}
+	return statusErrorf(http.StatusNotFound, "%s", what)
 }
 
 // choose returns one revision of each window part that matches the parameters station, at, log and
@@ -79,7 +88,7 @@ func (p *Page) choose(args *params) (chosen []listing.Revision, err error) {
 	}
 	parts := p.index.Parts(station, at)
 	if len(parts) == 0 {
-		return nil, p.noWindow()
+		return nil, p.notFound(noWindow)
 	}
 	for _, revisions := range parts {
 		for _, r := range slices.Backward(revisions) {
@@ -90,7 +99,7 @@ func (p *Page) choose(args *params) (chosen []listing.Revision, err error) {
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, statusErrorf(http.StatusNotFound, "the window has no such log or revision")
+		return nil, p.notFound("the window has no such log or revision")
 	}
 	return chosen, nil
 }
@@ -108,7 +117,7 @@ func (p *Page) chooseOne(ctx context.Context, args *params) (w archive.Window, a
 	if r := chosen[0]; slices.Contains(r.States, listing.Anchored) {
 		anchor = p.ledger.Load().heads.Covering(r.LogID, r.Index)
 	}
-	w, err = p.segments.entry(ctx, chosen[0])
+	w, err = p.entry(ctx, chosen[0])
 	return w, anchor, err
 }
 
@@ -141,13 +150,11 @@ func (p *Page) union(ctx context.Context, args *params) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	content, err := p.merge(ctx, chosen, io.Discard)
+	payloads := p.newPayloadReader()
+	parts, err := payloads.intact(ctx, chosen)
+	if err != nil {
+		return nil, err
+	}
+	content, err := payloads.merge(ctx, parts, io.Discard)
 	return unionAnswer{content.Records, content.Conflicts, hex.EncodeToString(content.Root[:]), content.Aggregates}, err
-}
-
-// attach makes a browser save the response as a file. name is not escaped, so it must never come
-// from user data such as a station.
-func attach(w http.ResponseWriter, contentType, name string) {
-	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Disposition", `attachment; filename="`+name+`"`)
 }

@@ -67,7 +67,7 @@ func source(name string) string {
 // receiptChecker builds the checker as a single HTML file, because a page at file:// cannot import
 // modules. Its content security policy allows its own script and style, and no network access.
 func receiptChecker() []byte {
-	script, style := "\n"+inline("checker.js", new([]string)), "\n"+source("base.css")+"\n"+source("checker.css")
+	script, style := "\n"+inline("checker.js", new([]string)), "\n"+source("base.css")+"\n"+source("certificate.css")
 	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; " +
 		"script-src 'sha256-" + digest(script) + "'; style-src 'sha256-" + digest(style) + "'"
 	return []byte(strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script).Replace(source(checkerName)))

@@ -3,12 +3,13 @@ package web
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/listing"
 )
@@ -50,7 +51,7 @@ type correcting struct {
 	correctionsState
 	page     *Page
 	station  string
-	payloads *pack.Reader
+	payloads payloadReader
 }
 
 // correctionsNote is the member by which an answer admits that it may lack corrected values.
@@ -59,7 +60,7 @@ type correctionsNote struct {
 }
 
 func (p *Page) correcting(station string) *correcting {
-	return &correcting{correctionsState: *p.corrections.Load(), page: p, station: station}
+	return &correcting{correctionsState: *p.corrections.Load(), page: p, station: station, payloads: p.newPayloadReader()}
 }
 
 func (c *correcting) note() correctionsNote { return correctionsNote{errorText(c.problem)} }
@@ -89,16 +90,11 @@ func (c *correcting) compute(ctx context.Context, parts []listing.Revision) (*co
 		return nil, err
 	}
 	defer release()
-	entries := make([]archive.Window, len(parts))
-	for i, part := range parts {
-		if entries[i], err = c.page.segments.entry(ctx, part); err != nil {
-			return nil, err
-		}
+	entries, err := c.payloads.intact(ctx, parts)
+	if err != nil {
+		return nil, err
 	}
-	if c.payloads == nil {
-		c.payloads = pack.NewReader(c.page.Workspace.Catalog.Archive)
-	}
-	return c.view.Window(ctx, c.payloads, entries...)
+	return c.view.Window(ctx, c.payloads.Reader, entries...)
 }
 
 // latestOf returns the latest revision of each part of a window.
@@ -109,17 +105,37 @@ func latestOf(parts [][]listing.Revision) (latest []listing.Revision) {
 	return latest
 }
 
-// series returns the corrected values of a field in the windows that f selects, or none after a problem.
-func (c *correcting) series(ctx context.Context, f archive.Filter, field string) (parts []listing.CorrectedPart) {
+// correctionSpan is a correction, and the first and the last window in a range from which it excludes a value.
+type correctionSpan struct {
+	Entry  int64     `json:"entry"`
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason"`
+	By     string    `json:"by"`
+	From   time.Time `json:"from"`
+	To     time.Time `json:"to"`
+}
+
+// series returns the corrected values of a field in the windows that f selects, and up to maxLimit of the corrections
+// behind them. It returns none after a problem.
+func (c *correcting) series(ctx context.Context, f archive.Filter, field string) (parts []listing.CorrectedPart, spans []correctionSpan) {
 	for _, start := range c.view.Starts(f) {
 		for _, part := range latestOf(c.page.index.Parts(c.station, start.Time())) {
-			if w := c.window(ctx, part); w != nil && w.ExcludedByField[field] > 0 {
-				parts = append(parts, listing.CorrectedPart{Log: part.LogID, Start: start, Aggregate: w.Aggregates[field], Excluded: w.ExcludedByField[field]})
+			w := c.window(ctx, part)
+			if w == nil || w.ExcludedByField[field] == 0 {
+				continue
+			}
+			parts = append(parts, listing.CorrectedPart{Log: part.LogID, Start: start, Aggregate: w.Aggregates[field], Excluded: w.ExcludedByField[field]})
+			for _, e := range w.Corrections {
+				if i := slices.IndexFunc(spans, func(s correctionSpan) bool { return s.Entry == e.Entry }); i >= 0 {
+					spans[i].To = part.End
+				} else if len(spans) < maxLimit && c.view.Covers(e.Entry, field) {
+					spans = append(spans, correctionSpan{e.Entry, e.Time, e.Reason, e.By, part.Start, part.End})
+				}
 			}
 		}
 		if c.problem != nil {
-			return nil
+			return nil, nil
 		}
 	}
-	return parts
+	return parts, spans
 }

@@ -38,7 +38,7 @@ func newClient(t *testing.T, site *archives.Site, o Options, ledgerURL string) *
 // catchUp advances the clock so that the page polls the ledger, and then the archive.
 func (c *client) catchUp() *client {
 	for round := 0; ; round++ {
-		if err := c.clock.BlockUntilContext(c.t.Context(), 2); err != nil {
+		if err := c.clock.BlockUntilContext(c.t.Context(), 3); err != nil {
 			c.t.Fatal(err)
 		}
 		if round == 3 {

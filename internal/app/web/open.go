@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/read/listing"
 )
 
 // openTimeout limits how long a request waits for busy partitions to list their open windows.
@@ -24,6 +26,7 @@ type openWindow struct {
 
 // openWindows lists a station's open windows, newest first. An empty station selects all stations.
 // It skips partitions that do not answer in time, so that the sealed windows can still be shown.
+// Once it returns, the index has the windows that are no longer open.
 func (p *Page) openWindows(ctx context.Context, station string) (windows []openWindow) {
 	if p.Partitions == nil {
 		return nil
@@ -38,15 +41,25 @@ func (p *Page) openWindows(ctx context.Context, station string) (windows []openW
 		}
 		profile = &stored
 	}
+	durable := map[format.LogID]int64{}
 	for _, partition := range p.Partitions() {
 		open, _ := partition.OpenWindows(ctx, station)
-		log := partition.Status().Log.String()
+		status := partition.Status()
+		log := status.Log.String()
+		durable[status.Log] = status.Head.Size
 		for _, w := range open {
 			windows = append(windows, openWindow{w.Station, log, w.Start.Time(), profile.WindowEnd(w.Start).Time(), w.Revision, w.Records})
 		}
 	}
+	p.catchUp(ctx, durable)
+	windows = slices.DeleteFunc(windows, p.isListed)
 	slices.SortFunc(windows, func(a, b openWindow) int { return cmp.Or(b.Start.Compare(a.Start), cmp.Compare(a.Log, b.Log)) })
 	return windows
+}
+
+// isListed reports whether the index already has the revision that w becomes.
+func (p *Page) isListed(w openWindow) bool {
+	return slices.ContainsFunc(latestOf(p.index.Parts(w.station, w.Start)), func(r listing.Revision) bool { return r.Log == w.Log && r.Revision >= w.Revision })
 }
 
 func overlapping(windows []openWindow, f archive.Filter) []openWindow {

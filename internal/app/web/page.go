@@ -3,14 +3,17 @@ package web
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/jonboulle/clockwork"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/epochseal/epochseal/internal/app/metrics"
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/listing"
@@ -18,7 +21,7 @@ import (
 	"github.com/epochseal/epochseal/internal/write/control"
 )
 
-// pollEvery is the pause between polls. The archive and the ledger are polled separately.
+// pollEvery is the pause between polls. The logs, the register and the ledger are polled separately.
 const pollEvery = time.Second
 
 // PageConfig says what a page shows.
@@ -39,12 +42,20 @@ type Page struct {
 	segments    *segmentCache
 	register    registerReader
 	corrections corrections
+	vouching    atomic.Pointer[vouching]
+	patrol      patrol
+	progress    progress
 	// readers is a semaphore for the requests that read the archive.
 	readers chan struct{}
+	// exporting is one for exports, which take much longer.
+	exporting chan struct{}
 
 	startPolling func()
-	stop         context.CancelFunc
-	pollers      sync.WaitGroup
+	// readArchive brings the index up to date, or joins the reading that is under way.
+	readArchive func() <-chan singleflight.Result
+	reading     singleflight.Group
+	stop        context.CancelFunc
+	pollers     sync.WaitGroup
 }
 
 // ledgerView is the result of the latest poll of the ledger.
@@ -52,6 +63,7 @@ type ledgerView struct {
 	heads   *ledger.Heads // nil until the ledger has been read
 	keys    []string      // the trusted keys with which heads was read
 	problem error
+	polled  time.Time
 }
 
 // NewPage returns a page that has read nothing yet.
@@ -62,18 +74,23 @@ func NewPage(config PageConfig) *Page {
 	c := config.Workspace.Catalog
 	p := &Page{
 		PageConfig: config, index: listing.New(c, config.Clock), segments: newSegmentCache(c), register: newRegisterReader(c.Register()),
-		readers: make(chan struct{}, maxReaders),
+		readers: make(chan struct{}, maxReaders), exporting: make(chan struct{}, 1),
 	}
 	p.ledger.Store(new(ledgerView))
+	p.vouching.Store(new(vouching))
 	p.corrections.reset(new(corrected.View))
 	var ctx context.Context
 	ctx, p.stop = context.WithCancel(context.Background())
+	p.readArchive = func() <-chan singleflight.Result {
+		return p.reading.DoChan("", func() (any, error) { p.refreshIndex(ctx); return nil, nil })
+	}
 	p.startPolling = sync.OnceFunc(func() {
 		// The ledger has its own goroutine, so that an unreachable ledger does not delay the index.
 		firstHeads := make(chan struct{}, 1)
 		announce := sync.OnceFunc(func() { firstHeads <- struct{}{} })
 		p.pollers.Go(func() { p.poll(ctx, nil, func() { p.readLedger(ctx); announce() }) })
-		p.pollers.Go(func() { p.poll(ctx, firstHeads, func() { p.readArchive(ctx) }) })
+		p.pollers.Go(func() { p.poll(ctx, firstHeads, func() { <-p.readArchive() }) })
+		p.pollers.Go(func() { p.poll(ctx, nil, func() { p.readVouching(ctx); p.examine(ctx) }) })
 	})
 	return p
 }
@@ -97,10 +114,30 @@ func (p *Page) poll(ctx context.Context, wake <-chan struct{}, refresh func()) {
 	}
 }
 
-// readArchive reads the corrections first, so that no window is listed before they are known.
-func (p *Page) readArchive(ctx context.Context) {
+// refreshIndex reads the corrections first, so that no window is listed before they are known.
+func (p *Page) refreshIndex(ctx context.Context) {
 	p.corrections.refresh(ctx, p.Workspace.Catalog)
 	p.index.Refresh(ctx, p.ledger.Load().heads)
+	p.progress.note(p.index.Summary().Logs, p.Clock.Now())
+}
+
+// catchUp waits, until ctx ends at the latest, for the index to have so many entries of each log.
+func (p *Page) catchUp(ctx context.Context, entries map[format.LogID]int64) {
+	// A reading that was under way may have missed the last segment.
+	for range 2 {
+		summary, lacking := p.index.Summary(), maps.Clone(entries)
+		maps.DeleteFunc(lacking, func(id format.LogID, n int64) bool {
+			return n == 0 || slices.ContainsFunc(summary.Logs, func(l listing.Log) bool { return l.ID == id && (l.Entries >= n || l.Problem != nil) })
+		})
+		if len(lacking) == 0 {
+			return
+		}
+		select {
+		case <-p.readArchive():
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func (p *Page) readLedger(ctx context.Context) {
@@ -114,7 +151,7 @@ func (p *Page) readLedger(ctx context.Context) {
 			view.heads, view.keys = heads, keys
 		}
 	}
-	view.problem = err
+	view.problem, view.polled = err, p.Clock.Now()
 	p.ledger.Store(&view)
 }
 

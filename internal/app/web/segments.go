@@ -28,7 +28,18 @@ func newSegmentCache(c archive.Catalog) *segmentCache {
 	return &segmentCache{catalog: c, segments: segments}
 }
 
-// entry returns the checkpoint of a revision.
+// entry returns the checkpoint of a revision, and has the patrol follow up any damage to its segment.
+func (p *Page) entry(ctx context.Context, r listing.Revision) (archive.Window, error) {
+	w, err := p.segments.entry(ctx, r)
+	if fault.ClassOf(err) == fault.Evidence {
+		p.patrol.note(r.LogID.SegmentName(r.Segment), err, func(ctx context.Context) error {
+			_, err := p.segments.entry(ctx, r)
+			return err
+		})
+	}
+	return w, err
+}
+
 func (c *segmentCache) entry(ctx context.Context, r listing.Revision) (archive.Window, error) {
 	name := r.LogID.SegmentName(r.Segment)
 	loaded, err, _ := c.loading.Do(name, func() (any, error) {
@@ -39,11 +50,12 @@ func (c *segmentCache) entry(ctx context.Context, r listing.Revision) (archive.W
 		// segment.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 		defer cancel()
-		segment, err := c.catalog.Log(r.LogID).Segment(ctx, r.Segment)
+		log := c.catalog.Log(r.LogID)
+		segment, err := log.Segment(ctx, r.Segment)
 		if err == nil {
 			c.segments.Add(name, segment)
 		}
-		return segment, err
+		return segment, log.ExplainLoss(err)
 	})
 	if err != nil {
 		return archive.Window{}, err

@@ -30,7 +30,7 @@ const (
 	maxConnections = 512
 	maxHeaderBytes = 32 << 10
 	readTimeout    = 10 * time.Second
-	// requestTimeout limits the time to compute and send a response. Payloads have payloadTimeout.
+	// requestTimeout limits the time to compute and send a response. Downloads have streamTimeout.
 	requestTimeout  = time.Minute
 	idleTimeout     = time.Minute
 	shutdownTimeout = 2 * time.Second

@@ -59,7 +59,7 @@ func (s *Statement) Check(ctx context.Context, pinned trust.Keys, verifier Verif
 	if reasons := s.Claims.Refute(s.Period, &total, false); reasons != nil {
 		return nil, falseClaim(reasons)
 	}
-	proven := &Proven{s.certificate(shown, publicFigures(&total, s.From, s.To), rows), shown}
+	proven := &Proven{s.certificate(shown, PublicFigures(&total, s.From, s.To), rows), shown}
 	if s.Bundle != "" {
 		proven.WithRecords = true
 		proven.Corrections, err = s.checkRecords(ctx, pinned, shown, cover)
@@ -82,7 +82,7 @@ func (s *Statement) fold(cover []index.Place) (total index.Figures, rows []messa
 		f := s.Nodes[i].figures()
 		total.Add(&f)
 		if row.Add(&f); len(s.Cuts) > 0 && cover[i].End() == slotOf(bounds[1]) {
-			rows = append(rows, messages.Row{From: bounds[0].UTC(), To: bounds[1].UTC(), Figures: publicFigures(&row, bounds[0], bounds[1])})
+			rows = append(rows, messages.Row{From: bounds[0].UTC(), To: bounds[1].UTC(), Figures: PublicFigures(&row, bounds[0], bounds[1])})
 			row, bounds = index.Figures{}, bounds[1:]
 		}
 	}
@@ -93,7 +93,8 @@ func (c Counts) public() messages.Figures {
 	return messages.Figures{Records: c.Records, Count: c.Count, Conflicts: c.Conflicts, Excluded: c.Excluded, Removed: c.Removed}
 }
 
-func publicFigures(f *index.Figures, from, to time.Time) messages.Figures {
+// PublicFigures returns the figures of the period from from up to but excluding to, as a certificate has them.
+func PublicFigures(f *index.Figures, from, to time.Time) messages.Figures {
 	public := countsOf(f).public()
 	public.LongestGapMillis = f.LongestGapWithin(record.InstantOf(from), record.InstantOf(to)).Millis()
 	if f.Count > 0 {

@@ -138,5 +138,5 @@ func (s *Statement) SameFigures(plain *Statement) bool {
 		return s.ZK.Counts == countsOf(&total) && (s.ZK.Sum == nil || s.ZK.Sum.String() == total.Sum.String())
 	}
 	ownTotal, ownRows := s.fold(s.cover())
-	return publicFigures(&ownTotal, s.From, s.To) == publicFigures(&total, s.From, s.To) && slices.Equal(ownRows, rows)
+	return PublicFigures(&ownTotal, s.From, s.To) == PublicFigures(&total, s.From, s.To) && slices.Equal(ownRows, rows)
 }

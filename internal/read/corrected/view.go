@@ -88,6 +88,22 @@ func (v *View) findWindows(ctx context.Context, c archive.Catalog) (err error) {
 // the same count give the same answers.
 func (v *View) Entries() int { return len(v.decisions.Corrections) }
 
+// Exclusions returns what is excluded. The caller must not change it.
+func (v *View) Exclusions() *index.Exclusions { return &v.decisions.Excluded }
+
+// Windows counts the windows that a correction in force touches.
+func (v *View) Windows() (n int) {
+	for _, starts := range v.starts {
+		n += len(starts)
+	}
+	return n
+}
+
+// Covers reports whether the correction in the given entry, which must be one, is about field.
+func (v *View) Covers(entry int64, field string) bool {
+	return index.Exclusion{Field: v.decisions.Correction(entry).Entry.Correction.Field}.Covers(field)
+}
+
 // Touches reports whether a correction in force names a record in any window that f selects.
 func (v *View) Touches(f archive.Filter) bool {
 	if f.Station != "" {

@@ -39,6 +39,7 @@ type Index struct {
 	names    []string // of stations, sorted
 	totals   Totals
 	rejects  map[record.Reason]int64
+	contents Contents
 	loaded   bool
 	problem  error
 	changes  int64
@@ -200,13 +201,7 @@ func (x *Index) add(l *log, segment *format.Segment) error {
 	if len(x.names) > known {
 		slices.Sort(x.names)
 	}
-	for i := range segment.Entries {
-		if rejects := segment.Entries[i].Rejects; rejects != nil {
-			for reason, n := range rejects.Reasons {
-				x.rejects[reason] += n
-			}
-		}
-	}
+	x.addContents(l.id, segment)
 	l.tree, l.settled = segment.Tree, segment.Head.Settled
 	l.segments = append(l.segments, segmentEnd{segment.Head.Size, segment.Head.Root})
 	x.changes++

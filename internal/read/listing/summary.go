@@ -3,8 +3,6 @@ package listing
 import (
 	"maps"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
@@ -46,54 +44,4 @@ func (x *Index) Summary() Summary {
 	}
 	slices.SortFunc(s.Logs, func(a, b Log) int { return a.ID.Compare(b.ID) })
 	return s
-}
-
-// Station summarizes one station's sealed windows.
-type Station struct {
-	Name string `json:"station"`
-	Totals
-	// From is the start of the first window, and To is the end of the last.
-	From time.Time `json:"from,omitzero"`
-	To   time.Time `json:"to,omitzero"`
-	Logs []string  `json:"logs"`
-}
-
-// Station returns the summary of a station. It has only Name if the station has no sealed window.
-func (x *Index) Station(name string) Station {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	s := x.stations[name]
-	if s == nil {
-		return Station{Name: name}
-	}
-	view := Station{name, s.totals, s.rows[0].start().Time(), x.profile.WindowEnd(s.rows[len(s.rows)-1].start()).Time(), nil}
-	for _, number := range s.logs {
-		view.Logs = append(view.Logs, x.logs[number].id.String())
-	}
-	slices.Sort(view.Logs)
-	return view
-}
-
-// Search selects the stations whose names sort after After and contain Text, ignoring case.
-type Search struct{ After, Text string }
-
-// Matches reports whether s selects the station.
-func (s Search) Matches(name string) bool {
-	return name > s.After && (s.Text == "" || strings.Contains(strings.ToLower(name), strings.ToLower(s.Text)))
-}
-
-// Names returns, in order, the first limit stations that search selects.
-func (x *Index) Names(search Search, limit int) (names []string) {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	first, _ := slices.BinarySearch(x.names, search.After)
-	for _, name := range x.names[first:] {
-		if len(names) == limit {
-			break
-		}
-		if search.Matches(name) {
-			names = append(names, name)
-		}
-	}
-	return names
 }

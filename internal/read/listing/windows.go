@@ -21,6 +21,9 @@ const (
 	InConflict State = "conflict"
 )
 
+// Corrected selects the windows in Query.CorrectedStarts. It is no state of a revision, since corrections come and go.
+const Corrected State = "corrected"
+
 // States lists the states of committed windows.
 var States = []State{Sealed, Anchored, Amended, InConflict}
 
@@ -98,6 +101,8 @@ func (x *Index) selected(f archive.Filter) (s *station, low, high int) {
 type Query struct {
 	archive.Filter
 	State State // empty for any
+	// CorrectedStarts are, in order, the starts of the windows that a correction touches.
+	CorrectedStarts []record.Millis
 	// The page holds the newest windows that start before Before, or else the oldest that
 	// start after After. With neither it holds the newest.
 	Before, After *time.Time
@@ -138,7 +143,7 @@ func (x *Index) Windows(q Query) (page Page) {
 		if n := len(picks); n >= q.Limit && s.rows[next].start() != s.rows[picks[n-1]].start() {
 			break
 		}
-		if x.is(&s.rows[next], q.State) {
+		if x.matches(&s.rows[next], &q) {
 			picks = append(picks, next)
 		}
 	}
@@ -149,16 +154,24 @@ func (x *Index) Windows(q Query) (page Page) {
 	if len(picks) > 0 {
 		next = picks[len(picks)-1]
 	}
-	page.Total, page.Skipped = x.count(s.rows[low:high], q.State), x.count(s.rows[min(max(next+1, low), high):high], q.State)
+	page.Total, page.Skipped = x.count(s.rows[low:high], &q), x.count(s.rows[min(max(next+1, low), high):high], &q)
 	return page
 }
 
-func (x *Index) count(rows []row, state State) (n int) {
-	if state == "" {
+func (x *Index) matches(r *row, q *Query) bool {
+	if q.State != Corrected {
+		return x.is(r, q.State)
+	}
+	_, touched := slices.BinarySearch(q.CorrectedStarts, r.start())
+	return touched
+}
+
+func (x *Index) count(rows []row, q *Query) (n int) {
+	if q.State == "" {
 		return len(rows)
 	}
 	for i := range rows {
-		if x.is(&rows[i], state) {
+		if x.matches(&rows[i], q) {
 			n++
 		}
 	}
@@ -173,4 +186,29 @@ func (x *Index) window(s *station, r *row) Window {
 		}
 	}
 	return w
+}
+
+// Count returns the totals of the windows that f selects.
+func (x *Index) Count(f archive.Filter) (totals Totals) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	s, low, high := x.selected(f)
+	for i := low; i < high; i++ {
+		totals.add(s.rows[i].totals(), 1)
+	}
+	return totals
+}
+
+// Latest returns, oldest first, the windows that f selects, each as the latest revisions of its parts.
+func (x *Index) Latest(f archive.Filter) (windows [][]Revision) {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	s, low, high := x.selected(f)
+	for i := low; i < high; i++ {
+		if i == low || s.rows[i].start() != s.rows[i-1].start() {
+			windows = append(windows, nil)
+		}
+		windows[len(windows)-1] = append(windows[len(windows)-1], x.revision(&s.rows[i]))
+	}
+	return windows
 }

@@ -26,11 +26,24 @@ type Prover struct {
 
 // NewProver returns a Prover for log.
 func NewProver(ctx context.Context, log archive.Log) (*Prover, error) {
+	return newProver(ctx, log, log.Latest)
+}
+
+// NewProverUpTo returns a Prover for log as it was after the given segment. It reads no later one, so damage there
+// does not affect it.
+func NewProverUpTo(ctx context.Context, log archive.Log, segment int64) (*Prover, error) {
+	return newProver(ctx, log, func(ctx context.Context) (format.Header, error) {
+		header, err := log.Header(ctx, segment)
+		return header, asMissing(log.ID, err)
+	})
+}
+
+func newProver(ctx context.Context, log archive.Log, last func(context.Context) (format.Header, error)) (*Prover, error) {
 	first, err := profileEntry(ctx, log)
 	if err != nil {
 		return nil, err
 	}
-	newest, err := log.Latest(ctx)
+	newest, err := last(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -22,22 +22,27 @@ import (
 // Receipt returns the receipt for the record at index, from 0, of w's payload. It leads to
 // the head of anchor, which must cover w, or to the log's newest head if anchor is nil.
 func Receipt(ctx context.Context, c archive.Catalog, w archive.Window, index int64, anchor *ledger.Anchor) (*receipt.Receipt, error) {
-	if index < 0 || index >= w.Window.Records {
-		return nil, fault.Usagef("the window has %s; choose among those", text.Count(w.Window.Records, "record"))
-	}
 	prover, err := NewProver(ctx, c.Log(w.Log))
 	if err != nil {
 		return nil, err
 	}
-	r, head := &receipt.Receipt{Kind: receipt.Kind, Version: format.Version}, prover.Newest
+	return prover.Receipt(ctx, c, w, index, anchor)
+}
+
+// Receipt is the function Receipt, for the log as p has it.
+func (p *Prover) Receipt(ctx context.Context, c archive.Catalog, w archive.Window, index int64, anchor *ledger.Anchor) (_ *receipt.Receipt, err error) {
+	if index < 0 || index >= w.Window.Records {
+		return nil, fault.Usagef("the window has %s; choose among those", text.Count(w.Window.Records, "record"))
+	}
+	r, head := &receipt.Receipt{Kind: receipt.Kind, Version: format.Version}, p.Newest
 	if anchor != nil {
 		head, r.Anchor = anchor.Head, new(anchor.Anchor)
 	}
 	r.Head = head.Note
-	if r.Profile, err = prover.Leaf(&prover.Profile, head.Head); err != nil {
+	if r.Profile, err = p.Leaf(&p.Profile, head.Head); err != nil {
 		return nil, err
 	}
-	if r.Checkpoint, err = prover.Leaf(&w.Entry, head.Head); err != nil {
+	if r.Checkpoint, err = p.Leaf(&w.Entry, head.Head); err != nil {
 		return nil, err
 	}
 	if r.Record, err = proveRecord(ctx, c, w, index); err != nil {

@@ -94,8 +94,10 @@ type Partition interface {
 	// Status returns a recent view of the actor, and after Done the final one.
 	Status() PartitionStatus
 	// OpenWindows lists the oldest MaxListed open windows of a station, or of all if station
-	// is empty. An actor that is recovering or has stopped has none.
+	// is empty. A window is listed until it is durable. An actor that is recovering or has stopped has none.
 	OpenWindows(ctx context.Context, station string) ([]OpenWindow, error)
+	// PendingRejects lists the rejects that wait for a cut, in offset order. The caller must not change their bytes.
+	PendingRejects(ctx context.Context) ([]record.Reject, error)
 	// Stop commits what is sealed, takes a snapshot and returns Err. It does not cut open windows. If
 	// ctx ends first, the actor stops at once, and the next start reads more records again.
 	Stop(ctx context.Context) error

@@ -123,6 +123,14 @@ func (p *Planner) IsOpen(key record.Key) bool { return p.open[key] != nil }
 // Open returns the windows that take records, oldest first.
 func (p *Planner) Open() []*Window { return p.choose(func(*Window) bool { return true }) }
 
+// Unaccounted is Open, with the windows that were chosen to seal.
+func (p *Planner) Unaccounted() (windows []*Window) {
+	for w := p.ring.newer; w != &p.ring; w = w.newer {
+		windows = append(windows, w)
+	}
+	return windows
+}
+
 func (p *Planner) choose(wanted func(*Window) bool) []*Window {
 	var chosen []*Window
 	for w := p.ring.newer; w != &p.ring; w = w.newer {

@@ -20,8 +20,11 @@ function rowTable(rows) {
     h("tbody", {}, rows.map(([from, ...cells]) => h("tr", {}, h("th", { scope: "row" }, from), cells.map((cell) => h("td", {}, cell)))))));
 }
 
-/** Returns the certificate, and its appendix if it has one. @param {Certified} certified @param {string} trustSentence @param {string} fileHash in hex */
-export function showCertificate(certified, trustSentence, fileHash) {
+/**
+ * Returns the certificate, and its appendix if it has one.
+ * @param {Certified} certified @param {string} trustSentence @param {string} fileHash in hex @param {string} keyLabel says where the key came from
+ */
+export function showCertificate(certified, trustSentence, fileHash, keyLabel = "Pinned key") {
   const { statement, certificate, key } = certified;
   const rows = wordRows(certificate, statement);
   const inside = rows.length <= MAX_ROWS_INSIDE;
@@ -33,7 +36,7 @@ export function showCertificate(certified, trustSentence, fileHash) {
     certificateSection("What could be absent", wordAbsent(certified)),
     certificateSection("What this rests on", wordBasis(certificate), h("p", { class: "vouched" }, verbatim(trustSentence))),
     h("footer", {},
-      facts([["Pinned key", h("code", {}, verbatim(key.line))], ["Register", h("code", {}, verbatim(certificate.origin))], ["File's SHA-256", h("code", {}, fileHash)]]),
+      facts([[keyLabel, h("code", {}, verbatim(key.line))], ["Register", h("code", {}, verbatim(certificate.origin))], ["File's SHA-256", h("code", {}, fileHash)]]),
       h("p", { class: "muted" }, "A copy of this page proves nothing by itself. Anyone who has the file can check it again, with epochseal's offline checker or ", h("code", {}, "epochseal verify"), ".")));
   return inside ? [page] : [page, h("section", { class: "appendix card" },
     h("h2", {}, "The rows of the statement"), h("p", { class: "muted" }, "File's SHA-256: ", h("code", {}, fileHash)), rowTable(rows))];

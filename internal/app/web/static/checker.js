@@ -1,10 +1,12 @@
 // The offline checker's form.
 
 import { showCertificate } from "./certificate-view.js";
-import { facts, h, showReport, verbatim } from "./dom.js";
+import { facts, h, verbatim } from "./dom.js";
+import { showReport, STATEMENT_HEADLINES } from "./report-view.js";
 import { trustForm } from "./trust-form.js";
 import { sha256, toHex } from "./verify/bytes.js";
 import { checkEvidence, ENOUGH_FILE_BYTES } from "./verify/evidence.js";
+import { NOT_EVIDENCE } from "./verify/receipt.js";
 
 /** @import { Bytes } from "./verify/bytes.js" */
 /** @import { checkReceipt } from "./verify/receipt.js" */
@@ -30,13 +32,14 @@ function showProven({ record, checkpoint, anchor }) {
 
 const HEADLINES = {
   receipt: { passed: "The receipt holds: this record was sealed under your key.", failed: "The receipt does not hold.", unchecked: "The receipt could not be checked in full." },
-  statement: { passed: "The statement holds under your key.", failed: "The statement does not hold.", unchecked: "The statement could not be checked in full." },
+  statement: STATEMENT_HEADLINES,
 };
 
 /** @param {Bytes} file @returns {Promise<HTMLElement[]>} */
 async function showVerdict(file) {
   const verdict = await checkEvidence(file, trustFields.read());
-  const checks = h("div", { class: "card stack" }, showReport(verdict.report, HEADLINES[verdict.kind]), verdict.kind === "receipt" && verdict.proven && showProven(verdict.proven));
+  const headlines = verdict.report.checks.some(({ detail }) => detail === NOT_EVIDENCE) ? { ...HEADLINES.receipt, unchecked: "This file is not a receipt or a statement." } : HEADLINES[verdict.kind];
+  const checks = h("div", { class: "card stack" }, showReport(verdict.report, headlines), verdict.kind === "receipt" && verdict.proven && showProven(verdict.proven));
   if (verdict.kind === "receipt" || !verdict.certified) return [checks];
   return [...showCertificate(verdict.certified, verdict.report.trustSentence, toHex(await sha256(file))), h("button", { click: () => print() }, "Print the certificate"), checks];
 }

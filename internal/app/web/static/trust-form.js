@@ -22,7 +22,7 @@ export function trustForm(settings) {
   const keys = field("keys", "Public key, from a source that you trust", "The line in signer.pub; several keys go one to a line");
   const policy = field("policy", "Witness policy", "The text of a tlog-policy file, whose quorum must have cosigned");
   const auditors = field("auditors", "Auditors' keys", "The line in each auditor.pub; all must have cosigned");
-  const head = field("head", "Kept head", "The file that `epochseal verify --save-head` wrote");
+  const head = field("head", "Kept head", "The text of the file from epochseal verify --save-head");
   const authorities = field("authorities", "Timestamp authorities", "Certificates in PEM form; only the epochseal command can check a timestamp");
   const optional = [policy, auditors, head, authorities];
   return {

@@ -1,41 +1,18 @@
-// The API, as docs/api.md describes it.
+// Requests to the API, which docs/openapi.yaml describes.
 
-/** @import { Aggregates, Anchor, Checkpoint, Profile } from "../verify/log.js" */
+/** @import { Answers } from "./answers.js" */
 /** @typedef {Record<string, string | number | undefined>} Params */
-/** @typedef {{windows: number, records: number, amended: number, inConflict: number}} Totals */
-/**
- * @typedef {Totals & {
- *   pipeline: string, profile?: Profile, furtherAggregates?: string[], loaded: boolean, problem?: string, change: string, stations: number, open?: number,
- *   rejects: Record<string, number>, keys: string[],
- *   logs: {log: string, entries: number, anchored: number, settled: number, problem?: string}[],
- *   ledger: {kind: string, name?: string, read: boolean, notice?: string, problem?: string},
- * }} Status
- */
-/** @typedef {Totals & {station: string, from?: string, to?: string, logs: string[]}} Station */
-/** @typedef {{log: string, windowStart: string, windowEnd: string, revision: number}} Place */
-/** @typedef {Place & {records: number}} OpenWindow */
-/** @typedef {Place & {index: number, recordCount: number, conflicts: number, states: string[]}} Revision */
-/** @typedef {{count: number, min: number, mean: number, max: number}} Values */
-/** @typedef {{start: string, windows: number, valued: number, values?: Values}} Point */
-/** @typedef {{aggregates: Aggregates, excluded: number, corrections: {entry: number, reason: string, by: string, excluded: number}[]}} Corrected */
-/**
- * @typedef {object} Answers
- * @property {Status} status
- * @property {{stations: (Station & {open: number})[], next?: string}} stations
- * @property {{station: Station, total: number, skipped: number, open: OpenWindow[], windows: (Revision & {parts: number, values: Record<string, Values>})[]}} windows
- * @property {{from: string, to: string, stepMillis: number, points: Point[]}} series
- * @property {{parts: {log: string, revisions: Revision[]}[], open: OpenWindow[], corrected?: Corrected, correctionsProblem?: string}} window
- * @property {{checkpoint: Checkpoint, origin: string, index: number, payloadPath: string, payloadOffset: number, anchor?: Anchor}} checkpoint
- * @property {{recordCount: number, conflicts: number, merkleRoot: string, aggregates: Aggregates}} union
- * @property {{records: string[], next?: number}} records
- * @property {import("../verify/proof.js").Proof} proof
- */
 
+/** The server answers within a minute. A download may take ten. */
+const [ANSWER_MILLIS, DOWNLOAD_MILLIS] = [65_000, 610_000];
+
+/** A request that failed. Its status is 0 if no whole answer came. */
 export class ApiError extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
+  /** @param {number} status @param {string} message @param {unknown} [body] */
+  constructor(status, message, body) {
     super(message);
     this.status = status;
+    this.body = body;
   }
 }
 
@@ -63,17 +40,40 @@ export function encode(params) {
   return String(new URLSearchParams(Object.entries(params).flatMap(([name, value]) => (value === undefined || value === "" ? [] : [[name, String(value)]]))));
 }
 
-/** @param {string} route @param {Params} params @param {AbortSignal} [signal] */
-export async function request(route, params, signal) {
-  const headers = new Headers(token.get() ? { Authorization: `Bearer ${token.get()}` } : {});
-  const response = await fetch(`api/v1/${route}?${encode(params)}`, { headers, signal });
-  if (response.ok) return response;
-  const body = await response.json().catch(() => ({}));
-  throw new ApiError(response.status, body.error ?? `the server answered with status ${response.status}`);
+/** @param {Response} response */
+async function refusalOf(response) {
+  const body = await response.json().catch(() => undefined);
+  if (typeof body?.error === "string") return new ApiError(response.status, body.error, body);
+  return new ApiError(response.status, `the server cannot be reached: a proxy in front of it answers with status ${response.status}`);
+}
+
+/**
+ * Throws only ApiError, in words for people.
+ * @template Body @param {string} route @param {Params} params @param {(response: Response) => Promise<Body>} read @param {number} millis @param {AbortSignal} [signal]
+ */
+async function request(route, params, read, millis, signal) {
+  const timeout = AbortSignal.timeout(millis);
+  /** @type {Response | undefined} */
+  let response;
+  try {
+    const headers = new Headers(token.get() ? { Authorization: `Bearer ${token.get()}` } : {});
+    response = await fetch(`api/v1/${route}?${encode(params)}`, { headers, signal: AbortSignal.any(signal ? [signal, timeout] : [timeout]) });
+    if (response.ok) return await read(response);
+  } catch {
+    if (timeout.aborted) throw new ApiError(0, `the server has not answered for ${millis / 1000} seconds`);
+    throw new ApiError(0, response ? "the server's answer broke off; if that happens again, `epochseal verify` shows whether the archive is damaged" : "the server does not answer");
+  }
+  throw await refusalOf(response);
 }
 
 /**
  * @template {keyof Answers} Route
  * @param {Route} route @param {Params} params @param {AbortSignal} [signal] @returns {Promise<Answers[Route]>}
  */
-export const get = async (route, params, signal) => (await request(route, params, signal)).json();
+export const get = (route, params, signal, millis = ANSWER_MILLIS) => request(route, params, (response) => response.json(), millis, signal);
+
+/** @param {"payload" | "receipt" | "statement" | "export"} route @param {Params} params */
+export const getFile = (route, params) => request(route, params, (response) => response.blob(), DOWNLOAD_MILLIS);
+
+/** @param {Blob} file */
+export const bytesOf = async (file) => new Uint8Array(await file.arrayBuffer());

@@ -2,16 +2,20 @@
 
 import { fill, h } from "../dom.js";
 import { timeTicks, valueTicks } from "./axes.js";
-import { count, number, rounded, span } from "./parts.js";
+import { count, number, rounded } from "./parts.js";
+import { span } from "./time.js";
 
 /** @import { Attributes, Child } from "../dom.js" */
-/** @import { Answers, Point, Values } from "./api.js" */
-/** @typedef {Point & {from: number, to: number}} Step */
+/** @import { Answers, Breach, Point, Values } from "./answers.js" */
+/** @typedef {Point & {from: number, to: number, sealed?: Values}} Step Its values are those that count, after corrections. */
 /** @typedef {Step & {values: Values}} ValuedStep */
+/** @typedef {{limits: number[], breaches: Breach[]}} Claimed The range that a statement claims, and where its claims break. */
 
-const MARGIN = { top: 8, right: 8, bottom: 28 };
+const MARGIN = { top: 10, right: 8, bottom: 28 };
 const PIXELS_PER_STEP = 2.5;
 const LEAST_DRAG = 8;
+/** What each style of shape means. The legend names those that are drawn. */
+const LEGEND = { mean: "mean", band: "minimum to maximum", gap: "no values", corrected: "corrected", limit: "claimed range", breach: "breaks the claim" };
 
 /** @param {string} tag @param {Attributes} attributes @param {...Child} children */
 const svg = (tag, attributes, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -32,12 +36,16 @@ export class Chart {
   #plot = svg("svg", { class: "chart", tabindex: 0, role: "application", "aria-label": "Chart. Arrow keys move along it, and Enter opens a window or zooms in." });
   #cursor = svg("rect", { class: "cursor", y: MARGIN.top });
   #readout = h("p", { class: "readout small", "aria-live": "polite" });
-  node = h("div", {}, this.#plot, h("div", { class: "row spread" }, this.#readout,
-    h("p", { class: "row legend muted small" }, h("span", { class: "mean" }, "mean"), h("span", { class: "band" }, "minimum to maximum"), h("span", { class: "gap" }, "no values"))));
+  #legend = h("p", { class: "row legend muted small" }, Object.entries(LEGEND).map(([style, meaning]) => h("span", { class: style }, meaning)));
+  node = h("div", { class: "data" }, this.#plot, h("div", { class: "row spread" }, this.#readout, this.#legend));
 
   /** @type {Step[]} */
   #steps = [];
-  #range = { from: 0, to: 1, field: "", windowMillis: 1, stepMillis: 1 };
+  #range = { from: 0, to: 1, windowMillis: 1, stepMillis: 1 };
+  /** Why there may be nothing to draw. */
+  #whyEmpty = "";
+  /** @type {Claimed} */
+  #claimed = { limits: [], breaches: [] };
   #box = { left: 0, right: 1, bottom: 1 };
   /** The start of the step under the cursor, and where a drag began. @type {number | undefined} */
   #chosen;
@@ -63,11 +71,26 @@ export class Chart {
   /** The number of steps that fit the chart's width. */
   capacity = () => Math.min(Math.max(Math.round(this.#plot.clientWidth / PIXELS_PER_STEP), 50), 1000);
 
-  /** @param {Answers["series"]} series @param {string} field @param {number} windowMillis */
-  show({ from, to, stepMillis, points }, field, windowMillis) {
+  /** @param {Answers["series"]} series @param {number} windowMillis @param {string} withoutValues what to say if no window has any */
+  show({ from, to, stepMillis, points }, windowMillis, withoutValues) {
     const end = Date.parse(to);
-    this.#range = { from: Date.parse(from), to: end, field, windowMillis, stepMillis };
-    this.#steps = points.map((point) => ({ ...point, from: Date.parse(point.start), to: Math.min(Date.parse(point.start) + stepMillis, end) }));
+    this.#range = { from: Date.parse(from), to: end, windowMillis, stepMillis };
+    this.#whyEmpty = points.length === 0 ? "No window is sealed in this range" : withoutValues;
+    this.#steps = points.map((point) => ({
+      ...point, from: Date.parse(point.start), to: Math.min(Date.parse(point.start) + stepMillis, end),
+      ...(point.corrected && { valued: point.corrected.valued, values: point.corrected.values, sealed: point.values }),
+    }));
+    this.#draw();
+  }
+
+  clear() {
+    [this.#steps, this.#whyEmpty] = [[], ""];
+    this.#draw();
+  }
+
+  /** @param {Claimed} claimed */
+  showClaim(claimed = { limits: [], breaches: [] }) {
+    this.#claimed = claimed;
     this.#draw();
   }
 
@@ -87,24 +110,31 @@ export class Chart {
   #extent = (from, to) => ({ x: this.#x(from), width: Math.max(this.#x(to) - this.#x(from), 1) });
 
   #draw() {
+    const shapes = this.#shapes();
+    this.#plot.replaceChildren(...(shapes ?? [svg("text", { x: "50%", y: "50%", "text-anchor": "middle" }, this.#whyEmpty)]));
+    for (const key of this.#legend.querySelectorAll("span")) key.hidden = !this.#plot.querySelector(`.${key.className}`);
+    if (shapes) this.#choose(this.#steps.find((step) => step.from === this.#chosen));
+    else this.#readout.textContent = "";
+  }
+
+  /** Returns undefined if there is nothing to draw. */
+  #shapes() {
     const { clientWidth: width, clientHeight: height } = this.#plot;
     const runs = runsOf(this.#steps);
-    if (runs.length === 0 || width === 0) {
-      const why = this.#steps.length === 0 ? "No window is sealed in this range" : this.#range.field ? "The field has no values in this range" : "The profile aggregates no field";
-      this.#plot.replaceChildren(svg("text", { x: "50%", y: "50%", "text-anchor": "middle" }, why));
-      this.#readout.textContent = "";
-      return;
-    }
-    const values = runs.flat().map((step) => step.values);
-    const ticks = valueTicks(Math.min(...values.map((v) => v.min)), Math.max(...values.map((v) => v.max)));
+    const values = this.#steps.flatMap((step) => (step.values ? [step.values.min, step.values.max] : []));
+    if (values.length === 0) values.push(...this.#steps.flatMap(({ sealed }) => (sealed ? [sealed.min, sealed.max] : [])));
+    if (values.length === 0 || width === 0) return undefined;
+    values.push(...this.#claimed.limits);
+    const ticks = valueTicks(Math.min(...values), Math.max(...values));
     const [low, high] = [ticks[0], ticks[ticks.length - 1]];
     const { left, right, bottom } = (this.#box = {
       left: 12 + 7 * Math.max(...ticks.map((tick) => String(tick).length)), right: width - MARGIN.right, bottom: height - MARGIN.bottom,
     });
     const y = (/** @type {number} */ value) => bottom - ((value / 2 - low / 2) / (high / 2 - low / 2) || 0) * (bottom - MARGIN.top);
     this.#cursor.setAttribute("height", String(bottom - MARGIN.top));
-    this.#plot.replaceChildren(
+    return [
       ...this.#gaps(runs),
+      ...this.#steps.flatMap((step) => (step.corrected ? this.#flag("corrected", step.from, step.to) : [])),
       ...ticks.flatMap((tick) => [
         svg("line", { class: "grid", x1: left, x2: right, y1: y(tick), y2: y(tick) }),
         svg("text", { x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, String(tick)),
@@ -112,8 +142,31 @@ export class Chart {
       ...timeTicks(this.#range.from, this.#range.to, Math.max(width / 110, 2)).filter(([time]) => this.#x(time) > 30 && this.#x(time) < width - 30)
         .map(([time, label]) => svg("text", { x: this.#x(time), y: height - 6, "text-anchor": "middle" }, label)),
       ...runs.flatMap((run) => this.#lines(run, y)),
-      this.#cursor);
-    this.#choose(this.#steps.find((step) => step.from === this.#chosen));
+      ...this.#claimShapes(y),
+      this.#cursor,
+    ];
+  }
+
+  /** Shades a time, and sets a mark above it that shows however short that is. @param {string} style @param {number} from @param {number} to */
+  #flag(style, from, to) {
+    const extent = this.#extent(Math.max(from, this.#range.from), Math.min(to, this.#range.to));
+    return [
+      svg("rect", { class: `${style} shade`, ...extent, y: MARGIN.top, height: this.#box.bottom - MARGIN.top }),
+      svg("path", { class: style, d: `M${extent.x + extent.width / 2} ${MARGIN.top}l-4 -7h8z` }),
+    ];
+  }
+
+  /** The server names only the first breaches, so every step that leaves the range is marked too. @param {(value: number) => number} y */
+  #claimShapes(y) {
+    const { limits, breaches } = this.#claimed;
+    const outside = this.#steps.filter(({ values }) => values && (values.min < limits[0] || values.max > limits[1]));
+    return [
+      ...limits.map((limit) => svg("line", { class: "limit", x1: this.#box.left, x2: this.#box.right, y1: y(limit), y2: y(limit) })),
+      ...outside.flatMap((step) => this.#flag("breach", step.from, step.to)),
+      ...breaches.flatMap(({ kind, time, until, value }) => (kind === "out-of-range"
+        ? svg("circle", { class: "breach", cx: this.#x(Date.parse(time)), cy: y(Number(value)), r: 3.5 })
+        : this.#flag("breach", Date.parse(time), Date.parse(until ?? time)))),
+    ];
   }
 
   /** Shades the periods without values, and marks each incomplete step below the plot. @param {ValuedStep[][]} runs */
@@ -156,6 +209,7 @@ export class Chart {
       const { values: v, valued } = step;
       text = `${span(step.from, step.to)} · ${v ? `min ${rounded(v.min)} · mean ${rounded(v.mean)} · max ${rounded(v.max)}` : "no values"}`;
       if (perStep > 1) text += ` · ${number(valued)} of ${count(this.#windowsIn(step), "window")}`;
+      if (step.corrected && step.sealed) text += ` · ${count(step.corrected.excluded, "value")} excluded; sealed were ${rounded(step.sealed.min)} to ${rounded(step.sealed.max)}`;
     }
     if (this.#readout.textContent !== text) this.#readout.textContent = text;
   }

@@ -1,78 +1,34 @@
 // Components and formatting helpers that the views share.
 
-import { h, sentence, verbatim } from "../dom.js";
-import { encode, request } from "./api.js";
+import { h, prose, sentence, verbatim } from "../dom.js";
+import { wordLength } from "../verify/phrases.js";
+import { NANOS_PER_MILLI } from "../verify/record.js";
+import { href } from "./route.js";
 
 /** @import { Child } from "../dom.js" */
-/** @import { Params, Status } from "./api.js" */
-/** @typedef {Record<string, string | undefined>} Route What the address says after its "#". */
-/** @typedef {{node: HTMLElement, title: string, refresh: (route: Route, status: Status, signal: AbortSignal) => Promise<unknown>}} View */
-
-const DAY_MILLIS = 86_400_000;
-
-/** @returns {Route} */
-export const currentRoute = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-
-/** @param {Params} route */
-export const href = (route) => `#${encode(route)}`;
-
-/** Changes some members of the route in the URL. @param {Params} changes */
-export function go(changes) {
-  location.hash = href({ ...currentRoute(), ...changes });
-}
-
-/** A part of a view that is redrawn only when its data changes. A redraw keeps the focus. */
-export class Region {
-  #shown = "";
-
-  /** @param {HTMLElement} node */
-  constructor(node = h("div", { class: "stack" })) {
-    this.node = node;
-  }
-
-  /** @param {unknown} data */
-  shows = (data) => JSON.stringify(data) === this.#shown;
-
-  /** @param {unknown} data @param {() => Child | Child[]} draw */
-  show(data, draw) {
-    if (this.shows(data)) return;
-    this.#shown = JSON.stringify(data);
-    const focused = this.node.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
-    const scrolled = this.node.querySelector(".scroll")?.scrollLeft;
-    this.node.replaceChildren(...h("div", {}, draw()).childNodes);
-    if (scrolled) this.node.querySelector(".scroll")?.scrollTo(scrolled, 0);
-    const again = focused && this.node.querySelector(`[data-key="${CSS.escape(focused)}"]`);
-    if (again instanceof HTMLElement) again.focus({ preventScroll: true });
-  }
-}
+/** @import { Status } from "./answers.js" */
+/** @import { Params } from "./api.js" */
+/** @import { Route } from "./route.js" */
+/**
+ * @typedef {object} View
+ * @property {HTMLElement} node
+ * @property {string} title
+ * @property {(route: Route, status: Status) => void} turn shows at once what follows from the route, such as the choices in forms
+ * @property {(route: Route, status: Status, signal: AbortSignal) => Promise<unknown>} refresh loads and shows the rest
+ * @property {() => void} clear removes all that was loaded
+ */
 
 /** @param {number} n */
 export const number = (n) => n.toLocaleString("en-US");
 
 /** @param {number} n @param {string} noun */
-export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
 
 /** @param {number} value */
 export const rounded = (value) => String(Number(value.toPrecision(Math.abs(value) < 1000 ? 5 : 10)));
 
-/** Writes a time in UTC, with seconds only if it has any. @param {string | number} time */
-export const clock = (time) => new Date(time).toISOString().replace("T", " ").replace(/(:00)?\.000Z$|Z$/, "");
-
-/** @param {string | number} from @param {string | number} to */
-export function span(from, to) {
-  const [start, end] = [clock(from), clock(to)];
-  const day = start.slice(0, 10);
-  if (new Date(to).getTime() === Date.parse(day) + DAY_MILLIS) return `${start} – 24:00`;
-  return `${start} – ${end.startsWith(day) ? end.slice(11) : end}`;
-}
-
 /** @param {number} millis */
-export function duration(millis) {
-  /** @type {[number, string][]} */
-  const units = [[DAY_MILLIS, "d"], [3_600_000, "h"], [60_000, "min"], [1000, "s"]];
-  const [size, name] = units.find(([size]) => millis > 0 && millis % size === 0) ?? [1, "ms"];
-  return `${number(millis / size)} ${name}`;
-}
+export const duration = (millis) => wordLength(BigInt(millis) * NANOS_PER_MILLI);
 
 /** @type {Record<string, [label: string, meaning: string]>} */
 export const STATES = {
@@ -81,16 +37,28 @@ export const STATES = {
   anchored: ["anchored", "A head that covers it is confirmed on the ledger"],
   amended: ["amended", "Late records made a new revision"],
   conflict: ["shared instants", "Different records have the same time, as readings of different metrics may"],
+  corrected: ["corrected", "A correction excludes some of what was sealed"],
 };
 
-/** @param {string} state */
-export const badge = (state, label = STATES[state]?.[0] ?? state) => h("span", { class: `badge ${state}`, title: STATES[state]?.[1] }, label);
+/** The choices of a filter by state. @type {[string, string][]} */
+export const STATE_OPTIONS = [["", "Any state"], ...Object.entries(STATES).map(([state, [label]]) => /** @type {[string, string]} */ ([state, state === "sealed" ? "sealed, not anchored" : label]))];
 
-/** @param {"failed" | "unchecked" | "open"} tone @param {...Child} children */
+/** With a route, it is a link. @param {string} state @param {Params} [route] */
+export function badge(state, label = STATES[state]?.[0] ?? state, route) {
+  return h(route ? "a" : "span", { class: `badge ${state}`, title: STATES[state]?.[1], href: route && href(route), "data-key": route && href(route) }, label);
+}
+
+/** @param {"passed" | "failed" | "unchecked" | "open"} tone @param {...Child} children */
 export const notice = (tone, ...children) => h("p", { class: `notice ${tone}` }, ...children);
 
 /** @param {unknown} error */
-export const failure = (error) => notice("failed", sentence(error instanceof Error ? error.message : String(error)));
+export const failure = (error) => notice("failed", prose(sentence(error instanceof Error ? error.message : String(error))));
+
+/** @param {...Child} children */
+export const remark = (...children) => h("p", { class: "muted small" }, ...children);
+
+/** @param {string} text */
+export const code = (text) => h("code", {}, verbatim(text));
 
 /** @param {Params} route @param {string} text */
 export const link = (route, text) => h("a", { href: href(route), "data-key": href(route) }, verbatim(text));
@@ -100,33 +68,69 @@ export function step(label, route) {
   return h("a", { class: "button", "data-key": label, ...(route ? { href: href(route) } : { role: "link", tabindex: -1, "aria-disabled": "true" }) }, label);
 }
 
-/** @param {string} title @param {...(Child | Child[])} children */
-export const card = (title, ...children) => h("section", { class: "card stack", "aria-label": title }, h("h2", {}, title), ...children);
-
-/** @param {Child[]} crumbs @param {Child} title @param {Child} below */
-export function heading(crumbs, title, below) {
-  return h("div", { class: "title" },
-    crumbs.length > 0 && h("nav", { class: "crumbs", "aria-label": "Breadcrumb" }, crumbs.flatMap((crumb) => [crumb, " / "])),
-    h("h1", { tabindex: -1 }, title), below);
+/**
+ * Says which part of a list is shown, and leads to the others.
+ * @param {string} what @param {{skipped: number, shown: number, total: number, size: number}} page @param {Record<string, Params | false>} steps by their labels
+ */
+export function pager(what, { skipped, shown, total, size }, steps) {
+  const before = Math.ceil(skipped / size);
+  const pages = before + 1 + Math.ceil((total - skipped - shown) / size);
+  return total > 0 && h("div", { class: "row spread" },
+    h("span", { class: "muted small" }, shown > 0 && [
+      h("span", {}, `${number(skipped + 1)}–${number(skipped + shown)} of ${number(total)}`), pages > 1 && ` · page ${number(before + 1)} of ${number(pages)}`,
+    ]),
+    shown < total && h("nav", { class: "row", "aria-label": `Pages of ${what}` }, Object.entries(steps).map(([label, route]) => step(label, route))));
 }
 
-/** @param {[title: string, style?: string][]} columns @param {(Child | Child[])[][]} rows */
+/** A pager for a list whose offset is a member of the route. @param {string} what @param {Parameters<typeof pager>[1]} page @param {Route} route */
+export function offsetPager(what, page, route, member = "offset") {
+  const { skipped, shown, total, size } = page;
+  const from = (/** @type {number} */ offset) => ({ ...route, [member]: Math.max(offset, 0) || undefined });
+  const [last, more] = [Math.floor((total - 1) / size) * size, skipped + shown < total];
+  return pager(what, page, {
+    First: skipped > 0 && from(0), Previous: skipped > 0 && from(Math.min(skipped - size, last)), Next: more && from(skipped + shown), Last: more && from(Math.max(last, skipped + shown)),
+  });
+}
+
+/** @param {string} title @param {...(Child | Child[])} children */
+export const card = (title, ...children) => h("section", { class: "card stack", "aria-label": title, "data-key": title }, h("h2", {}, title), ...children);
+
+/** @param {Child[]} links */
+export const crumbs = (links) => h("nav", { class: "crumbs", "aria-label": "Breadcrumb" }, links.filter(Boolean).flatMap((crumb) => [crumb, " / "]));
+
+/** @param {Child} above @param {Child} title @param {Child} [below] */
+export const heading = (above, title, below) => h("div", { class: "title" }, above, h("h1", { tabindex: -1 }, title), below);
+
+/** A redraw knows a row by the link in its first cell. @param {[title: string, style?: string][]} columns @param {(Child | Child[])[][]} rows */
 export function table(columns, rows) {
+  const keyOf = (/** @type {Child | Child[]} */ cell) => (cell instanceof HTMLAnchorElement ? `row ${cell.dataset.key}` : undefined);
   return h("div", { class: "scroll" }, h("table", {},
     h("thead", {}, h("tr", {}, columns.map(([title, style]) => h("th", { scope: "col", class: style }, title)))),
-    h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map((cell, i) => h("td", { class: columns[i][1] }, cell)))))));
+    h("tbody", {}, rows.map((cells) => h("tr", { "data-key": keyOf(cells[0]) }, cells.map((cell, i) => h("td", { class: columns[i][1], "data-label": columns[i][0] }, cell)))))));
 }
 
+/** Leaves the options alone if they are the same, so that an open menu stays open. @param {HTMLSelectElement} select @param {string[][]} options each a value and a label */
+export function setOptions(select, options, chosen = "") {
+  if (select.dataset.shown === JSON.stringify([options, chosen]) && select.value === chosen) return;
+  select.dataset.shown = JSON.stringify([options, chosen]);
+  select.replaceChildren(...options.map(([value, label]) => h("option", { value }, label)));
+  select.value = chosen;
+}
+
+/** @param {...(string | number | undefined)} parts */
+export const fileStem = (...parts) => parts.filter((part) => part !== undefined && part !== "").join("-").replace(/[^\p{L}\p{N}-]+/gu, "_");
+
 /**
- * A button that saves an answer. A plain link could not send the token.
- * @param {string} label @param {"receipt" | "payload"} route @param {Params} params @param {string} name
+ * A button that saves a file. A plain link could not send the token.
+ * @param {string} label @param {string} name @param {() => Blob | Promise<Blob>} load
  */
-export function saveButton(label, route, params, name) {
-  const button = h("button", { type: "button", "data-key": name, title: name }, label);
-  button.addEventListener("click", async () => {
-    button.closest("section")?.querySelector(":scope > .notice")?.remove();
+export function saveButton(label, name, load) {
+  const click = async (/** @type {{currentTarget: HTMLElement}} */ { currentTarget: button }) => {
+    if (button.ariaDisabled) return;
+    button.ariaDisabled = "true";
+    button.closest("section")?.querySelector(':scope > [role="alert"]')?.remove();
     try {
-      const url = URL.createObjectURL(await (await request(route, params)).blob());
+      const url = URL.createObjectURL(await load());
       h("a", { href: url, download: name }).click();
       setTimeout(() => URL.revokeObjectURL(url), 60_000);
     } catch (error) {
@@ -135,6 +139,7 @@ export function saveButton(label, route, params, name) {
       button.closest("section")?.firstChild?.after(message);
       message.scrollIntoView({ block: "nearest" });
     }
-  });
-  return button;
+    button.ariaDisabled = null;
+  };
+  return h("button", { type: "button", "data-key": name, title: name, click }, label);
 }

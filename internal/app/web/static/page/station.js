@@ -1,108 +1,115 @@
-// One station: its chart and its windows.
+// One station: a period's figures and chart, its statement and exports, and its windows.
 
 import { h, verbatim } from "../dom.js";
-import { get } from "./api.js";
+import { ApiError, get } from "./api.js";
 import { Chart } from "./chart.js";
-import { badge, clock, count, go, heading, href, link, notice, number, Region, rounded, span, STATES, step, table } from "./parts.js";
+import { claimCard } from "./claim.js";
+import { card, count, crumbs, failure, heading, link, notice, remark, setOptions, STATE_OPTIONS } from "./parts.js";
+import { periodForm } from "./period-form.js";
+import { showCorrections, showExports, showFigures } from "./period.js";
+import { Region } from "./region.js";
+import { currentRoute, FIRST_PAGE, go, href, offsetIn } from "./route.js";
+import { clock, span, zone } from "./time.js";
+import { PAGE_WINDOWS, windowList } from "./window-list.js";
 
-/** @import { Answers, Station, Status } from "./api.js" */
-/** @import { Route, View } from "./parts.js" */
-
-const PAGE_WINDOWS = 25;
-const FIRST_PAGE = { before: undefined, after: undefined };
+/** @import { Answers, Station, Status } from "./answers.js" */
+/** @import { Params } from "./api.js" */
+/** @import { View } from "./parts.js" */
+/** @import { Route } from "./route.js" */
 
 /** @param {Station} station @param {Status} status */
 function summary({ windows, records, from, to, logs }, status) {
+  const nothing = status.logs.some((log) => log.problem) ? "Nothing of this station is in the part of the archive that can be read." : "Nothing of this station is sealed.";
   return [
-    h("p", { class: "muted" }, from && to ? `${count(windows, "window")} with ${count(records, "record")}, ${span(from, to)} UTC` : "Nothing of this station is sealed.",
+    h("p", { class: "muted" }, from && to ? `${count(windows, "window")} with ${count(records, "record")}, ${span(from, to)} ${zone()}` : nothing,
       status.open === undefined && " · Open windows cannot be seen from this server"),
     logs.length > 1 && notice("unchecked", `This station has records in ${logs.join(", ")}. Each seals its own part of a window; open a window to see its parts and their union.`),
   ];
 }
 
-/** @param {Answers["windows"]} answer @param {Route} route @param {string} field */
-function windowTable({ windows, open, total, skipped }, route, field) {
-  const { station } = route;
-  const name = (/** @type {{windowStart: string, windowEnd: string}} */ w, /** @type {string} */ log = "") =>
-    link({ station, at: w.windowStart, log }, span(w.windowStart, w.windowEnd));
-  const openRows = (skipped > 0 || route.state ? [] : open).map((w) => [
-    name(w), [badge("open"), w.revision > 0 && badge("amended", "being amended")], number(w.records), "", "", "",
-  ]);
-  const rows = windows.map((w) => {
-    const values = Object.hasOwn(w.values, field) ? w.values[field] : undefined;
-    return [
-      name(w, w.parts > 1 ? w.log : ""), [...w.states.map((state) => badge(state)), w.parts > 1 && badge("parts", `part in ${w.log}`)], number(w.recordCount),
-      ...(values ? [values.min, values.mean, values.max].map(rounded) : ["–", "–", "–"]),
-    ];
-  });
-  const [newer, older] = [skipped > 0, skipped + windows.length < total];
-  const page = (/** @type {Route} */ cursor) => ({ ...route, ...FIRST_PAGE, ...cursor });
-  return [
-    rows.length + openRows.length === 0 ? h("p", { class: "muted" }, "No window matches.") : table(
-      [["Window (UTC)"], ["State", "badges"], ["Records", "number"], ["Minimum", "number optional"], ["Mean", "number optional"], ["Maximum", "number optional"]],
-      [...openRows, ...rows]),
-    total > 0 && h("div", { class: "row spread" },
-      h("span", { class: "muted small" }, windows.length > 0 && `${number(skipped + 1)}–${number(skipped + windows.length)} of ${number(total)}`),
-      h("nav", { class: "row", "aria-label": "Pages of windows" },
-        step("Newest", newer && page({})),
-        step("Newer", newer && windows.length > 0 && page({ after: windows[0].windowStart })),
-        step("Older", older && windows.length > 0 && page({ before: windows.at(-1)?.windowStart })),
-        step("Oldest", older && page({ after: "0000-01-01" })))),
-  ];
-}
-
-/** The form that chooses the field and the range. */
-function rangeForm() {
-  const field = h("select", { change: (event) => go({ field: event.target.value }) });
-  const [from, to] = ["first window", "last window"].map((placeholder) => h("input", { size: 16, placeholder, title: "A date or time, such as 2024-01-31 06:00" }));
-  const submit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    go({ from: from.value.trim(), to: to.value.trim(), ...FIRST_PAGE });
-  };
-  const options = new Region(field);
-  let range = "";
-  return {
-    node: h("form", { class: "row", submit },
-      h("label", {}, "Field", field), h("label", {}, "From (UTC)", from), h("label", {}, "To", to), h("button", {}, "Apply"),
-      h("button", { type: "button", click: () => go({ from: undefined, to: undefined, ...FIRST_PAGE }) }, "All time")),
-    /** Updates the form. A live update does not overwrite what the user is typing. @param {Route} route @param {string[]} fields @param {string} chosen */
-    show(route, fields, chosen) {
-      options.show([fields, chosen], () => fields.map((name) => h("option", { value: name, selected: name === chosen }, name)));
-      field.disabled = fields.length === 0;
-      const wanted = [route.from ?? "", route.to ?? ""];
-      if (String(wanted) !== range) [from.value, to.value] = wanted;
-      range = String(wanted);
-    },
-  };
+/** Only an aggregated field has a chart, but an indexed one has figures and statements too. @param {Route} route @param {Status} status */
+function fieldsOf(route, { profile, furtherAggregates = [], indexedFields }) {
+  const aggregated = [...(profile?.aggregate ?? []), ...furtherAggregates];
+  const all = [...new Set([...aggregated, ...indexedFields])];
+  const field = route.field && all.includes(route.field) ? route.field : (all[0] ?? "");
+  return { all, field, charted: aggregated.includes(field) };
 }
 
 /** @param {string} station @returns {View} */
 export function stationView(station) {
-  const [about, list, form] = [new Region(), new Region(), rangeForm()];
+  const [above, about, exports] = [new Region(h("div")), new Region(h("div", { class: "stack" })), new Region(h("div"))];
+  const [figures, corrections, list] = [new Region(), new Region(), new Region()];
   const chart = new Chart(
-    (start) => location.assign(href({ station, at: new Date(start).toISOString() })),
+    (start) => location.assign(href({ ...currentRoute(), at: new Date(start).toISOString() })),
     (from, to) => go({ from: clock(from), to: clock(to), ...FIRST_PAGE }));
-  const state = h("select", { "aria-label": "State", change: (event) => go({ state: event.target.value, ...FIRST_PAGE }) },
-    h("option", { value: "" }, "Any state"), Object.entries(STATES).map(([value, [label]]) => value !== "open" && h("option", { value }, label)));
+  const [form, claim] = [periodForm(), claimCard(chart)];
+  const state = h("select", { "aria-label": "State", change: (event) => go({ state: event.target.value, ...FIRST_PAGE }) });
+  /** The field and the range that are chosen, and what the figures were loaded for. */
+  let [chosen, summedUp] = ["", ""];
+
+  function forgetFigures() {
+    summedUp = "";
+    figures.clear();
+    claim.setSubject(undefined);
+  }
+
+  /** Figures take the records, so they are loaded only when the series or the index has changed. @param {Params} range @param {string} field @param {unknown} version @param {AbortSignal} signal */
+  async function loadFigures(range, field, version, signal) {
+    const key = JSON.stringify([range, field, version]);
+    if (!field || key === summedUp) return;
+    try {
+      const period = await get("period", { ...range, field }, signal);
+      figures.show(period, () => showFigures(period));
+      claim.setSubject(period.from && period.to ? { station, field, from: Date.parse(period.from), to: Date.parse(period.to) } : undefined);
+      summedUp = key;
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.status === 0) throw error;
+      figures.show(error.message, () => failure(`the period has no figures: ${error.message}`));
+      claim.setSubject(undefined);
+    }
+  }
+
   return {
     title: station,
     node: h("div", { class: "stack" },
-      heading([link({}, "Stations")], verbatim(station), about.node),
-      h("section", { class: "card stack", "aria-label": "Chart" }, form.node, chart.node),
+      heading(above.node, verbatim(station), about.node),
+      h("section", { class: "card stack", "aria-label": "Chart" }, form.node, chart.node, figures.node, corrections.node),
+      claim.node,
+      card("Export", exports.node, remark("An export has all fields of the windows that overlap the period.")),
       h("section", { class: "card stack", "aria-label": "Windows" }, h("div", { class: "row spread" }, h("h2", {}, "Windows"), state), list.node)),
+    turn(route, status) {
+      const { all, field } = fieldsOf(route, status);
+      const now = JSON.stringify([field, route.from, route.to, zone()]);
+      if (now !== chosen) {
+        claim.forget();
+        forgetFigures();
+      }
+      chosen = now;
+      above.show(null, () => crumbs([link({}, "Overview")]));
+      form.show(route, all, field);
+      claim.offer(field, status);
+      exports.show(status.exportFormats, () => showExports(status.exportFormats, route));
+      setOptions(state, STATE_OPTIONS, route.state);
+    },
     async refresh(route, status, signal) {
-      const fields = [...(status.profile?.aggregate ?? []), ...(status.furtherAggregates ?? [])];
-      const field = route.field && fields.includes(route.field) ? route.field : (fields[0] ?? "");
-      const range = { station, from: route.from, to: route.to };
-      form.show(route, fields, field);
-      state.value = route.state ?? "";
+      const { field, charted } = fieldsOf(route, status);
+      const range = { station, from: route.from, to: route.to, timezone: zone() };
+      const page = { state: route.state === "open" ? undefined : route.state, before: route.before, after: route.after, openOffset: offsetIn(route.openOffset), limit: PAGE_WINDOWS };
+      /** @type {[Answers["windows"], Answers["series"]]} */
       const [windows, series] = await Promise.all([
-        get("windows", { ...range, state: route.state, before: route.before, after: route.after, limit: PAGE_WINDOWS }, signal),
-        get("series", { ...range, field, points: chart.capacity() }, signal),
+        get("windows", { ...range, ...page }, signal), get("series", { ...range, field: charted ? field : undefined, points: chart.capacity() }, signal),
       ]);
       about.show(windows.station, () => summary(windows.station, status));
-      chart.show(series, field, status.profile?.windowMillis ?? 1);
-      list.show([windows, route, field], () => windowTable(windows, route, field));
+      form.offerYears(windows.station);
+      chart.show(series, status.profile?.windowMillis ?? 1, charted ? "The field has no values in this range" : field ? "The field is not aggregated, so it has no chart" : "The profile aggregates no field");
+      corrections.show([series.corrections, series.correctionsProblem], () => showCorrections(series, route));
+      list.show([windows, field], () => windowList(windows, route, field));
+      this.node.classList.remove("stale");
+      await loadFigures(range, field, [series, windows.station, status.corrected, status.summaryTime], signal);
+    },
+    clear() {
+      for (const part of [chart, corrections, list]) part.clear();
+      forgetFigures();
     },
   };
 }

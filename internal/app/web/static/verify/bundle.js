@@ -90,7 +90,7 @@ async function demandAnchored(anchored, head, pinned, register) {
   const older = parseHead(anchored.head);
   demand(older.origin === head.origin && older.size <= head.size && (await areConsistent(older, head, anchored.path)), "a log's head does not extend the one that is said to be anchored");
   demand(anchored.anchor.headSize === older.size, "the anchor is that of another head");
-  await checkSignature(older, pinned, register.chain, true);
+  await checkSignature(older, pinned, register.chain, "linked");
 }
 
 /** @param {Record<string, unknown>} members @param {BundledLog | undefined} before @param {Shown} shown @param {Key[]} pinned @returns {Promise<BundledLog>} */
@@ -99,7 +99,7 @@ async function openBundledLog(members, before, shown, pinned) {
   const head = parseHead(line.head);
   demand(head.pipeline === register.pipeline && (!before || precedesLog(before.head, head)), "a log in the bundle is repeated, out of order or of another pipeline");
   const covered = await coveredEntries(shown, line.links, head);
-  await checkSignature(head, pinned, register.chain, true);
+  await checkSignature(head, pinned, register.chain, "linked");
   const { profile, firstOffset } = await readProfileLeaf(line.profile, head);
   demand(canonicalJson(profile) === canonicalJson(register.start.profile), `log ${head.origin} has another profile than the register's start`);
   if (line.anchored) await demandAnchored(line.anchored, head, pinned, register);

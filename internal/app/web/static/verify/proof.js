@@ -18,7 +18,8 @@ import { checkSignature } from "./signature.js";
 /** @import { Leaf } from "./tree.js" */
 /**
  * A receipt without its record. In place of register and links, the server gives chain if no summary covers the checkpoint yet.
- * @typedef {{checkpoint: Leaf, profile: Leaf, head: string, anchor?: Anchor, register?: Excerpt, links?: string[][], chain?: Step[]}} Proof
+ * With damage, it says that a later part of the log is damaged, so that it could not tie the head to the register.
+ * @typedef {{checkpoint: Leaf, profile: Leaf, head: string, anchor?: Anchor, register?: Excerpt, links?: string[][], chain?: Step[], damage?: string}} Proof
  */
 
 const RECEIPT_ADVICE = { keptHead: "--attested --head FILE", timestamp: "`epochseal verify-receipt --tsa-ca` on an attested receipt" };
@@ -27,7 +28,7 @@ const RECEIPT_ADVICE = { keptHead: "--attested --head FILE", timestamp: "`epochs
  * Adds the check of what proof has of the register, if anything. Returns undefined if that does not hold.
  * @param {Report} report @param {Proof} proof @returns {Promise<{chain: KeySegment[], shown?: Shown} | undefined>}
  */
-async function checkRegister(report, { register: excerpt, links, chain: steps, head, checkpoint }) {
+async function checkRegister(report, { register: excerpt, links, chain: steps, head, checkpoint, damage }) {
   /** @type {{chain: KeySegment[], shown?: Shown} | undefined} */
   let found;
   if (excerpt !== undefined) {
@@ -43,7 +44,7 @@ async function checkRegister(report, { register: excerpt, links, chain: steps, h
       demandSteps(steps);
       const register = await new Register(parseHead(head).pipeline).follow(steps);
       found = { chain: register.chain };
-      return `the chain of keys of ${register.origin} holds; the checkpoint is newer than its last attested summary`;
+      return `the chain of keys of ${register.origin} holds${damage ? "" : "; the checkpoint is newer than its last attested summary"}`;
     });
   } else {
     found = { chain: [] };
@@ -64,7 +65,7 @@ export async function checkProof(report, proof, keyText, required) {
     const pinned = await pinnedKeys(keyText, required);
     report.keyPinned = true;
     if (!found) throw new Error("without a register that holds, it is not known which keys count");
-    return checkSignature(parseHead(proof.head), pinned, found.chain, found.shown !== undefined);
+    return checkSignature(parseHead(proof.head), pinned, found.chain, found.shown ? "linked" : proof.damage ? "broken" : "unlinked");
   });
   await report.run("Log proof", async () => {
     const head = parseHead(proof.head);
@@ -73,6 +74,8 @@ export async function checkProof(report, proof, keyText, required) {
   });
   if (found?.shown) {
     await judge(report, found.shown, required, RECEIPT_ADVICE);
+  } else if (found && proof.damage && !requiresNobody(required)) {
+    await report.run("Requirements", () => Promise.reject(new Error("damage later in the log keeps this server from showing who else vouches for it")));
   } else if (found && !requiresNobody(required)) {
     await report.run("Requirements", () => Promise.reject(new Failure(found.chain.length > 0
       ? "no attested summary covers it yet, so only the operator vouches for it; try again once the next is written and attested"

@@ -18,12 +18,13 @@ import { leadsToRoot } from "./tree.js";
 /** @typedef {Proof & {version: number, record: Leaf}} Receipt */
 
 const MAX_RECEIPT_BYTES = 16 << 20;
+export const NOT_EVIDENCE = "this is not a receipt or a statement; choose the JSON file from the page, from `epochseal prove` or from `epochseal statement`";
 
 /** @param {Bytes} file */
 function parseReceipt(file) {
   const text = (file.length <= MAX_RECEIPT_BYTES && fromSavedText(file)) || "";
   const receipt = parseOrNothing(text);
-  if (!isObject(receipt) || receipt.kind !== "receipt") throw new Error("this is not a receipt or a statement; choose the JSON file from the page, from `epochseal prove` or from `epochseal statement`");
+  if (!isObject(receipt) || receipt.kind !== "receipt") throw new Error(NOT_EVIDENCE);
   const attested = receipt.version === ATTESTED_VERSION;
   if (receipt.version !== 1 && !attested) throw new Error(`the receipt is of version ${JSON.stringify(receipt.version)}, which this checker does not know`);
   demandShape(receipt, {

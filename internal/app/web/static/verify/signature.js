@@ -23,9 +23,9 @@ const retirements = (chain) => new Map(chain.flatMap(({ earlierKeys, logs }, i) 
 /**
  * Throws unless a key that counts signed head. Without a register, the chain is empty.
  * @param {Head} head @param {Key[]} pinned @param {KeySegment[]} chain
- * @param {boolean} linked whether head is proven consistent with each step of that register
+ * @param {"linked" | "unlinked" | "broken"} tie whether head is proven consistent with each step of that register, or damage prevents that proof
  */
-export async function checkSignature(head, pinned, chain, linked) {
+export async function checkSignature(head, pinned, chain, tie) {
   if (chain.length > 0) demandTrusted(chain, pinned);
   const signers = await signersOf(head, [...pinned, ...chain.flatMap(({ earlierKeys, key }) => [...earlierKeys, key])]);
   const advice = chain.length === 0 ? "; if the key was rotated, ask for a proof that was made with --attested" : "";
@@ -35,8 +35,9 @@ export async function checkSignature(head, pinned, chain, linked) {
     if (!retired.has(identity)) return true;
     const last = retired.get(identity)?.find(({ log }) => log === head.origin);
     if (!last) return false;
-    return linked ? head.size <= last.size && head.settled <= last.settled : head.size === last.size && head.root === last.root && head.settled === last.settled;
+    return tie === "linked" ? head.size <= last.size && head.settled <= last.settled : head.size === last.size && head.root === last.root && head.settled === last.settled;
   });
+  if (!signer && tie === "broken") throw new Error("the head is signed by a retired key, and damage later in the log hides whether that was before the handover");
   demand(signer, "the head is signed by a key that was retired before it");
   const when = retired.has(signer.identity) ? " before it was retired" : "";
   return `${signer.name}+${signer.id} signed the head${when}${pinned.includes(signer) ? "" : ", and the register ties that key to yours"}`;

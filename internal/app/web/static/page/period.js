@@ -1,0 +1,40 @@
+// The figures of the chosen period, the corrections in it, and its exports.
+
+import { h, prose, sentence, verbatim } from "../dom.js";
+import { getFile } from "./api.js";
+import { count, duration, fileStem, link, notice, number, remark, saveButton, table } from "./parts.js";
+import { clock, span, zone } from "./time.js";
+
+/** @import { Answers } from "./answers.js" */
+/** @import { Route } from "./route.js" */
+
+/** The label and the file name's ending of each format. @type {Record<string, [string, string]>} */
+const EXPORTS = { csv: ["Windows as CSV", "csv"], prov: ["Lineage as PROV-O", "jsonld"] };
+
+/** @param {Answers["period"]} period */
+export function showFigures({ from, to, figures, unfinished, summaryTime }) {
+  if (!from || !to) return undefined;
+  const { min, mean, max, sum, longestGapMillis, excluded } = figures;
+  const shown = { "Minimum": min, "Mean": mean, "Maximum": max, "Total": sum, "Longest gap": longestGapMillis && duration(longestGapMillis) };
+  return [
+    h("dl", { class: "tiles figures", "aria-label": "Figures" }, Object.entries(shown).map(([name, figure]) => h("div", {}, h("dt", {}, name), h("dd", {}, figure ?? "–")))),
+    remark(`${count(figures.count, "value")} in ${count(figures.records, "sealed record")}, ${span(from, to)} ${zone()}.`,
+      excluded > 0 && ` Corrections exclude ${number(excluded)} more.`, unfinished && " The period has not ended, so this is its part so far.",
+      summaryTime && ` These figures are from the index, as of ${clock(summaryTime)}.`, " The time before the first value and after the last counts as a gap."),
+  ];
+}
+
+/** The reasons for the chart's marks. @param {Answers["series"]} series @param {Route} route */
+export function showCorrections({ corrections = [], correctionsProblem }, route) {
+  return [
+    !!correctionsProblem && notice("failed", "The chart may show values that are excluded. ", prose(sentence(correctionsProblem))),
+    corrections.length > 0 && table([["Corrected windows", "lead"], ["Reason", "wide"], ["Decided by"], ["On"]],
+      corrections.map((c) => [link({ ...route, at: c.from }, span(c.from, c.to)), verbatim(c.reason), verbatim(c.by), clock(c.time).slice(0, 16)])),
+  ];
+}
+
+/** @param {string[]} formats that the server offers @param {Route} route */
+export function showExports(formats, { station, from, to }) {
+  return h("div", { class: "row" }, Object.entries(EXPORTS).map(([format, [label, ending]]) => formats.includes(format)
+    && saveButton(label, `${fileStem(station, from, to)}.${ending}`, () => getFile("export", { format, station, from, to, timezone: zone() }))));
+}
