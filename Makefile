@@ -81,7 +81,7 @@ freeze: build
 
 # docs/development.md says what each of these suites shows and needs.
 .PHONY: test-simulation test-kill test-data test-scale test-memory test-kafka test-s3 test-cluster
-.PHONY: test-web test-portable test-portable-full test-macos test-dist test-multichain test-signers test-attesters test-zk
+.PHONY: test-web test-web-services test-portable test-portable-full test-macos test-dist test-multichain test-signers test-attesters test-zk
 
 test-simulation:
 	EPOCHSEAL_TEST_SIMULATION=1 $(GO) test -count=1 -v -run 'TestSimulated|TestOldSnapshots' ./actors ./persistence
@@ -122,6 +122,9 @@ test-cluster:
 
 test-web: build $(WEB)/node_modules
 	cd $(WEB) && npm run --silent test
+
+test-web-services: build $(WEB)/node_modules
+	EPOCHSEAL_TEST_WEB_SERVICES=1 $(GO) test -count=1 -run RealServices ./$(WEB)
 
 RULES := $(addprefix ./internal/format/,aggregate canon merkle window) ./internal/base/multisha ./testkit/portable/roots
 

@@ -14,6 +14,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/fixture"
 	"github.com/epochseal/epochseal/internal/test/memstore"
 	"github.com/epochseal/epochseal/internal/test/testenv"
@@ -121,6 +122,9 @@ func TestStopSnapshotsAndARestartReadsNothingAgain(t *testing.T) {
 	if open, err := partition.OpenWindows(t.Context(), "a"); err != nil || len(open) != 1 || open[0].Records != 2 {
 		t.Errorf("open windows of a: %+v, %v", open, err)
 	}
+	if pending, err := partition.PendingRejects(t.Context()); err != nil || len(pending) != 1 || string(pending[0].Data) != "x" {
+		t.Errorf("pending rejects: %+v, %v", pending, err)
+	}
 	r.must(partition.Stop(t.Context()))
 	r.expect("", 0)
 
@@ -128,6 +132,20 @@ func TestStopSnapshotsAndARestartReadsNothingAgain(t *testing.T) {
 	_, err := r.run(control.Job{Source: &script{events: append(events, records(at("a", 2))...), earliest: 4}})
 	r.must(err)
 	r.expect("a@2024T00 r0 0-4, b@2024T00 r0 2-2, rejects 1-1", 5)
+}
+
+func TestASealedWindowIsListedAsOpenUntilItIsDurable(t *testing.T) {
+	r := newPartitionRig(t, "readings")
+	config := r.config(control.Job{Source: &script{
+		events: records(at("a", 0), at("a", 600)), atEnd: func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() },
+	}})
+	config.Pace = control.Pace{Commit: time.Hour, Snapshot: time.Hour}
+	partition := partitionSystem().StartPartition(config)
+	expect.Becomes(t, "the offset read", 2, func() int64 { return partition.Status().ReadTo })
+	if open, err := partition.OpenWindows(t.Context(), "a"); err != nil || len(open) != 2 || partition.Status().Open.Count() != 1 {
+		t.Errorf("listed are %+v, %v; the status is %+v", open, err, partition.Status())
+	}
+	r.must(partition.Stop(t.Context()))
 }
 
 func TestADamagedSnapshotCostsOnlyTime(t *testing.T) {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"strings"
@@ -32,6 +33,9 @@ func TestCorrectionsShowWhileServing(t *testing.T) {
 	const part = `"corrected":{"aggregates":{"temperature":{"count":2,"max":"2","mean":"1.5","min":"1","sum":"3"}},"excluded":1,"excludedByField":{"temperature":1},"corrections":[{"entry":2,`
 	expect.Equal(t, "corrected parts", strings.Count(c.get(correctedRoutes[0], 200, part, `"max":4.5`, `"by":"the laboratory"`), `"corrected"`), 1)
 	c.get(correctedRoutes[1], 200, `"max":4.5},"corrected":{"valued":1,"values":{"count":4,"min":-3,"mean":0.25,"max":2},"excluded":1}`)
+	c.get(correctedRoutes[1], 200, `"by":"the laboratory","from":"2024-01-01T00:00:00Z","to":"2024-01-01T02:00:00Z"}]`)
+	c.get("excluded"+first+"&log=readings/0", 200, `{"records":[{"index":2,"by":[{"entry":2}]}],"total":1}`)
+	c.get("excluded"+first+"&limit=2", 200, `{"records":[],"total":1}`)
 	c.get(correctedRoutes[2], 200, part, `{"count":3,"max":"2","mean":"0","min":"-3","sum":"0"}`)
 	if change() == before {
 		t.Error("the status does not tell of the correction")
@@ -45,6 +49,24 @@ func TestCorrectionsShowWhileServing(t *testing.T) {
 	c.catchUp().get(correctedRoutes[2], 200, `"entry":4`)
 	log.Seal(archives.Reading("a", 30, "3")).Commit()
 	c.catchUp().get(correctedRoutes[0], 200, `{"count":3,"max":"3","mean":"2","min":"1","sum":"6"}`)
+}
+
+func TestConflictsSayWhatDiffersAndWhichCameLater(t *testing.T) {
+	site := archives.New(t)
+	site.Log(0).Seal(archives.Reading("a", 0, "5"), archives.Reading("a", 10, "1"), archives.Reading("a", 10, "2"), archives.Reading("a", 20, "7")).Commit().
+		Seal(archives.Reading("a", 0, "3"), archives.WithHumidity(archives.Reading("a", 20, "7"), "50")).Commit()
+	site.Log(1).Seal(archives.Reading("a", 0, "9")).Commit()
+	c := newClient(t, site, Options{}, "").catchUp()
+	pairs := func(query string) (all []string) {
+		for _, p := range decoded[conflictsAnswer](c, "conflicts"+first+query).Pairs {
+			value := regexp.MustCompile(`"temperature":(\d)`)
+			all = append(all, fmt.Sprintf("%v %s %s %t", p.Fields, value.FindStringSubmatch(p.Records[0].Text)[1], value.FindStringSubmatch(p.Records[1].Text)[1], p.Ordered))
+		}
+		return all
+	}
+	expect.Equal(t, "in a part", pairs("&log=readings/0"), []string{"[temperature] 5 3 true", "[temperature] 1 2 false"})
+	expect.Equal(t, "in its first revision", pairs("&log=readings/0&revision=0"), []string{"[temperature] 1 2 false"})
+	expect.Equal(t, "across parts", pairs("&offset=1&limit=1"), []string{"[temperature] 5 9 false"})
 }
 
 func TestAnswersAdmitThatCorrectionsCannotBeRead(t *testing.T) {

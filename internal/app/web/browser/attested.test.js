@@ -49,7 +49,7 @@ test("each attested vector gets the command's verdict, for the command's reason"
     const [got] = await check(page, textOf(vector), vector.trust);
     const sentence = await page.locator(".report > :last-child").textContent() ?? "";
     const reasons = await page.locator(`.report li.${want.outcome} .detail`).allTextContents();
-    const says = got === "passed" ? sentence === want.says : sentence.startsWith("Trust: nobody vouches") && reasons.some((reason) => reason.includes(want.says));
+    const says = got === "passed" ? sentence === want.says : sentence.startsWith("Trust: nobody vouches") && reasons.some((reason) => reason.includes(want.says.replaceAll("`", "")));
     if (got !== want.outcome || !says) wrong.push(`${vector.name}: ${await page.locator(".report").innerText()}`);
   }
   assert.deepEqual(wrong, []);

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
@@ -31,12 +31,38 @@ export class Site {
   /** @type {import("node:child_process").ChildProcess[]} */
   #servers = [];
 
-  /** @param {...string} args */
-  async run(...args) {
-    return (await promisify(execFile)(PROGRAM, ["--dir", this.dir, ...args], { env })).stdout;
+  /** @param {...string} flags that every command gets */
+  constructor(...flags) {
+    this.flags = ["--dir", this.dir, ...flags];
   }
 
-  /** @param {"seal" | "produce"} command @param {object[]} records @param {...string} args */
+  /** Returns a copy that is stopped when the test ends. @param {TestContext} t */
+  copy(t) {
+    const site = new Site();
+    cpSync(this.dir, site.dir, { recursive: true });
+    t.after(() => site.stop());
+    return site;
+  }
+
+  /** Lists the files in a folder of the archive, such as "logs" or "packs", in order. @param {string} folder */
+  files(folder) {
+    const top = join(this.dir, "archive", "weather", folder);
+    return readdirSync(top, { recursive: true, encoding: "utf8" }).filter((name) => name.includes(".")).sort().map((name) => join(top, name));
+  }
+
+  /** Replaces a text in the packs that have it. @param {string} text @param {string} replacement */
+  tamper(text, replacement) {
+    const packs = this.files("packs").filter((pack) => readFileSync(pack, "utf8").includes(text));
+    assert(packs.length > 0, `no pack has ${text}`);
+    for (const pack of packs) writeFileSync(pack, readFileSync(pack, "utf8").replace(text, replacement));
+  }
+
+  /** @param {...string} args */
+  async run(...args) {
+    return (await promisify(execFile)(PROGRAM, [...this.flags, ...args], { env })).stdout;
+  }
+
+  /** @param {"seal" | "produce"} command @param {unknown[]} records @param {...string} args */
   feed(command, records, ...args) {
     const file = join(mkdtempSync(join(scratch, "input-")), "records.ndjson");
     writeFileSync(file, records.map((record) => `${JSON.stringify(record)}\n`).join(""));
@@ -49,7 +75,7 @@ export class Site {
 
   /** Starts a command that serves the page, and returns its address. @param {...string} args @returns {Promise<string>} */
   start(...args) {
-    const server = spawn(PROGRAM, ["--dir", this.dir, "--http", "127.0.0.1:0", ...args], { env });
+    const server = spawn(PROGRAM, [...this.flags, "--http", "127.0.0.1:0", ...args], { env });
     this.#servers.push(server);
     let output = "";
     return new Promise((resolve, reject) => {
@@ -63,7 +89,13 @@ export class Site {
     });
   }
 
+  /** Sends a signal to the servers that this site has started, or to the first so many. @param {NodeJS.Signals} signal */
+  signal(signal, most = Infinity) {
+    for (const server of this.#servers.slice(0, most)) server.kill(signal);
+  }
+
   async stop() {
+    this.signal("SIGCONT");
     await Promise.all(this.#servers.splice(0).map((server) => server.kill() && once(server, "exit")));
   }
 }
@@ -79,14 +111,19 @@ export function fortnight(station) {
   }).filter((_, i) => i < 5 * 144 || i >= 6 * 144);
 }
 
-export async function launch() {
-  const candidates = (process.env.PATH ?? "").split(delimiter).flatMap((dir) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(dir, name)));
-  const executablePath = candidates.find(existsSync);
-  assert(executablePath, "these tests need chromium on PATH");
+/** Returns the first of these programs that is on PATH. @param {...string} names */
+export function program(...names) {
+  const path = (process.env.PATH ?? "").split(delimiter).flatMap((dir) => names.map((name) => join(dir, name))).find(existsSync);
+  assert(path, `these tests need ${names[0]} on PATH`);
+  return path;
+}
+
+/** @param {...string} flags further ones for Chromium */
+export async function launch(...flags) {
   return chromium.launch({
-    executablePath,
+    executablePath: program("chromium", "chromium-browser", "google-chrome"),
     chromiumSandbox: process.getuid?.() !== 0,
-    args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
+    args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync", ...flags],
   });
 }
 
@@ -111,6 +148,15 @@ export async function visit(t, browser, url, options) {
   await page.goto(url);
   return page;
 }
+
+/** @param {Page} page @param {string | RegExp} text */
+export const see = (page, text) => page.getByText(text).filter({ visible: true }).first().waitFor();
+
+/** Waits until the header has this word for the pipeline's health. @param {Page} page @param {string} word */
+export const seePulse = (page, word) => page.locator("#pulse", { hasText: word }).waitFor();
+
+/** The flags with which `run` embeds its servers on free ports, and seals only at boundaries. */
+export const EMBEDDED = ["--kafka-listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--idle", "1h"];
 
 /** Waits for a report, and returns its outcome with the names of the checks that did not pass. @param {Page} page */
 export async function outcome(page) {

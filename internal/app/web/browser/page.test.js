@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 
-import { download, fortnight, launch, reading, screenshot, Site, verify, visit } from "./harness.js";
+import { download, EMBEDDED, fortnight, launch, reading, screenshot, see, Site, verify, visit } from "./harness.js";
 
-/** @import { Browser, Page } from "playwright-core" */
+/** @import { Browser } from "playwright-core" */
 
 const ODD_NAMES = ["<script>alert(1)</script>", "..", "a/b", "a&at=1#%20+", "__proto__", "\u202eright"];
 const AMENDED = "#station=harbor&at=2024-01-14T20:00Z";
@@ -18,27 +18,12 @@ let url = "";
 before(async () => {
   const crowd = Array.from({ length: 120 }, (_, i) => reading("crowded", i, i));
   [browser] = await Promise.all([launch(), (async () => {
-    await honest.feed("seal", [...["harbor", "hilltop"].flatMap(fortnight), ...crowd, ...ODD_NAMES.map((name) => reading(name, 0, 1))], "--aggregate", "temperature");
+    await honest.feed("seal", [...["harbor", "hilltop"].flatMap(fortnight), ...crowd, ...[...ODD_NAMES, "München"].map((name) => reading(name, 0, 1))], "--aggregate", "temperature");
     await honest.feed("seal", [reading("harbor", 13 * 1440 + 20 * 60 + 5, 2.5), reading("harbor", 13 * 1440 + 16 * 60, 3.25)]);
     url = await honest.start("serve");
   })()]);
 });
 after(() => Promise.all([browser.close(), honest.stop()]));
-
-/** @param {import("node:test").TestContext} t */
-function copyOfHonest(t) {
-  const site = new Site();
-  cpSync(honest.dir, site.dir, { recursive: true });
-  t.after(() => site.stop());
-  return site;
-}
-
-/** @param {Site} site @param {string} suffix */
-const filesOf = (site, suffix) => readdirSync(join(site.dir, "archive"), { recursive: true, encoding: "utf8" })
-  .filter((name) => name.endsWith(suffix)).sort().map((name) => join(site.dir, "archive", name));
-
-/** @param {Page} page @param {string | RegExp} text */
-const see = (page, text) => page.getByText(text).first().waitFor();
 
 test("an auditor goes from the stations to a verified window and its receipt", async (t) => {
   const page = await visit(t, browser, url);
@@ -58,6 +43,7 @@ test("an auditor goes from the stations to a verified window and its receipt", a
   for (const [button, range] of [["Older", "26–50"], ["Oldest", "132–156"], ["Newer", "107–131"], ["Newest", "1–25"]]) {
     await page.getByRole("link", { name: button, exact: true }).click();
     await see(page, `${range} of 156`);
+    if (button === "Older") await see(page, "page 2 of 7");
   }
   const { x = 0, y = 0 } = (await page.locator(".chart").scrollIntoViewIfNeeded().then(() => page.locator(".chart").boundingBox())) ?? {};
   await page.mouse.move(x + 100, y + 100);
@@ -72,7 +58,9 @@ test("an auditor goes from the stations to a verified window and its receipt", a
   assert.match(await page.locator("tbody tr").innerText(), /2024-01-14 16:00 – 18:00\s+anchored\s*amended\s*shared instants\s+13/);
 
   await page.locator("tbody tr a").first().click();
-  await see(page, /^1 record shares an instant with the record before\..* more than one value of .*temperature/);
+  await see(page, "1 record shares an instant with the record before.");
+  assert.match(await page.locator(".pair").innerText(), /they differ in temperature\s+Earlier, in revision 0\s.*\sLater, in revision 1\s.*"temperature":3.25/);
+  assert.equal(await page.locator(".pair mark").last().textContent(), "3.25");
 
   await page.goto(url + AMENDED);
   assert.match(await page.getByRole("region", { name: "Transaction" }).innerText(), /[0-9a-f]{64}/);
@@ -91,21 +79,33 @@ test("an auditor goes from the stations to a verified window and its receipt", a
 });
 
 test("a tampered archive fails", async (t) => {
-  const site = copyOfHonest(t);
-  for (const pack of filesOf(site, ".ndjson")) {
-    writeFileSync(pack, readFileSync(pack, "utf8").replace('2.5,"time":"2024-01-14T20:05', '2.6,"time":"2024-01-14T20:05'));
-  }
+  const site = honest.copy(t);
+  site.tamper('2.5,"time":"2024-01-14T20:05', '2.6,"time":"2024-01-14T20:05');
   const tampered = await site.start("serve");
   const page = await visit(t, browser, tampered + AMENDED, { colorScheme: "dark" });
   assert.deepEqual(await verify(page, site.key), ["failed", "Payload hash", "Merkle root", "Aggregates"]);
+  assert.match(await page.locator(".verdict").innerText(), /^This revision does not hold.\s+These records are not the ones that were sealed.$/);
   await page.getByRole("button", { name: "Receipt" }).first().click();
   await see(page, "does not give the checkpoint's root");
   await screenshot(page, "tampered-dark");
 
   await site.stop();
   await see(page, "Offline");
-  rmSync(filesOf(site, ".segment").findLast((file) => file.includes("/logs/")) ?? "");
+  rmSync(site.files("logs").at(-1) ?? "");
   await see(await visit(t, browser, await site.start("serve")), /ledger holds a head of \d+ entries, but the archive has/);
+});
+
+test("search ignores spaces and accents, and a constant value has a plain axis", async (t) => {
+  const page = await visit(t, browser, url);
+  for (const typed of ["munchen", "Mu\u0308nchen ", " MÜN"]) {
+    await page.getByLabel("Find a station").fill("nowhere");
+    await see(page, "No station matches");
+    await page.getByLabel("Find a station").fill(typed);
+    await see(page, "1–1 of 1");
+  }
+  await page.getByRole("link", { name: "München" }).click();
+  await page.locator(".chart .mean").waitFor({ state: "attached" });
+  assert.deepEqual(await page.locator('.chart text[text-anchor="end"]').allTextContents(), ["0", "0.5", "1", "1.5", "2"]);
 });
 
 test("a station's name is only text, and its links can be shared", async (t) => {
@@ -117,7 +117,7 @@ test("a station's name is only text, and its links can be shared", async (t) => 
     await page.getByRole("link", { name: "2024-01-01 00:00 – 02:00" }).click();
     await page.getByText("Merkle root").waitFor();
     assert.equal(JSON.parse(await page.locator("tbody code").innerText()).station, name);
-    assert.equal(await page.locator(".crumbs a").last().textContent(), shown);
+    assert.equal(await page.locator(".crumbs a").nth(1).textContent(), shown);
     assert.equal(await page.locator("main script").count(), 0);
   }
   await see(await visit(t, browser, page.url()), '"station":"\\u202eright","temperature"');
@@ -155,6 +155,8 @@ test("a phone in dark mode needs no sideways scrolling, and zooms the chart by t
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375, name);
     await screenshot(page, `phone-${name}`);
   }
+  const cut = await page.locator("tbody td.number").evaluateAll((cells) => cells.filter((cell) => !cell.checkVisibility() || cell.getBoundingClientRect().right > 360).length);
+  assert.deepEqual([cut, await page.locator("tbody td.number").count()], [0, 100], "every figure of the list can be read");
   await page.locator(".chart").tap();
   await see(page, "2 of 2 windows");
   await page.locator(".chart").tap();
@@ -163,11 +165,15 @@ test("a phone in dark mode needs no sideways scrolling, and zooms the chart by t
 
 test("a token is asked for, and stays out of addresses", async (t) => {
   const page = await visit(t, browser, (await honest.start("serve", "--http-token", "open-sesame")) + AMENDED);
+  await page.route("**/status?", (route) => route.abort(), { times: 1 });
+  await page.reload();
+  await see(page, "does not answer");
   page.on("request", (request) => assert.doesNotMatch(request.url(), /sesame/));
   for (const [token, then] of [["wrong", "refused that token"], ["open-sesame", "Merkle root"]]) {
     await page.getByLabel("Token", { exact: true }).fill(token);
     await page.keyboard.press("Enter");
     await see(page, then);
+    assert.equal(await page.getByText("does not answer").count(), 0);
   }
   const payload = await download(page, page.getByRole("button", { name: "Download all records" }));
   assert.equal(String(payload), await honest.run("cat", "--station", "harbor", "--at", "2024-01-14T20:00Z"));
@@ -177,10 +183,10 @@ test("a running pipeline shows live how a window opens and seals, and its parts"
   const site = new Site();
   t.after(() => site.stop());
   await site.feed("seal", [reading("pier", 0, 1), reading("pier", 10, 2)], "--aggregate", "temperature");
-  const running = await site.start("run", "--kafka-listen", "127.0.0.1:0", "--nats-listen", "127.0.0.1:0", "--idle", "1h");
+  const running = await site.start("run", ...EMBEDDED);
   const page = await visit(t, browser, `${running}#station=pier`);
   await see(page, "1–1 of 1");
-  await page.getByLabel("From (UTC)").fill("half typed");
+  await page.getByLabel("From", { exact: true }).fill("half typed");
   while (!(await fetch(`${running}readyz`)).ok) await page.waitForTimeout(100);
 
   await site.feed("produce", [reading("pier", 10, 2), reading("pier", 20, 6)]);
@@ -189,7 +195,7 @@ test("a running pipeline shows live how a window opens and seals, and its parts"
   await page.locator("tbody tr", { hasText: "02:00 – 04:00" }).locator(".badge.open").waitFor();
   await page.locator("tbody tr", { hasText: "part in weather/" }).locator(".badge.anchored").waitFor();
   await see(page, "Each seals its own part");
-  assert.equal(await page.getByLabel("From (UTC)").inputValue(), "half typed");
+  assert.equal(await page.getByLabel("From", { exact: true }).inputValue(), "half typed");
   await screenshot(page, "live");
 
   await page.getByRole("link", { name: "00:00 – 02:00" }).first().click();

@@ -86,7 +86,7 @@ test("either key verifies the windows of both, and those who are required must v
   assert.deepEqual(await verify(page, site.key, { auditors: text("absent.pub") }), ["failed", "Auditor"]);
   assert.deepEqual(await verify(page, site.key, { authorities }), ["failed", "Timestamp"]);
   assert.deepEqual(await verify(page, site.key, { head: [origin, Number(size) + 1, ...rest].join("\n") }), ["failed", "Kept head"]);
-  assert.deepEqual(await verify(page, site.key, { head: [origin, 99, ...rest].join("\n") }), ["failed", "Evidence"]);
+  assert.deepEqual(await verify(page, site.key, { head: [origin, 99, ...rest].join("\n") }), ["failed", "Archive"]);
   assert.deepEqual(await verify(page, site.key, { auditors: text("acme.key") }), ["unchecked", "Requirements"]);
   assert.doesNotMatch(await page.evaluate(() => JSON.stringify({ ...sessionStorage })), /PRIVATE/);
 });

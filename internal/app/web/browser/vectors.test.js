@@ -35,7 +35,7 @@ test("the page verifies every vector, and offers the committed checker", async (
     assert.deepEqual(await verify(page, site.key), ["passed"]);
     assert.match(await page.locator('[data-check="Merkle root"]').innerText(), new RegExp(checkpoint.merkleRoot));
   }
-  assert.deepEqual(await download(page, page.getByRole("link", { name: "Receipt checker" })), readFileSync(CHECKER));
+  assert.deepEqual(await download(page, page.getByRole("link", { name: "Offline checker" })), readFileSync(CHECKER));
 });
 
 test("the checker, as a file and offline, proves every record of the vectors and no other", async (t) => {

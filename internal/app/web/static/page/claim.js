@@ -12,7 +12,7 @@ import { readRequirements } from "../verify/requirements.js";
 import { ApiError, bytesOf, getFile } from "./api.js";
 import { card, code, duration, failure, fileStem, link, notice, remark, saveButton, table } from "./parts.js";
 import { currentRoute } from "./route.js";
-import { clock, dayOf, zone } from "./time.js";
+import { clock, dayOf, toTheSecond, zone } from "./time.js";
 import { rememberedTrustForm } from "./trust.js";
 
 /** @import { Child } from "../dom.js" */
@@ -91,7 +91,7 @@ function showRefusal({ reasons, breaches, summaryTime }, windowMillis) {
     h("p", { class: "verdict failed" }, "The claim is false, so there is no statement.", h("span", { class: "why" }, ` ${sentence(reasons.join("; "))}`)),
     breaches.length > 0 && table([[`Time (${zone()})`, "lead"], ["What breaks the claim", "wide"]],
       breaches.map((breach) => [link({ ...currentRoute(), ...target(breach) }, clock(breach.time)), wordBreach(breach)])),
-    remark(breaches.length > 0 && "These are the first few of each kind, and the chart marks them. ", `That is by the summary of ${clock(summaryTime)} ${zone()}, which lacks what was sealed later.`),
+    remark(breaches.length > 0 && "These are the first few of each kind, and the chart marks them. ", `That is by the summary of ${toTheSecond(summaryTime)} ${zone()}, which lacks what was sealed later.`),
   ];
 }
 

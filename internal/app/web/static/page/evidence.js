@@ -3,7 +3,7 @@
 import { facts, h, prose, sentence, verbatim } from "../dom.js";
 import { canonicalJson } from "../verify/json.js";
 import { card, code, count, notice, number, table } from "./parts.js";
-import { clock, zone } from "./time.js";
+import { clock, toTheSecond, zone } from "./time.js";
 
 /** @import { Aggregates } from "../verify/log.js" */
 /** @import { Answers, Status } from "./answers.js" */
@@ -21,7 +21,7 @@ export function correctionCards({ corrected, correctionsProblem }) {
     corrected && card("Corrections",
       h("p", { class: "muted" }, `Corrections exclude ${count(corrected.excluded, "value")} of the whole window, as the server computes it. The checkpoint and the records still show all that was sealed.`),
       table([["Entry", "number"], ["Reason", "wide"], ["Decided by"], ["On"], ["Values", "number"]],
-        corrected.corrections.map((c) => [number(c.entry), verbatim(c.reason), verbatim(c.by), clock(c.time).slice(0, 16), number(c.excluded)]))),
+        corrected.corrections.map((c) => [number(c.entry), verbatim(c.reason), verbatim(c.by), toTheSecond(c.time), number(c.excluded)]))),
     corrected && aggregateTable(corrected.aggregates, "Corrected values"),
   ];
 }

@@ -9,7 +9,7 @@ import { Region } from "./region.js";
 import { rejectsView } from "./rejects.js";
 import { currentRoute, go, href } from "./route.js";
 import { stationView } from "./station.js";
-import { clock, zone } from "./time.js";
+import { toTheSecond, zone } from "./time.js";
 import { windowView } from "./window.js";
 
 /** @import { Status } from "./answers.js" */
@@ -71,7 +71,7 @@ function pulse(tone, text) {
 function showNotices() {
   const { status, time, error } = server;
   if (error instanceof Error) {
-    const age = time && shown.loadedFor ? ` What is shown is from ${clock(time - (time % 1000))} ${zone()}.` : "";
+    const age = time && shown.loadedFor ? ` What is shown is from ${toTheSecond(time)} ${zone()}.` : "";
     pulse("failed", "Offline");
     notices.show([error.message, age], () => notice("failed", prose(sentence(error.message)), ` This page keeps trying.${age}`));
   } else if (status) {

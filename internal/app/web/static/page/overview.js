@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { badge, card, code, count, duration, heading, link, number, offsetPager, remark, setOptions, STATE_OPTIONS, table } from "./parts.js";
 import { Region } from "./region.js";
 import { currentRoute, go, href, offsetIn } from "./route.js";
-import { clock, zone } from "./time.js";
+import { clock, toTheSecond, zone } from "./time.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { Answers, Status } from "./answers.js" */
@@ -70,7 +70,7 @@ function stationTable({ stations, total, skipped }, route) {
   });
   return [
     rows.length > 0
-      ? table([["Station", "wide"], ["", "badges"], ["Windows", "number"], ["Records", "number"], [`From (${zone()})`], ["To"]], rows)
+      ? table([["Station", "wide"], ["", "badges"], ["Windows", "number"], ["Records", "number"], ["From", "optional"], [`To (${zone()})`]], rows)
       : h("p", { class: "muted" }, route.search || route.state || skipped > 0 ? "No station matches." : "Nothing is sealed yet."),
     offsetPager("stations", { skipped, shown: rows.length, total, size: PAGE_STATIONS }, route),
   ];
@@ -81,7 +81,7 @@ function vouchers({ attesters, ledger, coverage }) {
   return card("Who vouches",
     attesters.length > 0
       ? table([["Name", "wide"], ["Role"], ["Entries", "number"], [`As of (${zone()})`]],
-        attesters.map((a) => [verbatim(a.name), ATTESTER_KINDS[a.kind], `${number(a.entries)} of ${number(Math.max(coverage.entries, a.entries))}`, a.time && clock(a.time)]))
+        attesters.map((a) => [verbatim(a.name), ATTESTER_KINDS[a.kind], `${number(a.entries)} of ${number(Math.max(coverage.entries, a.entries))}`, a.time && toTheSecond(a.time)]))
       : h("p", {}, "No witness, timestamp authority or auditor has attested this pipeline. ", ledger.notice && sentence(ledger.notice)),
     attesters.length > 0 && remark("These are the attestations in the archive. Only a check with their keys shows who made them."));
 }

@@ -3,7 +3,7 @@
 import { h, prose, sentence, verbatim } from "../dom.js";
 import { getFile } from "./api.js";
 import { count, duration, fileStem, link, notice, number, remark, saveButton, table } from "./parts.js";
-import { clock, span, zone } from "./time.js";
+import { span, toTheSecond, zone } from "./time.js";
 
 /** @import { Answers } from "./answers.js" */
 /** @import { Route } from "./route.js" */
@@ -20,7 +20,7 @@ export function showFigures({ from, to, figures, unfinished, summaryTime }) {
     h("dl", { class: "tiles figures", "aria-label": "Figures" }, Object.entries(shown).map(([name, figure]) => h("div", {}, h("dt", {}, name), h("dd", {}, figure ?? "–")))),
     remark(`${count(figures.count, "value")} in ${count(figures.records, "sealed record")}, ${span(from, to)} ${zone()}.`,
       excluded > 0 && ` Corrections exclude ${number(excluded)} more.`, unfinished && " The period has not ended, so this is its part so far.",
-      summaryTime && ` These figures are from the index, as of ${clock(summaryTime)}.`, " The time before the first value and after the last counts as a gap."),
+      summaryTime && ` These figures are from the index, as of ${toTheSecond(summaryTime)}.`, " The time before the first value and after the last counts as a gap."),
   ];
 }
 
@@ -29,7 +29,7 @@ export function showCorrections({ corrections = [], correctionsProblem }, route)
   return [
     !!correctionsProblem && notice("failed", "The chart may show values that are excluded. ", prose(sentence(correctionsProblem))),
     corrections.length > 0 && table([["Corrected windows", "lead"], ["Reason", "wide"], ["Decided by"], ["On"]],
-      corrections.map((c) => [link({ ...route, at: c.from }, span(c.from, c.to)), verbatim(c.reason), verbatim(c.by), clock(c.time).slice(0, 16)])),
+      corrections.map((c) => [link({ ...route, at: c.from }, span(c.from, c.to)), verbatim(c.reason), verbatim(c.by), toTheSecond(c.time)])),
   ];
 }
 

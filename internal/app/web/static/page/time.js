@@ -52,6 +52,9 @@ export function clock(time) {
   return wallClock(wallTimeOf(instant)) + (nearChange ? offsetText(instant) : "");
 }
 
+/** Writes the time of an event, whose milliseconds mean nothing to people. @param {string | number} time */
+export const toTheSecond = (time) => clock(new Date(time).setUTCMilliseconds(0));
+
 /** @param {string | number} time */
 export const dayOf = (time) => clock(time).slice(0, 10);
 

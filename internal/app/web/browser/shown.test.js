@@ -1,0 +1,117 @@
+// What the page shows is what was checked, and what was asked for.
+
+import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { after, before, test } from "node:test";
+
+import { checkFile, download, launch, openChecker, reading, see, seePulse, Site, verify, visit } from "./harness.js";
+
+/** @import { Page } from "playwright-core" */
+
+const [site, browser] = [new Site(), await launch()];
+let url = "";
+/** @param {string} station */
+const windowOf = (station) => `#station=${station}&at=2024-01-01T00:00Z`;
+
+before(async () => {
+  await site.feed("seal", ["a", "b", "c"].flatMap((station, i) => [0, 10].map((minute) => ({ ...reading(station, minute, 11 + i + minute), humidity: 77 }))), "--aggregate", "temperature,humidity");
+  await site.feed("seal", [reading("later", 0, 1), reading("later", 120, 2)]);
+  url = await site.start("serve");
+});
+after(() => Promise.all([browser.close(), site.stop()]));
+
+/** Has the server seem to say something else on a route. @param {Page} page @param {string} route @param {string} text @param {string} lie */
+const forge = (page, route, text, lie) => page.route(`**/api/v1/${route}?*`, async (request) => {
+  const response = await request.fetch();
+  await request.fulfill({ response, body: (await response.text()).replaceAll(text, lie) });
+});
+
+test("after a green verdict the table and the downloads are the verified bytes, whatever the server says next", async (t) => {
+  const page = await visit(t, browser, url);
+  await forge(page, "records", ":21,", ":99,");
+  await page.goto(url + windowOf("a"));
+  await see(page, '"temperature":99');
+  await see(page, "has not verified them");
+
+  assert.deepEqual(await verify(page, site.key), ["passed"]);
+  assert.deepEqual((await page.locator("tbody code").allTextContents()).map((text) => JSON.parse(text).temperature), [11, 21]);
+  await forge(page, "payload", ":21,", ":99,");
+  assert.equal(String(await download(page, page.getByRole("button", { name: "Download all records" }))), await site.run("cat", "--station", "a", "--at", "2024-01-01"));
+  await page.route("**/api/v1/receipt?*", (request) => request.continue({ url: request.request().url().replace("station=a", "station=b") }));
+  await page.getByRole("button", { name: "Receipt" }).first().click();
+  await see(page, "not of the verified record");
+
+  assert.deepEqual(await verify(page, site.key), ["failed", "Payload hash", "Merkle root", "Aggregates"]);
+  await see(page, "the bytes that failed the check");
+});
+
+test("another station's true evidence does not pass for this one's", async (t) => {
+  const page = await visit(t, browser, url);
+  await page.route(/api\/v1\/(checkpoint|proof|payload|records)/, (request) => request.continue({ url: request.request().url().replace("station=a", "station=b") }));
+  await page.goto(url + windowOf("a"));
+  assert.deepEqual(await verify(page, site.key), ["failed", "Page"]);
+});
+
+test("no figure stays under a field, range or window that it is not of", async (t) => {
+  const page = await visit(t, browser, `${url}#station=a&field=humidity`);
+  const gone = () => page.locator(".chart .mean, tbody tr, .figures").first().waitFor({ state: "detached" });
+  const humidity = () => page.locator(".figures dd", { hasText: "77" }).first().waitFor();
+  await humidity();
+  await page.getByLabel("From", { exact: true }).fill("yesterday");
+  await page.getByRole("button", { name: "Apply" }).click();
+  await see(page, "write a time such as");
+  await gone();
+
+  await page.getByRole("button", { name: "All time" }).click();
+  await humidity();
+  await page.context().setOffline(true);
+  await seePulse(page, "Offline");
+  await see(page, "What is shown is from");
+  await page.getByLabel("Field").selectOption("temperature");
+  await gone();
+  assert.doesNotMatch(await page.locator("main").innerText(), /fetch|`/);
+
+  await page.context().setOffline(false);
+  await page.locator(".figures dd", { hasText: "21" }).waitFor();
+  await page.locator("tbody a").click();
+  assert.deepEqual(await verify(page, site.key), ["passed"]);
+  await page.context().setOffline(true);
+  assert.deepEqual(await verify(page, site.key), ["unchecked", "Archive"]);
+  assert.match(await page.locator(".report").innerText(), /the server does not answer/);
+});
+
+test("an edit that changes a record's length fails its own window, and no other", async (t) => {
+  const copy = site.copy(t);
+  copy.tamper('"temperature":12,', '"temperature":12.125,');
+  const page = await visit(t, browser, await copy.start("serve"));
+  await see(page, "has lost or changed what was sealed");
+  const verdicts = [];
+  for (const station of ["a", "b", "c"]) {
+    await page.goto(page.url().split("#")[0] + windowOf(station));
+    await see(page, `"station":"${station}","temperature"`);
+    verdicts.push((await verify(page, site.key))[0]);
+  }
+  assert.deepEqual(verdicts, ["passed", "failed", "passed"]);
+  await see(page, "has moved these records");
+});
+
+test("damage in a later segment leaves earlier windows their verdict, and does not deny its own", async (t) => {
+  const copy = site.copy(t);
+  writeFileSync(copy.files("logs").at(-1) ?? "", "damaged\n");
+  const address = await copy.start("serve");
+  const page = await visit(t, browser, address + windowOf("a"));
+  assert.deepEqual(await verify(page, site.key), ["passed"]);
+  await see(page, "A later part of this log is damaged");
+  await page.goto(address + windowOf("later"));
+  await see(page, "It is not known whether this window exists");
+  assert.doesNotMatch(await page.locator("main").innerText(), /`/);
+});
+
+test("the checker refuses in its headline a file that is no evidence", async (t) => {
+  const page = await openChecker(t, browser);
+  for (const content of ["station;time\n", '{"kind":"window"}', '{"kind":"receipt","vers']) {
+    assert.deepEqual(await checkFile(page, content), ["unchecked", "Form"]);
+    assert.equal(await page.locator(".verdict").innerText(), "This file is not a receipt or a statement.");
+    assert.doesNotMatch(await page.locator("main").innerText(), /`/);
+  }
+});

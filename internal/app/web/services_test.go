@@ -1,0 +1,60 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/epochseal/epochseal/internal/test/expect"
+	"github.com/epochseal/epochseal/internal/test/kafkatest"
+	"github.com/epochseal/epochseal/internal/test/s3test"
+	"github.com/epochseal/epochseal/internal/test/testenv"
+)
+
+// TestTheBrowserOnRealServices starts SeaweedFS and Apache Kafka for the tests in browser/services, which control them over HTTP.
+func TestTheBrowserOnRealServices(t *testing.T) {
+	if os.Getenv("EPOCHSEAL_TEST_WEB_SERVICES") == "" {
+		t.Skip("run make test-web-services")
+	}
+	store := s3test.Start(t)
+	s3test.Writer.Become(t)
+	objects := testenv.Must(minio.New(store, &minio.Options{Creds: credentials.NewStaticV4(string(s3test.Writer), s3test.Writer.Secret(), ""), Region: "us-east-1"}))
+	location := s3test.Location(store, "page")
+	bucket := testenv.Must(url.Parse(location)).Host
+	broker, err := kafkatest.StartApache(t.Context(), t.TempDir(), kafkatest.Options{})
+	expect.NoError(t, err)
+	defer broker.Kill()
+
+	mux := http.NewServeMux()
+	for name, command := range map[string]func(url.Values) (string, error){
+		"s3/location": func(url.Values) (string, error) { return location, nil },
+		"s3/delete": func(args url.Values) (string, error) {
+			return "", objects.RemoveObject(t.Context(), bucket, "page/"+args.Get("name"), minio.RemoveObjectOptions{})
+		},
+		"kafka/address": func(url.Values) (string, error) { return broker.Plain, nil },
+		"kafka/kill":    func(url.Values) (string, error) { broker.Kill(); return "", nil },
+		"kafka/start":   func(url.Values) (string, error) { return "", broker.Start(t.Context()) },
+	} {
+		mux.HandleFunc("POST /"+name, func(w http.ResponseWriter, r *http.Request) {
+			if answer, err := command(r.URL.Query()); err != nil {
+				http.Error(w, err.Error(), http.StatusInternalServerError)
+			} else {
+				fmt.Fprint(w, answer)
+			}
+		})
+	}
+	control := httptest.NewServer(mux)
+	defer control.Close()
+
+	t.Setenv("SERVICES_URL", control.URL)
+	if output, err := exec.CommandContext(t.Context(), "npm", "run", "--silent", "test-services").CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
