@@ -33,23 +33,19 @@ func TestTheBrowserOnRealServices(t *testing.T) {
 	defer broker.Kill()
 
 	mux := http.NewServeMux()
-	for name, command := range map[string]func(url.Values) (string, error){
-		"s3/location": func(url.Values) (string, error) { return location, nil },
-		"s3/delete": func(args url.Values) (string, error) {
-			return "", objects.RemoveObject(t.Context(), bucket, "page/"+args.Get("name"), minio.RemoveObjectOptions{})
-		},
-		"kafka/address": func(url.Values) (string, error) { return broker.Plain, nil },
-		"kafka/kill":    func(url.Values) (string, error) { broker.Kill(); return "", nil },
-		"kafka/start":   func(url.Values) (string, error) { return "", broker.Start(t.Context()) },
-	} {
-		mux.HandleFunc("POST /"+name, func(w http.ResponseWriter, r *http.Request) {
-			if answer, err := command(r.URL.Query()); err != nil {
-				http.Error(w, err.Error(), http.StatusInternalServerError)
-			} else {
-				fmt.Fprint(w, answer)
-			}
-		})
-	}
+	mux.HandleFunc("POST /s3/location", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, location) })
+	mux.HandleFunc("POST /s3/delete", func(_ http.ResponseWriter, r *http.Request) {
+		if err := objects.RemoveObject(t.Context(), bucket, "page/"+r.FormValue("name"), minio.RemoveObjectOptions{}); err != nil {
+			t.Error(err)
+		}
+	})
+	mux.HandleFunc("POST /kafka/address", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, broker.Plain) })
+	mux.HandleFunc("POST /kafka/kill", func(http.ResponseWriter, *http.Request) { broker.Kill() })
+	mux.HandleFunc("POST /kafka/start", func(http.ResponseWriter, *http.Request) {
+		if err := broker.Start(t.Context()); err != nil {
+			t.Error(err)
+		}
+	})
 	control := httptest.NewServer(mux)
 	defer control.Close()
 
