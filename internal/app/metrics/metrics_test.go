@@ -23,6 +23,12 @@ import (
 
 // scrapeAll returns a scrape of a process that has every metric.
 func scrapeAll() string {
+	answer := httptest.NewRecorder()
+	withEveryMetric().Handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	return answer.Body.String()
+}
+
+func withEveryMetric() *Registry {
 	r, clock, log := NewRegistry(), clockwork.NewFakeClock(), format.LogID{Topic: "weather", Partition: 3}
 	since := clock.Now()
 	clock.Advance(90 * time.Second)
@@ -45,9 +51,7 @@ func scrapeAll() string {
 	r.WatchArchive(func() Archive { return Archive{Logs: []ArchiveLog{{ID: log}}} })
 	r.WatchFailures()(format.LogID{Topic: "weather"}, 1)
 	r.WatchVerdicts()(messages.Verdict{Scope: messages.ScopeWindow, Outcome: messages.Failed})
-	answer := httptest.NewRecorder()
-	r.Handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	return answer.Body.String()
+	return r
 }
 
 func TestStatusesAndHooksBecomeSamples(t *testing.T) {

@@ -33,6 +33,14 @@ func ZK(t testing.TB) {
 	}
 }
 
+// Analysis skips a test that needs DuckDB or Prometheus, or tries too many exports for the race detector.
+func Analysis(t testing.TB) {
+	t.Helper()
+	if os.Getenv("EPOCHSEAL_TEST_ANALYSIS") == "" {
+		t.Skip("run make test-analysis")
+	}
+}
+
 // Must returns v, and panics if err is not nil. It is for calls that only prepare a test.
 func Must[T any](v T, err error) T {
 	if err != nil {
