@@ -89,7 +89,7 @@ freeze: build
 	EPOCHSEAL_TEST_FREEZE=$(RELEASE) $(GO) test -count=1 -run '^TestReleased' ./cmd/epochseal
 
 # docs/development.md says what each of these suites shows and needs.
-.PHONY: test-simulation test-kill test-data test-scale test-memory test-kafka test-s3 test-cluster test-deployment
+.PHONY: test-simulation test-kill test-data test-scale test-memory test-kafka test-s3 test-cluster test-analysis test-deployment
 .PHONY: test-web test-portable test-portable-full test-macos test-dist test-multichain test-signers test-attesters test-zk
 
 test-simulation:
@@ -125,6 +125,9 @@ test-attesters:
 
 test-zk:
 	EPOCHSEAL_TEST_ZK=1 $(GO) test -count=1 -timeout 20m -run 'Proving|Constraints|ZeroKnowledge' ./internal/zk ./cmd/epochseal
+
+test-analysis:
+	EPOCHSEAL_TEST_ANALYSIS=1 $(GO) test -count=1 -run 'DuckDB|Prometheus|ChangesMeanwhile' ./internal/read/export ./internal/app/metrics
 
 test-cluster:
 	EPOCHSEAL_TEST_CLUSTER=1 $(GO) test -count=1 -v -timeout 30m -run TestCluster ./internal/test/e2e/cluster

@@ -15,8 +15,12 @@ type attestedFlags struct {
 }
 
 func (f *attestedFlags) addAttestedFlags(command *cobra.Command) {
-	command.Flags().BoolVar(&f.attested, "attested", false, "carry the register's handovers, cosignatures and timestamps, for those who check offline")
+	addAttestedFlag(command, &f.attested)
 	command.Flags().StringArrayVar(&f.kept.heads, "head", nil, "with --attested, also show that history extends the head in this `file`; may repeat")
+}
+
+func addAttestedFlag(command *cobra.Command, attested *bool) {
+	command.Flags().BoolVar(attested, "attested", false, "carry the register's handovers, cosignatures and timestamps, for those who check offline")
 }
 
 // keptHeads reads the files of --head.

@@ -9,49 +9,45 @@ import (
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/text"
-	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/prove"
-	"github.com/epochseal/epochseal/internal/workspace"
 )
 
-func (a *app) bundleExporter(stations *repeatedFlag, flags *attestedFlags) exporter {
-	return func(ctx context.Context, out io.Writer, w *workspace.Workspace, filter archive.Filter) (int, error) {
-		kept, err := a.keptHeads(*flags)
-		if err != nil {
-			return 0, err
-		}
-		s := prove.Selection{Stations: stations.values, Filter: filter}
-		if s.Found, err = s.Find(ctx, w.Catalog); err != nil {
+func (j *exportJob) writeBundle(ctx context.Context, out io.Writer) (windows int, err error) {
+	c, s := j.source.Catalog, prove.Selection{Stations: j.flags.stations.values, Filter: j.source.Filter}
+	if checked := j.source.Checked; checked != nil {
+		s.Found, s.Checked = checked.Windows, &prove.Checked{Heads: checked.Heads, Keys: checked.Keys}
+	} else {
+		if s.Found, err = s.Find(ctx, c); err != nil {
 			return 0, err
 		}
 		defer s.Found.Close()
-		if flags.attested {
-			leftOut, err := s.Attest(ctx, w.Catalog.Register(), kept)
-			if err != nil {
-				return 0, err
-			}
-			a.noteUnattested(*s.Attested)
-			if leftOut > 0 {
-				a.out.Noticef("The bundle leaves out %s that no attested summary covers yet.", text.Count(leftOut, "checkpoint"))
-			}
-		}
-		a.noteCorrectedBundle(ctx, w.Catalog, s)
-		return prove.Bundle(ctx, out, w.Catalog, s, a.headsToShow(ctx, w))
 	}
+	if j.flags.attested {
+		leftOut, err := s.Attest(ctx, c.Register(), j.checks.Require.Heads)
+		if err != nil {
+			return 0, err
+		}
+		j.noteUnattested(*s.Attested)
+		if leftOut > 0 {
+			j.out.Noticef("The bundle leaves out %s that no attested summary covers yet.", text.Count(leftOut, "checkpoint"))
+		}
+	}
+	j.noteCorrectedBundle(ctx, s)
+	return prove.Bundle(ctx, out, c, s, j.source.Heads)
 }
 
 // noteCorrectedBundle says if corrections touch the windows of a bundle, which has no place for them.
-func (a *app) noteCorrectedBundle(ctx context.Context, c archive.Catalog, s prove.Selection) {
-	view, err := corrected.Load(ctx, c)
+func (j *exportJob) noteCorrectedBundle(ctx context.Context, s prove.Selection) {
+	view, err := j.source.Corrections(ctx)
 	if err != nil {
-		a.noteUnreadCorrections(err)
+		j.noteUnreadCorrections(err)
 		return
 	}
 	touches := func(station string) bool {
 		return view.Touches(archive.Filter{Station: station, From: s.Filter.From, To: s.Filter.To})
 	}
 	if touches(s.Filter.Station) || slices.ContainsFunc(s.Stations, touches) {
-		a.out.Noticef("Corrections exclude some of these records. A bundle shows only what was sealed; `epochseal statement --with-records` also shows what is excluded.")
+		j.out.Noticef("Corrections exclude some of these records. A bundle shows only what was sealed; `epochseal statement --with-records` also shows what is excluded.")
 	}
 }
 

@@ -22,6 +22,6 @@ func TestExport(t *testing.T) {
 		t.Errorf("the file differs from standard output: %v", err)
 	}
 	c.ok("export", "--station", "b").says("No sealed window matches")
-	c.exit(2, "export", "--format", "xml").says("csv, prov")
+	c.exit(2, "export", "--format", "xml").says("csv, ndjson, parquet, prov")
 	c.exit(2, "export", "--json").says("-o")
 }

@@ -41,6 +41,11 @@ func (t *trustFlags) addRequireAnchoredFlag(command *cobra.Command) {
 	command.Flags().BoolVar(&t.requireAnchored, "require-anchored", false, "fail on what the ledger, or a required witness, authority or auditor, does not cover")
 }
 
+// given reports whether any of the flags is.
+func (t *trustFlags) given() bool {
+	return len(t.keyFiles)+len(t.authorities)+len(t.auditors)+len(t.heads) > 0 || t.policy != "" || t.requireAnchored
+}
+
 // load reads the files. One that is empty is an error, so that it cannot pass for no requirement.
 func (f requirementFiles) load() (_ attestation.Policy, err error) {
 	read := func(flag string, paths ...string) (texts []string) {

@@ -115,14 +115,18 @@ func (a *app) verifyArchive(ctx context.Context, f *verifyFlags) (*finding.Repor
 	if options.Filter, err = f.filter(); err != nil {
 		return nil, err
 	}
+	a.noteAbsentLedger(w, options)
+	defer a.showProgress(&options).Close()
+	return verify.Run(ctx, options)
+}
+
+func (a *app) noteAbsentLedger(w *workspace.Workspace, options verify.Options) {
 	dir := cmp.Or(w.Options.Ledger, w.Options.Path("ledger"))
-	if !f.offline && w.Options.LocalLedger() && !options.Require.NeedsAttesters() {
+	if !options.Offline && w.Options.LocalLedger() && !options.Require.NeedsAttesters() {
 		if _, err := os.Stat(filepath.Join(dir, local.FileName)); err != nil {
 			a.out.Noticef("Note: there is no ledger in %s, so nothing counts as anchored and a log that was cut short goes unnoticed; name the ledger with --ledger.", dir)
 		}
 	}
-	defer a.showProgress(&options).Close()
-	return verify.Run(ctx, options)
 }
 
 // verifyFile checks a statement or a bundle.

@@ -64,11 +64,16 @@ func (h *Heads) Refresh(ctx context.Context) error {
 		clear(h.logs)
 	}
 	for _, anchor := range slices.Backward(fresh) {
-		if known := h.logs[anchor.Head.Log]; len(known) == 0 || anchor.Head.Compare(known[len(known)-1].Head.Head) > 0 {
-			h.logs[anchor.Head.Log] = append(known, anchor)
-		}
+		h.add(anchor)
 	}
 	return nil
+}
+
+// add takes the ledger's next confirmed head, unless an earlier one goes as far.
+func (h *Heads) add(anchor Anchor) {
+	if known := h.logs[anchor.Head.Log]; len(known) == 0 || anchor.Head.Compare(known[len(known)-1].Head.Head) > 0 {
+		h.logs[anchor.Head.Log] = append(known, anchor)
+	}
 }
 
 // Logs lists, in order, the logs that have a confirmed head.

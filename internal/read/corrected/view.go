@@ -66,6 +66,16 @@ func (v *View) findWindows(ctx context.Context, c archive.Catalog) (err error) {
 	if v.profile, err = c.Profile(ctx); err != nil {
 		return err
 	}
+	return v.findStarts()
+}
+
+// Of returns the view of decisions that the caller has read, which cannot be refreshed.
+func Of(p profile.Profile, d *register.Decisions) (*View, error) {
+	v := &View{decisions: *d, profile: p}
+	return v, v.findStarts()
+}
+
+func (v *View) findStarts() (err error) {
 	v.starts = map[index.ID][]record.Millis{}
 	for _, s := range v.decisions.Corrections {
 		station := s.Entry.Correction.Station
@@ -101,6 +111,15 @@ func (v *View) Touches(f archive.Filter) bool {
 	return false
 }
 
+// TouchesWindow reports whether a correction in force names a record in one window.
+func (v *View) TouchesWindow(key record.Key) bool {
+	if len(v.starts) == 0 {
+		return false
+	}
+	_, touched := slices.BinarySearch(v.starts[index.IDOf(key.Station)], key.Start)
+	return touched
+}
+
 // Starts returns, in order, the starts of the windows of f's station that f selects and a correction in force
 // touches. The caller must not change them.
 func (v *View) Starts(f archive.Filter) []record.Millis {
@@ -123,7 +142,7 @@ func (v *View) within(starts []record.Millis, f archive.Filter) []record.Millis 
 }
 
 // Excluding returns the corrections in force that name a canonical record, by their entries.
-func (v *View) Excluding(text []byte) (corrections []*register.Segment, _ error) {
+func (v *View) Excluding(text []byte) ([]*register.Segment, error) {
 	if len(v.starts) == 0 {
 		return nil, nil
 	}
@@ -135,8 +154,13 @@ func (v *View) Excluding(text []byte) (corrections []*register.Segment, _ error)
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range v.decisions.Excluded.Of(index.IDOf(string(fields.Station)), index.RecordIDOf(fields.Time, text)) {
+	return v.Naming(string(fields.Station), fields.Time, text), nil
+}
+
+// Naming is Excluding for a record whose station and time are known.
+func (v *View) Naming(station string, t record.Instant, text []byte) (corrections []*register.Segment) {
+	for _, e := range v.decisions.Excluded.Of(index.IDOf(station), index.RecordIDOf(t, text)) {
 		corrections = append(corrections, v.decisions.Correction(e.Entry))
 	}
-	return corrections, nil
+	return corrections
 }

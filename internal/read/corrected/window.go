@@ -31,14 +31,10 @@ type Window struct {
 // Window returns the corrected values of the union of parts, which are of one window. It returns nil if none of
 // their records is excluded, and reads no payload unless a correction touches the window.
 func (v *View) Window(ctx context.Context, payloads *pack.Reader, parts ...archive.Window) (*Window, error) {
-	if len(v.starts) == 0 || len(parts) == 0 {
+	if len(parts) == 0 || !v.TouchesWindow(parts[0].Window.Key) {
 		return nil, nil
 	}
-	key := parts[0].Window.Key
-	station := index.IDOf(key.Station)
-	if _, touched := slices.BinarySearch(v.starts[station], key.Start); !touched {
-		return nil, nil
-	}
+	station := index.IDOf(parts[0].Window.Station)
 	var places []format.Payload
 	for _, part := range parts {
 		places = append(places, part.Payload)

@@ -12,31 +12,23 @@ import (
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/text"
-	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/query"
 	"github.com/epochseal/epochseal/messages"
 )
 
 // CSV writes a header, and a row for the latest revision of each window.
-func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err error) {
-	p, err := s.Catalog.Profile(ctx)
+func CSV(ctx context.Context, out io.Writer, s Selection) (Written, error) {
+	c, err := s.open(ctx)
 	if err != nil {
-		return 0, err
+		return Written{}, err
 	}
-	view, err := corrected.Load(ctx, s.Catalog)
+	defer c.close()
+	fields, err := c.found.Fields(ctx, false)
 	if err != nil {
-		return 0, err
+		return Written{}, err
 	}
-	found, err := s.Catalog.Sort(ctx, s.Filter, archive.ByStation)
-	if err != nil {
-		return 0, err
-	}
-	defer found.Close()
-	fields, err := found.Fields(ctx, false)
-	if err != nil {
-		return 0, err
-	}
-	header, anyCorrected := csvHeader(p.Aggregate), view.Touches(archive.Filter{})
+	p := c.profile
+	header, anyCorrected := csvHeader(p.Aggregate), c.view.Touches(archive.Filter{})
 	if anyCorrected {
 		header = append(header, correctedHeader(p.Aggregate)...)
 	}
@@ -44,9 +36,9 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err erro
 	header = append(header, furtherHeader(further, anyCorrected)...)
 	table := csv.NewWriter(out)
 	if err := table.Write(header); err != nil {
-		return 0, err
+		return Written{}, err
 	}
-	windows, err = s.each(ctx, view, found.Groups(ctx, false), func(parts []query.Row) error {
+	written, err := c.eachWindow(ctx, false, func(parts []query.Row) error {
 		for i := range parts {
 			cells := csvRow(&parts[i], len(parts), p.Aggregate, s.Heads != nil)
 			if anyCorrected {
@@ -63,7 +55,7 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (windows int, err erro
 	if err == nil {
 		err = table.Error()
 	}
-	return windows, err
+	return written, err
 }
 
 // measures end the names of the columns that aggregateCells fills.

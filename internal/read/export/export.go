@@ -1,90 +1,92 @@
-// Package export writes an archive's checkpoints in formats that other tools read. docs/exports.md
+// Package export writes an archive's checkpoints and records in formats that other tools read. docs/exports.md
 // specifies them. An export is a report, not evidence.
 package export
 
 import (
-	"bufio"
 	"context"
-	"crypto/rand"
-	"errors"
 	"io"
-	"io/fs"
-	"iter"
-	"os"
-	"path/filepath"
 
 	"github.com/epochseal/epochseal/internal/archive"
-	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/query"
+	"github.com/epochseal/epochseal/internal/read/verify"
 )
+
+// Writer writes a selection in one format: CSV, Prov, NDJSON or Parquet. After an error, nothing that it wrote can be relied on.
+type Writer func(ctx context.Context, out io.Writer, s Selection) (Written, error)
 
 // Selection says which windows to export.
 type Selection struct {
 	Catalog archive.Catalog
 	Filter  archive.Filter
-	// Heads is nil if the ledger could not be read.
+	// Heads is nil if the ledger could not be read. NDJSON and Parquet do not use it.
 	Heads *ledger.Heads
+	// Checked, if set, is in the order archive.ByStation. It takes the place of Filter, and of all that the archive
+	// says but the payloads, which are held against its checkpoints.
+	Checked *verify.Collected
 }
 
-// each calls write with the rows of each station and window start among found, and counts the windows.
-func (s Selection) each(ctx context.Context, view *corrected.View, found iter.Seq2[[]archive.Window, error], write func([]query.Row) error) (windows int, err error) {
-	for rows, err := range query.Windows(ctx, s.Catalog, found, s.Heads, view) {
+// Written counts what an export holds.
+type Written struct {
+	// Windows counts each part of a window whose station arrived on several partitions.
+	Windows int `json:"windows"`
+	// Records, and those of them that a correction names, are counted only in the formats that have them.
+	Records  int64 `json:"records,omitzero"`
+	Excluded int64 `json:"excluded,omitzero"`
+}
+
+// contents is what a selection comes to.
+type contents struct {
+	Selection
+	profile profile.Profile
+	view    *corrected.View
+	found   *archive.Sorted
+}
+
+// Corrections returns those of the selection's pipeline.
+func (s Selection) Corrections(ctx context.Context) (*corrected.View, error) {
+	if s.Checked != nil {
+		return corrected.Of(s.Checked.Profile, s.Checked.Decisions)
+	}
+	return corrected.Load(ctx, s.Catalog)
+}
+
+// open reads the selection's checkpoints. The caller must close the result.
+func (s Selection) open(ctx context.Context) (c contents, err error) {
+	c.Selection = s
+	if c.view, err = s.Corrections(ctx); err != nil {
+		return c, err
+	}
+	if s.Checked != nil {
+		c.profile, c.found = s.Checked.Profile, s.Checked.Windows
+	} else if c.profile, err = s.Catalog.Profile(ctx); err == nil {
+		c.found, err = s.Catalog.Sort(ctx, s.Filter, archive.ByStation)
+	}
+	return c, err
+}
+
+func (c contents) close() {
+	if c.Checked == nil {
+		c.found.Close()
+	}
+}
+
+// eachWindow calls write with the rows of each station and window start.
+func (c contents) eachWindow(ctx context.Context, allRevisions bool, write func([]query.Row) error) (written Written, _ error) {
+	for rows, err := range query.Windows(ctx, c.Catalog, c.found.Groups(ctx, allRevisions), c.Heads, c.view) {
 		if err == nil {
 			err = write(rows)
 		}
 		if err != nil {
-			return windows, err
+			return written, err
 		}
 		for i := range rows {
 			if i == 0 || rows[i].Origin != rows[i-1].Origin {
-				windows++
+				written.Windows++
 			}
 		}
 	}
-	return windows, nil
-}
-
-// ToFile replaces the file at path with the output of write. If that fails, the file is unchanged.
-func ToFile(path string, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	info, err := os.Stat(path)
-	// A pipe or a device cannot be replaced.
-	inPlace := err == nil && !info.Mode().IsRegular()
-	var f *os.File
-	if inPlace {
-		f, err = os.OpenFile(path, os.O_WRONLY, 0)
-	} else {
-		f, err = createBeside(path, info)
-	}
-	if err != nil {
-		if cause, ok := errors.AsType[*fs.PathError](err); ok {
-			err = cause.Err
-		}
-		return fault.Usagef("cannot write %s: %w; name a file in a folder that you may write to", path, err)
-	}
-	buffered := bufio.NewWriterSize(f, 64<<10)
-	if err = write(buffered); err == nil {
-		err = buffered.Flush()
-	}
-	if inPlace {
-		return errors.Join(err, f.Close())
-	}
-	defer os.Remove(f.Name())
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
-}
-
-// createBeside creates the temporary file that will replace path, with at most the old permissions.
-func createBeside(path string, old fs.FileInfo) (*os.File, error) {
-	perm := fs.FileMode(0o666)
-	if old != nil {
-		perm = old.Mode().Perm()
-	}
-	return os.OpenFile(filepath.Join(filepath.Dir(path), ".epochseal-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	return written, nil
 }

@@ -2,7 +2,6 @@ package export_test
 
 import (
 	"bytes"
-	"context"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -52,10 +51,10 @@ func weather(t *testing.T) export.Selection {
 		fixture.Run{Topic: "readings", Partition: 1, Records: []string{reading("433", "02:20", 7)}})
 }
 
-func written(t *testing.T, write func(context.Context, io.Writer, export.Selection) (int, error), s export.Selection, windows int) []byte {
+func written(t *testing.T, write export.Writer, s export.Selection, windows int) []byte {
 	t.Helper()
 	var out bytes.Buffer
-	same(t, testenv.Must(write(t.Context(), &out, s)), windows)
+	same(t, testenv.Must(write(t.Context(), &out, s)).Windows, windows)
 	return out.Bytes()
 }
 

@@ -9,9 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/ledger"
-	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/query"
 	"github.com/epochseal/epochseal/messages"
 )
@@ -27,30 +25,26 @@ const provContext = `{
 }`
 
 // Prov writes the lineage of every revision of each window, as PROV-O and SOSA in JSON-LD.
-func Prov(ctx context.Context, out io.Writer, s Selection) (windows int, err error) {
-	view, err := corrected.Load(ctx, s.Catalog)
+func Prov(ctx context.Context, out io.Writer, s Selection) (Written, error) {
+	c, err := s.open(ctx)
 	if err != nil {
-		return 0, err
+		return Written{}, err
 	}
-	found, err := s.Catalog.Sort(ctx, s.Filter, archive.ByStation)
-	if err != nil {
-		return 0, err
-	}
-	defer found.Close()
+	defer c.close()
 	buffered := bufio.NewWriterSize(out, 64<<10)
 	l := lineage{graph: newGraph(buffered, provContext), pipeline: s.Catalog.Pipeline}
 	l.agent = l.describe(l.name("pipeline"), "prov:SoftwareAgent sosa:Sensor", properties{"rdfs:label": "epochseal pipeline " + l.pipeline})
 	if s.Heads != nil {
 		l.ledger = s.Heads.Ledger
 	}
-	windows, err = s.each(ctx, view, found.Groups(ctx, true), func(rows []query.Row) error {
+	written, err := c.eachWindow(ctx, true, func(rows []query.Row) error {
 		l.windows(rows)
 		return l.err
 	})
 	if err != nil {
-		return windows, err
+		return written, err
 	}
-	return windows, cmp.Or(l.close(), buffered.Flush())
+	return written, cmp.Or(l.close(), buffered.Flush())
 }
 
 type lineage struct {

@@ -14,6 +14,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/bundle"
 	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 )
 
@@ -26,6 +27,14 @@ type Selection struct {
 	Attested *Attested
 	// Found, if set, is the result of Find, or has the same revisions in the same order. It spares reading the logs again.
 	Found *archive.Sorted
+	// Checked is set if Found comes from a check of the archive.
+	Checked *Checked
+}
+
+// Checked is what a check has found sound. A bundle then has these heads, and no key that is not among these.
+type Checked struct {
+	Heads map[format.LogID]format.SignedHead
+	Keys  trust.Keys
 }
 
 // Covering returns a filter that selects the windows of s, and those of other stations too if s has several.
@@ -94,7 +103,9 @@ type writer struct {
 	stations  map[string]bool // the chosen stations, and whether each has had a window
 	windows   int
 	mappings  map[format.LogID]*format.Entry // those that are yet to be written
-	prover    *Prover                        // of the log that was started last
+	// prover is that of the log that was started last, and head what its entries are proven under.
+	prover *Prover
+	head   format.SignedHead
 }
 
 // Bundle writes every revision of the selected windows to out, and counts the windows.
@@ -159,24 +170,24 @@ func mappingFor(ctx context.Context, log archive.Log, window archive.Window) (*f
 	return nil, nil
 }
 
-func (w *writer) writeWindow(ctx context.Context, window archive.Window) (err error) {
+func (w *writer) writeWindow(ctx context.Context, window archive.Window) error {
 	if _, chosen := w.stations[window.Window.Station]; chosen {
 		w.stations[window.Window.Station] = true
 	}
-	if w.prover == nil || w.prover.Newest.Log != window.Log {
-		if w.prover, err = w.startLog(ctx, w.catalog.Log(window.Log)); err != nil {
+	if w.head.Log != window.Log {
+		if err := w.startLog(ctx, w.catalog.Log(window.Log)); err != nil {
 			return err
 		}
 	}
 	if mapping := w.mappings[window.Log]; mapping != nil && mapping.Index < window.Index {
-		leaf, err := w.prover.Leaf(mapping, w.prover.Newest.Head)
+		leaf, err := w.prover.Leaf(mapping, w.head.Head)
 		if err != nil {
 			return err
 		}
 		w.out.Mapping(leaf)
 		delete(w.mappings, window.Log)
 	}
-	leaf, err := w.prover.Leaf(&window.Entry, w.prover.Newest.Head)
+	leaf, err := w.prover.Leaf(&window.Entry, w.head.Head)
 	if err != nil {
 		return err
 	}
@@ -189,51 +200,68 @@ func (w *writer) writeWindow(ctx context.Context, window archive.Window) (err er
 
 // startLog writes the line that starts a log. It runs after the log's segments were listed, so the
 // head in that line covers them all.
-func (w *writer) startLog(ctx context.Context, log archive.Log) (*Prover, error) {
-	if w.windows == 0 {
-		keys, err := w.catalog.Keys(ctx)
-		if err != nil {
-			return nil, err
+func (w *writer) startLog(ctx context.Context, log archive.Log) (err error) {
+	if w.prover == nil {
+		if err := w.writeHeader(ctx); err != nil {
+			return err
 		}
-		w.out.Header(w.catalog.Pipeline, keys, cmp.Or(w.selection.Attested, new(Attested)).Excerpt)
 	}
-	prover, err := NewProver(ctx, log)
-	if err != nil {
-		return nil, err
+	if w.prover, err = NewProver(ctx, log); err != nil {
+		return err
 	}
-	start := bundle.Log{Head: prover.Newest.Note}
-	if start.Profile, err = prover.Leaf(&prover.Profile, prover.Newest.Head); err != nil {
-		return nil, err
+	if w.head = w.prover.Newest; w.selection.Checked != nil {
+		w.head = w.selection.Checked.Heads[log.ID]
+	}
+	start := bundle.Log{Head: w.head.Note}
+	if start.Profile, err = w.prover.Leaf(&w.prover.Profile, w.head.Head); err != nil {
+		return err
 	}
 	if w.heads != nil {
 		if anchor := w.heads.Newest(log.ID); anchor != nil {
-			path, err := prover.Extension(anchor.Head.Head, prover.Newest.Head)
+			path, err := w.prover.Extension(anchor.Head.Head, w.head.Head)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			start.Anchored = &bundle.Anchored{Head: anchor.Head.Note, Path: path, Anchor: anchor.Anchor}
 		}
 	}
 	if attested := w.selection.Attested; attested != nil {
-		if start.Links, err = attested.links(prover, prover.Newest.Head); err != nil {
-			return nil, err
+		if start.Links, err = attested.links(w.prover, w.head.Head); err != nil {
+			return err
 		}
 	}
 	w.out.Log(start)
-	return prover, nil
+	return nil
+}
+
+func (w *writer) writeHeader(ctx context.Context) error {
+	keys, err := w.catalog.Keys(ctx)
+	if err != nil {
+		return err
+	}
+	if checked := w.selection.Checked; checked != nil {
+		keys = slices.DeleteFunc(keys, func(public string) bool {
+			key, malformed := trust.ParseKey(public)
+			return malformed != nil || !checked.Keys.Has(key)
+		})
+	}
+	w.out.Header(w.catalog.Pipeline, keys, cmp.Or(w.selection.Attested, new(Attested)).Excerpt)
+	return nil
 }
 
 func (w *writer) writePayload(ctx context.Context, e *format.Entry) error {
 	// A pack that was edited may hold a neighbor's records here, so the payload is checked
-	// before any of it goes out.
-	sum := sha256.New()
-	if err := w.copyPayload(ctx, sum, e.Payload); err != nil {
-		return err
+	// before any of it goes out. It is checked again on its way, in case the pack changes.
+	for _, to := range []io.Writer{io.Discard, w.out} {
+		sum := sha256.New()
+		if err := w.copyPayload(ctx, io.MultiWriter(sum, to), e.Payload); err != nil {
+			return err
+		}
+		if format.Hash(sum.Sum(nil)) != e.Payload.SHA256 {
+			return fault.Evidencef("the payload of station %s, window %s is not the one that was sealed; run `epochseal verify`", text.Safe(e.Window.Station), e.Window.Start)
+		}
 	}
-	if format.Hash(sum.Sum(nil)) != e.Payload.SHA256 {
-		return fault.Evidencef("the payload of station %s, window %s is not the one that was sealed; run `epochseal verify`", text.Safe(e.Window.Station), e.Window.Start)
-	}
-	return w.copyPayload(ctx, w.out, e.Payload)
+	return nil
 }
 
 func (w *writer) copyPayload(ctx context.Context, to io.Writer, payload format.Payload) error {

@@ -94,6 +94,7 @@ func (r *run) readAnchors(ctx context.Context) error {
 	err := scan.run(ctx, func(seen ledger.Sighting) {
 		a.heads[seen.Log] = append(a.heads[seen.Log], anchoredHead{seen.Size, seen.Settled, seen.Root, seen.Item.TxID, seen.Confirmed()})
 		r.noteSigners(a.signers, seen.SignedHead)
+		r.collected.addHead(seen, r.ledger)
 	})
 	if err != nil {
 		return LedgerUnreadable(err)

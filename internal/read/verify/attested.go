@@ -19,10 +19,10 @@ type Scope map[format.LogID]Span
 // Span is a range of a log's entries.
 type Span struct{ FirstWindow, End int64 }
 
-// coverage says how much of scope lies under the register's head of the given size.
-func (r *Register) coverage(scope Scope, size int64) attestation.Coverage {
-	all, some := true, false
-	for log, span := range scope {
+// coverage says how much of what v asks about lies under the register's head of the given size.
+func (r *Register) coverage(v Vouching, size int64) attestation.Coverage {
+	all, some := size >= v.Decided, false
+	for log, span := range v.Scope {
 		covered := r.StateOf(log, size).Size
 		all, some = all && covered >= span.End, some || covered > span.FirstWindow && span.FirstWindow < span.End
 	}
@@ -39,6 +39,8 @@ func (r *Register) coverage(scope Scope, size int64) attestation.Coverage {
 type Vouching struct {
 	Policy attestation.Policy
 	Scope  Scope
+	// Decided is the size of the register up to the last correction that belongs with the scope, or 0.
+	Decided int64
 	// Size is that of the register's newest head that the logs were compared with.
 	Size int64
 	// EveryAttestation asks to check each one that the policy's attesters have stored, and not only those that
@@ -85,7 +87,7 @@ func (r *Register) Vouch(ctx context.Context, v Vouching, report *finding.Report
 
 // firstCovering returns the size of the first head that covers everything, or one above v.Size.
 func (r *Register) firstCovering(v Vouching) int64 {
-	return 1 + int64(sort.Search(int(v.Size), func(i int) bool { return r.coverage(v.Scope, int64(i)+1) == attestation.Everything }))
+	return 1 + int64(sort.Search(int(v.Size), func(i int) bool { return r.coverage(v, int64(i)+1) == attestation.Everything }))
 }
 
 // readAttestations returns, for each attester that the policy names, its newest attestation up to v.Size,
@@ -112,7 +114,7 @@ func (r *Register) readAttestations(ctx context.Context, v Vouching, note func(e
 			}
 			a, err := r.openAttestation(ctx, attester, size)
 			if err == nil && used {
-				held = append(held, attestation.Held{Attestation: a, Covers: r.coverage(v.Scope, size)})
+				held = append(held, attestation.Held{Attestation: a, Covers: r.coverage(v, size)})
 			} else if err := note(err); err != nil && !errors.Is(err, errPastProblem) {
 				return nil, err
 			}

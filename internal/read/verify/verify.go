@@ -52,6 +52,8 @@ type Options struct {
 
 	// statement, if set, is the summary whose index is recomputed in place of the newest's.
 	statement *register.Segment
+	// collected, if set, takes what the run checks.
+	collected *Collected
 }
 
 // run is the state that the checks of all logs share.
@@ -81,11 +83,17 @@ type run struct {
 // Run checks a pipeline. An error means that it could not finish, or that there was nothing
 // to check; the report then holds what it had found, and never reads as passed.
 func Run(ctx context.Context, o Options) (*finding.Report, error) {
+	r, err := runToEnd(ctx, o)
+	return r.report, err
+}
+
+func runToEnd(ctx context.Context, o Options) (*run, error) {
 	for attempt := 1; ; attempt++ {
+		o.collected.reset()
 		r := newRun(o)
 		err := r.report.Finish(r.check(ctx))
 		if r.report.Verdict() != finding.Failed || attempt == maxAttempts || !r.keyChanged(ctx) {
-			return r.report, err
+			return r, err
 		}
 	}
 }

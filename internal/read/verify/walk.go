@@ -91,7 +91,7 @@ func (r *run) walk(ctx context.Context, state *logState) error {
 	// Only entry 0 tells how long a window is, which the filter must know to skip a segment. It goes by bytes that
 	// are not signed, so nothing is skipped where others are to vouch for the result.
 	first := len(w.numbers)
-	if r.filtered && r.Require.IsZero() {
+	if r.filtered && r.Require.IsZero() && r.collected == nil {
 		first = 1
 	}
 	for _, numbers := range [][]int64{w.numbers[:first], w.numbers[first:]} {
@@ -210,6 +210,9 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 		e := &s.Entries[i]
 		if e.Window != nil && w.selects(e) {
 			if err := w.findMapping(ctx, s, e.Window); err != nil {
+				return err
+			}
+			if err := w.collected.addWindow(ctx, s, e); err != nil {
 				return err
 			}
 		}
