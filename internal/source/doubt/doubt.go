@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -19,6 +20,7 @@ const (
 	Unsettled         Sign = "unsettled" // no reading can be proposed without a flag
 	Header            Sign = "header"
 	Sheets            Sign = "sheets"
+	ShortRow          Sign = "short-row"
 	DateOrder         Sign = "date-order"
 	UnusedZone        Sign = "unused-zone"
 	UnusedClock       Sign = "unused-clock"
@@ -105,14 +107,51 @@ func Cause(doubts []Doubt, err error) error {
 	if len(doubts) == 0 || fault.ClassOf(err) != fault.Usage {
 		return err
 	}
-	ways := doubts[0].Ways
-	if own, ok := errors.AsType[List](err); ok {
-		ways = slices.Concat(ways, own[0].Ways)
+	return Offer(doubts[0].Ways, fmt.Errorf("%s. Read so, %w", doubts[0].Evidence, err))
+}
+
+// Offer returns a usage error with further ways out, before its own. It returns any other error as it is.
+func Offer(ways []Way, err error) error {
+	if fault.ClassOf(err) != fault.Usage {
+		return err
 	}
-	return Refuse(ways, "%s. Read so, %v", doubts[0].Evidence, err)
+	return Refuse(slices.Concat(ways, WaysOf(err)), "%v", err)
+}
+
+// WaysOf returns the ways out of the first doubt that err has.
+func WaysOf(err error) []Way {
+	if doubts, ok := errors.AsType[List](err); ok {
+		return doubts[0].Ways
+	}
+	return nil
 }
 
 // Refuse returns the usage error for an input that cannot be read until one of ways is chosen.
 func Refuse(ways []Way, evidence string, args ...any) error {
 	return Stop([]Doubt{New(Unsettled, ways, evidence, args...)})
+}
+
+// Example counts the values of one kind, and remembers the first.
+type Example struct {
+	Count int64
+	Text  string
+	Line  int64 // 0 if it has none
+}
+
+// Add counts a value.
+func (e *Example) Add(value []byte, line int64) {
+	const maxBytes = 96
+	if e.Count++; e.Count == 1 {
+		e.Text, e.Line = string(value[:min(len(value), maxBytes)]), line
+	}
+}
+
+func (e Example) String() string { return strconv.Quote(e.Text) + OnLine(e.Line) }
+
+// OnLine returns " (line 7)", or "" for line 0.
+func OnLine(line int64) string {
+	if line == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (line %d)", line)
 }
