@@ -204,7 +204,7 @@ paths:
       summary: The windows that overlap a range, as `epochseal export` writes them
       description: One export runs at a time, for up to ten minutes. If it fails after its start, the connection is aborted.
       parameters:
-        - {name: format, in: query, required: true, schema: {type: string, enum: [csv, prov]}}
+        - {name: format, in: query, required: true, schema: {type: string, enum: [csv, ndjson, parquet, prov]}}
         - {name: station, in: query, schema: {type: string}, description: By default all}
         - $ref: "#/components/parameters/from"
         - $ref: "#/components/parameters/to"
@@ -214,6 +214,8 @@ paths:
           description: The file, as exports.md describes it
           content:
             text/csv: {}
+            application/x-ndjson: {}
+            application/vnd.apache.parquet: {}
             application/ld+json: {}
         default: {$ref: "#/components/responses/Error"}
 
@@ -569,7 +571,7 @@ components:
 
     Status:
       type: object
-      required: [pipeline, loaded, change, stations, windows, records, amended, inConflict, corrected, rejects, gaps, logs, ledger, keys, health, coverage, attesters, indexedFields, exportFormats]
+      required: [pipeline, loaded, change, stations, windows, records, amended, inConflict, corrected, rejects, gaps, logs, ledger, keys, health, coverage, attesters, indexedFields]
       properties:
         pipeline: {type: string}
         profile: {$ref: "#/components/schemas/Evidence"}
@@ -633,7 +635,6 @@ components:
               entries: {type: integer, description: How many its newest attestation covers}
               time: {$ref: "#/components/schemas/Time"}
               problem: {type: string}
-        exportFormats: {type: array, items: {type: string}}
 
     Health:
       type: object

@@ -11,14 +11,16 @@ import (
 )
 
 type exporter struct {
-	write                 func(context.Context, io.Writer, export.Selection) (int, error)
+	write                 export.Writer
 	contentType, fileName string
 }
 
 // exporters has the formats by the names that the command gives them.
 var exporters = map[string]exporter{
-	"csv":  {export.CSV, "text/csv; charset=utf-8", "windows.csv"},
-	"prov": {export.Prov, "application/ld+json", "lineage.jsonld"},
+	"csv":     {export.CSV, "text/csv; charset=utf-8", "windows.csv"},
+	"ndjson":  {export.NDJSON, "application/x-ndjson", "records.ndjson"},
+	"parquet": {export.Parquet, "application/vnd.apache.parquet", "records.parquet"},
+	"prov":    {export.Prov, "application/ld+json", "lineage.jsonld"},
 }
 
 func (p *Page) export(_ context.Context, args *params) (any, error) {

@@ -3,8 +3,6 @@ package web
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/format/profile"
@@ -42,7 +40,6 @@ type statusAnswer struct {
 	Corrected     int       `json:"corrected"`
 	IndexedFields []string  `json:"indexedFields"`
 	SummaryTime   time.Time `json:"summaryTime,omitzero"`
-	ExportFormats []string  `json:"exportFormats"`
 }
 
 type logStatus struct {
@@ -69,7 +66,7 @@ func (p *Page) status(context.Context, *params) (any, error) {
 		Stations: summary.Stations, Totals: summary.Totals, Rejects: summary.Rejects, Keys: view.keys,
 		Ledger: ledgerStatus{Kind: ledger.MultiChain, Read: view.heads != nil, Problem: errorText(view.problem)},
 		Health: p.health(), Coverage: vouching.coverage(summary.Logs), Attesters: vouching.attesters, Gaps: len(p.index.Contents().Gaps),
-		IndexedFields: vouching.indexed, SummaryTime: vouching.time, ExportFormats: slices.Sorted(maps.Keys(exporters)),
+		IndexedFields: vouching.indexed, SummaryTime: vouching.time,
 	}
 	if summary.Profile != nil {
 		answer.FurtherAggregates = summary.Profile.Beyond(summary.Fields)

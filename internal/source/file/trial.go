@@ -1,7 +1,9 @@
 package file
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -12,43 +14,57 @@ import (
 	"github.com/epochseal/epochseal/internal/source/detect"
 )
 
-// Try reads f as Sniff proposed, and returns the evidence. Unless limit is 0, it stops soon after so
-// many records, and adds a notice. It completes p with what the file knows.
-func (f *File) Try(ctx context.Context, p detect.Proposal, limit int, progress func(done, total int64)) (*detect.Trial, error) {
+// Try reads f as Sniff proposed, and returns the evidence. It completes p with what the file knows.
+// Unless whole is set, it ends after detect.TrialHead records, and says so in a notice.
+func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress func(done, total int64)) (*detect.Trial, error) {
 	r := &f.Reading
 	if !r.AsMessages() {
-		p.Rewritable, p.TimeParts, p.TimeFormat, p.DateOnly, p.SpareName = true, r.TimeParts, r.TimeFormat, f.dateOnly, f.spareName()
-		p.Stripped, p.Zone = r.unitFields(), r.Timezone
+		p.Rewritable, p.TimeParts, p.TimeFormat, p.SpareName = true, r.TimeParts, r.TimeFormat, f.spareName()
+		p.Stripped, p.Zone, p.StationWith, p.Declared = r.unitFields(), r.Timezone, r.StationWith, f.markers
 		// An existing pipeline accepts any NDJSON and keeps the rejects, as it would from a topic.
 		p.KeepsRejects = p.KeepsRejects || p.Fixed && r.Form == NDJSON && len(r.TimeParts) == 0
 	}
 	if r.Form == Table {
 		p.FirstColumn = r.columnPath(0)
 	}
-	trial, records := detect.NewTrial(p), 0
-	more := func() bool {
-		progress(f.Progress())
-		return limit == 0 || records <= limit
+	trial := detect.NewTrial(p)
+	try, err := f.recordsOf(r, trial.Add)
+	if err != nil {
+		return nil, err
 	}
-	err := f.eachRecord(ctx, r, more, func(m *record.Message, value []byte, reject record.Reason) {
-		if records++; reject != "" {
-			trial.Reject(reject, m.Line)
-		} else {
-			trial.Add(value, m.Line)
+	watch, found, err := f.unsurveyed.watchNights()
+	if err != nil {
+		return nil, err
+	}
+	partlyTried := fmt.Sprintf("Only its first %s were checked for a wrong reading; --dry-run checks all.", text.Count(detect.TrialHead, "record"))
+	f.Notices = slices.DeleteFunc(f.Notices, func(notice string) bool { return notice == partlyTried })
+	frames := 0
+	err = f.walk(ctx, r, func(from frame) error {
+		if frames++; frames > detect.TrialHead && !whole {
+			f.Notices = append(f.Notices, partlyTried)
+			return errEnough
 		}
+		if frames%maxChunkRecords == 0 {
+			progress(f.Progress())
+		}
+		if watch(from); trial.Wants(from.text) {
+			try(from)
+		}
+		return nil
 	})
-	const partlyTried = "The check for a wrong reading ended after its first "
-	if f.Notices = slices.DeleteFunc(f.Notices, func(n string) bool { return strings.HasPrefix(n, partlyTried) }); limit > 0 && records > limit {
-		f.Notices = append(f.Notices, partlyTried+text.Count(limit, "record")+".")
-	}
+	trial.Found = found()
 	return trial, f.named(err)
 }
 
-// spareName returns the file's name without its folder and extensions, to suggest as a station.
+// spareName returns the name of the sheet, or that of the file without its folder and extensions, to serve as a station.
 func (f *File) spareName() string {
-	name, _, _ := strings.Cut(path.Base(f.Name[strings.LastIndexByte(f.Name, ':')+1:]), ".")
+	name := path.Base(f.Name[strings.LastIndexByte(f.Name, ':')+1:])
+	for ext := path.Ext(name); ext != "" && (slices.Contains(dataExtensions, strings.ToLower(ext)) || ext == ".avro"); ext = path.Ext(name) {
+		name = strings.TrimSuffix(name, ext)
+	}
+	name = cmp.Or(f.sheet(), name)
 	name = strings.TrimSpace(strings.ToValidUTF8(name[:min(len(name), record.MaxStationBytes)], ""))
-	if name == "" || f.blob.spool != nil {
+	if name == "" || f.blob.spool != nil && !f.found {
 		return "station-1"
 	}
 	return name
@@ -59,6 +75,7 @@ func (f *File) spareName() string {
 func (f *File) Redetect(ctx context.Context, options Options) error {
 	stored := f.Reading
 	options.Station, options.Given.Timezone = stored.Station, stored.Timezone
-	options.QuantityField, options.ValueField, options.firstVersion = stored.QuantityField, stored.ValueField, stored.Version == 1
+	options.QuantityField, options.ValueField, options.StationWith = stored.QuantityField, stored.ValueField, stored.StationWith
+	options.firstVersion, options.WholeRows = stored.Version == 1, stored.Version == 1
 	return f.Sniff(ctx, options)
 }

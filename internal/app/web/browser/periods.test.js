@@ -107,7 +107,7 @@ test("a false claim is shown on the chart, until the period changes", async (t) 
 
 test("an export of the period is that of the command", async (t) => {
   const page = await visit(t, browser, `${url}&from=2024-03-04&to=2024-03-05&tz=Asia/Tokyo`);
-  for (const [format, label] of [["csv", "Windows as CSV"], ["prov", "Lineage as PROV-O"]]) {
+  for (const [format, label] of [["parquet", "Records as Parquet"], ["ndjson", "Records as NDJSON"], ["csv", "Windows as CSV"], ["prov", "Lineage as PROV-O"]]) {
     assert.equal(String(await download(page, page.getByRole("button", { name: label }))),
       await site.run("export", "--format", format, "--station", "fridge", "--from", "2024-03-03T15:00Z", "--to", "2024-03-04T15:00Z"));
   }

@@ -6,7 +6,7 @@
 /**
  * @typedef {Totals & {
  *   pipeline: string, profile?: Profile, furtherAggregates?: string[], indexedFields: string[], loaded: boolean, change: string, summaryTime?: string,
- *   stations: number, open?: number, corrected: number, rejects: Record<string, number>, pendingRejects?: number, gaps: number, keys: string[], exportFormats: string[],
+ *   stations: number, open?: number, corrected: number, rejects: Record<string, number>, pendingRejects?: number, gaps: number, keys: string[],
  *   logs: {log: string, entries: number, anchored: number, settled: number, problem?: string}[],
  *   ledger: {kind: string, name?: string, read: boolean, notice?: string, problem?: string},
  *   health: {state: "ok" | "checking" | "warning" | "failed", sealing: boolean, problems: Problem[]},

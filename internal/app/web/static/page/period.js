@@ -2,14 +2,18 @@
 
 import { h, prose, sentence, verbatim } from "../dom.js";
 import { getFile } from "./api.js";
-import { count, duration, fileStem, link, notice, number, remark, saveButton, table } from "./parts.js";
+import { code, count, duration, fileStem, link, notice, number, remark, saveButton, table } from "./parts.js";
 import { span, toTheSecond, zone } from "./time.js";
 
 /** @import { Answers } from "./answers.js" */
 /** @import { Route } from "./route.js" */
 
-/** The label and the file name's ending of each format. @type {Record<string, [string, string]>} */
-const EXPORTS = { csv: ["Windows as CSV", "csv"], prov: ["Lineage as PROV-O", "jsonld"] };
+const EXPORTS = [
+  { format: "parquet", label: "Records as Parquet", ending: "parquet" },
+  { format: "ndjson", label: "Records as NDJSON", ending: "ndjson" },
+  { format: "csv", label: "Windows as CSV", ending: "csv" },
+  { format: "prov", label: "Lineage as PROV-O", ending: "jsonld" },
+];
 
 /** @param {Answers["period"]} period */
 export function showFigures({ from, to, figures, unfinished, summaryTime }) {
@@ -33,8 +37,11 @@ export function showCorrections({ corrections = [], correctionsProblem }, route)
   ];
 }
 
-/** @param {string[]} formats that the server offers @param {Route} route */
-export function showExports(formats, { station, from, to }) {
-  return h("div", { class: "row" }, Object.entries(EXPORTS).map(([format, [label, ending]]) => formats.includes(format)
-    && saveButton(label, `${fileStem(station, from, to)}.${ending}`, () => getFile("export", { format, station, from, to, timezone: zone() }))));
+/** @param {Route} route */
+export function showExports({ station, from, to }) {
+  return [
+    h("div", { class: "row" }, EXPORTS.map(({ format, label, ending }) =>
+      saveButton(label, `${fileStem(station, from, to)}.${ending}`, () => getFile("export", { format, station, from, to, timezone: zone() })))),
+    remark("An export has all fields of the windows that overlap the period, as the server gives them. For a verified one, run ", code("epochseal export --key signer.pub"), "."),
+  ];
 }

@@ -4,7 +4,7 @@ import { h, verbatim } from "../dom.js";
 import { ApiError, get } from "./api.js";
 import { Chart } from "./chart.js";
 import { claimCard } from "./claim.js";
-import { card, count, crumbs, failure, heading, link, notice, remark, setOptions, STATE_OPTIONS } from "./parts.js";
+import { card, count, crumbs, failure, heading, link, notice, setOptions, STATE_OPTIONS } from "./parts.js";
 import { periodForm } from "./period-form.js";
 import { showCorrections, showExports, showFigures } from "./period.js";
 import { Region } from "./region.js";
@@ -37,7 +37,7 @@ function fieldsOf(route, { profile, furtherAggregates = [], indexedFields }) {
 
 /** @param {string} station @returns {View} */
 export function stationView(station) {
-  const [above, about, exports] = [new Region(h("div")), new Region(h("div", { class: "stack" })), new Region(h("div"))];
+  const [above, about, exports] = [new Region(h("div")), new Region(h("div", { class: "stack" })), new Region(h("div", { class: "stack" }))];
   const [figures, corrections, list] = [new Region(), new Region(), new Region()];
   const chart = new Chart(
     (start) => location.assign(href({ ...currentRoute(), at: new Date(start).toISOString() })),
@@ -75,7 +75,7 @@ export function stationView(station) {
       heading(above.node, verbatim(station), about.node),
       h("section", { class: "card stack", "aria-label": "Chart" }, form.node, chart.node, figures.node, corrections.node),
       claim.node,
-      card("Export", exports.node, remark("An export has all fields of the windows that overlap the period.")),
+      card("Export", exports.node),
       h("section", { class: "card stack", "aria-label": "Windows" }, h("div", { class: "row spread" }, h("h2", {}, "Windows"), state), list.node)),
     turn(route, status) {
       const { all, field } = fieldsOf(route, status);
@@ -88,7 +88,7 @@ export function stationView(station) {
       above.show(null, () => crumbs([link({}, "Overview")]));
       form.show(route, all, field);
       claim.offer(field, status);
-      exports.show(status.exportFormats, () => showExports(status.exportFormats, route));
+      exports.show(null, () => showExports(route));
       setOptions(state, STATE_OPTIONS, route.state);
     },
     async refresh(route, status, signal) {
