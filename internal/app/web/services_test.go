@@ -11,6 +11,8 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
@@ -31,6 +33,9 @@ func TestTheBrowserOnRealServices(t *testing.T) {
 	broker, err := kafkatest.StartApache(t.Context(), t.TempDir(), kafkatest.Options{})
 	expect.NoError(t, err)
 	defer broker.Kill()
+	admin := kadm.NewClient(testenv.Must(kgo.NewClient(kgo.SeedBrokers(broker.Plain))))
+	testenv.Must(admin.CreateTopic(t.Context(), 1, 1, nil, "weather"))
+	admin.Close()
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /s3/location", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, location) })
