@@ -56,7 +56,7 @@ func OpenState(dir string, logger *slog.Logger) (State, error) {
 
 var (
 	firstLine  = regexp.MustCompile(`.{1,200}`)
-	badgerFile = regexp.MustCompile(`^([0-9]+\.(sst|vlog|mem)|MANIFEST.*|.*KEYREGISTRY|DISCARD|LOCK)$`)
+	badgerFile = regexp.MustCompile(`^([0-9]+\.(sst|vlog|mem)|MANIFEST.*|.*KEYREGISTRY|DISCARD|LOCK|` + checkedFile + `)$`)
 )
 
 // systemFailures say something about the machine, and nothing about the folder's content.

@@ -71,6 +71,10 @@ func (b *bench) moreHistory(ctx context.Context) ([]result, error) {
 	var seals []*contender
 	for _, history := range []workload.Spec{long, short} {
 		_, original, err := b.archive(ctx, history)
+		if err == nil {
+			// A history grows over many starts, and each start checks in full only what the last one wrote.
+			err = b.each(ctx, original, []string{"anchor"})
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -51,23 +52,30 @@ func (b *blob) fingerprint(ctx context.Context) error {
 	if b.info, err = stored.file.Stat(); err != nil {
 		return err
 	}
-	hash, page := sha256.New(), make([]byte, pageBytes)
-	for b.size < b.info.Size() {
+	// Nothing else can start before this ends, so one block of pages is hashed while the next is read.
+	var hashing sync.WaitGroup
+	defer hashing.Wait()
+	hash, blockBytes := sha256.New(), min(8*pageBytes, b.info.Size())
+	for room, other := make([]byte, blockBytes), make([]byte, blockBytes); b.size < b.info.Size(); room, other = other, room {
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}
-		page = page[:min(pageBytes, b.info.Size()-b.size)]
-		if _, err := stored.file.ReadAt(page, b.size); err != nil {
+		block := room[:min(blockBytes, b.info.Size()-b.size)]
+		if _, err := stored.file.ReadAt(block, b.size); err != nil {
 			return changedIfShort(err)
 		}
 		if b.size == 0 {
-			b.magic = bytes.Clone(page[:min(len(page), 4)])
+			b.magic = bytes.Clone(block[:min(len(block), 4)])
 		}
-		hash.Write(page)
-		b.encodingStats.add(page)
-		b.pages = append(b.pages, crc32.Checksum(page, castagnoli()))
-		b.size += int64(len(page))
+		for page := range slices.Chunk(block, pageBytes) {
+			b.encodingStats.add(page)
+			b.pages = append(b.pages, crc32.Checksum(page, castagnoli()))
+		}
+		b.size += int64(len(block))
+		hashing.Wait()
+		hashing.Go(func() { hash.Write(block) })
 	}
+	hashing.Wait()
 	b.sha256 = hex.EncodeToString(hash.Sum(nil))
 	return nil
 }
