@@ -106,6 +106,7 @@ func TestBaselineRowRacesTwoBinaries(t *testing.T) {
 
 func TestVerdicts(t *testing.T) {
 	for want, g := range map[string]goal{
+		"none":                         {figure: 2},
 		"≥ 8×: met":                    {figure: 8, target: 8, unit: "×"},
 		"≥ 8×: **missed by 25%**":      {figure: 6, target: 8, unit: "×"},
 		"≥ 1.7×: **missed by 1%**":     {figure: 1.699, target: 1.7, unit: "×"},

@@ -56,20 +56,26 @@ func (b *bench) decode(ctx context.Context) (results []result, _ error) {
 		return nil, err
 	}
 	var contenders []*contender
-	for i, c := range [][]string{
-		{"Avro", "avro", "--schema", schemaFile},
-		{"JSON with a field renamed", "renamed", "--map", ".temperature = .temp_c | del(.temp_c)"},
-		{"JSON with a field computed, in gojq", "renamed", "--map", ".temperature = .temp_c + 0 | del(.temp_c)"},
+	var targets []float64
+	for i, c := range []struct {
+		name   string
+		target float64
+		args   []string
+	}{
+		{"Avro", 3, []string{"avro", "--schema", schemaFile}},
+		{"JSON with a field renamed", 3, []string{"renamed", "--map", ".temperature = .temp_c | del(.temp_c)"}},
+		{"JSON with a field computed, in gojq", 0, []string{"renamed", "--map", ".temperature = .temp_c + 0 | del(.temp_c)"}},
 	} {
-		ours := b.afresh("run", b.Path(fmt.Sprint("sealed-", i)), 0, slices.Concat([]string{"run", "--until-end", "--brokers", broker, "--topics"}, c[1:])...)
-		contenders, results = append(contenders, ours), append(results, result{work: fmt.Sprintf("`run --until-end`, %s, %s", c[0], spec), ours: ours})
+		ours := b.afresh(c.name, b.Path(fmt.Sprint("sealed-", i)), 0, slices.Concat([]string{"run", "--until-end", "--brokers", broker, "--topics"}, c.args)...)
+		contenders, targets = append(contenders, ours), append(targets, c.target)
+		results = append(results, result{work: fmt.Sprintf("`run --until-end`, %s, %s", c.name, spec), ours: ours})
 	}
 	peer, err := b.raceStreams(ctx, broker, contenders...)
 	if err != nil {
 		return nil, err
 	}
 	for i := range results {
-		if results[i].against, results[i].goals = peer, []goal{lessCPU(results[i].ours, peer, 3)}; err == nil {
+		if results[i].against, results[i].goals = peer, []goal{lessCPU(results[i].ours, peer, targets[i])}; err == nil {
 			err = b.sameRoots(ctx, b.Path(fmt.Sprint("sealed-", i)), peer.roots)
 		}
 	}

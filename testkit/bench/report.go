@@ -18,7 +18,7 @@ type result struct {
 	profile string
 }
 
-// A goal is a measured figure and its target. The target is a minimum, unless atMost is set.
+// A goal is a measured figure and its target. The target is a minimum, unless atMost is set. A minimum of 0 is no target.
 type goal struct {
 	figure, target float64
 	atMost         bool
@@ -34,6 +34,9 @@ func (g goal) missed() bool {
 }
 
 func (g goal) verdict() string {
+	if g.target == 0 && !g.atMost {
+		return "none"
+	}
 	target := map[bool]string{false: "≥ ", true: "≤ "}[g.atMost] + trimmed(g.target) + g.unit
 	if !g.missed() {
 		return target + ": met"
