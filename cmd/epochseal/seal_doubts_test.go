@@ -111,6 +111,7 @@ var siblings = map[string]sibling{
 	"dots with PM":                        {"time,v\n03.01.2024 1:00 PM,1\n", "--station a", "its day or its month first", "1 record read"},
 	"dots, day first":                     {"time,v\n01.03.2024 23:00,1\n02.03.2024 00:00,5\n", "--station a", "", `"2024-03-02T00:00:00Z"`},
 	"a marker in a comment":               {"# Missing values are coded as -1.\ntime,t\n2024-03-01 10:00,-3\n2024-03-01 10:10,-1.0\n2024-03-01 10:20,2\n", "--station a", "a note in the file", "missing -1, -999"},
+	"markers and a count":                 {"# NODATA: -6, -7. Since 2024-03-05, 3 missing days\ntime,t\n2024-03-01 10:00,-6\n2024-03-01 10:10,-7\n2024-03-01 10:20,3\n2024-03-01 10:30,-8\n", "--station a", "a note in the file", "missing -6, -7, -999\n"},
 	"a marker in a footer":                {"time,t\n2024-03-01 10:00,-3\n2024-03-01 10:10,0\n2024-03-01 10:20,2\nNote: 0 = no data\n", "--station a", "a note in the file", "missing -999, 0"},
 	"a marker beside an array":            {`{"fill_value":-5,"rows":[{"time":"2024-03-01T10:00Z","v":-5},{"time":"2024-03-01T10:10Z","v":-6}]}`, "--station a", "a note in the file", "missing -5, -999"},
 	"a declared marker that is absent":    {"# missing: -77\ntime,t\n2024-03-01 10:00,3\n", "--station a", "", "missing -999\n"},
@@ -129,7 +130,7 @@ var siblings = map[string]sibling{
 		return fmt.Sprintf(`{"station":"a","time":%q,"v":%d}`, at.AddDate(0, 7, 17).In(berlin).Format("2006-01-02T15:04:05"), i%7)
 	}), "", "comes twice", "settles the hour"},
 	"an offset in minutes":              {"time,utc_offset,v\n2024-03-01 05:00,-300,1\n", "--station a --zone-field utc_offset", "--timezone +05:00", `"2024-03-01T10:00:00Z"`},
-	"offsets in minutes":                {"time,utc_offset,v\n2024-03-01 11:00,60,1\n2024-04-01 12:00,120,2\n", "--station a", "Europe/Berlin", `"2024-04-01T10:00:00Z"`},
+	"offsets in minutes":                {"time,offset_min,v\n2024-03-01 11:00,60,1\n2024-04-01 12:00,120,2\n", "--station a", "Europe/Berlin", `"2024-04-01T10:00:00Z"`},
 	"a day of the year":                 {"Year,DOY,hhmm,v\n2024,61,0,1\n2024,61,130,4\n2024,61,2400,2\n", "--station a", "%Y %j %K", `"2024-03-01T01:30:00Z"`},
 	"a day of the year, by usual names": {"Year,Day,Time,v\n2024,61,30,1\n2024,61,130,4\n", "--station a", "%Y %j %K", `"2024-03-01T00:30:00Z"`},
 	"a day of the year and an hour":     {"year,doy,hour,v\n2024,61,1,1\n2024,61,13,4\n", "--station a --time-columns year,doy,hour", "%Y %j %H", `"2024-03-01T13:00:00Z"`},
@@ -138,7 +139,7 @@ var siblings = map[string]sibling{
 	"probes at each site": {rows("site,probe,time,t,rh", 12, func(i int, at time.Time) string {
 		return fmt.Sprintf("s%d,p%d,%s,%d,%d", i%2, i/2%2, at.Add(-time.Duration(i%4)*10*time.Minute).Format(plainTime), i*i, 50+i)
 	}), "", `"probe" tells them apart`, `"site":"s1/p0"`},
-	"the number of a meter": {"meter,time,kwh\n1234567890,2024-03-01 10:00,1\n1234567890,2024-03-01 10:10,5\n", "", "--station-field meter", `station in "meter"`},
+	"the number of a meter": {"Meter No,time,kwh\n1234567890,2024-03-01 10:00,1\n1234567890,2024-03-01 10:10,5\n", "", "--station-field 'Meter No'", `station in "Meter No"`},
 	"a row for each meter":  {"meter,time,kwh\nA1,2024-03-01 10:00,1\nB2,2024-03-01 10:00,5\n", "", "--station-field meter", `station in "meter"`},
 	"a station in a logger's title": {"\"TOA5\",\"North field\",\"CR1000\",\"1234\",\"Table1\"\n\"TIMESTAMP\",\"RECORD\",\"AirT\"\n\"TS\",\"RN\",\"Deg C\"\n\"\",\"\",\"Avg\"\n\"2024-03-01 10:00:00\",0,4.5\n",
 		"", "no station", `"station":"North field"`},

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/source/detect"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/write/control"
 )
@@ -16,7 +15,7 @@ func TestPackedJunkIsRefusedWhereverItStarts(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
 	const first = `{"station":"a","time":"2024-03-01T09:00:00Z","v":1}` + "\n"
-	good := rows("", 2*detect.TrialHead, func(i int, at time.Time) string {
+	good := rows("", 20_000, func(i int, at time.Time) string {
 		return fmt.Sprintf(`{"station":"a","time":%q,"v":%d}`, at.Format(time.RFC3339), i%89)
 	})
 	junk := strings.Repeat("x\n", 1<<20)

@@ -99,6 +99,9 @@ func (f *Field) soundsMeasured() bool { return measuredNames.MatchString(fold(f.
 // decides, since "sensor_id" is such a name and "sensor_state" is not.
 func (f *Field) isIdentifier() bool {
 	all := words(f.key())
+	if n := len(all); n > 1 && slices.Contains([]string{"number", "no", "nr"}, all[n-1]) {
+		all = all[:n-1]
+	}
 	return len(all) > 0 && slices.Contains(slices.Concat(identifierWords, quantityWords), all[len(all)-1]) || IsStationName(f.key())
 }
 

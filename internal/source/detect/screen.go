@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	// TrialHead is how many of an input's first records are all tried.
-	TrialHead = 10_000
-	// After those, one block of records in blockEvery is tried whole, to keep the proportions.
-	blockRecords = 512
+	// An input's first headRecords are all tried. After those, one block of records in blockEvery is, to keep
+	// the proportions. The blocks are short, so that no series of some thousand records lies between two.
+	headRecords  = 50_000
+	blockRecords = 64
 	blockEvery   = 64
 
 	screenSlots = 1 << 15

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
@@ -90,5 +91,20 @@ func BenchmarkShapeHash(b *testing.B) {
 	text := []byte(`{"time":"2024-01-01T00:00:07+01:00","station":"ws-10001","temperature":-3.5,"humidity":57,"pressure":1003.2,"windSpeed":7.1,"direction":213,"state":"ok"}`)
 	for b.Loop() {
 		shapeHash(text)
+	}
+}
+
+func TestASeriesThatBeginsAfterTheHeadIsSeen(t *testing.T) {
+	testenv.Slow(t)
+	trial := NewTrial(Proposal{Profile: profile.Default()})
+	for probe, records := range []int{headRecords + 1000, 9000} {
+		for i := range records {
+			if text := fmt.Appendf(nil, `{"station":"a","time":%s,"probe":"p%d","v":%d}`, minute(i), probe, i%7); trial.Wants(text) {
+				trial.Add(0, text, "")
+			}
+		}
+	}
+	if doubts := trial.Doubts(); len(doubts) != 1 || doubts[0].Sign != doubt.Series || !trial.screen.skipped {
+		t.Errorf("got %v", doubts)
 	}
 }

@@ -66,7 +66,7 @@ type role struct {
 func NewTrial(p Proposal) *Trial {
 	zone, _ := profile.LoadZone(cmp.Or(p.Zone, p.Profile.Timezone)) // Both have been checked.
 	t := &Trial{Proposal: p, Fields: newFields(shapeSample), zone: cmp.Or(zone, time.UTC), rejects: map[record.Reason]*repeated{}}
-	t.firstColumn, t.screen = p.FirstColumn, screen{head: TrialHead, block: blockRecords, weight: 1}
+	t.firstColumn, t.screen = p.FirstColumn, screen{head: headRecords, block: blockRecords, weight: 1}
 	if t.watched = slices.Concat(numbersOf(p.Profile.Missing), p.Declared); len(p.Declared) > 0 {
 		t.screen.head = math.MaxUint64 // A declared marker may have the shape of any value.
 	}

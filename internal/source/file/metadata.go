@@ -89,7 +89,7 @@ var (
 	gluedZone = regexp.MustCompile(`([a-z])([A-Z]{3})`)
 
 	aboutMarkers = regexp.MustCompile(`(?i)missing|no.?(?:data|value|reading)|fill.?value|invalid|not (?:available|measured)|sentinel|(?:error|fault) (?:code|value)|fehl(?:wert|kennung|end)|ausfall`)
-	numberInText = regexp.MustCompile(`(?:^|[\s=:(,;"'])(-?\d+(?:[.,]\d+)?)\b(?:[^-:/.\d]|\.?$|\.\s)`)
+	noteWord     = regexp.MustCompile(`-?\d+(?:[-:/.,]\d+)*\pL*|\pL[\pL\d_]*|=`)
 
 	plainTitle = regexp.MustCompile(`^\pL[\pL\d _.-]{0,38}[\pL\d]$`)
 )
@@ -115,9 +115,14 @@ func (s *metadata) addNote(line string) {
 	if s.unclearZone == "" && aboutTime.MatchString(line) && namedZone(strings.ToUpper(zoneIn(line))) != "UTC" {
 		s.unclearZone = zoneIn(line)
 	}
-	if len(s.markers) < maxMarkers && aboutMarkers.MatchString(line) {
-		for _, m := range numberInText.FindAllStringSubmatch(line, maxMarkers) {
-			marker, _ := strconv.ParseFloat(strings.Replace(m[1], ",", ".", 1), 64) // One too large for a double matches no value.
+	if !aboutMarkers.MatchString(line) {
+		return
+	}
+	words := noteWord.FindAllString(line, -1)
+	for i, word := range words {
+		marker, isNumber := detect.ParseNumber([]byte(strings.Replace(word, ",", ".", 1)))
+		isCount := marker >= 0 && i+2 < len(words) && aboutMarkers.MatchString(words[i+1]) // "3 missing days"
+		if isNumber && !isCount && len(s.markers) < maxMarkers {
 			s.markers = append(s.markers, marker)
 		}
 	}

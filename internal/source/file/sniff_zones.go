@@ -34,7 +34,7 @@ var localLabels = map[string]string{"Asia/Dhaka": "BST", "Asia/Riyadh": "AST", "
 var (
 	germanLabels = strings.NewReplacer("MESZ", "CEST", "MEZ", "CET")
 	americanZone = regexp.MustCompile(`^([PMCEA])(?:ACIFIC|OUNTAIN|ENTRAL|ASTERN|TLANTIC) ([SD])[A-Z ]+ (T)IME$`)
-	zoneName     = regexp.MustCompile(`(?i)(?:^|[^a-z])tz(?:$|[^a-z])|time.?zone|zeitzone|(?:utc|gmt|zone).?off`)
+	zoneName     = regexp.MustCompile(`(?i)(?:^|[^a-z])tz(?:$|[^a-z])|time.?zone|zeitzone|(?:utc|gmt|zone).?off|offset.?min`)
 	zoneValue    = regexp.MustCompile(`^(?:(?:UTC|GMT) ?[+-]\d\d?(?::?\d\d)?|[+-]\d\d:\d\d|[A-Z][a-z]+/[A-Z][A-Za-z_/-]+|UTC|[A-Z]{1,3}[SDE]T|MES?Z)$`)
 )
 

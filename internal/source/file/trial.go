@@ -14,8 +14,11 @@ import (
 	"github.com/epochseal/epochseal/internal/source/detect"
 )
 
+// sampledRecords is how many records are tried of a file that is not tried whole.
+const sampledRecords = 10_000
+
 // Try reads f as Sniff proposed, and returns the evidence. It completes p with what the file knows.
-// Unless whole is set, it ends after detect.TrialHead records, and says so in a notice.
+// Unless whole is set, it ends after sampledRecords records, and says so in a notice.
 func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress func(done, total int64)) (*detect.Trial, error) {
 	r := &f.Reading
 	if !r.AsMessages() {
@@ -36,11 +39,11 @@ func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress 
 	if err != nil {
 		return nil, err
 	}
-	partlyTried := fmt.Sprintf("Only its first %s were checked for a wrong reading; --dry-run checks all.", text.Count(detect.TrialHead, "record"))
+	partlyTried := fmt.Sprintf("Only its first %s were checked for a wrong reading; --dry-run checks all.", text.Count(sampledRecords, "record"))
 	f.Notices = slices.DeleteFunc(f.Notices, func(notice string) bool { return notice == partlyTried })
 	frames := 0
 	err = f.walk(ctx, r, func(from frame) error {
-		if frames++; frames > detect.TrialHead && !whole {
+		if frames++; frames > sampledRecords && !whole {
 			f.Notices = append(f.Notices, partlyTried)
 			return errEnough
 		}

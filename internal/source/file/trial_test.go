@@ -12,7 +12,7 @@ import (
 func TestATrialEndsAfterItsHeadUnlessItIsWhole(t *testing.T) {
 	testenv.Slow(t)
 	const line = `{"station":"a","time":"2024-07-14T00:00Z","v":1}` + "\n"
-	f := open(t, strings.Repeat(line, 10*detect.TrialHead)+`{"late":1}`, Options{})
+	f := open(t, strings.Repeat(line, 10*sampledRecords)+`{"late":1}`, Options{})
 	for _, whole := range []bool{false, false, true} {
 		trial := testenv.Must(f.Try(t.Context(), detect.Proposal{Profile: profile.Default()}, whole, func(int64, int64) {}))
 		done, total := f.Progress()
