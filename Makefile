@@ -111,7 +111,7 @@ test-kafka:
 	EPOCHSEAL_TEST_KAFKA=1 $(GO) test -count=1 -p 1 ./internal/source/kafka ./internal/app/run
 
 test-s3:
-	EPOCHSEAL_TEST_S3=1 $(GO) test -count=1 -run SeaweedFS ./persistence
+	EPOCHSEAL_TEST_S3=1 $(GO) test -count=1 -run SeaweedFS ./persistence ./cmd/epochseal
 
 test-signers:
 	EPOCHSEAL_TEST_SIGNERS=1 $(GO) test -count=1 -timeout 10m -run 'TestReal(Open|Agent|Vault)|Remote|Signer' \

@@ -53,7 +53,7 @@ func largestPayload(w *planner.Window) int64 { return w.Bytes() + w.Latest.Paylo
 func (s *sealer) blocks(w *planner.Window) bool { return w.Amends() || largestPayload(w) > spoolAbove }
 
 func (s *sealer) seal(w *planner.Window, buffer *window.Buffer) sealed {
-	previous := logwriter.Revision{OffsetStart: w.First}
+	var previous logwriter.Revision
 	var summary window.Summary
 	var payload io.Reader
 	merge := func(with io.Reader) (err error) {
@@ -70,6 +70,9 @@ func (s *sealer) seal(w *planner.Window, buffer *window.Buffer) sealed {
 	if err != nil || added == 0 {
 		closePayload(payload)
 		return sealed{err: err}
+	}
+	if previous.Count == 0 {
+		previous.OffsetStart = w.First
 	}
 	checkpoint := &format.Window{
 		Key: w.Key, End: s.writer.Profile.WindowEnd(w.Start), Topic: s.writer.Log.Topic, Partition: s.writer.Log.Partition,
@@ -112,7 +115,8 @@ func (s *sealer) prune(key record.Key, buffer *window.Buffer) error {
 }
 
 // withPrevious sets revision to the window's latest one, and passes its payload to use. It fails if
-// the payload does not match its hash, because the next revision would sign the altered records.
+// the payload does not match its hash, because the next revision would sign the altered records. A window
+// that was removed starts afresh, with no revision and no payload.
 func (s *sealer) withPrevious(key record.Key, revision *logwriter.Revision, use func(io.Reader) error) error {
 	select {
 	case s.reads <- struct{}{}:
@@ -120,13 +124,13 @@ func (s *sealer) withPrevious(key record.Key, revision *logwriter.Revision, use 
 	case <-s.ctx.Done():
 		return s.ctx.Err()
 	}
-	revisions, err := s.writer.Revisions(key)
-	if err != nil {
+	var err error
+	if *revision, err = s.latest(key); err != nil {
 		return err
 	}
-	*revision = revisions[0]
-	if revision.Count == 0 {
-		return fmt.Errorf("the state has lost the revision of station %q at %s", key.Station, key.Start)
+	if revision.Removed {
+		*revision = logwriter.Revision{}
+		return use(nil)
 	}
 	payload, err := s.payloads.OpenChecked(s.ctx, revision.Payload)
 	if err == nil {
@@ -140,8 +144,28 @@ func (s *sealer) withPrevious(key record.Key, revision *logwriter.Revision, use 
 			err = cmp.Or(restErr, useErr)
 		}
 	}
+	if fault.ClassOf(err) == fault.Evidence {
+		if now, unknown := s.latest(key); unknown != nil || now.Removed {
+			err = cmp.Or(unknown, errors.New("the window was removed while it was read"))
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("amend station %q at %s: %w", key.Station, key.Start, err)
 	}
 	return nil
+}
+
+// latest returns the latest revision of a window that has one, in the light of all removals so far.
+func (s *sealer) latest(key record.Key) (logwriter.Revision, error) {
+	if err := s.writer.LearnRemovals(s.ctx); err != nil {
+		return logwriter.Revision{}, err
+	}
+	revisions, err := s.writer.Revisions(key)
+	if err != nil {
+		return logwriter.Revision{}, err
+	}
+	if revisions[0].Count == 0 {
+		return logwriter.Revision{}, fmt.Errorf("the state has lost the revision of station %q at %s", key.Station, key.Start)
+	}
+	return revisions[0], nil
 }

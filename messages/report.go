@@ -19,6 +19,9 @@ type Report struct {
 	Conflicts int64 `json:"conflicts"`
 	Rejects   int64 `json:"rejects"`
 	Anchored  int64 `json:"anchored"`
+	// Expired and Erased count the windows that the register has removed. The counts above leave them out.
+	Expired int64 `json:"expired,omitzero"`
+	Erased  int64 `json:"erased,omitzero"`
 
 	// Trust says who vouches for all of that.
 	Trust

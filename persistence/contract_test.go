@@ -37,6 +37,8 @@ func archiveContract(t *testing.T, large int64, fresh func(*testing.T) string) {
 		"whole or not at all":    refusesBrokenContent,
 		"names stay inside":      refusesEscapes,
 		"cancellation":           stopsWhenCanceled,
+		"replacing and deleting": replacesAndDeletes,
+		"compression":            compresses,
 		"a large object":         func(t *testing.T, a persistence.Archive) { storesLarge(t, a, large) },
 	} {
 		t.Run(name, func(t *testing.T) { check(t, openArchive(t, fresh(t))) })

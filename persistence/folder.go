@@ -44,58 +44,102 @@ func (a *folderArchive) Create(ctx context.Context, name string, content io.Read
 		return err
 	}
 	staging := filepath.Join(a.root, stagingFolder)
-	a.swept.Do(func() { sweep(staging) })
+	a.swept.Do(func() { _ = sweep(staging, stagingLifetime) }) // A failure only wastes disk space.
 	return disk.Create(path, staging, content, size, 0o644)
 }
 
-// sweep removes the files that crashed writers left in staging. A failure only wastes disk space.
-func sweep(staging string) {
-	files, _ := os.ReadDir(staging)
+// sweep removes the files in staging that are older than age.
+func sweep(staging string, age time.Duration) error {
+	files, err := os.ReadDir(staging)
 	for _, file := range files {
-		if info, err := file.Info(); err == nil && time.Since(info.ModTime()) > stagingLifetime {
-			_ = os.Remove(filepath.Join(staging, file.Name()))
+		if info, gone := file.Info(); gone == nil && time.Since(info.ModTime()) >= age {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(staging, file.Name())))
 		}
 	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
-func (a *folderArchive) Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
+func (a *folderArchive) replace(ctx context.Context, name, tag string, content io.Reader, size int64) error {
 	path, err := a.path(name)
 	if err = errors.Join(err, ctx.Err()); err != nil {
-		return nil, err
+		return err
 	}
-	f, err := openObject(path)
+	staging := filepath.Join(a.root, stagingFolder)
+	return disk.ReplaceIf(path, staging, content, size, 0o644, func(now fs.FileInfo) error {
+		if versionOf(now).tag != tag {
+			return fmt.Errorf("%s: %w", path, ErrChanged)
+		}
+		return nil
+	})
+}
+
+func (a *folderArchive) Delete(ctx context.Context, name string) error {
+	path, err := a.path(name)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return err
+	}
+	if err := os.Remove(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+// RaceCreates has nothing to test, since a file system makes a link atomically.
+func (a *folderArchive) RaceCreates(context.Context, string) error { return nil }
+
+// DropUnfinished empties the staging folder, which all pipelines share.
+func (a *folderArchive) DropUnfinished(context.Context, string) error {
+	return sweep(filepath.Join(a.root, stagingFolder), 0)
+}
+
+func versionOf(info fs.FileInfo) version {
+	var inode uint64
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		inode = stat.Ino
+	}
+	return version{fmt.Sprint(inode, info.ModTime().UnixNano(), info.Size()), info.Size()}
+}
+
+func (a *folderArchive) open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, version, error) {
+	path, err := a.path(name)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, version{}, err
+	}
+	f, info, err := openObject(path)
 	if err != nil {
-		return nil, err
+		return nil, version{}, err
 	}
 	if length < 0 {
 		length = math.MaxInt64 - offset
 	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{io.NewSectionReader(f, offset, length), f}, nil
+	return readCloser{io.NewSectionReader(f, offset, length), f}, versionOf(info), nil
 }
 
 // openObject opens a regular file, and makes sure that its name is durable.
-func openObject(path string) (*os.File, error) {
+func openObject(path string) (*os.File, fs.FileInfo, error) {
 	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	info, err := f.Stat()
 	if err == nil {
 		err = requireRegular(path, info)
 	}
 	if err != nil {
-		return nil, errors.Join(err, f.Close())
+		return nil, nil, errors.Join(err, f.Close())
 	}
 	// A writer keeps a second link in the staging folder until it has synced the object's folder. The
 	// sync may fail on a read-only copy, but such a copy has no writer.
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok && stat.Nlink > 1 {
 		_ = syncFolder(filepath.Dir(path))
 	}
-	return f, nil
+	return f, info, nil
 }
 
 // syncFolder is a variable so that a test can watch it.
@@ -106,18 +150,6 @@ func requireRegular(path string, info fs.FileInfo) error {
 		return fmt.Errorf("%s is not a regular file: %w", path, fs.ErrNotExist)
 	}
 	return nil
-}
-
-func (a *folderArchive) Size(ctx context.Context, name string) (int64, error) {
-	path, err := a.path(name)
-	if err = errors.Join(err, ctx.Err()); err != nil {
-		return 0, err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0, err
-	}
-	return info.Size(), requireRegular(path, info)
 }
 
 func (a *folderArchive) List(ctx context.Context, folder, after string) ([]string, error) {

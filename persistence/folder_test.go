@@ -14,8 +14,9 @@ import (
 )
 
 func TestANamedPipeIsNoObject(t *testing.T) {
-	a := &folderArchive{root: t.TempDir()}
-	if err := syscall.Mkfifo(filepath.Join(a.root, "pipe"), 0o644); err != nil {
+	root := t.TempDir()
+	a := newArchive(&folderArchive{root: root})
+	if err := syscall.Mkfifo(filepath.Join(root, "pipe"), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	_, openErr := a.Open(t.Context(), "pipe", 0, 1)
@@ -27,7 +28,8 @@ func TestANamedPipeIsNoObject(t *testing.T) {
 }
 
 func TestAReaderSyncsTheFolderOfAnObjectThatIsStillStaged(t *testing.T) {
-	a, original := &folderArchive{root: t.TempDir()}, syncFolder
+	root := t.TempDir()
+	a, original := newArchive(&folderArchive{root: root}), syncFolder
 	var synced []string
 	syncFolder = func(dir string) error {
 		synced = append(synced, dir)
@@ -38,7 +40,7 @@ func TestAReaderSyncsTheFolderOfAnObjectThatIsStillStaged(t *testing.T) {
 	testenv.Must(a.Open(t.Context(), "log/0", 0, 1)).Close()
 	expect.Equal(t, "synced after a finished create", synced, nil)
 
-	expect.NoError(t, os.Link(filepath.Join(a.root, "log/0"), filepath.Join(a.root, stagingFolder, ".new-1")))
+	expect.NoError(t, os.Link(filepath.Join(root, "log/0"), filepath.Join(root, stagingFolder, ".new-1")))
 	testenv.Must(a.Open(t.Context(), "log/0", 0, 1)).Close()
-	expect.Equal(t, "synced", synced, []string{filepath.Join(a.root, "log")})
+	expect.Equal(t, "synced", synced, []string{filepath.Join(root, "log")})
 }

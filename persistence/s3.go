@@ -1,15 +1,18 @@
 package persistence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net"
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -34,7 +37,7 @@ type s3Archive struct {
 	worked atomic.Bool
 }
 
-func openS3(location string) (Archive, error) {
+func openS3(location string) (*s3Archive, error) {
 	l, err := parseS3Location(location, os.Getenv)
 	if err != nil {
 		return nil, err
@@ -106,7 +109,7 @@ func (a *s3Archive) explain(key string, err error) error {
 	case response.Code == minio.NoSuchBucket:
 		return refusal("%s has no bucket %s; create it, or check the archive's URL", a.host, a.bucket)
 	case response.StatusCode == http.StatusForbidden:
-		return refusal("%s: %s denies access (%s); %s. Readers need s3:GetObject and s3:ListBucket, and writers also s3:PutObject",
+		return refusal("%s: %s denies access (%s); %s. Readers need s3:GetObject and s3:ListBucket, writers also s3:PutObject, and expire and erase the rights that docs/lifecycle.md lists",
 			where, a.host, response.Code, credentialAdvice)
 	case response.StatusCode == http.StatusNotImplemented:
 		return refusal("%s: %s does not implement this request; the archive needs a store with conditional writes", where, a.host)
@@ -114,41 +117,64 @@ func (a *s3Archive) explain(key string, err error) error {
 	return fmt.Errorf("%s: %w", where, err)
 }
 
-func (a *s3Archive) Open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
+func (a *s3Archive) open(ctx context.Context, name string, offset, length int64) (io.ReadCloser, version, error) {
 	key, err := a.key(name)
 	if err != nil {
-		return nil, err
+		return nil, version{}, err
 	}
 	var options minio.GetObjectOptions
 	switch {
 	case length == 0: // HTTP has no empty range.
-		_, err := a.Size(ctx, name)
-		return http.NoBody, err
-	case length > 0 && offset+length > 0:
+		return a.openNothing(ctx, key)
+	case length > 0 && length < math.MaxInt64-offset:
 		options.Set("Range", fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
 	case offset > 0:
 		options.Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}
-	body, _, header, err := a.client.GetObject(ctx, a.bucket, key, options)
+	body, info, header, err := a.client.GetObject(ctx, a.bucket, key, options)
 	if minio.ToErrorResponse(err).StatusCode == http.StatusRequestedRangeNotSatisfiable {
-		return http.NoBody, nil
+		return a.openNothing(ctx, key)
 	}
 	if err := a.explain(key, err); err != nil {
-		return nil, err
+		return nil, version{}, err
 	}
-	if offset > 0 && header.Get("Content-Range") == "" && header.Get("Content-Length") != "0" {
-		return nil, errors.Join(a.explain(key, errors.New("the store ignored the range that was asked for")), body.Close())
+	if _, total, ranged := strings.Cut(header.Get("Content-Range"), "/"); ranged {
+		info.Size, err = strconv.ParseInt(total, 10, 64)
+	} else if offset > 0 && info.Size != 0 {
+		err = errors.New("the store ignored the range that was asked for")
 	}
-	return body, nil
+	if err != nil {
+		return nil, version{}, errors.Join(a.explain(key, err), body.Close())
+	}
+	return body, version{info.ETag, info.Size}, nil
 }
 
-func (a *s3Archive) Size(ctx context.Context, name string) (int64, error) {
+func (a *s3Archive) openNothing(ctx context.Context, key string) (io.ReadCloser, version, error) {
+	info, err := a.client.StatObject(ctx, a.bucket, key, minio.StatObjectOptions{})
+	return http.NoBody, version{info.ETag, info.Size}, a.explain(key, err)
+}
+
+func (a *s3Archive) Delete(ctx context.Context, name string) error {
 	key, err := a.key(name)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	info, err := a.client.StatObject(ctx, a.bucket, key, minio.StatObjectOptions{})
-	return info.Size, a.explain(key, err)
+	return a.explain(key, a.client.RemoveObject(ctx, a.bucket, key, minio.RemoveObjectOptions{}))
+}
+
+// DropUnfinished aborts the multipart uploads under folder.
+func (a *s3Archive) DropUnfinished(ctx context.Context, folder string) error {
+	prefix, err := a.key(folder)
+	if err != nil {
+		return err
+	}
+	for upload := range a.client.ListIncompleteUploads(ctx, a.bucket, prefix+"/", true) {
+		if upload.Err == nil && strings.HasPrefix(upload.Key, prefix+"/") {
+			upload.Err = a.client.AbortMultipartUpload(ctx, a.bucket, upload.Key, upload.UploadID)
+		}
+		err = cmp.Or(err, upload.Err)
+	}
+	return a.explain(prefix, cmp.Or(err, ctx.Err()))
 }
 
 func (a *s3Archive) List(ctx context.Context, folder, after string) ([]string, error) {

@@ -31,12 +31,31 @@ const (
 var errConflict = errors.New("another request is writing it")
 
 func (a *s3Archive) Create(ctx context.Context, name string, content io.Reader, size int64) error {
+	return a.put(ctx, name, content, size, ifAbsent)
+}
+
+func (a *s3Archive) replace(ctx context.Context, name, tag string, content io.Reader, size int64) error {
+	err := a.put(ctx, name, content, size, func(options minio.PutObjectOptions) minio.PutObjectOptions {
+		options.SetMatchETag(tag)
+		return options
+	})
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s: %w", name, ErrChanged)
+	}
+	return err
+}
+
+// condition adds to a write the header under which the store may carry it out.
+type condition func(minio.PutObjectOptions) minio.PutObjectOptions
+
+// put writes an object. The error wraps fs.ErrExist if another request's object fails the condition.
+func (a *s3Archive) put(ctx context.Context, name string, content io.Reader, size int64, only condition) error {
 	key, err := a.key(name)
 	if err != nil {
 		return err
 	}
 	tag := rand.Text()
-	upload := s3Upload{a, key, content, size, tag}
+	upload := s3Upload{a, key, content, size, tag, only}
 	if size <= maxSingleBytes {
 		err = upload.whole(ctx)
 	} else {
@@ -66,6 +85,7 @@ type s3Upload struct {
 	content io.Reader
 	left    int64
 	tag     string
+	only    condition
 }
 
 func (u *s3Upload) options() minio.PutObjectOptions {
@@ -98,7 +118,7 @@ func (u *s3Upload) next(buffer []byte) (part *bytes.Reader, checksum string, err
 func (u *s3Upload) whole(ctx context.Context) error {
 	body, checksum, err := u.next(make([]byte, u.left))
 	if err == nil {
-		_, err = u.client.PutObject(ctx, u.bucket, u.key, body, body.Size(), checksum, "", ifAbsent(u.options()))
+		_, err = u.client.PutObject(ctx, u.bucket, u.key, body, body.Size(), checksum, "", u.only(u.options()))
 	}
 	return err
 }
@@ -131,6 +151,6 @@ func (u *s3Upload) inParts(ctx context.Context) (err error) {
 		}
 		parts = append(parts, minio.CompletePart{PartNumber: len(parts) + 1, ETag: part.ETag})
 	}
-	_, err = u.client.CompleteMultipartUpload(ctx, u.bucket, u.key, id, parts, ifAbsent(minio.PutObjectOptions{}))
+	_, err = u.client.CompleteMultipartUpload(ctx, u.bucket, u.key, id, parts, u.only(minio.PutObjectOptions{}))
 	return err
 }

@@ -38,7 +38,7 @@ func (a *s3Archive) race(ctx context.Context, name string) error {
 	var results [2]error
 	for i := range results {
 		running.Go(func() {
-			upload := s3Upload{a, key, strings.NewReader("x"), 1, rand.Text()}
+			upload := s3Upload{a, key, strings.NewReader("x"), 1, rand.Text(), ifAbsent}
 			results[i] = a.explain(key, upload.whole(ctx))
 		})
 	}

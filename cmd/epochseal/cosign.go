@@ -25,20 +25,22 @@ import (
 
 // cosignFlags make a command that checks an auditor that cosigns.
 type cosignFlags struct {
-	cosignKey string
-	maxLag    time.Duration
+	cosignKey      string
+	maxLag         time.Duration
+	acceptRemovals []int64
 }
 
 func (f *cosignFlags) addCosignFlags(command *cobra.Command) {
 	command.Flags().StringVar(&f.cosignKey, "cosign", "", "cosign what passes with the auditor's key in this `file`, from keygen --auditor")
 	command.Flags().DurationVar(&f.maxLag, "max-lag", cosigner.DefaultMaxLag, "cosign no summary that lacks a head that was seen this long ago")
+	command.Flags().Int64SliceVar(&f.acceptRemovals, "accept-removal", nil, "cosign although this `entry` of the register has removed data that you had not cosigned")
 }
 
 // openCosigner returns nil without --cosign.
 func (a *app) openCosigner(f cosignFlags, o verify.Options) (*cosigner.Cosigner, error) {
 	switch {
 	case f.cosignKey == "":
-		a.noteUnused("without --cosign", "max-lag")
+		a.noteUnused("without --cosign", "max-lag", "accept-removal")
 		return nil, nil
 	case !o.Pinned:
 		return nil, fault.Usagef("--cosign needs the operator's public key as you have it from elsewhere than the archive; give it with --key")
@@ -49,7 +51,7 @@ func (a *app) openCosigner(f cosignFlags, o verify.Options) (*cosigner.Cosigner,
 	if err != nil {
 		return nil, err
 	}
-	return cosigner.Open(cosigner.Config{Catalog: o.Catalog, Pinned: pinned, KeyPath: f.cosignKey, Guessed: a.workspace.Pipeline == "", MaxLag: f.maxLag})
+	return cosigner.Open(cosigner.Config{Catalog: o.Catalog, Pinned: pinned, KeyPath: f.cosignKey, Guessed: a.workspace.Pipeline == "", MaxLag: f.maxLag, AcceptRemovals: f.acceptRemovals})
 }
 
 // verifyAndVouch checks the archive, and then keeps or cosigns its head if the flags ask for that.

@@ -32,6 +32,7 @@ func (a *app) addNodeFlags(command *cobra.Command) func() (node.Options, error) 
 	memory := sizeFlag(node.DefaultMemory)
 	command.Flags().Var(&memory, "memory", "memory for open windows; beyond it the oldest are sealed early")
 	command.Flags().BoolVar(&replaceKey, "replace-key", false, "sign with this key from now on, in place of one that is lost; otherwise use rotate-key")
+	command.Flags().BoolVar(&a.workspace.Compress, "compress", false, "store new packs and segments as seekable zstd")
 	writer, continues := a.addWriterFlags(command), addContinuesFlags(command)
 	return func() (o node.Options, err error) {
 		if memory < minMemory {

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -145,4 +148,19 @@ func newLogger(w io.Writer, format, level string) (*slog.Logger, error) {
 		return slog.New(slog.NewJSONHandler(w, options)), nil
 	}
 	return nil, fault.Usagef("--log-format %q: use text or json", format)
+}
+
+// readAnswer reads a line from a terminal. It is empty at the end of the input, or once ctx has ended.
+func readAnswer(ctx context.Context, answers *bufio.Reader) string {
+	answered := make(chan string, 1)
+	go func() { // A read from a terminal cannot be interrupted.
+		line, _ := answers.ReadString('\n')
+		answered <- strings.TrimSpace(line)
+	}()
+	select {
+	case <-ctx.Done():
+		return ""
+	case answer := <-answered:
+		return answer
+	}
 }

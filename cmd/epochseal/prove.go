@@ -61,7 +61,7 @@ func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64
 	if len(parts) == 0 {
 		return fault.Usagef("station %s has no sealed window at %s; `epochseal windows` lists them", text.Safe(station), at.Format(time.RFC3339Nano))
 	}
-	choices, err := prove.Nearest(ctx, w.Catalog, parts, at)
+	choices, err := prove.Nearest(ctx, w.Catalog, archive.Readable(parts), at)
 	if err != nil {
 		return err
 	}

@@ -83,6 +83,7 @@ Exit status: 0 fine, 1 evidence does not hold, 2 wrong usage or input, 3 could n
 	addGroup(root, "Stating", a.indexCommand(), a.statementCommand(), a.correctCommand(), a.zkSetupCommand())
 	addGroup(root, "Auditing", a.verifyCommand(), a.proveCommand(), a.verifyReceiptCommand(), a.replayCommand(), a.auditCommand())
 	addGroup(root, "Looking", a.windowsCommand(), a.catCommand(), a.serveCommand(), a.exportCommand(), a.statusCommand())
+	addGroup(root, "Keeping", a.compactCommand(), a.expireCommand(), a.eraseCommand())
 	root.AddCommand(a.keygenCommand(), a.versionCommand())
 	refuseUnknownTopics(root)
 	return root

@@ -18,6 +18,7 @@ var (
 var unusedGlobalFlags = map[string][]string{
 	"cat":       append([]string{"signing-key"}, ledgerFlags...),
 	"statement": append([]string{"signing-key"}, ledgerFlags...),
+	"compact":   append([]string{"signing-key"}, ledgerFlags...),
 	"attest":    append([]string{"signing-key"}, ledgerFlags...),
 	"produce":   append([]string{"signing-key"}, ledgerFlags...),
 	"demo":      append([]string{"signing-key"}, pipelineFlags...),

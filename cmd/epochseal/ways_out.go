@@ -121,21 +121,12 @@ func (a *app) ask(ctx context.Context, answers *bufio.Reader, why error, ways []
 	}
 	for {
 		a.out.Noticef("Type a number, or only Enter to stop.")
-		answered := make(chan string, 1)
-		go func() { // A read from a terminal cannot be interrupted.
-			line, _ := answers.ReadString('\n') // At the end of the input, the line is empty.
-			answered <- strings.TrimSpace(line)
-		}()
-		select {
-		case <-ctx.Done():
+		answer := readAnswer(ctx, answers)
+		if answer == "" {
 			return nil
-		case answer := <-answered:
-			if answer == "" {
-				return nil
-			}
-			if n, err := strconv.Atoi(answer); err == nil && n >= 1 && n <= len(ways) {
-				return &ways[n-1]
-			}
+		}
+		if n, err := strconv.Atoi(answer); err == nil && n >= 1 && n <= len(ways) {
+			return &ways[n-1]
 		}
 	}
 }

@@ -97,15 +97,15 @@ const alignedWindows = 20_000
 
 // windowTable prints windows as aligned columns, or as JSON.
 type windowTable struct {
-	out         *output
-	buffered    *bufio.Writer
-	columns     *tabwriter.Writer
-	knowAnchors bool
-	fields      []string
-	windows     int
-	split       int
-	conflicts   query.ConflictCounter
-	uncounted   error // the first reason why conflicts could not be counted
+	out            *output
+	buffered       *bufio.Writer
+	columns        *tabwriter.Writer
+	knowAnchors    bool
+	fields         []string
+	windows        int
+	split, expired int
+	conflicts      query.ConflictCounter
+	uncounted      error // the first reason why conflicts could not be counted
 }
 
 func newWindowTable(out *output, fields []string, knowAnchors bool, conflicts query.ConflictCounter) *windowTable {
@@ -118,6 +118,9 @@ func (t *windowTable) add(rows []query.Row) {
 	if rows[0].Union != nil {
 		t.split++
 	}
+	if rows[len(rows)-1].Removed != 0 {
+		t.expired++
+	}
 	if t.out.json {
 		for i := range rows {
 			_, _ = t.buffered.Write(jsonLine(&rows[i])) // output.Err reports a failure.
@@ -128,7 +131,13 @@ func (t *windowTable) add(rows []query.Row) {
 		t.header()
 	}
 	for _, row := range rows {
-		t.line(row.Checkpoint, fmt.Sprintf("%s/%d", row.Topic, row.Partition), fmt.Sprint(row.Revision), t.counted(t.conflicts.Row(&row)), t.anchored(row))
+		revision, conflicts := fmt.Sprint(row.Revision), "-"
+		if row.Removed != 0 {
+			revision += " (expired)"
+		} else {
+			conflicts = t.counted(t.conflicts.Row(&row))
+		}
+		t.line(row.Checkpoint, fmt.Sprintf("%s/%d", row.Topic, row.Partition), revision, conflicts, t.anchored(row))
 		t.correctedLine(row.Checkpoint, row.Corrected)
 	}
 	if c, union := rows[0].Checkpoint, rows[0].Union; union != nil {
@@ -202,6 +211,9 @@ func (t *windowTable) close() {
 	}
 	if t.uncounted != nil {
 		t.out.Noticef("Conflicts are not counted where the records cannot be read: %v", t.uncounted)
+	}
+	if t.expired > 0 {
+		t.out.Noticef("The records of %s have expired. The figures are those that were sealed, before any correction.", text.Count(t.expired, "window"))
 	}
 	if t.split > 0 {
 		t.out.Noticef("In %s a station arrived on several partitions, so each has parts and a union. Key the topic by station to avoid that.", text.Count(t.split, "window"))

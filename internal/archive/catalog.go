@@ -208,3 +208,16 @@ func ReadRange(ctx context.Context, archive Opener, name string, offset int64, b
 	}
 	return buffer[:filled], nil
 }
+
+// Walk calls visit with the name of each object that lies so many folders below folder.
+func (c Catalog) Walk(ctx context.Context, folder string, depth int, visit func(name string) error) error {
+	names, err := c.Archive.List(ctx, folder, "")
+	for i := 0; i < len(names) && err == nil; i++ {
+		if depth == 0 {
+			err = visit(folder + "/" + names[i])
+		} else {
+			err = c.Walk(ctx, folder+"/"+names[i], depth-1, visit)
+		}
+	}
+	return err
+}

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/register"
@@ -37,7 +39,7 @@ func (r Register) ReadDecisions(ctx context.Context, upTo *register.Segment, d *
 	for index := upTo.LastDecision(); index > d.Last; {
 		s, err := r.Under(ctx, upTo.Head.Head, index)
 		if err == nil && (!s.Entry.IsDecision() || s.Entry.Decision >= index) {
-			err = Damaged(r.name(index), "is not the entry of kind index or correction that a later one says it is; run `epochseal verify`")
+			err = Damaged(r.name(index), "is not the entry of kind index, correction or removal that a later one says it is; run `epochseal verify`")
 		}
 		if err != nil {
 			return err
@@ -64,4 +66,63 @@ func (r Register) Decisions(ctx context.Context) (*register.Decisions, error) {
 		return d, err
 	}
 	return d, r.ReadDecisions(ctx, newest, d)
+}
+
+// Removals returns what the register has removed by now, as the archive states it.
+func (r Register) Removals(ctx context.Context) (*register.Removals, error) {
+	return new(RemovalWatch).Now(ctx, r)
+}
+
+// RemovalWatch follows the removals of one register, as the archive states them. The zero value has read
+// nothing. It is safe for concurrent use.
+type RemovalWatch struct {
+	mu        sync.Mutex
+	read      bool
+	size      int64
+	decisions register.Decisions
+}
+
+// Now returns the removals so far. That takes one request if the register has not grown. A register that does not
+// hold removes nothing more, and is left for verify to report.
+func (w *RemovalWatch) Now(ctx context.Context, r Register) (*register.Removals, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	size, err := r.Size(ctx, w.size)
+	if w.read = w.read || err == nil && size == 0; err != nil || size == w.size {
+		return w.decisions.Removals(), err
+	}
+	newest, err := r.Known(ctx, size-1)
+	if err == nil {
+		err = r.ReadDecisions(ctx, newest, &w.decisions)
+	}
+	if err == nil || fault.Permanent(err) {
+		w.read, w.size, err = true, size, nil
+	}
+	return w.decisions.Removals(), err
+}
+
+// Mark makes a segment's entries what the removals leave of them. It reads the register at its first call,
+// and again for a stub that it cannot explain, which may be of a new erasure.
+func (w *RemovalWatch) Mark(ctx context.Context, r Register, s *format.Segment) error {
+	w.mu.Lock()
+	read, removals := w.read, w.decisions.Removals()
+	w.mu.Unlock()
+	if read && removals.MarkAll(s) == nil {
+		return nil
+	}
+	removals, err := w.Now(ctx, r)
+	if err != nil {
+		return err
+	}
+	return removals.MarkAll(s)
+}
+
+// RemovalsUnder returns what was removed under a head that the caller has checked.
+func (r Register) RemovalsUnder(ctx context.Context, head register.Head) (*register.Removals, error) {
+	var d register.Decisions
+	newest, err := r.Under(ctx, head, head.Size-1)
+	if err == nil {
+		err = r.ReadDecisions(ctx, newest, &d)
+	}
+	return d.Removals(), err
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -73,6 +74,23 @@ func (r Register) FirstWith(ctx context.Context, size int64, has func(register.L
 		return err == nil && !has(s.OwnLogs()), err
 	})
 	return index + 1, err
+}
+
+// LogsAt returns the pipeline's logs as the last entry before a time has them, by the operator's clock.
+func (r Register) LogsAt(ctx context.Context, t time.Time) (logs register.Logs, _ error) {
+	size, err := r.Size(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	_, err = search(0, size, func(index int64) (bool, error) {
+		s, err := r.Known(ctx, index)
+		if err != nil || !s.Entry.Time.Before(t) {
+			return false, err
+		}
+		logs = s.OwnLogs()
+		return true, nil
+	})
+	return logs, err
 }
 
 // Extension returns the proof that the head of size newer extends that of size older. The caller checks it.

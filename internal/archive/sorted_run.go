@@ -21,10 +21,10 @@ type run struct {
 
 // spilled is a revision in a run: its entry's text, and what does not follow from that.
 type spilled struct {
-	Raw                           []byte
-	Log                           format.LogID
-	PayloadPath                   string
-	Segment, Index, PayloadOffset int64
+	Raw                                    []byte
+	Log                                    format.LogID
+	PayloadPath                            string
+	Segment, Index, PayloadOffset, Removal int64
 }
 
 const runBufferBytes = 32 << 10
@@ -43,7 +43,7 @@ func writeRun(windows iter.Seq2[Window, error], level int) (_ *run, err error) {
 	encoder := gob.NewEncoder(out)
 	for w, err := range windows {
 		if err == nil {
-			err = disk.ScratchFailed(encoder.Encode(&spilled{w.Raw, w.Log, w.Payload.Path, w.Segment, w.Index, w.Payload.Offset}))
+			err = disk.ScratchFailed(encoder.Encode(&spilled{w.Raw, w.Log, w.Payload.Path, w.Segment, w.Index, w.Payload.Offset, w.Payload.Removal}))
 		}
 		if err != nil {
 			return nil, err
@@ -66,7 +66,7 @@ func (r *run) read() nextWindow {
 		if err != nil {
 			return nil, disk.ScratchFailed(err)
 		}
-		entry.Index, entry.Payload.Path, entry.Payload.Offset = s.Index, s.PayloadPath, s.PayloadOffset
+		entry.Index, entry.Payload.Path, entry.Payload.Offset, entry.Payload.Removal = s.Index, s.PayloadPath, s.PayloadOffset, s.Removal
 		return &Window{Entry: entry, Log: s.Log, Segment: s.Segment}, nil
 	}
 }

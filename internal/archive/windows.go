@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/record"
 )
 
@@ -28,6 +29,11 @@ func (f Filter) Matches(w *format.Window) bool {
 	return (f.Station == "" || f.Station == w.Station) && f.overlaps(w.Start, w.End)
 }
 
+// MatchesErased reports whether f would select an erased window of the given length.
+func (f Filter) MatchesErased(station index.ID, start record.Millis, length time.Duration) bool {
+	return (f.Station == "" || index.IDOf(f.Station) == station) && f.overlaps(start, start.Add(length))
+}
+
 func (f Filter) overlaps(start, end record.Millis) bool {
 	return (f.From == nil || end.Time().After(*f.From)) && (f.To == nil || start.Time().Before(*f.To))
 }
@@ -38,7 +44,7 @@ func (f Filter) MayMatch(span *format.Span, length time.Duration) bool {
 		f.overlaps(span.FirstStart, span.LastStart.Add(length))
 }
 
-// Window is one revision of a window, and where it is committed.
+// Window is one revision of a window, and where it is committed. An expired one has Payload.Removal set.
 type Window struct {
 	format.Entry
 	Log     format.LogID
@@ -89,6 +95,7 @@ type segmentSearch struct {
 	log    Log
 	filter Filter
 	length time.Duration // of a window; known after segment 0
+	watch  RemovalWatch
 }
 
 func (s *segmentSearch) candidates(ctx context.Context, n int64) ([]format.Entry, error) {
@@ -113,7 +120,7 @@ func (s *segmentSearch) candidates(ctx context.Context, n int64) ([]format.Entry
 	if n == 0 && len(segment.Entries) > 0 && segment.Entries[0].Profile != nil {
 		s.length = segment.Entries[0].Profile.Profile.Window()
 	}
-	return segment.Entries, nil
+	return segment.Entries, s.watch.Mark(ctx, Register{s.log.Archive, s.log.ID.Pipeline}, segment)
 }
 
 // Find returns the latest revision of each window that f selects, or all revisions, in
@@ -147,6 +154,17 @@ func Latest(windows []Window) (latest []Window) {
 		}
 	}
 	return latest
+}
+
+// Expired reports whether the revision's payload is gone.
+func (w Window) Expired() bool { return w.Payload.Removal != 0 }
+
+// Readable returns the parts of a window that still have their payloads. If none has, it returns all, and reading one says why.
+func Readable(parts []Window) []Window {
+	if kept := slices.DeleteFunc(slices.Clone(parts), Window.Expired); len(kept) > 0 {
+		return kept
+	}
+	return parts
 }
 
 // Fields returns, in order, the fields that any of the windows aggregates.

@@ -43,6 +43,11 @@ type Entry struct {
 	Import  *Import
 	Mapping *Mapping
 	Schema  *SchemaEntry
+
+	// FollowsErasure is set, by register.Removals.Mark, for a checkpoint whose window had been erased before.
+	FollowsErasure bool
+	// StubOf is set only for a stub, and is the leaf of the entry that it stands for.
+	StubOf *Hash
 }
 
 // Payload identifies the bytes to which an entry commits.
@@ -52,6 +57,8 @@ type Payload struct {
 	// Path and Offset locate the bytes in the archive. A segment sets them.
 	Path   string
 	Offset int64
+	// Removal is the index of the register's entry that has removed the bytes, or 0. register.Removals.Mark sets it.
+	Removal int64
 }
 
 // Window is a checkpoint in the form that the pipeline computes with.

@@ -100,7 +100,7 @@ func TestARecomputedChecksumHidesNothingThatMatters(t *testing.T) {
 		{`"first":0`, `"first":1`, "out of range"},
 		{`"readTo":19`, `"readTo":6`, "out of range"},
 		{`"revision":0`, `"revision":0.0`, "malformed window"},
-		{`"topicId":"","version":1`, `"topicId":"","version":2`, ErrVersion.Error()},
+		{`"topicId":"","version":1`, `"topicId":"","version":3`, ErrVersion.Error()},
 	} {
 		_, err := ParseSegment(withChecksum(bytes.Replace(body, []byte(c.old), []byte(c.new), 1)))
 		if err == nil || !strings.Contains(err.Error(), c.message) {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 )
@@ -68,5 +69,16 @@ func PackName(pipeline string, hash Hash) string {
 		return ""
 	}
 	sum := hex.EncodeToString(hash[:])
-	return pipeline + "/packs/" + sum[:2] + "/" + sum + ".ndjson"
+	return PacksFolder(pipeline) + "/" + sum[:2] + "/" + sum + ".ndjson"
 }
+
+// ParsePackName returns the hash in the name of a pack, or zero if there is none.
+func ParsePackName(name string) (hash Hash) {
+	if !decodeHash(&hash, []byte(strings.TrimSuffix(path.Base(name), ".ndjson"))) {
+		return Hash{}
+	}
+	return hash
+}
+
+// PacksFolder holds a folder for the first two digits of each pack's name.
+func PacksFolder(pipeline string) string { return pipeline + "/packs" }

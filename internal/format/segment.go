@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -32,12 +33,14 @@ type Draft struct {
 	Entries []Entry
 	Settled int64
 	Progress
+	// Pack, if set, names the pack in place of its content, since a removal has emptied the pack of that name.
+	Pack string
 }
 
 // Sign turns d into a segment. The segment keeps d.Entries, and fills in their indexes.
 func (d Draft) Sign(signer note.Signer) (*Segment, error) {
 	s := &Segment{
-		Header:  Header{Number: d.Number, First: d.Before.Size, Frontier: d.Before.Frontier, Progress: d.Progress},
+		Header:  Header{Number: d.Number, First: d.Before.Size, Frontier: d.Before.Frontier, Progress: d.Progress, Pack: d.Pack, AfterRemoval: d.Pack != ""},
 		Entries: d.Entries,
 	}
 	s.derive(d.Log.Pipeline)
@@ -48,7 +51,11 @@ func (d Draft) Sign(signer note.Signer) (*Segment, error) {
 
 // derive computes the pack name, the span, the tree, and each entry's index and payload location.
 func (s *Segment) derive(pipeline string) {
-	s.Pack, s.Span = PackName(pipeline, PackHash(s.Entries)), spanOf(s.Entries)
+	hash := PackHash(s.Entries)
+	if s.AfterRemoval && hash != (Hash{}) {
+		hash = cmp.Or(ParsePackName(s.Pack), hash)
+	}
+	s.Pack, s.Span = PackName(pipeline, hash), spanOf(s.Entries)
 	s.Tree = Tree{s.First, s.Frontier}.Extend(s.Entries)
 	var offset int64
 	for i := range s.Entries {
@@ -113,7 +120,7 @@ func ParseSegment(data []byte) (*Segment, error) {
 	s := &Segment{Header: header, Entries: make([]Entry, 0, count)}
 	var packBytes int64
 	for line := range bytes.Lines(lines) {
-		entry, err := ParseEntry(line[: len(line)-1 : len(line)-1])
+		entry, err := parseLine(&header, line[:len(line)-1:len(line)-1])
 		if packBytes += entry.Payload.Bytes; err == nil && !inRange(packBytes) {
 			err = errRange
 		}
@@ -143,7 +150,17 @@ func ParseNodes(data []byte) (header Header, nodes []Hash, err error) {
 	if count := bytes.Count(lines, []byte("\n")); int64(count) != header.Head.Size-header.First || count > MaxSegmentEntries {
 		return header, nil, errors.New("it does not hold as many entries as its head has")
 	}
-	tree := Tree{header.First, header.Frontier}.Nodes(lines, func(hash Hash) { nodes = append(nodes, hash) })
+	var leaves []Hash
+	for line := range bytes.Lines(lines) {
+		entry := Entry{Raw: line[:len(line)-1]}
+		if header.isStub(line) {
+			if entry, err = parseLine(&header, entry.Raw); err != nil {
+				return header, nil, err
+			}
+		}
+		leaves = append(leaves, entry.Leaf())
+	}
+	tree := Tree{header.First, header.Frontier}.Nodes(leaves, func(hash Hash) { nodes = append(nodes, hash) })
 	if tree.Root() != header.Head.Root {
 		return header, nil, errRoot
 	}

@@ -35,7 +35,11 @@ type Header struct {
 	// none.
 	Span *Span
 	Progress
+	// AfterRemoval is set for a segment of version 2. That may hold stubs, and its pack's name need not follow from its entries.
+	AfterRemoval bool
 }
+
+const afterRemovalVersion = 2
 
 // Progress is how far the writer had come in its source.
 type Progress struct {
@@ -83,6 +87,9 @@ type spanJSON struct {
 
 func (h *Header) encode() []byte {
 	line := headerLine{Version: Version, Number: h.Number, Head: h.Head.Note, First: h.First, Pack: h.Pack, Progress: h.Progress}
+	if h.AfterRemoval {
+		line.Version = afterRemovalVersion
+	}
 	for _, hash := range h.Frontier {
 		line.Frontier = append(line.Frontier, hex.EncodeToString(hash[:]))
 	}
@@ -102,7 +109,7 @@ func ParseHeader(start []byte) (Header, error) {
 	if !found || json.Unmarshal(text, &versioned) != nil || versioned.Version < 1 {
 		return Header{}, errors.New("its first line is not a segment header")
 	}
-	if versioned.Version != Version {
+	if versioned.Version > afterRemovalVersion {
 		return Header{}, fmt.Errorf("version %d: %w", versioned.Version, ErrVersion)
 	}
 	var line headerLine
@@ -113,7 +120,7 @@ func ParseHeader(start []byte) (Header, error) {
 	if err != nil {
 		return Header{}, err
 	}
-	h := Header{Number: line.Number, Head: head, First: line.First, Pack: line.Pack, Progress: line.Progress}
+	h := Header{Number: line.Number, Head: head, First: line.First, Pack: line.Pack, Progress: line.Progress, AfterRemoval: line.Version == afterRemovalVersion}
 	valid := inRange(h.Number, h.First, head.Size-h.First, h.ReadTo, h.ReadTo-head.Settled) && len(line.Frontier) == bits.OnesCount64(uint64(h.First))
 	for _, text := range line.Frontier {
 		var hash Hash

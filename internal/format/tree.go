@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"crypto/sha256"
 
 	"github.com/transparency-dev/merkle/compact"
@@ -24,17 +23,16 @@ var ranges = compact.RangeFactory{Hash: func(left, right []byte) []byte {
 func (t Tree) Extend(entries []Entry) Tree {
 	r := t.compactRange()
 	for i := range entries {
-		appendLeaf(r, entries[i].Raw, nil)
+		appendLeaf(r, entries[i].Leaf(), nil)
 	}
 	return treeOf(r)
 }
 
-// Nodes returns t with the entries in lines appended, each followed by "\n". It calls visit with
-// each node that they complete, in tlog's storage order.
-func (t Tree) Nodes(lines []byte, visit func(Hash)) Tree {
+// Nodes returns t with leaves appended. It calls visit with each node that they complete, in tlog's storage order.
+func (t Tree) Nodes(leaves []Hash, visit func(Hash)) Tree {
 	r := t.compactRange()
-	for line := range bytes.Lines(lines) {
-		appendLeaf(r, line[:len(line)-1], func(_ compact.NodeID, hash []byte) { visit(Hash(hash)) })
+	for _, leaf := range leaves {
+		appendLeaf(r, leaf, func(_ compact.NodeID, hash []byte) { visit(Hash(hash)) })
 	}
 	return treeOf(r)
 }
@@ -61,9 +59,8 @@ func (t Tree) compactRange() *compact.Range {
 	return r
 }
 
-func appendLeaf(r *compact.Range, leaf []byte, visit compact.VisitFn) {
-	hash := tlog.RecordHash(leaf)
-	_ = r.Append(hash[:], visit) // Fails only for a range that NewRange would have refused.
+func appendLeaf(r *compact.Range, leaf Hash, visit compact.VisitFn) {
+	_ = r.Append(leaf[:], visit) // Fails only for a range that NewRange would have refused.
 }
 
 func treeOf(r *compact.Range) Tree {

@@ -36,6 +36,8 @@ type Options struct {
 	// Store, if set, is the archive, already open. Archive is then ignored.
 	Store persistence.Archive
 
+	// Compress has new packs and segments compressed.
+	Compress bool
 	// Credentials for a ledger whose URL has none. LedgerConf names a multichain.conf.
 	LedgerUser, LedgerPassword, LedgerConf string
 }
@@ -80,6 +82,9 @@ func Open(ctx context.Context, o Options) (*Workspace, error) {
 			fault.Flag("archive"), o.ArchiveLocation(), fault.CommandOnly(", and give a bundle to `epochseal verify` as its argument"))
 	}
 	store, err := persistence.OpenArchive(ctx, o.ArchiveLocation())
+	if err == nil && o.Compress {
+		store, err = persistence.Compressing(store)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,10 @@ func (n *Node) Establish(ctx context.Context, p profile.Profile) error {
 		return err
 	}
 	n.guard.Superseded = n.Superseded
-	return n.joinRegister(ctx)
+	if err := n.joinRegister(ctx); err != nil {
+		return err
+	}
+	return n.forgetErased(ctx)
 }
 
 // prepare takes the key and compares the archive with the ledger, unless it has done so already.

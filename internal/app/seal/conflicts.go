@@ -242,6 +242,9 @@ func (f *conflictFinder) orderBySealing(ctx context.Context, c *Conflict) error 
 		if err != nil {
 			return err
 		}
+		if revision.Expired() {
+			continue
+		}
 		var has [2]bool
 		for line, err := range f.lines(ctx, revision.Payload) {
 			if err != nil {

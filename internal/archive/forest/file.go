@@ -145,21 +145,21 @@ var ErrDamaged = errors.New("a file of the index is missing or damaged")
 
 // files reads and writes the files of one pipeline. It checks all that it reads against the name that led to it.
 type files struct {
-	store    Files
-	pipeline string
-	headers  *lru.Cache[name, *file]
-	pages    *lru.Cache[ref, []byte] // by file and offset
+	store   Files
+	folder  string
+	headers *lru.Cache[name, *file]
+	pages   *lru.Cache[ref, []byte] // by file and offset
 }
 
-func newFiles(store Files, pipeline string) *files {
+func newFiles(store Files, folder string) *files {
 	// These fail only for a size below 1.
 	headers, _ := lru.New[name, *file](cachedHeaders)
 	pages, _ := lru.New[ref, []byte](cachedPages)
-	return &files{store, pipeline, headers, pages}
+	return &files{store, folder, headers, pages}
 }
 
 func (s *files) path(n name) string {
-	return fmt.Sprintf("%s/%x/%x.nodes", folder(s.pipeline), n[:1], n[:])
+	return fmt.Sprintf("%s/%x/%x.nodes", s.folder, n[:1], n[:])
 }
 
 func (s *files) damaged(n name) error {

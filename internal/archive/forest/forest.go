@@ -28,8 +28,9 @@ type Forest struct {
 	secret  []byte
 	fields  []index.ID
 	// isZK tells for each field whether it is indexed for zero knowledge.
-	isZK    []bool
-	profile profile.Profile
+	isZK     []bool
+	profile  profile.Profile
+	removals *register.Removals
 	// unitHeight weighs the nodes that are stored against the payloads that are read again when a unit changes.
 	unitHeight int
 }
@@ -38,7 +39,7 @@ const windowsPerUnit = 4
 
 // Open returns the index that the decisions call for, with its nodes in store.
 func Open(ctx context.Context, c archive.Catalog, store Files, p profile.Profile, d *register.Decisions) (_ *Forest, err error) {
-	f := &Forest{catalog: c, files: newFiles(store, c.Pipeline), profile: p}
+	f := &Forest{catalog: c, files: newFiles(store, generationFolder(c.Pipeline, d.Removals().Last())), profile: p, removals: d.Removals()}
 	for index.SlotLength<<f.unitHeight < windowsPerUnit*p.Window() {
 		f.unitHeight++
 	}

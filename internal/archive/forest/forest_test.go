@@ -58,7 +58,7 @@ type pipeline struct {
 }
 
 func newPipeline(t testing.TB, window time.Duration) *pipeline {
-	p := &pipeline{model: model{map[reading]bool{}, map[exclusion]bool{}}, site: archives.New(t), inLog: map[string]bool{}}
+	p := &pipeline{model: model{map[reading]bool{}, map[exclusion]bool{}, map[stationSlot]bool{}}, site: archives.New(t), inLog: map[string]bool{}}
 	p.site.Catalog.Archive = new(memstore.Archive)
 	p.site.Profile.WindowMillis, p.site.Profile.Missing = window.Milliseconds(), []string{"-999"}
 	p.logs = []*archives.Log{p.site.Log(0).Commit(), p.site.Log(1).Commit()}
@@ -79,7 +79,7 @@ func (p *pipeline) summarize() register.IndexRoot {
 
 func (p *pipeline) step(t *rapid.T) {
 	r, log := anyReading.Draw(t, "reading"), rapid.IntRange(0, 1).Draw(t, "log")
-	action := rapid.SampledFrom([]string{"seal", "seal", "seal", "repeat", "contradict", "commit", "correct", "undo", "summarize"}).Draw(t, "action")
+	action := rapid.SampledFrom([]string{"seal", "seal", "seal", "repeat", "contradict", "commit", "correct", "undo", "summarize", "remove"}).Draw(t, "action")
 	old := r
 	if len(p.known) > 0 && rapid.IntRange(0, 9).Draw(t, "known") > 0 {
 		old = rapid.SampledFrom(p.known).Draw(t, "old")
@@ -105,6 +105,29 @@ func (p *pipeline) step(t *rapid.T) {
 		}
 	case "summarize":
 		p.summarize()
+	case "remove":
+		if p.site.Profile.Window() < 30*time.Hour && rapid.Bool().Draw(t, "really") {
+			p.remove(old, rapid.Bool().Draw(t, "erase"))
+		}
+	}
+}
+
+// remove erases the window of a reading, or has all windows expire that ended by its time.
+func (p *pipeline) remove(r reading, erase bool) {
+	p.summarize()
+	profile, at := p.site.Profile, record.MillisOf(r.time)
+	if erase {
+		p.register.Remove(register.Removal{}, archives.Erasure(r.station, func(w *format.Window) bool { return w.Start == profile.WindowStart(at) }, p.logs...))
+	} else {
+		p.register.Remove(register.Removal{Before: at.Time().UTC()}, register.Removed{})
+	}
+	for sealed := range p.sealed {
+		start := profile.WindowStart(record.MillisOf(sealed.time))
+		if end := profile.WindowEnd(start); erase && sealed.station == r.station && start == profile.WindowStart(at) || !erase && end <= at {
+			for slot := index.SlotOf(record.InstantOf(start.Time())); index.SlotStart(slot).Millis() < end; slot++ {
+				p.removed[stationSlot{sealed.station, slot}] = true
+			}
+		}
 	}
 }
 
@@ -129,7 +152,7 @@ func TestTheIndexIsThatOfThePlainModel(t *testing.T) {
 		for range 5 {
 			near, field, height := anyReading.Draw(r, "near"), rapid.IntRange(0, 1).Draw(r, "field"), rapid.IntRange(0, index.Top.Height).Draw(r, "height")
 			tree := testenv.Must(p.tree(t, stored, near.station, field))
-			if (tree == nil) != (p.figures(near.station, field, index.Top).Records == 0) {
+			if (tree == nil) != new(p.figures(near.station, field, index.Top)).Empty() {
 				r.Fatalf("the tree of station %s is %v", near.station, tree)
 			} else if tree == nil {
 				continue

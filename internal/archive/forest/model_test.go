@@ -38,6 +38,12 @@ func (r reading) text() string {
 type model struct {
 	sealed   map[reading]bool
 	excluded map[exclusion]bool
+	removed  map[stationSlot]bool
+}
+
+type stationSlot struct {
+	station string
+	slot    int64
 }
 
 type exclusion struct {
@@ -64,8 +70,13 @@ func number(r *big.Rat) aggregate.Number {
 func (m *model) figures(station string, field int, p index.Place) (f index.Figures) {
 	var times []time.Time
 	var values []*big.Rat
+	for at := range m.removed {
+		if at.station == station && p.First() <= at.slot && at.slot < p.End() {
+			f.Removed++
+		}
+	}
 	for r := range m.sealed {
-		if r.station != station || r.time.Before(index.SlotStart(p.First()).Time()) || !r.time.Before(index.SlotStart(p.End()).Time()) {
+		if r.station != station || m.removed[stationSlot{station, index.SlotOf(record.InstantOf(r.time))}] || r.time.Before(index.SlotStart(p.First()).Time()) || !r.time.Before(index.SlotStart(p.End()).Time()) {
 			continue
 		}
 		f.Records++

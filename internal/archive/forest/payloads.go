@@ -50,7 +50,7 @@ func (f *Forest) load(ctx context.Context, l *loaded, units []*subtree) error {
 	for _, unit := range units {
 		total += loadedBytes(unit)
 		for i := range unit.parts {
-			if unit.parts[i].length <= streamedBytes {
+			if unit.parts[i].length <= streamedBytes && !unit.parts[i].removed() {
 				parts = append(parts, &unit.parts[i])
 			}
 		}
@@ -93,18 +93,24 @@ func (f *Forest) notAsSealed(p *part) error {
 		fault.CommandOnly(", or remove it and run `epochseal replay --rebuild`"))
 }
 
-// scan calls visit with each of the station's records in a unit, in order.
+// scan calls visit with each of the station's records in a unit, in order, but for those in removed slots.
 func (f *Forest) scan(ctx context.Context, l *loaded, station index.ID, unit *subtree, visit func(*index.Record)) error {
+	removed := f.removedSlots(unit)
 	for parts := unit.parts; len(parts) > 0; {
 		n := 1
 		for n < len(parts) && parts[n].start == parts[0].start {
 			n++
 		}
+		if slices.ContainsFunc(parts[:n], func(p part) bool { return p.removed() }) {
+			parts = parts[n:]
+			continue
+		}
 		// A window may reach beyond the unit.
 		from := max(parts[0].start, index.SlotStart(unit.First()).Millis())
 		to := min(f.profile.WindowEnd(parts[0].start), index.SlotStart(unit.End()).Millis())
 		err := f.scanWindow(ctx, l, station, parts[:n], func(r *index.Record) {
-			if at := r.Time.Millis(); from <= at && at < to {
+			_, gone := slices.BinarySearch(removed, index.SlotOf(r.Time))
+			if at := r.Time.Millis(); from <= at && at < to && !gone {
 				visit(r)
 			}
 		})
@@ -161,16 +167,26 @@ func (u *slots) compute(ctx context.Context, f *Forest, l *loaded, s *station, u
 		u.nodes[field], u.tallies[field] = u.nodes[field][:0], index.Tally{}
 	}
 	var current int64
+	removed := f.removedSlots(unit)
+	// moveTo seals the current slot, and the removed ones between it and the given one.
+	moveTo := func(slot int64) {
+		for u.seal(s, current); len(removed) > 0 && removed[0] < slot; removed = removed[1:] {
+			for field := range u.tallies {
+				u.tallies[field].Removed = 1
+			}
+			u.seal(s, removed[0])
+		}
+		current = slot
+	}
 	err := f.scan(ctx, l, s.id, unit, func(r *index.Record) {
 		if slot := index.SlotOf(r.Time); slot != current {
-			u.seal(s, current)
-			current = slot
+			moveTo(slot)
 		}
 		for field := range u.tallies {
 			u.tallies[field].AddRecord(r.Time, r.Values[field])
 		}
 	})
-	u.seal(s, current)
+	moveTo(unit.End())
 	return err
 }
 

@@ -37,7 +37,7 @@ func StateOf(s *register.Segment) State {
 }
 
 // Compute returns the index over the given logs, under the given decisions, and stores its nodes. It builds on
-// before, unless that is of other fields or its files are damaged. Its work then follows what has changed since.
+// before, unless that is of other fields, precedes a removal or has damaged files. Its work then follows what has changed since.
 //
 // It checks that the segments which it reads lead to the heads in logs, and that each payload is as sealed.
 func Compute(ctx context.Context, c archive.Catalog, store Files, p profile.Profile, d *register.Decisions, before State, logs register.Logs) (register.IndexRoot, error) {
@@ -45,7 +45,7 @@ func Compute(ctx context.Context, c archive.Catalog, store Files, p profile.Prof
 	if err != nil {
 		return register.IndexRoot{}, err
 	}
-	if before.Entry > d.IndexEntry {
+	if before.Entry > d.IndexedAnew() {
 		if root, err := f.update(ctx, d, before, logs); !errors.Is(err, ErrDamaged) {
 			return root, err
 		}
@@ -79,6 +79,11 @@ func (f *Forest) update(ctx context.Context, d *register.Decisions, before State
 		}
 	}
 	for _, state := range logs {
+		if before.Entry == 0 {
+			for station, start := range u.removals.ErasedWindows(state.ID()) {
+				u.addPart(u.station(station), removedPart(u.profile.WindowStart(start)))
+			}
+		}
 		if err := u.readLog(ctx, before.Logs.Of(state.ID()), state); err != nil {
 			return u.root, err
 		}
@@ -115,6 +120,9 @@ func (u *update) readLog(ctx context.Context, state, target register.LogState) e
 		if !state.Continues(s) {
 			break
 		}
+		if err := u.removals.MarkAll(s); err != nil {
+			return err
+		}
 		state = state.After(s)
 		if u.addWindows(&id, s); u.windows*len(u.fields) >= batchNodes {
 			if err := u.flush(ctx); err != nil {
@@ -129,20 +137,27 @@ func (u *update) readLog(ctx context.Context, state, target register.LogState) e
 }
 
 func (u *update) addWindows(log *name, s *format.Segment) {
-	pack := new(name(format.PackHash(s.Entries)))
+	pack := new(name(format.ParsePackName(s.Pack)))
 	for i := range s.Entries {
 		e := &s.Entries[i]
 		if e.Window == nil {
 			continue
 		}
-		station, start := u.station(index.IDOf(e.Window.Station)), u.profile.WindowStart(e.Window.Start)
-		unitOf := func(t record.Millis) int64 { return index.SlotOf(record.InstantOf(t.Time())) >> u.unitHeight }
-		for position := unitOf(start); position <= unitOf(u.profile.WindowEnd(start)-1); position++ {
-			unit := u.unit(station, position)
-			unit.parts = append(unit.parts, part{start, log, pack, e.Payload.Offset, e.Payload.Bytes, [16]byte(e.Payload.SHA256[:])})
+		p := part{u.profile.WindowStart(e.Window.Start), log, pack, e.Payload.Offset, e.Payload.Bytes, [16]byte(e.Payload.SHA256[:])}
+		if e.Payload.Removal != 0 {
+			p = removedPart(p.start)
 		}
-		u.windows++
+		u.addPart(u.station(index.IDOf(e.Window.Station)), p)
 	}
+}
+
+// addPart adds a window's part to each unit that the window overlaps.
+func (u *update) addPart(s *station, p part) {
+	for position := slotOf(p.start) >> u.unitHeight; position <= slotOf(u.profile.WindowEnd(p.start)-1)>>u.unitHeight; position++ {
+		unit := u.unit(s, position)
+		unit.parts = append(unit.parts, p)
+	}
+	u.windows++
 }
 
 // flush puts the changes into the index, in one new file.

@@ -24,11 +24,33 @@ const (
 	cachedBlocks = 32
 )
 
+// ErrRemoved means that a payload was asked for which the register has removed.
+var ErrRemoved = errors.New("the records were removed")
+
+func errRemoved(payload format.Payload) error {
+	return fault.Usagef("%w by entry %d of the register%s", ErrRemoved, payload.Removal, fault.CommandOnly("; `epochseal verify` says when and why"))
+}
+
+// Blank returns what stands in a pack in place of a removed payload: as many line ends.
+func Blank(length int64) io.Reader { return io.LimitReader(lineEnds{}, length) }
+
+type lineEnds struct{}
+
+func (lineEnds) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i] = '\n'
+	}
+	return len(p), nil
+}
+
 // Exact reads a payload with one request for exactly its bytes.
 type Exact struct{ Store archive.Store }
 
 // Open returns the bytes at the payload's place, unchecked: fewer if the pack ends early.
 func (e Exact) Open(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
+	if payload.Removal != 0 {
+		return nil, errRemoved(payload)
+	}
 	return e.Store.Open(ctx, payload.Path, payload.Offset, payload.Bytes)
 }
 
@@ -62,7 +84,7 @@ func (p *Reader) Open(ctx context.Context, payload format.Payload) (io.ReadClose
 }
 
 func (p *Reader) open(ctx context.Context, payload format.Payload) (io.ReadCloser, error) {
-	if payload.Bytes > blockBytes {
+	if payload.Bytes > blockBytes || payload.Removal != 0 {
 		return Exact{p.store}.Open(ctx, payload)
 	}
 	var parts []io.Reader

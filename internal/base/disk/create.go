@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // MkdirAll creates dir and its missing parents, and syncs the parent of each new folder.
@@ -50,6 +52,29 @@ func Create(path, staging string, content io.Reader, size int64, perm fs.FileMod
 // Replace atomically and durably makes data the content of path.
 func Replace(path string, data []byte, perm fs.FileMode) error {
 	return store(path, filepath.Dir(path), bytes.NewReader(data), int64(len(data)), perm, os.Rename)
+}
+
+// ReplaceIf is Create for a path that exists, and whose present file allow accepts. Of two such calls at once,
+// the later sees the file of the earlier.
+func ReplaceIf(path, staging string, content io.Reader, size int64, perm fs.FileMode, allow func(fs.FileInfo) error) error {
+	return store(path, staging, content, size, perm, func(temporary, path string) error {
+		lock, err := os.Open(staging)
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+		if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
+			return fmt.Errorf("lock %s: %w", staging, err)
+		}
+		info, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		if err := allow(info); err != nil {
+			return err
+		}
+		return os.Rename(temporary, path)
+	})
 }
 
 func store(path, staging string, content io.Reader, size int64, perm fs.FileMode, name func(temporary, path string) error) error {

@@ -41,17 +41,21 @@ const (
 	Split         Kind = "split"
 	Stranger      Kind = "stranger"
 	OtherPipeline Kind = "other-pipeline"
-	Unsealed      Kind = "unsealed"     // the source has offsets of which the log says nothing yet
-	OutOfReach    Kind = "out-of-reach" // retention has removed offsets that the log accounts for
-	NoPeers       Kind = "no-peers"     // the MultiChain node is connected to no other
-	OtherHeads    Kind = "other-heads"  // the ledger has heads that a receipt or bundle alone cannot be compared with
-	NotAttested   Kind = "not-attested" // a required witness, authority or auditor does not cover everything
-	RetiredKey    Kind = "retired-key"  // the ledger has a head that a key signed after its handover
-	Fenced        Kind = "fenced"       // a handover to another key was begun, and not finished
-	Predecessor   Kind = "predecessor"  // the pipeline continues another
-	Corrected     Kind = "corrected"    // a correction leaves values out of the index
-	Outdated      Kind = "outdated"     // the archive has newer figures than a statement
-	Mapped        Kind = "mapped"       // a decoder, a mapping or a schema stands between messages and their records
+	Unsealed      Kind = "unsealed"       // the source has offsets of which the log says nothing yet
+	OutOfReach    Kind = "out-of-reach"   // retention has removed offsets that the log accounts for
+	NoPeers       Kind = "no-peers"       // the MultiChain node is connected to no other
+	OtherHeads    Kind = "other-heads"    // the ledger has heads that a receipt or bundle alone cannot be compared with
+	NotAttested   Kind = "not-attested"   // a required witness, authority or auditor does not cover everything
+	RetiredKey    Kind = "retired-key"    // the ledger has a head that a key signed after its handover
+	Fenced        Kind = "fenced"         // a handover to another key was begun, and not finished
+	Predecessor   Kind = "predecessor"    // the pipeline continues another
+	Corrected     Kind = "corrected"      // a correction leaves values out of the index
+	Expired       Kind = "expired"        // an expiry has removed payloads
+	Erased        Kind = "erased"         // an erasure has removed a station's payloads and checkpoints
+	NotRemoved    Kind = "not-removed"    // the archive still has something that a removal takes
+	NotRecomputed Kind = "not-recomputed" // a summary cannot be recomputed, since records were removed after it
+	Outdated      Kind = "outdated"       // the archive has newer figures than a statement
+	Mapped        Kind = "mapped"         // a decoder, a mapping or a schema stands between messages and their records
 )
 
 // Severity is what a finding does to the verdict.
@@ -66,7 +70,8 @@ const (
 
 func (k Kind) severity() Severity {
 	switch k {
-	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor, Corrected, Outdated, Mapped:
+	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor, Corrected, Outdated, Mapped,
+		Expired, Erased, NotRemoved, NotRecomputed:
 		return Notice
 	case NotChecked:
 		return Unchecked

@@ -19,6 +19,7 @@ func Public(report *Report, err error) (messages.Report, error) {
 		Outcome:  map[Verdict]messages.Outcome{Passed: messages.Passed, Failed: messages.Failed, Incomplete: messages.Unchecked}[s.Verdict],
 		Pipeline: s.Pipeline, Ledger: s.Ledger, Tip: s.Tip, Omitted: s.Omitted, Trust: s.Trust,
 		Windows: s.Windows, Revisions: s.Revisions, Records: s.Records, Conflicts: s.Conflicts, Rejects: s.Rejects, Anchored: s.Anchored,
+		Expired: s.Expired, Erased: s.Erased,
 	}
 	if s.Verdict == Passed {
 		public.RegisterHead = report.RegisterHead

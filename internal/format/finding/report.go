@@ -89,6 +89,9 @@ type Totals struct {
 	Rejects   int64 `json:"rejects"`
 	// Anchored counts the revisions under a confirmed head.
 	Anchored int64 `json:"anchored"`
+	// Expired and Erased count removed windows, which the counts above leave out.
+	Expired int64 `json:"expired,omitzero"`
+	Erased  int64 `json:"erased,omitzero"`
 }
 
 // Add records a finding.
@@ -106,7 +109,7 @@ func (r *Report) Add(f Finding) {
 	}
 	r.counts[f.Kind]++
 	r.severity[f.Severity]++
-	if n := len(r.kept[f.Kind]); n < maxKeptNotices || n < maxKeptProblems && (f.Severity != Notice || f.Kind == Gap) {
+	if n := len(r.kept[f.Kind]); n < maxKeptNotices || n < maxKeptProblems && (f.Severity != Notice || f.Kind == Gap || f.Kind == Expired || f.Kind == Erased) {
 		if len(f.Detail) > maxDetailBytes {
 			f.Detail = strings.ToValidUTF8(f.Detail[:maxDetailBytes], "") + "…"
 		}
@@ -223,7 +226,7 @@ func (r *Report) Summary() Summary {
 	for _, l := range r.Logs {
 		s.Totals = Totals{
 			s.Windows + l.Windows, s.Revisions + l.Revisions, s.Records + l.Records,
-			s.Conflicts + l.Conflicts, s.Rejects + l.Rejects, s.Anchored + l.Anchored,
+			s.Conflicts + l.Conflicts, s.Rejects + l.Rejects, s.Anchored + l.Anchored, s.Expired + l.Expired, s.Erased + l.Erased,
 		}
 	}
 	r.mu.Lock()
@@ -250,6 +253,12 @@ func (s Summary) String() string {
 		}
 	}
 	looked := fmt.Sprintf("%s in %s of pipeline %s", strings.Join(scope, ", "), text.Count(s.Logs, "log"), s.Pipeline)
+	if s.Expired > 0 {
+		looked += fmt.Sprintf(", beside the checkpoints of %s", text.Count(s.Expired, "expired window"))
+	}
+	if s.Erased > 0 {
+		looked += fmt.Sprintf(", without %s", text.Count(s.Erased, "erased window"))
+	}
 	if s.Verdict == Passed {
 		return fmt.Sprintf("PASSED: %s; %s.", looked, s.anchoring())
 	}

@@ -207,7 +207,7 @@ func entryCases() []attestedCase {
 	}
 	return []attestedCase{
 		{"the register is of another pipeline", fails("the entry is of pipeline climate"), edit(1, `"pipeline":"weather"`, `"pipeline":"climate"`)},
-		{"an entry is of an unknown kind", verdict{unchecked, `kind "removal"`}, edit(5, `"summary"`, `"removal"`)},
+		{"an entry is of an unknown kind", verdict{unchecked, `kind "transfer"`}, edit(5, `"summary"`, `"transfer"`)},
 		{"an entry is of a later version", verdict{unchecked, "version 2"}, edit(5, `"version":1`, `"version":2`)},
 		{"an entry is of version 0", malformed, edit(5, `"version":1`, `"version":0`)},
 		{"an entry has an unknown member", malformed, edit(5, `{`, `{"a":1,`)},
@@ -217,7 +217,7 @@ func entryCases() []attestedCase {
 		{"a handover names a malformed key", malformed, edit(3, `"key":"epochseal`, `"key":"renamed`)},
 		{"a summary miscounts its rejects", wrongSums, func(s *scene) { s.entry(4).Summary.Rejects = 0 }},
 		{"a summary miscounts its gaps", wrongSums, func(s *scene) { s.entry(4).Summary.Gaps = 1 }},
-		{"a summary counts an erasure", wrongSums, func(s *scene) { s.entry(4).Summary.Erasures = 1 }},
+		{"a summary counts an erasure where there is no decision", wrongSums, func(s *scene) { s.entry(4).Summary.Erasures = 1 }},
 		{"there is a second start", fails("and no other, must be the start"), func(s *scene) { s.entry(5).Entry, s.entry(5).signers = s.entry(1).Entry, []operator{oldKey, newKey} }},
 		{"a list is out of order", disordered, func(s *scene) { slices.Reverse(s.entry(5).logs) }},
 		{"a list has a log twice", disordered, func(s *scene) { s.entry(5).logs = append(s.entry(5).logs, s.entry(5).logs[1]) }},

@@ -17,7 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/profile"
 )
 
-// A decision is an entry by which the operator changes what the index holds: one of kind index or correction.
+// A decision is an entry by which the operator changes what the index holds: one of kind index, correction or removal.
 
 // Index says which fields are indexed from this entry on. With none, there is no index.
 type Index struct {
@@ -113,8 +113,8 @@ func (c *Correction) valid() bool {
 	return CheckWords(c.Reason, c.By) == nil && c.Undoes >= 0 && (c.Field == "" || validField(c.Field))
 }
 
-// IsDecision reports whether e is of kind index or correction.
-func (e Entry) IsDecision() bool { return e.Index != nil || e.Correction != nil }
+// IsDecision reports whether e is of kind index, correction or removal.
+func (e Entry) IsDecision() bool { return e.Index != nil || e.Correction != nil || e.Removal != nil }
 
 // LastDecision returns the index of the last decision up to and including the tip's entry, or 0.
 func (t *Tip) LastDecision() int64 {
@@ -133,9 +133,24 @@ type Decisions struct {
 	// Corrections has every entry of that kind, in order, and Excluded what is in force of them.
 	Corrections []*Segment
 	Excluded    index.Exclusions
+	// Erasures counts the removals of that sort.
+	Erasures int64
+	removing []*Segment
+	removals *Removals // of a prefix of removing
 	// Last is the place of the last decision, or 0.
 	Last int64
 }
+
+// Removals returns what has been removed. The result stays the same until a removal is added.
+func (d *Decisions) Removals() *Removals {
+	if len(d.removals.All()) < len(d.removing) {
+		d.removals = NewRemovals(d.removing)
+	}
+	return d.removals
+}
+
+// IndexedAnew returns the place of the last decision after which the index is computed from nothing.
+func (d *Decisions) IndexedAnew() int64 { return max(d.IndexEntry, d.Removals().Last()) }
 
 // Add takes the register's next segment. Those that are no decision may be left out. After an error, which
 // holds a finding.Finding, d is of no further use.
@@ -144,6 +159,12 @@ func (d *Decisions) Add(s *Segment) error {
 	switch e := s.Entry; {
 	case e.Summary != nil && (e.Summary.Index != nil) != (len(d.Index.Fields) > 0):
 		err = errors.New("a summary must name an index if, and only if, fields are indexed")
+	case e.Summary != nil && e.Summary.Erasures != d.Erasures:
+		err = fmt.Errorf("the summary counts %d erasures, and the register has %d", e.Summary.Erasures, d.Erasures)
+	case e.Removal != nil:
+		if d.removing = append(d.removing, s); e.Removal.Erases() {
+			d.Erasures++
+		}
 	case e.Index != nil:
 		d.Index, d.IndexEntry = *e.Index, s.Index()
 	case e.Correction != nil:

@@ -27,6 +27,7 @@ const (
 	KindKey        Kind = "key"
 	KindIndex      Kind = "index"
 	KindCorrection Kind = "correction"
+	KindRemoval    Kind = "removal"
 )
 
 // Entry is one leaf of a register. Of the pointers, only the one that Kind names is set.
@@ -37,6 +38,7 @@ type Entry struct {
 	Handover   *Handover
 	Index      *Index
 	Correction *Correction
+	Removal    *Removal
 }
 
 // Common is what entries of every kind have.
@@ -50,7 +52,7 @@ type Common struct {
 	LogsHash format.HexHash `json:"logs"`
 	// KeyEntry is the index of the last earlier entry that names a key, and 0 in the start.
 	KeyEntry int64 `json:"keyEntry"`
-	// Decision is the index of the last earlier entry of kind index or correction, or 0.
+	// Decision is the index of the last earlier entry of kind index, correction or removal, or 0.
 	Decision int64 `json:"decision,omitzero"`
 }
 
@@ -123,6 +125,8 @@ func (e Entry) Encode() []byte {
 		return format.Canonical(entryJSON[Index]{e.Common, e.Index})
 	case e.Correction != nil:
 		return format.Canonical(entryJSON[Correction]{e.Common, e.Correction})
+	case e.Removal != nil:
+		return format.Canonical(entryJSON[Removal]{e.Common, e.Removal})
 	}
 	return format.Canonical(entryJSON[Summary]{e.Common, e.Summary})
 }
@@ -149,6 +153,8 @@ func parseEntry(text []byte) (e Entry, err error) {
 		e.Common, e.Index, err = decodeEntry[Index](text)
 	case label.Version == Version && label.Kind == KindCorrection:
 		e.Common, e.Correction, err = decodeEntry[Correction](text)
+	case label.Version == Version && label.Kind == KindRemoval:
+		e.Common, e.Removal, err = decodeEntry[Removal](text)
 	default:
 		return e, fmt.Errorf("an entry of kind %.40q and version %d: %w", label.Kind, label.Version, format.ErrVersion)
 	}
@@ -169,7 +175,7 @@ func (e Entry) valid() bool {
 	if malformedKey != nil || profile.CheckName(e.Pipeline) != nil || e.Time.Location() != time.UTC || min(e.KeyEntry, e.Decision) < 0 {
 		return false
 	}
-	if e.Index != nil && !e.Index.valid() || e.Correction != nil && !e.Correction.valid() {
+	if e.Index != nil && !e.Index.valid() || e.Correction != nil && !e.Correction.valid() || e.Removal != nil && !e.Removal.valid() {
 		return false
 	}
 	s := e.Start

@@ -160,12 +160,12 @@ func (h *History) checkEntry(s *Segment) error {
 	case e.Handover != nil && (h.Names(s.key()) || len(h.Chain) == trust.MaxKeys):
 		return errors.New("it hands over to a key that has signed before, or to more keys than the format allows")
 	case e.Decision < h.Newest.LastDecision() || e.Decision > h.Newest.LastDecision() && (e.Decision <= h.Newest.Index() || e.Decision >= s.Index()):
-		return fmt.Errorf("it says that entry %d is the last of kind index or correction, which is not so", e.Decision)
+		return fmt.Errorf("it says that entry %d is the last of kind index, correction or removal, which is not so", e.Decision)
 	case e.Summary != nil && !e.Summary.inRange():
 		return errors.New("one of its counts is negative, or larger than the format allows")
 	case s.Logs == nil:
 		return nil
-	case e.Summary != nil && *e.Summary != s.Logs.Summary(e.Summary.Index):
+	case e.Summary != nil && *e.Summary != s.Logs.Summary(e.Summary.Index, min(e.Summary.Erasures, e.Decision)):
 		return errors.New("its counts are not the sums over its logs")
 	}
 	return errors.Join(s.Logs.check(h.Pipeline), s.Logs.checkAdvance(h.Logs()))
@@ -232,11 +232,11 @@ type Signer struct {
 
 // Next returns the segment that appends e, after it has filled in e.Common. It checks no rule.
 func (h History) Next(e Entry, logs Logs, now time.Time, signers ...Signer) (*Segment, error) {
-	return h.NextWith(e, logs, nil, now, signers...)
+	return h.NextWith(e, logs, Lists{}, now, signers...)
 }
 
-// NextWith is Next for a correction, which also has a list of records.
-func (h History) NextWith(e Entry, logs Logs, records Records, now time.Time, signers ...Signer) (*Segment, error) {
+// NextWith is Next for a decision that has a list.
+func (h History) NextWith(e Entry, logs Logs, lists Lists, now time.Time, signers ...Signer) (*Segment, error) {
 	e.Common = Common{Version: Version, Kind: KindSummary, Pipeline: h.Pipeline, Time: now.UTC().Truncate(time.Millisecond), LogsHash: logs.hash()}
 	var before format.Tree
 	var head Head
@@ -253,7 +253,10 @@ func (h History) NextWith(e Entry, logs Logs, records Records, now time.Time, si
 		e.Kind = KindIndex
 	case e.Correction != nil:
 		e.Kind, e.Correction = KindCorrection, new(*e.Correction)
-		e.Correction.RecordsHash = records.Hash()
+		e.Correction.RecordsHash = lists.Records.Hash()
+	case e.Removal != nil:
+		e.Kind, e.Removal = KindRemoval, new(*e.Removal)
+		e.Removal.RemovedHash = lists.Removed.Hash()
 	}
 	text := e.Encode()
 	head.Size, head.Root = before.Size+1, before.Extend([]format.Entry{{Raw: text}}).Root()
@@ -265,7 +268,7 @@ func (h History) NextWith(e Entry, logs Logs, records Records, now time.Time, si
 	if err != nil {
 		return nil, err
 	}
-	return Stored{StoredTip{Version, string(signed), string(text), before.Frontier}, append(Logs{}, logs...), records}.Open()
+	return Stored{StoredTip{Version, string(signed), string(text), before.Frontier}, append(Logs{}, logs...), lists}.Open()
 }
 
 // After returns the keys that follow from key through handovers that each outgoing key signed.

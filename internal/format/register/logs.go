@@ -89,10 +89,9 @@ func (logs Logs) Heads() (heads []format.Head) {
 	return heads
 }
 
-// Summary returns a summary of these logs, with their index if there is one. No log of this format version can
-// hold an erasure.
-func (logs Logs) Summary(index *IndexRoot) (s Summary) {
-	s.Index = index
+// Summary returns a summary of these logs after so many erasures, with their index if there is one.
+func (logs Logs) Summary(index *IndexRoot, erasures int64) (s Summary) {
+	s.Index, s.Erasures = index, erasures
 	for _, l := range logs {
 		s.Gaps, s.Rejects, s.Mappings = s.Gaps+l.Gaps, s.Rejects+l.Rejects, s.Mappings+l.Mappings
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/bits"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"github.com/go-json-experiment/json"
 
 	"github.com/epochseal/epochseal/internal/format"
@@ -28,8 +30,13 @@ type Segment struct {
 	Tip
 	// Logs is nil only in the steps of a statement, which leave it out.
 	Logs Logs
-	// Records is nil unless the entry is a correction.
-	Records Records
+	Lists
+}
+
+// Lists are what a decision names by a hash. Only a correction has Records, and only a removal has Removed.
+type Lists struct {
+	Records Records  `json:"records,omitzero"`
+	Removed *Removed `json:"removed,omitzero"`
 }
 
 // StoredTip is the JSON form of a Tip.
@@ -43,8 +50,8 @@ type StoredTip struct {
 // Stored is the JSON form of a Segment.
 type Stored struct {
 	StoredTip
-	Logs    Logs    `json:"logs,omitzero"`
-	Records Records `json:"records,omitzero"`
+	Logs Logs `json:"logs,omitzero"`
+	Lists
 }
 
 // Index returns the entry's place in the register.
@@ -56,7 +63,7 @@ func (t *Tip) before() format.Tree { return format.Tree{Size: t.Index(), Frontie
 // Nodes calls visit with each node that the entry completes, in tlog's storage order, and returns the
 // register with the entry.
 func (t *Tip) Nodes(visit func(format.Hash)) format.Tree {
-	return t.before().Nodes([]byte(t.text+"\n"), visit)
+	return t.before().Nodes([]format.Hash{tlog.RecordHash([]byte(t.text))}, visit)
 }
 
 func (t *Tip) tree() format.Tree { return t.Nodes(func(format.Hash) {}) }
@@ -65,7 +72,7 @@ func (t *Tip) tree() format.Tree { return t.Nodes(func(format.Hash) {}) }
 func (t *Tip) StoredTip() StoredTip { return StoredTip{Version, t.Head.Note, t.text, t.frontier} }
 
 // Stored returns the JSON form of s.
-func (s *Segment) Stored() Stored { return Stored{s.StoredTip(), s.Logs, s.Records} }
+func (s *Segment) Stored() Stored { return Stored{s.StoredTip(), s.Logs, s.Lists} }
 
 // Encode returns the bytes to store.
 func (s *Segment) Encode() []byte { return append(format.Canonical(s.Stored()), '\n') }
@@ -98,8 +105,10 @@ func (s Stored) open(withLogs bool) (*Segment, error) {
 		return nil, errors.New("its list of logs is not the one that its entry names")
 	case c == nil && s.Records != nil, c != nil && (!s.Records.valid() || s.Records.Hash() != c.RecordsHash):
 		return nil, errors.New("its list of records is malformed, or not the one that its entry names")
+	case (tip.Entry.Removal == nil) != (s.Removed == nil), s.Removed != nil && !s.Removed.fits(tip.Entry.Removal, s.Logs):
+		return nil, errors.New("its list of what is removed is malformed, or not the one that its entry names")
 	}
-	return &Segment{tip, s.Logs, s.Records}, nil
+	return &Segment{tip, s.Logs, s.Lists}, nil
 }
 
 // ParseSegment reads what Encode returned. For a segment of a later version, the error wraps

@@ -106,7 +106,6 @@ func (l *Log) Used() int64 { return l.used }
 
 func (l *Log) checkWindow(e *format.Entry) *earlier {
 	w := e.Window
-	l.Totals.Revisions++
 	// An amendment starts at its window's first record, which may be long settled.
 	newest := w.OffsetStart
 	if w.Revision > 0 {
@@ -114,9 +113,30 @@ func (l *Log) checkWindow(e *format.Entry) *earlier {
 	}
 	l.checkOffsets(e, w.OffsetStart, newest, w.OffsetEnd, l.mappings.FewestMessages(w))
 	before, known := l.revisions.replace(e)
-	if problem := succession(before, known, w); problem != "" && !l.EntriesLost {
-		l.add(finding.Invalid, e, "%s", problem)
+	// An expiry lay between the two revisions, or the window's earlier ones are erased.
+	afterRemoval := known && before.removal != 0 && before.removal != uint32(e.Payload.Removal) || !known && e.FollowsErasure
+	switch {
+	case afterRemoval && w.Revision == 0 && (!known || w.OffsetStart > before.offsetEnd):
+		known = false
+	case afterRemoval && !known:
+	default:
+		if problem := succession(before, known, w); problem != "" && !l.EntriesLost {
+			l.add(finding.Invalid, e, "%s", problem)
+		}
 	}
+	if e.Payload.Removal != 0 {
+		if !known {
+			l.Totals.Expired++
+		}
+		return nil
+	}
+	if afterRemoval && w.Revision > 0 {
+		l.add(finding.NotRemoved, e, "it was sealed while its window was being removed, and still has the removed records; run that removal again")
+	}
+	if afterRemoval {
+		before, known = revision{}, false
+	}
+	l.Totals.Revisions++
 	l.Totals.Records += w.Records - before.records
 	l.Totals.Conflicts += w.Conflicts - int64(before.conflicts)
 	if !known {

@@ -61,12 +61,13 @@ func (p *Pipeline) Check(log *Log, e *format.Entry) Task {
 	if e.Window == nil {
 		return task
 	}
-	if p.SeveralLogs {
+	kept := e.Payload.Removal == 0
+	if p.SeveralLogs && kept {
 		p.watchForSplit(e.Window)
 	}
-	if e.Index < log.Anchored {
+	if e.Index < log.Anchored && kept {
 		log.Totals.Anchored++
-	} else if p.RequireAnchored {
+	} else if e.Index >= log.Anchored && p.RequireAnchored {
 		log.Report(p.NotAnchored(log.ID, "no confirmed head covers it").At(e))
 	}
 	return task

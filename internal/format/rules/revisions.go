@@ -20,6 +20,7 @@ type revision struct {
 	payloadOffset, payloadBytes     int64
 	payloadFingerprint              uint64
 	pack, number, conflicts         uint32
+	removal                         uint32 // the place in the register of the expiry that takes it, or 0
 }
 
 // earlier locates the payload of the revision before an amendment.
@@ -48,7 +49,7 @@ func (c *revisions) replace(e *format.Entry) (before revision, known bool) {
 	slot := &c.blocks[place/blockSize][place%blockSize]
 	before, *slot = *slot, revision{
 		w.OffsetStart, w.OffsetEnd, w.Records, e.Payload.Offset, e.Payload.Bytes, fingerprint.Of(e.Payload.SHA256),
-		uint32(len(c.packs) - 1), uint32(w.Revision), uint32(w.Conflicts),
+		uint32(len(c.packs) - 1), uint32(w.Revision), uint32(w.Conflicts), uint32(e.Payload.Removal),
 	}
 	return before, known
 }

@@ -38,6 +38,9 @@ func Entry(log format.LogID, p *profile.Profile, e *format.Entry) error {
 	if (e.Index == 0) != (e.Kind == format.KindProfile) {
 		return broken(finding.Invalid, "entry 0, and no other, must be the profile")
 	}
+	if e.Erased() {
+		return nil // Whether an erasure accounts for it is for register.Removals to say.
+	}
 	w := e.Window
 	switch e.Kind {
 	case format.KindProfile:

@@ -179,3 +179,26 @@ func (s *Statement) root(cover []index.Place) (format.Hash, error) {
 	root = index.DirectoryRoot(index.IDOf(s.Field), root, convertHashes[format.Hash](s.FieldPath))
 	return index.DirectoryRoot(index.IDOf(s.Station), root, convertHashes[format.Hash](s.StationPath)), nil
 }
+
+// SameNodes reports whether a plain statement over the same period has the very nodes that s has.
+func (s *Statement) SameNodes(plain *Statement) bool {
+	cover := s.cover()
+	for i, p := range cover {
+		own, _ := s.Nodes[i].hash(p, s.ZK != nil) // Check has found that they fit.
+		if other, _ := plain.Nodes[i].hash(p, false); own != other {
+			return false
+		}
+	}
+	return true
+}
+
+// RemovedSlots returns how many of the period's slots s shows as removed.
+func (s *Statement) RemovedSlots() (slots int64) {
+	if s.ZK != nil {
+		return s.ZK.Removed
+	}
+	for i := range s.Nodes {
+		slots += s.Nodes[i].Removed
+	}
+	return slots
+}

@@ -90,11 +90,17 @@ func (a *Auditor) verdict(log format.LogID, index int64) messages.Verdict {
 	return v
 }
 
-// describe adds the entry to v. An entry that is neither a checkpoint nor rejects leaves v in the
+// describe adds the entry to v. An entry that is neither a checkpoint nor rejects, or was removed, leaves v in the
 // scope of its log.
 func describe(v messages.Verdict, entry *format.Entry) messages.Verdict {
 	var rejects messages.Rejects
-	if checkpoint, err := entry.Checkpoint(); err == nil {
+	if removal := entry.Payload.Removal; removal != 0 {
+		kind := finding.Expired
+		if entry.Erased() {
+			kind = finding.Erased
+		}
+		v.Findings = []messages.Finding{{Kind: string(kind), Detail: fmt.Sprintf("entry %d of the register has removed its payload, which was therefore not checked", removal)}}
+	} else if checkpoint, err := entry.Checkpoint(); err == nil {
 		v.Scope, v.Checkpoint = messages.ScopeWindow, &checkpoint
 	} else if entry.Rejects != nil && json.Unmarshal(entry.Raw, &rejects) == nil {
 		v.Scope, v.Rejects = messages.ScopeRejects, &rejects

@@ -29,9 +29,9 @@ type Window struct {
 }
 
 // Window returns the corrected values of the union of parts, which are of one window. It returns nil if none of
-// their records is excluded, and reads no payload unless a correction touches the window.
+// their records is excluded or if they have expired, and reads no payload unless a correction touches the window.
 func (v *View) Window(ctx context.Context, payloads *pack.Reader, parts ...archive.Window) (*Window, error) {
-	if len(parts) == 0 || !v.TouchesWindow(parts[0].Window.Key) {
+	if len(parts) == 0 || !v.TouchesWindow(parts[0].Window.Key) || slices.ContainsFunc(parts, archive.Window.Expired) {
 		return nil, nil
 	}
 	station := index.IDOf(parts[0].Window.Station)

@@ -22,14 +22,11 @@ type view struct {
 	claims    []verify.Claim
 	profile   profile.Profile
 	decisions *register.Decisions
+	removals  *register.Removals
 }
 
-// check returns the register's newest segment, if its head may be cosigned.
-func (c *Cosigner) check(ctx context.Context, verified Verified) (*register.Segment, error) {
-	v, err := c.readRegister(ctx)
-	if err != nil {
-		return nil, err
-	}
+// check returns an error unless the view's newest head may be cosigned. It returns the memory's next Entries.
+func (c *Cosigner) check(ctx context.Context, v view, verified Verified) (map[string]format.HexHash, error) {
 	if err := c.watchLogs(ctx, slices.Concat(verified.Heads, v.cosigned.Heads(), v.logs().Heads())); err != nil {
 		return nil, err
 	}
@@ -53,10 +50,15 @@ func (c *Cosigner) check(ctx context.Context, verified Verified) (*register.Segm
 		}
 		passed[claim.ID()] = max(passed[claim.ID()], claim.Size)
 	}
-	if head := v.newest.Head.Head; head == verified.Index || head == c.memory.lastHead().Head {
-		return v.newest, nil
+	head := v.newest.Head.Head
+	if head == c.memory.lastHead().Head {
+		return c.memory.Entries, nil
 	}
-	return v.newest, c.index.Check(ctx, c.Catalog, v.profile, v.decisions, v.newest)
+	entries, err := c.checkRemovals(ctx, v)
+	if err != nil || head == verified.Index {
+		return entries, err
+	}
+	return entries, c.index.Check(ctx, c.Catalog, v.profile, v.decisions, v.newest)
 }
 
 func (v view) logs() register.Logs {
@@ -89,7 +91,7 @@ func (c *Cosigner) readRegister(ctx context.Context) (v view, err error) {
 				v.cosigned = append(v.cosigned, was)
 			}
 		}
-		v.newest, v.claims = r.Newest, r.ClaimsFrom(last.Size)
+		v.newest, v.claims, v.removals = r.Newest, r.ClaimsFrom(last.Size), r.Removals()
 		if r.Newest != nil && r.Newest.Head.Head != last.Head {
 			v.profile, v.decisions = r.Start().Profile, r.DecisionsAt(r.Size())
 		}

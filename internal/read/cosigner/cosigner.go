@@ -47,6 +47,8 @@ type Config struct {
 	// Guessed is set if the auditor has not named the pipeline, and it is merely the one that the archive has.
 	Guessed bool
 	MaxLag  time.Duration
+	// AcceptRemovals are the places in the register of removals whose data the auditor need not have checked.
+	AcceptRemovals []int64
 	// Clock may be nil.
 	Clock clockwork.Clock
 }
@@ -149,7 +151,14 @@ func (c *Cosigner) Cosign(ctx context.Context, verified Verified) (attestation.C
 	if failed != nil {
 		return attestation.Cosignature{}, failed
 	}
-	s, err := c.check(ctx, verified)
+	v, err := c.readRegister(ctx)
+	var entries map[string]format.HexHash
+	if err == nil {
+		entries, err = c.check(ctx, v, verified)
+		if _, found := finding.FromError(format.LogID{}, err); found && c.removedMeanwhile(ctx, v.removals) {
+			return attestation.Cosignature{}, fault.Haltf("%w: something was removed during the check; try again", ErrNotYet)
+		}
+	}
 	if f, found := finding.FromError(format.LogID{}, err); found && f.Severity == finding.Failure {
 		// An archive that is merely not mounted has not failed.
 		if away := c.Catalog.RequireMounted(ctx); away != nil {
@@ -161,10 +170,10 @@ func (c *Cosigner) Cosign(ctx context.Context, verified Verified) (attestation.C
 	if err != nil {
 		return attestation.Cosignature{}, err
 	}
-	return c.sign(s)
+	return c.sign(v.newest, entries)
 }
 
-func (c *Cosigner) sign(s *register.Segment) (attestation.Cosignature, error) {
+func (c *Cosigner) sign(s *register.Segment, entries map[string]format.HexHash) (attestation.Cosignature, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.errFailed(); err != nil {
@@ -184,6 +193,7 @@ func (c *Cosigner) sign(s *register.Segment) (attestation.Cosignature, error) {
 	}
 	// The cosignature leaves the process only once the file has it.
 	next := c.memory
+	next.Entries = entries
 	next.Last = new(attestation.NewCosignature(c.key.Public, s.Head.Note+string(signed[len(s.Head.Text())+1:])))
 	if err := next.write(c.path); err != nil {
 		return attestation.Cosignature{}, fmt.Errorf("record the cosignature: %w", err)

@@ -15,6 +15,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/attestation"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/testenv"
@@ -187,6 +188,9 @@ func TestAStoredFileStillBindsItsAuditor(t *testing.T) {
 	testenv.Golden(t, "testdata/summary.cosignature", testenv.Must(s.cosign()).Encode())
 	s.clock.Advance(DefaultMaxLag + time.Second)
 	s.refuses(fault.Unfinished, "is stale")
+	s.summarize().register.Remove(register.Removal{}, archives.Erasure("a", archives.Every, s.log))
+	s.log.Stub(1)
+	s.summarize().cosigns()
 }
 
 func TestTheDurableFileHasOneUserAndIsNeverGuessedAt(t *testing.T) {

@@ -31,6 +31,8 @@ type memory struct {
 	Last *attestation.Cosignature `json:"cosigned,omitzero"`
 	// Seen has, by origin, heads of each log in the order in which they were seen.
 	Seen map[string][]sighting `json:"seen"`
+	// Entries has, by origin, a hash over what an erasure could say of the log's entries under the cosigned head.
+	Entries map[string]format.HexHash `json:"entries,omitempty"`
 	// Failure is the first that the auditor has found. It signs nothing while there is one.
 	Failure string `json:"failure,omitempty"`
 }

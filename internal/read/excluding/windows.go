@@ -22,8 +22,11 @@ type part struct {
 	payload format.Payload
 }
 
-// add takes the revisions log by log, and those of a log in the order of sealing.
+// add takes the revisions log by log, and those of a log in the order of sealing. An expired one has no record to exclude.
 func (found windows) add(w archive.Window) {
+	if w.Expired() {
+		return
+	}
 	parts := found[w.Window.Key]
 	if last := len(parts) - 1; last >= 0 && parts[last].log == w.Log {
 		parts = parts[:last]

@@ -59,7 +59,7 @@ func (s Selection) each(ctx context.Context, visit func(w archive.Window, covere
 		chosen[station] = true
 	}
 	for w, err := range s.Found.All(ctx) {
-		if err == nil && (len(chosen) == 0 || chosen[w.Window.Station]) {
+		if err == nil && (len(chosen) == 0 || chosen[w.Window.Station]) && !w.Expired() {
 			err = visit(w, s.Attested == nil || w.Index < s.Attested.Logs.Of(w.Log).Size)
 		}
 		if err != nil {
@@ -137,12 +137,25 @@ func Bundle(ctx context.Context, out io.Writer, c archive.Catalog, s Selection, 
 		return 0, err
 	}
 	if w.windows == 0 {
-		return 0, fault.Usagef("no sealed window matches; `epochseal windows` lists them")
+		return 0, fault.Usagef("no sealed window matches that still has its records; `epochseal windows` lists them")
 	}
 	if i := slices.IndexFunc(s.Stations, func(station string) bool { return !w.stations[station] }); i >= 0 {
 		return 0, fault.Usagef("no sealed window of station %s matches; `epochseal windows` lists them", text.Safe(s.Stations[i]))
 	}
 	return w.windows, w.out.Close()
+}
+
+// Expired counts the selected windows that a bundle leaves out, since their payloads have expired.
+func (s Selection) Expired(ctx context.Context) (windows int64, _ error) {
+	for w, err := range s.Found.All(ctx) {
+		if err != nil {
+			return 0, err
+		}
+		if w.Expired() && w.Window.Revision == 0 && (len(s.Stations) == 0 || slices.Contains(s.Stations, w.Window.Station)) {
+			windows++
+		}
+	}
+	return windows, nil
 }
 
 // neededMappings returns the mapping entry, if any, that the bundle's checkpoints of each log need.

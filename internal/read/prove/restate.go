@@ -2,8 +2,12 @@ package prove
 
 import (
 	"context"
+	"slices"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/archive/forest"
+	"github.com/epochseal/epochseal/internal/format/profile"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/statement"
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
@@ -22,4 +26,25 @@ func Restate(ctx context.Context, c archive.Catalog, s *statement.Statement, key
 	now, nodes := &statement.Statement{Period: s.Period}, &treeReader{Tree: tree, ctx: ctx}
 	total := now.Open(nodes, nil, nil)
 	return s.SameFigures(now), s.Claims.Refute(s.Period, &total, s.ZK != nil), nodes.err
+}
+
+// Recompute holds a statement against the index that the given logs and decisions give. The decisions may have removals
+// that are later than the statement. It reports whether the period's figures are the same, unless those have touched it.
+func Recompute(ctx context.Context, c archive.Catalog, p profile.Profile, d *register.Decisions, logs register.Logs, s *statement.Statement) (same, removedSince bool, _ error) {
+	var files forest.Memory
+	root, err := forest.Compute(ctx, c, &files, p, d, forest.State{}, logs)
+	if err != nil {
+		return false, false, err
+	}
+	f, err := forest.Open(ctx, c, &files, p, d)
+	if err != nil || !slices.Contains(d.Index.Fields, s.Field) {
+		return false, false, err
+	}
+	tree, err := f.Tree(ctx, root, s.Station, s.Field)
+	if err != nil || tree == nil {
+		return false, false, err
+	}
+	now, nodes := &statement.Statement{Period: s.Period}, &treeReader{Tree: tree, ctx: ctx}
+	total := now.Open(nodes, nil, nil)
+	return s.SameNodes(now), total.Removed > s.RemovedSlots(), nodes.err
 }

@@ -70,12 +70,12 @@ func Statement(ctx context.Context, c archive.Catalog, request StatementRequest)
 	}
 	tree, err := m.openTree(ctx)
 	if err != nil {
-		return Stated{}, err
+		return Stated{}, m.explainLoss(ctx, err)
 	}
 	nodes := &treeReader{Tree: tree, ctx: ctx}
 	total := s.Open(nodes, tree.FieldPath, tree.StationPath)
 	if nodes.err != nil {
-		return Stated{}, nodes.err
+		return Stated{}, m.explainLoss(ctx, nodes.err)
 	}
 	switch reasons := m.Claims.Refute(m.Period, &total, m.Prover != nil); {
 	case reasons != nil && m.Prover != nil:
@@ -84,6 +84,8 @@ func Statement(ctx context.Context, c archive.Catalog, request StatementRequest)
 		err = m.explain(ctx, tree, reasons, &total)
 	case m.Prover != nil:
 		err = s.Hide(m.Prover, m.RevealSum)
+	case m.WithRecords && total.Removed > 0:
+		err = fault.Usagef("some of the period's records were removed; choose another period, or leave out %s", fault.Flag("with-records"))
 	case m.WithRecords && total.Records > 0:
 		s.Bundle, err = m.bundle(ctx)
 	}
@@ -188,6 +190,17 @@ func (m *maker) openTree(ctx context.Context) (*forest.Tree, error) {
 		err = fault.Usagef("station %s has no record in the summary of %s; `epochseal windows` lists the stations", text.Safe(m.Station), m.summary.Entry.Time.Format(time.RFC3339))
 	}
 	return tree, err
+}
+
+// explainLoss tells nodes and payloads that a removal has taken since the summary from those that are damaged.
+func (m *maker) explainLoss(ctx context.Context, err error) error {
+	if fault.ClassOf(err) != fault.Evidence {
+		return err
+	}
+	if removals, _ := m.register.Removals(ctx); removals.Last() > m.summary.Index() { // Without the register, err stands.
+		return fault.Haltf("the newest summary that meets the requirements is from before a removal, and can no longer be opened; try again once the next is written and attested")
+	}
+	return err
 }
 
 func (m *maker) isIndexed(i register.Index) bool {

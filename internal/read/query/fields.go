@@ -50,6 +50,9 @@ func withoutValues(ctx context.Context, c archive.Catalog, p profile.Profile, fi
 		if err != nil {
 			return nil, err
 		}
+		if w.Expired() {
+			continue
+		}
 		payload, err := payloads.Open(ctx, w.Payload)
 		if err != nil {
 			return nil, err

@@ -93,7 +93,7 @@ func Locate(ctx context.Context, c archive.Catalog, p Place) ([]archive.Window, 
 	if len(parts) == 0 || len(parts) > 1 && p.Revision >= 0 {
 		return nil, fault.Usagef("that names no single revision; the window has %s", strings.Join(choices, ", and "))
 	}
-	return parts, nil
+	return archive.Readable(parts), nil
 }
 
 // Cat writes the payload of a window, or the union of its parts.
@@ -106,15 +106,19 @@ func Cat(ctx context.Context, c archive.Catalog, parts []archive.Window, out io.
 	return err
 }
 
-// CatRejects writes the rejects of one log, in offset order, and returns their number.
+// CatRejects writes the rejects of one log, in offset order, and returns their number. It leaves out those that were removed.
 func CatRejects(ctx context.Context, c archive.Catalog, log format.LogID, out io.Writer) (count int64, err error) {
 	r := newReader(ctx, c)
+	var removals archive.RemovalWatch
 	for segment, err := range c.Log(log).Segments(ctx, 0) {
+		if err == nil {
+			err = removals.Mark(ctx, c.Register(), segment)
+		}
 		if err != nil {
 			return count, err
 		}
 		for _, entry := range segment.Entries {
-			if entry.Rejects == nil {
+			if entry.Rejects == nil || entry.Payload.Removal != 0 {
 				continue
 			}
 			if err := r.copy(out, entry.Payload); err != nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -30,6 +31,8 @@ type Row struct {
 	Union *Union `json:"union,omitzero"`
 	// Corrected is set if a correction in force names one of the revision's records.
 	Corrected *corrected.Window `json:"corrected,omitzero"`
+	// Removed is the place in the register of the expiry that has taken the payload. Corrections can then no longer be applied.
+	Removed int64 `json:"removed,omitzero"`
 
 	payload format.Payload
 }
@@ -69,7 +72,7 @@ func (r *reader) rows(revisions []archive.Window, heads *ledger.Heads, view *cor
 	}
 	rows := make([]Row, len(revisions))
 	for i, w := range revisions {
-		rows[i] = Row{Origin: w.Log.Origin(), Index: w.Index, PayloadPath: w.Payload.Path, PayloadOffset: w.Payload.Offset, Union: union, payload: w.Payload}
+		rows[i] = Row{Origin: w.Log.Origin(), Index: w.Index, PayloadPath: w.Payload.Path, PayloadOffset: w.Payload.Offset, Union: union, Removed: w.Payload.Removal, payload: w.Payload}
 		if rows[i].Checkpoint, err = w.Checkpoint(); err != nil {
 			return nil, err
 		}
@@ -84,7 +87,7 @@ func (r *reader) rows(revisions []archive.Window, heads *ledger.Heads, view *cor
 }
 
 func (r *reader) union(parts []archive.Window, view *corrected.View) (*Union, error) {
-	if len(parts) == 1 {
+	if parts = slices.DeleteFunc(parts, archive.Window.Expired); len(parts) <= 1 {
 		return nil, nil
 	}
 	summary, err := r.merge(parts, io.Discard)

@@ -9,6 +9,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/register"
 )
 
 // claims is what a log says about its source.
@@ -19,12 +20,23 @@ type claims struct {
 	importing bool
 	// end is the offset after the last record that the log says anything about.
 	end       int64
-	windows   map[record.Key]*history
+	windows   map[record.Key]*history // the last history of each
+	histories []*history
 	rejects   []claim
 	imports   []*format.Import
 	gaps      []*gap
 	decodings []format.Entry
-	packSizes map[string]int64
+	// packs has those that still hold a payload.
+	packs    map[string]packClaim
+	removals *register.Removals
+	// stragglers counts the revisions that continue an erased one.
+	stragglers int64
+}
+
+// packClaim is a pack's size, and the places in it of removed payloads.
+type packClaim struct {
+	size   int64
+	blanks []span
 }
 
 // claim is a compact form of an entry that commits to a payload.
@@ -39,17 +51,27 @@ type claim struct {
 func (c *claim) matches(entry format.Entry) bool { return c.hash == sha256.Sum256(entry.Raw) }
 
 // readClaims reads the log's segments: all of them, or if head is set, those up to it.
-func readClaims(ctx context.Context, log archive.Log, head *format.Head) (*claims, error) {
-	c := &claims{windows: map[record.Key]*history{}, packSizes: map[string]int64{}}
+func readClaims(ctx context.Context, log archive.Log, head *format.Head, removals *register.Removals) (*claims, error) {
+	c := &claims{windows: map[record.Key]*history{}, packs: map[string]packClaim{}, removals: removals}
 	for segment, err := range log.Segments(ctx, 0) {
+		if err == nil {
+			err = removals.MarkAll(segment)
+		}
 		if err != nil {
 			return nil, err
 		}
+		c.head.Log = log.ID
+		pack, kept := packClaim{size: segment.PackBytes()}, false
 		for i := range segment.Entries {
 			c.add(&segment.Entries[i])
+			if p := segment.Entries[i].Payload; p.Removal != 0 {
+				pack.blanks = append(pack.blanks, span{p.Offset, p.Offset + p.Bytes})
+			} else if p.Bytes > 0 {
+				kept = true
+			}
 		}
-		if segment.Pack != "" {
-			c.packSizes[segment.Pack] = segment.PackBytes()
+		if kept {
+			c.packs[segment.Pack] = pack
 		}
 		c.head, c.topicID, c.importing = segment.Head.Head, segment.TopicID, segment.Importing
 		c.end = max(c.end, c.head.Settled)
@@ -75,9 +97,15 @@ func (c *claims) add(e *format.Entry) {
 	case format.KindProfile:
 		c.ProfileEntry = *e.Profile
 	case format.KindWindow:
-		w := e.Window
-		h := c.history(w.Key)
-		h.revisions = append(h.revisions, claimOf(w.OffsetStart, w.OffsetEnd, w.Records))
+		if h, w := c.historyOf(e), e.Window; h != nil {
+			h.revisions = append(h.revisions, claimOf(w.OffsetStart, w.OffsetEnd, w.Records))
+		}
+	case format.KindErased:
+		if erased, _ := c.removals.Erased(c.head.Log, e.Index); erased.Import != nil {
+			c.imports = append(c.imports, erased.Import.File())
+		} else {
+			c.end = max(c.end, erased.Window.OffsetEnd+1)
+		}
 	case format.KindRejects:
 		c.rejects = append(c.rejects, claimOf(e.Rejects.OffsetStart, e.Rejects.OffsetEnd, e.Rejects.RecordCount))
 	case format.KindImport:
@@ -93,7 +121,8 @@ func (c *claims) history(key record.Key) *history {
 	h := c.windows[key]
 	if h == nil {
 		h = &history{key: key, first: -1, last: -1}
-		c.windows[key] = h
+		_, h.erased = c.removals.ErasedThrough(c.head.Log, key)
+		c.windows[key], c.histories = h, append(c.histories, h)
 	}
 	return h
 }

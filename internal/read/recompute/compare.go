@@ -31,6 +31,7 @@ type comparison struct {
 	hidden      spans
 	// hiddenOnTrust is set if only a gap entry explains why the source lacks some offsets.
 	hiddenOnTrust bool
+	removed       int64 // records of the source whose windows were removed
 	uncompared    int64 // records that may lie at hidden offsets
 	// settled is the offset below which the log must account for every record of the source at hand.
 	settled int64
@@ -59,7 +60,7 @@ func (c *comparison) selectWork() {
 	c.from = max(c.From, c.FirstOffset)
 	c.start = c.from
 	wanted := func(one claim) bool { return one.offsetEnd >= c.from || c.packs.lost[one.payload.Path] != nil }
-	for _, h := range c.windows {
+	for _, h := range c.histories {
 		if h.selected = slices.ContainsFunc(h.revisions, wanted); h.selected {
 			c.start = min(c.start, h.revisions[0].offsetStart)
 		} else {
@@ -88,6 +89,7 @@ func (c *comparison) compare(ctx context.Context, ranges []sourceRange) error {
 		return err
 	}
 	c.reportUncompared()
+	c.reportRemoved()
 	if c.unknownSchemas > 0 {
 		f := finding.Newf(finding.Mapped, c.head.Log, "that the registry had no usable schema for %s is the operator's word; `epochseal cat --rejects` shows them",
 			text.Count(c.unknownSchemas, "message"))
@@ -197,7 +199,9 @@ func (c *comparison) takeBatch(batch *record.Batch, s sourceRange, chunk *record
 func (c *comparison) takeMessage(batch *record.Batch, records []record.Record, histories []*history, arrived record.Millis) error {
 	taken := records[:0]
 	for _, r := range records {
-		if h := histories[r.Window]; !c.excused(r.Offset, h.revisions) {
+		if h := c.at(histories[r.Window], r.Offset); h == nil {
+			c.removed++
+		} else if !c.excused(r.Offset, h.revisions) {
 			if err := c.take(h, &r, batch.Data[r.Start:r.End], arrived); err != nil {
 				return err
 			}
@@ -205,7 +209,7 @@ func (c *comparison) takeMessage(batch *record.Batch, records []record.Record, h
 		}
 	}
 	for i := range taken {
-		r, h := &taken[i], histories[taken[i].Window]
+		r, h := &taken[i], c.at(histories[taken[i].Window], taken[i].Offset)
 		if c.passBoundaries(h.key.Station, r); !h.failed && h.next < len(h.revisions) && h.revisions[h.next].offsetEnd == r.Offset {
 			if err := c.compareRevision(h); err != nil {
 				return err

@@ -26,6 +26,10 @@ func (c *comparison) fileRanges(ctx context.Context) (ranges []sourceRange, _ er
 	for i, imported := range c.imports {
 		s := c.importRange(i)
 		at := slices.IndexFunc(c.Files, func(f *file.File) bool { return f.Import().SameFile(imported) })
+		if imported.Reading == nil { // An erasure has taken it, and so nothing says how to read the file.
+			c.hidden, c.hiddenOnTrust = append(c.hidden, s.span), true
+			continue
+		}
 		if at < 0 {
 			c.hidden = append(c.hidden, s.span)
 			if s.end > c.start {

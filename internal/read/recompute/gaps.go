@@ -94,6 +94,6 @@ func (c *comparison) reportUncompared() {
 	if room := c.hidden.count(c.FirstOffset, c.end); c.uncompared > room*c.plan.Mappings.MostRecords(c.end-1) {
 		c.report.Add(finding.Newf(finding.Invented, c.head.Log, "it has %s that the source does not, and only %s cannot be read", records, text.Count(room, "offset")))
 	} else if c.uncompared > 0 && c.hiddenOnTrust {
-		c.report.Add(finding.Newf(finding.NotChecked, c.head.Log, "%s cannot be compared, and only the log's own gap says why", records))
+		c.report.Add(finding.Newf(finding.NotChecked, c.head.Log, "%s cannot be compared, and only the log's own gap or erasure says why", records))
 	}
 }

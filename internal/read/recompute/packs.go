@@ -1,6 +1,7 @@
 package recompute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,14 +32,14 @@ type lostPack struct {
 	have        map[int64]bool // the offsets of its payloads that are recomputed
 }
 
-// findLost finds the packs in sizes that the archive lacks, and makes a spool file for them in dir.
-func (p *packs) findLost(sizes map[string]int64, dir string) error {
+// findLost finds the claimed packs that the archive lacks, and makes a spool file for them in dir.
+func (p *packs) findLost(claimed map[string]packClaim, dir string) error {
 	p.lost = map[string]*lostPack{}
 	var total int64
-	for name, size := range sizes {
+	for name, claim := range claimed {
 		if _, err := p.archive.Size(p.ctx, name); errors.Is(err, fs.ErrNotExist) {
-			p.lost[name] = &lostPack{start: total, size: size, have: map[int64]bool{}}
-			total += size
+			p.lost[name] = &lostPack{start: total, size: claim.size, have: map[int64]bool{}}
+			total += claim.size
 		} else if err != nil {
 			return err
 		}
@@ -50,7 +51,14 @@ func (p *packs) findLost(sizes map[string]int64, dir string) error {
 	if p.spool, err = os.CreateTemp(dir, ".packs-*"); err != nil {
 		return err
 	}
-	return os.Remove(p.spool.Name())
+	err = os.Remove(p.spool.Name())
+	for name, lost := range p.lost {
+		for _, blank := range claimed[name].blanks {
+			written, copyErr := io.Copy(io.NewOffsetWriter(p.spool, lost.start+blank.start), pack.Blank(blank.end-blank.start))
+			lost.filled, err = lost.filled+written, cmp.Or(err, copyErr)
+		}
+	}
+	return err
 }
 
 func (p *packs) close() {
@@ -69,7 +77,7 @@ func (p *packs) open(payload format.Payload) (io.ReadCloser, error) {
 // writer returns where to write the recomputed payload. The bytes are kept only if its pack is lost.
 func (p *packs) writer(payload format.Payload) io.Writer {
 	pack := p.lost[payload.Path]
-	if pack == nil {
+	if pack == nil || payload.Removal != 0 {
 		return io.Discard
 	}
 	return &placeWriter{io.NewOffsetWriter(p.spool, pack.start+payload.Offset), payload.Bytes}
@@ -91,7 +99,7 @@ func (w *placeWriter) Write(b []byte) (int, error) {
 // it is restored.
 func (p *packs) recomputed(payload format.Payload) error {
 	pack := p.lost[payload.Path]
-	if pack == nil || pack.have[payload.Offset] {
+	if pack == nil || pack.have[payload.Offset] || payload.Removal != 0 {
 		return nil
 	}
 	pack.have[payload.Offset] = true

@@ -19,6 +19,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/window"
 	"github.com/epochseal/epochseal/internal/source/decode"
 	"github.com/epochseal/epochseal/internal/source/file"
@@ -70,6 +71,7 @@ type Import struct {
 type run struct {
 	Options
 	report   *finding.Report
+	removals *register.Removals
 	result   Result
 	client   *kafka.Client
 	imported []*format.Import
@@ -84,7 +86,14 @@ func Verified(ctx context.Context, o Options, report *finding.Report) (Result, e
 	for _, log := range report.Logs {
 		logs, heads[log.ID] = append(logs, log.ID), new(log.Head.Head)
 	}
-	return (&run{Options: o, report: report}).compareAll(ctx, logs, heads)
+	r := &run{Options: o, report: report}
+	if head, none := register.ParseHead(report.RegisterHead); none == nil {
+		var err error
+		if r.removals, err = o.Catalog.Register().RemovalsUnder(ctx, head.Head); err != nil {
+			return Result{}, err
+		}
+	}
+	return r.compareAll(ctx, logs, heads)
 }
 
 // Archived compares the archive's logs with their sources, and adds its findings to report. It checks
@@ -101,7 +110,11 @@ func Archived(ctx context.Context, o Options, report *finding.Report) (Result, e
 		}
 		logs = logs[at : at+1]
 	}
-	return (&run{Options: o, report: report}).compareAll(ctx, logs, nil)
+	removals, err := o.Catalog.Register().Removals(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	return (&run{Options: o, report: report, removals: removals}).compareAll(ctx, logs, nil)
 }
 
 func (r *run) compareAll(ctx context.Context, logs []format.LogID, heads map[format.LogID]*format.Head) (Result, error) {
@@ -127,7 +140,7 @@ func (r *run) compareAll(ctx context.Context, logs []format.LogID, heads map[for
 }
 
 func (r *run) compareLog(ctx context.Context, log format.LogID, head *format.Head) error {
-	claims, err := readClaims(ctx, r.Catalog.Log(log), head)
+	claims, err := readClaims(ctx, r.Catalog.Log(log), head, r.removals)
 	if err != nil {
 		return err
 	}
@@ -146,7 +159,7 @@ func (r *run) compareLog(ctx context.Context, log format.LogID, head *format.Hea
 	if r.Restore {
 		c.packs.restore = func(name string) { r.result.Restored = append(r.result.Restored, name) }
 	}
-	if err := c.packs.findLost(claims.packSizes, r.SpoolDir); err != nil {
+	if err := c.packs.findLost(claims.packs, r.SpoolDir); err != nil {
 		return err
 	}
 	c.selectWork()

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -32,6 +31,9 @@ type history struct {
 	first, last int64
 	buffer      *window.Buffer
 	unsettled   *unsettled
+	// before is the history that an expiry ended. erased is set if an erasure has ended any.
+	before *history
+	erased bool
 }
 
 // take gives a window one record, and first compares each revision that ended before it.
@@ -69,14 +71,21 @@ func (c *comparison) release(h *history) {
 
 // compareRevision checks the next revision against the records since the one before.
 func (c *comparison) compareRevision(h *history) error {
-	defer c.release(h)
 	number, claimed := h.next, &h.revisions[h.next]
-	h.next++
+	// Without the payload, the next revision needs this one's records from the buffer.
+	if h.next++; !h.expired() || h.next == len(h.revisions) {
+		defer c.release(h)
+	}
 	h.buffer = cmp.Or(h.buffer, new(window.Buffer))
 	newFrom, before := claimed.offsetStart, (*claim)(nil)
 	if number > 0 {
 		before = &h.revisions[number-1]
 		newFrom = before.offsetEnd + 1
+	}
+	if h.expired() && c.hidden.count(claimed.offsetStart, claimed.offsetEnd+1) > 0 {
+		h.failed = true
+		c.release(h)
+		return nil
 	}
 	if c.hidden.count(newFrom, claimed.offsetEnd+1) > 0 {
 		return c.comparePart(h, number, before, newFrom)
@@ -103,7 +112,7 @@ func (c *comparison) compareRevision(h *history) error {
 // explain says how a revision differs from its recomputation.
 func (c *comparison) explain(h *history, number int, recomputed *format.Window) error {
 	claimed := &h.revisions[number]
-	if err := c.prune(h, claimed); fault.ClassOf(err) == fault.Evidence {
+	if err := c.prune(h, claimed); fault.ClassOf(err) == fault.Evidence || h.expired() {
 		c.fail(h, number, finding.Invalid, "the source gives another checkpoint, with %s", text.Count(recomputed.Records, "record"))
 		return nil
 	} else if err != nil {
@@ -170,8 +179,8 @@ func (c *comparison) sweep() error {
 // finishWindows compares what is left at the end of the source: revisions whose last record never
 // came, and records after a window's last revision.
 func (c *comparison) finishWindows() error {
-	for _, key := range slices.SortedFunc(maps.Keys(c.windows), record.Key.Compare) {
-		h := c.windows[key]
+	slices.SortStableFunc(c.histories, func(a, b *history) int { return a.key.Compare(b.key) })
+	for _, h := range c.histories {
 		for !h.failed && h.next < len(h.revisions) {
 			if err := c.compareRevision(h); err != nil {
 				return err
@@ -188,9 +197,9 @@ func (c *comparison) finishWindows() error {
 	return nil
 }
 
-// withPayload lets use read the claim's payload, or nothing for a nil claim.
+// withPayload lets use read the claim's payload, or nothing for a nil claim or one that was removed.
 func (c *comparison) withPayload(of *claim, use func(io.Reader) error) error {
-	if of == nil {
+	if of == nil || of.payload.Removal != 0 {
 		return use(nil)
 	}
 	payload, err := c.packs.open(of.payload)

@@ -113,6 +113,13 @@ func (c *Checker) Keys() trust.Keys {
 	return c.register.Keys
 }
 
+// Removals returns what is removed, as of the last reading of the register.
+func (c *Checker) Removals() *register.Removals {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.register.Removals()
+}
+
 func classify(log format.LogID, err error) error {
 	if f, ok := finding.FromError(log, err); ok {
 		return f.Classified()
@@ -153,13 +160,23 @@ type Checked struct {
 // Entry checks the log's entry at index: its segment and that segment's signature, the rules
 // that concern it, its payload, root and aggregates, and that it contains the revision before.
 // The segment's head must be consistent with each of heads, whose signatures the caller has
-// checked. With a Finding, the entry is still returned if it could be read.
+// checked. A payload that was removed is not checked, and has its Removal set. With a Finding, the entry is still returned if it could be read.
 //
 // Entry first reads the segments before that one, without their payloads, and keeps about 100
 // bytes for each of their windows. So ask for a log's entries in rising order.
 func (c *Checker) Entry(ctx context.Context, log format.LogID, index int64, heads ...format.Head) (Checked, error) {
 	var checked Checked
+	known := c.Removals()
 	err := c.checkEntry(ctx, log, index, heads, &checked)
+	// What seems to be missing may have been removed since the register was read.
+	if _, found := finding.FromError(log, err); found {
+		if err := c.WithRegister(func(r *Register) error { return r.Read(ctx) }); err != nil {
+			return checked, err
+		}
+		if c.Removals() != known {
+			err = c.checkEntry(ctx, log, index, heads, &checked)
+		}
+	}
 	if f, ok := finding.FromError(log, err); ok {
 		if checked.Raw != nil && f.Index == nil {
 			f = f.At(&checked.Entry)
@@ -201,7 +218,7 @@ func (c *Checker) checkEntry(ctx context.Context, log format.LogID, index int64,
 	if f, broken := p.broken[index]; broken {
 		return f
 	}
-	if task.Payload.Bytes == 0 {
+	if task.Payload.Bytes == 0 || task.Payload.Removal != 0 {
 		return nil
 	}
 	if task.Window != nil {
@@ -235,10 +252,10 @@ func (c *Checker) learnProfile(ctx context.Context) error {
 	return nil
 }
 
-// progress returns the log's progress, which starts over if it is past index.
+// progress returns the log's progress, which starts over if it is past index, or if there has been a removal since.
 func (c *Checker) progress(log format.LogID, index int64) *progress {
-	if p := c.logs[log]; p == nil || index < p.from {
-		c.logs[log] = &progress{log: c.catalog.Log(log), keys: c.Keys, pipeline: &c.pipeline, rules: rules.Log{ID: log}, counted: register.EmptyLog(log)}
+	if p, removals := c.logs[log], c.Removals(); p == nil || index < p.from || p.removals != removals {
+		c.logs[log] = &progress{log: c.catalog.Log(log), keys: c.Keys, pipeline: &c.pipeline, rules: rules.Log{ID: log}, counted: register.EmptyLog(log), removals: removals}
 	}
 	return c.logs[log]
 }

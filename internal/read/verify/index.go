@@ -11,6 +11,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/register"
+	"github.com/epochseal/epochseal/internal/read/prove"
 )
 
 // IndexCheck recomputes a pipeline's index from its payloads. It keeps the nodes in memory, so that the work for a
@@ -41,7 +42,7 @@ func (c *IndexCheck) Check(ctx context.Context, catalog archive.Catalog, p profi
 		return nil
 	}
 	// Each update leaves the nodes that it replaces behind.
-	if c.state.Entry < d.IndexEntry || c.state.Entry >= signed.Entry || c.nodes.Bytes > 3*c.wholeBytes+1<<20 {
+	if c.state.Entry < d.IndexedAnew() || c.state.Entry >= signed.Entry || c.nodes.Bytes > 3*c.wholeBytes+1<<20 {
 		*c = IndexCheck{}
 	}
 	root, err := forest.Compute(ctx, catalog, &c.nodes, p, d, c.state, signed.Logs)
@@ -68,8 +69,10 @@ func (r *run) checkIndex(ctx context.Context) error {
 		}
 	}
 	d := r.register.DecisionsAt(summary.Index())
-	err := new(IndexCheck).Check(ctx, r.Catalog, r.register.Start().Profile, d, summary)
-	if err == nil {
+	var err error
+	if r.removals.Last() > summary.Index() && summary.Entry.Summary.Index != nil {
+		err = r.checkBeforeRemoval(ctx, d, summary)
+	} else if err = new(IndexCheck).Check(ctx, r.Catalog, r.register.Start().Profile, d, summary); err == nil {
 		r.report.Index = finding.IndexReport{Entry: summary.Index(), Fields: d.Index.Fields}
 	}
 	for _, s := range r.register.decisions.Corrections {
@@ -80,4 +83,27 @@ func (r *run) checkIndex(ctx context.Context) error {
 		}
 	}
 	return r.report.AddError(format.LogID{}, err)
+}
+
+// checkBeforeRemoval checks what it can of an index whose records are no longer all there. That is a statement's
+// period, if no removal has touched it since.
+func (r *run) checkBeforeRemoval(ctx context.Context, d *register.Decisions, summary *register.Segment) error {
+	notRecomputed := register.Findingf(finding.NotRecomputed, r.Catalog.Pipeline, summary.Index(), "records were removed after this summary, so its index can no longer be recomputed")
+	if r.stated == nil {
+		r.report.Add(notRecomputed)
+		return nil
+	}
+	for _, s := range r.removals.All() {
+		if s.Index() > summary.Index() {
+			_ = d.Add(s) // A removal breaks no rule between decisions.
+		}
+	}
+	same, removedSince, err := prove.Recompute(ctx, r.Catalog, r.register.Start().Profile, d, summary.Logs, r.stated)
+	if err == nil && removedSince {
+		notRecomputed.Detail = "records of the period were removed after the statement's summary, so its figures can no longer be recomputed"
+		r.report.Add(notRecomputed)
+	} else if err == nil && !same {
+		r.report.Add(register.Findingf(finding.Invalid, r.Catalog.Pipeline, summary.Index(), "the statement's figures are not those that the sealed records give"))
+	}
+	return err
 }

@@ -99,7 +99,7 @@ func (r *run) judge(ctx context.Context, item ledger.Filed, claim *ledger.Checkp
 	if state == nil {
 		state = &logState{log: r.Catalog.Log(claim.Log)}
 	}
-	if state.salvaged.Has(fingerprint.Of(string(claim.Raw))) {
+	if state.salvaged.Has(fingerprint.Of(string(claim.Raw))) || r.judgeErased(item, claim, state) {
 		return nil
 	}
 	if skipped := find(state.skipped, claim.Index); skipped != nil {

@@ -24,6 +24,7 @@ type progress struct {
 	pipeline *rules.Pipeline
 	rules    rules.Log
 	counted  register.LogState
+	removals *register.Removals
 
 	next int64 // the number of the segment to read
 	// segment is the last sound one, or nil. Its entries have tasks, and some have findings.
@@ -91,6 +92,9 @@ func (p *progress) take(s *format.Segment, err error, nextIfLost int64) error {
 		}
 	}
 	for i := range s.Entries {
+		if f, broken := finding.FromError(p.log.ID, p.removals.Mark(p.log.ID, &s.Entries[i])); broken {
+			p.rules.Report(f)
+		}
 		p.tasks = append(p.tasks, p.pipeline.Check(&p.rules, &s.Entries[i]))
 	}
 	p.rules.Settle(&s.Header)

@@ -33,7 +33,7 @@ type Register struct {
 	entries []registered
 	claims  map[format.LogID][]Claim // each differs from the one before
 	listed  bool
-	// decided has the entries of kind index and correction, and decisions what they add up to.
+	// decided has the entries of kind index, correction and removal, and decisions what they add up to.
 	decided   []*register.Segment
 	decisions register.Decisions
 	summary   *register.Segment // the newest, or nil
@@ -133,6 +133,9 @@ func (r *Register) take(s *register.Segment) error {
 	r.History, r.entries = next, append(r.entries, registered{s.Head.Root, s.Entry.Time})
 	return nil
 }
+
+// Removals returns what the entries that were read have removed.
+func (r *Register) Removals() *register.Removals { return r.decisions.Removals() }
 
 // Head returns the register's head of the given size, which must not be above Size.
 func (r *Register) Head(size int64) register.Head {

@@ -26,7 +26,7 @@ func TestWhatIsUnknownIsNotFine(t *testing.T) {
 	check(t, options(site), fault.Evidence, "not-checked", "altered")
 
 	site, log = stream(t, 25)
-	edit(t, site.Path(log.ID.SegmentName(2)), carefully(replace(`"version":1`, `"version":2`)))
+	edit(t, site.Path(log.ID.SegmentName(2)), carefully(replace(`"version":1`, `"version":3`)))
 	check(t, options(site), fault.Unfinished, "not-checked")
 
 	site = archives.New(t)

@@ -50,11 +50,11 @@ func (r *run) checkStatement(ctx context.Context, s *statement.Statement, verifi
 	x.Register(proven.Register)
 	required := r.Require
 	if r.archiveIsEvidence() {
-		if err := x.recompute(ctx); err != nil {
+		if proven.Recomputed, err = x.recompute(ctx, s); err != nil {
 			return proven, err
 		}
 		x.noteOutdated(ctx, s, proven)
-		proven.Recomputed, required.Heads = true, nil
+		required.Heads = nil
 	}
 	required.JudgeProof(proven.Register, r.report)
 	if r.Ledger != nil {
@@ -84,16 +84,17 @@ func (x *excerpt) noteOutdated(ctx context.Context, s *statement.Statement, prov
 }
 
 // recompute verifies the whole archive, with the index of the statement's summary in place of the newest.
-func (x *excerpt) recompute(ctx context.Context) error {
-	o := Options{Catalog: x.Catalog, Ledger: x.Ledger, Keys: x.Keys, Pinned: x.Pinned, Progress: x.Progress, statement: x.attested.Summary}
+// It reports whether the archive still has all records of the period.
+func (x *excerpt) recompute(ctx context.Context, s *statement.Statement) (whole bool, _ error) {
+	o := Options{Catalog: x.Catalog, Ledger: x.Ledger, Keys: x.Keys, Pinned: x.Pinned, Progress: x.Progress, statement: x.attested.Summary, stated: s}
 	o.Require.Heads = append(slices.Clip(x.Require.Heads), x.attested.History.Newest.Head.Head)
 	report, err := Run(ctx, o)
 	for _, f := range report.Findings() {
-		if f.Severity != finding.Notice {
+		if f.Severity != finding.Notice || f.Kind == finding.NotRecomputed {
 			x.report.Add(f)
 		}
 	}
-	return err
+	return report.Summary().Findings[finding.NotRecomputed] == 0, err
 }
 
 // findAnchor compares the statement's register with its heads on the ledger, and looks for one that covers the summary.

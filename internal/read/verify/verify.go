@@ -23,6 +23,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/rules"
+	"github.com/epochseal/epochseal/internal/format/statement"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 )
@@ -50,8 +51,9 @@ type Options struct {
 	// Progress, if set, is told from several goroutines how many entries are done.
 	Progress func(done, total int64)
 
-	// statement, if set, is the summary whose index is recomputed in place of the newest's.
+	// statement, if set, is the summary of stated, whose index is recomputed in place of the newest's.
 	statement *register.Segment
+	stated    *statement.Statement
 	// collected, if set, takes what the run checks.
 	collected *Collected
 }
@@ -64,11 +66,12 @@ type run struct {
 	pinned     trust.Keys
 	keys       trust.Keys // those that count for heads that the walk proves consistent with the register
 	register   *Register
-	chain      int               // the length of the register's chain that keys come from
-	compared   int64             // the size of the register that the logs are compared with
-	summary    *register.Segment // the newest up to that size, or nil
-	filtered   bool              // whether Filter leaves anything out
-	secretLost bool              // whether the loss of the secret for salts has been reported
+	chain      int                // the length of the register's chain that keys come from
+	compared   int64              // the size of the register that the logs are compared with
+	summary    *register.Segment  // the newest up to that size, or nil
+	removals   *register.Removals // up to that size
+	filtered   bool               // whether Filter leaves anything out
+	secretLost bool               // whether the loss of the secret for salts has been reported
 	payloads   rules.Opener
 	workers    *errgroup.Group
 
@@ -92,13 +95,13 @@ func runToEnd(ctx context.Context, o Options) (*run, error) {
 		o.collected.reset()
 		r := newRun(o)
 		err := r.report.Finish(r.check(ctx))
-		if r.report.Verdict() != finding.Failed || attempt == maxAttempts || !r.keyChanged(ctx) {
+		if r.report.Verdict() != finding.Failed || attempt == maxAttempts || !r.registerChanged(ctx) {
 			return r, err
 		}
 	}
 }
 
-// maxAttempts bounds how often a run starts over because a key was handed over while it ran.
+// maxAttempts bounds how often a run starts over because a key was handed over, or something was removed, while it ran.
 const maxAttempts = 3
 
 func newRun(o Options) *run {
@@ -134,6 +137,7 @@ func (r *run) check(ctx context.Context) error {
 	if err := r.checkLogs(ctx); err != nil {
 		return err
 	}
+	r.reportRemovals()
 	if err := r.compareItems(ctx); err != nil {
 		return err
 	}
@@ -247,7 +251,7 @@ func (r *run) checkScope(ctx context.Context) error {
 	case len(r.logs) == 0:
 		return fault.Usagef("nothing to verify: the archive has no log of pipeline %s; check %s", r.Catalog.Pipeline,
 			fault.Wording{Command: "--dir, --archive and --pipeline", Library: "its location and the pipeline's name"})
-	case r.filtered && r.report.Summary().Revisions == 0:
+	case r.filtered && r.report.Summary().Revisions+r.report.Summary().Expired == 0:
 		return fault.Usagef("nothing to verify: no sealed window matches; `epochseal windows` lists them")
 	}
 	return nil

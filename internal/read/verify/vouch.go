@@ -21,9 +21,9 @@ func (r *run) readRegister(ctx context.Context) error {
 	return err
 }
 
-// keyChanged reports whether the register has named another key since readRegister.
-func (r *run) keyChanged(ctx context.Context) bool {
-	return r.register != nil && len(r.Keys) > 0 && r.register.Read(ctx) == nil && len(r.register.Chain) > r.chain
+// registerChanged reports whether the register has named another key since readRegister.
+func (r *run) registerChanged(ctx context.Context) bool {
+	return r.register != nil && len(r.Keys) > 0 && r.register.Read(ctx) == nil && (len(r.register.Chain) > r.chain || r.register.Removals() != r.removals)
 }
 
 // compareRegister compares the register with its heads on the ledger, and fixes the head that the logs
@@ -32,6 +32,7 @@ func (r *run) compareRegister(ctx context.Context) (err error) {
 	for i := 0; i < len(r.anchors.register) && err == nil; i++ {
 		err = r.register.Holds(ctx, r.anchors.register[i].head, "transaction "+r.anchors.register[i].item.TxID)
 	}
+	r.removals = r.register.Removals()
 	if r.compared = r.register.Size(); r.compared > 0 {
 		r.report.RegisterHead, r.summary = r.register.Newest.Head.Note, r.register.summary
 	}

@@ -28,6 +28,7 @@ type logState struct {
 	lost     []indexRange    // entries that a signed head covers, but no sound segment holds
 	salvaged fingerprint.Set // of the entries that damaged segments still hold
 	forked   bool
+	erased   map[int64]format.Hash // the leaves of the erased entries that were read, by index
 	// tree is the log up to the last segment that was read, and looked the entries that were checked.
 	tree   format.Tree
 	looked Span
@@ -67,6 +68,8 @@ type walker struct {
 
 	signers            map[signature]bool
 	untrusted, retired int64 // segments
+	// unerased counts the entries that an erasure takes, and that are still there.
+	unerased int64
 }
 
 func (r *run) walk(ctx context.Context, state *logState) error {
@@ -109,6 +112,7 @@ func (r *run) walk(ctx context.Context, state *logState) error {
 	if w.importing || id.Topic == format.FilesTopic && w.head.Settled < w.rules.Used() {
 		w.add(finding.Unsealed, "a file is sealed only up to offset %d; sealing it again finishes the import", w.head.Settled)
 	}
+	w.countErased()
 	r.report.Logs = append(r.report.Logs, finding.LogReport{ID: id, Head: w.head, Segments: w.next, Profile: w.rules.Profile, Totals: w.rules.Totals})
 	return w.finish(ctx)
 }
@@ -208,6 +212,7 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 	pack := &packCheck{run: w.run, log: w.id, name: s.Pack, bytes: s.PackBytes()}
 	for i := range s.Entries {
 		e := &s.Entries[i]
+		w.markRemoved(e)
 		if e.Window != nil && w.selects(e) {
 			if err := w.findMapping(ctx, s, e.Window); err != nil {
 				return err
@@ -256,7 +261,7 @@ func (w *walker) visitEntry(s *format.Segment, e *format.Entry, pack *packCheck)
 	if w.selects(e) {
 		w.looked.End = e.Index + 1
 	}
-	if e.Payload.Bytes > 0 {
+	if e.Payload.Bytes > 0 && e.Payload.Removal == 0 && !e.Erased() {
 		pack.tasks = append(pack.tasks, task)
 	}
 	if e.Window != nil && e.Index < w.rules.Anchored {

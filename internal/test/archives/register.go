@@ -68,7 +68,7 @@ func (r *Register) Summarize(logs register.Logs) *Register {
 
 // SummarizeWith appends a summary with any index, or none.
 func (r *Register) SummarizeWith(root *register.IndexRoot, logs register.Logs) *Register {
-	return r.Append(register.Entry{Summary: new(logs.Summary(root))}, logs, r.site.Signer)
+	return r.Append(register.Entry{Summary: new(logs.Summary(root, r.Decisions.Erasures))}, logs, r.site.Signer)
 }
 
 // Secret is that of every handmade index, and of handmade salts.
@@ -98,7 +98,13 @@ func (r *Register) Correct(c register.Correction, records ...string) *Register {
 	}
 	slices.SortFunc(list, index.RecordID.Compare)
 	c.Reason, c.By = "the probe was outside", "the laboratory"
-	return r.append(register.Entry{Correction: &c}, r.history.Logs(), list, r.site.Signer)
+	return r.append(register.Entry{Correction: &c}, r.history.Logs(), register.Lists{Records: list}, r.site.Signer)
+}
+
+// Remove appends a removal with any list.
+func (r *Register) Remove(removal register.Removal, removed register.Removed) *Register {
+	removal.Reason = "the retention period has ended"
+	return r.append(register.Entry{Removal: &removal}, r.history.Logs(), register.Lists{Removed: &removed}, r.site.Signer)
 }
 
 // HandOver appends a handover, and makes next the site's key. Unless lost is set, the outgoing key signs too.
@@ -112,17 +118,17 @@ func (r *Register) HandOver(logs register.Logs, next keyfile.Signer, lost bool) 
 
 // Append signs and stores an entry. Each is a minute later than the one before.
 func (r *Register) Append(e register.Entry, logs register.Logs, keys ...keyfile.Signer) *Register {
-	return r.append(e, logs, nil, keys...)
+	return r.append(e, logs, register.Lists{}, keys...)
 }
 
-func (r *Register) append(e register.Entry, logs register.Logs, records register.Records, keys ...keyfile.Signer) *Register {
+func (r *Register) append(e register.Entry, logs register.Logs, lists register.Lists, keys ...keyfile.Signer) *Register {
 	var signers []register.Signer
 	for _, signer := range keys {
 		key, err := trust.ParseKey(signer.Public)
 		r.site.must(err)
 		signers = append(signers, register.Signer{Signer: signer, Key: key})
 	}
-	s, err := r.history.NextWith(e, logs, records, Start.AddDate(0, 1, 0).Add(time.Duration(len(r.Segments))*time.Minute+r.Ahead), signers...)
+	s, err := r.history.NextWith(e, logs, lists, Start.AddDate(0, 1, 0).Add(time.Duration(len(r.Segments))*time.Minute+r.Ahead), signers...)
 	r.site.must(err)
 	if r.history.Newest = s; e.Start != nil || e.Handover != nil {
 		r.history.Chain = append(r.history.Chain, s)

@@ -8,12 +8,14 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/fingerprint"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/persistence"
 )
@@ -30,6 +32,10 @@ type Guard struct {
 
 	mu    sync.Mutex
 	marks map[format.LogID]mark
+
+	learning sync.Mutex // is held while removals are read
+	watch    archive.RemovalWatch
+	removals atomic.Pointer[register.Removals]
 }
 
 // mark is a log's head, and the number of its segments up to that head. It is zero for a new log.

@@ -54,6 +54,9 @@ func (w *Writer) log() archive.Log { return archive.Log{Archive: w.Archive, ID: 
 // an archive that lacks anything that the process or the state has seen, and one that ends in a
 // head that the Guard does not trust.
 func (w *Writer) Recover(ctx context.Context) (Tip, error) {
+	if err := w.LearnRemovals(ctx); err != nil {
+		return Tip{}, err
+	}
 	tip, err := w.cachedTip(ctx)
 	if err != nil {
 		return Tip{}, err
@@ -68,6 +71,9 @@ func (w *Writer) Recover(ctx context.Context) (Tip, error) {
 				err = fault.Evidencef("%s changed while it was read; %s", w.Log.SegmentName(segment.Number), runVerify)
 			}
 			vouched = vouched[1:]
+		}
+		if err == nil {
+			err = w.markRemoved(ctx, segment)
 		}
 		if err == nil {
 			err = w.checkSegment(tip, segment)
@@ -138,8 +144,12 @@ type Commit struct {
 // Commit appends a segment to the log at tip, and returns the new tip. It calls durable once the
 // segment is stored, before it updates the state. After an error the caller must call Recover.
 func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*format.Segment)) (Tip, error) {
+	ownPack, err := w.ownPack(ctx, tip.Segments, c.Entries)
+	if err != nil {
+		return Tip{}, err
+	}
 	segment, err := format.Draft{
-		Log: w.Log, Number: tip.Segments, Before: tip.Tree, Entries: c.Entries, Settled: c.Settled, Progress: c.Progress,
+		Log: w.Log, Number: tip.Segments, Before: tip.Tree, Entries: c.Entries, Settled: c.Settled, Progress: c.Progress, Pack: ownPack,
 	}.Sign(w.Signer)
 	if err != nil {
 		// Nothing is stored yet, so a signer that is away only delays the commit.
@@ -151,9 +161,11 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 		return Tip{}, err
 	}
 	if segment.Pack != "" {
-		// A pack is named by its content, so an existing pack of this name has the same bytes.
 		err := w.Archive.Create(ctx, segment.Pack, io.MultiReader(c.Payloads...), segment.PackBytes())
-		if err != nil && !errors.Is(err, fs.ErrExist) {
+		if errors.Is(err, fs.ErrExist) {
+			err = w.reusePack(ctx, segment)
+		}
+		if err != nil {
 			return Tip{}, fmt.Errorf("store a pack: %w", err)
 		}
 	}

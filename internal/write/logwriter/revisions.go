@@ -17,6 +17,8 @@ type Revision struct {
 	OffsetStart, OffsetEnd int64
 	Records                int64
 	Payload                format.Payload
+	// Removed is set if a removal has taken the window. Only OffsetEnd then matters, and its next revision is 0.
+	Removed bool
 }
 
 // Latest returns the part of r that the planner needs.
@@ -27,7 +29,7 @@ func (r Revision) Latest() planner.Latest {
 // RevisionOf returns the revision that a window entry commits.
 func RevisionOf(entry *format.Entry) Revision {
 	w := entry.Window
-	return Revision{w.Revision + 1, w.OffsetStart, w.OffsetEnd, w.Records, entry.Payload}
+	return Revision{w.Revision + 1, w.OffsetStart, w.OffsetEnd, w.Records, entry.Payload, false}
 }
 
 func (r *Revision) numbers() [6]*int64 {
@@ -77,6 +79,9 @@ func (w *Writer) Revisions(windows ...record.Key) ([]Revision, error) {
 		var ok bool
 		if revisions[i], ok = decodeRevision(value); !ok && value != nil {
 			return nil, errStateDamaged
+		}
+		if revisions[i], err = w.afterRemovals(windows[i], revisions[i]); err != nil {
+			return nil, err
 		}
 	}
 	return revisions, nil

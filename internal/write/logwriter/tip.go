@@ -41,6 +41,8 @@ type Tip struct {
 	Unfinished *format.Import `json:"unfinished"`
 	// Decodings counts the entries of kind mapping and schema.
 	Decodings int64 `json:"decodings,omitzero"`
+	// Erasure is the place in the register of the log's last erasure when the state was begun, or 0.
+	Erasure int64 `json:"erasure,omitzero"`
 }
 
 // Head returns the log's newest head, without its signature.
@@ -57,6 +59,12 @@ func (t Tip) version() int {
 
 // MayHold reports whether the log can have a revision of the window.
 func (t Tip) MayHold(key record.Key) bool { return t.NewestStart != nil && key.Start <= *t.NewestStart }
+
+func (t *Tip) hold(start record.Millis) {
+	if !t.MayHold(record.Key{Start: start}) {
+		t.NewestStart = new(start)
+	}
+}
 
 func (w *Writer) profileHash() format.Hash { return sha256.Sum256(format.Canonical(w.Profile)) }
 
@@ -85,22 +93,30 @@ func (w *Writer) cachedTip(ctx context.Context) (Tip, error) {
 		return Tip{}, err
 	}
 	w.Guard.remember(cached)
-	if tip.Segments > 0 && tip.Profile == w.profileHash() && header.Progress == tip.Progress {
+	erasure := w.removals().LastErasure(w.Log)
+	if tip.Segments > 0 && tip.Profile == w.profileHash() && header.Progress == tip.Progress && tip.Erasure >= erasure {
 		return tip, nil
 	}
-	return Tip{}, w.State.Forget(w.scope())
+	return Tip{Erasure: erasure}, w.State.Forget(w.scope())
 }
 
 // apply adds a durable segment to the state. It writes the tip last, so that Recover applies the
 // segment again after a crash.
 func (w *Writer) apply(tip Tip, segment *format.Segment) (Tip, error) {
-	pairs := make([]persistence.Pair, 0, len(segment.Entries)+2)
+	pairs := make([]persistence.Pair, 0, len(segment.Entries)+3)
+	if segment.Pack != "" {
+		pairs = append(pairs, packPair(segment))
+	}
 	for i := range segment.Entries {
 		switch entry := &segment.Entries[i]; entry.Kind {
 		case format.KindWindow:
 			pairs = append(pairs, revisionPair(entry))
-			if !tip.MayHold(entry.Window.Key) {
-				tip.NewestStart = new(entry.Window.Start)
+			tip.hold(entry.Window.Start)
+		case format.KindErased:
+			if erased, _ := w.removals().Erased(w.Log, entry.Index); erased.Window != nil {
+				tip.hold(record.MillisOf(erased.Window.Start))
+			} else if erased.Import != nil {
+				tip.Unfinished = erased.Import.File()
 			}
 		case format.KindRejects:
 			tip.RejectsThrough = entry.Rejects.OffsetEnd + 1

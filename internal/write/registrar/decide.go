@@ -48,7 +48,7 @@ func (r *Registrar) Index(ctx context.Context, signer register.Signer, choose fu
 			}
 		}
 		chosen.SecretHash = secret
-		return r.append(ctx, h, register.Entry{Index: new(chosen)}, h.Logs(), nil, signer)
+		return r.append(ctx, h, register.Entry{Index: new(chosen)}, h.Logs(), register.Lists{}, signer)
 	})
 	return chosen, err
 }
@@ -66,7 +66,7 @@ func (r *Registrar) Correct(ctx context.Context, signer register.Signer, c regis
 			if len(affected) == 0 {
 				return nil
 			}
-			err := r.append(ctx, h, register.Entry{Correction: &c}, h.Logs(), affected, signer)
+			err := r.append(ctx, h, register.Entry{Correction: &c}, h.Logs(), register.Lists{Records: affected}, signer)
 			if err == nil {
 				entries = append(entries, h.Size())
 			}
@@ -79,13 +79,29 @@ func (r *Registrar) Correct(ctx context.Context, signer register.Signer, c regis
 	return entries, nil
 }
 
+// Remove appends the removal that choose makes of the newest entry's logs and the removals so far, unless choose
+// returns nil. It reports the new entry's place, or 0.
+func (r *Registrar) Remove(ctx context.Context, signer register.Signer, choose func(register.Logs, *register.Removals) (*register.Removal, *register.Removed, error)) (entry int64, _ error) {
+	err := r.decide(ctx, signer, func(h register.History, d *register.Decisions) error {
+		removal, removed, err := choose(h.Logs(), d.Removals())
+		if err != nil || removal == nil {
+			return err
+		}
+		if err = r.append(ctx, h, register.Entry{Removal: removal}, h.Logs(), register.Lists{Removed: removed}, signer); err == nil {
+			entry = h.Size()
+		}
+		return err
+	})
+	return entry, err
+}
+
 // index returns the index for a summary of logs that follows h, or nil if no field is indexed.
 func (r *Registrar) index(ctx context.Context, h register.History, d *register.Decisions, logs register.Logs) (*register.IndexRoot, error) {
 	if len(d.Index.Fields) == 0 {
 		return nil, nil
 	}
 	last := h.Newest
-	for last.Entry.Summary == nil && last.Index() > d.IndexEntry {
+	for last.Entry.Summary == nil && last.Index() > d.IndexedAnew() {
 		var err error
 		if last, err = r.Catalog.Register().Under(ctx, last.Head.Head, last.Index()-1); err != nil {
 			return nil, err

@@ -48,7 +48,7 @@ func (r *Registrar) HandOver(ctx context.Context, outgoing *register.Signer, nex
 		if outgoing != nil {
 			signers = []register.Signer{*outgoing, next}
 		}
-		return r.append(ctx, h, register.Entry{Handover: &register.Handover{Key: public, Lost: outgoing == nil}}, logs, nil, signers...)
+		return r.append(ctx, h, register.Entry{Handover: &register.Handover{Key: public, Lost: outgoing == nil}}, logs, register.Lists{}, signers...)
 	})
 }
 
@@ -109,25 +109,42 @@ func (r *Registrar) fence(ctx context.Context, log archive.Log, next register.Si
 		if err != nil || next.Key.Signed(newest.Head.Note, newest.Head.Text()) {
 			return err
 		}
-		trusted, err := log.BeforeFences(ctx, newest, r.Guard.Keys)
-		if err != nil {
+		if err := r.fenceAfter(ctx, log, newest, next); err != nil {
 			return err
-		}
-		last, err := log.Segment(ctx, trusted.Number)
-		if err == nil {
-			err = r.Guard.CheckHead(r.State, last.Head)
-		}
-		if err != nil {
-			return err
-		}
-		empty, err := format.Draft{Log: log.ID, Number: newest.Number + 1, Before: last.Tree, Settled: last.Head.Settled, Progress: last.Progress}.Sign(next)
-		if err != nil {
-			return fmt.Errorf("sign with the new key: %w", err)
-		}
-		data := empty.Encode()
-		if err := log.Archive.Create(ctx, log.ID.SegmentName(empty.Number), bytes.NewReader(data), int64(len(data))); err != nil && !errors.Is(err, fs.ErrExist) {
-			return fmt.Errorf("fence off log %s: %w", log.ID, err)
 		}
 	}
 	return fmt.Errorf("a running node keeps extending log %s; stop it, and try again", log.ID)
+}
+
+// Fence makes sure that no commit which is under way can still extend a log.
+func (r *Registrar) Fence(ctx context.Context, log archive.Log, signer register.Signer) error {
+	newest, err := log.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	return r.fenceAfter(ctx, log, newest, signer)
+}
+
+// fenceAfter writes an empty segment after newest, unless another writer is first.
+func (r *Registrar) fenceAfter(ctx context.Context, log archive.Log, newest format.Header, signer register.Signer) error {
+	trusted, err := log.BeforeFences(ctx, newest, r.Guard.Keys)
+	if err != nil {
+		return err
+	}
+	last, err := log.Segment(ctx, trusted.Number)
+	if err == nil {
+		err = r.Guard.CheckHead(r.State, last.Head)
+	}
+	if err != nil {
+		return err
+	}
+	empty, err := format.Draft{Log: log.ID, Number: newest.Number + 1, Before: last.Tree, Settled: last.Head.Settled, Progress: last.Progress}.Sign(signer)
+	if err != nil {
+		return fmt.Errorf("sign the fence of log %s: %w", log.ID, err)
+	}
+	data := empty.Encode()
+	if err := log.Archive.Create(ctx, log.ID.SegmentName(empty.Number), bytes.NewReader(data), int64(len(data))); err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("fence off log %s: %w", log.ID, err)
+	}
+	return nil
 }

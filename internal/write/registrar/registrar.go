@@ -160,8 +160,8 @@ func (r *Registrar) requireHeld(ctx context.Context, head register.Head) error {
 var errOvertaken = errors.New("another writer has extended the register")
 
 // append adds an entry to h, which must be the newest history, and holds it to the rules first.
-func (r *Registrar) append(ctx context.Context, h register.History, e register.Entry, logs register.Logs, records register.Records, signers ...register.Signer) error {
-	s, err := r.sign(ctx, func() (*register.Segment, error) { return h.NextWith(e, logs, records, r.Clock.Now(), signers...) })
+func (r *Registrar) append(ctx context.Context, h register.History, e register.Entry, logs register.Logs, lists register.Lists, signers ...register.Signer) error {
+	s, err := r.sign(ctx, func() (*register.Segment, error) { return h.NextWith(e, logs, lists, r.Clock.Now(), signers...) })
 	if err != nil {
 		return fmt.Errorf("sign entry %d of the register: %w", h.Size(), err)
 	}

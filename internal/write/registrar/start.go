@@ -33,7 +33,7 @@ func (r *Registrar) Start(ctx context.Context, start register.Start, signer regi
 		} else if err != nil {
 			return err
 		}
-		return r.append(ctx, h, register.Entry{Start: &entry}, logs, nil, signer)
+		return r.append(ctx, h, register.Entry{Start: &entry}, logs, register.Lists{}, signer)
 	})
 }
 

@@ -202,7 +202,7 @@ var table = map[string]lie{
 			s.Next = 2
 			s.Seal(three...)
 		},
-		truth: truth{topic: true, lines: three}, says: "only the log's own gap says why", seenBy: inTheSource,
+		truth: truth{topic: true, lines: three}, says: "only the log's own gap or erasure says why", seenBy: inTheSource,
 	},
 
 	// The reading of a file.
