@@ -41,9 +41,10 @@ func (r *Recent) Add(s *format.Segment) {
 }
 
 // Segment is log.Segment(n). If r holds that segment and the archive has the same head there, it reads only that header.
+// A segment that an erasure may have rewritten is always read, so that what was erased is not published.
 func (r *Recent) Segment(ctx context.Context, log Log, n int64) (*format.Segment, error) {
 	if s := r.find(log.ID, n); s != nil {
-		if stored, err := log.Header(ctx, n); err == nil && stored.Head.Note == s.Head.Note {
+		if stored, err := log.Header(ctx, n); err == nil && stored.Head.Note == s.Head.Note && !stored.AfterRemoval {
 			return s, nil
 		}
 	}

@@ -33,6 +33,10 @@ func TestRecentGivesOnlyWhatTheArchiveHas(t *testing.T) {
 	expect.Equal(t, "a segment is kept beyond the bound", read() == segment, false)
 
 	recent.Add(segment)
+	parsed.Entries[1] = parsed.Entries[1].Stub()
+	testenv.Must(0, os.WriteFile(site.Path(written.ID.SegmentName(0)), parsed.WithStubs().Encode(), 0o644))
+	expect.Equal(t, "an erased window is read", read().Entries[1].Window != nil, false)
+
 	testenv.Must(0, os.Remove(site.Path(written.ID.SegmentName(0))))
 	_, err := recent.Segment(t.Context(), log, 0)
 	expect.Equal(t, "a lost segment is reported", errors.Is(err, fs.ErrNotExist), true)

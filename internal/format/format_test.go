@@ -101,7 +101,7 @@ func TestARecomputedChecksumHidesNothingThatMatters(t *testing.T) {
 		{`"first":0`, `"first":1`, "out of range"},
 		{`"readTo":19`, `"readTo":6`, "out of range"},
 		{`"revision":0`, `"revision":0.0`, "malformed window"},
-		{`"topicId":"","version":1`, `"topicId":"","version":2`, ErrVersion.Error()},
+		{`"topicId":"","version":1`, `"topicId":"","version":3`, ErrVersion.Error()},
 	} {
 		_, err := ParseSegment(withChecksum(bytes.Replace(body, []byte(c.old), []byte(c.new), 1)))
 		if err == nil || !strings.Contains(err.Error(), c.message) {
@@ -145,20 +145,30 @@ func TestTreeAgreesWithAnotherImplementation(t *testing.T) {
 	}
 }
 
-func textsAsEntries(first, count, size int) (entries []Entry, lines []byte) {
+// textsAsEntries makes every tenth entry a stub.
+func textsAsEntries(first, count, size int) (entries []Entry) {
 	for i := range count {
-		entries = append(entries, Entry{Raw: fmt.Appendf(nil, "%0*d", size+i%7, first+i)})
-		lines = append(append(lines, entries[i].Raw...), '\n')
+		if entries = append(entries, Entry{Raw: fmt.Appendf(nil, "%0*d", size+i%7, first+i)}); i%10 == 9 {
+			entries[i].StubOf = &Hash{byte(i)}
+		}
 	}
-	return entries, lines
+	return entries
+}
+
+func extendOneByOne(t Tree, entries []Entry) Tree {
+	var leaves []Hash
+	for i := range entries {
+		leaves = append(leaves, entries[i].Leaf())
+	}
+	return t.Nodes(leaves, func(Hash) {})
 }
 
 func TestExtendMatchesAppendingOneByOne(t *testing.T) {
 	testenv.Check(t, func(t *rapid.T) {
 		var got, want Tree
 		for _, count := range rapid.SliceOfN(rapid.IntRange(0, 70), 1, 6).Draw(t, "counts") {
-			entries, lines := textsAsEntries(int(got.Size), count, rapid.IntRange(1, 900).Draw(t, "size"))
-			if got, want = got.Extend(entries), want.Nodes(lines, func(Hash) {}); !reflect.DeepEqual(got, want) {
+			entries := textsAsEntries(int(got.Size), count, rapid.IntRange(1, 900).Draw(t, "size"))
+			if got, want = got.Extend(entries), extendOneByOne(want, entries); !reflect.DeepEqual(got, want) {
 				t.Fatalf("got %v, want %v", got, want)
 			}
 		}
@@ -166,7 +176,7 @@ func TestExtendMatchesAppendingOneByOne(t *testing.T) {
 }
 
 func BenchmarkExtend(b *testing.B) {
-	entries, lines := textsAsEntries(0, 4000, 900)
+	entries := textsAsEntries(0, 4000, 900)
 	b.Run("by level", func(b *testing.B) {
 		for b.Loop() {
 			Tree{}.Extend(entries)
@@ -174,7 +184,7 @@ func BenchmarkExtend(b *testing.B) {
 	})
 	b.Run("one by one", func(b *testing.B) {
 		for b.Loop() {
-			Tree{}.Nodes(lines, func(Hash) {})
+			extendOneByOne(Tree{}, entries)
 		}
 	})
 }

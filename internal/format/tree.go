@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"slices"
 
@@ -31,6 +30,11 @@ func (t Tree) Extend(entries []Entry) Tree {
 		texts[i] = entries[i].Raw
 	}
 	hasher.Sum(level, []byte{0}, texts)
+	for i := range entries {
+		if entries[i].StubOf != nil {
+			level[i] = entries[i].Leaf()
+		}
+	}
 	// Each turn takes one level's new nodes, so that they are hashed together. The old frontier has a node on
 	// each level whose bit is set in the size, and that is the left sibling of the level's first new node.
 	old, grown := t.Frontier, Tree{Size: t.Size + int64(len(entries))}
@@ -48,12 +52,11 @@ func (t Tree) Extend(entries []Entry) Tree {
 	return grown
 }
 
-// Nodes returns t with the entries in lines appended, each followed by "\n". It calls visit with
-// each node that they complete, in tlog's storage order.
-func (t Tree) Nodes(lines []byte, visit func(Hash)) Tree {
+// Nodes returns t with leaves appended. It calls visit with each node that they complete, in tlog's storage order.
+func (t Tree) Nodes(leaves []Hash, visit func(Hash)) Tree {
 	r := t.compactRange()
-	for line := range bytes.Lines(lines) {
-		appendLeaf(r, line[:len(line)-1], func(_ compact.NodeID, hash []byte) { visit(Hash(hash)) })
+	for _, leaf := range leaves {
+		appendLeaf(r, leaf, func(_ compact.NodeID, hash []byte) { visit(Hash(hash)) })
 	}
 	return treeOf(r)
 }
@@ -80,9 +83,8 @@ func (t Tree) compactRange() *compact.Range {
 	return r
 }
 
-func appendLeaf(r *compact.Range, leaf []byte, visit compact.VisitFn) {
-	hash := tlog.RecordHash(leaf)
-	_ = r.Append(hash[:], visit) // Fails only for a range that NewRange would have refused.
+func appendLeaf(r *compact.Range, leaf Hash, visit compact.VisitFn) {
+	_ = r.Append(leaf[:], visit) // Fails only for a range that NewRange would have refused.
 }
 
 func treeOf(r *compact.Range) Tree {
