@@ -124,6 +124,7 @@ paths:
                         by: {type: string}
                         from: {$ref: "#/components/schemas/Time"}
                         to: {$ref: "#/components/schemas/Time"}
+                  removals: {$ref: "#/components/schemas/Removals"}
                   correctionsProblem: {$ref: "#/components/schemas/CorrectionsProblem"}
         default: {$ref: "#/components/responses/Error"}
 
@@ -240,6 +241,7 @@ paths:
                   rejects: {type: array, items: {$ref: "#/components/schemas/Reject"}}
                   total: {type: integer, description: How many match}
                   pending: {type: integer, description: "How many of those are not sealed yet, which only `run --http` sees"}
+                  removed: {type: integer, description: "How many more would match, had a removal not taken them"}
                   problem: {type: string, description: Why some sealed rejects of this page are left out}
         default: {$ref: "#/components/responses/Error"}
 
@@ -299,6 +301,7 @@ paths:
                         revisions: {type: array, items: {$ref: "#/components/schemas/Revision"}, description: From the oldest on}
                   open: {type: array, items: {$ref: "#/components/schemas/OpenWindow"}}
                   corrected: {$ref: "#/components/schemas/Corrected"}
+                  removals: {$ref: "#/components/schemas/Removals"}
                   correctionsProblem: {$ref: "#/components/schemas/CorrectionsProblem"}
         default: {$ref: "#/components/responses/Error"}
 
@@ -549,7 +552,8 @@ components:
     Error:
       description: |
         400: a parameter is missing or wrong. 401, 421: the token or the host name is refused. 404: there is no such route, window or revision.
-        405: the method is not GET or HEAD. 409: the archive is damaged. 503: the archive cannot be read, or has not been read that far; try again.
+        405: the method is not GET or HEAD. 409: the archive is damaged. 410: the records have expired or were erased.
+        503: the archive cannot be read, or has not been read that far; try again.
       content:
         application/json:
           schema:
@@ -683,6 +687,7 @@ components:
         recordCount: {type: integer}
         conflicts: {type: integer, description: The records that share their instant with the one before}
         states: {type: array, items: {type: string, enum: [sealed, anchored, amended, conflict]}}
+        removed: {type: integer, description: The register's entry by which its records have expired}
         corrected: {$ref: "#/components/schemas/Corrected"}
         parts: {type: integer, description: "Only in `windows`: how many logs have a part of the window"}
         values: {type: object, additionalProperties: {$ref: "#/components/schemas/Values"}, description: "Only in `windows`: what was sealed, for each field that has a value"}
@@ -744,6 +749,20 @@ components:
             type: object
             required: [entry, time, reason, by, excluded]
             properties: {entry: {type: integer}, time: {$ref: "#/components/schemas/Time"}, reason: {type: string}, by: {type: string}, excluded: {type: integer}}
+
+    Removals:
+      type: array
+      description: The removals that have taken windows in the range, each from the first such window to the last
+      items:
+        type: object
+        required: [entry, kind, time, reason, from, to]
+        properties:
+          entry: {type: integer}
+          kind: {type: string, enum: [expiry, erasure]}
+          time: {$ref: "#/components/schemas/Time"}
+          reason: {type: string}
+          from: {$ref: "#/components/schemas/Time"}
+          to: {$ref: "#/components/schemas/Time"}
 
     Figures:
       type: object

@@ -43,6 +43,7 @@ func (p *Page) windows(ctx context.Context, args *params) (any, error) {
 type seriesAnswer struct {
 	listing.Series
 	Corrections []correctionSpan `json:"corrections,omitempty"`
+	Removals    []removalSpan    `json:"removals,omitempty"`
 	correctionsNote
 }
 
@@ -56,5 +57,5 @@ func (p *Page) series(ctx context.Context, args *params) (any, error) {
 	}
 	corrections := p.correcting(filter.Station)
 	parts, spans := corrections.series(ctx, filter, field)
-	return seriesAnswer{p.index.Series(filter, field, points, parts...), spans, corrections.note()}, nil
+	return seriesAnswer{p.index.Series(filter, field, points, parts...), spans, p.removalsIn(filter), corrections.note()}, nil
 }

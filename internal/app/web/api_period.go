@@ -82,19 +82,23 @@ func (p *Page) sumUp(ctx context.Context, f archive.Filter, field string) (figur
 	if err != nil {
 		return figures, fault.Usagef("field: %w", err)
 	}
-	var tally index.Tally
+	removed := p.removedSlots(f.Station, *f.From, *f.To)
+	tally := index.Tally{Figures: index.Figures{Removed: removed.count()}}
 	from, to, payloads := record.InstantOf(*f.From), record.InstantOf(*f.To), p.newPayloadReader()
 	for _, revisions := range p.index.Latest(f) {
-		parts, err := payloads.intact(ctx, revisions)
+		parts, err := payloads.intact(ctx, withRecords(revisions))
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return figures, err
+		}
+		if len(parts) == 0 {
+			continue
 		}
 		var places []format.Payload
 		for _, part := range parts {
 			places = append(places, part.Payload)
 		}
 		err = corrected.ReadRecords(ctx, payloads.Reader, reader, index.IDOf(f.Station), places, func(r *index.Record) {
-			if r.Time.Compare(from) >= 0 && r.Time.Compare(to) < 0 {
+			if r.Time.Compare(from) >= 0 && r.Time.Compare(to) < 0 && !removed.has(index.SlotOf(r.Time)) {
 				tally.AddRecord(r.Time, r.Values[0])
 			}
 		})

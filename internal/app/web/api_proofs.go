@@ -155,7 +155,7 @@ func (p *Page) receipt(ctx context.Context, args *params) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := p.newPayloadReader().locate(ctx, &w.Entry); err != nil {
+	if _, err := p.newPayloadReader().locate(ctx, w.Log, &w.Entry); err != nil {
 		return nil, err
 	}
 	var made *receipt.Receipt

@@ -56,7 +56,7 @@ func (p *Page) payload(ctx context.Context, args *params) (any, error) {
 	}
 	return streamed("application/x-ndjson", "payload.ndjson", func(ctx context.Context, out io.Writer) error {
 		payloads := p.newPayloadReader()
-		if _, err := payloads.locate(ctx, &chosen.Entry); err != nil {
+		if _, err := payloads.locate(ctx, chosen.Log, &chosen.Entry); err != nil {
 			return err
 		}
 		payload, err := payloads.Open(ctx, chosen.Payload)

@@ -22,6 +22,8 @@ type rejectsAnswer struct {
 	// Total counts the matching rejects on all pages, of which Pending are not sealed yet.
 	Total   int64 `json:"total"`
 	Pending int64 `json:"pending"`
+	// Removed counts those that would match, had a removal not taken them.
+	Removed int64 `json:"removed,omitzero"`
 	// Problem is why some sealed rejects of this page are left out.
 	Problem string `json:"problem,omitempty"`
 }
@@ -56,10 +58,21 @@ func answerOf(r record.Reject, from *rejectGroup) rejectAnswer {
 type rejectGroup struct {
 	log     format.LogID
 	pending bool
+	removed bool
 	last    int64 // offset
 	counts  map[record.Reason]int64
 	// read returns the rejects in offset order.
 	read func() ([]record.Reject, error)
+}
+
+// count returns how many are of the log and have the reason, either of which may be empty for any.
+func (g *rejectGroup) count(log string, reason record.Reason) (matching int64) {
+	for code, n := range g.counts {
+		if (log == "" || log == g.log.String()) && (reason == "" || reason == code) {
+			matching += n
+		}
+	}
+	return matching
 }
 
 // rejectGroups returns the pending groups first, and each kind by log and from the newest on.
@@ -67,8 +80,8 @@ func (p *Page) rejectGroups(ctx context.Context) []rejectGroup {
 	pending, payloads := p.pendingRejects(ctx), p.newPayloadReader()
 	var sealed []rejectGroup
 	for _, r := range p.index.Contents().Rejected {
-		sealed = append(sealed, rejectGroup{r.Log, false, r.Rejects.OffsetEnd, r.Rejects.Reasons, func() ([]record.Reject, error) {
-			return payloads.readRejects(ctx, r.Entry)
+		sealed = append(sealed, rejectGroup{r.Log, false, r.Payload.Removal != 0, r.Rejects.OffsetEnd, r.Rejects.Reasons, func() ([]record.Reject, error) {
+			return payloads.readRejects(ctx, r)
 		}})
 		// Rejects that were pending a moment ago may be sealed by now.
 		pending = slices.DeleteFunc(pending, func(g rejectGroup) bool { return g.log == r.Log && g.last <= r.Rejects.OffsetEnd })
@@ -95,13 +108,13 @@ func (p *Page) pendingRejects(ctx context.Context) (groups []rejectGroup) {
 		for _, r := range rejects {
 			counts[r.Reason]++
 		}
-		groups = append(groups, rejectGroup{partition.Status().Log, true, rejects[len(rejects)-1].Offset, counts, func() ([]record.Reject, error) { return rejects, nil }})
+		groups = append(groups, rejectGroup{partition.Status().Log, true, false, rejects[len(rejects)-1].Offset, counts, func() ([]record.Reject, error) { return rejects, nil }})
 	}
 	return groups
 }
 
-func (r payloadReader) readRejects(ctx context.Context, e format.Entry) (rejects []record.Reject, _ error) {
-	if err := r.requireIntact(ctx, &e); err != nil {
+func (r payloadReader) readRejects(ctx context.Context, e listing.Rejected) (rejects []record.Reject, _ error) {
+	if err := r.requireIntact(ctx, e.Log, &e.Entry); err != nil {
 		return nil, err
 	}
 	content, err := r.OpenChecked(ctx, e.Payload)
@@ -130,11 +143,11 @@ func (p *Page) rejects(ctx context.Context, args *params) (any, error) {
 	var answer rejectsAnswer
 	for _, g := range p.rejectGroups(ctx) {
 		first := answer.Total
-		for code, n := range g.counts {
-			if (log == "" || log == g.log.String()) && (reason == "" || reason == code) {
-				answer.Total += n
-			}
+		if g.removed {
+			answer.Removed += g.count(log, reason)
+			continue
 		}
+		answer.Total += g.count(log, reason)
 		if g.pending {
 			answer.Pending = answer.Total
 		}

@@ -35,6 +35,7 @@ type windowAnswer struct {
 	Open  []openWindow `json:"open"`
 	// Corrected is of the union of the latest revisions.
 	Corrected *corrected.Window `json:"corrected,omitzero"`
+	Removals  []removalSpan     `json:"removals,omitempty"`
 	correctionsNote
 }
 
@@ -48,7 +49,7 @@ func (p *Page) window(ctx context.Context, args *params) (any, error) {
 	if args.err != nil {
 		return nil, args.err
 	}
-	answer := windowAnswer{Open: overlapping(p.openWindows(ctx, station), archive.At(station, at))}
+	answer := windowAnswer{Open: overlapping(p.openWindows(ctx, station), archive.At(station, at)), Removals: p.removalsIn(archive.At(station, at))}
 	parts, corrections := p.index.Parts(station, at), p.correcting(station)
 	for _, revisions := range parts {
 		latest := &revisions[len(revisions)-1]
@@ -57,7 +58,7 @@ func (p *Page) window(ctx context.Context, args *params) (any, error) {
 	}
 	answer.Corrected = corrections.window(ctx, latestOf(parts)...)
 	answer.correctionsNote = corrections.note()
-	if answer.Parts == nil && len(answer.Open) == 0 {
+	if answer.Parts == nil && len(answer.Open) == 0 && answer.Removals == nil {
 		return nil, p.notFound(noWindow)
 	}
 	return answer, nil
@@ -79,7 +80,7 @@ func (p *Page) notFound(what string) error {
 }
 
 // choose returns one revision of each window part that matches the parameters station, at, log and
-// revision.
+// revision. It leaves out expired parts, unless all are.
 func (p *Page) choose(args *params) (chosen []listing.Revision, err error) {
 	station, at := args.target()
 	log, revision := args.Get("log"), args.number("revision", -1, 0, maxCount)
@@ -88,6 +89,9 @@ func (p *Page) choose(args *params) (chosen []listing.Revision, err error) {
 	}
 	parts := p.index.Parts(station, at)
 	if len(parts) == 0 {
+		if removals := p.removalsIn(archive.At(station, at)); removals != nil && p.ready() == nil {
+			return nil, errRemoved(removals[0].Entry)
+		}
 		return nil, p.notFound(noWindow)
 	}
 	for _, revisions := range parts {
@@ -100,6 +104,9 @@ func (p *Page) choose(args *params) (chosen []listing.Revision, err error) {
 	}
 	if len(chosen) == 0 {
 		return nil, p.notFound("the window has no such log or revision")
+	}
+	if kept := withRecords(chosen); len(kept) > 0 {
+		return kept, nil
 	}
 	return chosen, nil
 }

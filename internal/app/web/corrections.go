@@ -67,7 +67,7 @@ func (c *correcting) note() correctionsNote { return correctionsNote{errorText(c
 
 // window returns the corrected values of the union of parts, or nil if there are none or there has been a problem.
 func (c *correcting) window(ctx context.Context, parts ...listing.Revision) *corrected.Window {
-	if c.problem != nil || len(parts) == 0 || !c.view.Touches(archive.At(c.station, parts[0].Start)) {
+	if parts = withRecords(parts); c.problem != nil || len(parts) == 0 || !c.view.Touches(archive.At(c.station, parts[0].Start)) {
 		return nil
 	}
 	var key []byte

@@ -26,8 +26,9 @@ const (
 type patrol struct {
 	mu    sync.Mutex
 	flaws map[string]flaw // by the object's name
-	// examined counts the commits that have been looked at once.
+	// examined counts the commits that have been looked at once, since the removal at the given place in the register.
 	examined int
+	removal  int64
 
 	// Only the polling goroutine uses these.
 	turn      int
@@ -61,10 +62,21 @@ func (p *patrol) report() (map[string]flaw, int) {
 	return maps.Clone(p.flaws), p.examined
 }
 
+// startOverAfter forgets all that was found before a removal, which may have taken what was damaged.
+func (p *patrol) startOverAfter(removal int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if removal != p.removal {
+		p.flaws, p.examined, p.removal = nil, 0, removal
+	}
+}
+
 // examine takes the patrol's next steps.
 func (p *Page) examine(ctx context.Context) {
+	contents := p.index.Contents()
+	p.patrol.startOverAfter(contents.Removals.Last())
 	flaws, examined := p.patrol.report()
-	commits := p.index.Contents().Commits
+	commits := contents.Commits
 	for range min(oldCommitsPerPoll, examined) {
 		p.patrol.turn = (p.patrol.turn + 1) % examined
 		p.examineCommit(ctx, commits[p.patrol.turn])
@@ -114,6 +126,10 @@ func (p *Page) checkPack(ctx context.Context, c listing.Commit) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return errMissingPack(c.Pack)
 	case err == nil && size != c.PackBytes:
+		// A removal that the patrol does not know yet may have emptied it.
+		if removals, err := p.index.RemovalsNow(ctx); err != nil || removals.Last() != p.patrol.removal {
+			return err
+		}
 		return fault.Evidencef("the pack %s has %d bytes, not the %d that were sealed", c.Pack, size, c.PackBytes)
 	}
 	return err

@@ -65,16 +65,24 @@ func errMissingPack(path string) error {
 	return fault.Evidencef("the pack %s is missing, so its records cannot be read; `epochseal verify` names their windows", path)
 }
 
-// locate finds out how e's payload is stored. If it has moved, locate changes e to have its present place.
-func (r payloadReader) locate(ctx context.Context, e *format.Entry) (storage, error) {
+// locate finds out how the payload of an entry of log is stored. If it has moved, locate changes e to have its present place.
+func (r payloadReader) locate(ctx context.Context, log format.LogID, e *format.Entry) (storage, error) {
+	if e.Payload.Removal != 0 {
+		return asCommitted, errRemoved(e.Payload.Removal)
+	}
 	committed := *e
 	stored, err := r.search(ctx, e)
-	if damage := damageOf(&committed, stored, err); damage != nil && stored != moved {
-		r.page.patrol.note(committed.Payload.Path, damage, func(ctx context.Context) error {
-			stored, err := r.page.newPayloadReader().search(ctx, new(committed))
-			return cmp.Or(damageOf(&committed, stored, err), err)
-		})
+	damage := damageOf(&committed, stored, err)
+	if damage == nil {
+		return stored, err
 	}
+	if removed := r.page.unlessRemoved(ctx, log, committed, nil); removed != nil {
+		return asCommitted, removed
+	}
+	r.page.patrol.note(committed.Payload.Path, damage, func(ctx context.Context) error {
+		stored, err := r.page.newPayloadReader().search(ctx, new(committed))
+		return cmp.Or(damageOf(&committed, stored, err), err)
+	})
 	return stored, err
 }
 
@@ -166,7 +174,7 @@ func (r payloadReader) intact(ctx context.Context, revisions []listing.Revision)
 	for _, revision := range revisions {
 		w, err := r.page.entry(ctx, revision)
 		if err == nil {
-			err = r.requireIntact(ctx, &w.Entry)
+			err = r.requireIntact(ctx, w.Log, &w.Entry)
 		}
 		if err != nil {
 			return nil, err
@@ -177,8 +185,8 @@ func (r payloadReader) intact(ctx context.Context, revisions []listing.Revision)
 }
 
 // requireIntact is locate, and fails if the payload is altered.
-func (r payloadReader) requireIntact(ctx context.Context, e *format.Entry) error {
-	stored, err := r.locate(ctx, e)
+func (r payloadReader) requireIntact(ctx context.Context, log format.LogID, e *format.Entry) error {
+	stored, err := r.locate(ctx, log, e)
 	return cmp.Or(err, damageOf(e, stored, nil))
 }
 
@@ -227,7 +235,7 @@ func (r payloadReader) openAsStored(ctx context.Context, revisions []listing.Rev
 	}
 	w, err := r.page.entry(ctx, revisions[0])
 	if err == nil {
-		stored, err = r.locate(ctx, &w.Entry)
+		stored, err = r.locate(ctx, w.Log, &w.Entry)
 	}
 	if err == nil {
 		content, err = r.Open(ctx, w.Payload)

@@ -30,16 +30,29 @@ func newSegmentCache(c archive.Catalog) *segmentCache {
 
 // entry returns the checkpoint of a revision, and has the patrol follow up any damage to its segment.
 func (p *Page) entry(ctx context.Context, r listing.Revision) (archive.Window, error) {
-	w, err := p.segments.entry(ctx, r)
+	w, err := p.markedEntry(ctx, r)
 	if fault.ClassOf(err) == fault.Evidence {
 		p.patrol.note(r.LogID.SegmentName(r.Segment), err, func(ctx context.Context) error {
-			_, err := p.segments.entry(ctx, r)
+			_, err := p.markedEntry(ctx, r)
 			return err
 		})
 	}
 	return w, err
 }
 
+// markedEntry returns a checkpoint as the removals leave it.
+func (p *Page) markedEntry(ctx context.Context, r listing.Revision) (archive.Window, error) {
+	w, err := p.segments.entry(ctx, r)
+	if err != nil {
+		return w, err
+	}
+	if p.index.Contents().Removals.Mark(w.Log, &w.Entry) != nil || w.Erased() {
+		return w, p.unlessRemoved(ctx, w.Log, w.Entry, fault.Evidencef("entry %d of log %s is gone, and no erasure accounts for that; run `epochseal verify`", r.Index, r.Log))
+	}
+	return w, nil
+}
+
+// entry returns the checkpoint of a revision, or its stub.
 func (c *segmentCache) entry(ctx context.Context, r listing.Revision) (archive.Window, error) {
 	name := r.LogID.SegmentName(r.Segment)
 	loaded, err, _ := c.loading.Do(name, func() (any, error) {
@@ -62,8 +75,12 @@ func (c *segmentCache) entry(ctx context.Context, r listing.Revision) (archive.W
 	}
 	segment := loaded.(*format.Segment)
 	at := r.Index - segment.First
-	if at < 0 || at >= int64(len(segment.Entries)) || segment.Entries[at].Window == nil || !segment.Entries[at].Window.Start.Time().Equal(r.Start) {
+	if at < 0 || at >= int64(len(segment.Entries)) || !canBe(&segment.Entries[at], r) {
 		return archive.Window{}, fault.Evidencef("%s has changed since the server read it; run `epochseal verify`", name)
 	}
 	return archive.Window{Entry: segment.Entries[at].Detach(), Log: r.LogID, Segment: r.Segment}, nil
+}
+
+func canBe(e *format.Entry, r listing.Revision) bool {
+	return e.Erased() || e.Window != nil && e.Window.Start.Time().Equal(r.Start)
 }

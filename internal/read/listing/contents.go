@@ -1,20 +1,23 @@
 package listing
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
 )
 
-// Contents is what the logs hold beside windows, each in the order in which it was read. The slices only grow, and
-// the caller must not change them.
+// Contents is what the logs hold beside windows, each in the order in which it was read. The slices only grow while
+// Removals stays the same, and the caller must not change them.
 type Contents struct {
+	Removals *register.Removals
 	Commits  []Commit
 	Rejected []Rejected
 	Gaps     []Gap
 }
 
-// Commit is a segment, and the pack that it names, if any.
+// Commit is a segment, and the pack that it names, unless it has none or all of its payloads were removed.
 type Commit struct {
 	Log       format.LogID
 	Segment   int64
@@ -45,7 +48,11 @@ func (x *Index) Contents() Contents {
 
 func (x *Index) addContents(id format.LogID, segment *format.Segment) {
 	c := &x.contents
-	c.Commits = append(c.Commits, Commit{id, segment.Number, strings.Clone(segment.Pack), segment.PackBytes()})
+	commit := Commit{Log: id, Segment: segment.Number}
+	if slices.ContainsFunc(segment.Entries, func(e format.Entry) bool { return e.Payload.Bytes > 0 && e.Payload.Removal == 0 }) {
+		commit.Pack, commit.PackBytes = strings.Clone(segment.Pack), segment.PackBytes()
+	}
+	c.Commits = append(c.Commits, commit)
 	for i := range segment.Entries {
 		switch e := &segment.Entries[i]; {
 		case e.Rejects != nil:

@@ -30,6 +30,7 @@ const damageRetry = 30 * time.Second
 type Index struct {
 	catalog archive.Catalog
 	clock   clockwork.Clock
+	watch   archive.RemovalWatch
 
 	mu       sync.RWMutex
 	profile  *profile.Profile
@@ -80,6 +81,9 @@ func (x *Index) Refresh(ctx context.Context, heads *ledger.Heads) {
 		}
 	}
 	ids, err := x.catalog.Logs(ctx)
+	if err == nil {
+		err = x.followRemovals(ctx)
+	}
 	if err == nil {
 		for _, id := range slices.AppendSeq(ids, maps.Keys(anchors)) {
 			x.addLog(id)
@@ -170,6 +174,9 @@ func (x *Index) add(l *log, segment *format.Segment) error {
 	name := l.id.SegmentName(segment.Number)
 	if !segment.Follows(l.tree) {
 		return fault.Evidencef("%s does not continue the segment before it", name)
+	}
+	if err := x.contents.Removals.MarkAll(segment); err != nil {
+		return err
 	}
 	p, err := x.profileOf(segment)
 	if err != nil {

@@ -49,6 +49,8 @@ type Revision struct {
 	Records   int64     `json:"recordCount"`
 	Conflicts int64     `json:"conflicts"`
 	States    []State   `json:"states"`
+	// Removed is the place in the register of the expiry that has taken the payload, or 0.
+	Removed int64 `json:"removed,omitzero"`
 	// Corrected is for the caller to fill in, since it takes the records.
 	Corrected *corrected.Window `json:"corrected,omitzero"`
 
@@ -61,7 +63,7 @@ func (x *Index) revision(r *row) Revision {
 	states := slices.DeleteFunc(slices.Clone(States), func(state State) bool { return !x.is(r, state) })
 	return Revision{
 		l.id.String(), r.start().Time(), x.profile.WindowEnd(r.start()).Time(), int64(r.revision), r.entry,
-		r.records, int64(r.conflicts), states, nil, l.id, int64(l.segmentOf(r.entry)),
+		r.records, int64(r.conflicts), states, x.expiryOf(r), nil, l.id, int64(l.segmentOf(r.entry)),
 	}
 }
 

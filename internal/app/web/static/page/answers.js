@@ -19,10 +19,11 @@
 /** @typedef {Place & {records: number}} OpenWindow */
 /** @typedef {{entry: number, time: string, reason: string, by: string}} Correction */
 /** @typedef {{aggregates: Aggregates, excluded: number, corrections: (Correction & {excluded: number})[]}} Corrected */
-/** @typedef {Place & {index: number, recordCount: number, conflicts: number, states: string[], corrected?: Corrected}} Revision */
+/** @typedef {Place & {index: number, recordCount: number, conflicts: number, states: string[], removed?: number, corrected?: Corrected}} Revision */
+/** @typedef {{entry: number, kind: "expiry" | "erasure", time: string, reason: string, from: string, to: string}} Removal */
 /** @typedef {{count: number, min: number, mean: number, max: number}} Values */
 /** @typedef {{start: string, windows: number, valued: number, values?: Values, corrected?: {valued: number, values?: Values, excluded: number}}} Point */
-/** @typedef {{records: number, count: number, min?: string, mean?: string, max?: string, sum?: string, longestGapMillis?: number, excluded: number}} Figures */
+/** @typedef {{records: number, count: number, min?: string, mean?: string, max?: string, sum?: string, longestGapMillis?: number, excluded: number, removed: number}} Figures */
 /** @typedef {{kind: "out-of-range" | "gap" | "excluded", time: string, until?: string, value?: string}} Breach */
 /** @typedef {{reasons: string[], breaches: Breach[], summaryTime: string}} Refusal */
 /** @typedef {{log: string, offset: number, reason: string, explanation: string, pending: boolean, text?: string, base64?: string, length: number}} Reject */
@@ -34,15 +35,17 @@
  * @property {{
  *   station: Station, total: number, skipped: number, open: OpenWindow[], openTotal: number, windows: (Revision & {parts: number, values: Record<string, Values>})[],
  * }} windows
- * @property {{from: string, to: string, stepMillis: number, points: Point[], corrections?: (Correction & {from: string, to: string})[], correctionsProblem?: string}} series
+ * @property {{
+ *   from: string, to: string, stepMillis: number, points: Point[], corrections?: (Correction & {from: string, to: string})[], removals?: Removal[], correctionsProblem?: string,
+ * }} series
  * @property {{from?: string, to?: string, figures: Figures, unfinished: boolean, summaryTime?: string}} period
- * @property {{parts: {log: string, revisions: Revision[]}[], open: OpenWindow[], corrected?: Corrected, correctionsProblem?: string}} window
+ * @property {{parts: {log: string, revisions: Revision[]}[], open: OpenWindow[], corrected?: Corrected, removals?: Removal[], correctionsProblem?: string}} window
  * @property {{checkpoint: Checkpoint, origin: string, index: number, payloadPath: string, payloadOffset: number, anchor?: Anchor}} checkpoint
  * @property {{recordCount: number, conflicts: number, merkleRoot: string, aggregates: Aggregates}} union
  * @property {{records: string[], next?: number, stored?: "moved" | "altered"}} records
  * @property {{pairs: ConflictPair[], total: number}} conflicts
  * @property {{records: {index: number, by: {entry: number, field?: string}[]}[], total: number}} excluded
- * @property {{rejects: Reject[], total: number, pending: number, problem?: string}} rejects
+ * @property {{rejects: Reject[], total: number, pending: number, removed?: number, problem?: string}} rejects
  * @property {{gaps: {log: string, offsetStart: number, offsetEnd: number, reason: string}[], total: number}} gaps
  * @property {import("../verify/proof.js").Proof} proof
  */

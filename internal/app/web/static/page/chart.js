@@ -6,7 +6,7 @@ import { count, number, rounded } from "./parts.js";
 import { span } from "./time.js";
 
 /** @import { Attributes, Child } from "../dom.js" */
-/** @import { Answers, Breach, Point, Values } from "./answers.js" */
+/** @import { Answers, Breach, Point, Removal, Values } from "./answers.js" */
 /** @typedef {Point & {from: number, to: number, sealed?: Values}} Step Its values are those that count, after corrections. */
 /** @typedef {Step & {values: Values}} ValuedStep */
 /** @typedef {{limits: number[], breaches: Breach[]}} Claimed The range that a statement claims, and where its claims break. */
@@ -15,7 +15,7 @@ const MARGIN = { top: 10, right: 8, bottom: 28 };
 const PIXELS_PER_STEP = 2.5;
 const LEAST_DRAG = 8;
 /** What each style of shape means. The legend names those that are drawn. */
-const LEGEND = { mean: "mean", band: "minimum to maximum", gap: "no values", corrected: "corrected", limit: "claimed range", breach: "breaks the claim" };
+const LEGEND = { mean: "mean", band: "minimum to maximum", gap: "no values", corrected: "corrected", removed: "records removed", limit: "claimed range", breach: "breaks the claim" };
 
 /** @param {string} tag @param {Attributes} attributes @param {...Child} children */
 const svg = (tag, attributes, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -42,6 +42,8 @@ export class Chart {
   /** @type {Step[]} */
   #steps = [];
   #range = { from: 0, to: 1, windowMillis: 1, stepMillis: 1 };
+  /** @type {Removal[]} */
+  #removals = [];
   /** Why there may be nothing to draw. */
   #whyEmpty = "";
   /** @type {Claimed} */
@@ -72,10 +74,11 @@ export class Chart {
   capacity = () => Math.min(Math.max(Math.round(this.#plot.clientWidth / PIXELS_PER_STEP), 50), 1000);
 
   /** @param {Answers["series"]} series @param {number} windowMillis @param {string} withoutValues what to say if no window has any */
-  show({ from, to, stepMillis, points }, windowMillis, withoutValues) {
+  show({ from, to, stepMillis, points, removals = [] }, windowMillis, withoutValues) {
     const end = Date.parse(to);
     this.#range = { from: Date.parse(from), to: end, windowMillis, stepMillis };
-    this.#whyEmpty = points.length === 0 ? "No window is sealed in this range" : withoutValues;
+    this.#removals = removals;
+    this.#whyEmpty = points.length > 0 ? withoutValues : removals.length > 0 ? "The windows of this range were erased" : "No window is sealed in this range";
     this.#steps = points.map((point) => ({
       ...point, from: Date.parse(point.start), to: Math.min(Date.parse(point.start) + stepMillis, end),
       ...(point.corrected && { valued: point.corrected.valued, values: point.corrected.values, sealed: point.values }),
@@ -134,6 +137,7 @@ export class Chart {
     this.#cursor.setAttribute("height", String(bottom - MARGIN.top));
     return [
       ...this.#gaps(runs),
+      ...this.#removals.flatMap(({ from, to }) => this.#flag("removed", Date.parse(from), Date.parse(to))),
       ...this.#steps.flatMap((step) => (step.corrected ? this.#flag("corrected", step.from, step.to) : [])),
       ...ticks.flatMap((tick) => [
         svg("line", { class: "grid", x1: left, x2: right, y1: y(tick), y2: y(tick) }),
@@ -149,6 +153,7 @@ export class Chart {
 
   /** Shades a time, and sets a mark above it that shows however short that is. @param {string} style @param {number} from @param {number} to */
   #flag(style, from, to) {
+    if (to < this.#range.from || from > this.#range.to) return [];
     const extent = this.#extent(Math.max(from, this.#range.from), Math.min(to, this.#range.to));
     return [
       svg("rect", { class: `${style} shade`, ...extent, y: MARGIN.top, height: this.#box.bottom - MARGIN.top }),
@@ -209,6 +214,7 @@ export class Chart {
       const { values: v, valued } = step;
       text = `${span(step.from, step.to)} · ${v ? `min ${rounded(v.min)} · mean ${rounded(v.mean)} · max ${rounded(v.max)}` : "no values"}`;
       if (perStep > 1) text += ` · ${number(valued)} of ${count(this.#windowsIn(step), "window")}`;
+      if (this.#removals.some(({ from, to }) => Date.parse(from) < step.to && step.from < Date.parse(to))) text += " · records removed";
       if (step.corrected && step.sealed) text += ` · ${count(step.corrected.excluded, "value")} excluded; sealed were ${rounded(step.sealed.min)} to ${rounded(step.sealed.max)}`;
     }
     if (this.#readout.textContent !== text) this.#readout.textContent = text;

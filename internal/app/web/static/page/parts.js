@@ -3,6 +3,7 @@
 import { h, prose, sentence, verbatim } from "../dom.js";
 import { wordLength } from "../verify/phrases.js";
 import { NANOS_PER_MILLI } from "../verify/record.js";
+import { ApiError } from "./api.js";
 import { href } from "./route.js";
 
 /** @import { Child } from "../dom.js" */
@@ -51,8 +52,8 @@ export function badge(state, label = STATES[state]?.[0] ?? state, route) {
 /** @param {"passed" | "failed" | "unchecked" | "open"} tone @param {...Child} children */
 export const notice = (tone, ...children) => h("p", { class: `notice ${tone}` }, ...children);
 
-/** @param {unknown} error */
-export const failure = (error) => notice("failed", prose(sentence(error instanceof Error ? error.message : String(error))));
+/** What a removal has taken is gone, and not damaged. @param {unknown} error */
+export const failure = (error) => notice(error instanceof ApiError && error.status === 410 ? "open" : "failed", prose(sentence(error instanceof Error ? error.message : String(error))));
 
 /** @param {...Child} children */
 export const remark = (...children) => h("p", { class: "muted small" }, ...children);

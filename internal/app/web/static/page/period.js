@@ -1,13 +1,15 @@
-// The figures of the chosen period, the corrections in it, and its exports.
+// The figures of the chosen period, the corrections and removals in it, and its exports.
 
 import { h, prose, sentence, verbatim } from "../dom.js";
 import { getFile } from "./api.js";
 import { code, count, duration, fileStem, link, notice, number, remark, saveButton, table } from "./parts.js";
+import { removalTable } from "./removals.js";
 import { span, toTheSecond, zone } from "./time.js";
 
 /** @import { Answers } from "./answers.js" */
 /** @import { Route } from "./route.js" */
 
+const SLOT_MILLIS = 15 * 60_000;
 const EXPORTS = [
   { format: "parquet", label: "Records as Parquet", ending: "parquet" },
   { format: "ndjson", label: "Records as NDJSON", ending: "ndjson" },
@@ -18,9 +20,10 @@ const EXPORTS = [
 /** @param {Answers["period"]} period */
 export function showFigures({ from, to, figures, unfinished, summaryTime }) {
   if (!from || !to) return undefined;
-  const { min, mean, max, sum, longestGapMillis, excluded } = figures;
+  const { min, mean, max, sum, longestGapMillis, excluded, removed } = figures;
   const shown = { "Minimum": min, "Mean": mean, "Maximum": max, "Total": sum, "Longest gap": longestGapMillis && duration(longestGapMillis) };
   return [
+    removed > 0 && notice("unchecked", `The records of ${duration(removed * SLOT_MILLIS)} in this period were removed. The figures leave that time out, and no claim holds over it.`),
     h("dl", { class: "tiles figures", "aria-label": "Figures" }, Object.entries(shown).map(([name, figure]) => h("div", {}, h("dt", {}, name), h("dd", {}, figure ?? "–")))),
     remark(`${count(figures.count, "value")} in ${count(figures.records, "sealed record")}, ${span(from, to)} ${zone()}.`,
       excluded > 0 && ` Corrections exclude ${number(excluded)} more.`, unfinished && " The period has not ended, so this is its part so far.",
@@ -29,11 +32,12 @@ export function showFigures({ from, to, figures, unfinished, summaryTime }) {
 }
 
 /** The reasons for the chart's marks. @param {Answers["series"]} series @param {Route} route */
-export function showCorrections({ corrections = [], correctionsProblem }, route) {
+export function showMarks({ corrections = [], removals = [], correctionsProblem }, route) {
   return [
     !!correctionsProblem && notice("failed", "The chart may show values that are excluded. ", prose(sentence(correctionsProblem))),
     corrections.length > 0 && table([["Corrected windows", "lead"], ["Reason", "wide"], ["Decided by"], ["On"]],
       corrections.map((c) => [link({ ...route, at: c.from }, span(c.from, c.to)), verbatim(c.reason), verbatim(c.by), toTheSecond(c.time)])),
+    removalTable(removals, route),
   ];
 }
 

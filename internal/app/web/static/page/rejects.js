@@ -34,15 +34,16 @@ function content({ text, base64, length }) {
 }
 
 /** @param {Answers["rejects"]} answer @param {Route} route */
-function rejectTable({ rejects, total, problem }, route) {
+function rejectTable({ rejects, total, removed, problem }, route) {
   const skipped = offsetIn(route.offset);
   return [
     problem && notice("failed", "Some rejects of this page cannot be shown. ", prose(sentence(problem))),
+    !!removed && notice("open", `An expiry or an erasure has removed ${count(removed, "reject")}, which can no longer be shown.`),
     rejects.length > 0
       ? table([["Log"], ["Offset", "number"], ["", "badges"], ["Reason", "lead wrapped"], ["Content", "wide"]], rejects.map((r) => [
         r.log, number(r.offset), r.pending && badge("open", "pending"), [sentence(r.explanation), " ", h("span", { class: "muted" }, `(${r.reason})`)], content(r),
       ]))
-      : !problem && h("p", { class: "muted" }, route.log || route.reason || skipped > 0 ? "No reject matches." : "No record has been rejected."),
+      : !problem && !removed && h("p", { class: "muted" }, route.log || route.reason || skipped > 0 ? "No reject matches." : "No record has been rejected."),
     offsetPager("rejects", { skipped, shown: Math.max(Math.min(PAGE_ROWS, total - skipped), 0), total, size: PAGE_ROWS }, route),
   ];
 }

@@ -6,7 +6,7 @@ import { Chart } from "./chart.js";
 import { claimCard } from "./claim.js";
 import { card, count, crumbs, failure, heading, link, notice, setOptions, STATE_OPTIONS } from "./parts.js";
 import { periodForm } from "./period-form.js";
-import { showCorrections, showExports, showFigures } from "./period.js";
+import { showExports, showFigures, showMarks } from "./period.js";
 import { Region } from "./region.js";
 import { currentRoute, FIRST_PAGE, go, href, offsetIn } from "./route.js";
 import { clock, span, zone } from "./time.js";
@@ -38,7 +38,7 @@ function fieldsOf(route, { profile, furtherAggregates = [], indexedFields }) {
 /** @param {string} station @returns {View} */
 export function stationView(station) {
   const [above, about, exports] = [new Region(h("div")), new Region(h("div", { class: "stack" })), new Region(h("div", { class: "stack" }))];
-  const [figures, corrections, list] = [new Region(), new Region(), new Region()];
+  const [figures, marks, list] = [new Region(), new Region(), new Region()];
   const chart = new Chart(
     (start) => location.assign(href({ ...currentRoute(), at: new Date(start).toISOString() })),
     (from, to) => go({ from: clock(from), to: clock(to), ...FIRST_PAGE }));
@@ -73,7 +73,7 @@ export function stationView(station) {
     title: station,
     node: h("div", { class: "stack" },
       heading(above.node, verbatim(station), about.node),
-      h("section", { class: "card stack", "aria-label": "Chart" }, form.node, chart.node, figures.node, corrections.node),
+      h("section", { class: "card stack", "aria-label": "Chart" }, form.node, chart.node, figures.node, marks.node),
       claim.node,
       card("Export", exports.node),
       h("section", { class: "card stack", "aria-label": "Windows" }, h("div", { class: "row spread" }, h("h2", {}, "Windows"), state), list.node)),
@@ -102,13 +102,13 @@ export function stationView(station) {
       about.show(windows.station, () => summary(windows.station, status));
       form.offerYears(windows.station);
       chart.show(series, status.profile?.windowMillis ?? 1, charted ? "The field has no values in this range" : field ? "The field is not aggregated, so it has no chart" : "The profile aggregates no field");
-      corrections.show([series.corrections, series.correctionsProblem], () => showCorrections(series, route));
+      marks.show([series.corrections, series.removals, series.correctionsProblem], () => showMarks(series, route));
       list.show([windows, field], () => windowList(windows, route, field));
       this.node.classList.remove("stale");
       await loadFigures(range, field, [series, windows.station, status.corrected, status.summaryTime], signal);
     },
     clear() {
-      for (const part of [chart, corrections, list]) part.clear();
+      for (const part of [chart, marks, list]) part.clear();
       forgetFigures();
     },
   };

@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { badge, count, link, number, offsetPager, pager, remark, rounded, table } from "./parts.js";
+import { removalBadge } from "./removals.js";
 import { FIRST_PAGE, offsetIn } from "./route.js";
 import { span, zone } from "./time.js";
 
@@ -22,7 +23,8 @@ function sealedRow(w, route, field) {
   const values = Object.hasOwn(byField, field) && byField[field].count > 0 ? byField[field] : undefined;
   return [
     windowLink(w, route, w.parts > 1 ? w.log : ""),
-    [...w.states.map((state) => badge(state)), w.corrected && badge("corrected"), w.parts > 1 && badge("parts", `part in ${w.log}`)], number(w.recordCount),
+    [...w.states.map((state) => badge(state)), w.corrected && badge("corrected"), !!w.removed && removalBadge("expiry"), w.parts > 1 && badge("parts", `part in ${w.log}`)],
+    number(w.recordCount),
     ...(values ? [values.min, values.mean, values.max].map((value) => rounded(Number(value))) : ["–", "–", "–"]),
   ];
 }

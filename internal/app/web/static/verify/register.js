@@ -52,7 +52,7 @@ function demandAdvance(before, after) {
 function fitsLastDecision(decision, index, before) {
   if (!before) return decision === 0;
   const { head, entry } = before;
-  const known = entry.kind === "index" || entry.kind === "correction" ? head.size - 1 : entry.decision ?? 0;
+  const known = ["index", "correction", "removal"].includes(entry.kind) ? head.size - 1 : entry.decision ?? 0;
   return decision === known || (head.size <= decision && decision < index);
 }
 
@@ -135,7 +135,7 @@ export class Register {
     const keyEntry = (this.chain.at(-1)?.head.size ?? 1) - 1;
     demand(entry.keyEntry === keyEntry, `it says that entry ${entry.keyEntry} is the last to name a key, and that is entry ${keyEntry}`);
     demand(entry.kind !== "key" || this.chain.length < MAX_KEYS, "it hands over to more keys than the format allows");
-    demand(fitsLastDecision(entry.decision ?? 0, head.size - 1, this.segments.at(-1)), `it says that entry ${entry.decision ?? 0} is the last of kind index or correction, which is not so`);
+    demand(fitsLastDecision(entry.decision ?? 0, head.size - 1, this.segments.at(-1)), `it says that entry ${entry.decision ?? 0} is the last of kind index, correction or removal, which is not so`);
     if (entry.kind !== "summary" || !this.withLogs) return;
     const sum = (/** @type {"gaps" | "rejects" | "mappings"} */ member) => logs.reduce((total, state) => total + (state[member] ?? 0), 0);
     demand(entry.gaps === sum("gaps") && entry.rejects === sum("rejects") && entry.mappings === sum("mappings") && entry.erasures <= (entry.decision ?? 0), "its counts are not the sums over its logs");

@@ -7,6 +7,7 @@ import { absentOr, canonicalJson, demandShape, isCount, isObject, isPositive, is
 import { signerKey } from "./keys.js";
 import { demandProfile } from "./log.js";
 import { parseInstant } from "./record.js";
+import { demandRemoved, REMOVAL_SHAPE } from "./removal.js";
 import { demand } from "./report.js";
 import { isPath, leadsToRoot } from "./tree.js";
 
@@ -15,13 +16,14 @@ import { isPath, leadsToRoot } from "./tree.js";
 /** @import { Shape } from "./json.js" */
 /** @import { Key } from "./keys.js" */
 /** @import { Profile } from "./log.js" */
+/** @import { Removal, Removed } from "./removal.js" */
 /** @typedef {{log: string, segments: number, size: number, root: string, settled: number, offsetBase: number, gaps: number, rejects: number, mappings?: number}} LogState */
-/** @typedef {{version: number, head: string, entry: string, frontier: string[], logs?: LogState[], records?: Corrected[]}} StoredSegment */
+/** @typedef {{version: number, head: string, entry: string, frontier: string[], logs?: LogState[], records?: Corrected[], removed?: Removed}} StoredSegment */
 /** @typedef {{kind: "start", origin: string, profile: Profile, key: string, earlierKeys: string[], continues?: {pipeline: string}}} Start */
 /** @typedef {{kind: "summary", gaps: number, rejects: number, mappings: number, erasures: number, index?: {root: string, file: string}}} Summary */
 /**
  * @typedef {{pipeline: string, time: string, logs: string, keyEntry: number, decision?: number} & (
- *   Start | Summary | {kind: "key", key: string, lost: boolean} | {kind: "index", fields: string[], zk?: string[]} | Correction
+ *   Start | Summary | {kind: "key", key: string, lost: boolean} | {kind: "index", fields: string[], zk?: string[]} | Correction | Removal
  * )} Entry
  */
 /**
@@ -43,11 +45,14 @@ const ENTRY_SHAPES = new Map(/** @type {[string, Shape][]} */ ([
   ["key", { key: isText, lost: oneOf(true, false) }],
   ["index", INDEX_SHAPE],
   ["correction", CORRECTION_SHAPE],
+  ["removal", REMOVAL_SHAPE],
 ]));
 
 /** Throws unless value has the form of a StoredSegment. @param {unknown} value */
 export function demandSegment(value) {
-  demandShape(value, { version: isCount, head: isText, entry: isText, frontier: isPath, logs: absentOr(listOf(isObject)), records: absentOr(isCorrectedList) }, "a segment of the register");
+  demandShape(value, {
+    version: isCount, head: isText, entry: isText, frontier: isPath, logs: absentOr(listOf(isObject)), records: absentOr(isCorrectedList), removed: absentOr(isObject),
+  }, "a segment of the register");
   for (const state of /** @type {StoredSegment} */ (value).logs ?? []) {
     demandShape(state, {
       log: (origin) => parseOrigin(origin) !== undefined, segments: isCount, size: isCount, root: isHash,
@@ -103,6 +108,7 @@ export async function openSegment(stored, withLogs) {
   if (withLogs) demand(stored.logs && (await hashOfText(canonicalJson(stored.logs))) === entry.logs, "its list of logs is not the one that its entry names");
   else demand(!stored.logs, "it has a list of logs, which a statement leaves out");
   await demandCorrectedRecords(stored.records, entry.kind === "correction" ? entry.records : undefined);
+  await demandRemoved(stored.removed, entry.kind === "removal" ? entry : undefined, stored.logs);
   return {
     head, entry, logs: stored.logs ?? [], records: stored.records ?? [],
     key: entry.kind === "start" || entry.kind === "key" ? await keyInEntry(entry.key) : undefined,
