@@ -15,15 +15,17 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/statement"
 	"github.com/epochseal/epochseal/internal/read/corrected"
+	"github.com/epochseal/epochseal/internal/read/listing"
 	"github.com/epochseal/epochseal/internal/read/prove"
 	"github.com/epochseal/epochseal/messages"
 )
 
-// A period of up to so many windows and records is summed up from its records, which are never behind. A longer one
+// A period of up to so many windows, records and segments is summed up from its records, which are never behind. A longer one
 // comes from the index, or without one from its records, up to maxPeriodRecords.
 const (
 	quickWindows     = 1000
 	quickRecords     = 1_000_000
+	quickSegments    = 100
 	maxPeriodRecords = 20_000_000
 )
 
@@ -55,7 +57,7 @@ func (p *Page) period(ctx context.Context, args *params) (any, error) {
 	indexed := slices.Contains(p.vouching.Load().indexed, field) && span.Check() == nil
 	var err error
 	switch {
-	case indexed && (size.Windows > quickWindows || size.Records > quickRecords):
+	case indexed && (size.Windows > quickWindows || size.Records > quickRecords || segmentsOf(p.index.Latest(f)) > quickSegments):
 		var stated prove.Stated
 		stated, err = p.state(ctx, prove.StatementRequest{Station: f.Station, Field: field, Period: span})
 		answer.Figures, answer.SummaryTime = stated.Certificate.Figures, stated.Certificate.SummaryTime
@@ -65,6 +67,14 @@ func (p *Page) period(ctx context.Context, args *params) (any, error) {
 		answer.Figures, err = p.sumUp(ctx, f, field)
 	}
 	return answer, err
+}
+
+func segmentsOf(windows [][]listing.Revision) int {
+	segments := map[string]bool{}
+	for _, r := range slices.Concat(windows...) {
+		segments[r.LogID.SegmentName(r.Segment)] = true
+	}
+	return len(segments)
 }
 
 // sumUp returns the figures of the records that f selects, as a statement would have them.

@@ -68,7 +68,8 @@ const restoreAdvice = "run `epochseal verify` to see what is affected, and resto
 func (p *Page) health() (h health) {
 	summary, contents, now := p.index.Summary(), p.index.Contents(), p.Clock.Now()
 	flaws, examined := p.patrol.report()
-	h.checkArchive(summary, flaws, now.Sub(p.progress.lastPoll()))
+	polled, compared := p.progress.lastPoll()
+	h.checkArchive(summary, flaws, now.Sub(cmp.Or(polled, now)))
 	p.checkProcess(&h, now)
 	p.checkAnchoring(&h, summary.Logs, now)
 	h.checkRegister(p.vouching.Load(), p.corrections.Load().problem, now)
@@ -84,7 +85,7 @@ func (p *Page) health() (h health) {
 	switch {
 	case len(h.Problems) > 0:
 		h.State = h.Problems[0].Severity
-	case !summary.Loaded || p.ledger.Load().polled.IsZero() || !p.vouching.Load().read || unexamined:
+	case !summary.Loaded || !compared || !p.vouching.Load().read || unexamined:
 		h.State = checking
 	default:
 		h.State = well

@@ -117,8 +117,9 @@ func (p *Page) poll(ctx context.Context, wake <-chan struct{}, refresh func()) {
 // refreshIndex reads the corrections first, so that no window is listed before they are known.
 func (p *Page) refreshIndex(ctx context.Context) {
 	p.corrections.refresh(ctx, p.Workspace.Catalog)
-	p.index.Refresh(ctx, p.ledger.Load().heads)
-	p.progress.note(p.index.Summary().Logs, p.Clock.Now())
+	heads := p.ledger.Load().heads
+	p.index.Refresh(ctx, heads)
+	p.progress.note(p.index.Summary().Logs, heads != nil, p.Clock.Now())
 }
 
 // catchUp waits, until ctx ends at the latest, for the index to have so many entries of each log.

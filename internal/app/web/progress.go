@@ -12,7 +12,8 @@ import (
 type progress struct {
 	mu     sync.Mutex
 	polled time.Time
-	waits  map[format.LogID]wait
+	// waits is nil until the logs have been compared with the ledger.
+	waits map[format.LogID]wait
 }
 
 // wait is a time in which a log has had entries that are not anchored, and none has been anchored.
@@ -23,9 +24,13 @@ type wait struct {
 	advanced bool
 }
 
-func (p *progress) note(logs []listing.Log, now time.Time) {
+// note takes the result of a poll. Compared says whether that had the ledger's heads.
+func (p *progress) note(logs []listing.Log, compared bool, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.polled = now; !compared {
+		return
+	}
 	waits := map[format.LogID]wait{}
 	for _, l := range logs {
 		if l.Anchored == l.Entries {
@@ -33,18 +38,17 @@ func (p *progress) note(logs []listing.Log, now time.Time) {
 		}
 		w, waiting := p.waits[l.ID]
 		if !waiting || w.anchored != l.Anchored {
-			// The first reading of the ledger raises the count from 0, and shows nothing of its pace.
-			w = wait{l.Anchored, now, w.anchored > 0}
+			w = wait{l.Anchored, now, waiting}
 		}
 		waits[l.ID] = w
 	}
-	p.polled, p.waits = now, waits
+	p.waits = waits
 }
 
-func (p *progress) lastPoll() time.Time {
+func (p *progress) lastPoll() (at time.Time, compared bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.polled
+	return p.polled, p.waits != nil
 }
 
 // waitingSince returns the start of the longest wait, or the zero time if there is none. A wait may be older than this

@@ -19,7 +19,7 @@ test("an open page follows an expiry, an erasure and a compaction, and what is l
   await page.locator("#pulse").evaluate((pulse) => new MutationObserver(() => pulse.textContent === "Failing" && (document.body.dataset.failed = "yes")).observe(pulse, { childList: true }));
 
   await site.run("expire", "--before", "2024-01-03", "--reason", "kept for <i>long</i> enough", "--yes");
-  await see(page, "This window was expired on");
+  await see(page, "The operator expired this window on");
   assert.equal(await page.locator(".report, .notice.failed, tbody code").count(), 0, "the verdict and the records are gone, and nothing is damaged");
   await page.getByRole("region", { name: "Aggregates" }).waitFor();
   await screenshot(page, "expired");
@@ -37,7 +37,7 @@ test("an open page follows an expiry, an erasure and a compaction, and what is l
   await screenshot(page, "removed");
 
   await page.getByRole("link", { name: "2024-01-10 00:00 – 24:00" }).click();
-  await see(page, "This window was erased on");
+  await see(page, "The operator erased this window on");
   await page.goto(`${url}#station=harbor&at=2024-01-11T00:00Z`);
   await see(page, '"time":"2024-01-11T00:00:00Z"');
   assert.deepEqual(await verify(page, site.key), ["passed"]);

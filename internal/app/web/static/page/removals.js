@@ -22,5 +22,5 @@ export const removalTable = (removals, route) => removals.length > 0 && table([[
 /** @param {Removal[]} removals those of one window */
 export const removalCard = (removals) => removals.length > 0 && card("Removal",
   ...removals.map(({ kind, entry, time, reason }) => h("p", {},
-    `This window was ${REMOVALS[kind].state} on ${toTheSecond(time)}, by entry ${number(entry)} of the register: `, h("strong", {}, verbatim(reason)), `. ${REMOVALS[kind].meaning}`)),
+    `The operator ${REMOVALS[kind].state} this window on ${toTheSecond(time)}, by entry ${number(entry)} of the register: `, h("strong", {}, verbatim(reason)), `. ${REMOVALS[kind].meaning}`)),
   remark("That is what the server says. ", code("epochseal verify"), " checks that the removal is signed, and takes no more than it names."));

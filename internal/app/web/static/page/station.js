@@ -1,19 +1,18 @@
 // One station: a period's figures and chart, its statement and exports, and its windows.
 
 import { h, verbatim } from "../dom.js";
-import { ApiError, get } from "./api.js";
+import { get } from "./api.js";
 import { Chart } from "./chart.js";
 import { claimCard } from "./claim.js";
-import { card, count, crumbs, failure, heading, link, notice, setOptions, STATE_OPTIONS } from "./parts.js";
+import { card, count, crumbs, heading, link, notice, setOptions, STATE_OPTIONS } from "./parts.js";
 import { periodForm } from "./period-form.js";
-import { showExports, showFigures, showMarks } from "./period.js";
+import { periodFigures, showExports, showMarks } from "./period.js";
 import { Region } from "./region.js";
 import { currentRoute, FIRST_PAGE, go, href, offsetIn } from "./route.js";
 import { clock, span, zone } from "./time.js";
 import { PAGE_WINDOWS, windowList } from "./window-list.js";
 
 /** @import { Answers, Station, Status } from "./answers.js" */
-/** @import { Params } from "./api.js" */
 /** @import { View } from "./parts.js" */
 /** @import { Route } from "./route.js" */
 
@@ -38,36 +37,15 @@ function fieldsOf(route, { profile, furtherAggregates = [], indexedFields }) {
 /** @param {string} station @returns {View} */
 export function stationView(station) {
   const [above, about, exports] = [new Region(h("div")), new Region(h("div", { class: "stack" })), new Region(h("div", { class: "stack" }))];
-  const [figures, marks, list] = [new Region(), new Region(), new Region()];
+  const [marks, list] = [new Region(), new Region()];
   const chart = new Chart(
     (start) => location.assign(href({ ...currentRoute(), at: new Date(start).toISOString() })),
     (from, to) => go({ from: clock(from), to: clock(to), ...FIRST_PAGE }));
   const [form, claim] = [periodForm(), claimCard(chart)];
   const state = h("select", { "aria-label": "State", change: (event) => go({ state: event.target.value, ...FIRST_PAGE }) });
-  /** The field and the range that are chosen, and what the figures were loaded for. */
-  let [chosen, summedUp] = ["", ""];
-
-  function forgetFigures() {
-    summedUp = "";
-    figures.clear();
-    claim.setSubject(undefined);
-  }
-
-  /** Figures take the records, so they are loaded only when the series or the index has changed. @param {Params} range @param {string} field @param {unknown} version @param {AbortSignal} signal */
-  async function loadFigures(range, field, version, signal) {
-    const key = JSON.stringify([range, field, version]);
-    if (!field || key === summedUp) return;
-    try {
-      const period = await get("period", { ...range, field }, signal);
-      figures.show(period, () => showFigures(period));
-      claim.setSubject(period.from && period.to ? { station, field, from: Date.parse(period.from), to: Date.parse(period.to) } : undefined);
-      summedUp = key;
-    } catch (error) {
-      if (!(error instanceof ApiError) || error.status === 0) throw error;
-      figures.show(error.message, () => failure(`the period has no figures: ${error.message}`));
-      claim.setSubject(undefined);
-    }
-  }
+  const figures = periodFigures(claim.setSubject);
+  /** The field and the range that are chosen. */
+  let chosen = "";
 
   return {
     title: station,
@@ -82,7 +60,7 @@ export function stationView(station) {
       const now = JSON.stringify([field, route.from, route.to, zone()]);
       if (now !== chosen) {
         claim.forget();
-        forgetFigures();
+        figures.clear();
       }
       chosen = now;
       above.show(null, () => crumbs([link({}, "Overview")]));
@@ -104,12 +82,10 @@ export function stationView(station) {
       chart.show(series, status.profile?.windowMillis ?? 1, charted ? "The field has no values in this range" : field ? "The field is not aggregated, so it has no chart" : "The profile aggregates no field");
       marks.show([series.corrections, series.removals, series.correctionsProblem], () => showMarks(series, route));
       list.show([windows, field], () => windowList(windows, route, field));
-      this.node.classList.remove("stale");
-      await loadFigures(range, field, [series, windows.station, status.corrected, status.summaryTime], signal);
+      if (field) figures.follow({ ...range, field }, [series, charted || windows.station, status.corrected, status.summaryTime, status.loaded, status.health.state]);
     },
     clear() {
-      for (const part of [chart, marks, list]) part.clear();
-      forgetFigures();
+      for (const part of [chart, figures, marks, list]) part.clear();
     },
   };
 }
