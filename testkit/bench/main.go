@@ -31,6 +31,7 @@ var rows = map[string]row{
 
 	"memory":     (*bench).sealMemory,
 	"listing":    (*bench).listing,
+	"compressed": (*bench).compressed,
 	"memory-run": (*bench).runMemory,
 
 	"index":     (*bench).indexHistory,
@@ -55,11 +56,12 @@ var tables = []table{
 	{"streams", []string{"kafka", "decode"}},
 	{"scaling", []string{"cores", "records", "stations", "history", "lookup"}},
 	{"statements", []string{"index", "keep-up", "statement", "ten-years", "zk"}},
+	{"compression", []string{"compressed"}},
 	{"bound", []string{"memory", "memory-run"}},
 	{"listing", []string{"listing"}},
 }
 
-const defaultRows = "release,plain-go,streams,scaling,statements,listing"
+const defaultRows = "release,plain-go,streams,scaling,compression,statements,listing"
 
 // choose returns the tables that names select, each with only the rows that they select.
 func choose(names []string, whole bool) (chosen []table, _ error) {
