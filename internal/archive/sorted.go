@@ -24,7 +24,7 @@ func ByLog(a, b *Window) int { return cmp.Or(a.Log.Compare(b.Log), cmp.Compare(a
 
 const (
 	// sortedBytes is about how much memory the revisions of a Sorted take before they go to a file.
-	sortedBytes = 16 << 20
+	sortedBytes = 8 << 20
 	// parsedBytes is about what a revision takes beside its text.
 	parsedBytes = 400
 	// mergedRuns is how many files of one length are merged into a longer one.
@@ -35,7 +35,7 @@ const (
 // fit goes to temporary files, which Close releases. One goroutine at a time uses it.
 type Sorted struct {
 	order  Order
-	recent []Window
+	recent []*Window
 	room   int // the bytes that recent can still take
 	runs   []*run
 
@@ -64,7 +64,7 @@ func (c Catalog) Sort(ctx context.Context, f Filter, order Order) (*Sorted, erro
 
 // Add takes a revision whose entry is detached from its segment.
 func (s *Sorted) Add(ctx context.Context, w Window) error {
-	s.recent, s.room = append(s.recent, w), s.room-len(w.Raw)-parsedBytes
+	s.recent, s.room = append(s.recent, &w), s.room-len(w.Raw)-parsedBytes
 	if s.room > 0 {
 		return nil
 	}
@@ -136,14 +136,14 @@ func (s *Sorted) Fields(ctx context.Context, allRevisions bool) ([]string, error
 // merge yields the revisions in runs and in memory, in order.
 func (s *Sorted) merge(ctx context.Context, runs []*run) iter.Seq2[Window, error] {
 	return func(yield func(Window, error) bool) {
-		slices.SortFunc(s.recent, func(a, b Window) int { return s.order(&a, &b) })
+		slices.SortFunc(s.recent, s.order)
 		fronts := &fronts{order: s.order}
 		err := fronts.add(readSlice(s.recent))
 		for i := 0; i < len(runs) && err == nil; i++ {
 			err = fronts.add(runs[i].read())
 		}
 		for err == nil && len(fronts.sources) > 0 {
-			if !yield(fronts.sources[0].first, nil) {
+			if !yield(*fronts.sources[0].first, nil) {
 				return
 			}
 			err = cmp.Or(fronts.advance(), context.Cause(ctx))
@@ -157,10 +157,10 @@ func (s *Sorted) merge(ctx context.Context, runs []*run) iter.Seq2[Window, error
 // nextWindow returns one revision after another, and then nil.
 type nextWindow func() (*Window, error)
 
-func readSlice(windows []Window) nextWindow {
+func readSlice(windows []*Window) nextWindow {
 	return func() (w *Window, _ error) {
 		if len(windows) > 0 {
-			w, windows = &windows[0], windows[1:]
+			w, windows = windows[0], windows[1:]
 		}
 		return w, nil
 	}
@@ -169,11 +169,11 @@ func readSlice(windows []Window) nextWindow {
 // fronts keeps sorted sources in the order of their first revisions.
 type fronts struct {
 	order   Order
-	sources []*front
+	sources []front
 }
 
 type front struct {
-	first Window
+	first *Window
 	next  nextWindow
 }
 
@@ -181,8 +181,8 @@ type front struct {
 func (f *fronts) add(next nextWindow) error {
 	w, err := next()
 	if w != nil {
-		at, _ := slices.BinarySearchFunc(f.sources, w, func(s *front, w *Window) int { return f.order(&s.first, w) })
-		f.sources = slices.Insert(f.sources, at, &front{*w, next})
+		at, _ := slices.BinarySearchFunc(f.sources, w, func(s front, w *Window) int { return f.order(s.first, w) })
+		f.sources = slices.Insert(f.sources, at, front{w, next})
 	}
 	return err
 }

@@ -15,7 +15,7 @@ import (
 
 func TestEveryGoRowRuns(t *testing.T) {
 	testenv.Slow(t)
-	names, want := "records,stations,history,lookup,bound,listing,index,keep-up,statement,ten-years", 25
+	names, want := "records,stations,history,lookup,bound,listing,index,keep-up,statement,ten-years", 26
 	if runtime.GOOS == "linux" && runtime.NumCPU() > 1 {
 		names, want = names+",cores", want+2
 	}

@@ -17,7 +17,7 @@ import (
 
 const (
 	// batchBytes is about how much is read ahead, and partBytes what a payload takes there beside its own bytes.
-	batchBytes = 16 << 20
+	batchBytes = 12 << 20
 	partBytes  = 200
 	// A payload over streamedBytes is not read ahead.
 	streamedBytes = 1 << 20
