@@ -150,7 +150,10 @@ func (j *exportJob) write(ctx context.Context, out io.Writer) (err error) {
 
 func (j *exportJob) showWritten() {
 	w := j.written
-	if w.Windows == 0 {
+	for _, removal := range w.Removed {
+		j.out.Noticef("Removed: the export lacks the records of %s", removal)
+	}
+	if w.Windows+len(w.Removed) == 0 {
 		j.out.Noticef("No sealed window matches.")
 	}
 	if j.flags.hasRecords() && !j.flags.given() {

@@ -32,10 +32,8 @@ func (j *exportJob) writeBundle(ctx context.Context, out io.Writer) (windows int
 			j.out.Noticef("The bundle leaves out %s that no attested summary covers yet.", text.Count(leftOut, "checkpoint"))
 		}
 	}
-	if expired, err := s.Expired(ctx); err != nil {
+	if j.written.Removed, err = j.source.Removed(ctx, s.Found, s.Stations...); err != nil {
 		return 0, err
-	} else if expired > 0 {
-		j.out.Noticef("The bundle leaves out %s, whose records have expired.", text.Count(expired, "window"))
 	}
 	j.noteCorrectedBundle(ctx, s)
 	return prove.Bundle(ctx, out, c, s, j.source.Heads)

@@ -74,7 +74,7 @@ func TestAVerifiedExportAsksWhoVouchesForItsCorrections(t *testing.T) {
 
 	unanchored := c.clone()
 	expect.NoError(t, os.WriteFile(unanchored.path("ledger", local.FileName), []byte(ledger), 0o600))
-	unanchored.refusedExport(1, "--key", c.key(), "--require-anchored").says("no confirmed head covers the correction")
+	unanchored.refusedExport(1, "--key", c.key(), "--require-anchored").says("no confirmed head covers the correction or removal")
 
 	// The operator drops the correction, and the ledger too. A head that the verifier kept still shows that.
 	head := filepath.Join(t.TempDir(), "kept.head")
@@ -103,4 +103,28 @@ func TestAVerifiedBundlePassesForItsRecipient(t *testing.T) {
 	expect.NoError(t, os.WriteFile(stored, []byte(strings.ReplaceAll(text, "acme", "acne")), 0o600))
 	c.ok("export", "--format", "bundle", "--key", a.pinned)
 	c.refusedExport(1, "--format", "bundle", "--attested", "--key", a.pinned)
+}
+
+func TestAnExportTellsOfRemovalsAndAsksWhoVouchesForThem(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("seal", c.oneDay(1), c.oneDay(2), c.oneDay(3))
+	a := c.newAuditor("acme")
+	a.attest(c)
+	c.ok("expire", "--before", "2024-01-02", "--reason", "kept long enough", "--yes")
+	c.ok("erase", "--station", "a", "--at", "2024-01-02T00:00Z", "--reason", "request 114", "--yes")
+	const expired, erased = "lacks the records of 1 window from 2024-01-01T00:00:00Z to 2024-01-01T02:00:00Z, by the expiry", "to 2024-01-02T02:00:00Z, by the erasure"
+	for _, format := range exportFormats {
+		plain := c.ok("export", "--format", format).says(expired, erased, "kept long enough", "request 114")
+		expect.Equal(t, format+" with a key", c.ok("export", "--format", format, "--key", c.key()).says(expired, erased).stdout, plain.stdout)
+	}
+	c.ok("export", "--format", "ndjson", "--key", c.key(), "--at", "2024-01-02", "-o", c.file("out", ""), "--json").says(`"windows":0,"removed":[{"entry":`)
+
+	strictly := []string{"--format", "ndjson", "--key", c.key(), "--auditor", a.public, "--require-anchored"}
+	c.refusedExport(1, append(strictly, "--to", "2024-01-02")...).says("acme does not vouch for the newest entries")
+	c.refusedExport(1, append(strictly, "--from", "2024-01-02")...).says("acme does not vouch for the newest entries")
+	c.ok(append([]string{"export", "--from", "2024-01-03"}, strictly...)...)
+	a.attest(c)
+	c.ok(append([]string{"export"}, strictly...)...).says(expired, erased)
 }

@@ -225,7 +225,7 @@ func TestExpiredWindowsKeepTheirCheckpoints(t *testing.T) {
 	summary := c.verified(append([]string{"--source"}, files...)...)
 	expect.Equal(t, "windows and expired", []int64{summary.Windows, summary.Expired}, []int64{5, 4})
 	bundle, archive := c.file("bundle", ""), filepath.Join(c.dir, "archive")
-	c.ok("export", "--format", "bundle", "-o", bundle).says("leaves out 4 windows")
+	c.ok("export", "--format", "bundle", "-o", bundle).says("lacks the records of 4 windows")
 	c.ok("verify", bundle)
 	c.ok("verify", kept, "--archive", archive).says("Recomputed")
 	c.ok("verify", old, "--archive", archive).says("can no longer be recomputed")

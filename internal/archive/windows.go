@@ -12,6 +12,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/register"
 )
 
 // Filter selects windows. The zero Filter selects all.
@@ -32,6 +33,21 @@ func (f Filter) Matches(w *format.Window) bool {
 // MatchesErased reports whether f would select an erased window of the given length.
 func (f Filter) MatchesErased(station index.ID, start record.Millis, length time.Duration) bool {
 	return (f.Station == "" || index.IDOf(f.Station) == station) && f.overlaps(start, start.Add(length))
+}
+
+// Erased returns the start of each window, or part of one, that f would select and a removal has erased.
+func (f Filter) Erased(removal *register.Segment, length time.Duration) (starts []record.Millis) {
+	for _, log := range removal.Removed.Logs {
+		var ofLog []record.Millis
+		for _, w := range log.Windows {
+			if start := record.MillisOf(w.Start); f.MatchesErased(removal.Removed.Station, start, length) {
+				ofLog = append(ofLog, start)
+			}
+		}
+		slices.Sort(ofLog)
+		starts = append(starts, slices.Compact(ofLog)...) // It lists each revision.
+	}
+	return starts
 }
 
 func (f Filter) overlaps(start, end record.Millis) bool {

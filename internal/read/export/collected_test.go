@@ -116,6 +116,17 @@ var lies = map[string]func(*testing.T) *archives.Site{
 		r.Correct(register.Correction{}, archives.Reading("a", 10, "11"))
 		return site
 	},
+	"an expiry that a stranger signed": func(t *testing.T) *archives.Site {
+		site, _, r := fridge(t, 1, "11")
+		site.Signer = archives.Key(2)
+		r.Remove(register.Removal{Before: hour(2)}, register.Removed{})
+		return site
+	},
+	"a later revision that is erased with no entry in the register": func(t *testing.T) *archives.Site {
+		site, log, _ := fridge(t, 1, "11")
+		log.Stub(3)
+		return site
+	},
 	unsignedProfile: func(t *testing.T) *archives.Site {
 		site, _, _ := fridge(t, 1, "11")
 		rewrite(t, site, format.ProfileName(archives.Pipeline), `"missing":[]`, `"missing":["11"]`)
@@ -183,7 +194,7 @@ func verified(t *testing.T, honest *archives.Site, store archive.Store, name str
 	}
 	var out bytes.Buffer
 	write := func(out io.Writer) error {
-		_, err := everyFormat[name](t.Context(), out, export.Selection{Catalog: c, Heads: checked.Anchors, Checked: checked})
+		_, err := everyFormat[name](t.Context(), out, export.Selection{Catalog: c, Filter: filter, Heads: checked.Anchors, Checked: checked})
 		return err
 	}
 	if err = export.Withhold(&out, write, func(*io.SectionReader) error { return nil }); err != nil && out.Len() > 0 {

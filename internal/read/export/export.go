@@ -23,8 +23,8 @@ type Selection struct {
 	Filter  archive.Filter
 	// Heads is nil if the ledger could not be read. NDJSON and Parquet do not use it.
 	Heads *ledger.Heads
-	// Checked, if set, is in the order archive.ByStation. It takes the place of Filter, and of all that the archive
-	// says but the payloads, which are held against its checkpoints.
+	// Checked, if set, was collected under Filter, in the order archive.ByStation. It takes the place of all that the
+	// archive says but the payloads, which are held against its checkpoints.
 	Checked *verify.Collected
 }
 
@@ -35,6 +35,8 @@ type Written struct {
 	// Records, and those of them that a correction names, are counted only in the formats that have them.
 	Records  int64 `json:"records,omitzero"`
 	Excluded int64 `json:"excluded,omitzero"`
+	// Removed is what the export lacks, since it has expired or was erased.
+	Removed []Removal `json:"removed,omitempty"`
 }
 
 // contents is what a selection comes to.
@@ -43,6 +45,7 @@ type contents struct {
 	profile profile.Profile
 	view    *corrected.View
 	found   *archive.Sorted
+	removed []Removal
 }
 
 // Corrections returns those of the selection's pipeline.
@@ -64,6 +67,12 @@ func (s Selection) open(ctx context.Context) (c contents, err error) {
 	} else if c.profile, err = s.Catalog.Profile(ctx); err == nil {
 		c.found, err = s.Catalog.Sort(ctx, s.Filter, archive.ByStation)
 	}
+	if err != nil {
+		return c, err
+	}
+	if c.removed, err = s.Removed(ctx, c.found); err != nil {
+		c.close()
+	}
 	return c, err
 }
 
@@ -74,7 +83,8 @@ func (c contents) close() {
 }
 
 // eachWindow calls write with the rows of each station and window start.
-func (c contents) eachWindow(ctx context.Context, allRevisions bool, write func([]query.Row) error) (written Written, _ error) {
+func (c contents) eachWindow(ctx context.Context, allRevisions bool, write func([]query.Row) error) (Written, error) {
+	written := Written{Removed: c.removed}
 	for rows, err := range query.Windows(ctx, c.Catalog, c.found.Groups(ctx, allRevisions), c.Heads, c.view) {
 		if err == nil {
 			err = write(rows)

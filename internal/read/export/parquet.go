@@ -18,8 +18,9 @@ const (
 
 // parquetMetadata is the value of the key "epochseal" in the file's metadata.
 type parquetMetadata struct {
-	Version  int    `json:"version"`
-	Pipeline string `json:"pipeline"`
+	Version  int       `json:"version"`
+	Pipeline string    `json:"pipeline"`
+	Removed  []Removal `json:"removed,omitempty"`
 }
 
 // Parquet writes a row for each record, and a column for each field. It reads the records twice, first to find the types.
@@ -49,7 +50,7 @@ func Parquet(ctx context.Context, out io.Writer, s Selection) (Written, error) {
 	if err != nil {
 		return written, err
 	}
-	metadata, err := json.Marshal(parquetMetadata{parquetVersion, c.Catalog.Pipeline})
+	metadata, err := json.Marshal(parquetMetadata{parquetVersion, c.Catalog.Pipeline, c.removed})
 	if err != nil {
 		return written, err
 	}

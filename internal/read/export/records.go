@@ -49,7 +49,8 @@ type correction struct {
 }
 
 // eachRecord calls visit with each distinct record of the windows' latest revisions, in order of station and time.
-func (c contents) eachRecord(ctx context.Context, visit func(*sealedRecord) error) (written Written, _ error) {
+func (c contents) eachRecord(ctx context.Context, visit func(*sealedRecord) error) (Written, error) {
+	written := Written{Removed: c.removed}
 	rules, err := window.NewRules(c.profile)
 	if err != nil {
 		return written, err

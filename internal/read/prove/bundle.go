@@ -145,19 +145,6 @@ func Bundle(ctx context.Context, out io.Writer, c archive.Catalog, s Selection, 
 	return w.windows, w.out.Close()
 }
 
-// Expired counts the selected windows that a bundle leaves out, since their payloads have expired.
-func (s Selection) Expired(ctx context.Context) (windows int64, _ error) {
-	for w, err := range s.Found.All(ctx) {
-		if err != nil {
-			return 0, err
-		}
-		if w.Expired() && w.Window.Revision == 0 && (len(s.Stations) == 0 || slices.Contains(s.Stations, w.Window.Station)) {
-			windows++
-		}
-	}
-	return windows, nil
-}
-
 // neededMappings returns the mapping entry, if any, that the bundle's checkpoints of each log need.
 func (s Selection) neededMappings(ctx context.Context, c archive.Catalog) (map[format.LogID]*format.Entry, error) {
 	mappings := map[format.LogID]*format.Entry{}

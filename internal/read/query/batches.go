@@ -29,7 +29,7 @@ type Payload struct {
 	Parts []io.Reader
 }
 
-// Payloads opens the revisions in each of groups, which come from archive.Sorted. Each result is valid until the next.
+// Payloads opens the revisions in each of groups, which come from archive.Sorted, unless they have expired. Each result is valid until the next.
 //
 // The windows of one station lie far apart in the packs. So Payloads reads those of many groups at a time, in the order in
 // which they are stored, and neighbors share a request.
@@ -64,7 +64,7 @@ type batchedPart struct {
 }
 
 func (b *batch) add(group []archive.Window) {
-	for _, w := range group {
+	for _, w := range slices.DeleteFunc(group, archive.Window.Expired) {
 		b.parts, b.bytes = append(b.parts, &batchedPart{key: w.Window.Key, payload: w.Payload}), b.bytes+partBytes
 		if w.Payload.Bytes <= streamedBytes {
 			b.bytes += w.Payload.Bytes

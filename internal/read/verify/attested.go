@@ -39,7 +39,7 @@ func (r *Register) coverage(v Vouching, size int64) attestation.Coverage {
 type Vouching struct {
 	Policy attestation.Policy
 	Scope  Scope
-	// Decided is the size of the register up to the last correction that belongs with the scope, or 0.
+	// Decided is the size of the register up to the last correction or removal that belongs with the scope, or 0.
 	Decided int64
 	// Size is that of the register's newest head that the logs were compared with.
 	Size int64

@@ -29,13 +29,14 @@ type Collected struct {
 	Anchors *ledger.Heads
 	Keys    trust.Keys
 
-	confirmed []ledger.Anchor // in the ledger's order
+	confirmed  []ledger.Anchor // in the ledger's order
+	lastExpiry int64           // the place in the register of the last that took one of Windows
 }
 
 // Collect is Run, and also returns what it checked if all of that passed. The caller must then close Collected.Windows.
 //
 // A run that collects skips no segment, since only bytes that nobody signed say which hold no selected window. It also counts
-// the corrections of those windows among what the ledger and the attesters must cover.
+// the corrections and removals of those windows among what the ledger and the attesters must cover.
 func Collect(ctx context.Context, o Options, order archive.Order) (*finding.Report, *Collected, error) {
 	o.collected = &Collected{Windows: archive.NewSorted(order)}
 	r, err := runToEnd(ctx, o)
@@ -60,7 +61,7 @@ func Collect(ctx context.Context, o Options, order archive.Order) (*finding.Repo
 func (c *Collected) reset() {
 	if c != nil {
 		c.Windows.Close()
-		c.confirmed = nil
+		c.confirmed, c.lastExpiry = nil, 0
 	}
 }
 
@@ -68,6 +69,7 @@ func (c *Collected) addWindow(ctx context.Context, s *format.Segment, e *format.
 	if c == nil {
 		return nil
 	}
+	c.lastExpiry = max(c.lastExpiry, e.Payload.Removal)
 	return c.Windows.Add(ctx, archive.Window{Entry: e.Detach(), Log: s.Head.Log, Segment: s.Number})
 }
 
@@ -77,34 +79,39 @@ func (c *Collected) addHead(seen ledger.Sighting, on ledger.Identity) {
 	}
 }
 
-// lastCorrection returns the register's last correction of a selected window if the run collects, or else nil.
-func (r *run) lastCorrection() *register.Segment {
+// lastDecision returns the place of the register's last correction or removal of a selected window if the run collects, or else 0.
+func (r *run) lastDecision() int64 {
 	if r.collected == nil || r.pipeline.Profile == nil {
-		return nil
-	}
-	p := &r.pipeline.Profile.Profile
-	selected := func(id index.RecordID) bool {
-		start := p.WindowStart(record.MillisOf(id.Time))
-		return r.Filter.Matches(&format.Window{Key: record.Key{Station: r.Filter.Station, Start: start}, End: p.WindowEnd(start)})
-	}
-	for _, s := range slices.Backward(r.register.DecisionsAt(r.compared).Corrections) {
-		if (r.Filter.Station == "" || index.IDOf(r.Filter.Station) == s.Entry.Correction.Station) && slices.ContainsFunc(s.Records, selected) {
-			return s
-		}
-	}
-	return nil
-}
-
-// requireCorrections returns the size that a head of the register must have to cover the corrections that are collected,
-// and reports it if the ledger has no such head.
-func (r *run) requireCorrections() (size int64) {
-	last := r.lastCorrection()
-	if last == nil {
 		return 0
 	}
-	covers := func(a anchoredRegister) bool { return a.item.Confirmations > 0 && a.head.Size >= last.Head.Size }
-	if r.Ledger != nil && !slices.ContainsFunc(r.anchors.register, covers) {
-		r.report.Add(r.pipeline.NotAnchored(format.LogID{}, "no confirmed head covers the correction in entry %d of the register; `epochseal anchor` finishes anchoring", last.Index()))
+	p, last := &r.pipeline.Profile.Profile, r.collected.lastExpiry
+	for _, s := range r.removals.All() {
+		if len(r.Filter.Erased(s, p.Window())) > 0 {
+			last = max(last, s.Index())
+		}
 	}
-	return last.Head.Size
+	for _, s := range r.register.DecisionsAt(r.compared).Corrections {
+		selected := func(id index.RecordID) bool {
+			// Like an erasure, a correction names its station by a hash.
+			return r.Filter.MatchesErased(s.Entry.Correction.Station, p.WindowStart(record.MillisOf(id.Time)), p.Window())
+		}
+		if slices.ContainsFunc(s.Records, selected) {
+			last = max(last, s.Index())
+		}
+	}
+	return last
+}
+
+// requireDecisions returns the size that a head of the register must have to cover lastDecision, and reports it
+// if the ledger has no such head.
+func (r *run) requireDecisions() (size int64) {
+	last := r.lastDecision()
+	if last == 0 {
+		return 0
+	}
+	covers := func(a anchoredRegister) bool { return a.item.Confirmations > 0 && a.head.Size > last }
+	if r.Ledger != nil && !slices.ContainsFunc(r.anchors.register, covers) {
+		r.report.Add(r.pipeline.NotAnchored(format.LogID{}, "no confirmed head covers the correction or removal in entry %d of the register; `epochseal anchor` finishes anchoring", last))
+	}
+	return last + 1
 }

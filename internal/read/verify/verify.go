@@ -251,7 +251,7 @@ func (r *run) checkScope(ctx context.Context) error {
 	case len(r.logs) == 0:
 		return fault.Usagef("nothing to verify: the archive has no log of pipeline %s; check %s", r.Catalog.Pipeline,
 			fault.Wording{Command: "--dir, --archive and --pipeline", Library: "its location and the pipeline's name"})
-	case r.filtered && r.report.Summary().Revisions+r.report.Summary().Expired == 0:
+	case r.filtered && r.report.Summary().Revisions+r.report.Summary().Expired == 0 && r.lastDecision() == 0:
 		return fault.Usagef("nothing to verify: no sealed window matches; `epochseal windows` lists them")
 	}
 	return nil

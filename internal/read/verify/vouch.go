@@ -46,7 +46,7 @@ func (r *run) vouch(ctx context.Context) error {
 		scope[id] = state.looked
 	}
 	sizes, err := r.register.Vouch(ctx, Vouching{
-		Policy: r.Require, Scope: scope, Decided: r.requireCorrections(), Size: r.compared, EveryAttestation: !r.filtered, RequireAll: r.RequireAnchored, Offline: r.Offline,
+		Policy: r.Require, Scope: scope, Decided: r.requireDecisions(), Size: r.compared, EveryAttestation: !r.filtered, RequireAll: r.RequireAnchored, Offline: r.Offline,
 	}, r.report)
 	if problem := r.register.Problem; problem != nil {
 		r.report.Add(*problem)
