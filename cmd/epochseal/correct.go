@@ -64,7 +64,7 @@ Exit status: 0 it is excluded now, 2 nothing matches.`,
 		}
 	}
 	ownFlags := flagNames(flags.VisitAll)
-	nodeOptions := a.addWriterFlags(command)
+	nodeOptions := a.addDecidingFlags(command)
 	writerFlags := slices.DeleteFunc(flagNames(flags.VisitAll), func(name string) bool { return slices.Contains(ownFlags, name) })
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		if a.typed["station"] && f.station == "" {

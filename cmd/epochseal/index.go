@@ -36,7 +36,7 @@ and works beside running nodes. Without flags it brings the index up to date.`,
 	command.MarkFlagsMutuallyExclusive("stop", "zk")
 	command.MarkFlagsMutuallyExclusive("stop", "rebuild")
 	onlyTyped(command, "fields", "zk", "rebuild", "stop")
-	nodeOptions := a.addWriterFlags(command)
+	nodeOptions := a.addDecidingFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
 		options, err := nodeOptions()

@@ -94,7 +94,7 @@ func TestAnInterruptedRewriteLosesNothingAndTheNextFinishesIt(t *testing.T) {
 			_, err := lifecycle.Compact(t.Context(), w.Catalog, false)
 			return err
 		}, 29},
-		{[]string{"erase", "--station", tenant, "--reason", eraseReason, "--anchor=heads"}, func(w *workspace.Workspace) error { return removeWith(t.Context(), w, eraseTenant) }, 16},
+		{[]string{"erase", "--station", tenant, "--reason", eraseReason}, func(w *workspace.Workspace) error { return removeWith(t.Context(), w, eraseTenant) }, 16},
 		{[]string{"expire", "--before", "2020-01-01T02:00Z", "--reason", eraseReason}, func(w *workspace.Workspace) error {
 			return removeWith(t.Context(), w, lifecycle.Request{Before: flatsStart.Add(2 * time.Hour), Reason: eraseReason})
 		}, 15},
@@ -117,7 +117,11 @@ func TestAnInterruptedRewriteLosesNothingAndTheNextFinishesIt(t *testing.T) {
 			} else if !errors.Is(err, errCrash) {
 				t.Fatal(err)
 			}
-			c.ok("verify")
+			if pending := testenv.Must(lifecycle.Unfinished(t.Context(), c.watched(nil).Catalog)) > 0; pending != strings.Contains(c.ok("verify").stdout, "a removal is unfinished") {
+				t.Errorf("after %d writes of %s, verify and a dry run disagree on whether it is unfinished", step, command.args[0])
+			} else if pending {
+				c.ok(append(command.args, "--dry-run")...).says("An earlier removal is unfinished")
+			}
 			c.ok(command.args...)
 			summary := c.verified()
 			expect.Equal(t, "records, and what is unfinished", []int64{summary.Records, summary.Findings[finding.NotRemoved]}, []int64{command.records, 0})
@@ -168,7 +172,7 @@ func TestACompactionDoesNotBringBackWhatIsErasedMeanwhile(t *testing.T) {
 	c, _ := flats(t, "--anchor=heads")
 	var once sync.Once
 	testenv.Must(lifecycle.Compact(t.Context(), c.watched(func(string) error {
-		once.Do(func() { c.ok("erase", "--station", tenant, "--reason", eraseReason, "--anchor=heads") })
+		once.Do(func() { c.ok("erase", "--station", tenant, "--reason", eraseReason) })
 		return nil
 	}).Catalog, false))
 	expect.Equal(t, "files with the name", filesNaming(t, c.dir), nil)
@@ -184,7 +188,7 @@ func TestANodeClearsItsStateOfAnErasureWhenItNextStarts(t *testing.T) {
 	if len(filesNaming(t, filepath.Join(c.dir, "state"))) == 0 {
 		t.Fatal("the search does not find the name in a state that has it")
 	}
-	c.ok("index", "--anchor=heads")
+	c.ok("index")
 	expect.Equal(t, "files with the name", filesNaming(t, c.dir), nil)
 }
 
@@ -201,7 +205,7 @@ func TestARunningNodeGoesOnAndAReplayBringsNothingBack(t *testing.T) {
 		stop := c.background(append(run, "--idle", "24h")...)
 		c.awaitStatus("sealed 3 windows")
 		c.ok("compact")
-		c.ok(append(removal, "--reason", eraseReason, "--anchor=heads")...).says("3 windows")
+		c.ok(append(removal, "--reason", eraseReason)...).says("3 windows")
 		send(lateReading(tenant))
 		c.awaitStatus("Read 16 records")
 		stop(0)

@@ -51,17 +51,8 @@ func flats(t *testing.T, flags ...string) (*cli, []string) {
 	for _, file := range files {
 		c.ok(append([]string{"seal", file, "--window", "1h", "--station-field", "station", "--time-field", "time", "--aggregate", "temperature", "--accept-reading"}, flags...)...)
 	}
-	c.ok(append([]string{"index", "--fields", "temperature"}, anchorFlagsAmong(flags)...)...)
+	c.ok("index", "--fields", "temperature")
 	return c, files
-}
-
-func anchorFlagsAmong(flags []string) (anchor []string) {
-	for _, flag := range flags {
-		if strings.HasPrefix(flag, "--anchor") {
-			anchor = append(anchor, flag)
-		}
-	}
-	return anchor
 }
 
 func (c *cli) verified(args ...string) finding.Summary {
@@ -171,7 +162,7 @@ func TestAnErasedStationIsGoneAndTheOthersStillHold(t *testing.T) {
 			expect.NoError(t, os.WriteFile(leftover, []byte(lateReading(tenant)), 0o644))
 		}
 
-		erase, stored := append([]string{"erase", "--station", tenant, "--reason", eraseReason}, anchorFlagsAmong(flags)...), c.snapshotOf()
+		erase, stored := []string{"erase", "--station", tenant, "--reason", eraseReason}, c.snapshotOf()
 		c.ok(append(erase, "--dry-run")...).says("5 windows", "1 reject:", "1 import", "Nothing was written")
 		expect.Equal(t, "the archive after a dry run", c.snapshotOf(), stored)
 		c.ok(erase...).says("Removed.", "checkpoint items on the ledger")
@@ -228,7 +219,7 @@ func TestExpiredWindowsKeepTheirCheckpoints(t *testing.T) {
 	c.ok("export", "--format", "bundle", "-o", bundle).says("lacks the records of 4 windows")
 	c.ok("verify", bundle)
 	c.ok("verify", kept, "--archive", archive).says("Recomputed")
-	c.ok("verify", old, "--archive", archive).says("can no longer be recomputed")
+	c.ok("verify", old, "--archive", archive).says("can no longer be recomputed", "neither confirm nor refute")
 	c.exit(1, flatStatement(tenant, 0, 4, old)...).says("8 slots were removed")
 	c.ok(flatStatement(tenant, 2, 4, kept)...)
 
@@ -251,8 +242,18 @@ func TestALateRecordStartsARemovedWindowAfresh(t *testing.T) {
 		c.ok("seal", files[0], "--window", "1h", "--station-field", "station")
 		c.ok(append(removal, "--reason", eraseReason)...)
 		c.ok("seal", files[1])
-		row := c.rowAt(tenant, "2020-01-01T00:00Z")
+		rows := objects[query.Row](c.ok("windows", "--json"))
+		row := rows[len(rows)-1]
 		expect.Equal(t, "revision, records and removal", []int64{row.Revision, row.RecordCount, row.Removed}, []int64{0, 1, 0})
+		expect.Equal(t, "whether what was removed is listed too", len(rows) == 2, removal[0] == "expire")
+		receipt, bundle := c.file("receipt.json", c.ok("prove", "--attested", "--station", tenant, "--at", "2020-01-01T00:50Z").stdout), c.file("bundle", "")
+		c.ok("export", "--format", "bundle", "--attested", "-o", bundle)
+		c.ok("verify").says("afresh: station " + tenant)
+		key := filepath.Join(c.dir, "keys/signer.pub")
+		for _, check := range [][]string{{"verify-receipt", receipt, "--key", key}, {"verify", bundle, "--key", key}} {
+			newCLI(t).ok(check...).says("the pipeline has had 1 removal")
+			c.ok(append(check, "--archive", filepath.Join(c.dir, "archive"))...).says("EARLIER RECORDS OF THIS WINDOW WERE REMOVED")
+		}
 		expect.NoError(t, os.RemoveAll(filepath.Join(c.dir, "state")))
 		c.ok("seal", files[2])
 		c.ok("expire", "--before", "2019-01-01", "--reason", "this only sweeps again")
@@ -286,8 +287,9 @@ func TestRemovalsRefuseSlips(t *testing.T) {
 	c := newCLI(t)
 	c.ok("seal", c.file("first.ndjson", lateReading(tenant)), "--station-field", "station")
 	stored := c.snapshotOf()
-	c.exit(2, "erase", "--station", "flat-7", "--reason", eraseReason).says("nothing that is sealed matches")
-	c.exit(2, "erase", "--station", tenant, "--reason", "asked by "+tenant).says("without the name")
+	c.exit(2, "erase", "--station", "flat-7", "--reason", eraseReason).says("has no sealed window")
+	c.exit(2, "erase", "--station", tenant, "--station", neighbor, "--reason", eraseReason).says("one station at a time")
+	c.exit(2, "erase", "--station", tenant, "--reason", "asked by "+strings.ToUpper(tenant)).says("without the name")
 	c.exit(2, "erase", "--station", tenant).says("--reason")
 	c.exit(2, "expire", "--before", "2999-01-01", "--reason", eraseReason).says("a date that has passed")
 	for answer, goesOn := range map[string]bool{"y\n": false, "": false, "yes\n": true} {

@@ -64,6 +64,16 @@ func (a *app) addWriterFlags(command *cobra.Command) func() (node.Options, error
 	}
 }
 
+// addDecidingFlags is addWriterFlags for a command that seals nothing. It anchors only heads unless it is told otherwise,
+// since checkpoint items would publish for good what a pipeline with --anchor heads has kept back.
+func (a *app) addDecidingFlags(command *cobra.Command) func() (node.Options, error) {
+	options := a.addWriterFlags(command)
+	anchor := command.Flags().Lookup("anchor")
+	anchor.DefValue = "heads"
+	_ = anchor.Value.Set(anchor.DefValue) // A string flag takes any value.
+	return options
+}
+
 // addEarlierKeysFlag adds --key to a command that writes. The result loads the keys once flags are parsed.
 func addEarlierKeysFlag(command *cobra.Command) func() ([]string, error) {
 	files := command.Flags().StringArray("key", nil, "public key `file` of an earlier key, on whose heads to build; repeat it for several")

@@ -53,12 +53,16 @@ cannot reach.` + removalHelp,
 	}
 	var chosen selection
 	chosen.addRangeFlags(command)
+	var stations repeatedFlag
+	stations.watch(command.Flags().Lookup("station"))
 	requireFlags(command, "station")
 	onlyTyped(command, "station", "at", "from", "to")
 	return a.removing(command, func() (lifecycle.Request, error) {
 		filter, err := chosen.filter()
 		if err == nil && filter.Station == "" {
 			err = fault.Usagef("--station is empty; name the station to erase")
+		} else if len(stations.values) > 1 {
+			err = fault.Usagef("--station is given more than once; erase one station at a time")
 		}
 		return lifecycle.Request{Erase: filter}, err
 	})
@@ -72,7 +76,7 @@ func (a *app) removing(command *cobra.Command, choose func() (lifecycle.Request,
 	yes := flags.Bool("yes", false, "do not ask on a terminal")
 	acceptDamage := flags.Bool("accept-damage", false, "remove payloads even if they are altered or lost, which auditors will see")
 	onlyTyped(command, "reason", "yes", "accept-damage")
-	nodeOptions := a.addWriterFlags(command)
+	nodeOptions := a.addDecidingFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		ctx := command.Context()
 		request, err := choose()
@@ -92,13 +96,11 @@ func (a *app) removing(command *cobra.Command, choose func() (lifecycle.Request,
 		if err != nil {
 			return err
 		}
-		a.showPlan(plan)
 		if err := plan.Check(); err != nil {
 			return err
 		}
-		if *dryRun {
-			a.showRemoval(w, plan, nil, true)
-			return nil
+		if a.showPlan(plan); *dryRun {
+			return a.showDryRun(ctx, w, plan)
 		}
 		if !*yes && !plan.Empty() && !a.confirm(ctx, "Remove this for good? Type yes to go on.") {
 			return fault.Usagef("nothing was removed, since that was not confirmed")
@@ -106,7 +108,7 @@ func (a *app) removing(command *cobra.Command, choose func() (lifecycle.Request,
 		err = node.Decide(ctx, w, options, func(n *node.Node) error {
 			done, err := n.Remove(ctx, plan)
 			if err == nil {
-				a.showRemoval(w, plan, &done, n.HasState())
+				a.showRemoval(w, plan, done, false, n.HasState())
 			} else if len(done.Entries) > 0 {
 				a.out.Noticef("The removal is in the register, but the archive may still have some of its data. Run this again to finish.")
 			}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -23,12 +24,13 @@ func (a *app) showPlan(plan *lifecycle.Plan) {
 	if plan.Revisions > 0 {
 		what := "the records"
 		if plan.Erases() {
-			what = "the records and checkpoints"
+			what = "station " + text.Safe(plan.Erase.Station) + ": the records and checkpoints"
 		}
 		a.out.Noticef("  %s of %s, from %s to %s", what, text.Count(plan.Windows, "window"), plan.From.Format(time.RFC3339Nano), plan.To.Format(time.RFC3339Nano))
 	}
 	if plan.Rejects > 0 && plan.Erases() {
-		a.out.Noticef("  %s: those of the station, and any others that were sealed with them", text.Count(plan.Rejects, "reject"))
+		a.out.Noticef("  %s: those of the station, and any others that were sealed with them; see `epochseal cat --rejects` for %s",
+			text.Count(plan.Rejects, "reject"), strings.Join(plan.RejectPlaces, ", "))
 	} else if plan.Rejects > 0 {
 		a.out.Noticef("  %s", text.Count(plan.Rejects, "reject"))
 	}
@@ -46,15 +48,26 @@ type removalLine struct {
 	OutOfReach []string `json:"outOfReach"`
 }
 
-// showRemoval says what was done, which is nil for a dry run, and where copies may remain.
-func (a *app) showRemoval(w *workspace.Workspace, plan *lifecycle.Plan, done *node.Removed, hasState bool) {
-	line := removalLine{Kind: "expiry", DryRun: done == nil, Counts: plan.Counts, OutOfReach: outOfReach(w, plan, hasState)}
+func (a *app) showDryRun(ctx context.Context, w *workspace.Workspace, plan *lifecycle.Plan) error {
+	unfinished, err := lifecycle.Unfinished(ctx, w.Catalog)
+	if unfinished > 0 {
+		a.out.Linef("An earlier removal is unfinished, and this would finish it: what it takes is still in %s.", text.Count(unfinished, "object"))
+	}
+	if err == nil {
+		a.showRemoval(w, plan, node.Removed{Objects: unfinished}, true, true)
+	}
+	return err
+}
+
+// showRemoval says what was done, and where copies may remain.
+func (a *app) showRemoval(w *workspace.Workspace, plan *lifecycle.Plan, done node.Removed, dryRun, hasState bool) {
+	line := removalLine{"expiry", dryRun, plan.Counts, done, outOfReach(w, plan, hasState)}
 	if plan.Erases() {
 		line.Kind = "erasure"
 	}
-	if done == nil {
+	if dryRun {
 		a.out.Linef("This was a dry run. Nothing was written.")
-	} else if line.Removed = *done; len(done.Entries) > 0 {
+	} else if len(done.Entries) > 0 {
 		a.out.Linef("Removed. The register says so in entry %s, and %s changed.", strings.Trim(fmt.Sprint(done.Entries), "[]"), text.Count(done.Objects, "object"))
 	} else if done.Objects > 0 {
 		a.out.Linef("Finished an earlier removal, which changed %s.", text.Count(done.Objects, "object"))

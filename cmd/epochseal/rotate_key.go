@@ -25,7 +25,7 @@ new key. It prints the line that each witness then needs. After an interruption,
 	}
 	path := command.Flags().String("new-key", "", "the private `key` that takes over, in any form that --signing-key takes")
 	requireFlags(command, "new-key")
-	nodeOptions := a.addWriterFlags(command)
+	nodeOptions := a.addDecidingFlags(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		options, err := nodeOptions()
 		if err != nil {

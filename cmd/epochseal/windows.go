@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -118,7 +119,7 @@ func (t *windowTable) add(rows []query.Row) {
 	if rows[0].Union != nil {
 		t.split++
 	}
-	if rows[len(rows)-1].Removed != 0 {
+	if slices.ContainsFunc(rows, func(row query.Row) bool { return row.Removed != 0 }) {
 		t.expired++
 	}
 	if t.out.json {

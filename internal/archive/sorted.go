@@ -108,7 +108,7 @@ func (s *Sorted) Groups(ctx context.Context, allRevisions bool) iter.Seq2[[]Wind
 					return
 				}
 				group = nil
-			case group[last].Log == w.Log && !allRevisions:
+			case !allRevisions && w.replaces(&group[last]):
 				group = group[:last]
 			}
 			group = append(group, w)

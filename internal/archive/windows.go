@@ -165,7 +165,7 @@ func (c Catalog) Find(ctx context.Context, f Filter, allRevisions bool) ([]Windo
 // Latest returns the latest revision of each part among windows, which are in Find's order.
 func Latest(windows []Window) (latest []Window) {
 	for i, w := range windows {
-		if i+1 == len(windows) || windows[i+1].Window.Key != w.Window.Key || windows[i+1].Log != w.Log {
+		if i+1 == len(windows) || !windows[i+1].replaces(&w) {
 			latest = append(latest, w)
 		}
 	}
@@ -174,6 +174,12 @@ func Latest(windows []Window) (latest []Window) {
 
 // Expired reports whether the revision's payload is gone.
 func (w Window) Expired() bool { return w.Payload.Removal != 0 }
+
+// replaces reports whether w is a later revision of the same part. One that starts afresh after an expiry does not
+// replace what expired, so both are listed.
+func (w Window) replaces(earlier *Window) bool {
+	return w.Window.Key == earlier.Window.Key && w.Log == earlier.Log && (w.Window.Revision > 0 || !earlier.Expired())
+}
 
 // Readable returns the parts of a window that still have their payloads. If none has, it returns all, and reading one says why.
 func Readable(parts []Window) []Window {

@@ -52,6 +52,7 @@ const (
 	Corrected     Kind = "corrected"      // a correction leaves values out of the index
 	Expired       Kind = "expired"        // an expiry has removed payloads
 	Erased        Kind = "erased"         // an erasure has removed a station's payloads and checkpoints
+	Afresh        Kind = "afresh"         // a window was sealed anew after its earlier records had been removed
 	NotRemoved    Kind = "not-removed"    // the archive still has something that a removal takes
 	NotRecomputed Kind = "not-recomputed" // a summary cannot be recomputed, since records were removed after it
 	Outdated      Kind = "outdated"       // the archive has newer figures than a statement
@@ -71,7 +72,7 @@ const (
 func (k Kind) severity() Severity {
 	switch k {
 	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor, Corrected, Outdated, Mapped,
-		Expired, Erased, NotRemoved, NotRecomputed:
+		Expired, Erased, Afresh, NotRemoved, NotRecomputed:
 		return Notice
 	case NotChecked:
 		return Unchecked

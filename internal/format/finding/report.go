@@ -109,7 +109,7 @@ func (r *Report) Add(f Finding) {
 	}
 	r.counts[f.Kind]++
 	r.severity[f.Severity]++
-	if n := len(r.kept[f.Kind]); n < maxKeptNotices || n < maxKeptProblems && (f.Severity != Notice || f.Kind == Gap || f.Kind == Expired || f.Kind == Erased) {
+	if n := len(r.kept[f.Kind]); n < maxKeptNotices || n < maxKeptProblems && (f.Severity != Notice || f.Kind == Gap || f.Kind == Expired || f.Kind == Erased || f.Kind == Afresh) {
 		if len(f.Detail) > maxDetailBytes {
 			f.Detail = strings.ToValidUTF8(f.Detail[:maxDetailBytes], "") + "…"
 		}

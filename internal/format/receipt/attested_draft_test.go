@@ -153,7 +153,7 @@ type draft struct {
 // honestDraft has a start, a summary, a handover and two more summaries. The receipt's head is by the old key.
 func honestDraft(s sealed) *draft {
 	summary := func(logs register.Logs, signer operator) planned {
-		return planned{Entry: register.Entry{Summary: new(logs.Summary(nil, 0))}, logs: logs, signers: []operator{signer}}
+		return planned{Entry: register.Entry{Summary: new(logs.Summary(nil, new(register.Decisions)))}, logs: logs, signers: []operator{signer}}
 	}
 	return &draft{
 		sealed: s, station: "münster", segment: 1, signer: oldKey, signerName: "epochseal",

@@ -133,10 +133,9 @@ type Decisions struct {
 	// Corrections has every entry of that kind, in order, and Excluded what is in force of them.
 	Corrections []*Segment
 	Excluded    index.Exclusions
-	// Erasures counts the removals of that sort.
-	Erasures int64
-	removing []*Segment
-	removals *Removals // of a prefix of removing
+	erasures    int64
+	removing    []*Segment
+	removals    *Removals // of a prefix of removing
 	// Last is the place of the last decision, or 0.
 	Last int64
 }
@@ -159,11 +158,11 @@ func (d *Decisions) Add(s *Segment) error {
 	switch e := s.Entry; {
 	case e.Summary != nil && (e.Summary.Index != nil) != (len(d.Index.Fields) > 0):
 		err = errors.New("a summary must name an index if, and only if, fields are indexed")
-	case e.Summary != nil && e.Summary.Erasures != d.Erasures:
-		err = fmt.Errorf("the summary counts %d erasures, and the register has %d", e.Summary.Erasures, d.Erasures)
+	case e.Summary != nil && (e.Summary.Erasures != d.erasures || e.Summary.Erasures+e.Summary.Expiries != int64(len(d.removing))):
+		err = fmt.Errorf("the summary counts %d erasures and %d expiries, which is not what the register has", e.Summary.Erasures, e.Summary.Expiries)
 	case e.Removal != nil:
 		if d.removing = append(d.removing, s); e.Removal.Erases() {
-			d.Erasures++
+			d.erasures++
 		}
 	case e.Index != nil:
 		d.Index, d.IndexEntry = *e.Index, s.Index()

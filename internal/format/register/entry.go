@@ -92,13 +92,21 @@ type Summary struct {
 	Rejects  int64 `json:"rejects"`
 	Mappings int64 `json:"mappings"`
 	Erasures int64 `json:"erasures"`
+	// Expiries counts the other removals. It tells whoever has only a receipt or bundle that a window may have started afresh.
+	Expiries int64 `json:"expiries,omitzero"`
 	// Index is nil unless fields are indexed.
 	Index *IndexRoot `json:"index,omitzero"`
 }
 
 // inRange reports whether each count is a number of the format. A statement has no logs to hold the counts against.
 func (s *Summary) inRange() bool {
-	return min(s.Gaps, s.Rejects, s.Mappings, s.Erasures) >= 0 && max(s.Gaps, s.Rejects, s.Mappings, s.Erasures) <= format.MaxNumber
+	return min(s.Gaps, s.Rejects, s.Mappings, s.Erasures, s.Expiries) >= 0 && max(s.Gaps, s.Rejects, s.Mappings, s.Erasures, s.Expiries) <= format.MaxNumber
+}
+
+// sumsUp reports whether the counts are those of logs, and whether its removals fit before the last decision.
+func (s *Summary) sumsUp(logs Logs, lastDecision int64) bool {
+	sums := logs.Summary(nil, new(Decisions))
+	return s.Gaps == sums.Gaps && s.Rejects == sums.Rejects && s.Mappings == sums.Mappings && s.Erasures+s.Expiries <= lastDecision
 }
 
 // Handover names the next key. The outgoing one counts up to the heads in its list.

@@ -165,7 +165,7 @@ func (h *History) checkEntry(s *Segment) error {
 		return errors.New("one of its counts is negative, or larger than the format allows")
 	case s.Logs == nil:
 		return nil
-	case e.Summary != nil && *e.Summary != s.Logs.Summary(e.Summary.Index, min(e.Summary.Erasures, e.Decision)):
+	case e.Summary != nil && !e.Summary.sumsUp(s.Logs, e.Decision):
 		return errors.New("its counts are not the sums over its logs")
 	}
 	return errors.Join(s.Logs.check(h.Pipeline), s.Logs.checkAdvance(h.Logs()))

@@ -53,7 +53,7 @@ func TestEachRuleStopsTheEntryThatBreaksIt(t *testing.T) {
 	}{
 		"a second start": {func(r *archives.Register, logs register.Logs) { r.Start(logs) }, finding.Invalid, "and no other"},
 		"a summary by the retired key": {func(r *archives.Register, logs register.Logs) {
-			r.Append(register.Entry{Summary: new(logs.Summary(nil, 0))}, logs, first)
+			r.Append(register.Entry{Summary: new(logs.Summary(nil, new(register.Decisions)))}, logs, first)
 		}, finding.WrongKey, "not signed"},
 		"false counts": {func(r *archives.Register, logs register.Logs) {
 			r.Append(register.Entry{Summary: &register.Summary{Gaps: 1}}, logs, second)

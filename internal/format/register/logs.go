@@ -89,9 +89,9 @@ func (logs Logs) Heads() (heads []format.Head) {
 	return heads
 }
 
-// Summary returns a summary of these logs after so many erasures, with their index if there is one.
-func (logs Logs) Summary(index *IndexRoot, erasures int64) (s Summary) {
-	s.Index, s.Erasures = index, erasures
+// Summary returns a summary of these logs after the given decisions, with their index if there is one.
+func (logs Logs) Summary(index *IndexRoot, d *Decisions) (s Summary) {
+	s.Index, s.Erasures, s.Expiries = index, d.erasures, int64(len(d.removing))-d.erasures
 	for _, l := range logs {
 		s.Gaps, s.Rejects, s.Mappings = s.Gaps+l.Gaps, s.Rejects+l.Rejects, s.Mappings+l.Mappings
 	}

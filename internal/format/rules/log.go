@@ -132,6 +132,8 @@ func (l *Log) checkWindow(e *format.Entry) *earlier {
 	}
 	if afterRemoval && w.Revision > 0 {
 		l.add(finding.NotRemoved, e, "it was sealed while its window was being removed, and still has the removed records; run that removal again")
+	} else if afterRemoval {
+		l.add(finding.Afresh, e, "EARLIER RECORDS OF THIS WINDOW WERE REMOVED; it has only those that arrived afterwards, which may differ")
 	}
 	if afterRemoval {
 		before, known = revision{}, false

@@ -2,6 +2,7 @@ package prove
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/archive"
@@ -11,6 +12,9 @@ import (
 	"github.com/epochseal/epochseal/internal/format/statement"
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
+
+// ErrRemovedSince means that records of a statement's period were removed after its summary.
+var ErrRemovedSince = errors.New("records of the period have been removed since")
 
 // Restate holds a statement against the archive's newest summary. It reports whether the period's figures are the same
 // there, and why the claims are false if they are. Of a zero-knowledge statement, the reasons show no hidden figure.
@@ -25,6 +29,9 @@ func Restate(ctx context.Context, c archive.Catalog, s *statement.Statement, key
 	}
 	now, nodes := &statement.Statement{Period: s.Period}, &treeReader{Tree: tree, ctx: ctx}
 	total := now.Open(nodes, nil, nil)
+	if nodes.err == nil && total.Removed > s.RemovedSlots() {
+		return false, nil, ErrRemovedSince
+	}
 	return s.SameFigures(now), s.Claims.Refute(s.Period, &total, s.ZK != nil), nodes.err
 }
 

@@ -90,10 +90,10 @@ func Locate(ctx context.Context, c archive.Catalog, p Place) ([]archive.Window, 
 	parts := archive.Latest(slices.DeleteFunc(revisions, func(w archive.Window) bool {
 		return p.Log != "" && w.Log.String() != p.Log || p.Revision >= 0 && w.Window.Revision != p.Revision
 	}))
-	if len(parts) == 0 || len(parts) > 1 && p.Revision >= 0 {
+	if parts = archive.Readable(parts); len(parts) == 0 || len(parts) > 1 && p.Revision >= 0 {
 		return nil, fault.Usagef("that names no single revision; the window has %s", strings.Join(choices, ", and "))
 	}
-	return archive.Readable(parts), nil
+	return parts, nil
 }
 
 // Cat writes the payload of a window, or the union of its parts.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
@@ -57,6 +59,12 @@ func (x *excerpt) finish(ctx context.Context) error {
 	}
 	if !x.archiveIsEvidence() {
 		x.Require.JudgeProof(x.attested, x.report)
+		if x.attested != nil {
+			if s := x.attested.Summary.Entry.Summary; s.Erasures+s.Expiries > 0 {
+				x.report.Add(finding.Newf(finding.Afresh, format.LogID{}, "the pipeline has had %s, so earlier records of a window may be gone, and these sealed afresh; %s",
+					text.Count(s.Erasures+s.Expiries, "removal"), compareAdvice))
+			}
+		}
 		return nil
 	}
 	o := Options{Catalog: x.Catalog, Ledger: x.Ledger, Keys: x.Keys, Pinned: x.Pinned, Filter: x.shown, Require: x.Require, Offline: x.Offline}
@@ -66,7 +74,7 @@ func (x *excerpt) finish(ctx context.Context) error {
 	}
 	report, err := Run(ctx, o)
 	for _, f := range report.Findings() {
-		if f.Severity != finding.Notice || f.Kind == finding.NotAttested {
+		if f.Severity != finding.Notice || f.Kind == finding.NotAttested || f.Kind == finding.Afresh || f.Kind == finding.Erased && report.Summary().Erased > 0 {
 			x.report.Add(f)
 		}
 	}

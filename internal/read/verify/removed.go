@@ -1,9 +1,13 @@
 package verify
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
@@ -30,14 +34,36 @@ func (w *walker) markRemoved(e *format.Entry) {
 	}
 }
 
+// lookAtRemoved notes a pack that still has a removed payload. A pack is rewritten in one step, so it is enough
+// to look at the first byte of one payload of the last removal that takes any.
+func (w *walker) lookAtRemoved(ctx context.Context, s *format.Segment) error {
+	var last format.Payload
+	for i := range s.Entries {
+		if p := s.Entries[i].Payload; p.Bytes > 0 && p.Removal > last.Removal {
+			last = p
+		}
+	}
+	if last.Removal == 0 || w.filtered {
+		return nil
+	}
+	first, err := archive.ReadRange(ctx, w.Catalog.Archive, last.Path, last.Offset, make([]byte, 1))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if len(first) > 0 && first[0] != '\n' {
+		w.unblanked++
+	}
+	return err
+}
+
 func (w *walker) countErased() {
 	for station, start := range w.removals.ErasedWindows(w.id) {
 		if w.rules.Profile == nil || w.Filter.MatchesErased(station, start, w.rules.Profile.Profile.Window()) {
 			w.rules.Totals.Erased++
 		}
 	}
-	if w.unerased > 0 {
-		w.add(finding.NotRemoved, "an erasure is unfinished, and the archive still has %s of it; run it again", text.Count(w.unerased, "entry"))
+	if w.unerased+w.unblanked > 0 {
+		w.add(finding.NotRemoved, "a removal is unfinished: %s and %s still have what it takes; run it again", text.Count(w.unblanked, "pack"), text.Count(w.unerased, "entry"))
 	}
 }
 
@@ -89,6 +115,9 @@ func removalNotice(s *register.Segment) finding.Finding {
 	}
 	if rejects > 0 {
 		what += ", and some rejects"
+	}
+	if removal.Erases() && checkpoints+imports == 0 {
+		what = "rejects that name one station"
 	}
 	if removal.Damaged > 0 {
 		what += fmt.Sprintf("; %s HAD BEEN ALTERED OR LOST BY THEN", text.Count(removal.Damaged, "payload"))

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -74,6 +75,8 @@ func (x *excerpt) noteOutdated(ctx context.Context, s *statement.Statement, prov
 		x.report.Add(finding.Newf(finding.Outdated, format.LogID{}, detail, args...))
 	}
 	switch same, reasons, err := prove.Restate(ctx, x.Catalog, s, x.keys); {
+	case errors.Is(err, prove.ErrRemovedSince):
+		note("records of the period have been removed since, so the archive's newest summary can neither confirm nor refute the statement")
 	case err != nil:
 		note("the archive has later summaries, with which the statement cannot be compared: %v", err)
 	case reasons != nil:

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -68,8 +69,8 @@ type walker struct {
 
 	signers            map[signature]bool
 	untrusted, retired int64 // segments
-	// unerased counts the entries that an erasure takes, and that are still there.
-	unerased int64
+	// unerased counts the entries that an erasure takes, and that are still there, and unblanked such packs.
+	unerased, unblanked int64
 }
 
 func (r *run) walk(ctx context.Context, state *logState) error {
@@ -225,7 +226,7 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 	}
 	w.rules.Settle(&s.Header)
 	w.advance(int64(len(s.Entries) - len(pack.tasks)))
-	if err := w.supplySecret(ctx, w.rules); err != nil {
+	if err := cmp.Or(w.supplySecret(ctx, w.rules), w.lookAtRemoved(ctx, s)); err != nil {
 		return err
 	}
 	pack.rules, pack.profile = w.rules.Windows, w.rules.Profile

@@ -68,7 +68,7 @@ func (r *Register) Summarize(logs register.Logs) *Register {
 
 // SummarizeWith appends a summary with any index, or none.
 func (r *Register) SummarizeWith(root *register.IndexRoot, logs register.Logs) *Register {
-	return r.Append(register.Entry{Summary: new(logs.Summary(root, r.Decisions.Erasures))}, logs, r.site.Signer)
+	return r.Append(register.Entry{Summary: new(logs.Summary(root, &r.Decisions))}, logs, r.site.Signer)
 }
 
 // Secret is that of every handmade index, and of handmade salts.

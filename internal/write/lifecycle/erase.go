@@ -70,24 +70,47 @@ func (p *Plan) chooseRejects(ctx context.Context, l *logPlan, e *format.Entry) e
 		payload, err := p.payloads.Open(ctx, e.Payload)
 		if err == nil {
 			defer payload.Close()
-			named, err = p.name.inLines(payload)
+			named, err = anyLine(payload, p.isOwnReject)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	if named {
+		if len(p.RejectPlaces) < maxMentions {
+			p.RejectPlaces = append(p.RejectPlaces, fmt.Sprintf("offsets %d to %d of log %s", e.Rejects.OffsetStart, e.Rejects.OffsetEnd, l.ID()))
+		}
 		return p.takeRejects(ctx, l, e)
 	}
 	l.keptRejects = true
 	return nil
 }
 
+// isOwnReject reports whether a reject's original bytes are the station's. If they are a JSON object with a station field, only that counts.
+func (p *Plan) isOwnReject(data []byte) bool {
+	value := jsontext.Value(bytes.Clone(data))
+	for _, key := range p.stationField {
+		var members map[string]jsontext.Value
+		if json.Unmarshal(value, &members) != nil || members[key] == nil {
+			return p.name.inAnySpelling(data)
+		}
+		value = members[key]
+	}
+	var station string
+	if value.Kind() == '0' && value.Canonicalize() == nil {
+		station = string(value)
+	} else if json.Unmarshal(value, &station) != nil || station == "" {
+		return p.name.inAnySpelling(data)
+	}
+	p.known = p.known || station == p.Erase.Station && p.wholeStation()
+	return station == p.Erase.Station
+}
+
 // stationName looks for a station's name in bytes that are not known to be records.
 type stationName string
 
-// inLines reports whether any line of a payload has the name. Of a reject it reads the original bytes.
-func (n stationName) inLines(payload io.Reader) (bool, error) {
+// anyLine reports whether has holds for any line of a payload. Of a reject, it gets the original bytes.
+func anyLine(payload io.Reader, has func([]byte) bool) (bool, error) {
 	lines := bufio.NewScanner(payload)
 	lines.Buffer(nil, format.MaxRejectLineBytes+1)
 	for lines.Scan() {
@@ -95,7 +118,7 @@ func (n stationName) inLines(payload io.Reader) (bool, error) {
 		if reject, err := format.ParseReject(data); err == nil {
 			data = reject.Data
 		}
-		if n.in(data) || n.in(unescaped(data)) {
+		if has(data) {
 			return true, nil
 		}
 	}
@@ -104,6 +127,8 @@ func (n stationName) inLines(payload io.Reader) (bool, error) {
 	}
 	return false, lines.Err()
 }
+
+func (n stationName) inAnySpelling(data []byte) bool { return n.in(data) || n.in(unescaped(data)) }
 
 var escapes = regexp.MustCompile(`(\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
 

@@ -21,12 +21,14 @@ import (
 )
 
 func TestWhichRejectsNameAStation(t *testing.T) {
+	plan := &Plan{Request: Request{Erase: archive.Filter{Station: "küche/7"}}, name: "küche/7", stationField: []string{"station"}}
 	for data, named := range map[string]bool{
 		`{"station":"küche/7"`: true, "küche/7;warm": true, `{"station":"k\u00fcche\/7"}`: true, "\x00\x12aküche/7b": true,
 		`{"station":"küche/70"}`: false, "teeküche/7": false, "küche/70 and küche/7": true, "": false,
+		`{"station":"hall","note":"küche/7"}`: false, `{"station":null,"note":"küche/7"}`: true, `{"id":"küche/7"}`: true,
 	} {
 		line := format.EncodeReject(record.Reject{Reason: record.NotJSON, Data: []byte(data)})
-		expect.Equal(t, data, testenv.Must(stationName("küche/7").inLines(bytes.NewReader(line))), named)
+		expect.Equal(t, data, testenv.Must(anyLine(bytes.NewReader(line), plan.isOwnReject)), named)
 	}
 }
 

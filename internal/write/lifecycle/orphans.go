@@ -53,7 +53,7 @@ func (s *Sweep) orphansOf(ctx context.Context, station stationName) (orphans []s
 			return err
 		}
 		defer content.Close()
-		named, err := station.inLines(content)
+		named, err := anyLine(content, station.inAnySpelling)
 		if named {
 			orphans = append(orphans, name)
 		}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/archive"
@@ -18,6 +19,7 @@ import (
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/index"
+	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/register"
 )
 
@@ -54,17 +56,21 @@ type Plan struct {
 	Counts
 	// Mentions are the entries that have an erased station's name, and cannot be erased.
 	Mentions []string
+	// RejectPlaces says where the first rejects are that an erasure takes.
+	RejectPlaces []string
 
-	catalog  archive.Catalog
-	payloads *pack.Reader
-	name     stationName
+	catalog      archive.Catalog
+	payloads     *pack.Reader
+	name         stationName
+	stationField profile.Path
 	// sealedBefore has the logs as they were at the time Before.
 	sealedBefore register.Logs
 	logs         map[format.LogID]*logPlan
 	// due is set while something waits that a removal must take. Once there has been one, that is only a revision
 	// which was sealed meanwhile, and has records that the removal took.
-	due, removed   bool
-	erasedBefore   bool // whether the register has an erasure of the station
+	due, removed bool
+	// known is set if the register has an erasure of the station, or a reject has it in its station field.
+	known          bool
 	damagedEntered int64
 	firstDamage    error
 }
@@ -92,12 +98,15 @@ func Survey(ctx context.Context, c archive.Catalog, request Request) (*Plan, err
 	if err != nil {
 		return nil, err
 	}
-	p.erasedBefore = slices.ContainsFunc(removals.All(), func(s *register.Segment) bool { return s.Removed.Station == index.IDOf(request.Erase.Station) })
-	if !request.Erases() {
-		if p.sealedBefore, err = c.Register().LogsAt(ctx, request.Before); err != nil {
-			return nil, err
-		}
+	p.known = slices.ContainsFunc(removals.All(), func(s *register.Segment) bool { return s.Removed.Station == index.IDOf(request.Erase.Station) })
+	if p.sealedBefore, err = c.Register().LogsAt(ctx, request.Before); err != nil {
+		return nil, err
 	}
+	stored, err := c.Profile(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.stationField, _ = profile.ParsePath(stored.StationField) // The profile is valid.
 	logs, err := c.Logs(ctx)
 	for i := 0; i < len(logs) && err == nil; i++ {
 		var segments int64
@@ -109,7 +118,7 @@ func Survey(ctx context.Context, c archive.Catalog, request Request) (*Plan, err
 }
 
 func (r Request) check() error {
-	if r.Erases() && stationName(r.Erase.Station).in([]byte(r.Reason)) {
+	if r.Erases() && stationName(strings.ToLower(r.Erase.Station)).in([]byte(strings.ToLower(r.Reason))) {
 		return fault.Usagef("%s has the station's name, and stays in the register for good; word it without the name", fault.Flag("reason"))
 	}
 	return register.CheckRemovalReason(r.Reason)
@@ -121,8 +130,12 @@ func (p *Plan) Empty() bool { return p.Revisions+p.Rejects+p.Imports == 0 }
 // Check fails if an erasure names a station that was never sealed, which is most likely a slip. It also fails if the removal would
 // do away with the evidence of tampering, and the request does not accept that.
 func (p *Plan) Check() error {
-	if p.Erases() && p.Empty() && !p.erasedBefore {
-		return fault.Usagef("nothing that is sealed matches station %q; `epochseal windows` lists what is", p.Erase.Station)
+	switch {
+	case !p.Erases() || p.Revisions+p.Imports > 0 || p.known:
+	case p.wholeStation():
+		return fault.Usagef("station %q has no sealed window; `epochseal windows` lists the stations", p.Erase.Station)
+	default:
+		return fault.Usagef("station %q has no sealed window in that period; `epochseal windows` lists its windows", p.Erase.Station)
 	}
 	if p.Damaged == 0 || p.AcceptDamage {
 		return nil

@@ -25,6 +25,8 @@ import (
 type Sweep struct {
 	// Objects counts those that were rewritten or deleted.
 	Objects atomic.Int64
+	// dryRun has Run only count them.
+	dryRun bool
 
 	catalog  archive.Catalog
 	store    persistence.Rewriter
@@ -46,6 +48,21 @@ type place struct{ start, end int64 }
 func NewSweep(c archive.Catalog, removals *register.Removals) (*Sweep, error) {
 	store, err := CheckRewritable(c)
 	return &Sweep{catalog: c, store: store, removals: removals, read: map[format.LogID]int64{}, packs: map[format.Hash]*packUse{}}, err
+}
+
+// Unfinished counts the segments and packs that still have something which the register has removed. It writes nothing.
+func Unfinished(ctx context.Context, c archive.Catalog) (int64, error) {
+	removals, err := c.Register().Removals(ctx)
+	if err != nil || removals == nil {
+		return 0, err
+	}
+	s, err := NewSweep(c, removals)
+	if err != nil {
+		return 0, err
+	}
+	s.dryRun = true
+	err = s.Run(ctx)
+	return s.Objects.Load(), err
 }
 
 // Run rewrites the segments and the packs.
@@ -219,7 +236,14 @@ func (b *blanking) Read(p []byte) (int, error) {
 }
 
 func (s *Sweep) rewrite(ctx context.Context, name string, change edit) error {
-	replaced, err := rewrite(ctx, s.store, name, change)
+	replaced, err := rewrite(ctx, s.store, name, func(old io.Reader, as *persistence.Object) (io.Reader, error) {
+		content, err := change(old, as)
+		if s.dryRun && content != nil {
+			s.Objects.Add(1)
+			return nil, err
+		}
+		return content, err
+	})
 	if replaced {
 		s.Objects.Add(1)
 	}

@@ -21,7 +21,7 @@ func (r *Registrar) Summarize(ctx context.Context, signer register.Signer) error
 		}
 		root, err := r.index(ctx, h, d, logs)
 		if err == nil {
-			err = r.append(ctx, h, register.Entry{Summary: new(logs.Summary(root, d.Erasures))}, logs, register.Lists{}, signer)
+			err = r.append(ctx, h, register.Entry{Summary: new(logs.Summary(root, d))}, logs, register.Lists{}, signer)
 		}
 		return errors.Join(err, refused)
 	})

@@ -86,7 +86,7 @@ func TestEveryCheckerOfAnArchiveAgainstLiesAboutRemovals(t *testing.T) {
 			afterward: func(s *scene) {
 				logs := archives.States(s.Log)
 				r := s.site.Register().Start(nil).Summarize(logs).Remove(register.Removal{}, archives.Erasure("a", archives.Every, s.Log))
-				r.Append(register.Entry{Summary: new(logs.Summary(nil, 0))}, logs, s.site.Signer)
+				r.Append(register.Entry{Summary: new(logs.Summary(nil, new(register.Decisions)))}, logs, s.site.Signer)
 			}, says: "counts 0 erasures", seenBy: "auditor full source",
 		},
 	} {

@@ -104,3 +104,9 @@ export async function coveredEntries({ register, summary }, links, head) {
 
 /** Returns what a verdict must add about the excerpt's timestamps, if it has any. @param {Excerpt} excerpt */
 export const timestampCaveat = ({ attestations }) => (attestations.some(({ token }) => token) ? "; its timestamps are left unchecked, and count for nothing here" : "");
+
+/** Words to add where a receipt or bundle is of a pipeline that has removed records. @param {Shown} shown */
+export function removalCaveat({ summary: { entry } }) {
+  const removals = entry.kind === "summary" ? entry.erasures + (entry.expiries ?? 0) : 0;
+  return removals > 0 ? "; the pipeline has removed records, so earlier ones of a window may be gone, and these sealed afresh" : "";
+}

@@ -1,6 +1,6 @@
 // Checks that a checkpoint is in a signed log, and that all whom the verifier requires vouch for it.
 
-import { coveredEntries, openExcerpt, timestampCaveat } from "./excerpt.js";
+import { coveredEntries, openExcerpt, removalCaveat, timestampCaveat } from "./excerpt.js";
 import { parseHead } from "./head.js";
 import { judge, requiresNobody } from "./judge.js";
 import { readLeaves } from "./log.js";
@@ -37,7 +37,7 @@ async function checkRegister(report, { register: excerpt, links, chain: steps, h
       const shown = await openExcerpt(excerpt, new Register(logHead.pipeline));
       demand(checkpoint.index < (await coveredEntries(shown, links, logHead)), "the checkpoint is newer than the register's summary");
       found = { chain: shown.register.chain, shown };
-      return `the summary in entry ${excerpt.summary - 1} of ${shown.register.origin} covers the checkpoint${timestampCaveat(excerpt)}`;
+      return `the summary in entry ${excerpt.summary - 1} of ${shown.register.origin} covers the checkpoint${timestampCaveat(excerpt)}${removalCaveat(shown)}`;
     });
   } else if (steps !== undefined) {
     await report.run("Register", async () => {

@@ -138,6 +138,6 @@ export class Register {
     demand(fitsLastDecision(entry.decision ?? 0, head.size - 1, this.segments.at(-1)), `it says that entry ${entry.decision ?? 0} is the last of kind index, correction or removal, which is not so`);
     if (entry.kind !== "summary" || !this.withLogs) return;
     const sum = (/** @type {"gaps" | "rejects" | "mappings"} */ member) => logs.reduce((total, state) => total + (state[member] ?? 0), 0);
-    demand(entry.gaps === sum("gaps") && entry.rejects === sum("rejects") && entry.mappings === sum("mappings") && entry.erasures <= (entry.decision ?? 0), "its counts are not the sums over its logs");
+    demand(entry.gaps === sum("gaps") && entry.rejects === sum("rejects") && entry.mappings === sum("mappings") && entry.erasures + (entry.expiries ?? 0) <= (entry.decision ?? 0), "its counts are not the sums over its logs");
   }
 }

@@ -20,7 +20,7 @@ import { isPath, leadsToRoot } from "./tree.js";
 /** @typedef {{log: string, segments: number, size: number, root: string, settled: number, offsetBase: number, gaps: number, rejects: number, mappings?: number}} LogState */
 /** @typedef {{version: number, head: string, entry: string, frontier: string[], logs?: LogState[], records?: Corrected[], removed?: Removed}} StoredSegment */
 /** @typedef {{kind: "start", origin: string, profile: Profile, key: string, earlierKeys: string[], continues?: {pipeline: string}}} Start */
-/** @typedef {{kind: "summary", gaps: number, rejects: number, mappings: number, erasures: number, index?: {root: string, file: string}}} Summary */
+/** @typedef {{kind: "summary", gaps: number, rejects: number, mappings: number, erasures: number, expiries?: number, index?: {root: string, file: string}}} Summary */
 /**
  * @typedef {{pipeline: string, time: string, logs: string, keyEntry: number, decision?: number} & (
  *   Start | Summary | {kind: "key", key: string, lost: boolean} | {kind: "index", fields: string[], zk?: string[]} | Correction | Removal
@@ -41,7 +41,7 @@ export const MAX_KEYS = 1000;
 /** The members that each kind of entry has beside the common ones. @type {Map<unknown, Shape>} */
 const ENTRY_SHAPES = new Map(/** @type {[string, Shape][]} */ ([
   ["start", { origin: isText, profile: isObject, key: isText, earlierKeys: listOf(isText, MAX_KEYS - 1), continues: absentOr(isObject) }],
-  ["summary", { gaps: Number.isInteger, rejects: Number.isInteger, mappings: Number.isInteger, erasures: Number.isInteger, index: absentOr(isObject) }],
+  ["summary", { gaps: Number.isInteger, rejects: Number.isInteger, mappings: Number.isInteger, erasures: Number.isInteger, expiries: absentOr(isPositive), index: absentOr(isObject) }],
   ["key", { key: isText, lost: oneOf(true, false) }],
   ["index", INDEX_SHAPE],
   ["correction", CORRECTION_SHAPE],
