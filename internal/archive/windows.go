@@ -12,6 +12,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/register"
 )
 
 // Filter selects windows. The zero Filter selects all.
@@ -32,6 +33,21 @@ func (f Filter) Matches(w *format.Window) bool {
 // MatchesErased reports whether f would select an erased window of the given length.
 func (f Filter) MatchesErased(station index.ID, start record.Millis, length time.Duration) bool {
 	return (f.Station == "" || index.IDOf(f.Station) == station) && f.overlaps(start, start.Add(length))
+}
+
+// Erased returns the start of each window, or part of one, that f would select and a removal has erased.
+func (f Filter) Erased(removal *register.Segment, length time.Duration) (starts []record.Millis) {
+	for _, log := range removal.Removed.Logs {
+		var ofLog []record.Millis
+		for _, w := range log.Windows {
+			if start := record.MillisOf(w.Start); f.MatchesErased(removal.Removed.Station, start, length) {
+				ofLog = append(ofLog, start)
+			}
+		}
+		slices.Sort(ofLog)
+		starts = append(starts, slices.Compact(ofLog)...) // It lists each revision.
+	}
+	return starts
 }
 
 func (f Filter) overlaps(start, end record.Millis) bool {
@@ -149,7 +165,7 @@ func (c Catalog) Find(ctx context.Context, f Filter, allRevisions bool) ([]Windo
 // Latest returns the latest revision of each part among windows, which are in Find's order.
 func Latest(windows []Window) (latest []Window) {
 	for i, w := range windows {
-		if i+1 == len(windows) || windows[i+1].Window.Key != w.Window.Key || windows[i+1].Log != w.Log {
+		if i+1 == len(windows) || !windows[i+1].replaces(&w) {
 			latest = append(latest, w)
 		}
 	}
@@ -158,6 +174,12 @@ func Latest(windows []Window) (latest []Window) {
 
 // Expired reports whether the revision's payload is gone.
 func (w Window) Expired() bool { return w.Payload.Removal != 0 }
+
+// replaces reports whether w is a later revision of the same part. One that starts afresh after an expiry does not
+// replace what expired, so both are listed.
+func (w Window) replaces(earlier *Window) bool {
+	return w.Window.Key == earlier.Window.Key && w.Log == earlier.Log && (w.Window.Revision > 0 || !earlier.Expired())
+}
 
 // Readable returns the parts of a window that still have their payloads. If none has, it returns all, and reading one says why.
 func Readable(parts []Window) []Window {
