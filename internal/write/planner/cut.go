@@ -32,11 +32,11 @@ func (p *Planner) Amendments() []*Window { return p.choose((*Window).Amends) }
 type Due struct {
 	Windows []*Window
 	Rejects bool
-	// Waiting counts the first revisions that are ripe, but have not been idle long enough.
+	// Waiting counts the first revisions that are ripe, but have not been idle long enough or wait for other late windows.
 	Waiting int64
 }
 
-// Due returns what to cut at now. The partition must have had no backlog at that time.
+// Due returns what to cut at now, which the caller must then cut. The partition must have had no backlog at that time.
 func (p *Planner) Due(now record.Millis) Due {
 	due := Due{Rejects: len(p.rejects) > 0 && now >= p.rejectsSince.Add(p.idle)}
 	span := p.length + p.grace
@@ -55,5 +55,10 @@ func (p *Planner) Due(now record.Millis) Due {
 		}
 		return idle
 	})
+	onlyLate := len(due.Windows) > 0 && !due.Rejects && !slices.ContainsFunc(due.Windows, func(w *Window) bool { return !p.late(w) })
+	if onlyLate && !p.admitLateCut(now) {
+		due.Waiting += int64(len(slices.DeleteFunc(due.Windows, (*Window).Amends)))
+		due.Windows = nil
+	}
 	return due
 }

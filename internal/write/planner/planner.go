@@ -9,6 +9,7 @@ package planner
 
 import (
 	"container/heap"
+	"math"
 	"time"
 
 	"github.com/epochseal/epochseal/internal/format/profile"
@@ -78,6 +79,10 @@ type Planner struct {
 	rejectBytes    int64
 	rejectsThrough int64 // the offset after the last committed reject
 
+	newestStart record.Millis // of any window that was opened
+	// lateCutsPaidAt is when the cuts for late windows so far would have ended, had each waited for its interval.
+	lateCutsPaidAt record.Millis
+
 	next  int64
 	route router
 }
@@ -87,7 +92,7 @@ type Planner struct {
 func NewPlanner(p profile.Profile, idle time.Duration, next, rejectsThrough int64) *Planner {
 	planner := &Planner{
 		length: p.Window(), grace: p.Grace(), idle: idle, span: record.Millis(p.WindowMillis + p.GraceMillis), next: next, rejectsThrough: rejectsThrough,
-		open: map[record.Key]*Window{}, stations: map[string]*station{},
+		open: map[record.Key]*Window{}, stations: map[string]*station{}, newestStart: math.MinInt64,
 	}
 	planner.ring.older, planner.ring.newer = &planner.ring, &planner.ring
 	return planner
@@ -155,7 +160,7 @@ func (p *Planner) Resize(w *Window, lines int, lineBytes int64) {
 func (p *Planner) openWindow(key record.Key, latest Latest, history History, s *station) *Window {
 	w := &Window{Key: key, Latest: latest, History: history, bytes: windowOverhead, older: p.ring.older, newer: &p.ring}
 	w.older.newer, w.newer.older = w, w
-	p.open[key] = w
+	p.open[key], p.newestStart = w, max(p.newestStart, key.Start)
 	p.bytes += w.bytes
 	if w.Amends() {
 		p.amendments++
