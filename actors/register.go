@@ -41,6 +41,7 @@ type registerActors struct {
 	config    control.RegisterConfig
 	attesters []*follower[registerUpdate]
 	summaries *follower[registerUpdate] // nil unless config.Summarize is set
+	hints     *follower[registerUpdate] // nil unless config.Hint is set
 }
 
 // StartRegister starts the actors that follow a pipeline's register.
@@ -62,6 +63,9 @@ func (s *System) StartRegister(config control.RegisterConfig) control.Register {
 			defer r.Notify()
 			return config.Summarize(ctx)
 		}, config.SummarizeEvery, "the register's summary is delayed; sealing is not")
+	}
+	if config.Hint != nil {
+		r.hints = start(config.Hint, config.HintEvery, "the hints for lookups are delayed; sealing is not")
 	}
 	return r
 }
@@ -95,10 +99,9 @@ func (r *registerActors) Wait(ctx context.Context, size int64, timeout time.Dura
 }
 
 func (r *registerActors) Stop() {
-	if r.summaries != nil {
-		r.summaries.Stop()
-	}
-	for _, f := range r.attesters {
-		f.Stop()
+	for _, f := range append([]*follower[registerUpdate]{r.summaries, r.hints}, r.attesters...) {
+		if f != nil {
+			f.Stop()
+		}
 	}
 }

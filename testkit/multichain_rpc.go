@@ -3,6 +3,7 @@ package testkit
 import (
 	"encoding/hex"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -95,6 +96,8 @@ func (c *MultiChain) dispatchStream(stream *chainStream, method string, params c
 		info := map[string]any{"name": stream.name, "createtxid": stream.creation.id, "subscribed": stream.subscribed}
 		if stream.subscribed {
 			info["synchronized"], info["items"] = true, len(stream.items)
+			// Blocks take transactions in order, so the unconfirmed items are the last.
+			info["confirmed"] = sort.Search(len(stream.items), func(i int) bool { return stream.items[i].tx.block == 0 })
 		}
 		return []any{info}, nil
 	case "subscribe", "unsubscribe":

@@ -69,13 +69,9 @@ func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64
 	if err != nil {
 		return err
 	}
-	heads, err := a.headsForProof(ctx, w, offline)
+	anchor, err := a.anchorForProof(ctx, w, choice.Window, offline)
 	if err != nil {
 		return err
-	}
-	var anchor *ledger.Anchor
-	if heads != nil {
-		anchor = heads.Covering(choice.Window.Log, choice.Window.Index)
 	}
 	r, err := prove.Receipt(ctx, w.Catalog, choice.Window, choice.Index, anchor)
 	if err != nil {
@@ -101,19 +97,22 @@ func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64
 	return err
 }
 
-// headsForProof reads the anchored heads to which a receipt can lead. It returns nil if offline.
-func (a *app) headsForProof(ctx context.Context, w *workspace.Workspace, offline bool) (*ledger.Heads, error) {
+// anchorForProof returns the anchored head to which a window's receipt leads. It is nil if there is none, or if offline.
+func (a *app) anchorForProof(ctx context.Context, w *workspace.Workspace, window archive.Window, offline bool) (anchor *ledger.Anchor, _ error) {
 	if offline {
 		return nil, nil
 	}
-	heads, err := w.ReadHeads(ctx)
+	anchors, err := w.FindAnchors(ctx)
+	if err == nil {
+		anchor, err = anchors.Covering(ctx, window.Log, window.Index)
+	}
 	if fault.ClassOf(err) == fault.Unfinished {
 		return nil, fault.Haltf("cannot read the ledger: %w; --offline does without an anchor", err)
 	}
 	if err == nil && w.OnlyLocalLedger(ctx) {
 		a.out.Noticef("Note: %s.", ledger.LocalNotice)
 	}
-	return heads, err
+	return anchor, err
 }
 
 // attestReceipt adds an excerpt of the register to r if the flags ask for one. Otherwise it says if r could do with one.

@@ -47,7 +47,10 @@ This shows what the archive says. To check it, use verify.`,
 			if err != nil {
 				return err
 			}
-			heads := a.headsToShow(command.Context(), w)
+			var heads ledger.Lookup
+			if anchors, err := w.FindAnchors(command.Context()); a.noteLedger(command.Context(), w, err) {
+				heads = anchors.Covering
+			}
 			// Without the corrections the sealed values are still listed, but the command does not succeed.
 			view, unread := corrected.Load(command.Context(), w.Catalog)
 			found, err := w.Catalog.Sort(command.Context(), filter, archive.ByStation)
@@ -80,16 +83,22 @@ This shows what the archive says. To check it, use verify.`,
 	return command
 }
 
-// headsToShow returns the anchored heads, or nil if the ledger cannot be read. It prints a notice in
-// that case, and for the local ledger.
+// headsToShow returns the anchored heads, or nil if the ledger cannot be read.
 func (a *app) headsToShow(ctx context.Context, w *workspace.Workspace) *ledger.Heads {
 	heads, err := w.ReadHeads(ctx)
+	a.noteLedger(ctx, w, err)
+	return heads
+}
+
+// noteLedger takes the error from reading the ledger, and reports whether there is none. It prints a notice for an
+// error, and for the local ledger.
+func (a *app) noteLedger(ctx context.Context, w *workspace.Workspace, err error) bool {
 	if err != nil {
 		a.out.Noticef("Anchors are not shown: %v", err)
 	} else if w.OnlyLocalLedger(ctx) {
 		a.out.Noticef("Note: %s.", ledger.LocalNotice)
 	}
-	return heads
+	return err == nil
 }
 
 // Columns are aligned over this many windows at a time, which bounds what is buffered.

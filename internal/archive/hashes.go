@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/mod/sumdb/tlog"
@@ -20,6 +21,9 @@ type Hashes struct {
 	log   Log
 	count int64
 	sets  *lru.Cache[int64, *nodeSet]
+
+	mu    sync.Mutex // guards hints
+	hints *Hints
 }
 
 // nodeSet holds the nodes that one segment completes, in tlog's storage order.
@@ -31,7 +35,7 @@ type nodeSet struct {
 // Hashes returns the tree over the log's first count segments.
 func (l Log) Hashes(ctx context.Context, count int64) *Hashes {
 	sets, _ := lru.New[int64, *nodeSet](cachedNodeSets) // Fails only for a size below 1.
-	return &Hashes{ctx, l, count, sets}
+	return &Hashes{ctx: ctx, log: l, count: count, sets: sets, hints: l.Hints()}
 }
 
 // ReadHashes implements tlog.HashReader.
@@ -58,7 +62,9 @@ func (h *Hashes) setOf(index int64) (*nodeSet, error) {
 		}
 	}
 	level, n := tlog.SplitStoredHashIndex(index)
-	number, err := h.log.SegmentOf(h.ctx, (n+1)<<level-1, h.count)
+	h.mu.Lock()
+	number, err := h.hints.segmentOf(h.ctx, (n+1)<<level-1, h.count)
+	h.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}

@@ -46,13 +46,7 @@ func (l Log) Count(ctx context.Context, known int64) (int64, error) {
 }
 
 func countSegments(ctx context.Context, archive Store, name func(int64) string, known int64) (int64, error) {
-	exists := func(n int64) (bool, error) {
-		_, err := archive.Size(ctx, name(n))
-		if errors.Is(err, fs.ErrNotExist) {
-			return false, nil
-		}
-		return err == nil, err
-	}
+	exists := func(n int64) (bool, error) { return Exists(ctx, archive, name(n)) }
 	for step := int64(1); ; step *= 2 {
 		found, err := exists(known + step - 1)
 		if err != nil {
@@ -63,6 +57,15 @@ func countSegments(ctx context.Context, archive Store, name func(int64) string, 
 		}
 		known += step
 	}
+}
+
+// Exists reports whether the archive has an object.
+func Exists(ctx context.Context, archive Store, name string) (bool, error) {
+	_, err := archive.Size(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // search returns the first n in [low, high) for which before is false, or else high.
@@ -157,7 +160,7 @@ func (l Log) Segments(ctx context.Context, from int64) iter.Seq2[*format.Segment
 				break
 			}
 			if before != nil && !segment.Follows(*before) {
-				err = fault.Evidencef("%s does not continue the segment before it", l.ID.SegmentName(n))
+				err = l.errDiscontinuous(n)
 				break
 			}
 			before = new(segment.Tree)
@@ -179,6 +182,39 @@ func (l Log) end(ctx context.Context, from int64) (int64, error) {
 		return from, err
 	}
 	return numbers[len(numbers)-1] + 1, err
+}
+
+// listedSegments is the length up to which a log is listed. S3 gives so many names in one request.
+const listedSegments = 1000
+
+// Length returns the number after the newest segment, at a cost that grows with its logarithm. Unlike Count, it looks
+// past a hole: in a short log always, and in a long one unless fewer segments follow than are lost.
+func (l Log) Length(ctx context.Context) (int64, error) {
+	return length(ctx, l.Archive, l.ID.Folder())
+}
+
+func length(ctx context.Context, archive Store, folder string) (count int64, _ error) {
+	name := func(n int64) string { return folder + "/" + format.SegmentBase(n) }
+	long, err := Exists(ctx, archive, name(listedSegments))
+	if long {
+		count, err = countSegments(ctx, archive, name, listedSegments+1)
+	}
+	unsure := !long
+	for ahead := int64(1); ahead <= count && !unsure && err == nil; ahead *= 2 {
+		unsure, err = Exists(ctx, archive, name(count+ahead))
+	}
+	if err != nil || !unsure {
+		return count, err
+	}
+	numbers, err := listSegments(ctx, archive, folder, count)
+	if len(numbers) > 0 {
+		count = numbers[len(numbers)-1] + 1
+	}
+	return count, err
+}
+
+func (l Log) errDiscontinuous(n int64) error {
+	return fault.Evidencef("%s does not continue the segment before it", l.ID.SegmentName(n))
 }
 
 func (l Log) explainHole(n int64, err error) error {
@@ -205,9 +241,13 @@ func (l Log) SegmentOf(ctx context.Context, index, count int64) (int64, error) {
 		return header.Head.Size <= index, err
 	})
 	if err == nil && n == count {
-		err = fmt.Errorf("log %s has no entry %d: %w", l.ID, index, fs.ErrNotExist)
+		err = l.errNoEntry(index)
 	}
 	return n, err
+}
+
+func (l Log) errNoEntry(index int64) error {
+	return fmt.Errorf("log %s has no entry %d: %w", l.ID, index, fs.ErrNotExist)
 }
 
 // maxFences bounds the handovers that were begun and given up, one after another, in a log.

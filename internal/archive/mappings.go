@@ -6,22 +6,24 @@ import (
 	"iter"
 
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/hint"
 )
 
 // Decodings yields the log's mapping and schema entries in order, from segment number from on. It parses only
 // the segments that can hold one.
 func (l Log) Decodings(ctx context.Context, from int64) iter.Seq2[format.Entry, error] {
 	return func(yield func(format.Entry, error) bool) {
-		end, err := l.end(ctx, from)
-		for n := from; n < end && err == nil; n++ {
-			var entries []format.Entry
-			entries, err = l.decodingCandidates(ctx, n)
-			err = l.explainHole(n, err)
-			for _, e := range entries {
-				if (e.Mapping != nil || e.Schema != nil) && !yield(e.Detach(), nil) {
-					return
-				}
-			}
+		search := entrySearch{
+			log: l, read: l.decodingCandidates,
+			wanted: func(e *format.Entry) bool { return e.Mapping != nil || e.Schema != nil },
+			yield:  func(_ int64, e *format.Entry) bool { return yield(e.Detach(), nil) },
+		}
+		end, err := l.Length(ctx)
+		if err == nil {
+			err = search.run(ctx, from, l.Hints().stretches(ctx, from, end, func(r hint.Range, t *Table) ([]Hit, bool) {
+				rows := t.Between(ctx, hint.Key{Subject: hint.Decodings}, hint.Key{Subject: hint.Decodings, Place: format.MaxNumber})
+				return hitsOf(r, rows, func(hint.Row) bool { return true })
+			}))
 		}
 		if err != nil {
 			yield(format.Entry{}, err)

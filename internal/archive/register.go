@@ -33,6 +33,11 @@ func (r Register) Size(ctx context.Context, known int64) (int64, error) {
 	return countSegments(ctx, r.Archive, r.name, known)
 }
 
+// Length is Size, but looks past a hole as Log.Length does.
+func (r Register) Length(ctx context.Context) (int64, error) {
+	return length(ctx, r.Archive, register.Folder(r.Pipeline))
+}
+
 // Indexes lists the entries that exist, from index from on.
 func (r Register) Indexes(ctx context.Context, from int64) ([]int64, error) {
 	return listSegments(ctx, r.Archive, register.Folder(r.Pipeline), from)

@@ -46,7 +46,7 @@ type Window struct {
 }
 
 // Windows yields every revision that f selects, log by log in the order of sealing.
-// It parses only the segments that can hold one.
+// It reads only the segments that hints name, and where there are none, parses only those that can hold one.
 func (c Catalog) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error] {
 	return func(yield func(Window, error) bool) {
 		logs, err := c.Logs(ctx)
@@ -66,17 +66,22 @@ func (c Catalog) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error]
 // Windows yields every revision in the log that f selects, in the order of sealing.
 func (l Log) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error] {
 	return func(yield func(Window, error) bool) {
-		end, err := l.end(ctx, 0)
-		search := &segmentSearch{log: l, filter: f}
-		for n := int64(0); n < end && err == nil; n++ {
-			var entries []format.Entry
-			entries, err = search.candidates(ctx, n)
-			err = l.explainHole(n, err)
-			for _, entry := range entries {
-				if entry.Window != nil && f.Matches(entry.Window) && !yield(Window{entry.Detach(), l.ID, n}, nil) {
-					return
-				}
-			}
+		candidates := &segmentSearch{log: l, filter: f}
+		search := entrySearch{
+			log: l, read: candidates.candidates,
+			wanted: func(e *format.Entry) bool { return e.Window != nil && f.Matches(e.Window) },
+			yield:  func(n int64, e *format.Entry) bool { return yield(Window{e.Detach(), l.ID, n}, nil) },
+		}
+		end, err := l.Length(ctx)
+		if err == nil {
+			err = search.scan(ctx, 0, min(end, 1)) // Only entry 0 tells how long a window is.
+		}
+		switch {
+		case err != nil || search.stopped:
+		case f == Filter{} || candidates.length == 0:
+			err = search.scan(ctx, 1, end)
+		default:
+			err = search.run(ctx, 1, l.Hints().Windows(ctx, f, candidates.length, end))
 		}
 		if err != nil {
 			yield(Window{}, err)

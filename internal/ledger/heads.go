@@ -33,11 +33,16 @@ func ReadHeads(ctx context.Context, reader Reader, pipeline string, keys trust.K
 	if err != nil {
 		return nil, err
 	}
-	h := &Heads{Ledger: identity, scan: Scan{Reader: reader, Pipeline: pipeline, Keys: keys, NewestFirst: true}, logs: map[format.LogID][]Anchor{}}
+	h := newHeads(identity, Scan{Reader: reader, Pipeline: pipeline, Keys: keys})
 	if err := h.Refresh(ctx); err != nil {
 		return nil, err
 	}
 	return h, nil
+}
+
+func newHeads(ledger Identity, scan Scan) *Heads {
+	scan.NewestFirst = true
+	return &Heads{Ledger: ledger, scan: scan, logs: map[format.LogID][]Anchor{}}
 }
 
 // Refresh adds the heads that were confirmed since the last reading. If the ledger no longer has

@@ -55,6 +55,8 @@ type Tip struct {
 	messages.Tip
 	// Lag says why the ledger may have later blocks, or is empty if nothing suggests that.
 	Lag string
+	// Items counts, on MultiChain, the stream's items in blocks up to this one, and perhaps some in later blocks.
+	Items int64
 }
 
 // Limits is what a writer must know to suit its transactions to a ledger.
@@ -90,6 +92,10 @@ type Reader interface {
 	Items(ctx context.Context, key string) iter.Seq2[Filed, error]
 	// Newest is like Items, but starts with the newest item.
 	Newest(ctx context.Context, key string) iter.Seq2[Filed, error]
+	// Spaced returns runs of items under key that start 512, 1,024, 2,048 and so on before the end, down to the oldest.
+	// A ledger that cannot count its items returns none.
+	Spaced(ctx context.Context, key string) ([][]Filed, error)
+
 	// Transaction returns the items of one transaction, or none if it is unknown.
 	Transaction(ctx context.Context, txID string) ([]Filed, error)
 }

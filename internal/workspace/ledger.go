@@ -95,3 +95,20 @@ func (w *Workspace) ReadHeads(ctx context.Context) (*ledger.Heads, error) {
 	}
 	return ledger.ReadHeads(ctx, reader, w.Catalog.Pipeline, keys.UpToHandover())
 }
+
+// FindAnchors is ReadHeads for a command that asks about few entries.
+func (w *Workspace) FindAnchors(ctx context.Context) (*ledger.Anchors, error) {
+	reader, err := w.OpenLedger(ctx)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := w.StatedKeys(ctx)
+	if err != nil {
+		return nil, err
+	}
+	anchors, err := ledger.FindAnchors(ctx, reader, w.Catalog, keys.UpToHandover())
+	if err != nil {
+		return nil, err
+	}
+	return anchors, nil
+}

@@ -28,6 +28,7 @@ var rows = map[string]row{
 	"stations": (*bench).moreStations,
 	"history":  (*bench).moreHistory,
 	"lookup":   (*bench).lookup,
+	"heads":    (*bench).manyHeads,
 
 	"memory":     (*bench).sealMemory,
 	"listing":    (*bench).listing,
@@ -57,9 +58,10 @@ var tables = []table{
 	{"statements", []string{"index", "keep-up", "statement", "ten-years", "zk"}},
 	{"bound", []string{"memory", "memory-run"}},
 	{"listing", []string{"listing"}},
+	{"heads", []string{"heads"}},
 }
 
-const defaultRows = "release,plain-go,streams,scaling,statements,listing"
+const defaultRows = "release,plain-go,streams,scaling,statements,listing,heads"
 
 // choose returns the tables that names select, each with only the rows that they select.
 func choose(names []string, whole bool) (chosen []table, _ error) {

@@ -43,6 +43,7 @@ func (n *Node) StartAnchor() control.Anchor {
 		if every := n.Settings.Register.SummaryEvery; every > 0 {
 			config.Summarize, config.SummarizeEvery = n.summarizeIfDue, min(every, summaryCheckEvery)
 		}
+		config.Hint, config.HintEvery = n.followHints(n.anchor.actor), hintCheckEvery
 		n.anchor.register = n.Actors.StartRegister(config)
 	}
 	return n.anchor.actor
@@ -104,10 +105,16 @@ func (n *Node) notifyAnchor(head format.Head) {
 }
 
 // Finish ends a command that writes. It sums up the logs in the register, and waits until all that the archive
-// holds is anchored and attested. It gives up after Settings.Anchor.Timeout without progress. Progress may be nil.
+// holds is anchored and attested. Then it writes the hints. It gives up after Settings.Anchor.Timeout without progress. Progress may be nil.
 func (n *Node) Finish(ctx context.Context, progress func(done, total int64)) error {
 	n.StartAnchor()
-	return n.finish(ctx, progress)
+	if err := n.finish(ctx, progress); err != nil {
+		return err
+	}
+	if err := n.updateHints(ctx, true); err != nil {
+		n.Settings.Logger.Warn("lookups will be slower until a later run has written the hints", "cause", err)
+	}
+	return nil
 }
 
 // FinishIfAnchoring is Finish for a service that stops. It does nothing unless this node runs the anchor actor.

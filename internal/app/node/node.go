@@ -24,6 +24,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
+	"github.com/epochseal/epochseal/internal/write/hinting"
 	"github.com/epochseal/epochseal/internal/write/logwriter"
 	"github.com/epochseal/epochseal/internal/write/registrar"
 	"github.com/epochseal/epochseal/persistence"
@@ -68,6 +69,7 @@ type Node struct {
 	guard      logwriter.Guard
 	ledgerKeys trust.Keys
 	registrar  registrar.Registrar
+	hints      *hinting.Writer
 	// unregistered says why this node cannot write the register. Establish sets it if that is so.
 	unregistered   atomic.Pointer[error]
 	first          *register.Segment // of the register, if the node trusts it
@@ -115,7 +117,7 @@ func newNode(ctx context.Context, w *workspace.Workspace, o Options) (*Node, err
 	if o.Clock == nil {
 		o.Clock = clockwork.NewRealClock()
 	}
-	n := &Node{Workspace: w, Settings: o, budget: control.NewBudget(o.Memory / 2)}
+	n := &Node{Workspace: w, Settings: o, budget: control.NewBudget(o.Memory / 2), hints: hinting.New(w.Catalog, w.Options.Path())}
 	var err error
 	if n.Ledger, err = w.OpenLedger(ctx); err != nil {
 		return nil, err
@@ -148,6 +150,9 @@ func (n *Node) StartPartition(job control.Job) control.Partition {
 		n.registrar.Committed(commit.Segment)
 		n.keepForAnchor(commit.Segment)
 		n.notifyAnchor(commit.Head.Head)
+		if n.Anchor() != nil {
+			n.hints.Committed(commit.Segment)
+		}
 		if observe != nil {
 			observe(commit)
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 	"time"
 
@@ -204,23 +205,8 @@ func (s *Status) addLogs(ctx context.Context, c archive.Catalog) error {
 }
 
 func count(ctx context.Context, log archive.Log) (*Logged, error) {
-	var logged Logged
-	for segment, err := range log.Segments(ctx, 0) {
-		if err != nil {
-			return nil, err
-		}
-		for i := range segment.Entries {
-			switch entry := &segment.Entries[i]; entry.Kind {
-			case format.KindWindow:
-				logged.Revisions++
-			case format.KindRejects:
-				logged.Rejected += entry.Rejects.RecordCount
-			case format.KindGap:
-				logged.Gaps++
-			}
-		}
-	}
-	return &logged, nil
+	total, err := log.Totals(ctx)
+	return &Logged{total.Revisions, total.Rejected, total.Gaps}, err
 }
 
 // recallProblems copies the reason why the last process halted a partition, unless the
@@ -243,13 +229,17 @@ func (s *Status) addAnchors(ctx context.Context, w *workspace.Workspace) {
 	if len(s.Partitions) == 0 {
 		return
 	}
-	heads, err := w.ReadHeads(ctx)
+	anchors, err := w.FindAnchors(ctx)
+	var greatest map[format.LogID]*ledger.Anchor
+	if err == nil {
+		greatest, err = anchors.Greatest(ctx)
+	}
 	if err != nil {
 		s.Anchoring.Unanchored, s.Anchoring.Problem = nil, err.Error()
 		return
 	}
-	for _, log := range heads.Logs() {
-		if err := ledger.CheckHead(ctx, w.Catalog, heads.Newest(log).Head.Head); err != nil {
+	for _, log := range slices.SortedFunc(maps.Keys(greatest), format.LogID.Compare) {
+		if err := ledger.CheckHead(ctx, w.Catalog, greatest[log].Head.Head); err != nil {
 			s.Anchoring.Unanchored, s.Anchoring.Problem = nil, err.Error()
 			return
 		}
@@ -257,7 +247,7 @@ func (s *Status) addAnchors(ctx context.Context, w *workspace.Workspace) {
 	for i := range s.Partitions {
 		p := &s.Partitions[i]
 		p.Unanchored = new(p.Entries)
-		if anchor := heads.Newest(s.logOf(p)); anchor != nil {
+		if anchor := greatest[s.logOf(p)]; anchor != nil {
 			p.Unanchored = new(max(0, p.Entries-anchor.HeadSize))
 		}
 		*s.Anchoring.Unanchored += *p.Unanchored

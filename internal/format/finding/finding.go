@@ -51,6 +51,7 @@ const (
 	Predecessor   Kind = "predecessor"  // the pipeline continues another
 	Corrected     Kind = "corrected"    // a correction leaves values out of the index
 	Outdated      Kind = "outdated"     // the archive has newer figures than a statement
+	NotRead       Kind = "not-read"     // the run left a part of the archive or the ledger unread, to save time
 	Mapped        Kind = "mapped"       // a decoder, a mapping or a schema stands between messages and their records
 )
 
@@ -66,7 +67,7 @@ const (
 
 func (k Kind) severity() Severity {
 	switch k {
-	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor, Corrected, Outdated, Mapped:
+	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor, Corrected, Outdated, NotRead, Mapped:
 		return Notice
 	case NotChecked:
 		return Unchecked

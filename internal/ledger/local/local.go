@@ -91,6 +91,8 @@ func (l *fileLedger) Newest(ctx context.Context, key string) iter.Seq2[ledger.Fi
 	return l.walk(ctx, key, true)
 }
 
+func (*fileLedger) Spaced(context.Context, string) ([][]ledger.Filed, error) { return nil, nil }
+
 func (l *fileLedger) walk(ctx context.Context, key string, backward bool) iter.Seq2[ledger.Filed, error] {
 	return func(yield func(ledger.Filed, error) bool) {
 		err := l.view(func(f *file) error {

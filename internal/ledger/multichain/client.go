@@ -87,6 +87,7 @@ func (c *Client) readParams(ctx context.Context) (ledger.Identity, error) {
 type streamInfo struct {
 	Subscribed   bool  `json:"subscribed"`
 	Synchronized *bool `json:"synchronized"`
+	Confirmed    int64 `json:"confirmed"`
 }
 
 // stream returns nil if the chain has no such stream.

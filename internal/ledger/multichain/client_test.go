@@ -290,8 +290,8 @@ func TestAPageThatIsCutShortIsNeverTakenForJunk(t *testing.T) {
 
 func TestTipSaysWhetherTheNodeMayBeBehind(t *testing.T) {
 	for miners, lag := range map[string]string{"061": "", "904": "the node has no peers, and other nodes may have made blocks"} {
-		client := answering(t, map[string]string{"getinfo": "909", "getblockchaininfo": "910", "getlastblockinfo": "911", "listminers": miners})
-		want := ledger.Tip{Tip: messages.Tip{Height: 4, Time: time.Unix(1798216886, 0), Peers: new(int64(0))}, Lag: lag}
+		client := answering(t, map[string]string{"getinfo": "909", "getblockchaininfo": "910", "getlastblockinfo": "911", "liststreams": "053", "listminers": miners})
+		want := ledger.Tip{Tip: messages.Tip{Height: 4, Time: time.Unix(1798216886, 0), Peers: new(int64(0))}, Lag: lag, Items: 12}
 		expect.Equal(t, "tip", testenv.Must(client.Tip(t.Context())), want)
 	}
 }

@@ -153,6 +153,29 @@ func (c *Client) reachedFirst(ctx context.Context, key string, seen map[place]bo
 	return len(first) == 0 || seen[first[0].place]
 }
 
+// Spaced implements ledger.Reader. The node shifts a run that would start before the first item, so the last one repeats.
+func (c *Client) Spaced(ctx context.Context, key string) (runs [][]ledger.Filed, _ error) {
+	var previous place
+	for back := 512; back <= 1<<30; back *= 2 {
+		page, err := c.page(ctx, key, maxItems, -back)
+		if err != nil || len(page) == 0 || page[0].place == previous {
+			return runs, err
+		}
+		var run []ledger.Filed
+		for i := 0; i < len(page) && err == nil; i++ {
+			c.emit(ctx, &page[i], func(item ledger.Filed, failed error) bool {
+				run, err = append(run, item), failed
+				return true
+			})
+		}
+		if err != nil {
+			return nil, err
+		}
+		runs, previous = append(runs, run), page[0].place
+	}
+	return runs, nil
+}
+
 // Transaction implements ledger.Reader.
 func (c *Client) Transaction(ctx context.Context, txID string) ([]ledger.Filed, error) {
 	if !txIDForm.MatchString(txID) {

@@ -1,6 +1,7 @@
 package multichain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,7 +35,11 @@ func (c *Client) Tip(ctx context.Context) (ledger.Tip, error) {
 	if err == nil {
 		err = c.call(ctx, &progress, "getblockchaininfo")
 	}
-	tip := ledger.Tip{Tip: messages.Tip{Height: block.Height, Time: time.Unix(block.Time, 0).UTC(), Peers: &node.Peers}}
+	var stream *streamInfo
+	if err == nil {
+		stream, err = c.stream(ctx)
+	}
+	tip := ledger.Tip{Items: cmp.Or(stream, new(streamInfo)).Confirmed, Tip: messages.Tip{Height: block.Height, Time: time.Unix(block.Time, 0).UTC(), Peers: &node.Peers}}
 	switch behind := progress.Headers - progress.Blocks; {
 	case err != nil:
 	case node.Paused:

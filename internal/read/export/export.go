@@ -30,7 +30,7 @@ type Selection struct {
 
 // each calls write with the rows of each station and window start among found, and counts the windows.
 func (s Selection) each(ctx context.Context, view *corrected.View, found iter.Seq2[[]archive.Window, error], write func([]query.Row) error) (windows int, err error) {
-	for rows, err := range query.Windows(ctx, s.Catalog, found, s.Heads, view) {
+	for rows, err := range query.Windows(ctx, s.Catalog, found, s.Heads.Lookup(), view) {
 		if err == nil {
 			err = write(rows)
 		}

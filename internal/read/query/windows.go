@@ -46,14 +46,14 @@ type Union struct {
 	parts []archive.Window
 }
 
-// Windows yields the rows of each window among groups, which come from archive.Sorted. heads may be nil.
-func Windows(ctx context.Context, c archive.Catalog, groups iter.Seq2[[]archive.Window, error], heads *ledger.Heads, view *corrected.View) iter.Seq2[[]Row, error] {
+// Windows yields the rows of each window among groups, which come from archive.Sorted. anchors may be nil.
+func Windows(ctx context.Context, c archive.Catalog, groups iter.Seq2[[]archive.Window, error], anchors ledger.Lookup, view *corrected.View) iter.Seq2[[]Row, error] {
 	return func(yield func([]Row, error) bool) {
 		r := newReader(ctx, c)
 		for revisions, err := range groups {
 			var rows []Row
 			if err == nil {
-				rows, err = r.rows(revisions, heads, view)
+				rows, err = r.rows(revisions, anchors, view)
 			}
 			if !yield(rows, err) || err != nil {
 				return
@@ -62,7 +62,7 @@ func Windows(ctx context.Context, c archive.Catalog, groups iter.Seq2[[]archive.
 	}
 }
 
-func (r *reader) rows(revisions []archive.Window, heads *ledger.Heads, view *corrected.View) ([]Row, error) {
+func (r *reader) rows(revisions []archive.Window, anchors ledger.Lookup, view *corrected.View) ([]Row, error) {
 	union, err := r.union(archive.Latest(revisions), view)
 	if err != nil {
 		return nil, err
@@ -76,8 +76,10 @@ func (r *reader) rows(revisions []archive.Window, heads *ledger.Heads, view *cor
 		if rows[i].Corrected, err = view.Window(r.ctx, r.payloads, w); err != nil {
 			return nil, err
 		}
-		if heads != nil {
-			rows[i].Anchor = heads.Covering(w.Log, w.Index)
+		if anchors != nil {
+			if rows[i].Anchor, err = anchors(r.ctx, w.Log, w.Index); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return rows, nil

@@ -59,6 +59,9 @@ func (r *run) identifyLedger(ctx context.Context) (err error) {
 	// Others' attestations take the place of the local ledger, and not that of a chain.
 	r.pipeline.RequireAnchored = r.RequireAnchored && (r.ledger.Kind != ledger.Local || !r.Require.NeedsAttesters())
 	r.report.Ledger, r.report.Tip, r.report.LedgerLags = r.ledger.Kind, &tip.Tip, tip.Lag != ""
+	if r.ledger.Kind == ledger.MultiChain && !r.filtered {
+		r.own = ownItems{map[string]bool{}, tip.Items}
+	}
 	for _, f := range TipFindings(tip) {
 		r.report.Add(f)
 	}
@@ -91,7 +94,16 @@ func (r *run) readAnchors(ctx context.Context) error {
 			r.stranger(seen.Item, "is a head of log "+seen.Log.String()+" that no trusted key signed")
 		}
 	}
-	err := scan.run(ctx, func(seen ledger.Sighting) {
+	scan.Until = func(item ledger.Filed) bool {
+		r.noteRead(item, ledger.HeadKey(r.Catalog.Pipeline))
+		return false
+	}
+	var err error
+	if scan.Reader, err = r.headsToRead(ctx); err != nil {
+		return LedgerUnreadable(err)
+	}
+	err = scan.run(ctx, func(seen ledger.Sighting) {
+		r.checkSampled(scan, seen)
 		a.heads[seen.Log] = append(a.heads[seen.Log], anchoredHead{seen.Size, seen.Settled, seen.Root, seen.Item.TxID, seen.Confirmed()})
 		r.noteSigners(a.signers, seen.SignedHead)
 	})

@@ -73,7 +73,7 @@ func (r *Register) Vouch(ctx context.Context, v Vouching, report *finding.Report
 		sizes = append(sizes, h.Head.Size)
 	}
 	if first := r.firstCovering(v); first <= v.Size {
-		report.SummaryTime = r.entries[v.Size-1].time
+		report.SummaryTime = r.entries[v.Size-1-r.passed].time
 	}
 	v.Policy.CheckLog(r.History, report)
 	v.Policy.Judge(held, v.RequireAll, report)

@@ -59,7 +59,7 @@ func (x *excerpt) finish(ctx context.Context) error {
 		x.Require.JudgeProof(x.attested, x.report)
 		return nil
 	}
-	o := Options{Catalog: x.Catalog, Ledger: x.Ledger, Keys: x.Keys, Pinned: x.Pinned, Filter: x.shown, Require: x.Require, Offline: x.Offline}
+	o := Options{Catalog: x.Catalog, Ledger: x.Ledger, Keys: x.Keys, Pinned: x.Pinned, Filter: x.shown, Require: x.Require, Offline: x.Offline, thorough: true}
 	o.RequireAnchored = x.RequireAnchored && x.Require.NeedsAttesters()
 	if x.attested != nil {
 		o.Require.Heads = append(slices.Clip(o.Require.Heads), x.attested.History.Newest.Head.Head)

@@ -53,6 +53,7 @@ type fetched struct {
 	header       format.Header
 	signature    error
 	fingerprints []uint64 // of the ledger items of the selected windows
+	digest       digested
 	err          error
 	data         []byte // of a damaged segment
 }
@@ -134,6 +135,9 @@ func (r *run) fetch(ctx context.Context, log archive.Log, f *fetched, maySkip bo
 	}
 	f.header = f.segment.Header
 	_, f.signature = r.keys.Open(f.header.Head.Note)
+	if !r.filtered {
+		f.digest = digest(f.segment)
+	}
 	for i := range f.segment.Entries {
 		if entry := &f.segment.Entries[i]; entry.Window != nil && r.selects(entry) {
 			f.fingerprints = append(f.fingerprints, itemFingerprint(ledger.CheckpointItem(log.ID, entry).Text))

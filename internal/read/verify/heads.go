@@ -75,10 +75,18 @@ func (w *walker) linkToAnchor(ctx context.Context) error {
 	}
 	all := w.anchors.heads[w.id]
 	head := all[slices.IndexFunc(all, func(h anchoredHead) bool { return h.confirmed && h.size > w.matchedIndex })]
+	if err := w.linkTo(ctx, head); err != nil || w.hits == nil {
+		return err
+	}
+	// No header was compared with the heads among the segments that were passed over.
+	return w.linkTo(ctx, all[len(all)-1])
+}
+
+func (w *walker) linkTo(ctx context.Context, head anchoredHead) error {
 	if head.size <= w.matched.Size || head.size > w.size {
 		return nil
 	}
-	consistent, err := extends(ctx, w.log, w.next, headOf(w.matched), head.of(w.id), w.matched)
+	consistent, err := w.extends(ctx, headOf(w.matched), head.of(w.id), w.matched)
 	if err != nil {
 		return w.report.AddError(w.id, err)
 	}
@@ -94,6 +102,18 @@ func headOf(t format.Tree) format.Head { return format.Head{Size: t.Size, Root: 
 // Hashes in the frontiers of known are not read again. The proof is checked, so neither
 // they nor the segments have to be trusted.
 func extends(ctx context.Context, log archive.Log, count int64, older, newer format.Head, known ...format.Tree) (bool, error) {
+	return proves(log.Hashes(ctx, count), older, newer, known)
+}
+
+// extends is the function of that name for the walk's log. Its proofs share the hints and segments that they have read.
+func (w *walker) extends(ctx context.Context, older, newer format.Head, known ...format.Tree) (bool, error) {
+	if w.hashes == nil {
+		w.hashes = w.log.Hashes(ctx, w.numbers[len(w.numbers)-1]+1)
+	}
+	return proves(w.hashes, older, newer, known)
+}
+
+func proves(stored *archive.Hashes, older, newer format.Head, known []format.Tree) (bool, error) {
 	if older.Size == newer.Size {
 		return older.Root == newer.Root, nil
 	}
@@ -109,6 +129,6 @@ func extends(ctx context.Context, log archive.Log, count int64, older, newer for
 	proof, err := tlog.ProveTree(newer.Size, older.Size, archive.Overlay(func(index int64) (format.Hash, bool) {
 		hash, ok := have[index]
 		return hash, ok
-	}, log.Hashes(ctx, count)))
+	}, stored))
 	return err == nil && tlog.CheckTree(proof, newer.Size, newer.Root, older.Size, older.Root) == nil, err
 }

@@ -18,14 +18,14 @@ import (
 // so an item alone never fails an archive. It can name a window whose loss a signed head has proven,
 // or make a filtered run read a segment that it had skipped.
 func (r *run) compareItems(ctx context.Context) error {
-	if r.Ledger == nil {
+	if r.Ledger == nil || r.skipsItems() {
 		return nil
 	}
 	for _, state := range r.logs {
 		state.salvaged.Sort()
 	}
 	headKey := ledger.HeadKey(r.Catalog.Pipeline)
-	for item, err := range r.Ledger.Items(ctx, r.itemKey()) {
+	for item, err := range r.itemsToCompare(ctx) {
 		if err != nil {
 			return LedgerUnreadable(err)
 		}

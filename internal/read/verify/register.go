@@ -30,6 +30,7 @@ type Register struct {
 
 	store   archive.Register
 	pinned  trust.Keys
+	passed  int64 // how many entries come before those in entries, which is 0 unless the register was skimmed
 	entries []registered
 	claims  map[format.LogID][]Claim // each differs from the one before
 	listed  bool
@@ -99,7 +100,10 @@ func (r *Register) readBatch(ctx context.Context, count int64) error {
 		if errors.Is(err, fs.ErrNotExist) {
 			err = register.Findingf(finding.Missing, r.Pipeline, first+int64(i), "the segment is gone, though later ones exist")
 		} else if err == nil {
-			err = r.take(s)
+			next := r.History
+			if err = next.Add(s); err == nil {
+				err = r.take(next, s)
+			}
 		}
 		if err != nil {
 			return err
@@ -108,11 +112,8 @@ func (r *Register) readBatch(ctx context.Context, count int64) error {
 	return nil
 }
 
-func (r *Register) take(s *register.Segment) error {
-	next := r.History
-	if err := next.Add(s); err != nil {
-		return err
-	}
+// take records s, which next has accepted as its newest entry.
+func (r *Register) take(next register.History, s *register.Segment) error {
 	if err := r.decisions.Add(s); err != nil {
 		return err
 	}
@@ -136,7 +137,7 @@ func (r *Register) take(s *register.Segment) error {
 
 // Head returns the register's head of the given size, which must not be above Size.
 func (r *Register) Head(size int64) register.Head {
-	return register.Head{Origin: r.Start().Origin, Size: size, Root: r.entries[size-1].root}
+	return register.Head{Origin: r.Start().Origin, Size: size, Root: r.entries[size-1-r.passed].root}
 }
 
 // StateOf returns what the register's head of the given size says of a log.
@@ -176,7 +177,11 @@ func (r *Register) Holds(ctx context.Context, head register.Head, holder string)
 	if err := r.reach(ctx, head.Size, holder); err != nil || r.Size() < head.Size {
 		return err
 	}
-	if own := r.Head(head.Size); own.Origin != head.Origin {
+	own, err := r.anyHead(ctx, head.Size)
+	if err != nil {
+		return err
+	}
+	if own.Origin != head.Origin {
 		return finding.Newf(finding.Forked, format.LogID{}, "%s has a head of the register %s, and the archive's register is %s", holder, head.Origin, own.Origin)
 	} else if own != head {
 		return finding.Newf(finding.Forked, format.LogID{}, "%s has a head of the register of size %d whose root is not that of the archive's: history was rewritten", holder, head.Size)

@@ -52,6 +52,8 @@ type Options struct {
 
 	// statement, if set, is the summary whose index is recomputed in place of the newest's.
 	statement *register.Segment
+	// thorough keeps the run from skimming.
+	thorough bool
 }
 
 // run is the state that the checks of all logs share.
@@ -75,6 +77,9 @@ type run struct {
 	logs    map[format.LogID]*logState
 	sealed  fingerprint.Set // of the ledger item of each checkpoint that was checked
 
+	skim *skim // nil unless the run may leave history unread
+	own  ownItems
+
 	done, total atomic.Int64
 }
 
@@ -83,7 +88,15 @@ type run struct {
 func Run(ctx context.Context, o Options) (*finding.Report, error) {
 	for attempt := 1; ; attempt++ {
 		r := newRun(o)
+		if o.maySkim() {
+			r.skim = new(skim)
+		}
 		err := r.report.Finish(r.check(ctx))
+		if !r.stands(err) {
+			o.thorough = true
+			return Run(ctx, o)
+		}
+		r.noteSkim()
 		if r.report.Verdict() != finding.Failed || attempt == maxAttempts || !r.keyChanged(ctx) {
 			return r.report, err
 		}
@@ -135,6 +148,9 @@ func (r *run) check(ctx context.Context) error {
 	if err := r.checkIndex(ctx); err != nil {
 		return err
 	}
+	if err := r.checkHints(ctx); err != nil {
+		return err
+	}
 	if err := r.checkScope(ctx); err != nil {
 		return err
 	}
@@ -167,7 +183,7 @@ func (r *run) listLogs(ctx context.Context) error {
 			continue
 		}
 		log := r.Catalog.Log(id)
-		numbers, err := listSegments(ctx, log)
+		numbers, hits, err := r.segmentsToVisit(ctx, log)
 		if err != nil {
 			return err
 		}
@@ -177,7 +193,7 @@ func (r *run) listLogs(ctx context.Context) error {
 		if len(r.Keys) == 0 && r.report.Verdict() != finding.Failed {
 			return fault.Usagef("there is no public key to check the archive with; give one%s", fault.CommandOnly(" with --key"))
 		}
-		r.logs[id] = &logState{log: log, numbers: numbers}
+		r.logs[id] = &logState{log: log, numbers: numbers, hits: hits}
 		if r.Progress != nil && len(numbers) > 0 {
 			newest, _ := log.Header(ctx, numbers[len(numbers)-1]) // The walk reports any damage.
 			r.total.Add(newest.Head.Size)

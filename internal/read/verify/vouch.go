@@ -16,6 +16,7 @@ func (r *run) readRegister(ctx context.Context) error {
 	if len(r.Keys) == 0 {
 		return nil
 	}
+	r.skimRegister(ctx)
 	err := r.register.Read(ctx)
 	r.keys, r.chain = r.register.Keys.UpToHandover(), len(r.register.Chain)
 	return err
@@ -29,8 +30,8 @@ func (r *run) keyChanged(ctx context.Context) bool {
 // compareRegister compares the register with its heads on the ledger, and fixes the head that the logs
 // are compared with. It reports only the first that differs, since all later ones do too.
 func (r *run) compareRegister(ctx context.Context) (err error) {
-	for i := 0; i < len(r.anchors.register) && err == nil; i++ {
-		err = r.register.Holds(ctx, r.anchors.register[i].head, "transaction "+r.anchors.register[i].item.TxID)
+	for heads := r.registerHeadsToCompare(); len(heads) > 0 && err == nil; heads = heads[1:] {
+		err = r.register.Holds(ctx, heads[0].head, "transaction "+heads[0].item.TxID)
 	}
 	if r.compared = r.register.Size(); r.compared > 0 {
 		r.report.RegisterHead, r.summary = r.register.Newest.Head.Note, r.register.summary

@@ -21,6 +21,8 @@ import (
 type logState struct {
 	log     archive.Log
 	numbers []int64
+	hits    map[int64]archive.Hit // by segment; nil unless hints have chosen the numbers
+	digests []digested            // of each segment, in a full run
 	// size is the number of entries that the archive was seen to hold.
 	size     int64
 	grown    int64           // the log's size when it was last read after the walk
@@ -64,6 +66,8 @@ type walker struct {
 	// matchedIndex is that window's entry.
 	matched      format.Tree
 	matchedIndex int64
+
+	hashes *archive.Hashes // nil until a proof is needed
 
 	signers            map[signature]bool
 	untrusted, retired int64 // segments
@@ -119,6 +123,7 @@ func (w *walker) add(kind finding.Kind, detail string, args ...any) {
 }
 
 func (w *walker) visit(ctx context.Context, f *fetched) error {
+	w.passOver(f)
 	if f.number == w.next+1 {
 		w.lose(finding.Missing, w.next, "the segment is gone, though later ones exist")
 	} else if f.number > w.next {
@@ -204,7 +209,7 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 	w.tree, w.counted = s.Tree, w.counted.After(s)
 	w.compareHeads(s)
 	w.compareClaims(&s.Header)
-	w.sealed = append(w.sealed, f.fingerprints...)
+	w.sealed, w.digests = append(w.sealed, f.fingerprints...), append(w.digests, f.digest)
 	pack := &packCheck{run: w.run, log: w.id, name: s.Pack, bytes: s.PackBytes()}
 	for i := range s.Entries {
 		e := &s.Entries[i]
@@ -231,7 +236,7 @@ func (w *walker) checkContinuity(ctx context.Context, s *format.Segment) error {
 	before, consistent := format.Tree{Size: s.First, Frontier: s.Frontier}, s.Follows(w.tree)
 	if w.tree.Size < s.First {
 		var err error
-		if consistent, err = extends(ctx, w.log, s.Number, headOf(w.tree), headOf(before), w.tree, before); err != nil {
+		if consistent, err = w.extends(ctx, headOf(w.tree), headOf(before), w.tree, before); err != nil {
 			return w.report.AddError(w.id, err)
 		}
 	}
@@ -249,6 +254,7 @@ func (w *walker) visitEntry(s *format.Segment, e *format.Entry, pack *packCheck)
 	task := w.pipeline.Check(w.rules, e)
 	if e.Window != nil {
 		w.looked.FirstWindow = min(w.looked.FirstWindow, e.Index)
+		w.own.noteStation(e.Window.Station)
 	}
 	if w.selects(e) {
 		w.looked.End = e.Index + 1
@@ -285,6 +291,7 @@ func (w *walker) finish(ctx context.Context) error {
 		w.report.Add(w.pipeline.NotAnchored(w.id, "confirmed heads cover %d of its %s, which leaves out %s; `epochseal anchor` finishes anchoring",
 			w.rules.Anchored, text.Count(w.size, "entry"), text.Count(waiting, "checkpoint")))
 	}
+	w.compareSpaced(ctx)
 	return w.linkToAnchor(ctx)
 }
 

@@ -20,8 +20,11 @@ type RegisterConfig struct {
 	// Summarize, if set, is called every SummarizeEvery, and again after it has failed.
 	Summarize      func(context.Context) error
 	SummarizeEvery time.Duration
-	Clock          clockwork.Clock
-	Logger         *slog.Logger
+	// Hint, if set, is called in the same way, to write the hints that are due.
+	Hint      func(context.Context) error
+	HintEvery time.Duration
+	Clock     clockwork.Clock
+	Logger    *slog.Logger
 }
 
 // Register is the running actors of a register: one for each attester, and one that writes summaries.
