@@ -66,6 +66,16 @@ func (v *View) findWindows(ctx context.Context, c archive.Catalog) (err error) {
 	if v.profile, err = c.Profile(ctx); err != nil {
 		return err
 	}
+	return v.findStarts()
+}
+
+// Of returns the view of decisions that the caller has read, which cannot be refreshed.
+func Of(p profile.Profile, d *register.Decisions) (*View, error) {
+	v := &View{decisions: *d, profile: p}
+	return v, v.findStarts()
+}
+
+func (v *View) findStarts() (err error) {
 	v.starts = map[index.ID][]record.Millis{}
 	for _, s := range v.decisions.Corrections {
 		station := s.Entry.Correction.Station
@@ -88,6 +98,22 @@ func (v *View) findWindows(ctx context.Context, c archive.Catalog) (err error) {
 // the same count give the same answers.
 func (v *View) Entries() int { return len(v.decisions.Corrections) }
 
+// Exclusions returns what is excluded. The caller must not change it.
+func (v *View) Exclusions() *index.Exclusions { return &v.decisions.Excluded }
+
+// Windows counts the windows that a correction in force touches.
+func (v *View) Windows() (n int) {
+	for _, starts := range v.starts {
+		n += len(starts)
+	}
+	return n
+}
+
+// Covers reports whether the correction in the given entry, which must be one, is about field.
+func (v *View) Covers(entry int64, field string) bool {
+	return index.Exclusion{Field: v.decisions.Correction(entry).Entry.Correction.Field}.Covers(field)
+}
+
 // Touches reports whether a correction in force names a record in any window that f selects.
 func (v *View) Touches(f archive.Filter) bool {
 	if f.Station != "" {
@@ -99,6 +125,15 @@ func (v *View) Touches(f archive.Filter) bool {
 		}
 	}
 	return false
+}
+
+// TouchesWindow reports whether a correction in force names a record in one window.
+func (v *View) TouchesWindow(key record.Key) bool {
+	if len(v.starts) == 0 {
+		return false
+	}
+	_, touched := slices.BinarySearch(v.starts[index.IDOf(key.Station)], key.Start)
+	return touched
 }
 
 // Starts returns, in order, the starts of the windows of f's station that f selects and a correction in force
@@ -123,7 +158,7 @@ func (v *View) within(starts []record.Millis, f archive.Filter) []record.Millis 
 }
 
 // Excluding returns the corrections in force that name a canonical record, by their entries.
-func (v *View) Excluding(text []byte) (corrections []*register.Segment, _ error) {
+func (v *View) Excluding(text []byte) ([]*register.Segment, error) {
 	if len(v.starts) == 0 {
 		return nil, nil
 	}
@@ -135,8 +170,13 @@ func (v *View) Excluding(text []byte) (corrections []*register.Segment, _ error)
 	if err != nil {
 		return nil, err
 	}
-	for _, e := range v.decisions.Excluded.Of(index.IDOf(string(fields.Station)), index.RecordIDOf(fields.Time, text)) {
+	return v.Naming(string(fields.Station), fields.Time, text), nil
+}
+
+// Naming is Excluding for a record whose station and time are known.
+func (v *View) Naming(station string, t record.Instant, text []byte) (corrections []*register.Segment) {
+	for _, e := range v.decisions.Excluded.Of(index.IDOf(station), index.RecordIDOf(t, text)) {
 		corrections = append(corrections, v.decisions.Correction(e.Entry))
 	}
-	return corrections, nil
+	return corrections
 }

@@ -34,9 +34,10 @@ type skim struct {
 	inDoubt bool
 }
 
-// maySkim reports whether the run is on one station, and its verifier requires nobody's word.
+// maySkim reports whether the run is on one station, its verifier requires nobody's word, and nothing is exported
+// on the strength of it.
 func (o *Options) maySkim() bool {
-	return o.Filter.Station != "" && o.Require.IsZero() && !o.RequireAnchored && !o.thorough
+	return o.Filter.Station != "" && o.Require.IsZero() && !o.RequireAnchored && !o.thorough && o.collected == nil
 }
 
 // skimmed reports whether the run has left anything unread.

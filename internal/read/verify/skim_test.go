@@ -127,6 +127,13 @@ func TestARunThatSkimsSaysSo(t *testing.T) {
 	o.RequireAnchored = true
 	check(t, o, fault.None)
 	check(t, options(l.Site), fault.None)
+
+	report, collected, err := verify.Collect(t.Context(), l.station("a"), archive.ByStation)
+	if err != nil {
+		t.Fatal(err)
+	}
+	collected.Windows.Close()
+	expect(t, report, fault.None)
 }
 
 func TestARunThatSkimsFailsWhatAnyOtherDoes(t *testing.T) {

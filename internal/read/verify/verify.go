@@ -54,6 +54,8 @@ type Options struct {
 	statement *register.Segment
 	// thorough keeps the run from skimming.
 	thorough bool
+	// collected, if set, takes what the run checks.
+	collected *Collected
 }
 
 // run is the state that the checks of all logs share.
@@ -86,7 +88,13 @@ type run struct {
 // Run checks a pipeline. An error means that it could not finish, or that there was nothing
 // to check; the report then holds what it had found, and never reads as passed.
 func Run(ctx context.Context, o Options) (*finding.Report, error) {
+	r, err := runToEnd(ctx, o)
+	return r.report, err
+}
+
+func runToEnd(ctx context.Context, o Options) (*run, error) {
 	for attempt := 1; ; attempt++ {
+		o.collected.reset()
 		r := newRun(o)
 		if o.maySkim() {
 			r.skim = new(skim)
@@ -94,11 +102,11 @@ func Run(ctx context.Context, o Options) (*finding.Report, error) {
 		err := r.report.Finish(r.check(ctx))
 		if !r.stands(err) {
 			o.thorough = true
-			return Run(ctx, o)
+			return runToEnd(ctx, o)
 		}
 		r.noteSkim()
 		if r.report.Verdict() != finding.Failed || attempt == maxAttempts || !r.keyChanged(ctx) {
-			return r.report, err
+			return r, err
 		}
 	}
 }

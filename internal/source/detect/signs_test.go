@@ -65,7 +65,7 @@ func TestCheck(t *testing.T) {
 		"a typo":               {readings(2, cycle("1")), profile.Settings{Aggregate: []string{"V"}}, doubt.NoSuchField, "map[aggregate:[v]]"},
 		"dots and commas":      {sample: readings(2, func(int) string { return `"PM2.5, dry":1` }), given: profile.Settings{Aggregate: []string{"PM2.5", " dry"}}},
 		"probes in turn": {sample: readings(6, func(i int) string { return fmt.Sprintf(`"probe":"p%d","v":%d`, i%2, i) }),
-			sign: doubt.Series, way: "map[station:[] station-field:[probe]]"},
+			sign: doubt.Series, way: "map[station:[] station-by-file:[] station-field:[probe]]"},
 		"a status": {sample: readings(40, func(i int) string { return fmt.Sprintf(`"level":"l%d","v":%d`, i/5%2, i/5%2*50+i%3) })},
 		"a row for each quantity": {sample: generated(8, func(i int) string {
 			return fmt.Sprintf(`{"station":"a","time":%s,"metric":"m%d","value":%d}`, minute(i/2), i%2, i*i)
@@ -107,7 +107,7 @@ func TestEvidenceIsBounded(t *testing.T) {
 	trial := NewTrial(Proposal{Profile: profile.Default()})
 	const n = 3 * maxInstants
 	for i := range 2 * n { // The second quantity begins after more instants than are followed.
-		trial.Add(fmt.Appendf(nil, `{"station":"s%d","time":%s,"kind":"k%d","v":%d,"note":"n%[4]d"}`, i%n%50, minute(i%n), i/n, i*7), int64(i+1))
+		trial.Add(int64(i+1), fmt.Appendf(nil, `{"station":"s%d","time":%s,"kind":"k%d","v":%d,"note":"n%[4]d"}`, i%n%50, minute(i%n), i/n, i*7), "")
 	}
 	if doubts := trial.Doubts(); len(doubts) != 1 || !strings.Contains(doubts[0].Evidence, `"kind" tells them apart`) {
 		t.Errorf("got %v", doubts)
@@ -189,7 +189,9 @@ func BenchmarkTrial(b *testing.B) {
 	})
 	try := func(b *testing.B, trial *Trial) {
 		for i := 0; b.Loop(); i++ {
-			trial.Add(sample[i%len(sample)], 0)
+			if text := sample[i%len(sample)]; trial.Wants(text) {
+				trial.Add(0, text, "")
+			}
 		}
 	}
 	b.Run("trial", func(b *testing.B) {
