@@ -192,6 +192,27 @@ func TestLookupsPrintTheSameWhateverHappensToTheHints(t *testing.T) {
 	}
 }
 
+func TestHintsOutlastCompactionAndErasure(t *testing.T) {
+	testenv.Slow(t)
+	const heads = 300
+	c := newCLI(t)
+	expect.NoError(t, longrun.Write(t.Context(), c.dir, heads, local.Open(filepath.Join(c.dir, "ledger"))))
+	c.ok("anchor", "--anchor", "heads")
+	c.ok("compact")
+	c.ok("erase", "--station", longrun.Rare, "--reason", eraseReason, "--anchor", "heads")
+	_, _, payload := longrun.Amended(heads)
+	for range 2 {
+		c.ok("windows", "--station", longrun.Rare).says("No sealed window matches.")
+		expect.Equal(t, "another station's window", c.ok(lookups(heads)["cat"]...).stdout, payload)
+		c.ok(lookups(heads)["prove"]...)
+		c.ok(lookups(heads)["verify --at"]...).says("not read: ")
+		c.ok("verify").says("erased: ")
+		// The second round has hints that were made after the erasure.
+		expect.NoError(t, os.RemoveAll(filepath.Join(c.dir, "archive", "weather", "hints")))
+		c.ok("anchor", "--anchor", "heads")
+	}
+}
+
 func TestAFullVerifyReadsOnlyItsOwnItems(t *testing.T) {
 	h := newLongHistory(t, 100)
 	own := h.node.chain.Stats().Items

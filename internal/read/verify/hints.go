@@ -21,8 +21,8 @@ type digested struct {
 	rows     uint64 // the sum of rowFingerprint
 	rejected int64
 	gaps     int64
-	// opaque is set if an entry no longer shows what a hint may have seen in it.
-	opaque bool
+	// erased has the indexes of the entries that no longer show what a hint may have seen in them.
+	erased []int64
 }
 
 // rowFingerprint covers what a reader takes a table's word for. Readers check in which segment an entry is.
@@ -39,9 +39,11 @@ func digest(s *format.Segment) digested {
 	for _, row := range rows {
 		d.rows += rowFingerprint(row)
 	}
-	d.opaque = slices.ContainsFunc(s.Entries, func(e format.Entry) bool {
-		return e.Window == nil && e.Profile == nil && e.Rejects == nil && e.Gap == nil && e.Import == nil && e.Mapping == nil && e.Schema == nil
-	})
+	for i := range s.Entries {
+		if s.Entries[i].Erased() {
+			d.erased = append(d.erased, s.Entries[i].Index)
+		}
+	}
 	return d
 }
 
@@ -98,20 +100,23 @@ func compareTable(ctx context.Context, t *archive.Table, segments []digested) er
 		if i == len(segments) || row.Index < t.Before.Size {
 			return hint.ErrFalse
 		}
-		if sums[i] += rowFingerprint(row); row.Subject >= hint.FirstStation {
+		if _, erased := slices.BinarySearch(segments[i].erased, row.Index); !erased {
+			sums[i] += rowFingerprint(row)
+		}
+		if row.Subject >= hint.FirstStation {
 			if revisions++; row.Place < int64(t.FirstStart) || row.Place > int64(t.LastStart) {
 				return hint.ErrFalse
 			}
 		}
 	}
-	rejected, gaps, opaque := t.Rejected, t.Gaps, false
+	rejected, gaps := t.Rejected, t.Gaps
 	for i, d := range segments {
-		if sums[i] != d.rows && !d.opaque {
+		if sums[i] != d.rows {
 			return hint.ErrFalse
 		}
-		rejected, gaps, opaque = rejected-d.rejected, gaps-d.gaps, opaque || d.opaque
+		rejected, gaps = rejected-d.rejected, gaps-d.gaps
 	}
-	if revisions != t.Revisions || gaps != 0 || rejected != 0 && !opaque {
+	if revisions != t.Revisions || gaps != 0 || rejected != 0 {
 		return hint.ErrFalse
 	}
 	return nil

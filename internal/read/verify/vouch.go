@@ -22,9 +22,9 @@ func (r *run) readRegister(ctx context.Context) error {
 	return err
 }
 
-// keyChanged reports whether the register has named another key since readRegister.
-func (r *run) keyChanged(ctx context.Context) bool {
-	return r.register != nil && len(r.Keys) > 0 && r.register.Read(ctx) == nil && len(r.register.Chain) > r.chain
+// registerChanged reports whether the register has named another key since readRegister.
+func (r *run) registerChanged(ctx context.Context) bool {
+	return r.register != nil && len(r.Keys) > 0 && r.register.Read(ctx) == nil && (len(r.register.Chain) > r.chain || r.register.Removals() != r.removals)
 }
 
 // compareRegister compares the register with its heads on the ledger, and fixes the head that the logs
@@ -33,6 +33,7 @@ func (r *run) compareRegister(ctx context.Context) (err error) {
 	for heads := r.registerHeadsToCompare(); len(heads) > 0 && err == nil; heads = heads[1:] {
 		err = r.register.Holds(ctx, heads[0].head, "transaction "+heads[0].item.TxID)
 	}
+	r.removals = r.register.Removals()
 	if r.compared = r.register.Size(); r.compared > 0 {
 		r.report.RegisterHead, r.summary = r.register.Newest.Head.Note, r.register.summary
 	}

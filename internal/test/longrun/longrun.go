@@ -96,7 +96,7 @@ func Write(ctx context.Context, dir string, heads int, ledgers ...ledger.Ledger)
 			entries = append(entries, w.seal(0, Rare, Start.Add(time.Duration(n/every)*length), 3*n+2, 3*n+2))
 		}
 		if head := w.commit(0, amended, entries...); n%summaryEvery == 0 {
-			if s := w.register(register.Entry{Summary: new(w.logs.Summary(nil))}); s != nil {
+			if s := w.register(register.Entry{Summary: new(w.logs.Summary(nil, 0))}); s != nil {
 				w.items = append(w.items, ledger.RegisterItem(head, &s.Tip))
 			}
 		}
@@ -162,7 +162,7 @@ func (w *writer) commit(partition int32, amended string, entries ...format.Entry
 // register appends an entry, and returns nil if that fails.
 func (w *writer) register(e register.Entry) *register.Segment {
 	key, _ := trust.ParseKey(w.signer.Public) // A Signer's public key is well-formed.
-	s, err := w.history.NextWith(e, slices.Clone(w.logs), nil, Start.Add(time.Duration(w.history.Size())*time.Minute), register.Signer{Signer: w.signer, Key: key})
+	s, err := w.history.NextWith(e, slices.Clone(w.logs), register.Lists{}, Start.Add(time.Duration(w.history.Size())*time.Minute), register.Signer{Signer: w.signer, Key: key})
 	if w.err = cmp.Or(w.err, err); err != nil {
 		return nil
 	}
