@@ -215,6 +215,7 @@ func TestExpiredWindowsKeepTheirCheckpoints(t *testing.T) {
 
 	summary := c.verified(append([]string{"--source"}, files...)...)
 	expect.Equal(t, "windows and expired", []int64{summary.Windows, summary.Expired}, []int64{5, 4})
+	c.ok("export", "--format", "csv", "--station", tenant, "--at", "2020-01-01T00:00Z").says(",removed\n", fmt.Sprintf(",%d\n", after.Removed))
 	bundle, archive := c.file("bundle", ""), filepath.Join(c.dir, "archive")
 	c.ok("export", "--format", "bundle", "-o", bundle).says("lacks the records of 4 windows")
 	c.ok("verify", bundle)

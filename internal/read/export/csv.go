@@ -27,6 +27,10 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (Written, error) {
 	if err != nil {
 		return Written{}, err
 	}
+	removals, _, err := s.removals(ctx)
+	if err != nil {
+		return Written{}, err
+	}
 	p := c.profile
 	header, anyCorrected := csvHeader(p.Aggregate), c.view.Touches(archive.Filter{})
 	if anyCorrected {
@@ -34,6 +38,9 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (Written, error) {
 	}
 	further := p.Beyond(fields)
 	header = append(header, furtherHeader(further, anyCorrected)...)
+	if len(removals) > 0 {
+		header = append(header, "removed")
+	}
 	table := csv.NewWriter(out)
 	if err := table.Write(header); err != nil {
 		return Written{}, err
@@ -45,6 +52,9 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (Written, error) {
 				cells = append(cells, correctedCells(parts[i].Corrected, p.Aggregate)...)
 			}
 			cells = append(cells, furtherCells(&parts[i], further, anyCorrected)...)
+			if len(removals) > 0 {
+				cells = append(cells, removedCell(&parts[i]))
+			}
 			if err := table.Write(cells); err != nil {
 				return err
 			}
@@ -56,6 +66,14 @@ func CSV(ctx context.Context, out io.Writer, s Selection) (Written, error) {
 		err = table.Error()
 	}
 	return written, err
+}
+
+// removedCell names the expiry, if any, that has taken a row's records.
+func removedCell(row *query.Row) string {
+	if row.Removed == 0 {
+		return ""
+	}
+	return decimal(row.Removed)
 }
 
 // measures end the names of the columns that aggregateCells fills.
