@@ -28,6 +28,7 @@ var rows = map[string]row{
 	"stations": (*bench).moreStations,
 	"history":  (*bench).moreHistory,
 	"lookup":   (*bench).lookup,
+	"heads":    (*bench).manyHeads,
 
 	"memory":     (*bench).sealMemory,
 	"listing":    (*bench).listing,
@@ -59,9 +60,10 @@ var tables = []table{
 	{"compression", []string{"compressed"}},
 	{"bound", []string{"memory", "memory-run"}},
 	{"listing", []string{"listing"}},
+	{"heads", []string{"heads"}},
 }
 
-const defaultRows = "release,plain-go,streams,scaling,compression,statements,listing"
+const defaultRows = "release,plain-go,streams,scaling,compression,statements,listing,heads"
 
 // choose returns the tables that names select, each with only the rows that they select.
 func choose(names []string, whole bool) (chosen []table, _ error) {

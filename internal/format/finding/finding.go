@@ -57,6 +57,7 @@ const (
 	NotRecomputed Kind = "not-recomputed" // a summary cannot be recomputed, since records were removed after it
 	Outdated      Kind = "outdated"       // the archive has newer figures than a statement
 	Mapped        Kind = "mapped"         // a decoder, a mapping or a schema stands between messages and their records
+	NotRead       Kind = "not-read"       // the run left a part of the archive or the ledger unread, to save time
 )
 
 // Severity is what a finding does to the verdict.
@@ -72,7 +73,7 @@ const (
 func (k Kind) severity() Severity {
 	switch k {
 	case NotAnchored, Gap, Split, Stranger, OtherPipeline, Unsealed, OutOfReach, NoPeers, OtherHeads, NotAttested, RetiredKey, Fenced, Predecessor, Corrected, Outdated, Mapped,
-		Expired, Erased, Afresh, NotRemoved, NotRecomputed:
+		Expired, Erased, Afresh, NotRemoved, NotRecomputed, NotRead:
 		return Notice
 	case NotChecked:
 		return Unchecked

@@ -85,7 +85,7 @@ func (c contents) close() {
 // eachWindow calls write with the rows of each station and window start.
 func (c contents) eachWindow(ctx context.Context, allRevisions bool, write func([]query.Row) error) (Written, error) {
 	written := Written{Removed: c.removed}
-	for rows, err := range query.Windows(ctx, c.Catalog, c.found.Groups(ctx, allRevisions), c.Heads, c.view) {
+	for rows, err := range query.Windows(ctx, c.Catalog, c.found.Groups(ctx, allRevisions), c.Heads.Lookup(), c.view) {
 		if err == nil {
 			err = write(rows)
 		}
