@@ -96,7 +96,7 @@ func Write(ctx context.Context, dir string, heads int, ledgers ...ledger.Ledger)
 			entries = append(entries, w.seal(0, Rare, Start.Add(time.Duration(n/every)*length), 3*n+2, 3*n+2))
 		}
 		if head := w.commit(0, amended, entries...); n%summaryEvery == 0 {
-			if s := w.register(register.Entry{Summary: new(w.logs.Summary(nil, 0))}); s != nil {
+			if s := w.register(register.Entry{Summary: new(w.logs.Summary(nil, new(register.Decisions)))}); s != nil {
 				w.items = append(w.items, ledger.RegisterItem(head, &s.Tip))
 			}
 		}
