@@ -96,6 +96,14 @@ func TestAVerifiedBundlePassesForItsRecipient(t *testing.T) {
 	export := append([]string{"export", "--format", "bundle", "--attested"}, trusted...)
 	c.ok(append([]string{"verify", c.file("a.bundle", c.ok(export...).stdout)}, trusted...)...)
 
+	// Both auditors vouch for the first day, but a bundle carries the cosignatures of only one summary.
+	later, b := c.clone(), c.newAuditor("bolt")
+	later.ok("seal", c.oneDay(2))
+	b.attest(later)
+	both := slices.Concat([]string{"--format", "bundle", "--to", "2024-01-02", "--auditor", b.public}, trusted)
+	later.ok(append([]string{"export"}, both...)...)
+	later.refusedExport(1, append(both, "--attested")...).says("bolt vouches for none of this")
+
 	// A check of the archive does not look at an attestation that nobody requires, but the bundle would carry it.
 	stored := c.attestations(attestation.Auditor)[0]
 	text := contentOf(t, stored)
