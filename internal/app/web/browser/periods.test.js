@@ -1,7 +1,7 @@
 // Figures, statements and exports of a period.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 
@@ -90,6 +90,22 @@ test("a true claim gives a statement that the command passes, and a certificate 
   await page.getByRole("button", { name: "Make the statement" }).click();
   assert.deepEqual(await outcome(page), ["failed", "Signature"]);
   assert.equal(await page.locator(".certificate").or(page.getByText("Download the statement")).count(), 0);
+});
+
+test("a statement is made from the summary that the required auditor has cosigned, and carries a kept head", async (t) => {
+  const copy = site.copy(t);
+  const [auditor, cosignature, head] = ["auditor", "cosignature.json", "kept.head"].map((name) => join(copy.dir, name));
+  await copy.run("keygen", "--auditor", `${auditor}.key`);
+  await copy.run("verify", "--key", join(copy.dir, "keys", "signer.pub"), "--cosign", `${auditor}.key`, "-o", cosignature, "--save-head", head);
+  await copy.run("attest", cosignature);
+  await copy.feed("seal", [{ ...READINGS[0], time: "2024-02-02T00:30:00Z", temperature: 7 }]);
+  const page = await visit(t, browser, `${await copy.start("serve")}#station=fridge&field=temperature&from=2024-02-01&to=2024-03-01`);
+  await figures(page, "697");
+  await page.getByText("The key to check it with").click();
+  await enterTrust(page, { keys: site.key, auditors: readFileSync(`${auditor}.pub`, "utf8"), head: readFileSync(head, "utf8") });
+  await claimTwoToEight(page);
+  assert.deepEqual(await outcome(page), ["passed"]);
+  assert.match(await page.locator(".certificate").innerText(), /696 values.*and on auditor /s);
 });
 
 test("a false claim is shown on the chart, until the period changes", async (t) => {
