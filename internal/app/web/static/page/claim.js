@@ -91,7 +91,8 @@ function showRefusal({ reasons, breaches, summaryTime }, windowMillis) {
     h("p", { class: "verdict failed" }, "The claim is false, so there is no statement.", h("span", { class: "why" }, ` ${sentence(reasons.join("; "))}`)),
     breaches.length > 0 && table([[`Time (${zone()})`, "lead"], ["What breaks the claim", "wide"]],
       breaches.map((breach) => [link({ ...currentRoute(), ...target(breach) }, clock(breach.time)), wordBreach(breach)])),
-    remark(breaches.length > 0 && "These are the first few of each kind, and the chart marks them. ", `That is by the summary of ${toTheSecond(summaryTime)} ${zone()}, which lacks what was sealed later.`),
+    remark(breaches.length > 0 && "These are the first few of each kind, and the chart marks them. ",
+      `That is by the summary of ${toTheSecond(summaryTime)} ${zone()}, which lacks what was sealed later.`),
   ];
 }
 

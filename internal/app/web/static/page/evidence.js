@@ -19,7 +19,8 @@ export function correctionCards({ corrected, correctionsProblem }) {
   return [
     !!correctionsProblem && notice("failed", "It is not known whether values are excluded. ", prose(sentence(correctionsProblem))),
     corrected && card("Corrections",
-      h("p", { class: "muted" }, `Corrections exclude ${count(corrected.excluded, "value")} of the whole window, as the server computes it. The checkpoint and the records still show all that was sealed.`),
+      h("p", { class: "muted" }, `Corrections exclude ${count(corrected.excluded, "value")} of the whole window, as the server computes it.`,
+        " The checkpoint and the records still show all that was sealed."),
       table([["Entry", "number"], ["Reason", "wide"], ["Decided by"], ["On"], ["Values", "number"]],
         corrected.corrections.map((c) => [number(c.entry), verbatim(c.reason), verbatim(c.by), toTheSecond(c.time), number(c.excluded)]))),
     corrected && aggregateTable(corrected.aggregates, "Corrected values"),

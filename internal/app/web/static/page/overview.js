@@ -21,7 +21,10 @@ const SORT_OPTIONS = [
 /** @type {Record<string, string>} */
 const ATTESTER_KINDS = { witness: "Witness", auditor: "Auditor", timestamp: "Timestamp authority" };
 
-/** A figure that leads to a route, and to the section of the overview that has its details. @param {string} name @param {string} figure @param {Params} route @param {string} section @param {...Child} below */
+/**
+ * A figure that leads to a route, and to the section of the overview that has its details.
+ * @param {string} name @param {string} figure @param {Params} route @param {string} section @param {...Child} below
+ */
 function tile(name, figure, route, section, ...below) {
   const click = () => document.querySelector(`section[aria-label="${section}"]`)?.scrollIntoView({ block: "start", behavior: "smooth" });
   return h("div", { class: "card", "data-key": `tile ${name}` },
@@ -51,7 +54,9 @@ function coverageTiles({ coverage, attesters, ledger }, route) {
     ? share(name, covered, route, "Who vouches")
     : kind !== "timestamp" && tile(name, "0%", route, "Who vouches", `no ${kind} has vouched`));
   return coverage.entries > 0 && h("dl", { class: "tiles" },
-    ledger.read ? share("Anchored", coverage.anchored, { state: coverage.anchored < coverage.entries ? "sealed" : "anchored" }, "Stations") : tile("Anchored", "?", route, "Logs", "the ledger has not been read"),
+    ledger.read
+      ? share("Anchored", coverage.anchored, { state: coverage.anchored < coverage.entries ? "sealed" : "anchored" }, "Stations")
+      : tile("Anchored", "?", route, "Logs", "the ledger has not been read"),
     attested("Witnessed", "witness", coverage.witnessed), attested("Timestamped", "timestamp", coverage.timestamped), attested("Audited", "auditor", coverage.audited));
 }
 

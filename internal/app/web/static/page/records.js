@@ -76,7 +76,10 @@ export function recordCard({ answer, excluded, total, name }, checked, route) {
     const [index, exclusions] = [skipped + i, excluded.find((record) => record.index === skipped + i)?.by ?? []];
     return [
       number(index),
-      [recordText(text, exclusions.some(({ field }) => !field) ? "struck" : ""), ...exclusions.flatMap(({ entry, field }) => [" ", badge("corrected", `${field ? `${field} ` : ""}excluded by entry ${entry}`)])],
+      [
+        recordText(text, exclusions.some(({ field }) => !field) ? "struck" : ""),
+        ...exclusions.flatMap(({ entry, field }) => [" ", badge("corrected", `${field ? `${field} ` : ""}excluded by entry ${entry}`)]),
+      ],
       name && saveButton("Receipt", `receipt-${stem}-${index}.json`, () => loadReceipt(name, index, false, checked)),
       name && saveButton("Attested", `attested-receipt-${stem}-${index}.json`, () => loadReceipt(name, index, true, checked)),
     ];

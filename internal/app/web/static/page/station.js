@@ -79,7 +79,8 @@ export function stationView(station) {
       ]);
       about.show(windows.station, () => summary(windows.station, status));
       form.offerYears(windows.station);
-      chart.show(series, status.profile?.windowMillis ?? 1, charted ? "The field has no values in this range" : field ? "The field is not aggregated, so it has no chart" : "The profile aggregates no field");
+      const withoutChart = field ? "The field is not aggregated, so it has no chart" : "The profile aggregates no field";
+      chart.show(series, status.profile?.windowMillis ?? 1, charted ? "The field has no values in this range" : withoutChart);
       marks.show([series.corrections, series.removals, series.correctionsProblem], () => showMarks(series, route));
       list.show([windows, field], () => windowList(windows, route, field));
       if (field) figures.follow({ ...range, field }, [series, charted || windows.station, status.corrected, status.summaryTime, status.loaded, status.health.state]);

@@ -73,7 +73,8 @@ export function verifier(name, checkpoint, onVerdict) {
     result.replaceChildren(h("div", { class: "stack" },
       showReport(report, HEADLINES),
       damage && notice("unchecked", "A later part of this log is damaged, so the check went by the head that was signed with this revision. ", prose(sentence(damage))),
-      remark("The verdict covers the aggregates, the checkpoint and the records on this page. Not checked: the ledger, corrections, and whether a later revision or a handover of the key is withheld. ",
+      remark("The verdict covers the aggregates, the checkpoint and the records on this page. ",
+        "Not checked: the ledger, corrections, and whether a later revision or a handover of the key is withheld. ",
         "The operator serves this script; to rely on nothing of theirs, run ", code("epochseal verify"), " or check a receipt with your own copy of the offline checker.")));
   };
   return card("Verify in this browser", h("form", { class: "stack", submit, input: withdraw }, fields.node, h("button", { class: "primary" }, "Verify")), result);

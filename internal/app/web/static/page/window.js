@@ -13,7 +13,7 @@ import { boundsOf, dayOf, span, zone } from "./time.js";
 import { verifier } from "./verifier.js";
 
 /** @import { Checkpoint } from "../verify/log.js" */
-/** @import { Answers, Revision } from "./answers.js" */
+/** @import { Answers, Revision, Status } from "./answers.js" */
 /** @import { Params } from "./api.js" */
 /** @import { View } from "./parts.js" */
 /** @import { Listed } from "./records.js" */
@@ -46,13 +46,20 @@ function choices({ parts, open, unitesParts }, chosen, route) {
     h("a", { class: "button", href: href({ ...stationRoute(route), at: route.at, ...choice }), "data-key": label, "aria-current": String(current) }, label);
   const near = revisions.filter((r) => r === revisions.at(-1) || Math.abs(r.revision - (chosen?.revision ?? 0)) <= NEAR_REVISIONS);
   return [
-    ...open.map((w) => notice("open", `${count(w.records, "record")} in ${w.log} ${w.records === 1 ? "is" : "are"} not sealed yet${w.revision > 0 ? `, and will make revision ${w.revision} unless all are duplicates` : ""}.`)),
+    ...open.map((w) => notice("open", `${count(w.records, "record")} in ${w.log} ${w.records === 1 ? "is" : "are"} not sealed yet`,
+      w.revision > 0 && `, and will make revision ${w.revision} unless all are duplicates`, ".")),
     parts.length > 1 && h("nav", { class: "row", "aria-label": "Parts" },
       unitesParts && tab(`Union of ${parts.length} parts`, {}, !chosen), parts.map(({ log }) => tab(log, { log }, log === chosen?.log))),
     chosen && revisions.length > 1 && h("nav", { class: "row", "aria-label": "Revisions" },
       near.map((r) => tab(`Revision ${r.revision} · ${count(r.recordCount, "record")}`, { log: r.log, revision: r.revision }, r === chosen))),
     chosen && chosen !== revisions.at(-1) && notice("unchecked", "This is not the latest revision."),
   ];
+}
+
+/** @param {Answers["checkpoint"] | Answers["union"] | ApiError} evidence @param {Status["ledger"]} ledger */
+function evidenceCards(evidence, ledger) {
+  if (evidence instanceof ApiError) return failure(evidence);
+  return "checkpoint" in evidence ? checkpointCards(evidence, ledger) : unionCards(evidence);
 }
 
 /** Leads back to the station as it was shown, and to the window's day. @param {Route} route @param {string} [start] */
@@ -133,11 +140,14 @@ export function windowView(station, at) {
       const [params, version] = [name ?? { station, at }, [parts, answer.corrected, status.ledger, status.health.problems]];
       const page = { ...params, offset: offsetIn(route.offset), limit: PAGE_RECORDS };
       const [evidence, records, excluded] = parts.length === 0 ? [] : await Promise.all([
-        once(name ? "checkpoint" : "union", params, version, signal), hasRecords && once("records", page, version, signal), hasRecords && answer.corrected && once("excluded", page, version, signal),
+        once(name ? "checkpoint" : "union", params, version, signal),
+        hasRecords && once("records", page, version, signal),
+        hasRecords && answer.corrected && once("excluded", page, version, signal),
       ]);
       const checkpoint = evidence && "checkpoint" in evidence ? evidence.checkpoint : undefined;
       const content = checkpoint ?? (evidence && "recordCount" in evidence ? evidence : undefined);
-      const conflicts = hasRecords && content?.conflicts ? { shared: content.conflicts, answer: await once("conflicts", { ...params, offset: offsetIn(route.pair), limit: PAGE_PAIRS }, version, signal) } : undefined;
+      const pairs = { ...params, offset: offsetIn(route.pair), limit: PAGE_PAIRS };
+      const conflicts = hasRecords && content?.conflicts ? { shared: content.conflicts, answer: await once("conflicts", pairs, version, signal) } : undefined;
       if (signal.aborted) return;
 
       const names = [...(answer.open.length > 0 ? ["open"] : []), ...new Set(parts.flatMap((r) => r.states)), ...(answer.corrected ? ["corrected"] : [])];
@@ -145,7 +155,7 @@ export function windowView(station, at) {
       showPlace(route, checkpoint ?? parts[0] ?? answer.open[0] ?? { windowStart: removals[0].from, windowEnd: removals[0].to });
       states.show([names, removals], () => h("p", {}, names.map((state) => badge(state)), removals.map(({ kind }) => removalBadge(kind))));
       choosing.show([answer, chosen], () => [removalCard(removals), ...choices(answer, chosen, route), ...correctionCards(answer)]);
-      stated.show([evidence, String(evidence), status.ledger], () => evidence && (evidence instanceof ApiError ? failure(evidence) : "checkpoint" in evidence ? checkpointCards(evidence, status.ledger) : unionCards(evidence)));
+      stated.show([evidence, String(evidence), status.ledger], () => evidence && evidenceCards(evidence, status.ledger));
       if (!records) {
         for (const region of [conflicting, listing]) region.clear();
         return;
