@@ -20,10 +20,9 @@ func TestRecentGivesOnlyWhatTheArchiveHas(t *testing.T) {
 	log, segment := site.Catalog.Log(written.ID), written.Last()
 	read := func() *format.Segment { return testenv.Must(recent.Segment(t.Context(), log, 0)) }
 
-	recent.Add(segment)
-	expect.Equal(t, "the first read is from memory", read() == segment, true)
 	parsed := read()
-	expect.Equal(t, "the second is too", parsed == segment, false)
+	recent.Add(segment)
+	expect.Equal(t, "the segment is read from memory", read() == segment, true)
 	expect.Equal(t, "both have the same window", reflect.DeepEqual(parsed.Entries[1], segment.Entries[1]), true)
 
 	recent.Add(archives.New(t).Log(0).Seal(archives.Reading("a", 0, "2")).Commit().Last())
@@ -34,6 +33,10 @@ func TestRecentGivesOnlyWhatTheArchiveHas(t *testing.T) {
 	expect.Equal(t, "a segment is kept beyond the bound", read() == segment, false)
 
 	recent.Add(segment)
+	parsed.Entries[1] = parsed.Entries[1].Stub()
+	testenv.Must(0, os.WriteFile(site.Path(written.ID.SegmentName(0)), parsed.WithStubs().Encode(), 0o644))
+	expect.Equal(t, "an erased window is read", read().Entries[1].Window != nil, false)
+
 	testenv.Must(0, os.Remove(site.Path(written.ID.SegmentName(0))))
 	_, err := recent.Segment(t.Context(), log, 0)
 	expect.Equal(t, "a lost segment is reported", errors.Is(err, fs.ErrNotExist), true)

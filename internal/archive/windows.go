@@ -12,6 +12,7 @@ import (
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/record"
+	"github.com/epochseal/epochseal/internal/format/register"
 )
 
 // Filter selects windows. The zero Filter selects all.
@@ -34,6 +35,21 @@ func (f Filter) MatchesErased(station index.ID, start record.Millis, length time
 	return (f.Station == "" || index.IDOf(f.Station) == station) && f.overlaps(start, start.Add(length))
 }
 
+// Erased returns the start of each window, or part of one, that f would select and a removal has erased.
+func (f Filter) Erased(removal *register.Segment, length time.Duration) (starts []record.Millis) {
+	for _, log := range removal.Removed.Logs {
+		var ofLog []record.Millis
+		for _, w := range log.Windows {
+			if start := record.MillisOf(w.Start); f.MatchesErased(removal.Removed.Station, start, length) {
+				ofLog = append(ofLog, start)
+			}
+		}
+		slices.Sort(ofLog)
+		starts = append(starts, slices.Compact(ofLog)...) // It lists each revision.
+	}
+	return starts
+}
+
 func (f Filter) overlaps(start, end record.Millis) bool {
 	return (f.From == nil || end.Time().After(*f.From)) && (f.To == nil || start.Time().Before(*f.To))
 }
@@ -52,7 +68,7 @@ type Window struct {
 }
 
 // Windows yields every revision that f selects, log by log in the order of sealing.
-// It parses only the segments that can hold one.
+// It reads only the segments that hints name, and where there are none, parses only those that can hold one.
 func (c Catalog) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error] {
 	return func(yield func(Window, error) bool) {
 		logs, err := c.Logs(ctx)
@@ -72,17 +88,22 @@ func (c Catalog) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error]
 // Windows yields every revision in the log that f selects, in the order of sealing.
 func (l Log) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error] {
 	return func(yield func(Window, error) bool) {
-		end, err := l.end(ctx, 0)
-		search := &segmentSearch{log: l, filter: f}
-		for n := int64(0); n < end && err == nil; n++ {
-			var entries []format.Entry
-			entries, err = search.candidates(ctx, n)
-			err = l.explainHole(n, err)
-			for _, entry := range entries {
-				if entry.Window != nil && f.Matches(entry.Window) && !yield(Window{entry.Detach(), l.ID, n}, nil) {
-					return
-				}
-			}
+		candidates := &segmentSearch{log: l, filter: f}
+		search := entrySearch{
+			log: l, read: candidates.candidates,
+			wanted: func(e *format.Entry) bool { return e.Window != nil && f.Matches(e.Window) },
+			yield:  func(n int64, e *format.Entry) bool { return yield(Window{e.Detach(), l.ID, n}, nil) },
+		}
+		end, err := l.Length(ctx)
+		if err == nil {
+			err = search.scan(ctx, 0, min(end, 1)) // Only entry 0 tells how long a window is.
+		}
+		switch {
+		case err != nil || search.stopped:
+		case f == Filter{} || candidates.length == 0:
+			err = search.scan(ctx, 1, end)
+		default:
+			err = search.run(ctx, 1, l.Hints().Windows(ctx, f, candidates.length, end))
 		}
 		if err != nil {
 			yield(Window{}, err)
@@ -149,7 +170,7 @@ func (c Catalog) Find(ctx context.Context, f Filter, allRevisions bool) ([]Windo
 // Latest returns the latest revision of each part among windows, which are in Find's order.
 func Latest(windows []Window) (latest []Window) {
 	for i, w := range windows {
-		if i+1 == len(windows) || windows[i+1].Window.Key != w.Window.Key || windows[i+1].Log != w.Log {
+		if i+1 == len(windows) || !windows[i+1].replaces(&w) {
 			latest = append(latest, w)
 		}
 	}
@@ -158,6 +179,12 @@ func Latest(windows []Window) (latest []Window) {
 
 // Expired reports whether the revision's payload is gone.
 func (w Window) Expired() bool { return w.Payload.Removal != 0 }
+
+// replaces reports whether w is a later revision of the same part. One that starts afresh after an expiry does not
+// replace what expired, so both are listed.
+func (w Window) replaces(earlier *Window) bool {
+	return w.Window.Key == earlier.Window.Key && w.Log == earlier.Log && (w.Window.Revision > 0 || !earlier.Expired())
+}
 
 // Readable returns the parts of a window that still have their payloads. If none has, it returns all, and reading one says why.
 func Readable(parts []Window) []Window {

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/write/attesting"
@@ -23,7 +22,6 @@ type anchorSlot struct {
 	actor     control.Anchor
 	register  control.Register
 	attesters *attesting.Set
-	recent    *archive.Recent // nil unless the anchor actor runs and files checkpoints
 }
 
 // StartAnchor starts the anchor actor and the register's actors, unless they run already, and returns the former.
@@ -31,18 +29,16 @@ func (n *Node) StartAnchor() control.Anchor {
 	n.anchor.mu.Lock()
 	defer n.anchor.mu.Unlock()
 	if n.anchor.actor == nil {
-		if !n.Settings.Anchor.HeadsOnly {
-			n.anchor.recent = new(archive.Recent)
-		}
 		n.anchor.actor = n.Actors.StartAnchor(control.AnchorConfig{
 			Catalog: n.Catalog, Ledger: n.Ledger, State: n.State, Keys: n.ledgerKeys, CheckHead: n.CheckHead, Register: n.registrar.Trusted,
-			Recent: n.anchor.recent, Policy: n.Settings.Anchor.Policy, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
+			Recent: &n.Recent, Policy: n.Settings.Anchor.Policy, Clock: n.Settings.Clock, Logger: n.Settings.Logger,
 		})
 		n.anchor.attesters = attesting.NewSet(n.Settings.Register.Attesters, n.Catalog.Register(), n.registrar.Trusted)
 		config := control.RegisterConfig{Pipeline: n.Catalog.Pipeline, Attesters: n.anchor.attesters, Clock: n.Settings.Clock, Logger: n.Settings.Logger}
 		if every := n.Settings.Register.SummaryEvery; every > 0 {
 			config.Summarize, config.SummarizeEvery = n.summarizeIfDue, min(every, summaryCheckEvery)
 		}
+		config.Hint, config.HintEvery = n.followHints(n.anchor.actor), hintCheckEvery
 		n.anchor.register = n.Actors.StartRegister(config)
 	}
 	return n.anchor.actor
@@ -78,7 +74,7 @@ func (n *Node) Anchor() control.Anchor {
 func (n *Node) StopAnchor(ctx context.Context) error {
 	n.anchor.mu.Lock()
 	anchor, register := n.anchor.actor, n.anchor.register
-	n.anchor.actor, n.anchor.recent = nil, nil
+	n.anchor.actor = nil
 	n.anchor.mu.Unlock()
 	if anchor == nil {
 		return nil
@@ -88,15 +84,6 @@ func (n *Node) StopAnchor(ctx context.Context) error {
 	return anchor.Stop(ctx)
 }
 
-// keepForAnchor spares the anchor actor from reading a segment that this node has committed.
-func (n *Node) keepForAnchor(segment *format.Segment) {
-	n.anchor.mu.Lock()
-	defer n.anchor.mu.Unlock()
-	if n.anchor.recent != nil && len(segment.Entries) > 0 {
-		n.anchor.recent.Add(segment)
-	}
-}
-
 func (n *Node) notifyAnchor(head format.Head) {
 	if anchor := n.Anchor(); anchor != nil {
 		anchor.Notify(head)
@@ -104,10 +91,16 @@ func (n *Node) notifyAnchor(head format.Head) {
 }
 
 // Finish ends a command that writes. It sums up the logs in the register, and waits until all that the archive
-// holds is anchored and attested. It gives up after Settings.Anchor.Timeout without progress. Progress may be nil.
+// holds is anchored and attested. Then it writes the hints. It gives up after Settings.Anchor.Timeout without progress. Progress may be nil.
 func (n *Node) Finish(ctx context.Context, progress func(done, total int64)) error {
 	n.StartAnchor()
-	return n.finish(ctx, progress)
+	if err := n.finish(ctx, progress); err != nil {
+		return err
+	}
+	if err := n.updateHints(ctx, true); err != nil {
+		n.Settings.Logger.Warn("lookups will be slower until a later run has written the hints", "cause", err)
+	}
+	return nil
 }
 
 // FinishIfAnchoring is Finish for a service that stops. It does nothing unless this node runs the anchor actor.

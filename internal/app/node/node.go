@@ -14,6 +14,7 @@ import (
 	"github.com/jonboulle/clockwork"
 
 	"github.com/epochseal/epochseal/actors"
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
 	"github.com/epochseal/epochseal/internal/base/disk"
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -24,6 +25,7 @@ import (
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/workspace"
 	"github.com/epochseal/epochseal/internal/write/control"
+	"github.com/epochseal/epochseal/internal/write/hinting"
 	"github.com/epochseal/epochseal/internal/write/logwriter"
 	"github.com/epochseal/epochseal/internal/write/registrar"
 	"github.com/epochseal/epochseal/persistence"
@@ -62,12 +64,15 @@ type Node struct {
 	// Profile and Signer are set by Establish.
 	Profile profile.Profile
 	Signer  keyfile.Signer
+	// Recent has the last commits, while this node anchors and announces.
+	Recent archive.Recent
 
 	lock       *flock.Flock
 	prepared   bool
 	guard      logwriter.Guard
 	ledgerKeys trust.Keys
 	registrar  registrar.Registrar
+	hints      *hinting.Writer
 	// unregistered says why this node cannot write the register. Establish sets it if that is so.
 	unregistered   atomic.Pointer[error]
 	first          *register.Segment // of the register, if the node trusts it
@@ -115,7 +120,7 @@ func newNode(ctx context.Context, w *workspace.Workspace, o Options) (*Node, err
 	if o.Clock == nil {
 		o.Clock = clockwork.NewRealClock()
 	}
-	n := &Node{Workspace: w, Settings: o, budget: control.NewBudget(o.Memory / 2)}
+	n := &Node{Workspace: w, Settings: o, budget: control.NewBudget(o.Memory / 2), hints: hinting.New(w.Catalog, w.Options.Path())}
 	var err error
 	if n.Ledger, err = w.OpenLedger(ctx); err != nil {
 		return nil, err
@@ -146,8 +151,13 @@ func (n *Node) StartPartition(job control.Job) control.Partition {
 	observe := job.OnCommit
 	job.OnCommit = func(commit control.Commit) {
 		n.registrar.Committed(commit.Segment)
-		n.keepForAnchor(commit.Segment)
+		if n.Anchor() != nil {
+			n.Recent.Add(commit.Segment)
+		}
 		n.notifyAnchor(commit.Head.Head)
+		if n.Anchor() != nil {
+			n.hints.Committed(commit.Segment)
+		}
 		if observe != nil {
 			observe(commit)
 		}

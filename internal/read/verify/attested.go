@@ -39,7 +39,7 @@ func (r *Register) coverage(v Vouching, size int64) attestation.Coverage {
 type Vouching struct {
 	Policy attestation.Policy
 	Scope  Scope
-	// Decided is the size of the register up to the last correction that belongs with the scope, or 0.
+	// Decided is the size of the register up to the last correction or removal that belongs with the scope, or 0.
 	Decided int64
 	// Size is that of the register's newest head that the logs were compared with.
 	Size int64
@@ -75,7 +75,7 @@ func (r *Register) Vouch(ctx context.Context, v Vouching, report *finding.Report
 		sizes = append(sizes, h.Head.Size)
 	}
 	if first := r.firstCovering(v); first <= v.Size {
-		report.SummaryTime = r.entries[v.Size-1].time
+		report.SummaryTime = r.entries[v.Size-1-r.passed].time
 	}
 	v.Policy.CheckLog(r.History, report)
 	v.Policy.Judge(held, v.RequireAll, report)
