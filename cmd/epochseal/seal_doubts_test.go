@@ -143,6 +143,20 @@ var siblings = map[string]sibling{
 	"a row for each meter":  {"meter,time,kwh\nA1,2024-03-01 10:00,1\nB2,2024-03-01 10:00,5\n", "", "--station-field meter", `station in "meter"`},
 	"a station in a logger's title": {"\"TOA5\",\"North field\",\"CR1000\",\"1234\",\"Table1\"\n\"TIMESTAMP\",\"RECORD\",\"AirT\"\n\"TS\",\"RN\",\"Deg C\"\n\"\",\"\",\"Avg\"\n\"2024-03-01 10:00:00\",0,4.5\n",
 		"", "no station", `"station":"North field"`},
+	"two stations' exports joined": {"Station: North\ntime,v\n2024-03-01 10:00,1\n\nStation: South\ntime,v\n2024-03-02 10:00,5\n", "", `beside "Station: South" (line 5)`, "Accepted in spite"},
+	"two units' exports joined":    {"time,v\n,°C\n2024-03-01 10:00,15\ntime,v\n,°F\n2024-03-02 10:00,59\n", "--station a", `beside ",°F" (line 5)`, "Accepted in spite"},
+	"like exports joined": {strings.Repeat("TOA5,Hill\n"+rows("TIMESTAMP,v\nTS,degC", 20, func(i int, at time.Time) string { return at.Format(plainTime) + ",1" })+"Total,20\n", 2),
+		"--station a", "", "3 rejected"},
+	"a local time beside a Unix time":   {"time,unix,v\n2024-03-01 12:00,1709287200,1\n2024-03-01 12:10,1709287803,5\n", "--station a", "--timezone +02:00", `"time":"2024-03-01T10:00:00Z"`},
+	"a local time beside UTC in summer": {"time,seen_gmt,v\n2024-03-30 10:00,2024-03-30 10:00,1\n2024-04-01 11:00,2024-04-01 10:00,5\n", "--station a", "as if they were local", `"seen_gmt":"2024-04-01T10:00:00Z"`},
+	"UTC beside a Unix time":            {"time,unix,v\n2024-03-01 10:00,1709287200,1\n2024-03-01 10:10,1709287803,5\n", "--station a", "", "aggregates v\n"},
+	"intervals":                         {"date,time,v\n2024-03-01,00:00-00:15,1\n2024-03-01,00:15-00:30,5\n", "--station a", "look like intervals", "Accepted in spite"},
+	"offsets to the west":               {"time,v\n2023-11-05 01:00-04:00,1\n2023-11-05 01:00-05:00,5\n2023-11-05 02:00-05:00,2\n", "--station a", "", "3 records read"},
+	"no AM or PM":                       {"time,v\n2024-03-01 11:50,1\n2024-03-01 12:30,5\n2024-03-01 01:10,2\n", "--station a", "from 12 back to 1", "Accepted in spite"},
+	"the time of day again":             {rows("time,clock,v", 300, func(i int, at time.Time) string { return at.Format(plainTime+",15:04,") + fmt.Sprint(i%97) }), "--station a", "", "300 records read"},
+	"sensors by their address": {rows("time,mac_address,v", 6, func(i int, at time.Time) string { return fmt.Sprintf("%s,m%d,%d", at.Format(plainTime), i%2, i%3) }),
+		"--station a", `"mac_address" divides`, `station in "mac_address"`},
+	"a marker of no field":     {"time,wave\n2024-03-01 10:00,1\n", "--station a --missing-in wav=0", `"wav=0" names no field`, "Accepted in spite"},
 	"a name with a comma":      {"time,\"Temp, °C\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate Temp,_°C", "", "aggregates Temp, °C\n"},
 	"a name that is not there": {"time,\"it's $HOME, \"\"dry\"\"\x1b\",b\n2024-03-01 10:00,4,1\n", "--station a --aggregate its-home-dry", "no such field", `aggregates "it's $HOME, \"dry\"\x1b"`},
 }
@@ -214,6 +228,18 @@ func TestALateMarkerStopsAFileForAnExistingPipeline(t *testing.T) {
 	c.exit(2, "seal", c.file("b.csv", rows("station,time,v", 2100, func(i int, at time.Time) string {
 		return "a," + at.Format(plainTime) + []string{",1", ",3", ",-9999"}[i%2+i/2099]
 	}))).says("-9999 in 1 record (line 2101)")
+}
+
+func TestALaterFileMustNotForgetTheFlagsOfTheLast(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("seal", c.file("a.csv", "site,probe,time,v\nn,p,2024-02-01 10:00,1\n"), "--station-with", "probe", "--timezone", "Europe/Berlin")
+	later := c.file("b.csv", "site,probe,time,v\nn,p,2024-03-01 11:00,1\n")
+	ways := c.exit(2, "seal", later, "--dry-run").says("last file was read in Europe/Berlin", "--station-with probe").ways()
+	c.try(ways[0]...).says(`"site":"n/p"`)
+	if r := c.ok("seal", "--dry-run", c.file("c.csv", "site,time,v\nn,2024-03-01T11:00Z,1\n")); strings.Contains(r.stderr, "Warning") {
+		t.Errorf("a file with its own zone is warned of: %s", r.stderr)
+	}
 }
 
 func TestFilesOfOneStationMustNotLieApart(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/profile"
@@ -35,6 +36,11 @@ func (j *job) try(ctx context.Context, f *file.File, under profile.Profile) (*de
 	}
 	if err == nil {
 		f.Doubts, j.spans[f] = append(f.Doubts, trial.Doubts()...), trial.Spans()
+		f.CompareWith(j.lastReading, trial)
+		for _, pair := range o.MissingIn {
+			name := trial.Resolve([]string{pair[:max(strings.LastIndexByte(pair, '='), 0)]})[0]
+			j.marksField[pair] = j.marksField[pair] || trial.Has(name) || fixed && slices.Contains(under.Aggregate, name)
+		}
 	}
 	return trial, err
 }
@@ -75,6 +81,24 @@ func (j *job) loggedAggregates(ctx context.Context) (fields []string, err error)
 	return fields, err
 }
 
+// readLastImport sets lastReading. It reads the log of files backwards, and only as far as that import.
+func (j *job) readLastImport(ctx context.Context) error {
+	c := j.workspace.Catalog
+	log := c.Log(format.LogID{Pipeline: c.Pipeline, Topic: format.FilesTopic})
+	count, err := log.Count(ctx, 0)
+	for n := count - 1; n >= 0 && err == nil && j.lastReading == nil; n-- {
+		var segment *format.Segment
+		if segment, err = log.Segment(ctx, n); err == nil {
+			for _, e := range segment.Entries {
+				if e.Import != nil {
+					j.lastReading = e.Import.Reading
+				}
+			}
+		}
+	}
+	return log.ExplainLoss(err)
+}
+
 // compareSpans doubts files that seem to hold different series under one station. Both files get the
 // doubt, since either may be sealed already.
 func (j *job) compareSpans() {
@@ -110,6 +134,12 @@ func (j *job) compareSpans() {
 func (j *job) gatherDoubts(ctx context.Context) error {
 	if j.Supersede == nil { // A new edition is meant to differ.
 		j.compareSpans()
+	}
+	for _, pair := range j.Reading.MissingIn {
+		if marks, tried := j.marksField[pair]; tried && !marks {
+			f := j.plan.Files[len(j.plan.Files)-1]
+			f.Doubts = append(f.Doubts, doubt.New(doubt.NoSuchField, nil, "--missing-in %q names no field, so that marker would be averaged in", pair))
+		}
 	}
 	doubted := slices.DeleteFunc(slices.Clone(j.plan.Files), func(f *file.File) bool { return len(f.Doubts) == 0 && !f.Dense })
 	sheets := j.set.SheetDoubts()

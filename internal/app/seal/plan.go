@@ -60,6 +60,9 @@ func (j *job) planForExisting(ctx context.Context, given profile.Settings) error
 	if err != nil {
 		return err
 	}
+	if err := j.readLastImport(ctx); err != nil {
+		return err
+	}
 	j.Reading.Profile = &j.plan.Profile
 	j.Conversion.Aggregate = given.Aggregate
 	return j.set.SniffEach(func(f *file.File) error {

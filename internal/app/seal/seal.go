@@ -80,14 +80,16 @@ type job struct {
 	plan         Plan
 	fixed        bool // whether the profile is that of a pipeline that exists
 	spans        map[*file.File][]detect.Span
-	doubts       []doubt.Doubt // those that are about no one file
+	doubts       []doubt.Doubt   // those that are about no one file
+	lastReading  []byte          // that of the last file that the pipeline has imported
+	marksField   map[string]bool // whether each pair of --missing-in names a field of some file
 }
 
 // Files imports files into the pipeline, and waits until they are anchored. It creates the pipeline
 // if it does not exist. It inspects every file before it writes anything, and stops with a doubt.List
 // if one may be misread.
 func Files(ctx context.Context, w *workspace.Workspace, o Options, observer Observer) (err error) {
-	j := &job{Options: o, workspace: w, observer: observer, spans: map[*file.File][]detect.Span{}}
+	j := &job{Options: o, workspace: w, observer: observer, spans: map[*file.File][]detect.Span{}, marksField: map[string]bool{}}
 	defer func() { err = errors.Join(err, j.close(ctx)) }()
 	if err := j.prepareConversion(); err != nil {
 		return err

@@ -44,13 +44,14 @@ var (
 		`eor|table|callsign|geogrbreite|geogrlaenge|index|idx|row|no|nr|num|number|offset|partition|key|version|status|type|timezone|tz|utcoffset\w*|zip|plz|cod|` +
 		`received\w*|ingested\w*|sentat|updated\w*|sunrise|sunset|presentweather|pastweather\d?|column\d+|unnamed\d*)$`)
 	describingWords = strings.Fields(`id ids uuid guid serial seq sequence lat latitude lon lng longitude coord coords coordinates
-		qn qc qa qf qualitaets qualitaet flag flags code timestamp epoch firmware schema`)
+		qn qc qa qf qualitaets qualitaet flag flags code timestamp epoch unix firmware schema`)
 	// These are words in the names of fields of one kind.
-	identifierWords = strings.Fields(`id host hostname entity sensor device node probe channel kanal name serial mac location room site station meter zähler zaehler zählernummer zaehlernummer logger topic tag series`)
+	identifierWords = strings.Fields(`id host hostname entity sensor device node probe channel kanal name serial mac address eui location room site station meter zähler zaehler zählernummer zaehlernummer logger topic tag series`)
 	quantityWords   = strings.Fields(`field metric parameter param variable quantity measurement measurand element property pollutant messgroesse messgröße`)
 	unitWords       = strings.Fields(`unit units uom einheit unité unidad`)
 	counterWords    = strings.Fields(`no nr num number n index idx record rec recno row line sample scan entry counter lfd`)
 	dayWords        = strings.Fields(`day doy yday jday julian yyyyddd`)
+	utcWords        = strings.Fields(`utc gmt`)
 	timeWords       = strings.Fields(`time timestamp ts date datetime datum at epoch unix zeit dt`)
 	// handlingWords name the times at which something was done with a record, and eventWords the
 	// times of something other than the record.

@@ -231,7 +231,7 @@ func (t *Trial) severalSeries() []doubt.Doubt {
 		for _, l := range s.labels {
 			a, b := l.splits()
 			settled := t.stationIsSettled() && (!l.hasWord(quantityWords) || t.waysToSpread(l.Field) == nil)
-			if a != nil && !settled && t.keeps(l.Field) {
+			if a != nil && !settled && t.keeps(l.Field) && l.shape() != timeformat.Clock {
 				return one(doubt.Series, t.waysToSplit(l.Field), "%q divides the station %q into series, such as %q and %q, which would be averaged together", l.Name, s.station, a.value, b.value)
 			}
 		}

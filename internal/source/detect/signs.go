@@ -15,7 +15,7 @@ const maxWays = 4
 // signs turn a trial's evidence into doubts. An earlier one may be the cause of the later ones. All are
 // heard even so, since a user who accepts a reading must know each doubt about it.
 var signs = []func(*Trial) []doubt.Doubt{
-	(*Trial).rivalTime, (*Trial).scatteredTime, (*Trial).manyRejects,
+	(*Trial).rivalTime, (*Trial).impliedZone, (*Trial).scatteredTime, (*Trial).manyRejects,
 	(*Trial).severalSeries, (*Trial).leftOut, (*Trial).wrongMarkers, (*Trial).nothingAggregated,
 }
 

@@ -55,6 +55,7 @@ type rival struct {
 	changes, last       int64
 	leastLead, mostLead int64
 	example             string
+	exact               bool // whether it needs no zone, as a Unix time does not
 }
 
 func (t *Trial) newRival(l *leaf) *rival {
@@ -69,7 +70,11 @@ func (t *Trial) newRival(l *leaf) *rival {
 	if shape == timeformat.DateTime && t.TimeFormat.OrdersDates() || err != nil {
 		format = t.TimeFormat
 	}
-	return &rival{Field: l.field, parser: timeformat.NewParser(format, t.zone)}
+	zone, inUTC := t.zone, l.field.hasWord(utcWords)
+	if inUTC {
+		zone = time.UTC
+	}
+	return &rival{Field: l.field, parser: timeformat.NewParser(format, zone), exact: inUTC || !evidence.Zoneless(format)}
 }
 
 func (t *Trial) compareRivals(chosen record.Instant, line int64) {
@@ -145,6 +150,31 @@ func (t *Trial) rivalTime() []doubt.Doubt {
 		return nil
 	}
 	return one(doubt.RivalTime, ways, "the time was taken from %q, but %s", chosen.Name, evidence)
+}
+
+// impliedZone finds an exact time that differs from the chosen one as a zone does, if that has none.
+func (t *Trial) impliedZone() []doubt.Doubt {
+	const quarter, delay = 15 * 60, 2 * 60
+	asOffset := func(lead int64) (int64, bool) {
+		offset := int64((time.Duration(lead) * time.Second).Round(quarter * time.Second).Seconds())
+		return offset, max(lead-offset, offset-lead) <= delay && max(offset, -offset) <= 14*hour
+	}
+	for _, r := range t.rivals {
+		least, leastFits := asOffset(r.leastLead)
+		most, mostFits := asOffset(r.mostLead)
+		// Summer time adds an hour, and what is under an hour throughout is rather the end of an interval.
+		if !t.ZoneAssumed || !r.exact || !leastFits || !mostFits || most != least && most != least+hour || max(most, -least) < hour || r.hasWord(eventWords) {
+			continue
+		}
+		var ways []doubt.Way
+		if least == most {
+			_, assumed := time.Unix(r.last, 0).In(t.zone).Zone()
+			zone := time.Unix(0, 0).In(time.FixedZone("", assumed-int(least))).Format("-07:00")
+			ways = append(ways, doubt.Set("read its times at "+zone+" all year", "timezone", zone))
+		}
+		return one(doubt.UnusedZone, append(ways, timeWays(r.Field)...), "its times were read as %s, but %q differs from them as if they were local times; give their zone with --timezone", t.zone, r.Name)
+	}
+	return nil
 }
 
 func (t *Trial) scatteredTime() []doubt.Doubt {

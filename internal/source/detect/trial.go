@@ -30,6 +30,7 @@ type Proposal struct {
 	TimeParts              []string // the fields from which the time was built
 	TimeFormat             timeformat.Format
 	Zone                   string    // of the file's times that carry none, if it is not the profile's
+	ZoneAssumed            bool      // nothing gives that zone
 	Stripped               []string  // the fields whose units were taken off
 	StationWith, MissingIn []string  // as the flags of these names have them
 	Declared               []float64 // the markers that the notes of the file name

@@ -83,6 +83,11 @@ type List []Doubt
 // Acceptable reports whether there is a reading, which the user can accept in spite of the doubts.
 func (l List) Acceptable() bool { return l[0].Sign != Unsettled }
 
+// Has reports whether one of the doubts has this sign.
+func (l List) Has(sign Sign) bool {
+	return slices.ContainsFunc(l, func(d Doubt) bool { return d.Sign == sign })
+}
+
 func (l List) Error() string {
 	if !l.Acceptable() {
 		return l[0].String()

@@ -44,6 +44,8 @@ type File struct {
 	stored  jsontext.Value
 	convert Convert   // as in the Options of Sniff
 	markers []float64 // that the file's notes declare
+	// zoneAssumed is set if nothing gives the zone of times that need one.
+	zoneAssumed bool
 	// unsurveyed is set if times without a zone pass through, so that Sniff saw only the first of them.
 	unsurveyed *sniffer
 	size, done atomic.Int64 // of the content, unpacked

@@ -44,11 +44,12 @@ type sniffer struct {
 	joined      []byte
 	lastTime    []byte
 	units       []headRow // the rows between the header and the records
+	titles      []headRow // the rows above the header
 	zoneField   *detect.Field
 	zoneValues  map[string]bool
 	zoneAssumed bool // nothing gives the zone of times that need one
 
-	doubts  []doubt.Doubt
+	doubts  doubt.List
 	facts   []string
 	notices []string
 }
@@ -86,7 +87,7 @@ func (f *File) Sniff(ctx context.Context, options Options) error {
 		err = f.Use(stored)
 	}
 	f.Detected, f.Notices, f.convert = append(f.Detected, s.facts...), s.notices, options.Convert
-	f.Doubts, f.markers = s.doubts, s.metadata.markers
+	f.Doubts, f.markers, f.zoneAssumed = s.doubts, s.metadata.markers, s.zoneAssumed
 	return err
 }
 

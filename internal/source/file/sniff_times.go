@@ -49,7 +49,9 @@ func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field, fields 
 			return err
 		}
 	}
-	s.checkDateOrder()
+	if s.checkDateOrder(); !s.doubts.Has(doubt.UnusedClock) {
+		s.doubts = append(s.doubts, s.times.ClockDoubts()...)
+	}
 	if !s.options.firstVersion {
 		if err := cmp.Or(s.resolveZones(zone), s.settleRepeatedHours(ctx)); err != nil {
 			return err

@@ -181,7 +181,7 @@ func (s *sniffer) takeLayout(l layout) error {
 	if !isPOI(rows) && s.options.HeaderLine == 0 {
 		s.checkHeaderRow(header, above, l.score[1] > 0)
 	}
-	s.reading.Start = last.end
+	s.reading.Start, s.titles = last.end, above
 	s.metadata.addRows(above)
 	if last.line > 1 {
 		s.detected("the header is on line %d, and the records begin after line %d", header.line, last.line)

@@ -39,6 +39,9 @@ type tableSurvey struct {
 	units     []string // of each column
 	short     shortRows
 	noteBytes int
+	// Since the last record: whether the header was repeated, and the rows that the file's head lacks.
+	repeats bool
+	unlike  doubt.Example
 }
 
 func (s *sniffer) surveyTable(ctx context.Context) error {
@@ -68,11 +71,14 @@ func (s *sniffer) surveyTable(ctx context.Context) error {
 
 func (t *tableSurvey) addRow(f frame) error {
 	cells, ok := t.rows.parse(f.text)
+	if len(filled(cells)) > 0 && len(t.titles)+len(t.sniffer.units) > 0 && !t.reading.AsMessages() {
+		t.checkJoin(cells, f)
+	}
 	switch {
 	case ok && (len(filled(cells)) == 0 || t.rows.isHeader(cells)):
 		return nil
 	case t.reading.AsMessages(): // Only a time column tells a footer or a header from a record.
-	case t.isOtherHeader(cells):
+	case t.isOtherHeader(cells) && !t.isInHead(cells):
 		return fault.Usagef("another table begins on line %d; save each table in a file of its own", f.line)
 	case ok && t.isFooter(cells):
 		if t.noteBytes += len(f.text); t.noteBytes <= maxNoteBytes {
@@ -109,6 +115,30 @@ func (t *tableSurvey) addRow(f frame) error {
 		}
 	}
 	return nil
+}
+
+// checkJoin doubts a header that is repeated with other title rows or units. The file then joins
+// several exports, and only the first says whose the records are, in which zone and in which units.
+func (t *tableSurvey) checkJoin(cells [][]byte, f frame) {
+	switch {
+	case t.rows.isHeader(cells):
+		t.repeats = true
+	case t.rows.hasTimeAndValue(cells) || t.rows.isShortRecord(cells):
+		if t.repeats && t.unlike.Count > 0 && !t.doubts.Has(doubt.Header) {
+			t.doubtf(doubt.Header, nil, "its header is repeated beside %s, but every record would get the station, the zone and the units of the first header; save each part in a file of its own", t.unlike)
+		}
+		t.repeats, t.unlike = false, doubt.Example{}
+	case !t.isInHead(cells) && !summaryWord.Match(cells[0]):
+		t.unlike.Add(f.text, f.line)
+	}
+}
+
+// isInHead reports whether cells repeat a title row or a row of units.
+func (t *tableSurvey) isInHead(cells [][]byte) bool {
+	same := func(row headRow) bool {
+		return slices.EqualFunc(filled(cells), row.cells, func(cell []byte, text string) bool { return string(cell) == text })
+	}
+	return slices.ContainsFunc(t.titles, same) || slices.ContainsFunc(t.sniffer.units, same)
 }
 
 var scientific = regexp.MustCompile(`^\d\.?(\d*)[eE]\+?(\d+)$`)

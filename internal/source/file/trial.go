@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/epochseal/epochseal/internal/base/text"
+	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/detect"
+	"github.com/epochseal/epochseal/internal/source/doubt"
 )
 
 // sampledRecords is how many records are tried of a file that is not tried whole.
@@ -24,6 +26,7 @@ func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress 
 	if !r.AsMessages() {
 		p.Rewritable, p.TimeParts, p.TimeFormat, p.SpareName = true, r.TimeParts, r.TimeFormat, f.spareName()
 		p.Stripped, p.Zone, p.StationWith, p.Declared = r.unitFields(), r.Timezone, r.StationWith, f.markers
+		p.ZoneAssumed = f.zoneAssumed
 		// An existing pipeline accepts any NDJSON and keeps the rejects, as it would from a topic.
 		p.KeepsRejects = p.KeepsRejects || p.Fixed && r.Form == NDJSON && len(r.TimeParts) == 0
 	}
@@ -57,6 +60,23 @@ func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress 
 	})
 	trial.Found = found()
 	return trial, f.named(err)
+}
+
+// CompareWith looks for flags that the import before f had, by its stored reading, and that are easily
+// forgotten. Another zone gets only a warning, since a station's files may well differ in that.
+func (f *File) CompareWith(stored jsontext.Value, trial *detect.Trial) {
+	earlier, err := parseReading(stored)
+	if err != nil { // There is none, or it is for verify to report.
+		return
+	}
+	warning := fmt.Sprintf("Warning: the pipeline's last file was read in %s; give that as --timezone if it holds for this one too.", earlier.Timezone)
+	if f.zoneAssumed && earlier.Timezone != "" && earlier.Timezone != trial.Profile.Timezone && !slices.Contains(f.Notices, warning) {
+		f.Notices = append(f.Notices, warning)
+	}
+	if with := earlier.StationWith; trial.Rewritable && len(trial.StationWith) == 0 && slices.ContainsFunc(with, trial.Has) {
+		way := doubt.Set(fmt.Sprintf("add %q to the name of each station", with), "station-with", with...)
+		f.Doubts = append(f.Doubts, doubt.New(doubt.Series, []doubt.Way{way}, "the pipeline's last file had %q added to each station, and this one would not", with))
+	}
 }
 
 // spareName returns the name of the sheet, or that of the file without its folder and extensions, to serve as a station.

@@ -80,3 +80,41 @@ func (e *Evidence) OrderDoubts(format Format, settled bool, now time.Time) []dou
 	}
 	return []doubt.Doubt{d}
 }
+
+// clocks follows the times of day, for two spellings that read as other times than they mean.
+type clocks struct {
+	last      stamp
+	length    int // the minutes from the last time to its offset, if that is read as a time of day
+	steps     int64
+	intervals doubt.Example // the steps that keep that length, as from 00:00-00:15 to 00:15-00:30
+	wraps     doubt.Example // the steps from 12 o'clock to 1 within a day
+	allDay    bool          // whether some hour is 0 or over 12
+}
+
+func (c *clocks) add(s stamp, text []byte, line int64) {
+	const day = 24 * 60
+	length := 0
+	if fits(s.offset, "-00:00") {
+		length = (atoi(s.offset[1:3])*60 + atoi(s.offset[4:]) - s.hour*60 - s.minute + day) % day
+	}
+	if c.last.hasClock && (s.hour != c.last.hour || s.minute != c.last.minute) {
+		if c.steps++; length > 0 && length == c.length {
+			c.intervals.Add(text, line)
+		}
+		if c.last.hour == 12 && s.hour == 1 && s.day == c.last.day && s.month == c.last.month {
+			c.wraps.Add(text, line)
+		}
+	}
+	c.last, c.length, c.allDay = s, length, c.allDay || s.hour == 0 || s.hour > 12
+}
+
+// ClockDoubts returns the doubt about times of day that are not what they seem. No flag mends those.
+func (e *Evidence) ClockDoubts() []doubt.Doubt {
+	switch c := &e.clocks; {
+	case c.intervals.Count*2 > c.steps:
+		return []doubt.Doubt{doubt.New(doubt.UnusedClock, nil, "its times, such as %s, look like intervals, whose end was read as an offset from UTC; give the start a column of its own", c.intervals)}
+	case c.wraps.Count > 0 && !c.allDay:
+		return []doubt.Doubt{doubt.New(doubt.UnusedClock, nil, "its hours go from 12 back to 1, as at %s, and none is over 12; export it with AM and PM, or with a 24-hour clock", c.wraps)}
+	}
+	return nil
+}

@@ -104,6 +104,7 @@ type Evidence struct {
 	courses, swapped [len(dateOrders)]course
 	last             stamp
 	withinDays       bool // whether some date has several hours
+	clocks           clocks
 
 	ordered       int64         // dates as text
 	unordered     doubt.Example // those whose order is not plain
@@ -140,6 +141,7 @@ func (e *Evidence) Add(text []byte, line int64) {
 	if e.SaysGMT = e.SaysGMT || bytes.HasSuffix(text, []byte("GMT")); s.shortYear {
 		e.shortYears++
 	}
+	e.clocks.add(s, text, line)
 	if e.follow(s); !s.unordered {
 		e.ordered++
 		return
