@@ -71,14 +71,12 @@ func (s *sniffer) surveyTable(ctx context.Context) error {
 
 func (t *tableSurvey) addRow(f frame) error {
 	cells, ok := t.rows.parse(f.text)
-	if len(filled(cells)) > 0 && len(t.titles)+len(t.sniffer.units) > 0 && !t.reading.AsMessages() {
-		t.checkJoin(cells, f)
-	}
+	t.checkJoin(cells, f)
 	switch {
 	case ok && (len(filled(cells)) == 0 || t.rows.isHeader(cells)):
 		return nil
 	case t.reading.AsMessages(): // Only a time column tells a footer or a header from a record.
-	case t.isOtherHeader(cells) && !t.isInHead(cells):
+	case t.isOtherHeader(cells):
 		return fault.Usagef("another table begins on line %d; save each table in a file of its own", f.line)
 	case ok && t.isFooter(cells):
 		if t.noteBytes += len(f.text); t.noteBytes <= maxNoteBytes {
@@ -121,6 +119,7 @@ func (t *tableSurvey) addRow(f frame) error {
 // several exports, and only the first says whose the records are, in which zone and in which units.
 func (t *tableSurvey) checkJoin(cells [][]byte, f frame) {
 	switch {
+	case len(t.titles)+len(t.sniffer.units) == 0 || len(filled(cells)) == 0 || t.reading.AsMessages():
 	case t.rows.isHeader(cells):
 		t.repeats = true
 	case t.rows.hasTimeAndValue(cells) || t.rows.isShortRecord(cells):
@@ -167,7 +166,7 @@ func (c *rowConverter) hasTimeAndValue(cells [][]byte) bool {
 }
 
 func (t *tableSurvey) isOtherHeader(cells [][]byte) bool {
-	if t.rows.hasTime(cells) || len(filled(cells)) < 2 {
+	if t.rows.hasTime(cells) || len(filled(cells)) < 2 || t.isInHead(cells) {
 		return false
 	}
 	return !slices.ContainsFunc(cells, isValue) && slices.ContainsFunc(cells, func(cell []byte) bool { return detect.IsTimeName(string(cell)) })
