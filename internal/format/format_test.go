@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -142,6 +143,50 @@ func TestTreeAgreesWithAnotherImplementation(t *testing.T) {
 		tree = tree.Extend([]Entry{{Raw: raw}})
 		other.AppendData(raw)
 	}
+}
+
+// textsAsEntries makes every tenth entry a stub.
+func textsAsEntries(first, count, size int) (entries []Entry) {
+	for i := range count {
+		if entries = append(entries, Entry{Raw: fmt.Appendf(nil, "%0*d", size+i%7, first+i)}); i%10 == 9 {
+			entries[i].StubOf = &Hash{byte(i)}
+		}
+	}
+	return entries
+}
+
+func extendOneByOne(t Tree, entries []Entry) Tree {
+	var leaves []Hash
+	for i := range entries {
+		leaves = append(leaves, entries[i].Leaf())
+	}
+	return t.Nodes(leaves, func(Hash) {})
+}
+
+func TestExtendMatchesAppendingOneByOne(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		var got, want Tree
+		for _, count := range rapid.SliceOfN(rapid.IntRange(0, 70), 1, 6).Draw(t, "counts") {
+			entries := textsAsEntries(int(got.Size), count, rapid.IntRange(1, 900).Draw(t, "size"))
+			if got, want = got.Extend(entries), extendOneByOne(want, entries); !reflect.DeepEqual(got, want) {
+				t.Fatalf("got %v, want %v", got, want)
+			}
+		}
+	})
+}
+
+func BenchmarkExtend(b *testing.B) {
+	entries := textsAsEntries(0, 4000, 900)
+	b.Run("by level", func(b *testing.B) {
+		for b.Loop() {
+			Tree{}.Extend(entries)
+		}
+	})
+	b.Run("one by one", func(b *testing.B) {
+		for b.Loop() {
+			extendOneByOne(Tree{}, entries)
+		}
+	})
 }
 
 func TestFoldersNameTheirLogs(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 func TestEveryGoRowRuns(t *testing.T) {
 	testenv.Slow(t)
-	names, want := "records,stations,history,lookup,bound,listing,index,keep-up,statement,ten-years", 25
+	names, want := "records,stations,history,lookup,bound,listing,index,keep-up,statement,ten-years", 26
 	if runtime.GOOS == "linux" && runtime.NumCPU() > 1 {
 		names, want = names+",cores", want+2
 	}
@@ -106,6 +106,7 @@ func TestBaselineRowRacesTwoBinaries(t *testing.T) {
 
 func TestVerdicts(t *testing.T) {
 	for want, g := range map[string]goal{
+		"none":                         {figure: 2},
 		"≥ 8×: met":                    {figure: 8, target: 8, unit: "×"},
 		"≥ 8×: **missed by 25%**":      {figure: 6, target: 8, unit: "×"},
 		"≥ 1.7×: **missed by 1%**":     {figure: 1.699, target: 1.7, unit: "×"},

@@ -54,6 +54,8 @@ type Options struct {
 	// statement, if set, is the summary of stated, whose index is recomputed in place of the newest's.
 	statement *register.Segment
 	stated    *statement.Statement
+	// thorough keeps the run from skimming.
+	thorough bool
 	// collected, if set, takes what the run checks.
 	collected *Collected
 }
@@ -80,6 +82,9 @@ type run struct {
 	logs    map[format.LogID]*logState
 	sealed  fingerprint.Set // of the ledger item of each checkpoint that was checked
 
+	skim *skim // nil unless the run may leave history unread
+	own  ownItems
+
 	done, total atomic.Int64
 }
 
@@ -94,7 +99,15 @@ func runToEnd(ctx context.Context, o Options) (*run, error) {
 	for attempt := 1; ; attempt++ {
 		o.collected.reset()
 		r := newRun(o)
+		if o.maySkim() {
+			r.skim = new(skim)
+		}
 		err := r.report.Finish(r.check(ctx))
+		if !r.stands(err) {
+			o.thorough = true
+			return runToEnd(ctx, o)
+		}
+		r.noteSkim()
 		if r.report.Verdict() != finding.Failed || attempt == maxAttempts || !r.registerChanged(ctx) {
 			return r, err
 		}
@@ -147,6 +160,9 @@ func (r *run) check(ctx context.Context) error {
 	if err := r.checkIndex(ctx); err != nil {
 		return err
 	}
+	if err := r.checkHints(ctx); err != nil {
+		return err
+	}
 	if err := r.checkScope(ctx); err != nil {
 		return err
 	}
@@ -179,7 +195,7 @@ func (r *run) listLogs(ctx context.Context) error {
 			continue
 		}
 		log := r.Catalog.Log(id)
-		numbers, err := listSegments(ctx, log)
+		numbers, hits, err := r.segmentsToVisit(ctx, log)
 		if err != nil {
 			return err
 		}
@@ -189,7 +205,7 @@ func (r *run) listLogs(ctx context.Context) error {
 		if len(r.Keys) == 0 && r.report.Verdict() != finding.Failed {
 			return fault.Usagef("there is no public key to check the archive with; give one%s", fault.CommandOnly(" with --key"))
 		}
-		r.logs[id] = &logState{log: log, numbers: numbers}
+		r.logs[id] = &logState{log: log, numbers: numbers, hits: hits}
 		if r.Progress != nil && len(numbers) > 0 {
 			newest, _ := log.Header(ctx, numbers[len(numbers)-1]) // The walk reports any damage.
 			r.total.Add(newest.Head.Size)
@@ -251,7 +267,7 @@ func (r *run) checkScope(ctx context.Context) error {
 	case len(r.logs) == 0:
 		return fault.Usagef("nothing to verify: the archive has no log of pipeline %s; check %s", r.Catalog.Pipeline,
 			fault.Wording{Command: "--dir, --archive and --pipeline", Library: "its location and the pipeline's name"})
-	case r.filtered && r.report.Summary().Revisions+r.report.Summary().Expired == 0:
+	case r.filtered && r.report.Summary().Revisions+r.report.Summary().Expired == 0 && r.lastDecision() == 0:
 		return fault.Usagef("nothing to verify: no sealed window matches; `epochseal windows` lists them")
 	}
 	return nil
