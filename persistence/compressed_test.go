@@ -40,7 +40,7 @@ func replacesAndDeletes(t *testing.T, opened persistence.Archive) {
 	if err := a.Replace(ctx, packName, strings.NewReader("stale"), first); !errors.Is(err, persistence.ErrChanged) {
 		t.Errorf("replacing a version that is gone: %v", err)
 	}
-	expect.Equal(t, "content", readText(t, a, packName, 1, -1), "ther")
+	expect.Equal(t, "content", readText(t, a, packName, 2, -1), "her")
 	empty := testenv.Must(a.Stat(ctx, packName))
 	empty.Size = 0
 	expect.NoError(t, a.Replace(ctx, packName, strings.NewReader(""), empty))
