@@ -39,6 +39,9 @@ type tableSurvey struct {
 	units     []string // of each column
 	short     shortRows
 	noteBytes int
+	// Since the last record: whether the header was repeated, and the rows that the file's head lacks.
+	repeats bool
+	unlike  doubt.Example
 }
 
 func (s *sniffer) surveyTable(ctx context.Context) error {
@@ -68,6 +71,7 @@ func (s *sniffer) surveyTable(ctx context.Context) error {
 
 func (t *tableSurvey) addRow(f frame) error {
 	cells, ok := t.rows.parse(f.text)
+	t.checkJoin(cells, f)
 	switch {
 	case ok && (len(filled(cells)) == 0 || t.rows.isHeader(cells)):
 		return nil
@@ -111,6 +115,31 @@ func (t *tableSurvey) addRow(f frame) error {
 	return nil
 }
 
+// checkJoin doubts a header that is repeated with other title rows or units. The file then joins
+// several exports, and only the first says whose the records are, in which zone and in which units.
+func (t *tableSurvey) checkJoin(cells [][]byte, f frame) {
+	switch {
+	case len(t.titles)+len(t.sniffer.units) == 0 || len(filled(cells)) == 0 || t.reading.AsMessages():
+	case t.rows.isHeader(cells):
+		t.repeats = true
+	case t.rows.hasTimeAndValue(cells) || t.rows.isShortRecord(cells):
+		if t.repeats && t.unlike.Count > 0 && !t.doubts.Has(doubt.Header) {
+			t.doubtf(doubt.Header, nil, "its header is repeated beside %s, but every record would get the station, the zone and the units of the first header; save each part in a file of its own", t.unlike)
+		}
+		t.repeats, t.unlike = false, doubt.Example{}
+	case !t.isInHead(cells) && !summaryWord.Match(cells[0]):
+		t.unlike.Add(f.text, f.line)
+	}
+}
+
+// isInHead reports whether cells repeat a title row or a row of units.
+func (t *tableSurvey) isInHead(cells [][]byte) bool {
+	same := func(row headRow) bool {
+		return slices.EqualFunc(filled(cells), row.cells, func(cell []byte, text string) bool { return string(cell) == text })
+	}
+	return slices.ContainsFunc(t.titles, same) || slices.ContainsFunc(t.sniffer.units, same)
+}
+
 var scientific = regexp.MustCompile(`^\d\.?(\d*)[eE]\+?(\d+)$`)
 
 // isShortened recognizes a number such as 1.7051E+09, which has lost its last digits.
@@ -137,7 +166,7 @@ func (c *rowConverter) hasTimeAndValue(cells [][]byte) bool {
 }
 
 func (t *tableSurvey) isOtherHeader(cells [][]byte) bool {
-	if t.rows.hasTime(cells) || len(filled(cells)) < 2 {
+	if t.rows.hasTime(cells) || len(filled(cells)) < 2 || t.isInHead(cells) {
 		return false
 	}
 	return !slices.ContainsFunc(cells, isValue) && slices.ContainsFunc(cells, func(cell []byte) bool { return detect.IsTimeName(string(cell)) })
