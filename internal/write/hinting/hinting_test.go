@@ -200,7 +200,7 @@ func TestATableIsAsReleasedAndNamesNoStation(t *testing.T) {
 
 func TestAnchorsAreThoseThatAllHeadsGive(t *testing.T) {
 	testenv.Slow(t)
-	ctx, random, s, chain := t.Context(), rand.New(rand.NewPCG(1, 0)), newSite(t), testkit.NewMultiChain(testkit.MultiChainOptions{})
+	ctx, random, s, chain := t.Context(), rand.New(rand.NewPCG(1, 0)), newSite(t), testkit.NewMultiChain(testkit.MultiChainOptions{BlockTime: time.Hour})
 	s.Ledger = ledgertest.Prepared(t, chain)
 	logs := []*archives.Log{s.log, s.Log(1), s.Log(2)}
 	stranger := testenv.Must(format.Head{Log: s.log.ID, Size: 1 << 20}.Sign(archives.Key(2)))
