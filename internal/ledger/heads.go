@@ -8,6 +8,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/trust"
 )
@@ -25,6 +26,8 @@ type Heads struct {
 
 	mu   sync.RWMutex
 	logs map[format.LogID][]Anchor // in rising order, each at its first appearance
+	// register is the greatest head of the register that Refresh has read, or zero.
+	register format.Head
 }
 
 // ReadHeads reads a pipeline's heads from a ledger.
@@ -59,6 +62,12 @@ func (h *Heads) Refresh(ctx context.Context) error {
 		}
 		return intact
 	}
+	var register format.Head
+	scan.Register = func(seen RegisterSighting) {
+		if s := seen.Sighting(); s.Confirmed() && s.Size > register.Size && seen.signedByCurrent(scan.Keys) {
+			register = s.Head
+		}
+	}
 	if err := scan.Heads(ctx, func(seen Sighting) { fresh = append(fresh, seen.Anchor(h.Ledger)) }); err != nil {
 		return err
 	}
@@ -67,6 +76,9 @@ func (h *Heads) Refresh(ctx context.Context) error {
 	defer h.mu.Unlock()
 	if !intact {
 		clear(h.logs)
+	}
+	if !intact || register.Size > h.register.Size {
+		h.register = register
 	}
 	for _, anchor := range slices.Backward(fresh) {
 		h.add(anchor)
@@ -97,6 +109,17 @@ func (h *Heads) Newest(log format.LogID) *Anchor {
 		return nil
 	}
 	return new(known[len(known)-1])
+}
+
+// CheckRegister fails with class fault.Evidence unless the archive holds the register up to its greatest confirmed head.
+func (h *Heads) CheckRegister(ctx context.Context, r archive.Register) error {
+	h.mu.RLock()
+	head := h.register
+	h.mu.RUnlock()
+	if head.Size == 0 {
+		return nil
+	}
+	return checkRegisterHead(ctx, r, head)
 }
 
 // Covering returns the first confirmed head that covers the log's entry at index, or nil

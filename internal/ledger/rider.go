@@ -49,6 +49,11 @@ func (s RegisterSighting) Sighting() Sighting {
 	return Sighting{RegisterHead(&s.Tip), s.Item, s.Signers}
 }
 
+// signedByCurrent reports whether a key that is not retired signed the head.
+func (s RegisterSighting) signedByCurrent(keys trust.Keys) bool {
+	return slices.ContainsFunc(s.Signers, func(key trust.Key) bool { return !keys.Retired(key) })
+}
+
 // Outgoing returns the trusted keys that the head retires, if it ends in a handover that they signed.
 func (s RegisterSighting) Outgoing() []trust.Key {
 	if handover := s.Entry.Handover; handover != nil {

@@ -60,8 +60,7 @@ func (s Survey) Run(ctx context.Context) ([]Sighting, error) {
 			return seen.Compare(kept.Head) < 0 || seen.Compare(kept.Head) == 0 && kept.Item.Text == kept.Note
 		},
 		Register: func(found RegisterSighting) {
-			current := slices.ContainsFunc(found.Signers, func(key trust.Key) bool { return !s.Keys.Retired(key) })
-			if seen := found.Sighting(); current && seen.Size > greatest[classOf(seen)].Size {
+			if seen := found.Sighting(); found.signedByCurrent(s.Keys) && seen.Size > greatest[classOf(seen)].Size {
 				greatest[classOf(seen)] = seen
 			}
 		},

@@ -10,6 +10,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/read/corrected"
 	"github.com/epochseal/epochseal/internal/read/listing"
 )
@@ -30,16 +31,20 @@ type corrections struct {
 	atomic.Pointer[correctionsState]
 }
 
-func (c *corrections) reset(view *corrected.View) {
+func (c *corrections) reset(view *corrected.View, problem error) {
 	cache, _ := lru.New[string, *corrected.Window](cachedCorrected) // Fails only for a size below 1.
-	c.Store(&correctionsState{view: view, cache: cache})
+	c.Store(&correctionsState{view, problem, cache})
 }
 
-func (c *corrections) refresh(ctx context.Context, catalog archive.Catalog) {
+// refresh also compares the register with heads, which may be nil. One that was cut short holds by itself, but may lack corrections.
+func (c *corrections) refresh(ctx context.Context, catalog archive.Catalog, heads *ledger.Heads) {
 	old := c.Load()
 	view, err := old.view.Refreshed(ctx, catalog)
+	if err == nil && heads != nil {
+		err = heads.CheckRegister(ctx, catalog.Register())
+	}
 	if view.Entries() != old.view.Entries() {
-		c.reset(view)
+		c.reset(view, err)
 	} else {
 		c.Store(&correctionsState{view, err, old.cache})
 	}

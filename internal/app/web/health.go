@@ -193,7 +193,7 @@ func (p *Page) checkAnchoring(h *health, logs []listing.Log, now time.Time) {
 
 func (h *health) checkRegister(v *vouching, correctionsProblem error, now time.Time) {
 	if problem := cmp.Or(v.problem, correctionsProblem); problem != nil && !h.has("archive") {
-		h.add("register", failed, "the register cannot be read, so attestations and corrections may be missing here", restoreAdvice, problem.Error())
+		h.add("register", failed, "the register cannot be read or differs from the ledger, so attestations and corrections may be missing here", restoreAdvice, problem.Error())
 	}
 	for _, a := range v.attesters {
 		if a.Problem != "" {

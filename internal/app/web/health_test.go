@@ -8,6 +8,7 @@ import (
 	"github.com/epochseal/epochseal/internal/app/drift"
 	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -52,6 +53,26 @@ func TestAPackThatIsLostOrChangedIsAFailureUntilItIsRestored(t *testing.T) {
 
 	expect.NoError(t, os.Remove(site.Path(log.ID.SegmentName(0))))
 	c.catchUp().expectHealth("failed damage", "segment")
+}
+
+func TestARegisterThatDiffersFromTheLedgerIsAFailureAndGivesNoFigures(t *testing.T) {
+	const period = "period?station=a&field=temperature"
+	site, log := sound(t)
+	r := site.Register().Start(nil).Summarize(archives.States(log)).Anchor(log)
+	r.Correct(register.Correction{}, archives.Reading("a", 0, "1")).Anchor(log)
+	c := newClient(t, site, Options{}, "").catchUp()
+	c.expectHealth("ok")
+	c.get(period, 200, `"excluded":1`)
+
+	for entry := int64(2); entry >= 0; entry-- {
+		expect.NoError(t, os.Remove(site.Path(register.SegmentName(archives.Pipeline, entry))))
+		c = newClient(t, site, Options{}, "").catchUp()
+		c.expectHealth("failed register", "but 3 are anchored")
+		c.get(period, 409, "not known which values are excluded")
+	}
+
+	site.Register().Start(nil).Summarize(archives.States(log)).Summarize(archives.States(log))
+	c.catchUp().expectHealth("failed register", "has forked from the ledger")
 }
 
 func TestAnchoringThatMakesNoProgressIsAWarning(t *testing.T) {

@@ -78,7 +78,7 @@ func NewPage(config PageConfig) *Page {
 	}
 	p.ledger.Store(new(ledgerView))
 	p.vouching.Store(new(vouching))
-	p.corrections.reset(new(corrected.View))
+	p.corrections.reset(new(corrected.View), nil)
 	var ctx context.Context
 	ctx, p.stop = context.WithCancel(context.Background())
 	p.readArchive = func() <-chan singleflight.Result {
@@ -116,8 +116,8 @@ func (p *Page) poll(ctx context.Context, wake <-chan struct{}, refresh func()) {
 
 // refreshIndex reads the corrections first, so that no window is listed before they are known.
 func (p *Page) refreshIndex(ctx context.Context) {
-	p.corrections.refresh(ctx, p.Workspace.Catalog)
 	heads := p.ledger.Load().heads
+	p.corrections.refresh(ctx, p.Workspace.Catalog, heads)
 	p.index.Refresh(ctx, heads)
 	p.progress.note(p.index.Summary().Logs, heads != nil, p.Clock.Now())
 }
