@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 
-import { checkFile, download, launch, openChecker, reading, see, seePulse, Site, verify, visit } from "./harness.js";
+import { checkFile, download, launch, openChecker, outcome, reading, see, seePulse, Site, verify, visit } from "./harness.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -16,6 +16,7 @@ const windowOf = (station) => `#station=${station}&at=2024-01-01T00:00Z`;
 before(async () => {
   await site.feed("seal", ["a", "b", "c"].flatMap((station, i) => [0, 10].map((minute) => ({ ...reading(station, minute, 11 + i + minute), humidity: 77 }))), "--aggregate", "temperature,humidity");
   await site.feed("seal", [reading("later", 0, 1), reading("later", 120, 2)]);
+  await site.run("index", "--fields", "temperature");
   url = await site.start("serve");
 });
 after(() => Promise.all([browser.close(), site.stop()]));
@@ -50,6 +51,50 @@ test("another station's true evidence does not pass for this one's", async (t) =
   await page.route(/api\/v1\/(checkpoint|proof|payload|records)/, (request) => request.continue({ url: request.request().url().replace("station=a", "station=b") }));
   await page.goto(url + windowOf("a"));
   assert.deepEqual(await verify(page, site.key), ["failed", "Page"]);
+});
+
+test("a checkpoint does not pass under another entry's number, another log's name or another window's address", async (t) => {
+  for (const [text, lie] of [['"index":', '"index":1'], ["epochseal/weather/", "epochseal/other/"]]) {
+    const page = await visit(t, browser, url);
+    await forge(page, "checkpoint", text, lie);
+    await page.goto(url + windowOf("a"));
+    assert.deepEqual(await verify(page, site.key), ["failed", "Page"], lie);
+  }
+  const page = await visit(t, browser, url);
+  await page.route("**/api/v1/window?*", (request) => request.continue({ url: `${url}api/v1/window?station=later&at=2024-01-01T02:00Z` }));
+  const verdicts = { "2024-01-01T01:59:59.999Z": "failed", "2024-01-01T02": "passed", "2024-01-01T04:00Z": "failed", "2023-12-31 22:29-0530": "passed", "1704074400000": "passed" };
+  for (const [at, verdict] of Object.entries(verdicts)) {
+    await page.goto("about:blank");
+    await page.goto(`${url}#station=later&at=${encodeURIComponent(at)}`);
+    assert.equal((await verify(page, site.key))[0], verdict, at);
+  }
+});
+
+test("marks of exclusion in a verified table are said to be the server's word", async (t) => {
+  const page = await visit(t, browser, url);
+  await forge(page, "window", '"open":[]', '"open":[],"corrected":{"aggregates":{},"excluded":1,"corrections":[]}');
+  await page.route("**/api/v1/excluded?*", (request) => request.fulfill({ json: { records: [{ index: 1, by: [{ entry: 9 }] }], total: 1 } }));
+  await page.goto(url + windowOf("a"));
+  assert.deepEqual(await verify(page, site.key), ["passed"]);
+  await see(page, "marked as excluded is the server's word");
+});
+
+test("a statement is held against the period in the address, and against the figures above it", async (t) => {
+  /** Returns the outcome, and whether the page warns of other figures. @param {string} period @param {[string, string]} [lie] */
+  async function state(period, lie) {
+    const page = await visit(t, browser, url);
+    if (lie) await forge(page, "period", ...lie);
+    await page.goto(`${url}#station=a&field=temperature&${period}`);
+    await page.locator(".figures").waitFor();
+    await page.getByRole("button", { name: "Make the statement" }).click();
+    return [...(await outcome(page)), await page.getByText("differ from the statement's").count()];
+  }
+  const day = "from=2024-01-01&to=2024-01-02&tz=Europe/Berlin";
+  assert.deepEqual(await state(day), ["passed", 0]);
+  assert.deepEqual(await state("from=2024-01-01&to=2200-01-01"), ["passed", 0]);
+  assert.deepEqual(await state(day, ['"max":"21"', '"max":"12"']), ["passed", 1]);
+  assert.deepEqual(await state(day, ["2023-12-31T23:00", "2024-01-01T00:00"]), ["failed", "Page", 0]);
+  assert.deepEqual(await state(day, ["2024-01-01T23:00", "2024-01-01T00:15"]), ["failed", "Page", 0]);
 });
 
 test("no figure stays under a field, range or window that it is not of", async (t) => {

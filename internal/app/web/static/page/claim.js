@@ -12,18 +12,21 @@ import { readRequirements } from "../verify/requirements.js";
 import { ApiError, bytesOf, getFile } from "./api.js";
 import { card, code, duration, failure, fileStem, link, notice, remark, saveButton, table } from "./parts.js";
 import { currentRoute } from "./route.js";
-import { clock, dayOf, toTheSecond, zone } from "./time.js";
+import { clock, dayOf, namesInstant, readTime, toTheSecond, zone } from "./time.js";
 import { rememberedTrustForm } from "./trust.js";
 
 /** @import { Child } from "../dom.js" */
 /** @import { TrustTexts } from "../verify/requirements.js" */
 /** @import { Statement } from "../verify/statement-form.js" */
-/** @import { Breach, Refusal, Status } from "./answers.js" */
+/** @import { Answers, Breach, Refusal, Status } from "./answers.js" */
 /** @import { Chart } from "./chart.js" */
-/** @typedef {{station: string, field: string, from: number, to: number}} Subject Its times are epoch milliseconds. */
+/** @typedef {{station: string, field: string, from: number, to: number, figures: Answers["period"]["figures"]}} Subject The period whose figures the page shows, in epoch milliseconds. */
 /** @typedef {{between: string[], gapMillis?: number, allowExcluded: boolean, by: string}} Claim */
 
 const GAP_UNITS = { minutes: 60_000, hours: 3_600_000, days: 86_400_000, seconds: 1000 };
+/** How far the end of a period, read as if in UTC, may be behind the browser's clock while it has not come for the server. */
+const UNENDED_MILLIS = 13 * GAP_UNITS.hours;
+const COMPARED_FIGURES = /** @type {const} */ (["records", "count", "excluded", "removed", "min", "mean", "max", "sum", "longestGapMillis"]);
 const STATED_KEY = "Trust: the key came from this server, so this proves nothing against its operator.";
 
 /** Writes a number as a statement does, if it was typed with a comma, a plus or spare zeros. @param {string} text */
@@ -31,6 +34,16 @@ function plainly(text) {
   const [, sign, whole, fraction = ""] = /^([-−+]?)0*(\d*)(?:[.,](\d*?)0*)?$/.exec(text.trim()) ?? [];
   const digits = `${whole || "0"}${fraction && `.${fraction}`}`;
   return `${sign && sign !== "+" && digits !== "0" ? "-" : ""}${digits}`;
+}
+
+/** The server resolves the period, so its bounds are held against the address. One that has not ended stops early. @param {Subject} subject */
+function checkBounds(subject) {
+  const { from, to } = currentRoute();
+  const stopsEarly = (/** @type {string} */ end) => readTime(end).millis > Date.now() - UNENDED_MILLIS && subject.to <= readTime(end).millis + UNENDED_MILLIS;
+  demand(!from || namesInstant(from, subject.from), "the statement begins at another time than the period that you chose");
+  if (!to || namesInstant(to, subject.to)) return "it is about the station, field, period and claims that you chose";
+  demand(stopsEarly(to), "the statement ends at another time than the period that you chose");
+  return `it is about the station, field and claims that you chose, but only up to ${clock(subject.to)} ${zone()}`;
 }
 
 /** The certificate has its own words, but a reader expects an answer to the question. @param {Statement | undefined} statement @param {Subject} subject @param {Claim} claim */
@@ -44,7 +57,7 @@ function checkAsAsked(statement, subject, { between, gapMillis, allowExcluded })
   });
   demand(station === subject.station && field === subject.field && from.instant === nanos(subject.from) && to.instant === nanos(subject.to), "the statement is about another station, field or period");
   demand(sameBounds && claims.maxGap === nanos(gapMillis) && claims.allowExcluded === allowExcluded, "the statement makes other claims than yours");
-  return "it is about the station, field, period and claims that you chose";
+  return checkBounds(subject);
 }
 
 /**
@@ -56,8 +69,9 @@ async function makeStatement(subject, claim, trust, statedKeys) {
   const unread = new Report();
   const required = await readRequirements(unread, trust);
   if (!required) return [showReport(unread, STATEMENT_HEADLINES)];
+  const { figures, ...period } = subject;
   const file = await getFile("statement", {
-    ...subject, timezone: zone(), between: claim.between.join(), maxGap: claim.gapMillis && `${claim.gapMillis}ms`, allowExcluded: String(claim.allowExcluded), by: claim.by,
+    ...period, timezone: zone(), between: claim.between.join(), maxGap: claim.gapMillis && `${claim.gapMillis}ms`, allowExcluded: String(claim.allowExcluded), by: claim.by,
     policy: trust.policy?.trim(), auditors: trust.auditors?.trim(), head: trust.head?.trim() && `${trust.head.trim()}\n`,
   });
   const [bytes, pinned] = [await bytesOf(file), trust.keys.trim() !== "" || required.policy.logs.length > 0];
@@ -69,6 +83,8 @@ async function makeStatement(subject, claim, trust, statedKeys) {
   const trustSentence = pinned || !holds ? report.trustSentence : STATED_KEY;
   return [
     holds && !pinned && notice("unchecked", "You gave no key, so the statement was checked against the one that this server states. Its recipient needs the key from a source that they trust."),
+    holds && COMPARED_FIGURES.some((name) => figures[name] !== holds.certificate.figures[name]) && notice("unchecked",
+      "The figures under the chart differ from the statement's, and only the statement's are proven. Either the period has changed since its summary, or the server has shown false ones."),
     report.outcome !== "failed" && h("div", { class: "row" },
       saveButton("Download the statement", `statement-${fileStem(subject.station, subject.field, dayOf(subject.from))}.json`, () => file),
       holds && h("button", { type: "button", click: () => print() }, "Print the certificate")),

@@ -67,7 +67,7 @@ export function periodFigures(onPeriod) {
     }
     const { station, field } = wanted.params;
     region.show(period, () => showFigures(period));
-    onPeriod(period.from && period.to ? { station, field, from: Date.parse(period.from), to: Date.parse(period.to) } : undefined);
+    onPeriod(period.from && period.to ? { station, field, from: Date.parse(period.from), to: Date.parse(period.to), figures: period.figures } : undefined);
     load();
   }
 

@@ -86,6 +86,7 @@ export function recordCard({ answer, excluded, total, name }, checked, route) {
   });
   return card("Records",
     provenance(answer.stored, checked),
+    checked && excluded.length > 0 && notice("unchecked", "Which records are marked as excluded is the server's word. Only a statement proves what corrections leave."),
     answer.stored === "moved" && notice("unchecked", "An edit elsewhere in the pack has moved these records. The server found them, unchanged, by their hash."),
     table([["#", "number"], ["Canonical record", "wide"], [""], [""]], rows),
     name && saveButton("Download all records", `payload-${stem}.ndjson`, () => (checked ? new Blob([checked.payload]) : getFile("payload", name))),

@@ -42,6 +42,25 @@ export const wallTimeOf = (instant) => instant + offsetAt(instant);
 /** Where clocks change, it returns one of the two instants, or one beside the missing hour. @param {number} wall */
 export const instantOf = (wall) => wall - offsetAt(wall - offsetAt(wall));
 
+/** The spellings of a time that the API takes, other than epoch milliseconds. */
+const TYPED_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d(?:[.,]\d+)?))?)?)?(Z|([-+])(\d\d):?(\d\d)?)?$/;
+
+/** Reads a time from the address, so that a check need not take the server's word for it. Without an offset, millis is a wall time. @param {string} text */
+export function readTime(text) {
+  if (/^[-+]?\d+$/.test(text)) return { millis: Number(text), hasOffset: true };
+  const match = TYPED_TIME.exec(text.trim().toUpperCase());
+  if (!match) throw new Error("this browser cannot read a time in the address; write it as in 2024-01-01T06:00Z");
+  const [, date, hours, minutes, seconds, offset, sign, offsetHours, offsetMinutes] = match;
+  const millisOf = (h = "0", m = "0", s = "0") => Math.round(((Number(h) * 60 + Number(m)) * 60 + Number(s.replace(",", "."))) * 1000);
+  return { millis: Date.parse(date) + millisOf(hours, minutes, seconds) - (sign === "-" ? -1 : 1) * millisOf(offsetHours, offsetMinutes), hasOffset: offset !== undefined };
+}
+
+/** Reports whether a time from the address names this instant in the chosen zone. A midnight that clocks skip names the start of its day. @param {string} text @param {number} instant */
+export function namesInstant(text, instant) {
+  const { millis, hasOffset } = readTime(text);
+  return hasOffset ? millis === instant : millis === wallTimeOf(instant) || (wallTimeOf(instant - 1) < millis && millis < wallTimeOf(instant));
+}
+
 /** Writes a wall time, with seconds only if it has any. @param {number} wall */
 export const wallClock = (wall) => new Date(wall).toISOString().replace("T", " ").replace(/(:00)?\.000Z$|Z$/, "");
 

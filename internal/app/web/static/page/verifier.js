@@ -9,12 +9,16 @@ import { readRequirements } from "../verify/requirements.js";
 import { checkPayload } from "../verify/window.js";
 import { ApiError, bytesOf, get, getFile } from "./api.js";
 import { card, code, notice, remark } from "./parts.js";
+import { readTime } from "./time.js";
 import { rememberedTrustForm } from "./trust.js";
 
 /** @import { Bytes } from "../verify/bytes.js" */
+/** @import { Head } from "../verify/head.js" */
 /** @import { Checkpoint } from "../verify/log.js" */
 /** @import { Outcome } from "../verify/report.js" */
 /** @import { TrustTexts } from "../verify/requirements.js" */
+/** @import { Leaf } from "../verify/tree.js" */
+/** @typedef {{checkpoint: Checkpoint, origin: string, index: number, chosenTime: string}} Shown What the page says of a checkpoint, and the time in its address. */
 /** @typedef {{station: string, at: string, log: string, revision: number}} RevisionName What the API's parameters call one revision. */
 /** @typedef {{outcome: Outcome, payload: Bytes, checkpoint: Checkpoint, keys: string}} Checked The bytes that a verdict is about. */
 
@@ -22,15 +26,21 @@ import { rememberedTrustForm } from "./trust.js";
 const MAX_PAYLOAD_BYTES = 128 << 20;
 const HEADLINES = { passed: "This revision holds under your key.", failed: "This revision does not hold.", unchecked: "This revision could not be checked in full." };
 
-/** Throws unless the proven checkpoint is the one on the page, and the one that the user chose. @param {string} proven @param {Checkpoint} shown @param {RevisionName} name */
-function checkShown(proven, shown, { station, at, log, revision }) {
-  demand(proven === canonicalJson(shown), "the proof is of another checkpoint than the one on this page");
+/**
+ * Throws unless the proven checkpoint is the one on the page, and the one that the user chose.
+ * @param {Leaf} proven @param {Head} head @param {Shown} page @param {RevisionName} name
+ */
+function checkShown(proven, head, { checkpoint: shown, origin, index, chosenTime }, { station, at, log, revision }) {
+  demand(proven.text === canonicalJson(shown), "the proof is of another checkpoint than the one on this page");
+  demand(proven.index === index && head.origin === origin, "the proof is of another entry or log than this page names");
+  const { millis } = readTime(chosenTime);
+  demand(Date.parse(shown.windowStart) <= millis && millis < Date.parse(shown.windowEnd), "the checkpoint's window does not hold the time that you chose");
   const named = shown.station === station && Date.parse(shown.windowStart) === Date.parse(at) && `${shown.topic}/${shown.partition}` === log && shown.revision === revision;
   demand(named, "the checkpoint is of another station, window, part or revision than the one that you chose");
   return "this page shows that very checkpoint";
 }
 
-/** @param {RevisionName} name @param {Checkpoint} shown @param {TrustTexts} trust @returns {Promise<{report: Report, payload?: Bytes, damage?: string}>} */
+/** @param {RevisionName} name @param {Shown} shown @param {TrustTexts} trust @returns {Promise<{report: Report, payload?: Bytes, damage?: string}>} */
 async function verify(name, shown, trust) {
   const report = new Report();
   const required = await readRequirements(report, trust);
@@ -39,8 +49,8 @@ async function verify(name, shown, trust) {
     const proof = await get("proof", { ...name, attested: "true", kept: required.head?.size });
     const claim = await checkProof(report, proof, trust.keys, required);
     if (!claim) return { report };
-    if (!(await report.run("Page", () => checkShown(proof.checkpoint.text, shown, name)))) return { report };
-    if (shown.payloadBytes > MAX_PAYLOAD_BYTES) throw new Error("the payload is over 128 MiB; check it with `epochseal verify`");
+    if (!(await report.run("Page", () => checkShown(proof.checkpoint, claim.head, shown, name)))) return { report };
+    if (shown.checkpoint.payloadBytes > MAX_PAYLOAD_BYTES) throw new Error("the payload is over 128 MiB; check it with `epochseal verify`");
     const payload = await bytesOf(await getFile("payload", name));
     await checkPayload(report, payload, claim.checkpoint, claim.profile);
     return { report, payload, damage: proof.damage };
@@ -52,10 +62,10 @@ async function verify(name, shown, trust) {
 }
 
 /**
- * @param {RevisionName} name @param {Checkpoint} checkpoint
+ * @param {RevisionName} name @param {Shown} shown
  * @param {(checked: Checked | undefined) => void} onVerdict is called before a verdict is shown, and when it is withdrawn
  */
-export function verifier(name, checkpoint, onVerdict) {
+export function verifier(name, shown, onVerdict) {
   const [result, fields] = [h("div", { class: "stack", role: "status" }), rememberedTrustForm()];
   const withdraw = () => {
     result.replaceChildren();
@@ -66,15 +76,15 @@ export function verifier(name, checkpoint, onVerdict) {
     const [waiting, trust] = [h("p", { class: "muted" }, "Verifying…"), fields.read()];
     withdraw();
     result.append(waiting);
-    const { report, payload, damage } = await verify(name, checkpoint, trust);
+    const { report, payload, damage } = await verify(name, shown, trust);
     // The element is gone if the user changed a field or the revision in the meantime.
     if (!waiting.isConnected) return;
-    onVerdict(payload && { outcome: report.outcome, payload, checkpoint, keys: trust.keys });
+    onVerdict(payload && { outcome: report.outcome, payload, checkpoint: shown.checkpoint, keys: trust.keys });
     result.replaceChildren(h("div", { class: "stack" },
       showReport(report, HEADLINES),
       damage && notice("unchecked", "A later part of this log is damaged, so the check went by the head that was signed with this revision. ", prose(sentence(damage))),
-      remark("The verdict covers the aggregates, the checkpoint and the records on this page. ",
-        "Not checked: the ledger, corrections, and whether a later revision or a handover of the key is withheld. ",
+      remark("The verdict covers the sealed aggregates, the checkpoint and the records on this page. ",
+        "Not checked: the transaction, the states, corrections and corrected values, where the payload is stored, and whether a later revision or a handover of the key is withheld. ",
         "The operator serves this script; to rely on nothing of theirs, run ", code("epochseal verify"), " or check a receipt with your own copy of the offline checker.")));
   };
   return card("Verify in this browser", h("form", { class: "stack", submit, input: withdraw }, fields.node, h("button", { class: "primary" }, "Verify")), result);

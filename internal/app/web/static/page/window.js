@@ -12,13 +12,12 @@ import { FIRST_PAGE, href, offsetIn, stationRoute } from "./route.js";
 import { boundsOf, dayOf, span, zone } from "./time.js";
 import { verifier } from "./verifier.js";
 
-/** @import { Checkpoint } from "../verify/log.js" */
 /** @import { Answers, Revision, Status } from "./answers.js" */
 /** @import { Params } from "./api.js" */
 /** @import { View } from "./parts.js" */
 /** @import { Listed } from "./records.js" */
 /** @import { Route } from "./route.js" */
-/** @import { Checked, RevisionName } from "./verifier.js" */
+/** @import { Checked, RevisionName, Shown } from "./verifier.js" */
 
 /** How many revisions are listed on each side of the chosen one. */
 const NEAR_REVISIONS = 10;
@@ -95,14 +94,14 @@ export function windowView(station, at) {
     return answer;
   }
 
-  /** A verdict goes as soon as anything that it is about changes. @param {RevisionName} [name] @param {Checkpoint} [checkpoint] */
-  function offerVerifier(name, checkpoint) {
-    const subject = JSON.stringify([name, checkpoint]);
+  /** A verdict goes as soon as anything that it is about changes. @param {RevisionName} [name] @param {Shown} [shown] */
+  function offerVerifier(name, shown) {
+    const subject = JSON.stringify([name, shown]);
     if (subject === verdict.subject) return;
     verdict = { subject };
     verifying.replaceChildren();
-    if (!name || !checkpoint) return;
-    verifying.append(verifier(name, checkpoint, (checked) => {
+    if (!name || !shown) return;
+    verifying.append(verifier(name, shown, (checked) => {
       verdict.checked = checked;
       showRecords();
     }));
@@ -136,7 +135,7 @@ export function windowView(station, at) {
       const [latest, chosen] = [answer.parts.flatMap((part) => part.revisions.slice(-1)), chooseRevision(answer, route)];
       const parts = chosen ? [chosen] : latest;
       const [hasRecords, removals] = [parts.some((r) => !r.removed), answer.removals ?? []];
-      const name = chosen && { station, at: chosen.windowStart, log: chosen.log, revision: chosen.revision };
+      const name = chosen && { station, at: chosen.windowStart, log: route.log || chosen.log, revision: chosen.revision };
       const [params, version] = [name ?? { station, at }, [parts, answer.corrected, status.ledger, status.health.problems]];
       const page = { ...params, offset: offsetIn(route.offset), limit: PAGE_RECORDS };
       const [evidence, records, excluded] = parts.length === 0 ? [] : await Promise.all([
@@ -144,14 +143,15 @@ export function windowView(station, at) {
         hasRecords && once("records", page, version, signal),
         hasRecords && answer.corrected && once("excluded", page, version, signal),
       ]);
-      const checkpoint = evidence && "checkpoint" in evidence ? evidence.checkpoint : undefined;
+      const logged = evidence && "checkpoint" in evidence ? evidence : undefined;
+      const checkpoint = logged?.checkpoint;
       const content = checkpoint ?? (evidence && "recordCount" in evidence ? evidence : undefined);
       const pairs = { ...params, offset: offsetIn(route.pair), limit: PAGE_PAIRS };
       const conflicts = hasRecords && content?.conflicts ? { shared: content.conflicts, answer: await once("conflicts", pairs, version, signal) } : undefined;
       if (signal.aborted) return;
 
       const names = [...(answer.open.length > 0 ? ["open"] : []), ...new Set(parts.flatMap((r) => r.states)), ...(answer.corrected ? ["corrected"] : [])];
-      offerVerifier(name, hasRecords ? checkpoint : undefined);
+      offerVerifier(name, hasRecords && logged ? { checkpoint: logged.checkpoint, origin: logged.origin, index: logged.index, chosenTime: at } : undefined);
       showPlace(route, checkpoint ?? parts[0] ?? answer.open[0] ?? { windowStart: removals[0].from, windowEnd: removals[0].to });
       states.show([names, removals], () => h("p", {}, names.map((state) => badge(state)), removals.map(({ kind }) => removalBadge(kind))));
       choosing.show([answer, chosen], () => [removalCard(removals), ...choices(answer, chosen, route), ...correctionCards(answer)]);
