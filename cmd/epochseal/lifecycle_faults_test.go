@@ -110,12 +110,10 @@ func TestAnInterruptedRewriteLosesNothingAndTheNextFinishesIt(t *testing.T) {
 				}
 				return nil
 			}))
-			if err == nil && step < 5 {
-				t.Fatalf("%s took only %d writes", command.args[0], step)
-			} else if err == nil {
+			if err == nil && step >= 5 {
 				break
 			} else if !errors.Is(err, errCrash) {
-				t.Fatal(err)
+				t.Fatalf("%s after %d writes: %v", command.args[0], step, err)
 			}
 			if pending := testenv.Must(lifecycle.Unfinished(t.Context(), c.watched(nil).Catalog)) > 0; pending != strings.Contains(c.ok("verify").stdout, "a removal is unfinished") {
 				t.Errorf("after %d writes of %s, verify and a dry run disagree on whether it is unfinished", step, command.args[0])
@@ -231,7 +229,7 @@ func TestTheLifecycleOnSeaweedFS(t *testing.T) {
 	c.ok("erase", "--station", tenant, "--reason", eraseReason).says("4 windows", "old versions of objects")
 	summary := c.verified(append([]string{"--source"}, files...)...)
 	expect.Equal(t, "windows, expired and erased", []int64{summary.Windows, summary.Expired, summary.Erased}, []int64{4, 1, 4})
-	c.ok(flatStatement(neighbor, 1, 4, c.file("statement.json", ""))...)
+	c.ok(flatStatement(neighbor, 1, c.file("statement.json", ""))...)
 
 	catalog := archive.Catalog{Archive: testenv.Must(persistence.OpenArchive(t.Context(), location))}
 	for folder, depth := range map[string]int{"weather/packs": 1, "weather/logs": 2, "weather/register": 0} {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -61,9 +62,9 @@ func (c *cli) verified(args ...string) finding.Summary {
 	return summaries[len(summaries)-1]
 }
 
-func flatStatement(station string, fromHour, toHour int, out string) []string {
+func flatStatement(station string, fromHour int, out string) []string {
 	at := func(hour int) string { return flatsStart.Add(time.Duration(hour) * time.Hour).Format(time.RFC3339) }
-	return []string{"statement", "--station", station, "--field", "temperature", "--from", at(fromHour), "--to", at(toHour), "--between", "2,8", "-o", out}
+	return []string{"statement", "--station", station, "--field", "temperature", "--from", at(fromHour), "--to", at(4), "--between", "2,8", "-o", out}
 }
 
 func hasTenant(data []byte) bool {
@@ -102,9 +103,9 @@ func (c *cli) snapshotOf() map[string]string {
 	return files
 }
 
-func (c *cli) rowAt(station, at string) query.Row {
+func (c *cli) rowAt(at string) query.Row {
 	c.t.Helper()
-	return objects[query.Row](c.ok("windows", "--json", "--station", station, "--at", at))[0]
+	return objects[query.Row](c.ok("windows", "--json", "--station", tenant, "--at", at))[0]
 }
 
 func (c *cli) packOf(row query.Row) string { return filepath.Join(c.dir, "archive", row.PayloadPath) }
@@ -130,7 +131,7 @@ func TestCompactionChangesNothingButTheSize(t *testing.T) {
 func TestDamageInACompressedPackIsFoundAsAnAlteration(t *testing.T) {
 	t.Parallel()
 	c, _ := flats(t, "--compress")
-	pack := c.packOf(c.rowAt(tenant, "2020-01-01T02:00Z"))
+	pack := c.packOf(c.rowAt("2020-01-01T02:00Z"))
 	stored := testenv.Must(os.ReadFile(pack))
 	for _, at := range []int{0, 40, len(stored) - 1} {
 		damaged := bytes.Clone(stored)
@@ -154,8 +155,8 @@ func TestAnErasedStationIsGoneAndTheOthersStillHold(t *testing.T) {
 		receipt := c.file("receipt.json", c.ok("prove", "--station", neighbor, "--at", "2020-01-01T02:00Z").stdout)
 		bundle, statement, erased := c.file("bundle", ""), c.file("statement.json", ""), c.file("erased.json", "")
 		c.ok("export", "--format", "bundle", "--station", neighbor, "-o", bundle)
-		c.ok(flatStatement(neighbor, 0, 4, statement)...)
-		c.ok(flatStatement(tenant, 0, 4, erased)...)
+		c.ok(flatStatement(neighbor, 0, statement)...)
+		c.ok(flatStatement(tenant, 0, erased)...)
 		orphan := filepath.Join(c.dir, "archive/weather/packs/00", strings.Repeat("0", 63)+"1.ndjson")
 		for _, leftover := range []string{orphan, filepath.Join(c.dir, "archive/.staging/.new-1")} {
 			expect.NoError(t, os.MkdirAll(filepath.Dir(leftover), 0o755))
@@ -182,9 +183,9 @@ func TestAnErasedStationIsGoneAndTheOthersStillHold(t *testing.T) {
 		}
 		c.ok("verify", erased, "--archive", filepath.Join(c.dir, "archive")).says("can no longer be recomputed")
 		c.ok("verify-receipt", c.file("new.json", c.ok("prove", "--station", neighbor, "--at", "2020-01-01T02:00Z").stdout))
-		c.ok(flatStatement(neighbor, 0, 4, statement)...)
+		c.ok(flatStatement(neighbor, 0, statement)...)
 		c.ok("verify", statement).says("1 erasure")
-		c.exit(1, flatStatement(tenant, 0, 4, erased)...).says("16 slots were removed")
+		c.exit(1, flatStatement(tenant, 0, erased)...).says("16 slots were removed")
 		c.ok("cat", "--rejects").says(neighbor, "1 reject")
 
 		c.ok(append([]string{"seal", own, "--station", tenant}, flags...)...).says("sealed before")
@@ -198,15 +199,15 @@ func TestExpiredWindowsKeepTheirCheckpoints(t *testing.T) {
 	t.Parallel()
 	c, files := flats(t)
 	kept, old := c.file("kept.json", ""), c.file("old.json", "")
-	c.ok(flatStatement(tenant, 2, 4, kept)...)
-	c.ok(flatStatement(tenant, 0, 4, old)...)
-	before := c.rowAt(tenant, "2020-01-01T00:00Z")
+	c.ok(flatStatement(tenant, 2, kept)...)
+	c.ok(flatStatement(tenant, 0, old)...)
+	before := c.rowAt("2020-01-01T00:00Z")
 	c.ok("expire", "--before", "2020-01-01T02:30Z", "--reason", "kept for long enough").says("4 windows")
 
-	after := c.rowAt(tenant, "2020-01-01T00:00Z")
+	after := c.rowAt("2020-01-01T00:00Z")
 	expect.Equal(t, "the checkpoint", after.Checkpoint, before.Checkpoint)
 	expect.Equal(t, "the pack of the amendments", testenv.Must(os.ReadFile(c.packOf(after))), []byte{})
-	second := c.rowAt(tenant, "2020-01-01T02:00Z")
+	second := c.rowAt("2020-01-01T02:00Z")
 	pack := string(testenv.Must(os.ReadFile(c.packOf(second))))
 	expect.Equal(t, "removed, and old records in a pack that stays", []bool{after.Removed > 0, second.Removed > 0, strings.Contains(pack, "T01:")}, []bool{true, false, false})
 	expect.Equal(t, "a payload at its offset", pack[second.PayloadOffset:][:second.PayloadBytes], c.ok("cat", "--station", tenant, "--at", "2020-01-01T02:00Z").stdout)
@@ -221,8 +222,8 @@ func TestExpiredWindowsKeepTheirCheckpoints(t *testing.T) {
 	c.ok("verify", bundle)
 	c.ok("verify", kept, "--archive", archive).says("Recomputed")
 	c.ok("verify", old, "--archive", archive).says("can no longer be recomputed", "neither confirm nor refute")
-	c.exit(1, flatStatement(tenant, 0, 4, old)...).says("8 slots were removed")
-	c.ok(flatStatement(tenant, 2, 4, kept)...)
+	c.exit(1, flatStatement(tenant, 0, old)...).says("8 slots were removed")
+	c.ok(flatStatement(tenant, 2, kept)...)
 
 	expect.NoError(t, os.Remove(c.packOf(second)))
 	c.exit(1, "verify").says("missing")
@@ -268,7 +269,7 @@ func TestARemovalCannotHideTampering(t *testing.T) {
 	t.Parallel()
 	c, _ := flats(t)
 	tamper := func(at string) {
-		row := c.rowAt(tenant, at)
+		row := c.rowAt(at)
 		pack := testenv.Must(os.ReadFile(c.packOf(row)))
 		pack[row.PayloadOffset+30] ^= 1
 		expect.NoError(t, os.WriteFile(c.packOf(row), pack, 0o644))
@@ -298,7 +299,7 @@ func TestRemovalsRefuseSlips(t *testing.T) {
 		a := newApp(strings.NewReader(answer), &output, &output)
 		root := a.rootCommand()
 		a.interactive = true
-		root.SetArgs([]string{"--dir", filepath.Join(c.dir), "erase", "--station", tenant, "--reason", eraseReason, "--signing-key", "absent"})
+		root.SetArgs([]string{"--dir", c.dir, "erase", "--station", tenant, "--reason", eraseReason, "--signing-key", "absent"})
 		if err := root.ExecuteContext(t.Context()); strings.Contains(err.Error(), "not confirmed") == goesOn {
 			t.Errorf("after the answer %q: %v", answer, err)
 		}
@@ -319,4 +320,26 @@ func TestAnAuditorCosignsOverWhatItHasNotReadOnlyIfTold(t *testing.T) {
 	entry := objects[removalLine](c.ok("expire", "--json", "--before", "2020-01-02", "--reason", "kept for long enough"))[0].Entries[0]
 	c.exit(3, cosign...).says(fmt.Sprint("--accept-removal ", entry))
 	c.ok(append(cosign, fmt.Sprint("--accept-removal=", entry))...).says("Cosigned")
+}
+
+func TestHintsChangeNothingOfWhatWasRemoved(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	c, seal := newCLI(t), []string{"seal", "--window", "1h", "--station-field", "station", "--anchor=heads", "--accept-reading"}
+	for hour := range 20 {
+		seal = append(seal, c.file("hour.ndjson", flatReadings(hour, 1, tenant)))
+	}
+	c.ok(seal...)
+	c.ok("expire", "--before", "2020-01-01T05:00Z", "--reason", eraseReason)
+	c.ok("erase", "--station", tenant, "--at", "2020-01-01T07:00Z", "--reason", eraseReason)
+	hints, hinted := filepath.Join(c.dir, "archive/weather/hints"), ""
+	for _, withHints := range []bool{true, false} {
+		expect.Equal(t, "whether there are hints", len(testenv.Must(filepath.Glob(hints+"/*"))) > 0, withHints)
+		c.exit(2, "cat", "--station", tenant, "--at", "2020-01-01T03:00Z").says("removed by entry")
+		c.exit(2, "cat", "--station", tenant, "--at", "2020-01-01T07:00Z").says("was erased")
+		listed := c.ok("windows", "--json", "--station", tenant).stdout
+		hinted = cmp.Or(hinted, listed)
+		expect.Equal(t, "the windows", listed, hinted)
+		expect.NoError(t, os.RemoveAll(hints))
+	}
 }

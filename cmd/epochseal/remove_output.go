@@ -65,11 +65,12 @@ func (a *app) showRemoval(w *workspace.Workspace, plan *lifecycle.Plan, done nod
 	if plan.Erases() {
 		line.Kind = "erasure"
 	}
-	if dryRun {
+	switch {
+	case dryRun:
 		a.out.Linef("This was a dry run. Nothing was written.")
-	} else if len(done.Entries) > 0 {
+	case len(done.Entries) > 0:
 		a.out.Linef("Removed. The register says so in entry %s, and %s changed.", strings.Trim(fmt.Sprint(done.Entries), "[]"), text.Count(done.Objects, "object"))
-	} else if done.Objects > 0 {
+	case done.Objects > 0:
 		a.out.Linef("Finished an earlier removal, which changed %s.", text.Count(done.Objects, "object"))
 	}
 	if plan.Erases() {

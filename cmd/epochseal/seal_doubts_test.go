@@ -145,7 +145,7 @@ var siblings = map[string]sibling{
 		"", "no station", `"station":"North field"`},
 	"two stations' exports joined": {"Station: North\ntime,v\n2024-03-01 10:00,1\n\nStation: South\ntime,v\n2024-03-02 10:00,5\n", "", `beside "Station: South" (line 5)`, "Accepted in spite"},
 	"two units' exports joined":    {"time,v\n,°C\n2024-03-01 10:00,15\ntime,v\n,°F\n2024-03-02 10:00,59\n", "--station a", `beside ",°F" (line 5)`, "Accepted in spite"},
-	"like exports joined": {strings.Repeat("TOA5,Hill\n"+rows("TIMESTAMP,v\nTS,degC", 20, func(i int, at time.Time) string { return at.Format(plainTime) + ",1" })+"Total,20\n", 2),
+	"like exports joined": {strings.Repeat("TOA5,Hill\n"+rows("TIMESTAMP,v\nTS,degC", 20, func(_ int, at time.Time) string { return at.Format(plainTime) + ",1" })+"Total,20\n", 2),
 		"--station a", "", "3 rejected"},
 	"a local time beside a Unix time":   {"time,unix,v\n2024-03-01 12:00,1709287200,1\n2024-03-01 12:10,1709287803,5\n", "--station a", "--timezone +02:00", `"time":"2024-03-01T10:00:00Z"`},
 	"a local time beside UTC in summer": {"time,seen_gmt,v\n2024-03-30 10:00,2024-03-30 10:00,1\n2024-04-01 11:00,2024-04-01 10:00,5\n", "--station a", "as if they were local", `"seen_gmt":"2024-04-01T10:00:00Z"`},

@@ -108,7 +108,9 @@ func windowQuery(ctx context.Context, f Filter, length time.Duration) query {
 type entrySearch struct {
 	log Log
 	// read returns the entries of a segment that no table speaks for. It may return none if none is wanted.
-	read   func(ctx context.Context, n int64) ([]format.Entry, error)
+	read func(ctx context.Context, n int64) ([]format.Entry, error)
+	// mark, if set, is applied to a segment that a table names.
+	mark   func(context.Context, *format.Segment) error
 	wanted func(*format.Entry) bool
 	yield  func(segment int64, e *format.Entry) bool
 
@@ -139,6 +141,9 @@ func (s *entrySearch) follow(ctx context.Context, from int64, stretch Stretch) (
 	for i := 0; i < len(stretch.Hits) && !s.stopped; i++ {
 		if n := stretch.Hits[i].Segment; n >= from {
 			segment, err := s.log.Segment(ctx, n)
+			if err == nil && s.mark != nil {
+				err = s.mark(ctx, segment)
+			}
 			if err != nil {
 				return false, s.log.explainHole(n, err)
 			}

@@ -90,7 +90,7 @@ func (l Log) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error] {
 	return func(yield func(Window, error) bool) {
 		candidates := &segmentSearch{log: l, filter: f}
 		search := entrySearch{
-			log: l, read: candidates.candidates,
+			log: l, read: candidates.candidates, mark: candidates.markRemoved,
 			wanted: func(e *format.Entry) bool { return e.Window != nil && f.Matches(e.Window) },
 			yield:  func(n int64, e *format.Entry) bool { return yield(Window{e.Detach(), l.ID, n}, nil) },
 		}
@@ -141,7 +141,11 @@ func (s *segmentSearch) candidates(ctx context.Context, n int64) ([]format.Entry
 	if n == 0 && len(segment.Entries) > 0 && segment.Entries[0].Profile != nil {
 		s.length = segment.Entries[0].Profile.Profile.Window()
 	}
-	return segment.Entries, s.watch.Mark(ctx, Register{s.log.Archive, s.log.ID.Pipeline}, segment)
+	return segment.Entries, s.markRemoved(ctx, segment)
+}
+
+func (s *segmentSearch) markRemoved(ctx context.Context, segment *format.Segment) error {
+	return s.watch.Mark(ctx, Register{s.log.Archive, s.log.ID.Pipeline}, segment)
 }
 
 // Find returns the latest revision of each window that f selects, or all revisions, in

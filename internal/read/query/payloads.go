@@ -12,6 +12,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/window"
 )
 
@@ -80,7 +81,9 @@ func Locate(ctx context.Context, c archive.Catalog, p Place) ([]archive.Window, 
 	if err != nil {
 		return nil, err
 	}
-	if len(revisions) == 0 {
+	if len(revisions) == 0 && wasErased(ctx, c, p) {
+		return nil, fault.Usagef("the window of station %q at %s was erased; `epochseal verify` says when and why", p.Station, p.At.Format(time.RFC3339Nano))
+	} else if len(revisions) == 0 {
 		return nil, fault.Usagef("station %q has no sealed window at %s; `epochseal windows` lists those there are", p.Station, p.At.Format(time.RFC3339Nano))
 	}
 	var choices []string
@@ -94,6 +97,13 @@ func Locate(ctx context.Context, c archive.Catalog, p Place) ([]archive.Window, 
 		return nil, fault.Usagef("that names no single revision; the window has %s", strings.Join(choices, ", and "))
 	}
 	return parts, nil
+}
+
+// wasErased only chooses a message, so it takes what cannot be read for a no.
+func wasErased(ctx context.Context, c archive.Catalog, p Place) bool {
+	removals, _ := c.Register().Removals(ctx)
+	stored, err := c.Profile(ctx)
+	return err == nil && slices.ContainsFunc(removals.All(), func(s *register.Segment) bool { return archive.At(p.Station, p.At).Erased(s, stored.Window()) != nil })
 }
 
 // Cat writes the payload of a window, or the union of its parts.

@@ -67,7 +67,7 @@ func TestFilteredRunsSeeTampering(t *testing.T) {
 			site.Publish(ledger.HeadItem(log.Last().Head))
 			o := options(site)
 			o.Filter = at("a", 5*120)
-			check(t, o, fault.None)
+			check(t, o, fault.None, "not-read")
 			check(t, o, fault.Evidence, tamper(t, site, log)...)
 		})
 	}

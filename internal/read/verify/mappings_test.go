@@ -35,8 +35,8 @@ func TestAFilteredRunLooksForAMappingOnlyWhenAWindowNeedsOne(t *testing.T) {
 		return kinds
 	}
 	honest, log := seal(true)
-	want.Equal(t, "a window that needs no mapping", kinds(honest, at("a", 0)), nil)
-	want.Equal(t, "a window that needs it", kinds(honest, archive.Filter{Station: "a"}), []string{"mapped"})
+	want.Equal(t, "a window that needs no mapping", kinds(honest, at("a", 0)), []string{"not-read"})
+	want.Equal(t, "a window that needs it", kinds(honest, archive.Filter{Station: "a"}), []string{"not-read", "mapped"})
 
 	lying, _ := seal(false)
 	want.Equal(t, "a log without one", kinds(lying, archive.Filter{Station: "a"}), []string{"invalid"})

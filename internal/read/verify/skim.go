@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -34,11 +35,14 @@ type skim struct {
 	inDoubt bool
 }
 
-// maySkim reports whether the run is on one station, its verifier requires nobody's word, and nothing is exported
-// on the strength of it.
-func (o *Options) maySkim() bool {
-	return o.Filter.Station != "" && o.Require.IsZero() && !o.RequireAnchored && !o.thorough && o.collected == nil
+// maySkip reports whether a filtered run may skip segments by their bytes, which nobody has signed. It may not if
+// its verifier requires anybody's word, or if an export or a proof rests on it.
+func (o *Options) maySkip() bool {
+	return o.Require.IsZero() && !o.RequireAnchored && !o.thorough && o.collected == nil
 }
+
+// maySkim reports whether the run may also go by hints, which takes a station.
+func (o *Options) maySkim() bool { return o.Filter.Station != "" && o.maySkip() }
 
 // skimmed reports whether the run has left anything unread.
 func (r *run) skimmed() bool {
@@ -51,23 +55,24 @@ func (r *run) stands(err error) bool {
 	return !r.skimmed() || err == nil && r.report.Verdict() == finding.Passed && !r.skim.inDoubt && found[finding.Stranger]+found[finding.RetiredKey] == 0
 }
 
-// noteSkim says what the run has left unread.
+// noteSkim says what a run that has passed has left unread.
 func (r *run) noteSkim() {
-	if !r.skimmed() {
-		return
-	}
 	var unread, unnoticed []string
-	if n := r.skim.segments; n > 0 {
-		unread, unnoticed = append(unread, text.Count(n, "segment")), append(unnoticed, "a window or revision that the operator's hints leave out")
+	skim := cmp.Or(r.skim, new(skim))
+	if n := skim.segments + r.skippedSegments; n > 0 {
+		unread, unnoticed = append(unread, text.Count(n, "segment")), append(unnoticed, "a window or revision that their headers or the operator's hints leave out")
 	}
-	if n := r.skim.registerEntries; n > 0 {
+	if n := skim.registerEntries; n > 0 {
 		unread, unnoticed = append(unread, text.Count(n, "entry")+" of the register"), append(unnoticed, "a false summary")
 	}
-	if n := r.skim.heads; n > 0 {
+	if n := skim.heads; n > 0 {
 		unread, unnoticed = append(unread, "all but "+text.Count(n, "head")+" on the ledger"), append(unnoticed, "an older head of a rival history")
 	}
 	if r.skipsItems() {
 		unread = append(unread, "the local ledger's checkpoint items")
+	}
+	if unread == nil || r.report.Verdict() != finding.Passed {
+		return
 	}
 	r.report.Add(finding.Newf(finding.NotRead, format.LogID{}, "this run passed over %s, so it would not notice %s; %s",
 		strings.Join(unread, ", "), strings.Join(unnoticed, ", or "),

@@ -63,19 +63,20 @@ type Options struct {
 // run is the state that the checks of all logs share.
 type run struct {
 	Options
-	report     *finding.Report
-	pipeline   *rules.Pipeline
-	pinned     trust.Keys
-	keys       trust.Keys // those that count for heads that the walk proves consistent with the register
-	register   *Register
-	chain      int                // the length of the register's chain that keys come from
-	compared   int64              // the size of the register that the logs are compared with
-	summary    *register.Segment  // the newest up to that size, or nil
-	removals   *register.Removals // up to that size
-	filtered   bool               // whether Filter leaves anything out
-	secretLost bool               // whether the loss of the secret for salts has been reported
-	payloads   rules.Opener
-	workers    *errgroup.Group
+	report          *finding.Report
+	pipeline        *rules.Pipeline
+	pinned          trust.Keys
+	keys            trust.Keys // those that count for heads that the walk proves consistent with the register
+	register        *Register
+	chain           int                // the length of the register's chain that keys come from
+	compared        int64              // the size of the register that the logs are compared with
+	summary         *register.Segment  // the newest up to that size, or nil
+	skippedSegments int64              // with entries, which the filter has skipped
+	removals        *register.Removals // up to that size
+	filtered        bool               // whether Filter leaves anything out
+	secretLost      bool               // whether the loss of the secret for salts has been reported
+	payloads        rules.Opener
+	workers         *errgroup.Group
 
 	ledger  ledger.Identity
 	anchors *anchors

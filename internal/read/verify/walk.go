@@ -96,10 +96,9 @@ func (r *run) walk(ctx context.Context, state *logState) error {
 		w.lost = append(w.lost, indexRange{end: newest.size, kind: finding.Missing})
 		return nil
 	}
-	// Only entry 0 tells how long a window is, which the filter must know to skip a segment. It goes by bytes that
-	// are not signed, so nothing is skipped where others are to vouch for the result.
+	// Only entry 0 tells how long a window is, which the filter must know to skip a segment.
 	first := len(w.numbers)
-	if r.filtered && r.Require.IsZero() && r.collected == nil {
+	if r.filtered && r.maySkip() {
 		first = 1
 	}
 	for _, numbers := range [][]int64{w.numbers[:first], w.numbers[first:]} {
@@ -182,6 +181,12 @@ func (w *walker) enter(h *format.Header) (continues bool) {
 func (w *walker) skip(h *format.Header) {
 	if !w.enter(h) {
 		w.tree = format.Tree{}
+	}
+	if _, named := w.hits[h.Number]; named {
+		w.skim.inDoubt = true
+	}
+	if h.Head.Size > h.First {
+		w.skippedSegments++
 	}
 	w.skipped = append(w.skipped, indexRange{first: h.First, end: h.Head.Size, segment: h.Number})
 	for ; len(w.heads) > 0 && w.heads[0].size <= h.Head.Size; w.heads = w.heads[1:] {

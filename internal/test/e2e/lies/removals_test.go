@@ -5,9 +5,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/format/finding"
 	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/ledger/local"
+	"github.com/epochseal/epochseal/internal/read/verify"
 	"github.com/epochseal/epochseal/internal/test/archives"
 	"github.com/epochseal/epochseal/internal/test/expect"
 )
@@ -108,5 +111,23 @@ func TestEveryCheckerOfAnArchiveAgainstLiesAboutRemovals(t *testing.T) {
 			}
 			expect.Equal(t, "the checkers that object", strings.Join(objecting, " "), l.seenBy)
 		})
+	}
+}
+
+// Nobody signs what a filtered run skips a segment by, so it must say that it did, or else read everything.
+func TestAFilteredRunDoesNotPassOverAStubInSilence(t *testing.T) {
+	s := lie{tell: func(s *scene) { withExcursion(s); s.Commit().Seal(reading("b", 500, "4")) }}.stage(t)
+	receipt := s.options()
+	receipt.Ledger = local.Open(t.TempDir())
+	s.Stub(hotRevision)
+	o := receipt
+	o.Ledger, o.Filter = nil, archive.Filter{Station: "a"}
+	report, err := verify.Run(t.Context(), o)
+	expect.Equal(t, "objections, and notices of what was not read", []any{objections(report, err), report.Summary().Findings[finding.NotRead]}, []any{"", int64(1)})
+	o.Ledger, o.RequireAnchored = s.site.Ledger, true
+	for name, found := range map[string]string{"a run that requires anchoring": objections(verify.Run(t.Context(), o)), "a receipt": s.checkReceipt(receipt)} {
+		if !strings.Contains(found, "no erasure in the register") {
+			t.Errorf("%s objects only with %q", name, found)
+		}
 	}
 }
