@@ -1,7 +1,7 @@
 GO ?= go
 WEB := internal/app/web
 
-.PHONY: build demo dist image-files test test-slow lint lint-web lint-java bench evaluate generate receipt-checker freeze
+.PHONY: build demo dist image-files test test-slow test-race lint lint-web lint-java bench evaluate generate receipt-checker freeze
 
 build:
 	$(GO) build -o bin/epochseal ./cmd/epochseal
@@ -9,21 +9,23 @@ build:
 demo: build
 	bin/epochseal demo
 
-# The race detector needs a C compiler; without one the tests run without it.
-RACE := $(if $(filter 1,$(shell $(GO) env CGO_ENABLED)),-race)
-
 # Many tests wait for servers or timers, so more packages run at once than a small machine has cores.
 PACKAGES_AT_ONCE ?= 4
 
-# The race runtime would sleep for a second at each exit. make lint runs go vet.
-# Both targets use the same flags, so test-slow reuses the results that its variable does not affect.
-TEST = GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) -vet=off -p $(PACKAGES_AT_ONCE) -timeout 20m ./...
+# make lint runs go vet. The first two targets use the same flags, so test-slow reuses the results that its variable does not affect.
+TEST = $(GO) test -vet=off -p $(PACKAGES_AT_ONCE) -timeout 20m
 
 test:
-	$(TEST)
+	$(TEST) ./...
 
 test-slow:
-	EPOCHSEAL_TEST_SLOW=1 $(TEST)
+	EPOCHSEAL_TEST_SLOW=1 $(TEST) ./...
+
+# The race detector needs a C compiler. Its runtime would sleep for a second at each exit.
+RACED ?= ./...
+
+test-race:
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 $(TEST) -race $(RACED)
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -117,11 +119,12 @@ test-signers:
 	EPOCHSEAL_TEST_SIGNERS=1 $(GO) test -count=1 -timeout 10m -run 'TestReal(Open|Agent|Vault)|Remote|Signer' \
 		./internal/archive/keyfile ./actors ./actors/pipeline ./cmd/epochseal
 
-# These packages have tests that start a witness or a timestamp authority.
-ATTESTED := ./internal/ledger/attest/witness ./internal/ledger/attest/rfc3161 ./actors/pipeline ./cmd/epochseal ./internal/app/run
+# Beside the attesters' own, these packages have tests that start a witness or a timestamp authority.
+ATTESTED := ./actors/pipeline ./cmd/epochseal ./internal/app/run
 
 test-attesters:
-	EPOCHSEAL_TEST_ATTESTERS=1 $(GO) test -count=1 -timeout 20m $(ATTESTED)
+	EPOCHSEAL_TEST_ATTESTERS=1 $(GO) test -count=1 -timeout 20m ./internal/ledger/attest/witness ./internal/ledger/attest/rfc3161
+	EPOCHSEAL_TEST_ATTESTERS=1 $(GO) test -count=1 -timeout 20m -run 'Witness|Timestamp|Token|Attested|Policy|TrustFiles|Vouches' $(ATTESTED)
 
 test-zk:
 	EPOCHSEAL_TEST_ZK=1 $(GO) test -count=1 -timeout 20m -run 'Proving|Constraints|ZeroKnowledge' ./internal/zk ./cmd/epochseal

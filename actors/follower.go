@@ -96,7 +96,8 @@ func (f *follower[U]) start(ctx context.Context, s *System) {
 	f.ctx, f.cancel = context.WithCancel(ctx)
 	f.root = s.actors.Root
 	f.pid = f.root.Spawn(actor.PropsFromFunc(f.receive))
-	f.scanTimer = f.clock.AfterFunc(f.scanEvery, func() { f.send(startScan{}) })
+	// The first scan sets the timer. Were it to fire before it is stored here, the actor would race for it.
+	f.scanTimer = f.clock.AfterFunc(365*24*time.Hour, func() { f.send(startScan{}) })
 	f.send(startScan{})
 }
 

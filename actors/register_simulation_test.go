@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -71,7 +73,8 @@ func (r *registerRig) live(plan schedule, counts func(operation string) bool, ra
 // `make test-simulation` tries more than a few.
 func registerStep() int {
 	if _, step := simulationSize(); step == 1 {
-		return 1
+		chosen, _ := strconv.Atoi(os.Getenv("EPOCHSEAL_TEST_REGISTER_STEP"))
+		return max(chosen, 1)
 	}
 	return 107
 }
@@ -135,11 +138,11 @@ func (p process) pausedAt(number int, meanwhile func()) (_ process, catchUp func
 // interleave calls race with ever later pauses, until it reports that its process ended before the pause.
 // Then it requires that the pipeline can be sealed to its end with the chain of keys that race returns, and holds.
 func interleave(t *testing.T, race func(r *registerRig, pause int) (paused bool, chain []int)) {
-	if registerStep() > 1 {
+	if _, step := simulationSize(); step > 1 {
 		t.Skip("slow: run make test-simulation")
 	}
 	withRig, want, pause := registerRigs(t), undisturbedRoots(t), 0
-	for paused := true; paused; pause++ {
+	for paused := true; paused; pause += registerStep() {
 		withRig(fmt.Sprint("paused at operation ", pause), func(r *registerRig) {
 			var chain []int
 			paused, chain = race(r, pause)

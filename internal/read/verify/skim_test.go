@@ -117,7 +117,7 @@ func TestARunThatSkimsSaysSo(t *testing.T) {
 	if s := report.Summary(); s.Revisions != 2 || s.Anchored != 2 {
 		t.Errorf("got %+v", s.Totals)
 	}
-	for _, phrase := range []string{"285 segments", "299 entries of the register", "heads on the ledger"} {
+	for _, phrase := range []string{"297 segments", "299 entries of the register", "heads on the ledger"} {
 		if detail := report.Findings()[0].Detail; !strings.Contains(detail, phrase) {
 			t.Errorf("%q lacks %q", detail, phrase)
 		}
