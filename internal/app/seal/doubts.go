@@ -81,12 +81,19 @@ func (j *job) loggedAggregates(ctx context.Context) (fields []string, err error)
 	return fields, err
 }
 
-// readLastImport sets lastReading. It reads the log of files backwards, and only as far as that import.
+// readLastImport sets lastReading. It goes back through the headers of the log of files, and reads only
+// a segment in which an import can begin. So of an import that replaced an abandoned one, it finds the latter.
 func (j *job) readLastImport(ctx context.Context) error {
 	c := j.workspace.Catalog
 	log := c.Log(format.LogID{Pipeline: c.Pipeline, Topic: format.FilesTopic})
 	count, err := log.Count(ctx, 0)
 	for n := count - 1; n >= 0 && err == nil && j.lastReading == nil; n-- {
+		if n > 0 {
+			var before format.Header
+			if before, err = log.Header(ctx, n-1); err != nil || before.Importing {
+				continue
+			}
+		}
 		var segment *format.Segment
 		if segment, err = log.Segment(ctx, n); err == nil {
 			for _, e := range segment.Entries {
