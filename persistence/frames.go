@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"sync"
 
 	seekable "github.com/SaveTheRbtz/zstd-seekable-format-go/pkg"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/epochseal/epochseal/internal/base/disk"
 )
 
 // A compressed object is in zstd's seekable format: frames that can each be read alone, and then a table of them.
@@ -51,12 +52,12 @@ func writeFrames(content io.Reader, size int64, shortStart bool, write func(io.R
 		}
 		return write(&buffer, int64(buffer.Len()))
 	}
-	spool, err := os.CreateTemp("", "epochseal-*")
+	spool, err := disk.Scratch()
 	if err != nil {
 		return err
 	}
 	defer spool.Close()
-	if err := errors.Join(os.Remove(spool.Name()), compress(spool, content, size, shortStart)); err != nil {
+	if err := compress(spool, content, size, shortStart); err != nil {
 		return err
 	}
 	stored, err := spool.Seek(0, io.SeekCurrent)

@@ -150,16 +150,11 @@ func (a *app) correct(ctx context.Context, f *correctFlags, options node.Options
 		return nil
 	}
 	// With an empty plan this still writes the summary that an interrupted command did not get to.
-	err = node.Decide(ctx, w, options, func(n *node.Node) error {
+	return a.decide(ctx, w, options, func(n *node.Node) error {
 		entries, err := plan.Apply(ctx, f.Words, n.Correct)
 		if err == nil {
 			shown.written(entries)
 		}
 		return err
 	})
-	if err == nil {
-		a.out.Linef("Anchored.")
-		a.showVouched(options)
-	}
-	return err
 }

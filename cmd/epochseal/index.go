@@ -52,7 +52,7 @@ and works beside running nodes. Without flags it brings the index up to date.`,
 				return err
 			}
 		}
-		err = node.Decide(ctx, w, options, func(n *node.Node) error {
+		return a.decide(ctx, w, options, func(n *node.Node) error {
 			chosen, err := n.Index(ctx, func(indexed register.Index) register.Index {
 				if *stop {
 					return register.Index{}
@@ -67,11 +67,6 @@ and works beside running nodes. Without flags it brings the index up to date.`,
 			}
 			return err
 		})
-		if err == nil {
-			a.out.Linef("Anchored.")
-			a.showVouched(options)
-		}
-		return err
 	}
 	return command
 }

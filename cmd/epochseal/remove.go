@@ -99,13 +99,14 @@ func (a *app) removing(command *cobra.Command, choose func() (lifecycle.Request,
 		if err := plan.Check(); err != nil {
 			return err
 		}
-		if a.showPlan(plan); *dryRun {
+		a.showPlan(plan)
+		if *dryRun {
 			return a.showDryRun(ctx, w, plan)
 		}
 		if !*yes && !plan.Empty() && !a.confirm(ctx, "Remove this for good? Type yes to go on.") {
 			return fault.Usagef("nothing was removed, since that was not confirmed")
 		}
-		err = node.Decide(ctx, w, options, func(n *node.Node) error {
+		return a.decide(ctx, w, options, func(n *node.Node) error {
 			done, err := n.Remove(ctx, plan)
 			if err == nil {
 				a.showRemoval(w, plan, done, false, n.HasState())
@@ -114,11 +115,6 @@ func (a *app) removing(command *cobra.Command, choose func() (lifecycle.Request,
 			}
 			return err
 		})
-		if err == nil {
-			a.out.Linef("Anchored.")
-			a.showVouched(options)
-		}
-		return err
 	}
 	return command
 }
