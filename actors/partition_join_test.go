@@ -55,7 +55,8 @@ func TestJoinedChunksAreTheSourcesAndNeverWaitForRecords(t *testing.T) {
 					t.Fatalf("message %d has offset %d", read-1, m.Offset)
 				}
 			}
-			if ends = append(ends, chunk.Next); chunk.Next != read {
+			ends = append(ends, chunk.Next)
+			if chunk.Next != read {
 				t.Fatalf("after %d messages, Next is %d", read, chunk.Next)
 			}
 			chunk.Release()

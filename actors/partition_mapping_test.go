@@ -69,7 +69,8 @@ func TestAnotherMappingNeedsAFlagAndHoldsOnlyForWhatIsUnread(t *testing.T) {
 		r.conversion = control.Conversion{Decoding: tenfold.Decoding}
 		expect.Fault(t, r.sealTopic(ones(3)...), fault.Usage, "are decoded as json", "accept-change")
 		r.conversion = tenfold
-		if r.readOn(ones(3)...); stateIsLost {
+		r.readOn(ones(3)...)
+		if stateIsLost {
 			r.state = new(memstore.State)
 		}
 		r.conversion = control.Conversion{}

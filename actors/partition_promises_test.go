@@ -83,7 +83,8 @@ func TestEveryRecordIsAccountedForAndNothingCommittedChanges(t *testing.T) {
 		var settled int64
 		totals := r.sealInFiles(random, inMessages(random, all, r.drawBatched(t), true), func(first int64, file [][]observation) {
 			for i, message := range file {
-				if m.add(first+int64(i), message...); broken(message) {
+				m.add(first+int64(i), message...)
+				if broken(message) {
 					want.Read, want.Rejected = want.Read+1, want.Rejected+1
 					continue
 				}

@@ -25,7 +25,8 @@ func (j *exportJob) runVerified(ctx context.Context) error {
 	j.source.Catalog, j.checks.Filter = w.Catalog, j.source.Filter
 	var report *finding.Report
 	err = j.deliver(func(out io.Writer) (err error) {
-		if report, err = j.check(ctx); j.source.Checked == nil {
+		report, err = j.check(ctx)
+		if j.source.Checked == nil {
 			return j.showVerdict(report, err)
 		}
 		defer j.source.Checked.Windows.Close()

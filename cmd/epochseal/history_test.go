@@ -178,7 +178,8 @@ func TestLookupsPrintTheSameWhateverHappensToTheHints(t *testing.T) {
 		expect.NoError(t, os.CopyFS(folder, os.DirFS(kept)))
 		for n, file := range slices.Concat(testenv.Must(filepath.Glob(folder+"/logs/*/*/*")), testenv.Must(filepath.Glob(folder+"/ledgers/*/*"))) {
 			data := change(n, testenv.Must(os.ReadFile(file)))
-			if expect.NoError(t, os.Remove(file)); data != nil {
+			expect.NoError(t, os.Remove(file))
+			if data != nil {
 				expect.NoError(t, os.WriteFile(file, data, 0o644))
 			}
 		}

@@ -98,7 +98,8 @@ func TestEachRecipeSealsItsTopic(t *testing.T) {
 	for _, flags := range all {
 		topic := flags[1]
 		t.Run(topic, func(t *testing.T) {
-			if t.Parallel(); topic != "protobuf-guid" {
+			t.Parallel()
+			if topic != "protobuf-guid" {
 				testenv.Slow(t)
 			}
 			c, e := newCLI(t), newEstate(t).send(topic, topic)

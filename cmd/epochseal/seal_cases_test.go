@@ -136,7 +136,8 @@ func TestSealReadsOrDoubtsEachCase(t *testing.T) {
 				t.Fatalf("want a stop with %q, got %s", phrase, cmp.Or(stops, "none"))
 			}
 			if last.status == 0 || want.Windows != nil {
-				if last.says(" 0 rejected"); !seals {
+				last.says(" 0 rejected")
+				if !seals {
 					return
 				}
 				c.requireWindows(want.Windows, want.NotAggregated)

@@ -178,7 +178,8 @@ func TestSealReadsOrDoubtsGeneratedSiblings(t *testing.T) {
 				args = append(args, arg)
 			}
 			last, stops := c.followWays(args...)
-			if last.says(s.says); last.status != 0 || (s.stop == "") != (stops == "") || !strings.Contains(stops, s.stop) {
+			last.says(s.says)
+			if last.status != 0 || (s.stop == "") != (stops == "") || !strings.Contains(stops, s.stop) {
 				t.Errorf("exit %d, want a stop with %q, got:\n%s%s", last.status, s.stop, stops, last.stderr)
 			}
 		})

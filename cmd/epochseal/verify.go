@@ -153,7 +153,8 @@ func (a *app) verifyFile(ctx context.Context, f *verifyFlags) error {
 	a.noteUnused(withoutZK, "zk-key")
 	bar := a.showProgress(&options)
 	report, err := verify.Bundle(ctx, file, info.Size(), options)
-	if bar.Close(); err == nil {
+	bar.Close()
+	if err == nil {
 		a.out.Noticef("Note: a bundle cannot show that it has every window, or each window's latest revision; a statement can.")
 	}
 	return a.showReport(report, err)

@@ -88,7 +88,8 @@ func (w *RemovalWatch) Now(ctx context.Context, r Register) (*register.Removals,
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	size, err := r.Size(ctx, w.size)
-	if w.read = w.read || err == nil && size == 0; err != nil || size == w.size {
+	w.read = w.read || err == nil && size == 0
+	if err != nil || size == w.size {
 		return w.decisions.Removals(), err
 	}
 	newest, err := r.Known(ctx, size-1)

@@ -120,7 +120,8 @@ func TestSortedKeepsFewFilesOpenAndNoneByName(t *testing.T) {
 	for _, last = range s.All(ctx) {
 		cancel()
 	}
-	if cancel(); !errors.Is(last, context.Canceled) {
+	cancel()
+	if !errors.Is(last, context.Canceled) {
 		t.Errorf("a walk that was interrupted ended with %v", last)
 	}
 }

@@ -148,7 +148,8 @@ func TestTreeAgreesWithAnotherImplementation(t *testing.T) {
 // textsAsEntries makes every tenth entry a stub.
 func textsAsEntries(first, count, size int) (entries []Entry) {
 	for i := range count {
-		if entries = append(entries, Entry{Raw: fmt.Appendf(nil, "%0*d", size+i%7, first+i)}); i%10 == 9 {
+		entries = append(entries, Entry{Raw: fmt.Appendf(nil, "%0*d", size+i%7, first+i)})
+		if i%10 == 9 {
 			entries[i].StubOf = &Hash{byte(i)}
 		}
 	}

@@ -75,7 +75,8 @@ func (b *bench) decode(ctx context.Context) (results []result, _ error) {
 		return nil, err
 	}
 	for i := range results {
-		if results[i].against, results[i].goals = peer, []goal{lessCPU(results[i].ours, peer, targets[i])}; err == nil {
+		results[i].against, results[i].goals = peer, []goal{lessCPU(results[i].ours, peer, targets[i])}
+		if err == nil {
 			err = b.sameRoots(ctx, b.Path(fmt.Sprint("sealed-", i)), peer.roots)
 		}
 	}

@@ -38,7 +38,8 @@ func dashboardTargets(t *testing.T) (targets []target) {
 	}
 	expect.NoError(t, json.Unmarshal(testenv.Must(os.ReadFile("../../../docs/dashboard.json")), &dashboard))
 	for _, panel := range dashboard.Panels {
-		if targets = append(targets, panel.Targets...); len(panel.Targets) == 0 && panel.Type != "row" {
+		targets = append(targets, panel.Targets...)
+		if len(panel.Targets) == 0 && panel.Type != "row" {
 			t.Errorf("the panel %q has no query", panel.Title)
 		}
 	}
@@ -115,7 +116,8 @@ func TestPrometheusAnswersEachQueryOfTheDashboard(t *testing.T) {
 					Result []any `json:"result"`
 				} `json:"data"`
 			}
-			if err = json.UnmarshalRead(response.Body, &answer); response.StatusCode == http.StatusBadRequest {
+			err = json.UnmarshalRead(response.Body, &answer)
+			if response.StatusCode == http.StatusBadRequest {
 				t.Fatalf("%s: %s", q.Expr, answer.Error)
 			}
 			if err == nil && len(answer.Data.Result) == 0 {

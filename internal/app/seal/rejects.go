@@ -126,7 +126,8 @@ func (j *job) refuseJunk(ctx context.Context, dense []*file.File) error {
 				"Unpack the file, take those lines out, and seal the rest; or seal the unpacked file as it is, to keep them as rejects",
 				text.Safe(f.Name), most.Reason, most.Lines[0], most.Reason.Explain())
 		})
-		if end(); err != nil {
+		end()
+		if err != nil {
 			return err
 		}
 	}

@@ -100,7 +100,8 @@ func (j *job) eachRecord(ctx context.Context, visit func(station string, t recor
 			}
 			return nil
 		})
-		if end(); err != nil {
+		end()
+		if err != nil {
 			return err
 		}
 	}

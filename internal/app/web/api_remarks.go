@@ -152,7 +152,8 @@ func (p *Page) excluded(ctx context.Context, args *params) (any, error) {
 		if n++; found.By == nil {
 			return
 		}
-		if answer.Total++; offset <= found.Index && found.Index < offset+limit {
+		answer.Total++
+		if offset <= found.Index && found.Index < offset+limit {
 			answer.Records = append(answer.Records, found)
 		}
 	})

@@ -31,7 +31,8 @@ func (p *params) claims() (c statement.Claims) {
 	}
 	if p.Get("maxGap") != "" {
 		gap, err := time.ParseDuration(p.Get("maxGap"))
-		if c.MaxGapMillis = gap.Milliseconds(); err != nil || gap <= 0 || gap%time.Millisecond != 0 {
+		c.MaxGapMillis = gap.Milliseconds()
+		if err != nil || gap <= 0 || gap%time.Millisecond != 0 {
 			p.failf("maxGap: give a positive duration in whole milliseconds, such as 15m")
 		}
 	}
@@ -47,7 +48,8 @@ func (p *params) statementRequest() (r prove.StatementRequest, err error) {
 	if p.err != nil {
 		return r, p.err
 	}
-	if r.Period = (statement.Period{From: *f.From, To: *f.To}); by != "" {
+	r.Period = (statement.Period{From: *f.From, To: *f.To})
+	if by != "" {
 		if r.Period.Cuts, err = prove.Cuts(r.Period, by, zone); err != nil {
 			return r, err
 		}

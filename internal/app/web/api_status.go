@@ -75,7 +75,8 @@ func (p *Page) status(context.Context, *params) (any, error) {
 		answer.Logs = append(answer.Logs, logStatus{l.ID.String(), l.Entries, l.Anchored, l.Settled, errorText(l.Problem)})
 	}
 	if p.Workspace.Options.LocalLedger() {
-		if answer.Ledger.Kind = ledger.Local; len(vouching.attesters) == 0 {
+		answer.Ledger.Kind = ledger.Local
+		if len(vouching.attesters) == 0 {
 			answer.Ledger.Notice = ledger.LocalNotice
 		}
 	} else if view.heads != nil {

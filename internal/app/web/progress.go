@@ -28,7 +28,8 @@ type wait struct {
 func (p *progress) note(logs []listing.Log, compared bool, now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.polled = now; !compared {
+	p.polled = now
+	if !compared {
 		return
 	}
 	waits := map[format.LogID]wait{}

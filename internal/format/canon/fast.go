@@ -41,7 +41,8 @@ func (c *Canonicalizer) appendFast(dst, raw []byte, env *envelope) (out []byte, 
 			out = append(AppendTime(append(out, '"'), c.fields.Time), '"')
 		default:
 			s := &c.shapes.scalars[index]
-			if s.outStart = len(out); s.plain > 0 {
+			s.outStart = len(out)
+			if s.plain > 0 {
 				out = append(out, raw[s.start:s.plain]...)
 			} else {
 				out, ok = c.rewrite(out, raw[s.start:s.end])

@@ -98,7 +98,8 @@ func (t *Table) Between(low, high Key, read func(offset, length int64) ([]byte, 
 	return func(yield func(Row, error) bool) {
 		end := t.start
 		for i, p := range t.Pages {
-			if end += p.Bytes; p.First.Compare(high) > 0 || i+1 < len(t.Pages) && t.Pages[i+1].First.Compare(low) < 0 {
+			end += p.Bytes
+			if p.First.Compare(high) > 0 || i+1 < len(t.Pages) && t.Pages[i+1].First.Compare(low) < 0 {
 				continue
 			}
 			rows, err := p.rows(read(end-p.Bytes, p.Bytes))

@@ -161,7 +161,8 @@ func (d *Decisions) Add(s *Segment) error {
 	case e.Summary != nil && (e.Summary.Erasures != d.erasures || e.Summary.Erasures+e.Summary.Expiries != int64(len(d.removing))):
 		err = fmt.Errorf("the summary counts %d erasures and %d expiries, which is not what the register has", e.Summary.Erasures, e.Summary.Expiries)
 	case e.Removal != nil:
-		if d.removing = append(d.removing, s); e.Removal.Erases() {
+		d.removing = append(d.removing, s)
+		if e.Removal.Erases() {
 			d.erasures++
 		}
 	case e.Index != nil:

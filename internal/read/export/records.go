@@ -67,7 +67,8 @@ func (c contents) eachRecord(ctx context.Context, visit func(*sealedRecord) erro
 			if touched {
 				current.corrections = c.corrections(&current)
 			}
-			if written.Records++; len(current.corrections) > 0 {
+			written.Records++
+			if len(current.corrections) > 0 {
 				written.Excluded++
 			}
 			return visit(&current)

@@ -209,7 +209,8 @@ func (w *writer) startLog(ctx context.Context, log archive.Log) (err error) {
 	if w.prover, err = NewProver(ctx, log); err != nil {
 		return err
 	}
-	if w.head = w.prover.Newest; w.selection.Checked != nil {
+	w.head = w.prover.Newest
+	if w.selection.Checked != nil {
 		w.head = w.selection.Checked.Heads[log.ID]
 	}
 	start := bundle.Log{Head: w.head.Note}

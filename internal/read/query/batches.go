@@ -41,7 +41,8 @@ func Payloads(ctx context.Context, store archive.Store, groups iter.Seq2[[]archi
 				yield(Payload{}, err)
 				return
 			}
-			if b.add(group); b.bytes >= batchBytes && !b.flush() {
+			b.add(group)
+			if b.bytes >= batchBytes && !b.flush() {
 				return
 			}
 		}
@@ -107,7 +108,8 @@ func (b *batch) readAhead() error {
 		}
 		buffer.Reset()
 		_, err = buffer.ReadFrom(content)
-		if content.Close(); err != nil {
+		content.Close()
+		if err != nil {
 			return err
 		}
 		p.data = bytes.Clone(buffer.Bytes())

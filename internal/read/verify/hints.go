@@ -104,7 +104,8 @@ func compareTable(ctx context.Context, t *archive.Table, segments []digested) er
 			sums[i] += rowFingerprint(row)
 		}
 		if row.Subject >= hint.FirstStation {
-			if revisions++; row.Place < int64(t.FirstStart) || row.Place > int64(t.LastStart) {
+			revisions++
+			if row.Place < int64(t.FirstStart) || row.Place > int64(t.LastStart) {
 				return hint.ErrFalse
 			}
 		}

@@ -48,7 +48,8 @@ func (r *run) itemsToCompare(ctx context.Context) iter.Seq2[ledger.Filed, error]
 			}
 			key := ledger.StationKey(r.Catalog.Pipeline, station)
 			for item, err := range r.Ledger.Items(ctx, key) {
-				if r.noteRead(item, key); !yield(item, err) {
+				r.noteRead(item, key)
+				if !yield(item, err) {
 					return
 				}
 			}

@@ -28,7 +28,8 @@ func (w *walker) markRemoved(e *format.Entry) {
 		if w.erased == nil {
 			w.erased = map[int64]format.Hash{}
 		}
-		if w.erased[e.Index] = e.Leaf(); stored {
+		w.erased[e.Index] = e.Leaf()
+		if stored {
 			w.unerased++
 		}
 	}

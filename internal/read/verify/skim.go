@@ -91,7 +91,8 @@ func (r *run) headsToRead(ctx context.Context) (ledger.Reader, error) {
 		return r.Ledger, nil
 	}
 	sample, err := ledger.Sample(ctx, r.Ledger, r.Catalog, r.keys)
-	if r.skim.heads = len(sample); len(sample) == 0 {
+	r.skim.heads = len(sample)
+	if len(sample) == 0 {
 		return r.Ledger, err
 	}
 	return ledger.Listed{Heads: sample}, r.readSpaced(ctx)

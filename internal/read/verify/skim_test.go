@@ -70,7 +70,8 @@ func newLong(t *testing.T, o longOptions) *long {
 		default:
 			l.log.Seal(reading(fmt.Sprint("s", n), 0, "1"))
 		}
-		if l.log.Commit(); !o.headsOnly {
+		l.log.Commit()
+		if !o.headsOnly {
 			l.Publish(ledgertest.Items(l.log.Last())...)
 		}
 		states[0] = states[0].After(l.log.Last())

@@ -48,7 +48,8 @@ func (t *Trial) waysToSplit(label *Field) (ways []doubt.Way) {
 		station := jsonPath(t.Named(t.Profile.StationField))
 		ways = append(ways, doubt.Set(does, "map", fmt.Sprintf(`setpath(%s; "\(getpath(%[1]s))/\(getpath(%s))")`, station, jsonPath(label))))
 	}
-	if ways = append(ways, t.waysToSpread(label)...); label.hasWord(quantityWords) {
+	ways = append(ways, t.waysToSpread(label)...)
+	if label.hasWord(quantityWords) {
 		slices.Reverse(ways)
 	}
 	return ways

@@ -36,7 +36,8 @@ func (t *Trial) Wants(text []byte) bool {
 	if s.seen, s.slot = s.seen+1, nil; s.seen <= s.head {
 		return true
 	}
-	if s.weight = 0; (s.seen-s.head)&(s.block*blockEvery-1) < s.block {
+	s.weight = 0
+	if (s.seen-s.head)&(s.block*blockEvery-1) < s.block {
 		s.weight = blockEvery
 		return true
 	}

@@ -68,7 +68,8 @@ func NewTrial(p Proposal) *Trial {
 	zone, _ := profile.LoadZone(cmp.Or(p.Zone, p.Profile.Timezone)) // Both have been checked.
 	t := &Trial{Proposal: p, Fields: newFields(shapeSample), zone: cmp.Or(zone, time.UTC), rejects: map[record.Reason]*repeated{}}
 	t.firstColumn, t.screen = p.FirstColumn, screen{head: headRecords, block: blockRecords, weight: 1}
-	if t.watched = slices.Concat(numbersOf(p.Profile.Missing), p.Declared); len(p.Declared) > 0 {
+	t.watched = slices.Concat(numbersOf(p.Profile.Missing), p.Declared)
+	if len(p.Declared) > 0 {
 		t.screen.head = math.MaxUint64 // A declared marker may have the shape of any value.
 	}
 	return t
@@ -96,7 +97,8 @@ func (t *Trial) reject(reason record.Reason, line int64) {
 // Add adds a JSON record, or the reason why there is none. line is 0 if it has none.
 func (t *Trial) Add(line int64, text []byte, reject record.Reason) {
 	weight := t.screen.weight
-	if t.read, t.scattered = t.read+1, weight == 0; reject != "" || !t.add(text, line) {
+	t.read, t.scattered = t.read+1, weight == 0
+	if reject != "" || !t.add(text, line) {
 		t.reject(cmp.Or(reject, record.NotJSON), line)
 		return
 	}

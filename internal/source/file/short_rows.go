@@ -44,7 +44,8 @@ func (c *cellRange) add(cell []byte, line int64) {
 		return
 	}
 	value, _ := strconv.ParseFloat(string(number), 64) // It is a JSON number.
-	if c.numbers.Add(cell, line); c.numbers.Count == 1 || value < c.low {
+	c.numbers.Add(cell, line)
+	if c.numbers.Count == 1 || value < c.low {
 		c.low, c.lowest = value, doubt.Example{Count: 1, Text: string(number), Line: line}
 	}
 	if c.numbers.Count == 1 || value > c.high {

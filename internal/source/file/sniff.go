@@ -60,7 +60,8 @@ type sniffer struct {
 func (f *File) Sniff(ctx context.Context, options Options) error {
 	defaults := profile.Default()
 	s := sniffer{file: f, options: options}
-	if f.convert, f.unsurveyed = nil, nil; !options.AsMessages() {
+	f.convert, f.unsurveyed = nil, nil
+	if !options.AsMessages() {
 		s.reading = Reading{StationField: defaults.StationField, TimeField: defaults.TimeField}
 	}
 	if options.StationByFile {

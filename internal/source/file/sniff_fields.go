@@ -29,7 +29,8 @@ func (s *sniffer) chooseFields(ctx context.Context, fields *detect.Fields) ([]*d
 		return nil, err
 	}
 	s.reading.TimeParts = detect.Names(parts)
-	if s.checkHalfDay(parts, fields); s.options.TimeColumns == nil {
+	s.checkHalfDay(parts, fields)
+	if s.options.TimeColumns == nil {
 		s.doubts = append(s.doubts, fields.UnusedClock(parts)...)
 	}
 	return parts, s.chooseReshaping(ctx, fields)

@@ -85,7 +85,8 @@ func (s *sniffer) watchNights() (watch func(frame), found func() []doubt.Doubt, 
 		if len(plainHour) > 0 && bytes.Contains(f.text, plainHour) {
 			return
 		}
-		if add(f); s.times.Night.IsZero() && len(s.joined) >= len(hourLayout) {
+		add(f)
+		if s.times.Night.IsZero() && len(s.joined) >= len(hourLayout) {
 			plainHour = append(plainHour[:0], s.joined[:len(hourLayout)]...)
 		} else {
 			plainHour = plainHour[:0]

@@ -49,7 +49,8 @@ func (s *sniffer) sniffTimes(ctx context.Context, parts []*detect.Field, fields 
 			return err
 		}
 	}
-	if s.checkDateOrder(); !s.doubts.Has(doubt.UnusedClock) {
+	s.checkDateOrder()
+	if !s.doubts.Has(doubt.UnusedClock) {
 		s.doubts = append(s.doubts, s.times.ClockDoubts()...)
 	}
 	if !s.options.firstVersion {
@@ -168,7 +169,8 @@ func (s *sniffer) beginSurvey(zone *time.Location) (func(frame), error) {
 }
 
 func (s *sniffer) addRecord(parts [][]byte, field fieldReader, line int64) {
-	if s.addTime(parts, line); len(s.joined) > 0 {
+	s.addTime(parts, line)
+	if len(s.joined) > 0 {
 		s.addZoneValue(field)
 		s.nights.add(s.times.Night, field)
 	}

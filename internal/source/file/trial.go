@@ -53,7 +53,8 @@ func (f *File) Try(ctx context.Context, p detect.Proposal, whole bool, progress 
 		if frames%maxChunkRecords == 0 {
 			progress(f.Progress())
 		}
-		if watch(from); trial.Wants(from.text) {
+		watch(from)
+		if trial.Wants(from.text) {
 			try(from)
 		}
 		return nil

@@ -76,7 +76,8 @@ func (f *File) eachRecord(ctx context.Context, reading *Reading, more func() boo
 		return err
 	}
 	return f.walk(ctx, reading, func(from frame) error {
-		if convert(from); !more() {
+		convert(from)
+		if !more() {
 			return errEnough
 		}
 		return nil

@@ -36,7 +36,8 @@ func (c *course) add(s stamp) {
 // follow adds a date to the course of each order, and to that with day and month swapped where they can be.
 func (e *Evidence) follow(s stamp) {
 	last := e.last
-	if e.last = (stamp{year: s.year, month: s.month, day: s.day, hour: s.hour}); s.day == last.day && s.month == last.month && s.year == last.year {
+	e.last = (stamp{year: s.year, month: s.month, day: s.day, hour: s.hour})
+	if s.day == last.day && s.month == last.month && s.year == last.year {
 		e.withinDays = e.withinDays || s.hour != last.hour
 		return
 	}
@@ -49,7 +50,8 @@ func (e *Evidence) follow(s stamp) {
 			e.courses[i].impossible++
 			continue
 		}
-		if e.courses[i].add(read); read.day <= 12 {
+		e.courses[i].add(read)
+		if read.day <= 12 {
 			read.day, read.month = read.month, read.day
 		}
 		e.swapped[i].add(read)
@@ -98,7 +100,8 @@ func (c *clocks) add(s stamp, text []byte, line int64) {
 		length = (atoi(s.offset[1:3])*60 + atoi(s.offset[4:]) - s.hour*60 - s.minute + day) % day
 	}
 	if c.last.hasClock && (s.hour != c.last.hour || s.minute != c.last.minute) {
-		if c.steps++; length > 0 && length == c.length {
+		c.steps++
+		if length > 0 && length == c.length {
 			c.intervals.Add(text, line)
 		}
 		if c.last.hour == 12 && s.hour == 1 && s.day == c.last.day && s.month == c.last.month {

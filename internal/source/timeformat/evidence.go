@@ -138,11 +138,13 @@ func (e *Evidence) Add(text []byte, line int64) {
 		e.zoneless++
 		e.noteRepeats(s)
 	}
-	if e.SaysGMT = e.SaysGMT || bytes.HasSuffix(text, []byte("GMT")); s.shortYear {
+	e.SaysGMT = e.SaysGMT || bytes.HasSuffix(text, []byte("GMT"))
+	if s.shortYear {
 		e.shortYears++
 	}
 	e.clocks.add(s, text, line)
-	if e.follow(s); !s.unordered {
+	e.follow(s)
+	if !s.unordered {
 		e.ordered++
 		return
 	}

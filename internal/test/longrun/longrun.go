@@ -163,10 +163,12 @@ func (w *writer) commit(partition int32, amended string, entries ...format.Entry
 func (w *writer) register(e register.Entry) *register.Segment {
 	key, _ := trust.ParseKey(w.signer.Public) // A Signer's public key is well-formed.
 	s, err := w.history.NextWith(e, slices.Clone(w.logs), register.Lists{}, Start.Add(time.Duration(w.history.Size())*time.Minute), register.Signer{Signer: w.signer, Key: key})
-	if w.err = cmp.Or(w.err, err); err != nil {
+	w.err = cmp.Or(w.err, err)
+	if err != nil {
 		return nil
 	}
-	if w.history.Newest = s; e.Start != nil {
+	w.history.Newest = s
+	if e.Start != nil {
 		w.history.Chain = []*register.Segment{s}
 	}
 	w.store(register.SegmentName(workspace.DefaultPipeline, s.Index()), s.Encode())

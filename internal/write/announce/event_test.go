@@ -34,7 +34,8 @@ func plainEvents(segment *format.Segment, anchor *ledger.Anchor) (all []bus.Mess
 		}}
 		switch {
 		case entry.Window != nil:
-			if event.Kind, event.Checkpoint, station = messages.KindSealed, entry.Raw, entry.Window.Station; anchor != nil {
+			event.Kind, event.Checkpoint, station = messages.KindSealed, entry.Raw, entry.Window.Station
+			if anchor != nil {
 				event.Kind = messages.KindAnchored
 			}
 		case entry.Rejects != nil && anchor == nil:

@@ -127,7 +127,8 @@ func merge(parts []sortedRows) sortedRows {
 		}
 		for err == nil && len(cursors) > 0 {
 			first := cursors[0]
-			if cursors = slices.Delete(cursors, 0, 1); !yield(first.row, nil) {
+			cursors = slices.Delete(cursors, 0, 1)
+			if !yield(first.row, nil) {
 				return
 			}
 			err = advance(first.next)

@@ -18,7 +18,8 @@ func (p *Plan) chooseExpired(ctx context.Context, l *logPlan, s *format.Segment)
 		case e.Window != nil:
 			old := !e.Window.End.Time().After(p.Before)
 			err = p.dateRejects(ctx, l, old && !l.afterKept)
-			if l.afterOld, l.afterKept = old, !old; old && e.Payload.Removal == 0 && err == nil {
+			l.afterOld, l.afterKept = old, !old
+			if old && e.Payload.Removal == 0 && err == nil {
 				err = p.take(ctx, e)
 			}
 		case e.Rejects == nil || e.Payload.Removal != 0:

@@ -38,7 +38,8 @@ func enter(t *testing.T, site *archives.Site, r *archives.Register, request Requ
 	plan := testenv.Must(Survey(t.Context(), site.Catalog, request))
 	for ; ; count++ {
 		removal, removed, err := plan.Next(t.Context(), r.Last().Logs, r.Decisions.Removals())
-		if expect.NoError(t, err); removal == nil {
+		expect.NoError(t, err)
+		if removal == nil {
 			return count
 		}
 		r.Remove(*removal, *removed)

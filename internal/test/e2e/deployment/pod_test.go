@@ -94,7 +94,8 @@ func firstPod(t *testing.T, rendered string, secrets map[string]map[string]strin
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		if configMaps[o.Kind+"/"+o.Metadata.Name] = o.Data; o.Kind == "StatefulSet" {
+		configMaps[o.Kind+"/"+o.Metadata.Name] = o.Data
+		if o.Kind == "StatefulSet" {
 			set = o
 		}
 	}
@@ -106,7 +107,8 @@ func firstPod(t *testing.T, rendered string, secrets map[string]map[string]strin
 		folders[claim.Metadata.Name] = fillVolume(t, p.Security.Group, nil, 0)
 	}
 	for _, v := range p.Volumes {
-		if folders[v.Name] = fillVolume(t, p.Security.Group, configMaps["ConfigMap/"+v.ConfigMap.Name], 0o644); v.Secret.Name != "" {
+		folders[v.Name] = fillVolume(t, p.Security.Group, configMaps["ConfigMap/"+v.ConfigMap.Name], 0o644)
+		if v.Secret.Name != "" {
 			folders[v.Name] = fillVolume(t, p.Security.Group, secrets[v.Secret.Name], v.Secret.Mode)
 		}
 	}
@@ -119,7 +121,8 @@ func firstPod(t *testing.T, rendered string, secrets map[string]map[string]strin
 		maps.Copy(variables, secrets[from.Secret.Name])
 	}
 	for _, v := range c.Env {
-		if variables[v.Name] = v.Value; v.From.Field.Path == "metadata.name" {
+		variables[v.Name] = v.Value
+		if v.From.Field.Path == "metadata.name" {
 			variables[v.Name] = set.Metadata.Name + "-0"
 		}
 	}
