@@ -48,23 +48,33 @@ func (d *dispatcher) startWorkers() {
 
 var processors = runtime.GOMAXPROCS(0)
 
+// maxRun is how many mailboxes a worker takes at once. Neighbors in the queue copy neighboring
+// records of a batch, which one core's cache then serves.
+const maxRun = 64
+
 func (d *dispatcher) work() {
-	for mailbox := d.take(); mailbox != nil; mailbox = d.take() {
-		mailbox()
+	var room [maxRun]func()
+	for run := d.take(room[:]); len(run) > 0; run = d.take(room[:]) {
+		for _, mailbox := range run {
+			mailbox()
+		}
 	}
 }
 
-// take returns the next mailbox, or nil if the worker must end.
-func (d *dispatcher) take() (mailbox func()) {
+// take moves the next mailboxes into room, and returns them. It leaves most of a short queue to
+// the other workers. If it returns none, the worker must end.
+func (d *dispatcher) take(room []func()) []func() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.held || d.next == len(d.queue) {
+	waiting := d.queue[d.next:]
+	if d.held || len(waiting) == 0 {
 		d.workers--
 		return nil
 	}
-	mailbox, d.queue[d.next] = d.queue[d.next], nil
-	if d.next++; d.next > len(d.queue)/2 {
+	taken := copy(room, waiting[:1+len(waiting)/(4*processors)])
+	clear(waiting[:taken])
+	if d.next += taken; d.next > len(d.queue)/2 {
 		d.queue, d.next = slices.Delete(d.queue, 0, d.next), 0
 	}
-	return mailbox
+	return room[:taken]
 }

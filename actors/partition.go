@@ -30,9 +30,6 @@ type partitionActor struct {
 	ctx        context.Context
 	tasks      *tasks
 	dispatcher dispatcher
-	// All windows share windowProps, whose producer returns spawning.
-	windowProps *actor.Props
-	spawning    *windowActor
 
 	writer  *logwriter.Writer
 	sealer  *sealer
@@ -54,6 +51,7 @@ type partitionActor struct {
 	progress     format.Progress
 	snapshotAt   time.Time // when the last snapshot was saved or restored
 	snapshotNext int64     // that snapshot's Next
+	windowPool
 	cutter
 	committer
 }

@@ -67,25 +67,32 @@ func (p *partitionActor) pendingFull() bool {
 	return max(entryWeight*p.pending.entryBytes, p.pending.payloadBytes) >= p.share.Part(maxPendingBytes, minPendingBytes)
 }
 
-func (p *partitionActor) addEntry(entry format.Entry, payload io.Reader) {
+// addEntry adds an entry that has no payload to pending.
+func (p *partitionActor) addEntry(entry format.Entry) { p.addEntries(nil, entry) }
+
+// addEntries adds entries to pending. payloads yields all of theirs.
+func (p *partitionActor) addEntries(payloads io.Reader, entries ...format.Entry) {
 	s := &p.pending
 	if len(s.Entries) == 0 {
 		s.since, s.newest = p.Clock.Now(), math.MinInt64
 		s.Entries, s.windows = make([]format.Entry, 0, p.lastEntries), make([]pendingWindow, 0, p.lastEntries)
 	}
-	s.Entries = append(s.Entries, entry)
-	s.entryBytes += int64(len(entry.Raw))
-	if payload != nil {
-		s.Payloads = append(s.Payloads, payload)
-		s.payloadBytes += entry.Payload.Bytes
+	s.Entries = append(s.Entries, entries...)
+	if payloads != nil {
+		s.Payloads = append(s.Payloads, payloads)
 	}
-	switch entry.Kind {
-	case format.KindWindow:
-		s.windows = append(s.windows, pendingWindow{entry.Window.Key, logwriter.RevisionOf(&entry).Latest()})
-		s.newest = max(s.newest, entry.Window.Start)
-		s.totals.Windows++
-	case format.KindRejects:
-		s.totals.Rejected += entry.Rejects.RecordCount
+	for i := range entries {
+		entry := &entries[i]
+		s.entryBytes += int64(len(entry.Raw))
+		s.payloadBytes += entry.Payload.Bytes
+		switch entry.Kind {
+		case format.KindWindow:
+			s.windows = append(s.windows, pendingWindow{entry.Window.Key, logwriter.RevisionOf(entry).Latest()})
+			s.newest = max(s.newest, entry.Window.Start)
+			s.totals.Windows++
+		case format.KindRejects:
+			s.totals.Rejected += entry.Rejects.RecordCount
+		}
 	}
 }
 

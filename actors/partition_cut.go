@@ -126,36 +126,31 @@ func (p *partitionActor) sealSome(ctx actor.Context) error {
 	if err != nil {
 		return err
 	}
-	var seals []seal
-	r := p.beginRound(ctx, len(windows), func(actor.Context) error { return p.collectSeals(seals) })
-	seals = sendSeals(ctx, r, windows)
-	clear(windows)
+	groups := p.sealer.group(windows)
+	r := p.beginRound(ctx, len(groups), func(ctx actor.Context) error {
+		defer clear(windows)
+		return p.collectSeals(ctx, groups)
+	})
+	sendSeals(ctx, r, groups)
 	return nil
-}
-
-func sendSeals(ctx actor.Context, r *round, windows []*planner.Window) []seal {
-	seals := make([]seal, len(windows))
-	for i, w := range windows {
-		seals[i] = seal{round: r, of: w}
-		sendToWindow(ctx, w, &seals[i])
-	}
-	return seals
 }
 
 // collectSeals adds the sealed windows' entries to pending. It uses the order of the requests, so
 // the log does not depend on which window finished first.
-func (p *partitionActor) collectSeals(seals []seal) error {
-	for i := range seals {
-		w, result := seals[i].of, &seals[i].result
-		if result.err != nil {
-			return result.err
+func (p *partitionActor) collectSeals(ctx actor.Context, groups []*sealGroup) error {
+	for _, g := range groups {
+		if g.err != nil {
+			return g.err
 		}
-		if result.payload != nil {
-			p.addEntry(result.entry, result.payload)
+		if len(g.entries) > 0 {
+			p.addEntries(g.payload, g.entries...)
 		}
-		p.pending.totals.Accepted += result.added
-		p.pending.totals.Duplicates += w.Records - result.added
-		p.planner.Account(w)
+		p.pending.totals.Accepted += g.added
+		p.pending.totals.Duplicates -= g.added
+		for _, w := range g.windows {
+			p.pending.totals.Duplicates += w.Records
+			p.account(ctx, w)
+		}
 	}
 	return nil
 }
@@ -173,7 +168,7 @@ func (p *partitionActor) sealRejects(ctx actor.Context) {
 		entry, payload = format.SealRejects(rejects)
 		return nil
 	}, func(actor.Context) error {
-		p.addEntry(entry, bytes.NewReader(payload))
+		p.addEntries(bytes.NewReader(payload), entry)
 		p.planner.AccountRejects()
 		return nil
 	})
@@ -185,7 +180,7 @@ func (p *partitionActor) pruneSome(ctx actor.Context) error {
 		return err
 	}
 	prunes := make([]prune, len(windows))
-	r := p.beginRound(ctx, len(windows), func(actor.Context) error {
+	r := p.beginRound(ctx, len(windows), func(ctx actor.Context) error {
 		for i, w := range windows {
 			if prunes[i].err != nil {
 				return prunes[i].err
@@ -193,14 +188,14 @@ func (p *partitionActor) pruneSome(ctx actor.Context) error {
 			p.planner.Resize(w, prunes[i].lines, prunes[i].bytes)
 			if prunes[i].lines == 0 {
 				p.pending.totals.Duplicates += w.Records
-				p.planner.Account(w)
+				p.account(ctx, w)
 			}
 		}
 		p.pruneAbove = p.planner.Bytes() + p.share.Limit()/8
 		return nil
 	})
 	for i, w := range windows {
-		prunes[i].round = r
+		prunes[i] = prune{round: r, key: w.Key}
 		sendToWindow(ctx, w, &prunes[i])
 	}
 	return nil

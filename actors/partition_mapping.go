@@ -41,7 +41,7 @@ func (p *partitionActor) takeOn(wanted format.Mapping) (err error) {
 		if p.plan, err = p.plan.With(entry); err != nil {
 			return err
 		}
-		p.addEntry(entry, nil)
+		p.addEntry(entry)
 		if p.Import == nil {
 			p.Logger.Info("taking on a mapping", "offset", wanted.FirstOffset, "messages", wanted.String(), "further-aggregates", wanted.Aggregate)
 			p.overdue = true

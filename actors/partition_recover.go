@@ -87,7 +87,7 @@ func (p *partitionActor) start(ctx actor.Context, r *recovery) error {
 		p.addEntry(format.ProfileEntry{
 			Version: p.Profile.Version(), Pipeline: p.Log.Pipeline, Topic: p.Log.Topic, Partition: p.Log.Partition,
 			FirstOffset: r.begin.Offset, Profile: p.Profile,
-		}.Entry(), nil)
+		}.Entry())
 		// Commit a Kafka log's profile at once, so that its first offset is fixed and auditors see it.
 		p.overdue = p.Import == nil
 	}
@@ -127,7 +127,7 @@ func (p *partitionActor) beginImport() error {
 	}
 	file := *p.Import
 	file.FirstOffset, p.base, p.progress.Importing = p.planner.Next(), p.planner.Next(), true
-	p.addEntry(file.Entry(), nil)
+	p.addEntry(file.Entry())
 	return nil
 }
 
@@ -169,7 +169,7 @@ func (p *partitionActor) crossGap(ctx actor.Context, gap *source.GapError) error
 
 // addGap adds a gap entry for the offsets in [planner.Next(), next), and skips them.
 func (p *partitionActor) addGap(reason format.GapReason, next int64) {
-	p.addEntry(format.Gap{OffsetStart: p.planner.Next(), OffsetEnd: next - 1, Reason: reason, OffsetBase: p.base}.Entry(), nil)
+	p.addEntry(format.Gap{OffsetStart: p.planner.Next(), OffsetEnd: next - 1, Reason: reason, OffsetBase: p.base}.Entry())
 	p.planner.SkipTo(next)
 	p.progress.ReadTo = max(p.progress.ReadTo, next)
 }

@@ -4,7 +4,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/epochseal/epochseal/internal/format/record"
-	"github.com/epochseal/epochseal/internal/format/window"
 	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
@@ -12,7 +11,7 @@ import (
 func (p *partitionActor) lookUp(ctx actor.Context, in *decodedBatch) {
 	p.inbox, p.plan = p.inbox[1:], in.plan
 	for _, schema := range in.schemas {
-		p.addEntry(schema, nil)
+		p.addEntry(schema)
 	}
 	latest := make([]planner.Latest, len(in.batch.Windows))
 	var keys []record.Key
@@ -51,11 +50,11 @@ func (p *partitionActor) route(ctx actor.Context, in *decodedBatch, latest []pla
 	// Windows that do not fit in this round seal in later rounds.
 	count, _ := p.nextRoundSize(plan.Sealing)
 	p.toSeal = plan.Sealing[count:]
-	var seals []seal
-	r := p.beginRound(ctx, len(plan.Deliveries)+count, func(actor.Context) error {
+	groups := p.sealer.group(plan.Sealing[:count])
+	r := p.beginRound(ctx, len(plan.Deliveries)+len(groups), func(ctx actor.Context) error {
 		caughtUp := in.caughtUp
 		in.free <- in // The feed may overwrite in from here on.
-		if err := p.collectSeals(seals); err != nil {
+		if err := p.collectSeals(ctx, groups); err != nil {
 			return err
 		}
 		if !caughtUp.IsZero() {
@@ -66,12 +65,12 @@ func (p *partitionActor) route(ctx actor.Context, in *decodedBatch, latest []pla
 	deliveries := make([]deliver, len(plan.Deliveries))
 	for i, d := range plan.Deliveries {
 		if d.Window.Owner == nil {
-			p.spawnWindow(ctx, d.Window, window.Buffer{})
+			d.Window.Owner = p.emptyWindow(ctx)
 		}
 		deliveries[i] = deliver{r, &in.batch, d.Picks}
 		sendToWindow(ctx, d.Window, &deliveries[i])
 	}
-	seals = sendSeals(ctx, r, plan.Sealing[:count])
+	sendSeals(ctx, r, groups)
 }
 
 // beginRound blocks further steps until the windows have acknowledged n messages, and then calls
@@ -84,17 +83,4 @@ func (p *partitionActor) beginRound(ctx actor.Context, n int, done resume) *roun
 		ctx.Send(ctx.Self(), done)
 	}
 	return r
-}
-
-func (p *partitionActor) spawnWindow(ctx actor.Context, w *planner.Window, buffer window.Buffer) {
-	if p.windowProps == nil {
-		// Spawn calls the producer at once, and a window actor is never restarted.
-		p.windowProps = actor.PropsFromProducer(func() actor.Actor { return p.spawning }, actor.WithDispatcher(&p.dispatcher))
-	}
-	p.spawning = &windowActor{sealer: p.sealer, key: w.Key, buffer: buffer}
-	w.Owner = ctx.Spawn(p.windowProps)
-}
-
-func sendToWindow(ctx actor.Context, w *planner.Window, message any) {
-	ctx.Send(w.Owner.(*actor.PID), message)
 }

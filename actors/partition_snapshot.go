@@ -59,7 +59,7 @@ func (p *partitionActor) save(ctx actor.Context, s *logwriter.Snapshot) {
 func (p *partitionActor) restore(ctx actor.Context, s *logwriter.Snapshot) {
 	for _, saved := range s.Windows {
 		if w := p.planner.Restore(saved.Key, saved.Latest, saved.History, saved.Buffer.Len(), saved.Buffer.Bytes()); w != nil {
-			p.spawnWindow(ctx, w, *saved.Buffer)
+			w.Owner = p.spawnWindow(ctx, *saved.Buffer)
 		}
 	}
 	p.planner.RestoreRejects(s.Rejects, record.MillisOf(p.Clock.Now()))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/window"
-	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
 // round counts the messages that a partition actor has sent to its windows. The actor starts no
@@ -33,16 +32,15 @@ type (
 		batch *record.Batch
 		picks []int32
 	}
-	// seal tells a window to seal and stop, because its boundary or a cut has come.
+	// seal tells a window that its boundary or a cut has come. It hands its records to its group.
 	seal struct {
-		*round
-		of     *planner.Window
-		result sealed
+		*sealGroup
+		buffer *window.Buffer
 	}
-	// prune tells an amendment to drop the records that its latest revision already holds. The window
-	// stops if no record is left.
+	// prune tells an amendment to drop the records that its latest revision already holds.
 	prune struct {
 		*round
+		key   record.Key
 		lines int
 		bytes int64
 		err   error
@@ -53,16 +51,13 @@ type (
 		buffer **window.Buffer
 	}
 	// finished tells a window that its offloaded work is done.
-	finished struct {
-		*round
-		stop bool
-	}
+	finished struct{ *round }
 )
 
-// windowActor holds the records of one open window of one station.
+// windowActor holds the records of one open window of one station. Once that is sealed it is
+// empty, and its partition actor may give it another.
 type windowActor struct {
 	sealer *sealer
-	key    record.Key
 	buffer window.Buffer
 }
 
@@ -73,26 +68,25 @@ func (w *windowActor) Receive(ctx actor.Context) {
 		w.buffer.Add(m.batch, m.picks)
 		m.acknowledge(ctx)
 	case *seal:
-		work := func() (stop bool) {
-			m.result = w.sealer.seal(m.of, &w.buffer)
-			return true
-		}
-		if w.sealer.blocks(m.of) {
-			w.offload(ctx, m.round, work)
-		} else {
-			w.finish(ctx, finished{m.round, work()})
+		*m.buffer, w.buffer = w.buffer, window.Buffer{}
+		switch {
+		case m.missing.Add(-1) > 0:
+		case m.blocks():
+			w.offload(ctx, m.round, func() { w.sealer.seal(m.sealGroup) })
+		default:
+			w.sealer.seal(m.sealGroup)
+			m.acknowledge(ctx)
 		}
 	case *prune:
-		w.offload(ctx, m.round, func() (stop bool) {
-			m.err = w.sealer.prune(w.key, &w.buffer)
+		w.offload(ctx, m.round, func() {
+			m.err = w.sealer.prune(m.key, &w.buffer)
 			m.lines, m.bytes = w.buffer.Len(), w.buffer.Bytes()
-			return m.lines == 0
 		})
 	case *borrowBuffer:
 		*m.buffer = &w.buffer
 		m.acknowledge(ctx)
 	case finished:
-		w.finish(ctx, m)
+		m.acknowledge(ctx)
 	case failed:
 		panic(m.err)
 	}
@@ -100,14 +94,9 @@ func (w *windowActor) Receive(ctx actor.Context) {
 
 // offload runs blocking work in a goroutine. The work needs no lock on the buffer, because no other
 // message reaches the window until its round is done.
-func (w *windowActor) offload(ctx actor.Context, r *round, work func() (stop bool)) {
-	w.sealer.tasks.run(ctx, func() (any, error) { return finished{r, work()}, nil })
-}
-
-func (w *windowActor) finish(ctx actor.Context, m finished) {
-	if m.stop {
-		w.buffer.Release()
-		ctx.Stop(ctx.Self())
-	}
-	m.acknowledge(ctx)
+func (w *windowActor) offload(ctx actor.Context, r *round, work func()) {
+	w.sealer.tasks.run(ctx, func() (any, error) {
+		work()
+		return finished{r}, nil
+	})
 }

@@ -38,29 +38,34 @@ type sealer struct {
 	reads    chan struct{}
 }
 
-// sealed is the result of sealing a window.
-type sealed struct {
-	entry format.Entry
-	// payload is nil if the window had no new record. Release it with closePayload.
-	payload io.Reader
-	added   int64 // records that no earlier revision has
-	err     error
+// seal fills in the results of g, and releases its buffers.
+func (s *sealer) seal(g *sealGroup) {
+	if len(g.windows) == 1 {
+		g.err = s.sealOne(g)
+		return
+	}
+	summaries := make([]window.Summary, len(g.windows))
+	if g.payload, g.err = g.rules.SealMany(g.buffers, summaries); g.err != nil {
+		return
+	}
+	g.entries = make([]format.Entry, 0, len(g.windows))
+	for i, w := range g.windows {
+		if added := summaries[i].Content.Records; added > 0 {
+			g.entries, g.added = append(g.entries, s.checkpoint(w, &logwriter.Revision{}, &summaries[i])), g.added+added
+		}
+	}
 }
 
-func largestPayload(w *planner.Window) int64 { return w.Bytes() + w.Latest.PayloadBytes }
-
-// blocks reports whether sealing w does I/O.
-func (s *sealer) blocks(w *planner.Window) bool { return w.Amends() || largestPayload(w) > spoolAbove }
-
-func (s *sealer) seal(w *planner.Window, buffer *window.Buffer) sealed {
+func (s *sealer) sealOne(g *sealGroup) (err error) {
+	w, buffer := g.windows[0], &g.buffers[0]
+	defer buffer.Release()
 	var previous logwriter.Revision
 	var summary window.Summary
 	var payload io.Reader
 	merge := func(with io.Reader) (err error) {
-		summary, payload, err = s.write(s.rules.With(s.mappings.At(w.Last).Aggregate), buffer, with, buffer.Bytes()+previous.Payload.Bytes)
+		summary, payload, err = s.write(g.rules, buffer, with, buffer.Bytes()+previous.Payload.Bytes)
 		return err
 	}
-	var err error
 	if w.Amends() {
 		err = s.withPrevious(w.Key, &previous, merge)
 	} else {
@@ -69,16 +74,22 @@ func (s *sealer) seal(w *planner.Window, buffer *window.Buffer) sealed {
 	added := summary.Content.Records - previous.Records
 	if err != nil || added == 0 {
 		closePayload(payload)
-		return sealed{err: err}
+		return err
 	}
-	if previous.Count == 0 {
-		previous.OffsetStart = w.First
-	}
-	checkpoint := &format.Window{
+	g.entries, g.payload, g.added = []format.Entry{s.checkpoint(w, &previous, &summary)}, payload, added
+	return nil
+}
+
+// checkpoint returns the entry for the revision of w that follows previous.
+func (s *sealer) checkpoint(w *planner.Window, previous *logwriter.Revision, summary *window.Summary) format.Entry {
+	checkpoint := format.Window{
 		Key: w.Key, End: s.writer.Profile.WindowEnd(w.Start), Topic: s.writer.Log.Topic, Partition: s.writer.Log.Partition,
 		Revision: previous.Count, OffsetStart: previous.OffsetStart, OffsetEnd: w.Last, Content: summary.Content,
 	}
-	return sealed{entry: checkpoint.Entry(summary.Payload), payload: payload, added: added}
+	if previous.Count == 0 {
+		checkpoint.OffsetStart = w.First
+	}
+	return checkpoint.Entry(summary.Payload)
 }
 
 // write seals a payload of up to size bytes, and returns a reader of it.

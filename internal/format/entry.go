@@ -148,7 +148,7 @@ func (e Entry) Detach() Entry {
 	e.Raw = bytes.Clone(e.Raw)
 	if e.Window != nil {
 		w := *e.Window
-		w.Aggregates = e.Raw[len(`{"aggregates":`):][:len(w.Aggregates)]
+		w.keepAggregatesIn(e.Raw)
 		e.Window = &w
 	}
 	return e

@@ -1,8 +1,10 @@
 package format
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -61,11 +63,17 @@ func (r Rejects) Entry(payload Payload) Entry {
 	return Entry{Raw: wrap(KindRejects, r, payload), Kind: KindRejects, Payload: payload, Rejects: &r}
 }
 
-// Entry encodes w as the commitment to payload.
-func (w *Window) Entry(payload Payload) Entry {
-	const fixedBytes = 440 // the keys, hashes and times, and room for the numbers
-	raw := make([]byte, 0, fixedBytes+len(w.Aggregates)+len(w.Station)+len(w.Topic))
-	return Entry{Raw: w.appendTo(raw, payload), Kind: KindWindow, Payload: payload, Window: w}
+// Entry encodes w as the commitment to payload. The entry has its own copy of w.
+func (w Window) Entry(payload Payload) Entry {
+	var room [2048]byte
+	raw := bytes.Clone(w.appendTo(room[:0], payload))
+	w.keepAggregatesIn(raw)
+	return Entry{Raw: raw, Kind: KindWindow, Payload: payload, Window: &w}
+}
+
+// keepAggregatesIn makes w share the text of its entry.
+func (w *Window) keepAggregatesIn(raw []byte) {
+	w.Aggregates = slices.Clip(raw[len(`{"aggregates":`):][:len(w.Aggregates)])
 }
 
 // appendTo is the fast path for Canonical(messages.Checkpoint).

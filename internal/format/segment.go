@@ -85,8 +85,11 @@ func checksumLine(body []byte) []byte {
 }
 
 // Encode returns the bytes to store.
-func (s *Segment) Encode() []byte {
-	data := append(s.encode(), '\n')
+func (s *Segment) Encode() []byte { return s.EncodeIn(nil) }
+
+// EncodeIn is Encode, but uses the memory of buffer if that is large enough.
+func (s *Segment) EncodeIn(buffer []byte) []byte {
+	data := append(append(buffer[:0], s.encode()...), '\n')
 	size := checksumBytes
 	for i := range s.Entries {
 		size += len(s.Entries[i].Raw) + 1

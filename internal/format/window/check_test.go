@@ -88,7 +88,7 @@ func compareChecks(t *testing.T, jobs []Job) {
 
 func TestCheckManyMatchesCheck(t *testing.T) {
 	var jobs []Job
-	for i := range 2*groupJobs + 5 {
+	for i := range 2*GroupSize + 5 {
 		var records []string
 		for j := range 1 + i%17 {
 			records = append(records, reading(j, i, 50+i%10/9*4000))

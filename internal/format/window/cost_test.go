@@ -130,6 +130,15 @@ func BenchmarkWindow(b *testing.B) {
 			_, reader, err := rules.SealInOrder(&buffer)
 			testenv.Must(io.Copy(io.Discard, testenv.Must(reader, err)))
 		})
+		if len(payload) <= SmallPayloadBytes {
+			buffers, summaries := make([]Buffer, GroupSize), make([]Summary, GroupSize)
+			run("seal-many", GroupSize, func() {
+				for i := range buffers {
+					buffers[i].Add(batch, sorted)
+				}
+				testenv.Must(io.Copy(io.Discard, testenv.Must(rules.SealMany(buffers, summaries))))
+			})
+		}
 		run("seal-shuffled", 1, func() {
 			random.Shuffle(size, func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 			seal(shuffled)

@@ -182,6 +182,23 @@ func TestSealingInOrderMatchesSeal(t *testing.T) {
 	})
 }
 
+func TestSealManyMatchesSeal(t *testing.T) {
+	testenv.Check(t, func(t *rapid.T) {
+		wider := rules.With(rapid.SampledFrom([][]string{nil, {"a"}}).Draw(t, "further fields"))
+		windows := rapid.SliceOfN(rapid.SliceOfN(readings, 0, 40), 1, 24).Draw(t, "windows")
+		buffers, got, want := make([]Buffer, len(windows)), make([]Summary, len(windows)), make([]Summary, len(windows))
+		var payloads, wantPayloads bytes.Buffer
+		for i, records := range windows {
+			buffers[i] = *bufferOf(records...)
+			want[i] = testenv.Must(wider.Seal(&buffers[i], nil, &wantPayloads))
+		}
+		testenv.Must(io.Copy(&payloads, testenv.Must(wider.SealMany(buffers, got))))
+		if !reflect.DeepEqual(got, want) || !bytes.Equal(payloads.Bytes(), wantPayloads.Bytes()) {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
+	})
+}
+
 func TestWindowOfManyBlocks(t *testing.T) {
 	var old, fresh []string
 	for i := range 2500 {

@@ -144,8 +144,10 @@ func (l *fileLedger) Transaction(_ context.Context, txID string) (items []ledger
 		if err != nil {
 			return err
 		}
-		if whole, err := f.findTail(); err != nil || h.end() > whole.end {
-			return err
+		if f.checkFrame(&h) != nil { // A last frame is then torn, and any other is damaged.
+			if whole, err := f.findTail(); err != nil || h.end() > whole.end {
+				return err
+			}
 		}
 		items, err = f.itemsOf(&h, "")
 		return f.explain(offset, err)

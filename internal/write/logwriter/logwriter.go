@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"sync"
 
 	"golang.org/x/mod/sumdb/note"
 
@@ -141,6 +142,8 @@ type Commit struct {
 	format.Progress
 }
 
+var segmentBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Commit appends a segment to the log at tip, and returns the new tip. It calls durable once the
 // segment is stored, before it updates the state. After an error the caller must call Recover.
 func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*format.Segment)) (Tip, error) {
@@ -169,7 +172,8 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 			return Tip{}, fmt.Errorf("store a pack: %w", err)
 		}
 	}
-	data := segment.Encode()
+	data := segmentBuffers.Get().(*[]byte)
+	*data = segment.EncodeIn(*data)
 	// A segment that another process wrote may be the fence of a handover, and a new log has no fence. The
 	// next key is listed before any fence is written, so this check cannot miss one.
 	if segment.Number == 0 || segment.Number != w.committed {
@@ -177,13 +181,14 @@ func (w *Writer) Commit(ctx context.Context, tip Tip, c Commit, durable func(*fo
 			return Tip{}, err
 		}
 	}
-	err = w.Archive.Create(ctx, w.Log.SegmentName(segment.Number), bytes.NewReader(data), int64(len(data)))
+	err = w.Archive.Create(ctx, w.Log.SegmentName(segment.Number), bytes.NewReader(*data), int64(len(*data)))
 	if errors.Is(err, fs.ErrExist) {
 		return Tip{}, fmt.Errorf("segment %d: %w", segment.Number, ErrOvertaken)
 	}
 	if err != nil {
 		return Tip{}, fmt.Errorf("store segment %d: %w", segment.Number, err)
 	}
+	segmentBuffers.Put(data) // After an error, a request may still be reading it.
 	if err := w.readBack(ctx, before, segment); err != nil {
 		return Tip{}, err
 	}
