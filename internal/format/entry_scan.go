@@ -77,14 +77,21 @@ func (s *scanner) quoted(prefix string) []byte {
 	return text
 }
 
+// text is quoted for a short string of printable ASCII without escapes.
 func (s *scanner) text(prefix string) []byte {
-	text := s.quoted(prefix)
-	for _, c := range text {
+	s.require(s.skip(prefix) && s.skip(`"`))
+	for i, c := range s.rest {
+		if c == '"' {
+			text := s.rest[:i]
+			s.rest = s.rest[i+1:]
+			return text
+		}
 		if c < ' ' || c > '~' || c == '\\' {
-			s.declined = true
+			break
 		}
 	}
-	return text
+	s.declined = true
+	return nil
 }
 
 func (s *scanner) hash(prefix string, into *Hash) { s.require(decodeHash(into, s.quoted(prefix))) }

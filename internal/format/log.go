@@ -35,8 +35,12 @@ type LogID struct {
 }
 
 // Origin returns the log's name in its heads.
-func (id LogID) Origin() string {
-	return "epochseal/" + id.Pipeline + "/" + id.Topic + "/" + strconv.Itoa(int(id.Partition))
+func (id LogID) Origin() string { return string(id.AppendOrigin(make([]byte, 0, 128))) }
+
+// AppendOrigin appends the log's Origin.
+func (id LogID) AppendOrigin(b []byte) []byte {
+	b = append(append(append(b, "epochseal/"...), id.Pipeline...), '/')
+	return strconv.AppendInt(append(append(b, id.Topic...), '/'), int64(id.Partition), 10)
 }
 
 // String returns topic/partition, which is how messages name a log.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -55,13 +56,31 @@ func CheckpointItem(log format.LogID, entry *format.Entry) Item {
 	windowKey := len(b)
 	b = appendWindowKey(b, log.Pipeline, entry.Window.Key)
 	text := len(b)
-	b = append(append(b, `{"checkpoint":`...), entry.Raw...)
-	b = strconv.AppendInt(append(b, `,"index":`...), entry.Index, 10)
-	b = append(append(b, `,"origin":"`...), log.Origin()...)
-	b = strconv.AppendInt(append(b, `","payloadOffset":`...), entry.Payload.Offset, 10)
+	b = strconv.AppendInt(append(AppendClaim(b, log, entry), placeKey...), entry.Payload.Offset, 10)
 	b = append(append(b, `,"payloadPath":"`...), entry.Payload.Path...)
 	all := string(append(b, `"}`...))
 	return Item{Keys: []string{all[:windowKey], all[windowKey:text]}, Text: all[text:]}
+}
+
+// placeKey begins the part of a checkpoint item's text that says where the payload is.
+const placeKey = `,"payloadOffset":`
+
+// AppendClaim appends the start of the text of entry's item: its checkpoint, index and origin. That leaves out
+// the payload's place, which is not evidence and changes whenever a neighbor does.
+func AppendClaim(b []byte, log format.LogID, entry *format.Entry) []byte {
+	b = append(append(b, `{"checkpoint":`...), entry.Raw...)
+	b = strconv.AppendInt(append(b, `,"index":`...), entry.Index, 10)
+	return append(log.AppendOrigin(append(b, `,"origin":"`...)), '"')
+}
+
+// ClaimIn returns the part of an item's text that AppendClaim gives, or all of a text that has no place.
+func ClaimIn(text string) string {
+	for end := len(text); end >= 0; {
+		if end = strings.LastIndexByte(text[:end], ','); end >= 0 && strings.HasPrefix(text[end:], placeKey) {
+			return text[:end]
+		}
+	}
+	return text
 }
 
 type checkpointJSON struct {

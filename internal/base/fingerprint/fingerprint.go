@@ -12,6 +12,12 @@ var seed, secondSeed = maphash.MakeSeed(), maphash.MakeSeed()
 // Of returns a 64-bit fingerprint of v.
 func Of[T comparable](v T) uint64 { return maphash.Comparable(seed, v) }
 
+// OfBytes returns a 64-bit fingerprint of text. It is the same as OfString gives, and differs from what Of gives.
+func OfBytes(text []byte) uint64 { return maphash.Bytes(seed, text) }
+
+// OfString is OfBytes for a string.
+func OfString(text string) uint64 { return maphash.String(seed, text) }
+
 // Wide is a 96-bit fingerprint, which tells even a billion values apart.
 type Wide [3]uint32
 

@@ -193,14 +193,14 @@ func (f *file) itemsAt(h *header, offset, length int64) ([]ledger.Filed, error) 
 	if err != nil {
 		return nil, fmt.Errorf("read the local ledger: %w", err)
 	}
-	var items []ledger.Filed
+	const usualItemBytes = 1 << 10
+	item, items := h.filed(), make([]ledger.Filed, 0, 1+len(b)/usualItemBytes)
 	for len(b) > 0 {
 		var body []byte
 		if body, b, err = cutItem(b); err != nil {
 			return nil, err
 		}
-		item, err := h.parseItem(body)
-		if err != nil {
+		if item.Item, err = parseItem(body); err != nil {
 			return nil, err
 		}
 		items = append(items, item)

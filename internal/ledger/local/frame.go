@@ -119,16 +119,20 @@ func cutItem(b []byte) (body, rest []byte, err error) {
 	return body, b[end:], nil
 }
 
-func (h *header) parseItem(body []byte) (ledger.Filed, error) {
-	item := ledger.Filed{TxID: h.txID(), Publisher: ledger.Local, Confirmations: 1, Block: h.Number, BlockTime: h.Time}
-	keys, rest := order.Uint32(body), body[4:]
-	for range keys {
-		if len(rest) < 2 || int(order.Uint16(rest)) > len(rest)-2 {
-			return ledger.Filed{}, errFrame
+// filed returns what all items of the frame have in common.
+func (h *header) filed() ledger.Filed {
+	return ledger.Filed{TxID: h.txID(), Publisher: ledger.Local, Confirmations: 1, Block: h.Number, BlockTime: h.Time}
+}
+
+func parseItem(body []byte) (ledger.Item, error) {
+	count, text, at := order.Uint32(body), string(body), 4
+	keys := make([]string, 0, min(count, maxKeys))
+	for range count {
+		if len(body)-at < 2 || int(order.Uint16(body[at:])) > len(body)-at-2 {
+			return ledger.Item{}, errFrame
 		}
-		end := 2 + int(order.Uint16(rest))
-		item.Keys, rest = append(item.Keys, string(rest[2:end])), rest[end:]
+		end := at + 2 + int(order.Uint16(body[at:]))
+		keys, at = append(keys, text[at+2:end]), end
 	}
-	item.Text = string(rest)
-	return item, nil
+	return ledger.Item{Keys: keys, Text: text[at:]}, nil
 }

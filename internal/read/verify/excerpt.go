@@ -171,7 +171,7 @@ func (x *excerpt) Checkpoint(ctx context.Context, e *format.Entry) error {
 	filed, found := x.filed[fingerprint.WideOf(revisionID{e.Window.Key, e.Window.Revision})]
 	if !found {
 		x.unfiled++
-	} else if filed.rival || filed.item != itemFingerprint(ledger.CheckpointItem(x.log, e).Text) {
+	} else if filed.rival || filed.item != entryFingerprint(x.log, e) {
 		x.report.Add(finding.Newf(finding.NotChecked, x.log, "the ledger has another checkpoint for this revision, so the log may be forked or invalid; %s", compareAdvice).At(e))
 	}
 	return nil

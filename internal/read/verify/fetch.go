@@ -14,7 +14,6 @@ import (
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
-	"github.com/epochseal/epochseal/internal/ledger"
 )
 
 // Bounds on the segments that are read ahead of the walk. A larger one is read alone.
@@ -140,7 +139,7 @@ func (r *run) fetch(ctx context.Context, log archive.Log, f *fetched, maySkip bo
 	}
 	for i := range f.segment.Entries {
 		if entry := &f.segment.Entries[i]; entry.Window != nil && r.selects(entry) {
-			f.fingerprints = append(f.fingerprints, itemFingerprint(ledger.CheckpointItem(log.ID, entry).Text))
+			f.fingerprints = append(f.fingerprints, entryFingerprint(log.ID, entry))
 		}
 	}
 }

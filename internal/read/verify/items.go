@@ -42,13 +42,12 @@ func (r *run) compareItems(ctx context.Context) error {
 	return nil
 }
 
-// itemFingerprint covers the checkpoint, index and origin in an item's text. It leaves out the
-// payload's place, which is not evidence and changes whenever a neighbor does.
-func itemFingerprint(text string) uint64 {
-	if place := strings.LastIndex(text, `,"payloadOffset":`); place >= 0 {
-		text = text[:place]
-	}
-	return fingerprint.Of(text)
+// itemFingerprint covers what the text of a checkpoint item claims.
+func itemFingerprint(text string) uint64 { return fingerprint.OfString(ledger.ClaimIn(text)) }
+
+// entryFingerprint returns the itemFingerprint that the item of a window entry has.
+func entryFingerprint(log format.LogID, entry *format.Entry) uint64 {
+	return fingerprint.OfBytes(ledger.AppendClaim(make([]byte, 0, 2048), log, entry))
 }
 
 // itemKey returns the narrowest key under which all selected checkpoints are filed.

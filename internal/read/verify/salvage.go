@@ -11,11 +11,15 @@ import (
 	"github.com/epochseal/epochseal/internal/base/fingerprint"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/rules"
 )
 
+// maxStationText is the length of the longest station in JSON, with every byte escaped.
+const maxStationText = len(`""`) + len(`\u0000`)*record.MaxStationBytes
+
 var (
-	stationMember = regexp.MustCompile(`"station":("(?:[^"\\]|\\.){1,800}")`)
+	stationMember = regexp.MustCompile(`"station":("(?:[^"\\]|\\.)+")`)
 	startMember   = regexp.MustCompile(`"windowStart":"([0-9T:.Z-]{20,30})"`)
 )
 
@@ -62,7 +66,7 @@ func (w *walker) salvage(ctx context.Context, data []byte) error {
 func (w *walker) nameMalformed(line []byte, index int64) {
 	f := finding.Newf(finding.Altered, w.id, "the checkpoint is malformed")
 	station, start := stationMember.FindSubmatch(line), startMember.FindSubmatch(line)
-	if station != nil && start != nil && json.Unmarshal(station[1], &f.Station) == nil {
+	if station != nil && len(station[1]) <= maxStationText && start != nil && json.Unmarshal(station[1], &f.Station) == nil {
 		f.Index, f.WindowStart = &index, string(start[1])
 		w.report.Add(f)
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/rules"
 	"github.com/epochseal/epochseal/internal/format/window"
-	"github.com/epochseal/epochseal/internal/ledger"
 )
 
 func partOf(origin string, c *format.Content) finding.Part {
@@ -47,7 +46,7 @@ func (r *run) showSplits(ctx context.Context) error {
 // checkedParts returns each log's latest revision at start among those that the run has checked.
 func (r *run) checkedParts(windows []archive.Window, start record.Millis) (parts []archive.Window) {
 	for _, w := range windows {
-		if w.Window.Start != start || w.Payload.Removal != 0 || !r.sealed.Has(itemFingerprint(ledger.CheckpointItem(w.Log, &w.Entry).Text)) {
+		if w.Window.Start != start || w.Payload.Removal != 0 || !r.sealed.Has(entryFingerprint(w.Log, &w.Entry)) {
 			continue
 		}
 		if len(parts) > 0 && parts[len(parts)-1].Log == w.Log {

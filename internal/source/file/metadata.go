@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/detect"
@@ -91,11 +92,14 @@ var (
 	aboutMarkers = regexp.MustCompile(`(?i)missing|no.?(?:data|value|reading)|fill.?value|invalid|not (?:available|measured)|sentinel|(?:error|fault) (?:code|value)|fehl(?:wert|kennung|end)|ausfall`)
 	noteWord     = regexp.MustCompile(`-?\d+(?:[-:/.,]\d+)*\pL*|\pL[\pL\d_]*|=`)
 
-	plainTitle = regexp.MustCompile(`^\pL[\pL\d _.-]{0,38}[\pL\d]$`)
+	plainTitle = regexp.MustCompile(`^\pL[\pL\d _.-]*[\pL\d]$`)
 )
 
 // mayNameAStation reports whether a title is short and plain. TOA5 is how data loggers name the form of their files.
-func mayNameAStation(title string) bool { return plainTitle.MatchString(title) && title != "TOA5" }
+func mayNameAStation(title string) bool {
+	const maxLetters = 40
+	return utf8.RuneCountInString(title) <= maxLetters && plainTitle.MatchString(title) && title != "TOA5"
+}
 
 // zoneIn returns the first zone that a text mentions, or "".
 func zoneIn(text string) string {

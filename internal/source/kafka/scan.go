@@ -93,6 +93,12 @@ type cursor struct {
 }
 
 func (c *cursor) varint() int64 {
+	if len(c.rest) >= 2 && c.rest[0]&c.rest[1] < 0x80 { // Most numbers take one byte or two.
+		more := int64(c.rest[0] >> 7)
+		zigzag := int64(c.rest[0]&0x7F) | more*int64(c.rest[1])<<7
+		c.rest = c.rest[1+more:]
+		return zigzag>>1 ^ -(zigzag & 1)
+	}
 	value, size := binary.Varint(c.rest)
 	if size <= 0 {
 		c.broken = true
