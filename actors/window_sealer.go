@@ -8,9 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/epochseal/epochseal/internal/archive/pack"
+	"github.com/epochseal/epochseal/internal/base/disk"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
@@ -102,17 +102,15 @@ func (s *sealer) write(rules *window.Rules, buffer *window.Buffer, previous io.R
 		summary, err := rules.Seal(buffer, previous, payload)
 		return summary, payload, err
 	}
-	file, err := os.CreateTemp(s.spoolDir, ".payload-*")
+	file, err := disk.Scratch(s.spoolDir)
 	if err != nil {
 		return window.Summary{}, nil, err
 	}
-	// Unlink the file at once, so that a crash leaves nothing behind.
-	unlinkErr := os.Remove(file.Name())
 	out := bufio.NewWriterSize(file, 256<<10)
 	summary, sealErr := rules.Seal(buffer, previous, out)
 	flushErr := out.Flush()
 	_, seekErr := file.Seek(0, io.SeekStart)
-	return summary, file, errors.Join(unlinkErr, sealErr, flushErr, seekErr)
+	return summary, file, errors.Join(sealErr, flushErr, seekErr)
 }
 
 func closePayload(payload io.Reader) {

@@ -52,7 +52,7 @@ func writeFrames(content io.Reader, size int64, shortStart bool, write func(io.R
 		}
 		return write(&buffer, int64(buffer.Len()))
 	}
-	spool, err := disk.Scratch()
+	spool, err := disk.Scratch("")
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ type spilled struct {
 const runBufferBytes = 32 << 10
 
 func writeRun(windows iter.Seq2[Window, error], level int) (_ *run, err error) {
-	file, err := disk.Scratch()
+	file, err := disk.Scratch("")
 	if err != nil {
 		return nil, err
 	}

@@ -6,20 +6,23 @@ import (
 	"os"
 )
 
-// Scratch returns an empty temporary file that only this user could open. It has no name, so it
-// disappears when it is closed, and also if the process is killed.
-func Scratch() (*os.File, error) {
-	f, err := os.CreateTemp("", "epochseal-")
-	if err != nil {
+// Scratch returns an empty temporary file in folder, or for "" in TMPDIR, that only this user could open. It has
+// no name, so it disappears when it is closed, and also if the process is killed.
+func Scratch(folder string) (*os.File, error) {
+	f, err := os.CreateTemp(folder, ".epochseal-*")
+	if err == nil {
+		if err = os.Remove(f.Name()); err == nil {
+			return f, nil
+		}
+		err = errors.Join(err, f.Close())
+	}
+	if folder == "" {
 		return nil, ScratchFailed(err)
 	}
-	if err := os.Remove(f.Name()); err != nil {
-		return nil, ScratchFailed(errors.Join(err, f.Close()))
-	}
-	return f, nil
+	return nil, fmt.Errorf("cannot use a temporary file: %w", err)
 }
 
-// ScratchFailed adds advice to an error from using a Scratch file. It returns nil for nil.
+// ScratchFailed adds advice to an error from using a Scratch file in TMPDIR. It returns nil for nil.
 func ScratchFailed(err error) error {
 	if err == nil {
 		return nil

@@ -16,7 +16,7 @@ import (
 // Withhold keeps the output of write in a temporary file, and copies it to out only once write has succeeded and
 // check has accepted those bytes.
 func Withhold(out io.Writer, write func(io.Writer) error, check func(*io.SectionReader) error) error {
-	f, err := disk.Scratch()
+	f, err := disk.Scratch("")
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/pack"
+	"github.com/epochseal/epochseal/internal/base/disk"
 	"github.com/epochseal/epochseal/internal/format"
 )
 
@@ -48,10 +49,9 @@ func (p *packs) findLost(claimed map[string]packClaim, dir string) error {
 		return nil
 	}
 	var err error
-	if p.spool, err = os.CreateTemp(dir, ".packs-*"); err != nil {
+	if p.spool, err = disk.Scratch(dir); err != nil {
 		return err
 	}
-	err = os.Remove(p.spool.Name())
 	for name, lost := range p.lost {
 		for _, blank := range claimed[name].blanks {
 			written, copyErr := io.Copy(io.NewOffsetWriter(p.spool, lost.start+blank.start), pack.Blank(blank.end-blank.start))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/xuri/excelize/v2"
 
+	"github.com/epochseal/epochseal/internal/base/disk"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 )
@@ -105,12 +106,11 @@ func unreadable(name string, err error) error {
 }
 
 func (g *gatherer) addStream(ctx context.Context, name string, stream io.Reader) error {
-	spool, err := os.CreateTemp("", "epochseal-input-")
+	spool, err := disk.Scratch("")
 	if err != nil {
-		return fmt.Errorf("spooling %s (TMPDIR says where): %w", text.Safe(name), err)
+		return fmt.Errorf("spooling %s: %w", text.Safe(name), err)
 	}
 	g.spools = append(g.spools, spool)
-	_ = os.Remove(spool.Name()) // Unlink the open file now, so that it disappears even if the process is killed.
 	copied := make(chan error, 1)
 	go func() { // Copy in the background, because a read from a terminal cannot be interrupted.
 		_, err := io.Copy(spool, stream)

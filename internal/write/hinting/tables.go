@@ -6,11 +6,11 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"os"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/archive/keyfile"
+	"github.com/epochseal/epochseal/internal/base/disk"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format/hint"
 )
@@ -29,14 +29,11 @@ func (w *Writer) ensure(ctx context.Context, log archive.Log, r hint.Range, sign
 	if err != nil {
 		return err
 	}
-	spool, err := os.CreateTemp(w.spoolDir, "hint-*")
+	spool, err := disk.Scratch(w.spoolDir)
 	if err != nil {
 		return err
 	}
 	defer spool.Close()
-	if err := os.Remove(spool.Name()); err != nil {
-		return err
-	}
 	signed, err := hint.WriteTable(spool, sum, rows, signer)
 	if err != nil {
 		return err
