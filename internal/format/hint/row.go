@@ -65,9 +65,12 @@ func appendRow(b []byte, r, before Row) []byte {
 	return b
 }
 
-func parseRows(b []byte) (rows []Row, _ error) {
-	for r := (Row{}); len(b) > 0; rows = append(rows, r) {
-		for _, n := range r.numbers() {
+func parseRows(b []byte) ([]Row, error) {
+	const leastRowBytes = 4
+	rows := make([]Row, 0, min(minPageRows, len(b)/leastRowBytes))
+	var r Row
+	for numbers := r.numbers(); len(b) > 0; rows = append(rows, r) {
+		for _, n := range numbers {
 			step, size := binary.Varint(b)
 			if size <= 0 {
 				return nil, errors.New("a row is cut short")

@@ -10,12 +10,16 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 )
 
-const pageBytes = 64 << 10
+const (
+	pageBytes    = 64 << 10
+	pagesPerRead = 16
+)
 
 var (
 	castagnoli = sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(crc32.Castagnoli) })
@@ -51,24 +55,38 @@ func (b *blob) fingerprint(ctx context.Context) error {
 	if b.info, err = stored.file.Stat(); err != nil {
 		return err
 	}
-	hash, page := sha256.New(), make([]byte, pageBytes)
-	for b.size < b.info.Size() {
-		if err := context.Cause(ctx); err != nil {
-			return err
+	hash := sha256.New()
+	var buffers [2][]byte
+	err = readAhead(func(turn int) ([]byte, error) {
+		if b.size == b.info.Size() {
+			return nil, io.EOF
 		}
-		page = page[:min(pageBytes, b.info.Size()-b.size)]
-		if _, err := stored.file.ReadAt(page, b.size); err != nil {
+		if buffers[turn] == nil {
+			buffers[turn] = make([]byte, min(pagesPerRead*pageBytes, b.info.Size()))
+		}
+		pages := buffers[turn][:min(pagesPerRead*pageBytes, b.info.Size()-b.size)]
+		return pages, b.addPages(stored.file, pages)
+	}, func(pages []byte) error {
+		hash.Write(pages)
+		return context.Cause(ctx)
+	})
+	b.sha256 = hex.EncodeToString(hash.Sum(nil))
+	return err
+}
+
+// addPages fills pages with the file's next bytes, and notes all about them but their hash.
+func (b *blob) addPages(file *os.File, pages []byte) error {
+	for page := range slices.Chunk(pages, pageBytes) {
+		if _, err := file.ReadAt(page, b.size); err != nil {
 			return changedIfShort(err)
 		}
 		if b.size == 0 {
 			b.magic = bytes.Clone(page[:min(len(page), 4)])
 		}
-		hash.Write(page)
 		b.encodingStats.add(page)
 		b.pages = append(b.pages, crc32.Checksum(page, castagnoli()))
 		b.size += int64(len(page))
 	}
-	b.sha256 = hex.EncodeToString(hash.Sum(nil))
 	return nil
 }
 

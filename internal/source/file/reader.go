@@ -21,6 +21,7 @@ type block struct {
 	text    []byte
 	made    []byte // the converted records; the others point into text
 	origins []record.Origin
+	frames  []frame // used by a walk, in place of the chunk
 }
 
 var blocks sync.Pool

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source"
@@ -22,26 +21,35 @@ func (f *File) walk(ctx context.Context, reading *Reading, visit func(frame) err
 	}
 	defer r.Close()
 	r.content.observe = f.done.Store
-	b := newBlock()
-	defer b.Release()
-	for err == nil {
-		var data []byte
-		if data, err = r.scanner.fill(b.text); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
+	blocks := [...]*block{newBlock(), newBlock()}
+	defer blocks[0].Release()
+	defer blocks[1].Release()
+	err = readAhead(func(turn int) ([]frame, error) { return r.scanner.frames(blocks[turn]) }, func(frames []frame) error {
+		for _, f := range frames {
+			if err := visit(f); err != nil {
+				return err
+			}
 		}
-		var failure error
-		err = r.scanner.scan(data, func(f frame) bool {
-			failure = visit(f)
-			return failure == nil
-		})
-		if errors.Is(failure, errEnough) {
-			return nil
-		}
-		err = errors.Join(err, failure, context.Cause(ctx))
+		return context.Cause(ctx)
+	})
+	if errors.Is(err, errEnough) {
+		return nil
 	}
 	return err
+}
+
+// frames returns the next frames, which point into b, or io.EOF.
+func (s *scanner) frames(b *block) ([]frame, error) {
+	data, err := s.fill(b.text)
+	if err != nil {
+		return nil, err
+	}
+	b.frames = b.frames[:0]
+	err = s.scan(data, func(f frame) bool {
+		b.frames = append(b.frames, f)
+		return len(b.frames) < maxChunkRecords
+	})
+	return b.frames, err
 }
 
 // recordVisitor takes a record, or the reason why it is a reject.
