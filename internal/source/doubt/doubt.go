@@ -21,6 +21,7 @@ const (
 	Header            Sign = "header"
 	Sheets            Sign = "sheets"
 	ShortRow          Sign = "short-row"
+	SplitNumber       Sign = "split-number"
 	DateOrder         Sign = "date-order"
 	UnusedZone        Sign = "unused-zone"
 	UnusedClock       Sign = "unused-clock"

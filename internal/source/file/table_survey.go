@@ -66,6 +66,7 @@ func (s *sniffer) surveyTable(ctx context.Context) error {
 		s.noticef("From line %d on is a footer, not records: %.60q.", t.footer.line, t.footer.text)
 	}
 	t.settleShortRows()
+	t.checkSplitNumbers()
 	return t.chooseMarks()
 }
 
@@ -216,6 +217,19 @@ func (t *tableSurvey) addCell(c *columnSurvey, cell []byte, line int64) {
 		c.plain++
 	case !slices.Contains(t.missing, string(cell)):
 		c.others.Add(cell, line)
+	}
+}
+
+var remarkName = regexp.MustCompile(`(?i)^(?:notes?|comments?|remarks?|notiz(?:en)?|kommentare?|(?:be|an)merkung(?:en)?)$`)
+
+// checkSplitNumbers doubts a table in which commas both separate cells and mark decimals. Its rows still fit the header
+// if the last column is for remarks and has none, since the further cell lands there.
+func (t *tableSurvey) checkSplitNumbers() {
+	last := len(t.columns) - 1
+	name, remarks := columnKey(t.reading.Columns, last), t.columns[last]
+	hasDecimals := func(c columnSurvey) bool { return c.point.Count+c.comma.Count+c.either.Count > 0 }
+	if t.reading.Separator == "," && remarkName.MatchString(name) && remarks.plain > remarks.others.Count && !slices.ContainsFunc(t.columns, hasDecimals) {
+		t.doubtf(doubt.SplitNumber, nil, "%.80q holds mostly whole numbers, and no number has decimals, so a decimal comma may have been read as a separator; if so, save the file with semicolons between its cells", name)
 	}
 }
 
