@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
+	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/ledger/multichain"
@@ -85,30 +86,32 @@ func (o Options) openLedger() (ledger.Ledger, error) {
 
 // ReadHeads returns the pipeline's confirmed heads that the operator's keys signed.
 func (w *Workspace) ReadHeads(ctx context.Context) (*ledger.Heads, error) {
-	reader, err := w.OpenLedger(ctx)
+	reader, keys, err := w.ledgerAndKeys(ctx)
 	if err != nil {
 		return nil, err
 	}
-	keys, err := w.StatedKeys(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return ledger.ReadHeads(ctx, reader, w.Catalog.Pipeline, keys.UpToHandover())
+	return ledger.ReadHeads(ctx, reader, w.Catalog.Pipeline, keys)
 }
 
 // FindAnchors is ReadHeads for a command that asks about few entries.
 func (w *Workspace) FindAnchors(ctx context.Context) (*ledger.Anchors, error) {
-	reader, err := w.OpenLedger(ctx)
+	reader, keys, err := w.ledgerAndKeys(ctx)
 	if err != nil {
 		return nil, err
 	}
-	keys, err := w.StatedKeys(ctx)
-	if err != nil {
-		return nil, err
-	}
-	anchors, err := ledger.FindAnchors(ctx, reader, w.Catalog, keys.UpToHandover())
+	anchors, err := ledger.FindAnchors(ctx, reader, w.Catalog, keys)
 	if err != nil {
 		return nil, err
 	}
 	return anchors, nil
+}
+
+// ledgerAndKeys returns the ledger, and the keys whose heads count on it.
+func (w *Workspace) ledgerAndKeys(ctx context.Context) (ledger.Reader, trust.Keys, error) {
+	reader, err := w.OpenLedger(ctx)
+	if err != nil {
+		return nil, trust.Keys{}, err
+	}
+	keys, err := w.StatedKeys(ctx)
+	return reader, keys.UpToHandover(), err
 }

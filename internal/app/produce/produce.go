@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"log/slog"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
@@ -14,7 +12,6 @@ import (
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/profile"
 	"github.com/epochseal/epochseal/internal/format/record"
-	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/file"
 	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/workspace"
@@ -128,29 +125,17 @@ func (s *sender) sendFile(ctx context.Context, file *file.File) error {
 	if err != nil {
 		return err
 	}
-	reader, err := file.Open(ctx, source.Position{})
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	for {
-		chunk, err := reader.Read(ctx)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
+	return file.EachChunk(ctx, func(chunk *record.Chunk) error {
 		for i, key := range stations.keys(chunk) {
 			if err := s.send(ctx, file, key, &chunk.Messages[i]); err != nil {
 				return err
 			}
 		}
-		chunk.Release()
 		if s.OnProgress != nil {
 			s.OnProgress(file.Progress())
 		}
-	}
+		return nil
+	})
 }
 
 func (s *sender) send(ctx context.Context, file *file.File, key []byte, m *record.Message) error {

@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format/canon"
 	"github.com/epochseal/epochseal/internal/format/record"
-	"github.com/epochseal/epochseal/internal/source"
 	"github.com/epochseal/epochseal/internal/source/file"
 )
 
@@ -78,28 +75,16 @@ func (j *job) decodeFile(ctx context.Context, f *file.File, progress func(done, 
 	if err != nil {
 		return err
 	}
-	reader, err := f.Open(ctx, source.Position{})
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
 	var batch record.Batch
-	for {
-		chunk, err := reader.Read(ctx)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
+	return f.EachChunk(ctx, func(chunk *record.Chunk) error {
 		for part := range decoder.Batches(j.converter, chunk, 0, &batch) {
 			if err := visit(part); err != nil {
 				return err
 			}
 		}
-		chunk.Release()
 		progress(f.Progress())
-	}
+		return nil
+	})
 }
 
 // refuseJunk returns an error if the rejects of densely packed files would take more room than the files

@@ -2,9 +2,7 @@ package recompute
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/epochseal/epochseal/internal/base/text"
@@ -119,21 +117,13 @@ func (c *comparison) countRecords(ctx context.Context, f *file.File) (records in
 	if err != nil {
 		return 0, err
 	}
-	reader, err := f.Open(ctx, source.Position{})
-	if err != nil {
-		return 0, err
-	}
-	defer reader.Close()
-	for batch := new(record.Batch); ; records += int64(len(batch.Records)) {
-		chunk, err := reader.Read(ctx)
-		if errors.Is(err, io.EOF) {
-			return records, nil
-		} else if err != nil {
-			return 0, err
-		}
-		decoder.Decode(chunk, 0, batch)
-		chunk.Release()
-	}
+	var batch record.Batch
+	err = f.EachChunk(ctx, func(chunk *record.Chunk) error {
+		decoder.Decode(chunk, 0, &batch)
+		records += int64(len(batch.Records))
+		return nil
+	})
+	return records, err
 }
 
 // readAs reads a file as one import did. A file has several imports if one of them was abandoned.
