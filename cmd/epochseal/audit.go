@@ -49,7 +49,8 @@ group starts at the first entry. Each start checks again what the group found no
 With --cosign it also cosigns each summary of the register under which everything has passed, and
 publishes that for the pipeline to store. It keeps a file beside its key, and signs nothing after a failure.
 
-The exit status is 1 if any verdict of this run failed.`,
+The exit status is 1 if any verdict of this run failed. It is not 0 if the audit ends, or is
+stopped, while it withholds its cosignature.`,
 		Example: `  epochseal audit --key signer.pub
   epochseal audit --key signer.pub --cosign auditor.key
   epochseal audit --key signer.pub --audit-group regulator --nats tls://nats.example.org \
@@ -87,6 +88,8 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 	f.OnCosigned = func(head register.Head) {
 		a.out.Noticef("Cosigned the register's head of size %d as %s.", head.Size, text.Safe(f.Cosigner.Name()))
 	}
+	var withheld error // It is read only once the audit has ended.
+	f.OnWithheld = func(why error) { withheld = why }
 	count, failed, stop, err := web.ServeVerdicts(ctx, f.http(), f.Bus.Ready)
 	if err != nil {
 		return err
@@ -131,6 +134,8 @@ func (a *app) audit(ctx context.Context, f auditFlags) error {
 		return fault.Haltf("not everything could be checked; the verdicts say why, and the next audit checks it again")
 	case unmet:
 		return fault.Haltf("the audit stopped before its requirements were met: %w", vouched.Load().Findings()[0])
+	case withheld != nil:
+		return withheld
 	case f.UntilEnd:
 		return ctx.Err()
 	}

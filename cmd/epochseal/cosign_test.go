@@ -1,10 +1,15 @@
 package main
 
 import (
+	"context"
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -12,6 +17,7 @@ import (
 	"github.com/epochseal/epochseal/internal/test/attesttest"
 	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/testenv"
+	"github.com/epochseal/epochseal/testkit"
 )
 
 func TestAnAuditorsCosignatureVouchesOnEveryCheck(t *testing.T) {
@@ -95,6 +101,32 @@ func TestThePipelineStoresTheCosignatureThatAnAuditorPublishes(t *testing.T) {
 	stop(0)
 	c.requireTrust("signed audited", "verify", "--auditor", acme.public, "--require-anchored")
 	c.exit(1, "verify", "--auditor", unwanted.public)
+}
+
+func TestAnAuditThatWithholdsItsCosignatureNeverEndsWithZero(t *testing.T) {
+	t.Parallel()
+	c := newCLI(t)
+	c.ok("seal", c.oneDay(1))
+	entry := objects[removalLine](c.ok("expire", "--json", "--before", "2024-02-01", "--reason", "kept for long enough"))[0].Entries[0]
+	acme, advice := c.newAuditor("acme"), fmt.Sprint("--accept-removal ", entry)
+	audit := []string{"audit", "--key", acme.pinned, "--cosign", acme.key, "--nats", testkit.NewNATS(t).URL()}
+	c.exit(3, append(audit, "--until-end")...).says("nothing was cosigned", advice)
+
+	// stopAt stops an audit that follows the pipeline as soon as it says a phrase.
+	stopAt := func(phrase string, flags ...string) (status int) {
+		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+		defer stop()
+		var stderr sharedBuffer
+		status = execute(ctx, slices.Concat([]string{"--dir", c.dir}, audit, flags), strings.NewReader(""), io.Discard, io.MultiWriter(&stderr, onWrite(func() {
+			if strings.Contains(stderr.String(), phrase) {
+				stop()
+			}
+		})))
+		result{t, status, "", stderr.String()}.says(phrase, "in this run of group")
+		return status
+	}
+	expect.Equal(t, "the exit status while it waits", stopAt(advice), 3)
+	expect.Equal(t, "the exit status once it is told", stopAt("Cosigned", strings.Fields(advice)...), 0)
 }
 
 func TestAKeptHeadExposesAResealedDay(t *testing.T) {

@@ -53,6 +53,8 @@ type Config struct {
 	// Cosigner, if set, cosigns the register's summaries, and OnCosigned is told of each one that is published.
 	Cosigner   *cosigner.Cosigner
 	OnCosigned func(register.Head)
+	// OnWithheld, if set, is told why the Cosigner refuses the newest summary, and nil when it does not.
+	OnWithheld func(error)
 	// OnTrust, if set, is told from time to time who vouches for the archive as it then is.
 	OnTrust func(*finding.Report)
 	Group   string

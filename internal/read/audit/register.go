@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
@@ -155,6 +156,9 @@ func (a *Auditor) cosign(ctx context.Context) error {
 		return nil
 	}
 	cosignature, err := a.Cosigner.Cosign(ctx, cosigner.Verified{})
+	if a.OnWithheld != nil && (err == nil || fault.Permanent(err)) {
+		a.OnWithheld(err)
+	}
 	if f, found := errors.AsType[finding.Finding](err); found {
 		return errors.Join(a.reportOnRegister(ctx, a.overseer.register.Size(), f), err)
 	}
