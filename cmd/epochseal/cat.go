@@ -40,6 +40,7 @@ and index.`,
 			if err != nil {
 				return err
 			}
+			w.Catalog.RememberRegisterSize()
 			if rejects {
 				return a.catLogs(command.Context(), w.Catalog, place.Log, query.CatRejects, "reject")
 			}
@@ -85,7 +86,7 @@ func (a *app) catWindow(ctx context.Context, c archive.Catalog, place query.Plac
 }
 
 // logPrinter writes things of one log, and returns their number.
-type logPrinter func(context.Context, archive.Catalog, format.LogID, io.Writer) (int64, error)
+type logPrinter func(context.Context, archive.Catalog, format.LogID, io.Writer) (query.Printed, error)
 
 func (a *app) catLogs(ctx context.Context, c archive.Catalog, only string, write logPrinter, noun string) error {
 	logs, err := c.Logs(ctx)
@@ -103,7 +104,10 @@ func (a *app) catLogs(ctx context.Context, c archive.Catalog, only string, write
 		if err = errors.Join(err, out.Close()); err != nil {
 			return err
 		}
-		a.out.Noticef("%s: %s", log, text.Count(count, noun))
+		a.out.Noticef("%s: %s", log, text.Count(count.Written, noun))
+		if count.Removed > 0 {
+			a.out.Noticef("%s: this lacks %s that an expiry or an erasure has removed; `epochseal verify` says when and why.", log, text.Count(count.Removed, noun))
+		}
 	}
 	if !found {
 		return fault.Usagef("--log %q: the pipeline's logs are %v", only, logs)

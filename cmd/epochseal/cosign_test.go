@@ -104,6 +104,7 @@ func TestThePipelineStoresTheCosignatureThatAnAuditorPublishes(t *testing.T) {
 }
 
 func TestAnAuditThatWithholdsItsCosignatureNeverEndsWithZero(t *testing.T) {
+	testenv.Slow(t)
 	t.Parallel()
 	c := newCLI(t)
 	c.ok("seal", c.oneDay(1))

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/ledger"
 	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/internal/test/expect"
@@ -28,6 +29,8 @@ import (
 type countingS3 struct {
 	root     string
 	requests atomic.Int64
+	// registerSearches counts the requests with which a search for the register's end begins.
+	registerSearches atomic.Int64
 }
 
 func (s *countingS3) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -37,6 +40,9 @@ func (s *countingS3) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_, key, _ := strings.Cut(r.URL.Path[1:], "/")
+	if strings.HasSuffix(key, register.SegmentName("weather", 0)) {
+		s.registerSearches.Add(1)
+	}
 	if info, err := os.Stat(filepath.Join(s.root, key)); err != nil || info.IsDir() {
 		http.Error(w, "<Error><Code>NoSuchKey</Code></Error>", http.StatusNotFound)
 		return
@@ -140,6 +146,17 @@ func TestLookupsCostLittleMoreInALongerHistory(t *testing.T) {
 		if after.requests > 2*before.requests || after.items > 1500 {
 			t.Errorf("%s: seven times the history takes %+v in place of %+v", name, after, before)
 		}
+	}
+}
+
+func TestCatAndProveSearchForTheRegistersEndOnce(t *testing.T) {
+	testenv.Slow(t)
+	h := newLongHistory(t, 20)
+	h.ok(append([]string{"anchor", "--anchor", "heads"}, h.ledger...)...)
+	for _, name := range []string{"cat", "prove"} {
+		h.s3.registerSearches.Store(0)
+		h.measure(lookups(h.heads)[name])
+		expect.Equal(t, "the searches of "+name, h.s3.registerSearches.Load(), int64(1))
 	}
 }
 

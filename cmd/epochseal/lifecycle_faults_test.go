@@ -119,8 +119,10 @@ func TestAnInterruptedRewriteLosesNothingAndTheNextFinishesIt(t *testing.T) {
 				t.Errorf("after %d writes of %s, verify and a dry run disagree on whether it is unfinished", step, command.args[0])
 			} else if pending {
 				c.ok(append(command.args, "--dry-run")...).says("An earlier removal is unfinished")
+				c.ok("status").says("is unfinished", "epochseal "+command.args[0])
 			}
 			c.ok(command.args...)
+			expect.Equal(t, "what status calls unfinished", c.unfinishedRemovals(), nil)
 			summary := c.verified()
 			expect.Equal(t, "records, and what is unfinished", []int64{summary.Records, summary.Findings[finding.NotRemoved]}, []int64{command.records, 0})
 			expect.Equal(t, "the packs and logs", c.packsAndLogs(), want.packsAndLogs())

@@ -186,7 +186,7 @@ func TestAnErasedStationIsGoneAndTheOthersStillHold(t *testing.T) {
 		c.ok(flatStatement(neighbor, 0, statement)...)
 		c.ok("verify", statement).says("1 erasure")
 		c.exit(1, flatStatement(tenant, 0, erased)...).says("16 slots were removed")
-		c.ok("cat", "--rejects").says(neighbor, "1 reject")
+		c.ok("cat", "--rejects").says(neighbor, "files/0: 1 reject", "this lacks 1 reject")
 
 		c.ok(append([]string{"seal", own, "--station", tenant}, flags...)...).says("sealed before")
 		c.ok(append([]string{"replay", "--rebuild"}, files...)...)
@@ -230,8 +230,9 @@ func TestExpiredWindowsKeepTheirCheckpoints(t *testing.T) {
 	c.ok(append([]string{"replay", "--rebuild"}, files...)...)
 	expect.Equal(t, "the restored pack", string(testenv.Must(os.ReadFile(c.packOf(second)))), pack)
 
+	expect.Equal(t, "the notice while all rejects are kept", c.ok("cat", "--rejects").stderr, "files/0: 2 rejects\n")
 	c.ok("expire", "--before", "2020-01-01T04:00Z", "--reason", "kept for long enough").says("1 reject")
-	c.ok("cat", "--rejects").says(neighbor, "1 reject")
+	c.ok("cat", "--rejects").says(neighbor, "files/0: 1 reject", "this lacks 1 reject")
 	c.verified(append([]string{"--source"}, files...)...)
 }
 

@@ -54,6 +54,7 @@ func (a *app) prove(ctx context.Context, station string, at time.Time, nth int64
 	if err != nil {
 		return err
 	}
+	w.Catalog.RememberRegisterSize()
 	parts, err := w.Catalog.Find(ctx, archive.At(station, at), false)
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ const removalHelp = `
 
 The register first gets a signed entry with the reason, so verify still passes, and says what is
 gone. No claim can be made over removed records. This cannot be undone. It needs the signing key,
-works beside running nodes, and if it is interrupted, the next expire or erase finishes it.`
+works beside running nodes, and if it is interrupted, running it again finishes it.`
 
 func (a *app) expireCommand() *cobra.Command {
 	command := &cobra.Command{

@@ -90,6 +90,18 @@ func (a *app) printStatus(s *status.Status) {
 		}
 	}
 	a.printRegister(s)
+	for _, removal := range s.UnfinishedRemovals {
+		a.printUnfinished(removal)
+	}
+}
+
+func (a *app) printUnfinished(r status.Removal) {
+	const warning = "Warning: the %s in entry %d of the register is unfinished, so the archive may still have some of its data. Unless it is still running, finish it with%s:\n  epochseal %s --reason %s"
+	if r.Before.IsZero() {
+		a.out.Linef(warning, "erasure", r.Entry, " the same station, and any period that it had", "erase --station NAME", shellWord(r.Reason))
+	} else {
+		a.out.Linef(warning, "expiry", r.Entry, "", "expire --before "+r.Before.Format(time.RFC3339Nano), shellWord(r.Reason))
+	}
 }
 
 func (a *app) printRegister(s *status.Status) {

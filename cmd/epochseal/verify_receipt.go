@@ -25,7 +25,7 @@ func (a *app) verifyReceiptCommand() *cobra.Command {
 		Long: `Check a receipt that prove printed, from FILE or from standard input (-). It needs only the
 public key. With --ledger it also checks that a block holds the receipt's head, as its anchor
 says. With --archive it checks that this head and all on the ledger are of one history, and
-says if a correction excludes the record.
+says if a correction excludes the record, or its window has been amended or removed since.
 
 --policy, --tsa-ca, --auditor and --head take a receipt from prove --attested, or --archive.`,
 		Example: `  epochseal verify-receipt receipt.json --key signer.pub

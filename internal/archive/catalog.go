@@ -15,6 +15,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 
@@ -43,7 +44,13 @@ type Store interface {
 type Catalog struct {
 	Archive  Store
 	Pipeline string
+
+	registerSize *atomic.Int64 // as last found; nil unless it is remembered
 }
+
+// RememberRegisterSize has c, and its copies from now on, search for the register's end only once, and later only
+// for new entries. They then miss a register that is cut short meanwhile, so it is for a brief lookup.
+func (c *Catalog) RememberRegisterSize() { c.registerSize = new(atomic.Int64) }
 
 // Pipelines lists the pipelines that have anything in archive.
 func Pipelines(ctx context.Context, archive Store) ([]string, error) {

@@ -103,15 +103,28 @@ func (w *RemovalWatch) Now(ctx context.Context, r Register) (*register.Removals,
 }
 
 // Mark makes a segment's entries what the removals leave of them. It reads the register at its first call,
-// and again for a stub that it cannot explain, which may be of a new erasure.
+// and then as MarkRemoved needs.
 func (w *RemovalWatch) Mark(ctx context.Context, r Register, s *format.Segment) error {
 	w.mu.Lock()
 	read, removals := w.read, w.decisions.Removals()
 	w.mu.Unlock()
-	if read && removals.MarkAll(s) == nil {
+	now := func() (*register.Removals, error) { return w.Now(ctx, r) }
+	if !read {
+		var err error
+		if removals, err = now(); err != nil {
+			return err
+		}
+	}
+	return MarkRemoved(s, removals, now)
+}
+
+// MarkRemoved makes a segment's entries what the removals leave of them. A stub that the known ones cannot explain
+// may be of a new erasure, so it then goes by those that now returns.
+func MarkRemoved(s *format.Segment, known *register.Removals, now func() (*register.Removals, error)) error {
+	if known.MarkAll(s) == nil {
 		return nil
 	}
-	removals, err := w.Now(ctx, r)
+	removals, err := now()
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (h *Hints) Table(ctx context.Context, r hint.Range) (_ *Table, err error) {
 		return nil, err
 	}
 	if h.keys == nil {
-		listed, err := Catalog{h.log.Archive, h.log.ID.Pipeline}.WithListedKeys(ctx, trust.Keys{})
+		listed, err := Catalog{Archive: h.log.Archive, Pipeline: h.log.ID.Pipeline}.WithListedKeys(ctx, trust.Keys{})
 		if err != nil {
 			return nil, err
 		}

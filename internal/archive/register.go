@@ -1,11 +1,13 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -18,10 +20,7 @@ import (
 )
 
 // Register reads a pipeline's register, which need not exist.
-type Register struct {
-	Archive  Store
-	Pipeline string
-}
+type Register Catalog
 
 // Register returns a reader of the pipeline's register.
 func (c Catalog) Register() Register { return Register(c) }
@@ -31,7 +30,10 @@ func (r Register) name(index int64) string { return register.SegmentName(r.Pipel
 // Size returns the number of entries, of which the first known exist. Like Log.Count, it does not
 // notice holes.
 func (r Register) Size(ctx context.Context, known int64) (int64, error) {
-	return countSegments(ctx, r.Archive, r.name, known)
+	found := cmp.Or(r.registerSize, new(atomic.Int64))
+	size, err := countSegments(ctx, r.Archive, r.name, max(known, found.Load()))
+	found.Store(size)
+	return size, err
 }
 
 // Length is Size, but looks past a hole as Log.Length does.

@@ -75,8 +75,9 @@ func (c Catalog) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error]
 		if err != nil {
 			yield(Window{}, err)
 		}
+		removals := new(RemovalWatch)
 		for _, id := range logs {
-			for w, err := range c.Log(id).Windows(ctx, f) {
+			for w, err := range c.Log(id).windows(ctx, f, c.Register(), removals) {
 				if !yield(w, err) || err != nil {
 					return
 				}
@@ -87,10 +88,14 @@ func (c Catalog) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error]
 
 // Windows yields every revision in the log that f selects, in the order of sealing.
 func (l Log) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error] {
+	return l.windows(ctx, f, Register{Archive: l.Archive, Pipeline: l.ID.Pipeline}, new(RemovalWatch))
+}
+
+func (l Log) windows(ctx context.Context, f Filter, r Register, removals *RemovalWatch) iter.Seq2[Window, error] {
 	return func(yield func(Window, error) bool) {
-		candidates := &segmentSearch{log: l, filter: f}
+		candidates := &segmentSearch{log: l, filter: f, mark: func(ctx context.Context, s *format.Segment) error { return removals.Mark(ctx, r, s) }}
 		search := entrySearch{
-			log: l, read: candidates.candidates, mark: candidates.markRemoved,
+			log: l, read: candidates.candidates, mark: candidates.mark,
 			wanted: func(e *format.Entry) bool { return e.Window != nil && f.Matches(e.Window) },
 			yield:  func(n int64, e *format.Entry) bool { return yield(Window{e.Detach(), l.ID, n}, nil) },
 		}
@@ -115,8 +120,8 @@ func (l Log) Windows(ctx context.Context, f Filter) iter.Seq2[Window, error] {
 type segmentSearch struct {
 	log    Log
 	filter Filter
-	length time.Duration // of a window; known after segment 0
-	watch  RemovalWatch
+	length time.Duration                                // of a window; known after segment 0
+	mark   func(context.Context, *format.Segment) error // makes the entries what the removals leave of them
 }
 
 func (s *segmentSearch) candidates(ctx context.Context, n int64) ([]format.Entry, error) {
@@ -141,11 +146,7 @@ func (s *segmentSearch) candidates(ctx context.Context, n int64) ([]format.Entry
 	if n == 0 && len(segment.Entries) > 0 && segment.Entries[0].Profile != nil {
 		s.length = segment.Entries[0].Profile.Profile.Window()
 	}
-	return segment.Entries, s.markRemoved(ctx, segment)
-}
-
-func (s *segmentSearch) markRemoved(ctx context.Context, segment *format.Segment) error {
-	return s.watch.Mark(ctx, Register{s.log.Archive, s.log.ID.Pipeline}, segment)
+	return segment.Entries, s.mark(ctx, segment)
 }
 
 // Find returns the latest revision of each window that f selects, or all revisions, in

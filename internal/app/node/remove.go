@@ -47,7 +47,10 @@ func (n *Node) Remove(ctx context.Context, plan *lifecycle.Plan) (done Removed, 
 			return done, err
 		}
 	}
-	return done, n.forgetErased(ctx)
+	if err := n.forgetErased(ctx); err != nil {
+		return done, err
+	}
+	return done, sweep.DropMarkers(ctx, plan.Erase.Station)
 }
 
 // maxStragglers bounds the further removals for revisions that running nodes seal meanwhile.

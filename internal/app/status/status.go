@@ -35,7 +35,8 @@ type Status struct {
 	// Salt is nil unless the pipeline salts its records.
 	Salt *Salt `json:"salt,omitzero"`
 	// Warnings are about the partitions of the running process, or else about all.
-	Warnings []drift.Warning `json:"warnings,omitempty"`
+	Warnings           []drift.Warning `json:"warnings,omitempty"`
+	UnfinishedRemovals []Removal       `json:"unfinishedRemovals,omitempty"`
 }
 
 // Node describes a running process.
@@ -157,6 +158,9 @@ func Read(ctx context.Context, options workspace.Options) (Status, error) {
 		return Status{}, err
 	}
 	if err := s.Register.Read(ctx, w.Catalog.Register()); err != nil {
+		return Status{}, err
+	}
+	if err := s.addRemovals(ctx, w.Catalog.Register()); err != nil {
 		return Status{}, err
 	}
 	s.Salt = readSalt(ctx, w.Catalog)

@@ -55,7 +55,7 @@ const (
 	Afresh        Kind = "afresh"         // a window was sealed anew after its earlier records had been removed
 	NotRemoved    Kind = "not-removed"    // the archive still has something that a removal takes
 	NotRecomputed Kind = "not-recomputed" // a summary cannot be recomputed, since records were removed after it
-	Outdated      Kind = "outdated"       // the archive has newer figures than a statement
+	Outdated      Kind = "outdated"       // the archive has newer figures than a statement or a receipt
 	Mapped        Kind = "mapped"         // a decoder, a mapping or a schema stands between messages and their records
 	NotRead       Kind = "not-read"       // the run left a part of the archive or the ledger unread, to save time
 )

@@ -19,7 +19,7 @@ type mappingLine struct {
 }
 
 // CatMappings writes a line for each mapping and schema entry of one log, in order, and returns their number.
-func CatMappings(ctx context.Context, c archive.Catalog, log format.LogID, out io.Writer) (count int64, _ error) {
+func CatMappings(ctx context.Context, c archive.Catalog, log format.LogID, out io.Writer) (count Printed, _ error) {
 	for e, err := range c.Log(log).Decodings(ctx, 0) {
 		if err != nil {
 			return count, err
@@ -31,7 +31,7 @@ func CatMappings(ctx context.Context, c archive.Catalog, log format.LogID, out i
 		if err != nil {
 			return count, err
 		}
-		count++
+		count.Written++
 	}
 	return count, nil
 }

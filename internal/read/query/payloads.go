@@ -116,8 +116,11 @@ func Cat(ctx context.Context, c archive.Catalog, parts []archive.Window, out io.
 	return err
 }
 
-// CatRejects writes the rejects of one log, in offset order, and returns their number. It leaves out those that were removed.
-func CatRejects(ctx context.Context, c archive.Catalog, log format.LogID, out io.Writer) (count int64, err error) {
+// Printed counts the things of a log that were written, and those that a removal has taken.
+type Printed struct{ Written, Removed int64 }
+
+// CatRejects writes the rejects of one log, in offset order, and returns their number. It counts those that were removed apart.
+func CatRejects(ctx context.Context, c archive.Catalog, log format.LogID, out io.Writer) (count Printed, err error) {
 	r := newReader(ctx, c)
 	var removals archive.RemovalWatch
 	for segment, err := range c.Log(log).Segments(ctx, 0) {
@@ -128,13 +131,16 @@ func CatRejects(ctx context.Context, c archive.Catalog, log format.LogID, out io
 			return count, err
 		}
 		for _, entry := range segment.Entries {
-			if entry.Rejects == nil || entry.Payload.Removal != 0 {
-				continue
+			switch {
+			case entry.Rejects == nil:
+			case entry.Payload.Removal != 0:
+				count.Removed += entry.Rejects.RecordCount
+			default:
+				if err := r.copy(out, entry.Payload); err != nil {
+					return count, err
+				}
+				count.Written += entry.Rejects.RecordCount
 			}
-			if err := r.copy(out, entry.Payload); err != nil {
-				return count, err
-			}
-			count += entry.Rejects.RecordCount
 		}
 	}
 	return count, nil

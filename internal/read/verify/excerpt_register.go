@@ -67,7 +67,7 @@ func (x *excerpt) finish(ctx context.Context) error {
 		}
 		return nil
 	}
-	o := Options{Catalog: x.Catalog, Ledger: x.Ledger, Keys: x.Keys, Pinned: x.Pinned, Filter: x.shown, Require: x.Require, Offline: x.Offline, thorough: true}
+	o := Options{Catalog: x.Catalog, Ledger: x.Ledger, Keys: x.Keys, Pinned: x.Pinned, Filter: x.shown, Require: x.Require, Offline: x.Offline, thorough: true, forProof: true}
 	o.RequireAnchored = x.RequireAnchored && x.Require.NeedsAttesters()
 	if x.attested != nil {
 		o.Require.Heads = append(slices.Clip(o.Require.Heads), x.attested.History.Newest.Head.Head)

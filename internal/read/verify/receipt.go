@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/epochseal/epochseal/internal/archive"
+	"github.com/epochseal/epochseal/internal/base/text"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/bundle"
 	"github.com/epochseal/epochseal/internal/format/finding"
@@ -65,7 +66,38 @@ func Receipt(ctx context.Context, proof *receipt.Receipt, o Options) (checked Ch
 	if r.report.Verdict() != finding.Passed {
 		return checked, r.report.Findings()[0].Classified()
 	}
-	return checked, nil
+	if r.archiveIsEvidence() {
+		err = r.noteRevised(ctx, head.Log, &checked.Checkpoint)
+	}
+	return checked, err
+}
+
+// noteRevised tells what has become of a receipt's revision in the archive. The receipt is no less true, so this is a
+// notice, and may rest on hints.
+func (r *run) noteRevised(ctx context.Context, log format.LogID, own *format.Entry) error {
+	var later *format.Window
+	kept := false
+	for w, err := range r.Catalog.Log(log).Windows(ctx, archive.At(own.Window.Station, own.Window.Start.Time())) {
+		if err != nil {
+			return err
+		}
+		kept = kept || w.Index == own.Index && !w.Expired()
+		if w.Index > own.Index && !w.Expired() {
+			later = w.Window
+		}
+	}
+	note := func(detail string, args ...any) {
+		r.report.Add(finding.Newf(finding.Outdated, log, detail, args...).At(own))
+	}
+	switch {
+	case kept && later != nil:
+		note("the receipt is of revision %d, and the window now has revision %d, with %s", own.Window.Revision, later.Revision, text.Count(later.Records, "record"))
+	case later != nil:
+		note("the receipt's revision has been removed since, and the window was sealed afresh, so it may no longer have this record")
+	case !kept:
+		note("the receipt's revision has been removed since, so the archive no longer has this record")
+	}
+	return nil
 }
 
 // readChain takes the keys for a receipt or bundle from the archive's register, if the archive is evidence.

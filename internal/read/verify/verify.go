@@ -56,6 +56,8 @@ type Options struct {
 	stated    *statement.Statement
 	// thorough keeps the run from skimming.
 	thorough bool
+	// forProof is set if Filter selects the windows of a receipt or bundle, which outlasts their erasure.
+	forProof bool
 	// collected, if set, takes what the run checks.
 	collected *Collected
 }
@@ -268,6 +270,8 @@ func (r *run) checkScope(ctx context.Context) error {
 	case len(r.logs) == 0:
 		return fault.Usagef("nothing to verify: the archive has no log of pipeline %s; check %s", r.Catalog.Pipeline,
 			fault.Wording{Command: "--dir, --archive and --pipeline", Library: "its location and the pipeline's name"})
+	case r.forProof && r.report.Summary().Erased > 0:
+		return nil
 	case r.filtered && r.report.Summary().Revisions+r.report.Summary().Expired == 0 && r.lastDecision() == 0:
 		return fault.Usagef("nothing to verify: no sealed window matches; `epochseal windows` lists them")
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/epochseal/epochseal/internal/archive/pack"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
+	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/persistence"
 )
@@ -265,4 +266,20 @@ func (s *Sweep) DropOldIndex(ctx context.Context) error {
 		}
 	}
 	return forest.FilesBefore(ctx, s.catalog, from, func(name string) error { return s.delete(ctx, name) })
+}
+
+// DropMarkers says that the removals are finished, after an erasure of station or, for "", an expiry. The erasures of other
+// stations keep their markers, since it takes the name to find the packs that interrupted commits have left.
+func (s *Sweep) DropMarkers(ctx context.Context, station string) error {
+	r := s.catalog.Register()
+	markers, err := r.Markers(ctx)
+	for i := 0; i < len(markers) && markers[i] <= s.removals.Last() && err == nil; i++ {
+		erasesOther := func(removal *register.Segment) bool {
+			return removal.Index() == markers[i] && removal.Entry.Removal.Erases() && removal.Removed.Station != index.IDOf(station)
+		}
+		if !slices.ContainsFunc(s.removals.All(), erasesOther) {
+			err = s.store.Delete(ctx, r.MarkerName(markers[i]))
+		}
+	}
+	return err
 }

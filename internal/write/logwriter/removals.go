@@ -31,15 +31,12 @@ func (w *Writer) LearnRemovals(ctx context.Context) error {
 
 func (w *Writer) removals() *register.Removals { return w.Guard.removals.Load() }
 
-// markRemoved makes a segment's entries what the removals leave of them. A stub may be newer than what is known of those.
+// markRemoved is archive.MarkRemoved by the removals that a trusted key signed.
 func (w *Writer) markRemoved(ctx context.Context, segment *format.Segment) error {
-	if w.removals().MarkAll(segment) == nil {
-		return nil
-	}
-	if err := w.LearnRemovals(ctx); err != nil {
-		return err
-	}
-	return w.removals().MarkAll(segment)
+	return archive.MarkRemoved(segment, w.removals(), func() (*register.Removals, error) {
+		err := w.LearnRemovals(ctx)
+		return w.removals(), err
+	})
 }
 
 // ForgetErased deletes the log's state if that is from before an erasure, and so may have the station's name.

@@ -80,11 +80,14 @@ func (r *Registrar) Correct(ctx context.Context, signer register.Signer, c regis
 }
 
 // Remove appends the removal that choose makes of the newest entry's logs and the removals so far, unless choose
-// returns nil. It reports the new entry's place, or 0.
+// returns nil. It reports the new entry's place, or 0. The caller deletes the removal's marker once the data is gone.
 func (r *Registrar) Remove(ctx context.Context, signer register.Signer, choose func(register.Logs, *register.Removals) (*register.Removal, *register.Removed, error)) (entry int64, _ error) {
 	err := r.decide(ctx, signer, func(h register.History, d *register.Decisions) error {
 		removal, removed, err := choose(h.Logs(), d.Removals())
 		if err != nil || removal == nil {
+			return err
+		}
+		if err := r.Catalog.Register().CreateMarker(ctx, h.Size()); err != nil {
 			return err
 		}
 		if err = r.append(ctx, h, register.Entry{Removal: removal}, h.Logs(), register.Lists{Removed: removed}, signer); err == nil {
