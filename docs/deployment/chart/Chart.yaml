@@ -2,4 +2,4 @@ apiVersion: v2
 name: epochseal
 description: A cluster of epochseal nodes that seals Kafka topics
 type: application
-version: 0.1.0
+version: 0.2.0

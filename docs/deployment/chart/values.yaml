@@ -6,8 +6,10 @@ imagePullSecrets: []
 nodes: 3
 
 # The config file of every node: any flag of `epochseal run`, without its dashes.
-# These four are required. Passwords belong in secrets.environment.
+# These five are required. Passwords and tokens belong in secrets.environment.
 settings:
+  # It names the consumer group too, so each release on the same brokers or NATS servers needs its own.
+  pipeline: ""
   brokers: []
   nats: ""
   archive: ""
@@ -19,7 +21,7 @@ secrets:
   signingKey: ""
   # Has ca.crt, tls.crt and tls.key, for mutual TLS between the nodes. Required.
   clusterTLS: ""
-  # Its keys become variables, such as EPOCHSEAL_HTTP_TOKEN and AWS_SECRET_ACCESS_KEY.
+  # Its keys become variables, such as EPOCHSEAL_HTTP_TOKEN and AWS_SECRET_ACCESS_KEY. They cannot override settings.
   environment: ""
   # Its keys become files in /etc/epochseal/files, which settings such as kafka-ca can name.
   files: ""

@@ -8,30 +8,27 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{ .Release.Name }}-nodes
 {{- end }}
 
+{{- /* The variable that can set a flag. */}}
+{{- define "epochseal.variable" -}}
+EPOCHSEAL_{{ . | upper | replace "-" "_" }}
+{{- end }}
+
+{{- /* The names that a node answers to: the Service's, its own, and the user's. */}}
+{{- define "epochseal.hosts" -}}
+{{- $hosts := list }}
+{{- range $name := list .Release.Name (printf "$(POD_NAME).%s" (include "epochseal.nodes" .)) }}
+  {{- $full := printf "%s.%s" $name $.Release.Namespace }}
+  {{- $hosts = concat $hosts (list $name $full (print $full ".svc") (print $full ".svc.cluster.local")) }}
+{{- end }}
+{{- append $hosts (get .Values.settings "http-host" | join ",") | compact | join "," }}
+{{- end }}
+
 {{- /* The config file: the user's settings, and what follows from the pod's layout. */}}
 {{- define "epochseal.config" -}}
-{{- $settings := deepCopy .Values.settings }}
-{{- range list "brokers" "nats" "archive" "ledger" }}
-  {{- if not (get $settings .) }}
-    {{- fail (printf "set settings.%s, which all nodes of a cluster share" .) }}
-  {{- end }}
-{{- end }}
-{{- if not (hasPrefix "s3://" $settings.archive) }}
-  {{- fail "settings.archive must be an s3:// URL, since the nodes share no folder" }}
-{{- end }}
-{{- if not (regexMatch "^https?://" $settings.ledger) }}
-  {{- fail "settings.ledger must be MultiChain's RPC URL, since the nodes share no folder" }}
-{{- end }}
-{{- if eq (empty .Values.secrets.signingKey) (empty (get $settings "signing-key")) }}
-  {{- fail "set either secrets.signingKey or settings.signing-key" }}
-{{- end }}
-{{- if hasKey $settings "memory" }}
-  {{- fail "set memoryMiB in place of settings.memory, so that the pod's limit follows it" }}
-{{- end }}
-{{- $service := printf "%s.%s.svc" .Release.Name .Release.Namespace }}
-{{- toYaml (merge $settings (dict
+{{- include "epochseal.checks" . }}
+{{- toYaml (merge (omit (deepCopy .Values.settings) "http-host") (dict
   "signing-key" "/etc/epochseal/signing-key/signer.key"
   "memory" (printf "%dMiB" (int .Values.memoryMiB))
-  "http-host" (list .Release.Name (printf "%s.%s" .Release.Name .Release.Namespace) $service (printf "%s.cluster.local" $service))
+  "dir" "/data"
   "log-format" "json")) }}
 {{- end }}

@@ -1,7 +1,7 @@
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ .Release.Name | quote }}
   labels: {{- include "epochseal.labels" . | nindent 4 }}
 spec:
   maxUnavailable: 1

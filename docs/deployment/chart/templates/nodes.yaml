@@ -6,7 +6,7 @@
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ .Release.Name | quote }}
   labels: {{- include "epochseal.labels" . | nindent 4 }}
 spec:
   serviceName: {{ include "epochseal.nodes" . }}
@@ -22,10 +22,12 @@ spec:
       annotations:
         # A node reads its settings only at the start, so a change must replace the pod.
         checksum/config: {{ include "epochseal.config" . | sha256sum | quote }}
-        {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
+        {{- range $name, $value := .Values.podAnnotations }}
+        {{ $name | quote }}: {{ ternary $value (toJson $value) (kindIs "string" $value) | quote }}
+        {{- end }}
     spec:
       {{- with .Values.serviceAccountName }}
-      serviceAccountName: {{ . }}
+      serviceAccountName: {{ . | quote }}
       {{- end }}
       automountServiceAccountToken: false
       # The variables for a service named epochseal would begin as those of flags do.
@@ -54,6 +56,7 @@ spec:
             - run
             - --instance=$(POD_NAME)
             - --http={{ $listen }}:{{ .Values.ports.http }}
+            - {{ print "--http-host=" (include "epochseal.hosts" .) | quote }}
             - --cluster-listen={{ $listen }}:{{ .Values.ports.cluster }}
             - --cluster-advertise=$(POD_NAME).{{ include "epochseal.nodes" . }}.{{ .Release.Namespace }}.svc:{{ .Values.ports.cluster }}
             - --cluster-ca=/etc/epochseal/cluster-tls/ca.crt
@@ -66,6 +69,10 @@ spec:
             # As a variable, this also holds for commands that are run with kubectl exec.
             - name: EPOCHSEAL_CONFIG
               value: /etc/epochseal/config/config.yaml
+            # A variable from secrets.environment would win over the config file. These empty ones hide it, and count as unset.
+            {{- range $name, $_ := include "epochseal.config" . | fromYaml }}
+            - {name: {{ include "epochseal.variable" $name | quote }}, value: ""}
+            {{- end }}
           {{- with .Values.secrets.environment }}
           envFrom:
             - secretRef: {name: {{ . | quote }}}
@@ -106,7 +113,7 @@ spec:
         - name: tmp
           emptyDir: {}
         - name: config
-          configMap: {name: {{ .Release.Name }}}
+          configMap: {name: {{ .Release.Name | quote }}}
         {{- range $volume, $secret := $secrets }}{{ if $secret }}
         - name: {{ $volume }}
           secret: {secretName: {{ $secret | quote }}, defaultMode: 0440}
@@ -121,4 +128,4 @@ spec:
         {{- end }}
         resources:
           requests:
-            storage: {{ .Values.volume.size }}
+            storage: {{ .Values.volume.size | quote }}

@@ -15,7 +15,7 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ .Release.Name }}
+  name: {{ .Release.Name | quote }}
   labels: {{- include "epochseal.labels" . | nindent 4 }}
 spec:
   selector: {{- include "epochseal.labels" . | nindent 4 }}

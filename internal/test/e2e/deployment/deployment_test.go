@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -37,6 +38,12 @@ func documented(language string) string {
 	return text
 }
 
+// documentedDemo returns the arguments with which the page runs the demo in the image.
+func documentedDemo() []string {
+	page := testenv.Must(os.ReadFile(checkout + "/docs/deployment.md"))
+	return strings.Fields(string(regexp.MustCompile(`docker run --rm epochseal (demo.*)`).FindSubmatch(page)[1]))
+}
+
 // helm runs Helm on the documented values, with some of them set otherwise.
 func helm(t *testing.T, args []string, changes ...string) *exec.Cmd {
 	command := exec.Command("helm", append(args, chart, "--values", "-")...)
@@ -55,19 +62,49 @@ func TestChartPassesLintAndRefusesWhatCannotWork(t *testing.T) {
 	output(t, helm(t, []string{"lint", "--strict"}))
 	output(t, helm(t, render, "secrets.signingKey=", "settings.signing-key=vault:transit/sealer"))
 	for change, advice := range map[string]string{
-		"image=":                         "set image",
-		"settings.nats=":                 "set settings.nats",
-		"settings.archive=/data/archive": "must be an s3:// URL",
-		"settings.ledger=/data/ledger":   "must be MultiChain's",
-		"settings.memory=2GiB":           "set memoryMiB",
-		"settings.signing-key=vault:a/b": "set either",
-		"secrets.signingKey=":            "set either",
-		"secrets.clusterTLS=":            "set secrets.clusterTLS",
+		"image=":                                  "set image",
+		"settings.nats=":                          "set settings.nats",
+		"settings.archive=/data/archive":          "must be an s3:// URL",
+		"settings.ledger=/data/ledger":            "must be MultiChain's",
+		"settings.memory=2GiB":                    "set memoryMiB",
+		"settings.signing-key=vault:a/b":          "set either",
+		"secrets.signingKey=":                     "set either",
+		"secrets.clusterTLS=":                     "set secrets.clusterTLS",
+		"settings.pipeline=":                      "set settings.pipeline",
+		"settings.kafka-password=sesame":          "as EPOCHSEAL_KAFKA_PASSWORD",
+		"settings.http-token=sesame":              "as EPOCHSEAL_HTTP_TOKEN",
+		"settings.ledger=http://rpc:sesame@chain": "credentials in settings.ledger",
+		"settings.nats=u:sesame@nats:4222":        "credentials in settings.nats",
+		"settings.tsa={https://u:sesame@tsa}":     "credentials in settings.tsa",
+		"settings.dir=/tmp":                       "leave out settings.dir",
+		"settings.http=:80":                       "leave out settings.http",
+		"settings.dry-run=true":                   "leave out settings.dry-run",
+		"memoryMiB=2Gi":                           "memoryMiB",
+		"replicaCount=2":                          "replicaCount",
+		"secrets.enviroment=x":                    "enviroment", //nolint:misspell // The typo is what is refused.
 	} {
-		if printed, err := helm(t, render, change).CombinedOutput(); err == nil || !strings.Contains(string(printed), advice) {
-			t.Errorf("with %s, Helm ended with %v and did not say %q:\n%s", change, err, advice, printed)
-		}
+		refuses(t, helm(t, render, change), advice)
 	}
+	for _, release := range []string{"123", "a.b", "7fridges"} {
+		refuses(t, helm(t, []string{"template", release}), "begin the release's name with a letter")
+	}
+}
+
+func refuses(t *testing.T, helm *exec.Cmd, advice string) {
+	t.Helper()
+	if printed, err := helm.CombinedOutput(); err == nil || !strings.Contains(string(printed), advice) || strings.Contains(string(printed), "sesame") {
+		t.Errorf("%v ended with %v, and did not say %q or showed a secret:\n%s", helm.Args, err, advice, printed)
+	}
+}
+
+func TestChartKeepsTextAsTextAndWarnsOfSafeguardsThatAreOff(t *testing.T) {
+	needTools(t)
+	printed := output(t, helm(t, []string{"install", "true", "--dry-run=client"},
+		"podAnnotations.scrape=true", "podAnnotations.path=/metrics", "settings.replace-key=true", "settings.http-host=seal.example.org"))
+	for _, want := range []string{`"scrape": "true"`, `"path": "/metrics"`, "WARNING: settings.replace-key", "--http-host=true,", ",seal.example.org"} {
+		expect.Equal(t, "it has "+want, strings.Contains(printed, want), true)
+	}
+	expect.Equal(t, "a name is a boolean", regexp.MustCompile(`name: true[\n}]`).MatchString(printed), false)
 }
 
 func TestImage(t *testing.T) {
@@ -75,10 +112,12 @@ func TestImage(t *testing.T) {
 	c := buildContainer(t)
 	t.Run("runs the demo, and not as root", func(t *testing.T) {
 		expect.Equal(t, "the image's user", c.setting(t, ".OCIv1.Config.User"), "65532:65532")
-		if printed := output(t, c.run(t, nil, "demo")); !strings.Contains(printed, "altered: station") {
+		if printed := output(t, c.run(t, nil, documentedDemo()...)); !strings.Contains(printed, "altered: station") {
 			t.Errorf("the demo did not catch its lie:\n%s", printed)
 		}
-		key := testenv.Must(os.Stat(output(t, c.buildah("mount", c.name)) + "/data/keys/signer.key"))
+		root := output(t, c.buildah("mount", c.name))
+		expect.Equal(t, "files in the data folder", len(testenv.Must(os.ReadDir(root+"/data"))), 0)
+		key := testenv.Must(os.Stat(root + "/tmp/demo/keys/signer.key"))
 		expect.Equal(t, "the key's owner", key.Sys().(*syscall.Stat_t).Uid, 65532)
 	})
 	t.Run("runs a node as the chart says", func(t *testing.T) { runNode(t, c) })
@@ -97,6 +136,8 @@ func documentedSecrets(t *testing.T, c container) map[string]map[string]string {
 		"fridges-environment": {
 			"AWS_ACCESS_KEY_ID": string(s3test.Writer), "AWS_SECRET_ACCESS_KEY": s3test.Writer.Secret(),
 			"EPOCHSEAL_LEDGER_PASSWORD": "generated", "EPOCHSEAL_HTTP_TOKEN": "generated",
+			// The chart's settings must win over these, or nothing reaches the chain.
+			"EPOCHSEAL_ARCHIVE": "/data/a", "EPOCHSEAL_LEDGER": "/data/l", "EPOCHSEAL_DIR": "/etc",
 		},
 	}
 }
@@ -113,6 +154,7 @@ func runNode(t *testing.T, c container) {
 		"listen=127.0.0.1", "ports.http="+testproc.FreePort(t), "ports.cluster="+testproc.FreePort(t),
 		"settings.brokers={"+kafka.Brokers()[0]+"}", "settings.nats="+natstest.Start(t).Address,
 		"settings.archive="+s3test.Location(s3test.Start(t), "chart"), "settings.ledger="+ledger.URL,
+		"settings.kafka-tls=null", "settings.kafka-sasl=null", "settings.kafka-user=null", "settings.nats-replicas=1", "settings.http-host={seal.example.org}",
 	)), documentedSecrets(t, c))
 
 	process := testproc.Start(t, c.run(t, options, node.Args...), filepath.Join(t.TempDir(), "node.log"))
@@ -131,6 +173,17 @@ func runNode(t *testing.T, c container) {
 			}
 			return err
 		})
+	}
+	for host, want := range map[string]int{
+		"fridges.default.svc": http.StatusOK, "fridges-0.fridges-nodes.default.svc": http.StatusOK, "seal.example.org": http.StatusOK,
+		"other.example.org": http.StatusMisdirectedRequest,
+	} {
+		request := testenv.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, node.url(node.Liveness), nil))
+		request.Host = host
+		response, err := http.DefaultClient.Do(request)
+		expect.NoError(t, err)
+		expect.NoError(t, response.Body.Close())
+		expect.Equal(t, "the answer under the name "+host, response.StatusCode, want)
 	}
 	testproc.Eventually(t, "the node anchors a window", func(context.Context) error {
 		if len(chain.Stats().Publishes) == 0 {
