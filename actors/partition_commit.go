@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"io"
 	"math"
 	"time"
@@ -157,6 +158,7 @@ func (p *partitionActor) commit(ctx actor.Context) {
 	// This is also correct during a round, because windows that are sealing still hold Settled back.
 	s.Settled, s.Progress = max(tip.Settled, p.planner.Settled()), p.progress
 	p.committer = committer{tip: tip, writing: &s, lastEntries: len(s.Entries), timerID: p.timerID + 1}
+	p.report.update(func(status *control.PartitionStatus) { status.CommitSince = cmp.Or(status.CommitSince, p.Clock.Now()) })
 	p.tasks.run(ctx, func() (any, error) {
 		defer func() {
 			for _, payload := range s.Payloads {
@@ -178,7 +180,7 @@ func (p *partitionActor) commit(ctx actor.Context) {
 // reportCommit runs on the commit's goroutine, as soon as the segment is durable.
 func (p *partitionActor) reportCommit(segment *format.Segment, s *pendingCommit) {
 	p.report.update(func(status *control.PartitionStatus) {
-		status.Head, status.Problem, p.report.commitFailed = segment.Head.Head, "", false
+		status.Head, status.Problem, status.CommitSince, p.report.commitFailed = segment.Head.Head, "", time.Time{}, false
 		status.Totals.Add(s.totals)
 	})
 	if p.OnCommit == nil {

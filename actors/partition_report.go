@@ -3,6 +3,7 @@ package actors
 import (
 	"sort"
 	"sync"
+	"time"
 
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -63,7 +64,7 @@ func (p *partitionActor) updateStatus() {
 		}
 		// During a commit, reportCommit may already have stored a head that is newer than the tip.
 		if p.writing == nil && (s.Head.Size != p.tip.Tree.Size || s.Head.Settled != p.tip.Settled) {
-			s.Head, p.report.commitFailed = p.tip.Head(p.Log), false
+			s.Head, s.CommitSince, p.report.commitFailed = p.tip.Head(p.Log), time.Time{}, false
 		}
 		s.OffsetBase, s.ReadTo, s.PendingRejects = p.base, p.planner.Next(), int64(len(p.planner.Rejects()))
 		s.Open = control.OpenWindows{Filling: open - amendments - ripe, Ripe: ripe, Amendments: amendments, Bytes: p.planner.Bytes()}

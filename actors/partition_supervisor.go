@@ -220,7 +220,7 @@ func (s *partitionSupervisor) restartOrFinish(ctx actor.Context, err error) {
 func (s *partitionSupervisor) finish(ctx actor.Context, err error) {
 	s.err, s.stopping = err, true
 	s.update(func(status *control.PartitionStatus) {
-		status.Phase, status.Problem = control.Stopped, ""
+		status.Phase, status.Problem, status.CommitSince = control.Stopped, "", time.Time{}
 		if err != nil {
 			status.Phase, status.Problem = control.Halted, err.Error()
 		}

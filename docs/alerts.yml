@@ -42,6 +42,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot read Kafka, or its disk is full. `epochseal status` says which."
 
+      - alert: EpochsealCommitStuck
+        expr: epochseal_commit_age_seconds > 60
+        labels: {severity: critical}
+        annotations:
+          summary: A commit of partition {{ $labels.topic }}/{{ $labels.partition }} is not becoming durable, so sealing waits. Check the archive's store and the signer.
+
+      - alert: EpochsealStrangerInGroup
+        expr: epochseal_group_strangers > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A member of the consumer group seals partitions into another archive. `epochseal status` names it; stop it, or give it its own --group.
+
       - alert: EpochsealSealingEarly
         expr: increase(epochseal_windows_sealed_early_total[1h]) > 0
         labels: {severity: warning}

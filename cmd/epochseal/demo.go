@@ -64,8 +64,14 @@ folder, or in --dir if that is given and empty. It never uses --archive, --ledge
 // pipeline.
 func (a *app) inDemoDir(given bool, run func(dir string) error) error {
 	if given {
-		if files, _ := os.ReadDir(a.workspace.Dir); len(files) > 0 {
+		const untyped = "%s, the --dir that EPOCHSEAL_DIR or --config names,"
+		switch files, _ := os.ReadDir(a.workspace.Dir); {
+		case len(files) > 0 && a.typed["dir"]:
 			return fault.Usagef("--dir %s is not empty; name a new folder, or leave --dir out for a temporary one", a.workspace.Dir)
+		case len(files) > 0:
+			return fault.Usagef(untyped+" is not empty; name a new folder with --dir", a.workspace.Dir)
+		case !a.typed["dir"]:
+			a.out.Noticef("Note: "+untyped+" will keep the demo's pipeline and key; empty it before you seal real records there.", a.workspace.Dir)
 		}
 		return run(a.workspace.Dir)
 	}

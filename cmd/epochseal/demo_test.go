@@ -3,7 +3,10 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/epochseal/epochseal/internal/test/expect"
 )
 
 func TestDemoTellsTheWholeStory(t *testing.T) {
@@ -26,4 +29,17 @@ func TestDemoTakesFiles(t *testing.T) {
 	c := newCLI(t)
 	c.ok("demo", c.file("garden.csv", "time;Temp\n2024-01-01 10:00;1,5\n2024-01-01 11:00;2,5\n2024-01-01 15:00;3,5\n"), "--station", "garden").
 		says("Sent 3 readings", "revision 1", `changed "Temp":3.5 to "Temp":3.6`)
+}
+
+func TestDemoSaysWhereItsFolderCameFrom(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("EPOCHSEAL_DIR", dir)
+	demo := func(want int) result {
+		var output sharedBuffer
+		readings := newCLI(t).file("garden.csv", "station;time;Temp\na;2024-01-01 10:00;1,5\na;2024-01-01 11:00;2,5\na;2024-01-01 15:00;3,5\n")
+		expect.Equal(t, "the exit status", execute(t.Context(), []string{"demo", readings}, strings.NewReader(""), &output, &output), want)
+		return result{t, want, output.String(), ""}
+	}
+	demo(0).says(dir + ", the --dir that EPOCHSEAL_DIR or --config names, will keep the demo's pipeline")
+	demo(2).says("EPOCHSEAL_DIR or --config names, is not empty; name a new folder with --dir")
 }

@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/epochseal/epochseal/internal/app/status"
 	"github.com/epochseal/epochseal/internal/bus"
 	"github.com/epochseal/epochseal/internal/source/kafka"
+	"github.com/epochseal/epochseal/internal/test/expect"
 	"github.com/epochseal/epochseal/internal/test/kafkatest"
 	"github.com/epochseal/epochseal/internal/test/testenv"
 	"github.com/epochseal/epochseal/internal/test/testproc"
@@ -133,4 +135,15 @@ func TestRunRefusesBadSettingsBeforeItStarts(t *testing.T) {
 		c.exit(2, append([]string{"run", "--until-end"}, args...)...).says(says)
 	}
 	c.exit(2, "status").says("nothing is sealed")
+}
+
+func TestRunSaysWhereItWritesAndWhichSafeguardsAreOff(t *testing.T) {
+	t.Setenv("EPOCHSEAL_HTTP_TOKEN", "")
+	c, ledger := newCLI(t), "127.0.0.1:"+testproc.FreePort(t)
+	stop := c.background("run", "--kafka-listen", kafka.AnyPort, "--nats-listen", "127.0.0.1:0", "--http", "127.0.0.1:0",
+		"--ledger", "http://rpc:sesame@"+ledger, "--replace-key", "--accept-gap")
+	c.awaitStatus("waiting for its first records")
+	logged := stop(0).says("archive="+filepath.Join(c.dir, "archive"), "ledger=http://"+ledger,
+		"--replace-key lets any key", "--accept-gap passes over", "the HTTP token is empty")
+	expect.Equal(t, "the password is logged", strings.Contains(logged.stderr, "sesame"), false)
 }

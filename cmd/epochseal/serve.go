@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -54,6 +55,10 @@ func (a *app) addHTTPFlags(command *cobra.Command, address, what string) func() 
 	flags.StringVar(&o.Token, "http-token", "", "bearer `token` that clients must send; best given as EPOCHSEAL_HTTP_TOKEN")
 	flags.StringSliceVar(&o.Hosts, "http-host", nil, "host `names` by which clients reach the server, beside localhost and IP addresses")
 	return func() web.Options {
+		_, exported := os.LookupEnv(flagVariable("http-token"))
+		if o.Address != "" && o.Token == "" && (exported || flags.Changed("http-token")) {
+			a.logger.Warn("the HTTP token is empty, so none is required; give EPOCHSEAL_HTTP_TOKEN or --http-token a value")
+		}
 		o.Logger = a.logger
 		return o
 	}

@@ -145,7 +145,7 @@ func (a *app) printNode(s *status.Status, node *status.Node) {
 	case node.Phase == status.Stopping:
 	case node.Problem != "" || time.Since(s.Time) > staleStatus:
 		doing = "held up"
-	case slices.ContainsFunc(s.Partitions, stuck):
+	case slices.ContainsFunc(s.Partitions, stuck) || len(node.Strangers) > 0:
 		doing = "held up on some partitions"
 	case node.Phase == status.Waiting:
 		doing = "waiting for its first records"
@@ -158,6 +158,9 @@ func (a *app) printNode(s *status.Status, node *status.Node) {
 	}
 	if node.Problem != "" {
 		a.out.Linef("Problem: %s", text.Safe(node.Problem))
+	}
+	for _, member := range node.Strangers {
+		a.out.Linef("Problem: the group's member %s writes to another archive or pipeline, so its partitions are not sealed into this one; stop it, or give it its own --group.", text.Safe(member))
 	}
 	for _, p := range s.Partitions {
 		if p.Live != nil && p.Live.SealedEarly > 0 {

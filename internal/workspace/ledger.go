@@ -20,6 +20,18 @@ var address = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:/|^[^/]*:[0-9]+/?$|^[
 // LocalLedger reports whether the ledger is a folder.
 func (o Options) LocalLedger() bool { return !address.MatchString(o.Ledger) }
 
+// LedgerLocation returns the ledger's folder, or its URL without credentials.
+func (o Options) LedgerLocation() string {
+	if o.LocalLedger() {
+		return cmp.Or(o.Ledger, o.Path("ledger"))
+	}
+	client, err := multichain.New(multichain.Config{URL: o.Ledger})
+	if err != nil {
+		return "an invalid URL"
+	}
+	return client.String()
+}
+
 // OnlyLocalLedger reports whether the ledger is a folder, and the archive has no attestation that would vouch
 // better. A command that relies on the ledger then shows ledger.LocalNotice.
 func (w *Workspace) OnlyLocalLedger(ctx context.Context) bool {
@@ -76,7 +88,7 @@ func (o Options) openLedger() (ledger.Ledger, error) {
 	if o.LedgerConf != "" {
 		return nil, fault.Usagef("--ledger-conf gives only credentials; name the node too, as in --ledger http://127.0.0.1:8570")
 	}
-	dir := cmp.Or(o.Ledger, o.Path("ledger"))
+	dir := o.LedgerLocation()
 	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
 		return nil, fault.Usagef("%s %s is a file; name a folder or MultiChain's RPC URL%s",
 			fault.Flag("ledger"), dir, fault.CommandOnly(", and give a multichain.conf with --ledger-conf"))

@@ -65,6 +65,11 @@ func (p *Publisher) join(ctx context.Context, name string) (*holder, error) {
 	if p.relay, err = n.Actors.StartRelay(config); err != nil {
 		return nil, err
 	}
+	if config.TLS != nil {
+		if err := checkCertificate(config.TLS, p.relay.Address()); err != nil {
+			n.Settings.Logger.Warn("other nodes will refuse this node's certificate, which delays anchoring by some seconds; check --cluster-cert, --cluster-ca and --cluster-advertise", "cause", err)
+		}
+	}
 	n.Ledger = fencedLedger{n.Ledger, p}
 	return &holder{format.Version, name, p.relay.Address(), rand.Text(), n.Signer.Public, n.Profile}, nil
 }

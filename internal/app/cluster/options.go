@@ -74,6 +74,24 @@ func (o Options) relay() (control.RelayConfig, error) {
 	return config, nil
 }
 
+// checkCertificate returns why a node that dials address would refuse the certificate in config, or nil.
+func checkCertificate(config *tls.Config, address string) error {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return err
+	}
+	own, intermediates := config.Certificates[0], x509.NewCertPool()
+	for _, der := range own.Certificate[1:] {
+		certificate, err := x509.ParseCertificate(der)
+		if err != nil {
+			return err
+		}
+		intermediates.AddCert(certificate)
+	}
+	_, err = own.Leaf.Verify(x509.VerifyOptions{DNSName: host, Roots: config.RootCAs, Intermediates: intermediates})
+	return err
+}
+
 func (o Options) mutualTLS() (*tls.Config, error) {
 	if o.CAFile == "" || o.CertFile == "" || o.KeyFile == "" {
 		return nil, fault.Usagef("mutual TLS needs all of --cluster-ca, --cluster-cert and --cluster-key")

@@ -35,7 +35,8 @@ func withEveryMetric() *Registry {
 	onCommit := r.WatchPipeline(func() Pipeline {
 		return Pipeline{
 			Totals:     control.Totals{Read: 20, Accepted: 12, Duplicates: 4, Windows: 5},
-			Partitions: []control.PartitionStatus{{Log: log, Phase: control.Halted, Lag: 7, Open: control.OpenWindows{Ripe: 2}}},
+			Partitions: []control.PartitionStatus{{Log: log, Phase: control.Halted, Lag: 7, Open: control.OpenWindows{Ripe: 2}, CommitSince: since}},
+			Strangers:  2,
 			Warnings:   []drift.Warning{{Kind: drift.RejectsJumped, Topic: "weather"}, {Kind: drift.FieldMissing, Topic: "weather", Field: "wind"}},
 			Anchor:     &control.AnchorStatus{Unanchored: 6, Since: since, Problem: errors.New("away")},
 			Register: status.Register{Entries: 9, Attesters: []status.Attester{
@@ -61,6 +62,7 @@ func TestStatusesAndHooksBecomeSamples(t *testing.T) {
 		`rejects_total{reason="no-time"} 2`, `rejects_total{reason="not-json"} 0`, "seal_latency_seconds_sum 0.25",
 		`open_windows{partition="3",state="ripe",topic="weather"} 2`, `lag_offsets{partition="3",topic="weather"} 7`,
 		`partition_phase{partition="3",phase="halted",topic="weather"} 1`, `partition_phase{partition="3",phase="running",topic="weather"} 0`,
+		`commit_age_seconds{partition="3",topic="weather"} 90`, "group_strangers 2",
 		`rejects_jumped{topic="weather"} 1`, `field_missing{field="wind",topic="weather"} 1`,
 		"anchor_backlog_entries 6", "anchor_backlog_age_seconds 90", "anchor_blocked 1", "register_entries 9", "register_blocked 0",
 		`attester_lag_entries{id="aa",kind="witness",name="north"} 2`, `attester_lag_seconds{id="aa",kind="witness",name="north"} 90`,

@@ -21,6 +21,8 @@ type Pipeline struct {
 	// HeldUp is set while Kafka fails or the disk is full.
 	HeldUp   bool
 	Warnings []drift.Warning
+	// Strangers counts the members of the consumer group that write to another archive or pipeline.
+	Strangers int
 	// Anchor is nil, and Register zero, unless this process runs the anchor actor.
 	Anchor   *control.AnchorStatus
 	Register status.Register
@@ -44,8 +46,9 @@ func (r *Registry) WatchPipeline(view func() Pipeline, clock clockwork.Clock) fu
 		p := view()
 		s.totals(p.Totals)
 		s.flag("intake_blocked", "1 while Kafka fails or the disk is full.", p.HeldUp)
+		s.gauge("group_strangers", "Members of the consumer group that write to another archive or pipeline.", int64(p.Strangers))
 		for _, partition := range p.Partitions {
-			s.withLog(partition.Log).partition(partition)
+			s.withLog(partition.Log).partition(partition, clock.Now())
 		}
 		for _, warning := range p.Warnings {
 			s.with("topic", warning.Topic).warning(warning)
@@ -76,7 +79,7 @@ func (s scrape) totals(t control.Totals) {
 	s.counter("windows_sealed_total", "Revisions of windows committed.", t.Windows)
 }
 
-func (s scrape) partition(p control.PartitionStatus) {
+func (s scrape) partition(p control.PartitionStatus, now time.Time) {
 	const openHelp = "Windows that hold records which are not sealed yet."
 	s.with("state", "filling").gauge("open_windows", openHelp, p.Open.Filling)
 	s.with("state", "ripe").gauge("open_windows", openHelp, p.Open.Ripe)
@@ -84,6 +87,7 @@ func (s scrape) partition(p control.PartitionStatus) {
 	s.gauge("open_bytes", "Memory that open windows hold.", p.Open.Bytes)
 	s.gauge("lag_offsets", "Offsets between what has been read and the source's end.", p.Lag)
 	s.gauge("settled_offset", "The offset below which the log accounts for every record.", p.Head.Settled)
+	s.sample(prometheus.GaugeValue, "commit_age_seconds", "How long the oldest commit that is not yet durable has waited.", p.CommitAge(now).Seconds())
 	s.counter("windows_sealed_early_total", "Windows that were sealed early for lack of memory.", p.SealedEarly)
 	s.counter("recoveries_total", "Times that the partition started over after a failure.", p.Recoveries)
 	for _, phase := range []control.Phase{control.Recovering, control.Replaying, control.Running, control.Stopped, control.Halted} {

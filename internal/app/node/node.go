@@ -64,6 +64,8 @@ type Node struct {
 	// Profile and Signer are set by Establish.
 	Profile profile.Profile
 	Signer  keyfile.Signer
+	// StartingHead is the register's newest head when Establish returned, or zero if there is no register.
+	StartingHead register.Head
 	// Recent has the last commits, while this node anchors and announces.
 	Recent archive.Recent
 

@@ -94,6 +94,9 @@ func (n *Node) joinRegister(ctx context.Context) error {
 	if _, untrusted := h.Trust(n.registrar.Pinned); h.Newest != nil && untrusted == nil {
 		n.first = h.Chain[0]
 	}
+	if h.Newest != nil {
+		n.StartingHead = h.Newest.Head.Head
+	}
 	return err
 }
 

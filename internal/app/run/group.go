@@ -25,7 +25,10 @@ type commitFunc func(context.Context, map[kafka.Partition]int64) error
 // another key takes over.
 func (p *Pipeline) serve(ctx context.Context) error {
 	group := p.options.group()
-	group.Topics = p.topics.list()
+	group.Topics, group.Label = p.topics.list(), p.ownLabel()
+	if err := (&strangerFinder{Pipeline: p}).refuse(ctx, group); err != nil {
+		return err
+	}
 	member, err := p.Kafka.Join(group, p.partitions)
 	if err != nil {
 		return err
@@ -97,7 +100,7 @@ func (p *Pipeline) sealToEnd(ctx context.Context) error {
 	return errors.Join(p.partitions.err(), err)
 }
 
-// startGroupUpdates commits the settled offsets and refreshes the list of owners every
+// startGroupUpdates commits the settled offsets and refreshes the list of members every
 // groupInterval. Sealing depends on neither, so failures are only logged. Calling stop commits once more.
 func (p *Pipeline) startGroupUpdates(commitOffsets commitFunc) (stop func()) {
 	var committed map[kafka.Partition]int64
@@ -110,10 +113,12 @@ func (p *Pipeline) startGroupUpdates(commitOffsets commitFunc) (stop func()) {
 			}
 		}
 	}
+	strangers := strangerFinder{Pipeline: p}
 	stopTicking := every(clockwork.NewRealClock(), groupInterval, func(ctx context.Context) {
 		commit(ctx)
-		if owners, err := p.Kafka.Owners(ctx, p.options.Group); err == nil {
-			p.recordOwners(owners)
+		if members, err := p.Kafka.Members(ctx, p.options.Group); err == nil {
+			p.recordOwners(members)
+			strangers.watch(ctx, members)
 		}
 	})
 	return func() {
@@ -124,7 +129,7 @@ func (p *Pipeline) startGroupUpdates(commitOffsets commitFunc) (stop func()) {
 	}
 }
 
-func (p *Pipeline) recordOwners(owners map[string][]kafka.Partition) {
+func (p *Pipeline) recordOwners(owners map[string]kafka.Peer) {
 	before := p.owners.Swap(&owners)
 	if len(owners) > 1 && (before == nil || len(*before) <= 1) {
 		p.logger.Info("other nodes share the group's partitions; they must share the archive too, or else use their own --group",

@@ -53,7 +53,7 @@ func both[T any](first, second func(T)) func(T) {
 
 func (p *Pipeline) metrics(connected bool) (m metrics.Pipeline) {
 	m.Partitions, m.Totals = p.partitions.statuses()
-	m.Warnings = p.drift.Warnings()
+	m.Warnings, m.Strangers = p.drift.Warnings(), len(p.knownStrangers())
 	m.HeldUp = connected && p.problem() != nil
 	if anchor := p.Node.Anchor(); anchor != nil {
 		m.Anchor, m.Register = new(anchor.Status()), status.LiveRegister(p.Node.RegisterProblem(), p.Node.Attesters())
@@ -77,13 +77,16 @@ func (p *Pipeline) ready(connected bool) error {
 	if p.problem() != nil {
 		return errors.New("Kafka fails or the disk is full; see `epochseal status`") //nolint:staticcheck // Kafka is a name.
 	}
+	if len(p.knownStrangers()) > 0 {
+		return errors.New("members of the consumer group write to another archive or pipeline; see `epochseal status`")
+	}
 	statuses, _ := p.partitions.statuses()
 	for _, s := range statuses {
 		if s.Phase == control.Recovering || s.Phase == control.Halted {
 			return fmt.Errorf("partition %s is %s; see `epochseal status`", s.Log, s.Phase)
 		}
 		if s.Problem != "" {
-			return fmt.Errorf("partition %s has not got past a failure; see `epochseal status`", s.Log)
+			return fmt.Errorf("partition %s has not got past a failure or a slow commit; see `epochseal status`", s.Log)
 		}
 	}
 	return nil

@@ -3,11 +3,15 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/jonboulle/clockwork"
+	"golang.org/x/time/rate"
 
 	"github.com/epochseal/epochseal/internal/source/kafka"
 	"github.com/epochseal/epochseal/internal/write/control"
@@ -17,11 +21,16 @@ import (
 // chosen so that the whole shutdown takes less than 10 seconds.
 const drainTimeout = 5 * time.Second
 
+// slowCommit is the age from which a commit that is not yet durable counts as its partition's problem.
+const slowCommit = 20 * time.Second
+
 // partitions holds the partition actors of a run. In a run that joins the group, it is the kafka.Owner.
 type partitions struct {
-	start  func(kafka.Partition) control.Partition
-	forget func(kafka.Partition) // is called once a partition has gone to another node
-	logger *slog.Logger
+	start        func(kafka.Partition) control.Partition
+	forget       func(kafka.Partition) // is called once a partition has gone to another node
+	clock        clockwork.Clock
+	logger       *slog.Logger
+	slowWarnings rate.Sometimes
 	// ended is signaled when an actor ends.
 	ended chan struct{}
 
@@ -31,8 +40,9 @@ type partitions struct {
 	closed  bool
 }
 
-func newPartitions(start func(kafka.Partition) control.Partition, forget func(kafka.Partition), logger *slog.Logger) *partitions {
-	return &partitions{start: start, forget: forget, logger: logger, ended: make(chan struct{}, 1), owned: map[kafka.Partition]control.Partition{}}
+func newPartitions(start func(kafka.Partition) control.Partition, forget func(kafka.Partition), clock clockwork.Clock, logger *slog.Logger) *partitions {
+	return &partitions{start: start, forget: forget, clock: clock, logger: logger, slowWarnings: rate.Sometimes{Interval: time.Minute},
+		ended: make(chan struct{}, 1), owned: map[kafka.Partition]control.Partition{}}
 }
 
 // Assigned implements kafka.Owner.
@@ -159,10 +169,25 @@ func (p *partitions) statuses() (statuses []control.PartitionStatus, totals cont
 	totals = p.revoked
 	for _, actor := range p.sorted() {
 		status := actor.Status()
+		if age := status.CommitAge(p.clock.Now()); age >= slowCommit && status.Problem == "" {
+			status.Problem = fmt.Sprintf("a commit to %s is not durable after %s; see that the archive's store answers", status.Log, age.Round(time.Second))
+		}
 		statuses = append(statuses, status)
 		totals.Add(status.Totals)
 	}
 	return statuses, totals
+}
+
+// warnOfSlowCommits logs a commit that hangs, which unlike one that fails would leave no line.
+func (p *partitions) warnOfSlowCommits() {
+	for _, actor := range p.actors() {
+		status := actor.Status()
+		if age := status.CommitAge(p.clock.Now()); age >= slowCommit {
+			p.slowWarnings.Do(func() {
+				p.logger.Warn("a commit is not yet durable, so sealing waits; see that the archive's store answers", "log", status.Log.String(), "age", age.Round(time.Second).String())
+			})
+		}
+	}
 }
 
 // settled returns each partition's settled offset, converted from the log's offsets to Kafka's.

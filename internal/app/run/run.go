@@ -11,10 +11,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jonboulle/clockwork"
+
 	"github.com/epochseal/epochseal/internal/app/cluster"
 	"github.com/epochseal/epochseal/internal/app/drift"
 	"github.com/epochseal/epochseal/internal/app/node"
 	"github.com/epochseal/epochseal/internal/app/status"
+	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/source/kafka"
@@ -27,6 +30,8 @@ const (
 	boundedRetries = 5
 	// stepTimeout bounds each step of a shutdown after the partitions have drained.
 	stepTimeout = time.Second
+	// stopTimeout bounds the whole shutdown, and leaves time to exit within the documented 10 seconds.
+	stopTimeout = 9500 * time.Millisecond
 )
 
 // Pipeline is a run in progress.
@@ -43,14 +48,39 @@ type Pipeline struct {
 	splits     *splitDetector
 	drift      *drift.Watcher
 	phase      atomic.Value // holds a status.Phase
-	owners     atomic.Pointer[map[string][]kafka.Partition]
+	owners     atomic.Pointer[map[string]kafka.Peer]
+	strangers  atomic.Pointer[[]string]
 	// closers are the steps of the shutdown, in the order in which they were registered.
 	closers []func(context.Context) error
 }
 
 // Run seals Kafka topics until ctx ends, which is not an error. A bounded run stops at the end of
 // the topics instead. Run returns the last status, whose Node is nil if the run never started.
-func Run(ctx context.Context, o Options) (last status.Status, err error) {
+//
+// A call that hangs, as on a lost mount, cannot be interrupted. So stopTimeout after ctx has ended, Run gives
+// up and leaves the run behind. The process must then exit, which is as safe as being killed.
+func Run(ctx context.Context, o Options) (status.Status, error) {
+	var last status.Status
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		last, err = openRunAndClose(ctx, o)
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		return last, err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-ended:
+		return last, err
+	case <-cmp.Or(o.Node.Clock, clockwork.NewRealClock()).After(stopTimeout):
+		return status.Status{}, fault.Haltf("gave up waiting for a clean stop; see that the archive and the disk of --dir answer. Nothing is lost: the next start reads again what was not committed")
+	}
+}
+
+func openRunAndClose(ctx context.Context, o Options) (last status.Status, err error) {
 	p := &Pipeline{options: o, started: time.Now().UTC()}
 	p.phase.Store(status.Waiting)
 	if err = p.open(ctx); err == nil {
@@ -102,7 +132,8 @@ func (p *Pipeline) open(ctx context.Context) error {
 	}
 	p.onClose(p.Node.Close)
 	p.logger = p.Node.Settings.Logger
-	p.splits, p.partitions = newSplitDetector(p.logger), newPartitions(p.startPartition, p.forgetPartition, p.logger)
+	p.logSettings()
+	p.splits, p.partitions = newSplitDetector(p.logger), newPartitions(p.startPartition, p.forgetPartition, p.Node.Settings.Clock, p.logger)
 	p.drift = drift.NewWatcher(p.Node.Settings.Clock, p.logger)
 	p.onClose(p.drift.Close)
 	if err := p.openHTTP(ctx); err != nil {
@@ -128,6 +159,19 @@ func (p *Pipeline) open(ctx context.Context) error {
 	}
 	p.logger.Info("connected to Kafka", "brokers", p.Kafka.Brokers(), "embedded", p.Kafka.Embedded(), "topics", p.topics.list())
 	return p.publishStatus()
+}
+
+// logSettings shows where the run writes, since a flag, a variable or a file may have said so. It also warns of
+// the flags that are meant for one start, and switch a safeguard off for as long as a service has them.
+func (p *Pipeline) logSettings() {
+	o, w := &p.options, p.Node.Options
+	p.logger.Info("starting", "pipeline", w.Pipeline, "archive", w.ArchiveLocation(), "ledger", w.LedgerLocation(), "dir", w.Path(), "group", o.Group)
+	if o.Node.ReplaceKey && !o.UntilEnd {
+		p.logger.Warn("--replace-key lets any key take the pipeline over; take it out once the key is replaced")
+	}
+	if o.AcceptGap && !o.UntilEnd {
+		p.logger.Warn("--accept-gap passes over any records that Kafka loses from now on too; take it out once the gap is accepted")
+	}
 }
 
 func (p *Pipeline) run(ctx context.Context) error {

@@ -29,7 +29,7 @@ func (p *Pipeline) Status() status.Status {
 	s := status.Status{Version: status.Version, Pipeline: p.Node.Catalog.Pipeline, Time: time.Now().UTC(), Node: &status.Node{
 		Instance: o.Instance, PID: os.Getpid(), Started: p.started, Brokers: p.Kafka.Brokers(), Group: o.Group, Topics: p.topics.list(),
 		Phase: p.phase.Load().(status.Phase), Totals: totals, SplitStations: p.splits.stations(),
-		TopicPattern: o.TopicPattern.String(), PassedOver: p.topics.problems(),
+		TopicPattern: o.TopicPattern.String(), PassedOver: p.topics.problems(), Strangers: p.knownStrangers(),
 	}}
 	s.Warnings = p.drift.Warnings()
 	if err := p.problem(); err != nil {
@@ -37,7 +37,7 @@ func (p *Pipeline) Status() status.Status {
 	}
 	if owners := p.owners.Load(); owners != nil {
 		for owner, owned := range *owners {
-			for _, partition := range owned {
+			for _, partition := range owned.Partitions {
 				s.Line(format.LogID{Pipeline: s.Pipeline, Topic: partition.Topic, Partition: partition.Number}).Owner = owner
 			}
 		}
@@ -72,6 +72,7 @@ func (p *Pipeline) publishStatus() error {
 	failing := false
 	publish := func(context.Context) {
 		current := p.Status()
+		p.partitions.warnOfSlowCommits()
 		err := file.Publish(current)
 		if err != nil && !failing {
 			p.logger.Warn("cannot publish the status; sealing goes on", "error", err)

@@ -57,6 +57,8 @@ type Node struct {
 	// TopicPattern has added to Topics. PassedOver says why topics that match it are not sealed.
 	TopicPattern string   `json:"topicPattern,omitzero"`
 	PassedOver   []string `json:"passedOver,omitempty"`
+	// Strangers are the members of the group that write to another archive or pipeline.
+	Strangers []string `json:"strangers,omitempty"`
 }
 
 // Phase is what a running process is doing.
@@ -140,9 +142,27 @@ func Read(ctx context.Context, options workspace.Options) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
+	running := published.Node != nil && (options.Pipeline == "" || options.Pipeline == published.Pipeline)
+	if !running || !slices.ContainsFunc(published.Partitions, func(p Partition) bool { return p.Problem != "" }) {
+		return complete(ctx, options, published, running)
+	}
+	// The problem may be an archive that hangs, which must not keep the process's own account from being shown.
+	limited, cancel := context.WithTimeout(ctx, archivePatience)
+	defer cancel()
+	s, err := complete(limited, options, published, running)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return readStatusFile(options)
+	}
+	return s, err
+}
+
+// archivePatience is how long Read waits for the archive beside a process that has a problem.
+const archivePatience = 5 * time.Second
+
+// complete adds to a published status what the archive and the ledger say.
+func complete(ctx context.Context, options workspace.Options, published Status, running bool) (Status, error) {
 	// A process that waits for its first records has written nothing to the archive.
 	open := workspace.OpenExisting
-	running := published.Node != nil && (options.Pipeline == "" || options.Pipeline == published.Pipeline)
 	if running {
 		open, options.Pipeline = workspace.Open, published.Pipeline
 	}

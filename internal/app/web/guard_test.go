@@ -2,6 +2,7 @@ package web
 
 import (
 	"errors"
+	"log/slog"
 	"net/http"
 	"strings"
 	"testing"
@@ -9,6 +10,8 @@ import (
 	"github.com/epochseal/epochseal/internal/app/metrics"
 	"github.com/epochseal/epochseal/internal/base/fault"
 	"github.com/epochseal/epochseal/internal/test/archives"
+	"github.com/epochseal/epochseal/internal/test/expect"
+	"github.com/epochseal/epochseal/internal/test/testenv"
 )
 
 func TestOnlyKnownNamesAndReadsAreAnswered(t *testing.T) {
@@ -66,5 +69,16 @@ func TestListenIsOnLoopbackAndRefusesBadSettings(t *testing.T) {
 		if _, err := Listen(t.Context(), o); fault.ClassOf(err) != fault.Usage || strings.Contains(err.Error(), "sesame") {
 			t.Errorf("%+v: %v", o, err)
 		}
+	}
+}
+
+func TestListenWarnsOfAnOpenAddressWithoutAToken(t *testing.T) {
+	for _, c := range []struct {
+		address, token string
+		warns          bool
+	}{{"0.0.0.0:0", "", true}, {"0.0.0.0:0", "sesame", false}, {":0", "", false}} {
+		var logged strings.Builder
+		testenv.Must(Listen(t.Context(), Options{Address: c.address, Token: c.token, Logger: slog.New(slog.NewTextHandler(&logged, nil))})).Close()
+		expect.Equal(t, c.address+" with the token "+c.token, strings.Contains(logged.String(), "require a token"), c.warns)
 	}
 }

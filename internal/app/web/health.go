@@ -157,6 +157,10 @@ func (h *health) checkRunning(s *status.Status) {
 	if s.Node.Problem != "" {
 		h.add("source", failed, "no records are being read", "see that Kafka is up and the data folder's disk has room; reading then goes on by itself", s.Node.Problem)
 	}
+	for _, member := range s.Node.Strangers {
+		h.add("partition", failed, "the consumer group's member "+text.Safe(member)+" writes to another archive or pipeline, so its partitions are not sealed into this one",
+			"stop it, or give it its own `--group`", "")
+	}
 	if s.Anchoring.Problem != "" {
 		h.add("anchoring", warning, "what is sealed is not reaching the ledger", ledgerAdvice, s.Anchoring.Problem)
 	}

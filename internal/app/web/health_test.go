@@ -2,6 +2,7 @@ package web
 
 import (
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -142,4 +143,12 @@ func TestTheHealthHasWhatTheProcessInTheFolderSays(t *testing.T) {
 	publish(func(s *status.Status) { s.Node.Phase = status.Stopping })
 	expect.NoError(t, file.Close())
 	c.expectHealth("ok", `"sealing":false`)
+}
+
+func TestAStrangerInTheGroupIsAFailure(t *testing.T) {
+	var h health
+	h.checkRunning(&status.Status{Node: &status.Node{Strangers: []string{"staging-0"}}})
+	if len(h.Problems) != 1 || h.Problems[0].Severity != failed || !strings.Contains(h.Problems[0].What, "staging-0") {
+		t.Errorf("problems: %+v", h.Problems)
+	}
 }

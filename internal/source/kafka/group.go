@@ -39,6 +39,8 @@ type Group struct {
 	Instance       string
 	SessionTimeout time.Duration // DefaultSessionTimeout if 0
 	Topics         []string
+	// Label is what the member shows of itself to Members.
+	Label string
 }
 
 // Check refuses settings that no broker would accept.
@@ -50,6 +52,11 @@ func (g *Group) Check() error {
 		return fault.Usagef("--session-timeout %s: use 1s to 1h; brokers usually allow 6s to 30m", g.SessionTimeout)
 	}
 	return nil
+}
+
+// Expiry is the time after which a member that has died must be gone.
+func (g *Group) Expiry() time.Duration {
+	return cmp.Or(g.SessionTimeout, DefaultSessionTimeout) + 2*time.Second
 }
 
 func (g *Group) joining() string { return "join group " + g.Name }
@@ -93,7 +100,7 @@ func (c *Client) Join(group Group, owner Owner) (*Member, error) {
 	}
 	m := &Member{failed: make(chan error, 1), done: make(chan struct{})}
 	client, err := c.newClient(kgo.ConsumerGroup(group.Name), kgo.InstanceID(group.Instance), kgo.ConsumeTopics(group.Topics...),
-		kgo.Balancers(kgo.CooperativeStickyBalancer()), kgo.DisableAutoCommit(),
+		kgo.Balancers(labeling{kgo.CooperativeStickyBalancer(), group.Label}), kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(cmp.Or(group.SessionTimeout, DefaultSessionTimeout)), kgo.HeartbeatInterval(heartbeatInterval),
 		kgo.MetadataMaxAge(discoveryInterval),
 		kgo.RetryBackoffFn(func(tries int) time.Duration { return min(time.Duration(tries)*100*time.Millisecond, time.Second) }),
@@ -211,8 +218,14 @@ func (m *Member) Close(ctx context.Context) error {
 	}
 }
 
-// Owners returns the partitions of each member of a group, by instance name.
-func (c *Client) Owners(ctx context.Context, group string) (map[string][]Partition, error) {
+// Peer is a member as its group describes it. A broker may leave it empty while the group rebalances.
+type Peer struct {
+	Partitions []Partition
+	Label      string
+}
+
+// Members returns the members of a group, by instance name.
+func (c *Client) Members(ctx context.Context, group string) (map[string]Peer, error) {
 	groups, err := c.admin.DescribeGroups(ctx, group)
 	if err == nil {
 		err = groups.Error()
@@ -220,7 +233,7 @@ func (c *Client) Owners(ctx context.Context, group string) (map[string][]Partiti
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, err
 	}
-	owners := map[string][]Partition{}
+	peers := map[string]Peer{}
 	for _, member := range groups[group].Members {
 		topics := map[string][]int32{}
 		if assignment, ok := member.Assigned.AsConsumer(); ok {
@@ -228,17 +241,21 @@ func (c *Client) Owners(ctx context.Context, group string) (map[string][]Partiti
 				topics[topic.Topic] = topic.Partitions
 			}
 		}
-		owners[*cmp.Or(member.InstanceID, &member.MemberID)] = flatten(topics)
+		peer := Peer{Partitions: flatten(topics)}
+		if metadata, ok := member.Join.AsConsumer(); ok {
+			peer.Label = labelIn(metadata.UserData)
+		}
+		peers[*cmp.Or(member.InstanceID, &member.MemberID)] = peer
 	}
-	return owners, nil
+	return peers, nil
 }
 
 // Vacate prepares for reading all partitions without joining the group. It removes this instance
 // from the group, and fails if other members remain once dead ones must have expired.
 func (c *Client) Vacate(ctx context.Context, group Group) error {
-	deadline := time.Now().Add(cmp.Or(group.SessionTimeout, DefaultSessionTimeout) + 2*time.Second)
+	deadline := time.Now().Add(group.Expiry())
 	return c.retry(ctx, "look at group "+group.Name, commandTimeout+time.Until(deadline), func() error {
-		owners, err := c.Owners(ctx, group.Name)
+		owners, err := c.Members(ctx, group.Name)
 		if _, member := owners[group.Instance]; member {
 			delete(owners, group.Instance)
 			_, err = c.admin.LeaveGroup(ctx, kadm.LeaveGroup(group.Name).InstanceIDs(group.Instance))

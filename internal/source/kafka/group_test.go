@@ -76,9 +76,9 @@ func TestMembersShareOutPartitionsAndTakeOver(t *testing.T) {
 	expect.Becomes(t, "a's partitions", 4, a.count)
 	b := join(t, client, groupOf(topic, "b", 0))
 	expect.Becomes(t, "partitions", []int{2, 2}, func() []int { return []int{a.count(), b.count()} })
-	owners, err := client.Owners(t.Context(), topic.Name)
+	owners, err := client.Members(t.Context(), topic.Name)
 	expect.NoError(t, err)
-	expect.Equal(t, "owners", []int{len(owners), len(owners["a"]), len(owners["b"])}, []int{2, 2, 2})
+	expect.Equal(t, "owners", []int{len(owners), len(owners["a"].Partitions), len(owners["b"].Partitions)}, []int{2, 2, 2})
 
 	// A static member tells the group nothing when it ends, just as if it were killed.
 	a.Close()
@@ -102,6 +102,25 @@ func TestLoneMemberComesBackAtOnceAndFindsNewPartitions(t *testing.T) {
 
 	topic.Grow(3)
 	expect.Becomes(t, "partitions added while stopped", 3, join(t, client, groupOf(topic, "a", patient)).count)
+}
+
+func TestALabelIsShownAndReplacedAndDisturbsNoMemberWithoutOne(t *testing.T) {
+	t.Parallel()
+	topic, client := newTopic(t, 2), connect(t, plain())
+	unlabeled := join(t, client, groupOf(topic, "a", patient))
+	expect.Becomes(t, "partitions", 2, unlabeled.count)
+	for _, label := range []string{"first", "second"} {
+		group := groupOf(topic, "b", patient)
+		group.Label = label
+		labeled := join(t, client, group)
+		expect.Becomes(t, "partitions", []int{1, 1}, func() []int { return []int{unlabeled.count(), labeled.count()} })
+		expect.Becomes(t, "labels", []string{"", label}, func() []string {
+			members, err := client.Members(t.Context(), topic.Name)
+			expect.NoError(t, err)
+			return []string{members["a"].Label, members["b"].Label}
+		})
+		labeled.Close()
+	}
 }
 
 func TestInstanceNameCannotBeShared(t *testing.T) {

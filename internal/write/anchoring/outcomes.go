@@ -179,6 +179,7 @@ func (p *Plan) resend(tx *transaction) {
 }
 
 func (p *Plan) finishPoll(task *Poll, now time.Time) {
+	p.polled = p.pollStarted
 	if p.limits.BlockTime > 0 {
 		p.due[polling] = now.Add(pollEvery)
 	}

@@ -23,6 +23,8 @@ type Plan struct {
 	txs                []*transaction // the unconfirmed transactions, in order of creation
 	headsWentLast      bool
 	lastMined          time.Time // the latest sentAt of a transaction that is in a block
+	// pollStarted is when the latest Poll started. What the last one to succeed found was true at polled or later.
+	pollStarted, polled time.Time
 
 	running    [kinds]int
 	problems   [kinds]error
@@ -200,6 +202,7 @@ func (p *Plan) poll(now time.Time) Task {
 	if !p.connected || p.running[polling] > 0 || p.count(unmined)+p.count(mined) == 0 || !p.reached(now, p.due[polling]) || !p.mayCall(now) {
 		return nil
 	}
+	p.pollStarted = now
 	task := &Poll{Depth: p.policy.Depth(p.limits), LastConfirmed: p.lastConfirmed, All: !now.Before(p.pollAllDue)}
 	task.txs = slices.DeleteFunc(slices.Clone(p.txs), func(tx *transaction) bool { return tx.state != unmined && tx.state != mined })
 	slices.SortStableFunc(task.txs, func(a, b *transaction) int { return a.sentAt.Compare(b.sentAt) })

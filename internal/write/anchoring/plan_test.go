@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -167,6 +168,22 @@ func TestAPlanDoesNotGrowWithItsBacklog(t *testing.T) {
 		if s := w.Status(w.now); len(w.txs) > maxUnmined+33 || len(w.logs[0].batches) > maxUnmined || s.Unanchored != 60e6+1 || s.Problem == nil {
 			t.Errorf("%s: %d transactions are held; %+v", name, len(w.txs), s)
 		}
+	}
+}
+
+func TestAPollThatHangsIsNotBlamedOnTheChain(t *testing.T) {
+	w := newSimulation(Policy{}, 1)
+	w.run(5 * time.Second)
+	tasks, _ := w.Next(w.now.Add(pollEvery))
+	poll := tasks[slices.IndexFunc(tasks, func(task Task) bool { return task.kind() == polling })]
+	w.do(poll)
+	late := w.now.Add(2 * stallAfter(chainLimits))
+	if s := w.Status(late); s.Stalled || s.Problem == nil || !strings.Contains(s.Problem.Error(), "archive") {
+		t.Errorf("while it hangs: %+v", s)
+	}
+	w.Finish(poll, nil, late)
+	if s := w.Status(late); s.Problem != nil {
+		t.Errorf("after its stale answer: %+v", s)
 	}
 }
 

@@ -52,7 +52,12 @@ type LogStatus struct {
 func (p *Plan) Status(now time.Time) Status {
 	s := Status{Problem: cmp.Or(p.problems[:]...), Unconfirmed: p.count(unmined) + p.count(mined), Scanned: p.scanned, Counts: p.counts}
 	s.Ledger = p.lastConfirmed.Ledger
-	if waited := p.stalledFor(now); waited > 0 && s.Problem == nil {
+	// Only a poll can show that the chain is stalled. One that hangs may be waiting for the archive, which names the pipeline's chain.
+	switch waited, silent := p.stalledFor(p.polled), now.Sub(p.pollStarted); {
+	case s.Problem != nil:
+	case p.running[polling] > 0 && silent > pollAllEvery && p.stalledFor(now) > 0:
+		s.Problem = fmt.Errorf("a look at the waiting transactions has had no answer for %s; see that the ledger's node and the archive's store answer", silent.Round(time.Second))
+	case waited > 0:
 		s.Stalled = true
 		s.Problem = fmt.Errorf("the chain is stalled: it has accepted %s but put none in a block for %s; see that enough miners run, with `multichain-cli CHAIN listminers true`",
 			text.Count(p.count(unmined), "transaction"), waited.Round(time.Second))

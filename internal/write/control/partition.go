@@ -147,8 +147,18 @@ type PartitionStatus struct {
 	Open       OpenWindows
 	// PendingRejects counts the rejects that wait for a cut.
 	PendingRejects int64
+	// CommitSince is when the oldest commit that is not yet durable was first tried, or zero if there is none.
+	CommitSince time.Time
 	// Totals count from the call of StartPartition.
 	Totals Totals
+}
+
+// CommitAge returns how long a commit has waited to become durable, or 0 if none waits.
+func (s *PartitionStatus) CommitAge(now time.Time) time.Duration {
+	if s.CommitSince.IsZero() {
+		return 0
+	}
+	return now.Sub(s.CommitSince)
 }
 
 // OpenWindows counts the open windows by why they are open, as of the last time that the

@@ -57,7 +57,7 @@ func (r *Registrar) CheckHandOver(ctx context.Context, h register.History, next 
 	if err := r.CheckNotRetired(h, next); err != nil {
 		return err
 	}
-	seen, err := r.lastSeen()
+	seen, err := r.lastSeen(ctx)
 	if err != nil {
 		return err
 	}
@@ -73,9 +73,11 @@ func (r *Registrar) CheckHandOver(ctx context.Context, h register.History, next 
 
 var giveOutgoing = fault.Wording{Command: "give the outgoing public key with --key, together with --replace-key", Library: "add the outgoing key to the earlier keys"}
 
-func (r *Registrar) lastSeen() (register.Head, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (r *Registrar) lastSeen(ctx context.Context) (register.Head, error) {
+	if err := r.loading.take(ctx); err != nil {
+		return register.Head{}, err
+	}
+	defer r.loading.release()
 	return r.seen()
 }
 

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"sync"
 
 	"github.com/jonboulle/clockwork"
 
@@ -38,7 +37,7 @@ type Registrar struct {
 	Guard  *logwriter.Guard
 	Clock  clockwork.Clock
 
-	mu      sync.Mutex
+	loading turn // guards history, and is held while the archive is read
 	history register.History
 	tally   tally
 
@@ -50,8 +49,10 @@ type Registrar struct {
 // It refuses a register that lacks what the process or its state has seen. The history holds in itself; its
 // method Trust says whether the process's keys vouch for it.
 func (r *Registrar) Load(ctx context.Context) (register.History, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	if err := r.loading.take(ctx); err != nil {
+		return register.History{}, err
+	}
+	defer r.loading.release()
 	seen, err := r.seen()
 	if err == nil {
 		err = r.requireHeld(ctx, seen)
@@ -183,8 +184,10 @@ func (r *Registrar) append(ctx context.Context, h register.History, e register.E
 	if err := r.requireHeld(ctx, s.Head.Head); err != nil {
 		return err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	if err := r.loading.take(ctx); err != nil {
+		return err
+	}
+	defer r.loading.release()
 	return r.remember(h)
 }
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// turn is a lock for work that may wait long, as for a signer. Unlike with a mutex, waiting for it ends with
+// turn is a lock for work that may wait long, as for a signer or the archive. Unlike with a mutex, waiting for it ends with
 // the caller's context. The zero value is free.
 type turn struct {
 	once  sync.Once
