@@ -21,6 +21,7 @@ type Accumulator struct {
 	fields []field
 	order  []int // indexes into fields, in output order
 	values *Values
+	recent *recentNumbers
 }
 
 type field struct {
@@ -32,7 +33,7 @@ type field struct {
 
 // New returns an Accumulator for the named fields. Markers that are not numbers match nothing.
 func New(fields, missing []string) *Accumulator {
-	a := &Accumulator{values: NewValues(missing)}
+	a := &Accumulator{values: NewValues(missing), recent: new(recentNumbers)}
 	for i, name := range fields {
 		label, _ := jsontext.AppendQuote(nil, name) // A profile's names are valid UTF-8.
 		a.fields = append(a.fields, field{label: append(label, ':')})
@@ -54,11 +55,13 @@ func (a *Accumulator) Reset() {
 func (a *Accumulator) Add(values [][]byte) {
 	for i, value := range values {
 		f := &a.fields[i]
-		if n, ok := parseShort(value); ok {
-			if !slices.Contains(a.values.missingShort, n) && f.short.add(n) {
-				f.spillShort()
+		if isShort(value) {
+			if recent, word := a.recent.placeOf(value); recent.text == word || a.remember(value, recent, word) {
+				if f.short.add(recent.millionths) {
+					f.spillShort()
+				}
+				continue
 			}
-			continue
 		}
 		switch n, counts := a.values.Read(value); {
 		case !counts:
@@ -68,6 +71,16 @@ func (a *Accumulator) Add(values [][]byte) {
 			f.spill()
 		}
 	}
+}
+
+// remember puts value in its place among the recent numbers if it is a short number that counts, and reports whether it is.
+func (a *Accumulator) remember(value []byte, place *recentNumber, word uint64) bool {
+	n, ok := parseShort(value)
+	if !ok || slices.Contains(a.values.missingShort, n) {
+		return false
+	}
+	*place = recentNumber{word, n}
+	return true
 }
 
 // spillShort moves the totals of short numbers into the fixed-point ones.

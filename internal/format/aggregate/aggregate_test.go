@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"bytes"
 	"fmt"
 	"math/big"
 	"math/rand/v2"
@@ -128,6 +129,24 @@ func TestShortNumbersAreReadAsInFixedPoint(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestRecentNumbersChangeNoResult(t *testing.T) {
+	fast, plain := New([]string{"v"}, []string{"-9.9"}), New([]string{"v"}, []string{"-9.9"})
+	random := rand.New(rand.NewPCG(1, 2))
+	for window := range 2000 {
+		for range 50 {
+			// These are several times as many numbers as there are places, and other digits follow each.
+			text := strconv.AppendFloat([]byte("12345678")[:0], float64(random.IntN(20_000)-10_000)/[]float64{1, 10, 100}[random.IntN(3)], 'f', -1, 64)
+			fast.Add([][]byte{text})
+			plain.Add([][]byte{slices.Clip(text)})
+		}
+		if got, want := fast.Append(nil), plain.Append(nil); !bytes.Equal(got, want) {
+			t.Fatalf("window %d gave %s, want %s", window, got, want)
+		}
+		fast.Reset()
+		plain.Reset()
+	}
 }
 
 func TestShortNumbersDoNotOverflow(t *testing.T) {

@@ -16,9 +16,14 @@ const (
 	maxShortCount = math.MaxInt64 / (100_000_000 * millionths)
 )
 
-// parseShort is the fast path of parseFixed, and returns millionths. It declines a text unless its array has shortBytes from its start on.
+// isShort reports whether text can be read as one word, for which its array must have shortBytes from its start on.
+func isShort(text []byte) bool {
+	return len(text) > 0 && len(text) <= shortBytes && cap(text) >= shortBytes
+}
+
+// parseShort is the fast path of parseFixed, and returns millionths. It declines a text unless that isShort.
 func parseShort(text []byte) (n int64, ok bool) {
-	if len(text) == 0 || len(text) > shortBytes || cap(text) < shortBytes {
+	if !isShort(text) {
 		return 0, false
 	}
 	const ones = 0x0101010101010101
@@ -43,6 +48,22 @@ func parseShort(text []byte) (n int64, ok bool) {
 	const evenPairs = 0x000000FF000000FF
 	word = (word&evenPairs*(100+1_000_000<<32) + word>>16&evenPairs*(1+10_000<<32)) >> 32
 	return int64(word*powersOfTen[shortPlaces-places]) * (1 - 2*int64(negative)), true
+}
+
+// recentNumbers holds short numbers that have counted. A sensor has a fixed resolution, so its values come again and again.
+type recentNumbers [1 << recentBits]recentNumber
+
+const recentBits = 12
+
+type recentNumber struct {
+	text       uint64 // its bytes at the word's end, or 0 in an empty place
+	millionths int64
+}
+
+// placeOf returns the one place where text can be, and what that place then has as its text. text must be short JSON, which has no zero byte.
+func (r *recentNumbers) placeOf(text []byte) (*recentNumber, uint64) {
+	word := binary.LittleEndian.Uint64(text[:shortBytes]) << (8 * uint(shortBytes-len(text)) % 64)
+	return &r[(word^word>>32)*0x9e3779b97f4a7c15>>(64-recentBits)], word
 }
 
 func fixedOf(short int64) fixed {

@@ -72,14 +72,19 @@ func shapeHash(text []byte) uint64 {
 		copy(padded[:], text)
 		text = padded[:]
 	}
-	last := binary.LittleEndian.Uint64(text[len(text)-8:])
+	last := text[len(text)-8:]
+	for ; len(text) > 4*7+1; text = text[4*7:] { // A shape takes two bits of each byte, so four fit in a word.
+		four := shapeOf(text[0:]) | shapeOf(text[7:])<<2 | shapeOf(text[14:])<<4 | shapeOf(text[21:])<<6
+		hash = bits.RotateLeft64(hash, 19) ^ four*0x9e3779b97f4a7c15
+	}
 	for ; len(text) > 8; text = text[7:] {
-		hash = bits.RotateLeft64(hash, 19) ^ shapeOf(binary.LittleEndian.Uint64(text))*0x9e3779b97f4a7c15
+		hash = bits.RotateLeft64(hash, 19) ^ shapeOf(text)*0x9e3779b97f4a7c15
 	}
 	return mixed(bits.RotateLeft64(hash, 19) ^ shapeOf(last))
 }
 
-func shapeOf(word uint64) uint64 {
+func shapeOf(text []byte) uint64 {
+	word := binary.LittleEndian.Uint64(text)
 	const ones = 0x0101010101010101
 	// The top bit of a byte is now set unless it is a digit, and a 9 is 0x7f. What carries over from the
 	// bytes of a letter beyond ASCII only makes more shapes.

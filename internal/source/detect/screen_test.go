@@ -30,7 +30,7 @@ func TestShapeHashIsThatOfTheMaskedText(t *testing.T) {
 	}
 	testenv.Check(t, func(t *rapid.T) {
 		letter := rapid.SampledFrom([]byte("999980/:a\""))
-		a := rapid.SliceOfN(letter, 1, 20).Draw(t, "text")
+		a := rapid.SliceOfN(letter, rapid.IntRange(1, 80).Draw(t, "least length"), 100).Draw(t, "text")
 		b := slices.Clone(a)
 		b[rapid.IntRange(0, len(a)-1).Draw(t, "at")] = letter.Draw(t, "other")
 		if (shapeHash(a) == shapeHash(b)) != (masked(a) == masked(b)) {
