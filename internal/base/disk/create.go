@@ -103,7 +103,7 @@ func store(path, staging string, content io.Reader, size int64, perm fs.FileMode
 func fill(f *os.File, content io.Reader, size int64, perm fs.FileMode) error {
 	// Buffer the writes, because content may arrive in many small parts. The wrapper hides f's
 	// ReadFrom method, through which bufio would bypass its buffer.
-	buffered := bufio.NewWriterSize(struct{ io.Writer }{f}, int(min(size, 256<<10)))
+	buffered := bufio.NewWriterSize(struct{ io.Writer }{f}, int(min(size, 64<<10)))
 	written, err := io.Copy(buffered, content)
 	if err = errors.Join(err, buffered.Flush()); err != nil {
 		return err
