@@ -106,6 +106,21 @@ func TestAFurtherFieldNeedsAFlagAndThenStays(t *testing.T) {
 	expect.Equal(t, "the aggregates", r.aggregated(), "[humidity temperature] 3")
 }
 
+func TestWindowsThatSealTogetherAggregateTheFieldsOfTheirOwnOffsets(t *testing.T) {
+	r := newPartitionRig(t, "readings")
+	values := []string{archives.Reading("a", 0, "1"), archives.Reading("b", 0, "1"), archives.Reading("c", 0, "1"), archives.Reading("d", 0, "1")}
+	r.readOn(values[:2]...)
+	r.conversion = control.Conversion{Aggregate: []string{"temperature", "humidity"}, AcceptChange: true}
+	r.must(r.sealTopic(values...))
+	var fields []string
+	for _, e := range r.entries() {
+		if e.Window != nil {
+			fields = append(fields, fmt.Sprint(e.Window.Fields()))
+		}
+	}
+	expect.Equal(t, "the fields", fmt.Sprint(fields), "[[temperature] [temperature] [humidity temperature] [humidity temperature]]")
+}
+
 func TestANewPartitionBeginsWithTheMappingOfItsTopic(t *testing.T) {
 	r := newPartitionRig(t, "readings")
 	r.conversion = tenfold

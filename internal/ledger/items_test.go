@@ -47,6 +47,23 @@ func TestCheckpointItemsAreCanonicalAndReadBack(t *testing.T) {
 		if want := (ledger.Item{Keys: []string{ledger.StationKey(log.Pipeline, window.Station), ledger.WindowKey(log.Pipeline, window.Key)}, Text: item.Text}); !item.Equal(want) {
 			t.Fatalf("keys %q", item.Keys)
 		}
+		if claim := string(ledger.AppendClaim(nil, log, &entry)); ledger.ClaimIn(item.Text) != claim {
+			t.Fatalf("the claim in %s is not %s", item.Text, claim)
+		}
+	})
+}
+
+func TestAClaimEndsAtTheLastPlace(t *testing.T) {
+	const place = `,"payloadOffset":`
+	testenv.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{place, ",", "x", place[:9]})).Draw(t, "parts"), "")
+		want := text
+		if end := strings.LastIndex(text, place); end >= 0 {
+			want = text[:end]
+		}
+		if got := ledger.ClaimIn(text); got != want {
+			t.Fatalf("%q gave %q, want %q", text, got, want)
+		}
 	})
 }
 
