@@ -7,11 +7,11 @@ import (
 	"github.com/epochseal/epochseal/internal/write/planner"
 )
 
-// Starting and stopping an actor costs about as much as sealing a small window. So the actors of sealed windows
-// wait for the next ones, up to maxIdleWindows / partitions of them, and at least minIdleWindows.
+// Starting and stopping an actor costs about as much as sealing a small window. So the actors of sealed windows wait
+// for the next ones. Each takes about 1 KiB, and a partition keeps one for every budgetPerIdleWindow of its memory.
 const (
-	maxIdleWindows = 4096
-	minIdleWindows = 64
+	budgetPerIdleWindow = 64 << 10
+	minIdleWindows      = 64
 )
 
 // windowPool starts window actors, and keeps those that have no window.
@@ -44,7 +44,7 @@ func (p *partitionActor) spawnWindow(ctx actor.Context, buffer window.Buffer) *a
 // account forgets a window whose actor holds no records any more.
 func (p *partitionActor) account(ctx actor.Context, w *planner.Window) {
 	p.planner.Account(w)
-	if int64(len(p.idle)) < p.share.Part(maxIdleWindows, minIdleWindows) {
+	if int64(len(p.idle)) < p.share.Part(p.share.Limit()/budgetPerIdleWindow, minIdleWindows) {
 		p.idle = append(p.idle, actorOf(w))
 	} else {
 		ctx.Stop(actorOf(w))

@@ -149,6 +149,9 @@ func (r *reader) fill(b *block) error {
 		return err
 	}
 	verbatim := r.verbatim && !bytes.Contains(data, notANumber)
+	if cap(b.Messages) == 0 { // Most records are lines.
+		b.Messages = make([]record.Message, 0, min(bytes.Count(data, []byte("\n"))*9/8, maxChunkRecords))
+	}
 	first := r.offset
 	return r.scanner.scan(data, func(f frame) bool {
 		m := record.Message{Offset: r.offset, Value: f.text, Line: f.line}
