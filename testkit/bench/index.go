@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"syscall"
 
 	"github.com/epochseal/epochseal/testkit/internal/rig"
 	"github.com/epochseal/epochseal/testkit/internal/workload"
@@ -139,4 +141,17 @@ func unsummed(ctx context.Context, dir string) error {
 		err = errors.Join(err, copyFolder(ctx, archived(dir+".grown", folder), archived(dir+".copy", folder)))
 	}
 	return err
+}
+
+// copyFolder preserves file modes, so the private key stays private. It syncs, so that the writes
+// do not slow the next measurement.
+func copyFolder(ctx context.Context, from, to string) error {
+	if err := os.RemoveAll(to); err != nil {
+		return err
+	}
+	if output, err := exec.CommandContext(ctx, "cp", "-Rp", from, to).CombinedOutput(); err != nil {
+		return fmt.Errorf("copy %s: %w\n%s", from, err, output)
+	}
+	syscall.Sync()
+	return nil
 }

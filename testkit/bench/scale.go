@@ -2,13 +2,16 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
 
+	"github.com/epochseal/epochseal/internal/ledger/local"
 	"github.com/epochseal/epochseal/testkit/internal/rig"
 	"github.com/epochseal/epochseal/testkit/internal/workload"
 )
@@ -79,7 +82,10 @@ func (b *bench) moreHistory(ctx context.Context) ([]result, error) {
 			return nil, err
 		}
 		dir, name := original+".copy", fmt.Sprintf("after %s windows", rig.Count(history.Stations*history.Windows))
-		restore := func(ctx context.Context) error { return copyFolder(ctx, original, dir) }
+		restore, err := restorer(original, dir)
+		if err != nil {
+			return nil, err
+		}
 		dirs, seals = append(dirs, dir), append(seals, b.ours(name, dir, 0, "seal", file).after(restore))
 	}
 	if err := b.race(ctx, b.selfRepeat(), seals...); err != nil {
@@ -89,17 +95,23 @@ func (b *bench) moreHistory(ctx context.Context) ([]result, error) {
 	return []result{r}, b.checkFile(ctx, file, dirs, "--from", workload.Start(fresh.First).Format(time.RFC3339))
 }
 
-// copyFolder preserves file modes, so the private key stays private. It syncs, so that the writes
-// do not slow the next measurement.
-func copyFolder(ctx context.Context, from, to string) error {
-	if err := os.RemoveAll(to); err != nil {
-		return err
-	}
-	if output, err := exec.CommandContext(ctx, "cp", "-Rp", from, to).CombinedOutput(); err != nil {
-		return fmt.Errorf("copy %s: %w\n%s", from, err, output)
-	}
-	syscall.Sync()
-	return nil
+// restorer returns a function that makes dir a copy of the data folder original as it is now. Sealing only adds to the archive and
+// to the ledger's file, so those are linked. Copying gigabytes would slow the kernel's next writes, and only for the longer history.
+func restorer(original, dir string) (func(context.Context) error, error) {
+	ledgerFile := filepath.Join(original, "ledger", local.FileName)
+	before, err := os.Stat(ledgerFile)
+	return func(ctx context.Context) error {
+		if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700), os.Truncate(ledgerFile, before.Size())); err != nil {
+			return err
+		}
+		for part, flags := range map[string]string{"archive": "-Rl", "ledger": "-Rl", "keys": "-Rp", "state": "-Rp"} {
+			if output, err := exec.CommandContext(ctx, "cp", flags, filepath.Join(original, part), dir).CombinedOutput(); err != nil {
+				return fmt.Errorf("copy %s: %w\n%s", original, err, output)
+			}
+		}
+		syscall.Sync()
+		return nil
+	}, err
 }
 
 func (b *bench) lookup(ctx context.Context) ([]result, error) {
