@@ -3,7 +3,6 @@ package hinting
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"iter"
 	"slices"
@@ -98,40 +97,4 @@ func (w *Writer) contentOf(ctx context.Context, log archive.Log, hints *archive.
 		}
 	}
 	return t.Summary, rows, nil
-}
-
-// merge yields the rows of all parts in order.
-func merge(parts []sortedRows) sortedRows {
-	type cursor struct {
-		row  hint.Row
-		next func() (hint.Row, error, bool)
-	}
-	return func(yield func(hint.Row, error) bool) {
-		var cursors []cursor // in the order of their rows
-		advance := func(next func() (hint.Row, error, bool)) error {
-			row, err, more := next()
-			if more && err == nil {
-				i, _ := slices.BinarySearchFunc(cursors, row, func(c cursor, row hint.Row) int { return c.row.Compare(row) })
-				cursors = slices.Insert(cursors, i, cursor{row, next})
-			}
-			return err
-		}
-		var err error
-		for _, part := range parts {
-			next, stop := iter.Pull2(part)
-			defer stop()
-			err = errors.Join(err, advance(next))
-		}
-		for err == nil && len(cursors) > 0 {
-			first := cursors[0]
-			cursors = slices.Delete(cursors, 0, 1)
-			if !yield(first.row, nil) {
-				return
-			}
-			err = advance(first.next)
-		}
-		if err != nil {
-			yield(hint.Row{}, err)
-		}
-	}
 }
