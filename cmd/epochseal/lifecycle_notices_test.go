@@ -50,13 +50,35 @@ func TestStatusSaysHowToFinishARemoval(t *testing.T) {
 	c.interrupt(expiry, "packs")
 	expect.Equal(t, "what is unfinished", c.unfinishedRemovals(), []status.Removal{{Entry: next, Before: expiry.Before, Reason: expiry.Reason}})
 	c.interrupt(eraseTenant, "packs")
-	c.ok("status").says(`epochseal expire --before 2020-01-01T01:00:00Z --reason 'it'\''s old'`, "epochseal erase --station NAME --reason 'request 114'")
+	c.ok("status").says(`epochseal expire --before 2020-01-01T01:00:00Z --reason 'it'\''s old' --pipeline weather --dir `+c.path(""),
+		"epochseal erase --station NAME --from START --to END --reason 'request 114' --pipeline weather")
 	c.ok("expire", "--before", "2020-01-01T01:00:00Z", "--reason", expiry.Reason)
 	if left := c.unfinishedRemovals(); len(left) != 1 || left[0].Reason != eraseReason {
 		t.Errorf("after the expiry, only the erasure should be unfinished: %v", left)
 	}
 	c.ok("erase", "--station", tenant, "--reason", eraseReason)
 	expect.Equal(t, "the markers", testenv.Must(filepath.Glob(c.path("archive/weather/removing/*"))), nil)
+}
+
+func TestARemovalThatTheLedgerLacksIsNotAnchored(t *testing.T) {
+	testenv.Slow(t)
+	t.Parallel()
+	for _, removal := range [][]string{{"expire", "--before", "2020-01-01T01:00:00Z"}, {"erase", "--station", tenant}} {
+		c := newCLI(t)
+		c.ok("seal", c.file("first.ndjson", flatReadings(0, 4, tenant, neighbor)), "--window", "1h", "--anchor=heads", "--accept-reading")
+		ledgerFile := c.path("ledger/epochseal.ledger")
+		before := testenv.Must(os.ReadFile(ledgerFile))
+		c.ok(append(removal, "--reason", "asked for")...)
+		c.ok("verify", "--require-anchored").says("all anchored")
+
+		expect.NoError(t, os.WriteFile(ledgerFile, before, 0o644))
+		c.ok("verify").says("no confirmed head covers the correction or removal", "some entries not yet anchored")
+		c.exit(1, "verify", "--require-anchored")
+		c.exit(1, "verify", "--require-anchored", "--station", tenant)
+		c.ok("verify", "--require-anchored", "--station", neighbor, "--from", "2020-01-01T02:00:00Z")
+		c.ok("anchor", "--anchor=heads")
+		c.ok("verify", "--require-anchored")
+	}
 }
 
 func TestAReceiptsVerdictSaysWhatHasBecomeOfItsRevision(t *testing.T) {

@@ -99,7 +99,7 @@ func (a *app) removing(command *cobra.Command, choose func() (lifecycle.Request,
 		if err := plan.Check(); err != nil {
 			return err
 		}
-		a.showPlan(plan)
+		a.showPlan(w.Catalog.Pipeline, plan)
 		if *dryRun {
 			return a.showDryRun(ctx, w, plan)
 		}

@@ -15,12 +15,12 @@ import (
 )
 
 // showPlan says what a removal would take. It is a notice, so that whoever confirms sees it with --json too.
-func (a *app) showPlan(plan *lifecycle.Plan) {
+func (a *app) showPlan(pipeline string, plan *lifecycle.Plan) {
 	if plan.Empty() {
 		a.out.Noticef("Nothing matches that is not removed already.")
 		return
 	}
-	a.out.Noticef("To remove, with %s of payloads:", humanize.Bytes(uint64(plan.PayloadBytes)))
+	a.out.Noticef("To remove from pipeline %s, with %s of payloads:", pipeline, humanize.Bytes(uint64(plan.PayloadBytes)))
 	if plan.Revisions > 0 {
 		what := "the records"
 		if plan.Erases() {

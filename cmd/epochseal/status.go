@@ -91,16 +91,21 @@ func (a *app) printStatus(s *status.Status) {
 	}
 	a.printRegister(s)
 	for _, removal := range s.UnfinishedRemovals {
-		a.printUnfinished(removal)
+		a.printUnfinished(s.Pipeline, removal)
 	}
 }
 
-func (a *app) printUnfinished(r status.Removal) {
-	const warning = "Warning: the %s in entry %d of the register is unfinished, so the archive may still have some of its data. Unless it is still running, finish it with%s:\n  epochseal %s --reason %s"
+// printUnfinished prints a command that says where to remove, since with other defaults it would take another pipeline's data.
+func (a *app) printUnfinished(pipeline string, r status.Removal) {
+	const warning = "Warning: the %s in entry %d of the register is unfinished, so the archive may still have some of its data. Unless it is still running, finish it with%s:\n  epochseal %s --reason %s %s"
+	where := "--pipeline " + pipeline + " --dir " + shellWord(a.workspace.Dir)
+	if a.workspace.Archive != "" {
+		where += " --archive " + shellWord(a.workspace.Archive)
+	}
 	if r.Before.IsZero() {
-		a.out.Linef(warning, "erasure", r.Entry, " the same station, and any period that it had", "erase --station NAME", shellWord(r.Reason))
+		a.out.Linef(warning, "erasure", r.Entry, " the same station and period; leave out --from and --to only if it had none", "erase --station NAME --from START --to END", shellWord(r.Reason), where)
 	} else {
-		a.out.Linef(warning, "expiry", r.Entry, "", "expire --before "+r.Before.Format(time.RFC3339Nano), shellWord(r.Reason))
+		a.out.Linef(warning, "expiry", r.Entry, "", "expire --before "+r.Before.Format(time.RFC3339Nano), shellWord(r.Reason), where)
 	}
 }
 

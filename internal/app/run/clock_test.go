@@ -2,6 +2,7 @@ package run_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -44,13 +45,20 @@ func TestSlowFetchesOfABacklogAreNotIdleness(t *testing.T) {
 	}
 	p := newPipeline(t, topic)
 	clock := p.atTime(24 * time.Hour)
+	var mu sync.Mutex
+	stopping := false // An hour that passed during the stop would end it as one that hangs.
 	p.Kafka.Dial = kafkatest.Intercept(func(key int16) {
-		if key == kmsg.Fetch.Int16() {
+		mu.Lock()
+		defer mu.Unlock()
+		if key == kmsg.Fetch.Int16() && !stopping {
 			clock.Advance(time.Hour)
 		}
 	})
 	r := p.start()
 	expect.Becomes(t, "read", []int64{5}, each(r, readTo))
+	mu.Lock()
+	stopping = true
+	mu.Unlock()
 	expect.NoError(t, r.stop())
 	expect.Equal(t, "windows", p.windows(), nil)
 

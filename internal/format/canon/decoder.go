@@ -81,7 +81,7 @@ func reserve(into *record.Batch, messages []record.Message) {
 	}
 	size := len(messages)
 	for i := range messages {
-		size += len(messages[i].Value)
+		size += min(len(messages[i].Value), record.MaxBytes)
 	}
 	into.Records, into.Data = slices.Grow(into.Records, len(messages)), slices.Grow(into.Data, size)
 	into.Spans = slices.Grow(into.Spans, min(len(messages)*into.SpansBytes, size/4))

@@ -2,14 +2,11 @@ package verify
 
 import (
 	"context"
-	"slices"
 
 	"github.com/epochseal/epochseal/internal/archive"
 	"github.com/epochseal/epochseal/internal/format"
 	"github.com/epochseal/epochseal/internal/format/finding"
-	"github.com/epochseal/epochseal/internal/format/index"
 	"github.com/epochseal/epochseal/internal/format/profile"
-	"github.com/epochseal/epochseal/internal/format/record"
 	"github.com/epochseal/epochseal/internal/format/register"
 	"github.com/epochseal/epochseal/internal/format/trust"
 	"github.com/epochseal/epochseal/internal/ledger"
@@ -29,8 +26,7 @@ type Collected struct {
 	Anchors *ledger.Heads
 	Keys    trust.Keys
 
-	confirmed  []ledger.Anchor // in the ledger's order
-	lastExpiry int64           // the place in the register of the last that took one of Windows
+	confirmed []ledger.Anchor // in the ledger's order
 }
 
 // Collect is Run, and also returns what it checked if all of that passed. The caller must then close Collected.Windows.
@@ -61,7 +57,7 @@ func Collect(ctx context.Context, o Options, order archive.Order) (*finding.Repo
 func (c *Collected) reset() {
 	if c != nil {
 		c.Windows.Close()
-		c.confirmed, c.lastExpiry = nil, 0
+		c.confirmed = nil
 	}
 }
 
@@ -69,7 +65,6 @@ func (c *Collected) addWindow(ctx context.Context, s *format.Segment, e *format.
 	if c == nil {
 		return nil
 	}
-	c.lastExpiry = max(c.lastExpiry, e.Payload.Removal)
 	return c.Windows.Add(ctx, archive.Window{Entry: e.Detach(), Log: s.Head.Log, Segment: s.Number})
 }
 
@@ -77,41 +72,4 @@ func (c *Collected) addHead(seen ledger.Sighting, on ledger.Identity) {
 	if c != nil && seen.Confirmed() {
 		c.confirmed = append(c.confirmed, seen.Anchor(on))
 	}
-}
-
-// lastDecision returns the place of the register's last correction or removal of a selected window if the run collects, or else 0.
-func (r *run) lastDecision() int64 {
-	if r.collected == nil || r.pipeline.Profile == nil {
-		return 0
-	}
-	p, last := &r.pipeline.Profile.Profile, r.collected.lastExpiry
-	for _, s := range r.removals.All() {
-		if len(r.Filter.Erased(s, p.Window())) > 0 {
-			last = max(last, s.Index())
-		}
-	}
-	for _, s := range r.register.DecisionsAt(r.compared).Corrections {
-		selected := func(id index.RecordID) bool {
-			// Like an erasure, a correction names its station by a hash.
-			return r.Filter.MatchesErased(s.Entry.Correction.Station, p.WindowStart(record.MillisOf(id.Time)), p.Window())
-		}
-		if slices.ContainsFunc(s.Records, selected) {
-			last = max(last, s.Index())
-		}
-	}
-	return last
-}
-
-// requireDecisions returns the size that a head of the register must have to cover lastDecision, and reports it
-// if the ledger has no such head.
-func (r *run) requireDecisions() (size int64) {
-	last := r.lastDecision()
-	if last == 0 {
-		return 0
-	}
-	covers := func(a anchoredRegister) bool { return a.item.Confirmations > 0 && a.head.Size > last }
-	if r.Ledger != nil && !slices.ContainsFunc(r.anchors.register, covers) {
-		r.report.Add(r.pipeline.NotAnchored(format.LogID{}, "no confirmed head covers the correction or removal in entry %d of the register; `epochseal anchor` finishes anchoring", last))
-	}
-	return last + 1
 }

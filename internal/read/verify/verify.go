@@ -71,6 +71,7 @@ type run struct {
 	keys            trust.Keys // those that count for heads that the walk proves consistent with the register
 	register        *Register
 	chain           int                // the length of the register's chain that keys come from
+	lastExpiry      int64              // the place in the register of the last expiry that took a selected window
 	compared        int64              // the size of the register that the logs are compared with
 	summary         *register.Segment  // the newest up to that size, or nil
 	skippedSegments int64              // with entries, which the filter has skipped

@@ -228,6 +228,7 @@ func (w *walker) visitSegment(ctx context.Context, f *fetched) error {
 			if err := w.findMapping(ctx, s, e.Window); err != nil {
 				return err
 			}
+			w.lastExpiry = max(w.lastExpiry, e.Payload.Removal)
 			if err := w.collected.addWindow(ctx, s, e); err != nil {
 				return err
 			}

@@ -16,6 +16,9 @@
   {{- if regexMatch "-(password|token)$" $name }}
     {{- fail (printf "settings.%s would be readable in the ConfigMap; put it in the Secret that secrets.environment names, as %s" $name (include "epochseal.variable" $name)) }}
   {{- end }}
+  {{- if not (regexMatch "^[a-z0-9]+(-[a-z0-9]+)*$" $name) }}
+    {{- fail (printf "settings.%s is not the name of a flag; put variables, such as the keys for S3, in the Secret that secrets.environment names" $name) }}
+  {{- end }}
   {{- if and (has $name (list "brokers" "nats" "archive" "ledger" "schema-registry" "kafka-token-url" "tsa")) (contains "@" (toString $value)) }}
     {{- fail (printf "the credentials in settings.%s would be readable in the ConfigMap; take them out of the URL, and put the password in the Secret that secrets.environment names, as EPOCHSEAL_LEDGER_PASSWORD, EPOCHSEAL_NATS_PASSWORD or the like" $name) }}
   {{- end }}

@@ -72,6 +72,7 @@ func TestChartPassesLintAndRefusesWhatCannotWork(t *testing.T) {
 		"secrets.clusterTLS=":                     "set secrets.clusterTLS",
 		"settings.pipeline=":                      "set settings.pipeline",
 		"settings.kafka-password=sesame":          "as EPOCHSEAL_KAFKA_PASSWORD",
+		"settings.AWS_SECRET_ACCESS_KEY=sesame":   "is not the name of a flag",
 		"settings.http-token=sesame":              "as EPOCHSEAL_HTTP_TOKEN",
 		"settings.ledger=http://rpc:sesame@chain": "credentials in settings.ledger",
 		"settings.nats=u:sesame@nats:4222":        "credentials in settings.nats",
