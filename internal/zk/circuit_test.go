@@ -251,7 +251,8 @@ func TestOnlyTheCommittedFiguresOpenANode(t *testing.T) {
 		a := freezer()
 		forge(&a)
 		if forged := a.assignment(); forged != nil {
-			if forged.agreeOnCounts(); forged.solved() {
+			forged.agreeOnCounts()
+			if forged.solved() {
 				t.Errorf("%s has a proof", name)
 			}
 		}

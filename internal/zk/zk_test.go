@@ -33,7 +33,8 @@ func golden(t testing.TB) (*statement.Statement, *VerifyingKey) {
 
 // TestRewriteTheGoldenFiles is for a new version of the circuit. A setup is random, so its files cannot be compared.
 func TestRewriteTheGoldenFiles(t *testing.T) {
-	if testenv.ZK(t); os.Getenv("EPOCHSEAL_UPDATE_GOLDEN") == "" {
+	testenv.ZK(t)
+	if os.Getenv("EPOCHSEAL_UPDATE_GOLDEN") == "" {
 		t.Skip("set EPOCHSEAL_UPDATE_GOLDEN")
 	}
 	proving, verifying, err := Setup()

@@ -77,7 +77,8 @@ func Receipt(data []byte, t Trust) (_ Proven, err error) {
 		return Proven{}, err
 	}
 	var report finding.Report
-	if required.JudgeProof(proven.Register, &report); report.Verdict() != finding.Passed {
+	required.JudgeProof(proven.Register, &report)
+	if report.Verdict() != finding.Passed {
 		return Proven{}, report.Findings()[0].Classified()
 	}
 	checkpoint, err := proven.Checkpoint.Checkpoint()

@@ -236,7 +236,8 @@ func TestAnUpdateCostsLittleMoreAfterALongHistory(t *testing.T) {
 	cost := func(windows int) *counted {
 		p := newPipeline(t, 2*time.Hour)
 		for i := range windows + 1 {
-			if p.seal(0, reading{"a", archives.Start.Add(time.Duration(i) * 2 * time.Hour), [2]string{"1", "2"}}); i == windows-1 {
+			p.seal(0, reading{"a", archives.Start.Add(time.Duration(i) * 2 * time.Hour), [2]string{"1", "2"}})
+			if i == windows-1 {
 				p.summarize()
 			}
 		}

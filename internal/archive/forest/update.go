@@ -124,7 +124,8 @@ func (u *update) readLog(ctx context.Context, state, target register.LogState) e
 			return err
 		}
 		state = state.After(s)
-		if u.addWindows(&id, s); u.windows*len(u.fields) >= batchNodes {
+		u.addWindows(&id, s)
+		if u.windows*len(u.fields) >= batchNodes {
 			if err := u.flush(ctx); err != nil {
 				return err
 			}

@@ -228,7 +228,8 @@ func (c *check) checkWindow(ctx context.Context, e *format.Entry, leaf receipt.L
 	task := c.pipeline.Check(log, e)
 	c.workers.Go(func() error {
 		flaw, err := rules.CheckPayload(ctx, payloads{c.reader.file}, log.Windows, task)
-		if c.pipeline.AddFlaw(log.ID, e, flaw); err == nil && flaw.Kind == "" {
+		c.pipeline.AddFlaw(log.ID, e, flaw)
+		if err == nil && flaw.Kind == "" {
 			err = c.pipeline.CountConflicts(ctx, payloads{c.reader.file}, log.Windows, log.ID, e)
 		}
 		if c.Progress != nil {

@@ -91,7 +91,8 @@ func reserve(into *record.Batch, messages []record.Message) {
 func (d *Decoder) Batches(c Converter, chunk *record.Chunk, base int64, into *record.Batch) iter.Seq[*record.Batch] {
 	return func(yield func(*record.Batch) bool) {
 		for part := chunk; ; part = chunk.Between(into.Next-base, chunk.Next) {
-			if d.DecodeWith(c, part, base, into); !yield(into) || into.Next-base == chunk.Next {
+			d.DecodeWith(c, part, base, into)
+			if !yield(into) || into.Next-base == chunk.Next {
 				return
 			}
 		}

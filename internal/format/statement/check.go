@@ -81,7 +81,8 @@ func (s *Statement) fold(cover []index.Place) (total index.Figures, rows []messa
 	for i := range s.Nodes {
 		f := s.Nodes[i].figures()
 		total.Add(&f)
-		if row.Add(&f); len(s.Cuts) > 0 && cover[i].End() == slotOf(bounds[1]) {
+		row.Add(&f)
+		if len(s.Cuts) > 0 && cover[i].End() == slotOf(bounds[1]) {
 			rows = append(rows, messages.Row{From: bounds[0].UTC(), To: bounds[1].UTC(), Figures: PublicFigures(&row, bounds[0], bounds[1])})
 			row, bounds = index.Figures{}, bounds[1:]
 		}

@@ -132,7 +132,8 @@ func withMappingLine(bundle string, change func(line string) string) string {
 		} else if strings.HasPrefix(line, `{"kind":"end"`) {
 			line = fmt.Sprintf(`{"kind":"end","sha256":"%x"}`+"\n", sum.Sum(nil))
 		}
-		if changed.WriteString(line); strings.Contains(line, `"kind":`) {
+		changed.WriteString(line)
+		if strings.Contains(line, `"kind":`) {
 			sum.Write([]byte(line))
 		}
 	}

@@ -109,7 +109,8 @@ func (f *ConflictFinder) Add(line Line) (with []byte) {
 		f.scanObject(f.root, f.record(f.first), f.first)
 	}
 	number := f.first + len(f.ends) - 1
-	if f.scanObject(f.root, f.record(number), number); f.with == 0 {
+	f.scanObject(f.root, f.record(number), number)
+	if f.with == 0 {
 		return nil
 	}
 	return f.record(f.with)

@@ -103,7 +103,8 @@ func (s *breachSearch) visit(t record.Instant, v index.Value) {
 	if !v.Counts {
 		return
 	}
-	if s.reach(t); s.Outside(v.Number, v.Number) {
+	s.reach(t)
+	if s.Outside(v.Number, v.Number) {
 		s.add(Breach{Kind: OutOfRange, Time: t.Time(), Value: v.Number.String()})
 	}
 }

@@ -138,7 +138,8 @@ func (m *maker) chooseSummary(ctx context.Context) (err error) {
 		if err != nil {
 			return fault.Evidencef("%w", err)
 		}
-		if m.Require.JudgeProof(shown, &report); report.Verdict() == finding.Passed {
+		m.Require.JudgeProof(shown, &report)
+		if report.Verdict() == finding.Passed {
 			return nil
 		}
 		unmet = cmp.Or(unmet, error(report.Findings()[0]))

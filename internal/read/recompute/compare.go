@@ -210,7 +210,8 @@ func (c *comparison) takeMessage(batch *record.Batch, records []record.Record, h
 	}
 	for i := range taken {
 		r, h := &taken[i], c.at(histories[taken[i].Window], taken[i].Offset)
-		if c.passBoundaries(h.key.Station, r); !h.failed && h.next < len(h.revisions) && h.revisions[h.next].offsetEnd == r.Offset {
+		c.passBoundaries(h.key.Station, r)
+		if !h.failed && h.next < len(h.revisions) && h.revisions[h.next].offsetEnd == r.Offset {
 			if err := c.compareRevision(h); err != nil {
 				return err
 			}

@@ -174,7 +174,8 @@ func (l *label) add(value []byte, at int64, leaves []leaf) {
 		n, l.strands = len(l.strands), append(l.strands, &strand{value: string(value), first: at, last: at})
 	}
 	s := l.strands[n]
-	if s.add(at, leaves, l.Field); changed {
+	s.add(at, leaves, l.Field)
+	if changed {
 		s.entries++
 	}
 }

@@ -153,7 +153,8 @@ func TestRedetectKeepsToTheVersion(t *testing.T) {
 		f := open(t, s.content, s.options)
 		for _, version := range []int{2, 1} {
 			f.Reading.Version = version
-			if testenv.Must(0, f.Redetect(t.Context(), Options{})); f.Reading.Version != version {
+			testenv.Must(0, f.Redetect(t.Context(), Options{}))
+			if f.Reading.Version != version {
 				t.Errorf("version %d was detected again as %s", version, f.stored)
 			}
 		}

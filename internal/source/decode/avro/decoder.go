@@ -234,7 +234,8 @@ func (r *reader) record(n *node, depth int) {
 	r.out = append(r.out, '{')
 	for i, field := range n.children {
 		r.out = append(r.out, n.names[i]...)
-		if r.value(field, depth); r.stopped != "" {
+		r.value(field, depth)
+		if r.stopped != "" {
 			return
 		}
 		r.out = append(r.out, ',')

@@ -124,7 +124,8 @@ func (e *editor) get(path any) any {
 		var ok bool
 		if v, ok = plainChild(v, key); !ok {
 			e.root = publish(e.root)
-			if costGetPath(e.meter, e.root, []any{path}); e.exceeded != nil {
+			costGetPath(e.meter, e.root, []any{path})
+			if e.exceeded != nil {
 				return nil
 			}
 			return libraryGetPath(e.root, path, nil)

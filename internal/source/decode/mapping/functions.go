@@ -108,7 +108,8 @@ func guardStrptime(m *meter, v any, args []any) any {
 
 // whole cuts the fraction off an operand of %. gojq would also clamp it to the machine's int.
 func whole(m *meter, v any, _ []any) any {
-	if m.scan(v); m.exceeded != nil {
+	m.scan(v)
+	if m.exceeded != nil {
 		return nil
 	}
 	if n, ok := v.(json.Number); ok && isInteger(string(n)) {
@@ -130,7 +131,8 @@ func whole(m *meter, v any, _ []any) any {
 // instructions that only some processors have.
 func power(m *meter, _ any, args []any) any {
 	const maxExponent = 1100 // Enough for every power of two that a double holds.
-	if costScalars(m, nil, args); m.exceeded != nil {
+	costScalars(m, nil, args)
+	if m.exceeded != nil {
 		return nil
 	}
 	base, ok := gojq.ToFloat64(args[0])

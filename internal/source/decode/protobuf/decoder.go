@@ -207,7 +207,8 @@ func (r *reader) list(f *field, spans []span, depth int) {
 	}
 	for i, s := range spans {
 		if !f.packable() {
-			if r.single(f, spans[i:i+1], depth+1); !r.next() {
+			r.single(f, spans[i:i+1], depth+1)
+			if !r.next() {
 				return
 			}
 			continue
